@@ -1,0 +1,66 @@
+//! Reads users' files, and writes outputs so that a failure leaves nothing half-written under the final name.
+
+use std::fs::{self, File};
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use tickrv_diagnostic::{Diagnostic, Result};
+
+pub fn read(path: &Path) -> Result<Vec<u8>> {
+    fs::read(path).map_err(|cause| Diagnostic::io("read", path, &cause))
+}
+
+/// A byte-order mark picks the encoding, which is otherwise UTF-8; bytes that do not fit it become U+FFFD.
+pub fn read_text(path: &Path) -> Result<String> {
+    Ok(encoding_rs::UTF_8.decode(&read(path)?).0.into_owned())
+}
+
+/// Call this before the work starts: an output never overwrites an input.
+pub fn check_distinct(output: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
+    let is_output = |input: &Path| input.is_file() && same_file::is_same_file(input, output).unwrap_or(false);
+    if output.is_file() && inputs.into_iter().any(|input| is_output(input.as_ref())) {
+        return Err(Diagnostic::error("the output would overwrite an input").in_file(output.display().to_string()));
+    }
+    Ok(())
+}
+
+pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    write_with(path, |out| out.write_all(bytes))
+}
+
+pub fn write_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    replace(path, fill).map_err(|cause| Diagnostic::io("write", path, &cause))
+}
+
+fn replace(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
+    let fill_file = |file: &File| {
+        let mut out = BufWriter::new(file);
+        fill(&mut out)?;
+        out.flush()
+    };
+    // Renaming over a device, a pipe or the stream behind /dev/stdout would replace it.
+    if path.starts_with("/dev") && !path.starts_with("/dev/shm") || fs::metadata(path).is_ok_and(|it| !it.is_file()) {
+        return fill_file(&File::options().append(true).open(path)?);
+    }
+    // Write through a link, as opening it would.
+    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+    let folder = target.parent().unwrap_or(Path::new("."));
+    let temporary = tempfile::Builder::new().prefix(".tickrv-").make_in(folder, |name| File::create_new(name))?;
+    if let Ok(old) = fs::metadata(&target) {
+        temporary.as_file().set_permissions(old.permissions())?;
+    }
+    fill_file(temporary.as_file())?;
+    temporary.persist(&target)?;
+    Ok(())
+}
+
+/// Writes to stdout. A reader that has gone away, as `head` does, is not an error.
+pub fn print(bytes: &[u8]) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Diagnostic::io("write", Path::new("standard output"), &cause))
+        }
+        _ => Ok(()),
+    }
+}

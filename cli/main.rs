@@ -1,0 +1,49 @@
+//! The `tickrv` command: one module a subcommand. All printing and exiting happens in this package.
+
+mod build;
+mod files;
+mod image;
+mod model;
+mod nbody;
+mod render;
+mod run;
+mod tools;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+/// Bad usage or bad input.
+const BAD_INPUT: u8 = 2;
+
+/// A cycle-counting RV32IMF simulator and bare-metal toolchain
+#[derive(Parser)]
+#[command(name = "tickrv", version)]
+enum Command {
+    Nbody(nbody::Args),
+    Model(model::Args),
+    Build(build::Args),
+    Run(run::Args),
+    Image(image::Args),
+    #[command(flatten)]
+    Tool(tools::Tool),
+}
+
+fn main() -> ExitCode {
+    // The GNU-style tools parse their own flags, and may be called through a link.
+    if let Some(status) = tools::run_if_named(std::env::args_os()) {
+        return status;
+    }
+    let outcome = match Command::parse() {
+        Command::Nbody(args) => nbody::main(args),
+        Command::Model(args) => model::main(args),
+        Command::Build(args) => build::main(args),
+        Command::Run(args) => run::main(args),
+        Command::Image(args) => image::main(args),
+        Command::Tool(tool) => Ok(tools::main(tool)),
+    };
+    outcome.unwrap_or_else(|error| {
+        render::print(&error);
+        ExitCode::from(BAD_INPUT)
+    })
+}

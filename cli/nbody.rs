@@ -1,0 +1,12 @@
+//! `tickrv nbody`.
+
+use std::process::ExitCode;
+
+use tickrv_diagnostic::{Diagnostic, Result};
+
+#[derive(clap::Args)]
+pub struct Args {}
+
+pub fn main(_: Args) -> Result<ExitCode> {
+    Err(Diagnostic::error("`nbody` is not built yet"))
+}

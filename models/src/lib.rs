@@ -1,0 +1,1 @@
+//! Particle models: reading, generating, packing and reference sums.

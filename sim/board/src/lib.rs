@@ -1,0 +1,1 @@
+//! Machine files: memory map, devices and reset state.

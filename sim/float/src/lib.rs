@@ -1,0 +1,1 @@
+//! IEEE 754 binary32 arithmetic with RISC-V's flags and NaNs.

@@ -1,0 +1,1 @@
+//! The guest's calls to the host: semihosting, newlib and HTIF.

@@ -1,0 +1,1 @@
+//! Program files read into one type, with symbols and source lines.

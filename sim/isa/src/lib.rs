@@ -1,0 +1,1 @@
+//! The instruction description language and the standard RV32 descriptions.

@@ -1,0 +1,1 @@
+//! Translation of hot guest code to host code with Cranelift.

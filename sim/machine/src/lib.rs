@@ -1,0 +1,1 @@
+//! The simulated hart, its memory and devices, and the interpreter.

@@ -1,0 +1,1 @@
+//! Core files and the pipeline model that they describe.

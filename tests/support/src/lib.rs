@@ -1,0 +1,1 @@
+//! What tickrv's end-to-end tests and benchmarks share.

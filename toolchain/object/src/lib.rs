@@ -1,0 +1,1 @@
+//! Object conversion and FPGA memory images.
