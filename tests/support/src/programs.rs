@@ -1,0 +1,76 @@
+//! Outside programs, each with our port from `tests/support/ports`.
+//!
+//! They need only the C library, read no clock and no file, print the same on every target, and exit with 0 when
+//! their own checks pass.
+
+use std::fs;
+use std::path::PathBuf;
+
+use crate::cache::{cached, files_with_extension};
+use crate::{Program, on_file, packages, repository};
+
+fn port(path: &str) -> PathBuf {
+    repository().join("tests/support/ports").join(path)
+}
+
+/// CoreMark's performance run. An iteration is about 300,000 instructions.
+pub fn coremark(iterations: u32) -> Program {
+    let sources = files_with_extension(&packages::coremark(), "c").into_iter().chain([port("coremark/core_portme.c")]);
+    Program::new("coremark", sources)
+        .include(port("coremark"))
+        .include(packages::coremark())
+        .define(format!("ITERATIONS={iterations}"))
+}
+
+/// Dhrystone 2.2. A run is about 600 instructions.
+pub fn dhrystone(runs: u32) -> Program {
+    let folder = packages::riscv_tests().join("benchmarks/dhrystone");
+    Program::new("dhrystone", [port("dhrystone/main.c"), folder.join("dhrystone.c")])
+        .include(port("riscv-tests"))
+        .include(folder)
+        .define("TIME")
+        .define(format!("RUNS={runs}"))
+}
+
+/// The single-threaded benchmarks of riscv-tests other than Dhrystone. They are short, and print nothing.
+pub fn riscv_tests_benchmarks() -> Vec<Program> {
+    let program = |name: &str| {
+        let folder = packages::riscv_tests().join("benchmarks").join(name);
+        Program::new(name, files_with_extension(&folder, "c")).include(port("riscv-tests"))
+    };
+    ["median", "multiply", "qsort", "rsort", "spmv", "towers", "vvadd"].map(program).into()
+}
+
+/// Lua 5.4 running `script`, with the libraries that need no operating system.
+pub fn lua(script: &str) -> Program {
+    const LEFT_OUT: [&str; 5] = ["ldblib.c", "linit.c", "liolib.c", "loadlib.c", "loslib.c"];
+    let mut sources = files_with_extension(&packages::lua(), "c");
+    sources.retain(|source| !LEFT_OUT.iter().any(|name| source.ends_with(name)));
+    let embedded = cached("lua-script", script, |folder| {
+        let bytes: String = script.bytes().map(|byte| format!("{byte},")).collect();
+        let source = format!("const unsigned char script[] = {{{bytes}0}};\n");
+        on_file(folder, fs::write(folder.join("script.c"), source));
+    });
+    sources.extend([port("lua/main.c"), embedded.join("script.c")]);
+    // Left alone, these two come from the clock.
+    Program::new("lua", sources).include(packages::lua()).define("luai_makeseed(L)=1").define("l_randomizePivot()=1")
+}
+
+/// zlib deflating and inflating 64 KiB of made-up text. A round is about 15 million instructions.
+pub fn zlib(rounds: u32) -> Program {
+    let names = ["adler32", "crc32", "deflate", "inffast", "inflate", "inftrees", "trees", "zutil"];
+    let sources = names.map(|name| packages::zlib().join(format!("{name}.c")));
+    Program::new("zlib", sources.into_iter().chain([port("zlib/main.c")]))
+        .include(packages::zlib())
+        .define("Z_SOLO")
+        .define(format!("ROUNDS={rounds}"))
+}
+
+/// Every program above, at a size that shows it working.
+pub fn all() -> Vec<Program> {
+    let script = "local squares = {}
+        for i = 1, 200 do squares[i] = ('%d'):format(i * i % 97) end
+        table.sort(squares)
+        print(#table.concat(squares), squares[100], pcall(error, 'caught'), math.floor(2 ^ 0.5 * 1000))";
+    [coremark(1), dhrystone(100), lua(script), zlib(1)].into_iter().chain(riscv_tests_benchmarks()).collect()
+}
