@@ -1,0 +1,28 @@
+# Each target first installs what it needs. ARGS goes to the program that it ends in: `make bench ARGS=coremark`.
+
+# rustup may have been installed a moment ago, by the set-up.
+export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH)
+
+.PHONY: run test bench verify lint
+
+# Builds the gravity firmware, runs it, and checks the potential energy.
+run:
+	@scripts/setup.sh run
+	cargo run --release -- nbody $(ARGS)
+
+test:
+	@scripts/setup.sh test
+	cargo test --no-fail-fast $(ARGS)
+
+# The same tests, with their long campaigns.
+verify:
+	@scripts/setup.sh test
+	TICKRV_THOROUGH=1 cargo test --no-fail-fast $(ARGS)
+
+bench:
+	@scripts/setup.sh test
+	cargo bench --bench compare -- $(ARGS)
+
+lint:
+	@scripts/setup.sh lint
+	scripts/lint.sh
