@@ -1,1 +1,159 @@
-//! Machine files: memory map, devices and reset state.
+//! A machine's memories, devices and reset state, described once for the linker, the simulator and the image writer.
+//! docs/machines.md is the reference for the file format.
+
+mod file;
+mod size;
+
+use serde::Deserialize;
+use tickrv_diagnostic::Result;
+
+pub const BUILTIN_NAMES: &[&str] = &["fpga", "virt", "open"];
+const BUILTIN_TEXTS: [&str; BUILTIN_NAMES.len()] = [
+    include_str!("../machines/fpga.toml"),
+    include_str!("../machines/virt.toml"),
+    include_str!("../machines/open.toml"),
+];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Board {
+    pub name: String,
+    /// An ISA string. `None` leaves the choice to the core or, if none is named, accepts every extension.
+    pub isa: Option<String>,
+    /// A built-in core's name, or the path of a core file, relative to the machine file.
+    pub core: Option<String>,
+    pub clock_hz: u64,
+    /// Cycles for each tick of `mtime`; at least 1.
+    pub timer_divisor: u32,
+    pub reset: Reset,
+    /// Whether an idle loop is how programs end here, and not a hang.
+    pub idle_is_end: bool,
+    /// At least one, in the file's order; no two overlap.
+    pub memories: Vec<Memory>,
+    /// This many bytes at address 0 are unmapped, unless the program loads there.
+    pub null_guard: u32,
+    /// No two overlap. A device takes precedence over memory under it.
+    pub devices: Vec<Device>,
+    pub quirks: Quirks,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Reset {
+    pub pc: u32,
+    pub sp: Option<u32>,
+    pub fpu_on: bool,
+}
+
+/// `base` and `size` are multiples of 4, and the memory ends within the address space.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Memory {
+    pub name: String,
+    pub base: u32,
+    pub size: u64,
+    pub writable: bool,
+    pub fetch_wait: u8,
+    pub data_wait: u8,
+}
+
+/// `base` and `size` are multiples of 4, and the device ends within the address space.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Device {
+    pub kind: DeviceKind,
+    pub base: u32,
+    pub size: u32,
+}
+
+/// More kinds will come: leave matching on them to `tickrv-host`, which implements them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum DeviceKind {
+    Uart16550,
+    Clint,
+    Finisher,
+    /// One register that prints the low byte written to it.
+    Console,
+    /// One register that ends the run with the code written to it.
+    Exit,
+}
+
+/// Where a core departs from what the specification leads programs to expect.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Quirks {
+    /// A power of two, at least 4: the bits of `mtvec`'s base below it read as zero.
+    pub mtvec_alignment: u32,
+    pub mtvec_reset: u32,
+    pub mtvec_always_vectored: bool,
+    /// `mcountinhibit` resets to all ones.
+    pub counters_inhibited: bool,
+    /// `mtval` always reads as zero.
+    pub mtval_zero: bool,
+}
+
+impl Default for Quirks {
+    fn default() -> Self {
+        Self {
+            mtvec_alignment: 4,
+            mtvec_reset: 0,
+            mtvec_always_vectored: false,
+            counters_inhibited: false,
+            mtval_zero: false,
+        }
+    }
+}
+
+impl Board {
+    pub fn builtin(name: &str) -> Option<Self> {
+        Some(Self::parse(name, Self::builtin_text(name)?).expect("the built-in machine files are valid"))
+    }
+
+    /// The file that describes a built-in machine.
+    pub fn builtin_text(name: &str) -> Option<&'static str> {
+        BUILTIN_NAMES.iter().position(|builtin| *builtin == name).map(|index| BUILTIN_TEXTS[index])
+    }
+
+    /// `file` names the text in diagnostics, and names the machine if the text does not.
+    pub fn parse(file: &str, text: &str) -> Result<Self> {
+        file::parse(file, text)
+    }
+
+    pub fn memory_at(&self, address: u32) -> Option<&Memory> {
+        self.memories.iter().find(|memory| memory.contains(address))
+    }
+
+    pub fn device_at(&self, address: u32) -> Option<&Device> {
+        self.devices.iter().find(|device| device.contains(address))
+    }
+}
+
+impl Memory {
+    /// One past the last address.
+    pub fn end(&self) -> u64 {
+        u64::from(self.base) + self.size
+    }
+
+    pub fn contains(&self, address: u32) -> bool {
+        address >= self.base && u64::from(address) < self.end()
+    }
+}
+
+impl Device {
+    /// One past the last address.
+    pub fn end(&self) -> u64 {
+        u64::from(self.base) + u64::from(self.size)
+    }
+
+    pub fn contains(&self, address: u32) -> bool {
+        address >= self.base && u64::from(address) < self.end()
+    }
+}
+
+impl DeviceKind {
+    /// The span of addresses that the device answers, unless the machine file says otherwise.
+    fn usual_size(self) -> u32 {
+        match self {
+            Self::Uart16550 => 0x100,
+            Self::Clint => 0x1_0000,
+            Self::Finisher => 0x1000,
+            Self::Console | Self::Exit => 4,
+        }
+    }
+}

@@ -1,0 +1,62 @@
+use tickrv_board::{BUILTIN_NAMES, Board, DeviceKind, Quirks, Reset};
+
+const RAM: &str = "[[memory]]\nname = \"ram\"\nbase = 0x1000\nsize = \"4 KiB\"\n";
+
+#[test]
+fn the_built_in_machines_load_under_their_names() {
+    for name in BUILTIN_NAMES {
+        assert_eq!(Board::builtin(name).unwrap().name, *name);
+    }
+    assert_eq!(Board::builtin("other"), None);
+    assert_eq!(Board::builtin("open").unwrap().memories[0].end(), 1 << 32);
+    assert_eq!(Board::builtin("fpga").unwrap().reset, Reset { pc: 0x80, sp: Some(16 << 20), fpu_on: true });
+    assert_eq!(Board::builtin("virt").unwrap().device_at(0x1000_0005).unwrap().kind, DeviceKind::Uart16550);
+}
+
+#[test]
+fn one_memory_is_a_whole_machine() {
+    let board = Board::parse("boards/tiny.toml", RAM).unwrap();
+    assert_eq!(board.name, "tiny");
+    assert_eq!(board.reset, Reset { pc: 0x1000, sp: None, fpu_on: false });
+    assert_eq!(board.quirks, Quirks::default());
+    assert!(board.memory_at(0x1fff).unwrap().writable);
+    assert_eq!(board.memory_at(0x2000), None);
+}
+
+#[test]
+fn wait_sets_the_ports_that_are_not_set_by_name() {
+    let memory = &Board::parse("f", &format!("{RAM}wait = 3\nfetch_wait = 1")).unwrap().memories[0];
+    assert_eq!((memory.fetch_wait, memory.data_wait), (1, 3));
+}
+
+#[test]
+fn a_mistake_is_reported_with_its_line() {
+    let cases = [
+        ("colour = 1", 5, "unknown field `colour`"),
+        ("wait = 256", 5, "from 0 to 255"),
+        ("wait = ", 5, ""),
+        ("[[memory]]\nname = \"b\"\nbase = 0\nsize = 0x1004", 7, "overlaps `ram`"),
+        ("[[memory]]\nname = \"b\"\nbase = 0x1ffc\nsize = 4", 7, "overlaps `ram`"),
+        ("[[memory]]\nname = \"RAM\"\nbase = 0\nsize = 4", 6, "two memories"),
+        ("[[memory]]\nname = \"a b\"\nbase = 0\nsize = 4", 6, "letters"),
+        ("[[memory]]\nname = \"b\"\nbase = 2\nsize = 4", 7, "multiple of 4"),
+        ("[[memory]]\nname = \"b\"\nbase = -4\nsize = 4", 7, "an address"),
+        ("[[memory]]\nname = \"b\"\nbase = 0\nsize = 0", 8, "positive"),
+        ("[[memory]]\nname = \"b\"\nbase = 0\nsize = \"1.5 MiB\"", 8, "number of bytes"),
+        ("[[memory]]\nname = \"b\"\nbase = 0xfffffffc\nsize = 12", 8, "8 bytes past"),
+        ("[[device]]\nkind = \"vga\"\nbase = 0", 6, "uart16550"),
+        ("[[device]]\nkind = \"clint\"\nbase = 0xfffffff0", 7, "past the end"),
+        ("[[device]]\nkind = \"clint\"\nbase = 0\n[[device]]\nkind = \"exit\"\nbase = 8", 10, "overlaps"),
+        ("[device]\nkind = \"clint\"\nbase = 0", 5, "double brackets"),
+        ("[reset]\npc = 0", 6, "none of the machine's memories"),
+        ("[reset]\nsp = 0x1000", 6, "stack"),
+        ("[quirks]\nmtvec_alignment = 48", 6, "power of two"),
+        ("[quirks]\nmtvec_alignment = 256\nmtvec_reset = 0x80", 7, "multiple of 256"),
+    ];
+    for (addition, line, words) in cases {
+        let error = Board::parse("f", &format!("{RAM}{addition}")).unwrap_err();
+        assert!(error.message.contains(words), "{addition}: {error}");
+        assert_eq!(error.place.unwrap().line, Some(line), "{addition}");
+    }
+    assert!(Board::parse("f", "").unwrap_err().message.contains("no memory"));
+}
