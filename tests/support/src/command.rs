@@ -3,11 +3,13 @@
 use std::ffi::OsStr;
 use std::fmt;
 use std::fs::File;
-use std::io::{Read, Seek, Write};
+use std::io::{self, Read, Seek, Write};
 use std::path::Path;
-use std::time::Duration;
+use std::process::{Child, ExitStatus};
+use std::time::{Duration, Instant};
 
 use wait_timeout::ChildExt;
+use wait4::{ResUse, Wait4};
 
 /// Long enough for a busy machine: it is there to catch hangs.
 const DEFAULT_TIME_LIMIT: Duration = Duration::from_secs(120);
@@ -59,23 +61,40 @@ impl Command {
 
     /// Runs it, whatever its status turns out to be. Panics if it cannot start or outlasts its time limit.
     #[track_caller]
-    pub fn run(mut self) -> Outcome {
+    pub fn run(self) -> Outcome {
+        let time_limit = self.time_limit;
+        let (outcome, in_time) = self.run_with(|child, _| {
+            let status = child.wait_timeout(time_limit)?;
+            let final_status = status.map_or_else(|| child.kill().and_then(|()| child.wait()), Ok)?;
+            Ok((final_status, status.is_some()))
+        });
+        assert!(in_time, "stopped after {time_limit:?}: {outcome}");
+        outcome
+    }
+
+    /// Runs it with no time limit, and tells what it used.
+    #[track_caller]
+    pub fn measure(self) -> (Outcome, Usage) {
+        self.run_with(|child, started| {
+            let ResUse { status, rusage } = child.wait4()?;
+            Ok((status, Usage { wall: started.elapsed(), cpu: rusage.utime + rusage.stime, peak_bytes: rusage.maxrss }))
+        })
+    }
+
+    #[track_caller]
+    fn run_with<T>(mut self, wait: impl FnOnce(&mut Child, Instant) -> io::Result<(ExitStatus, T)>) -> (Outcome, T) {
         let command = format!("{:?}", self.process);
         // Files, unlike pipes, never fill up and so need no reader while we wait.
         let [stdin, stdout, stderr] = [&self.stdin[..], &[], &[]].map(file_holding);
         let share = |file: &File| file.try_clone().expect("a free file descriptor");
-        let mut child = match self.process.stdin(stdin).stdout(share(&stdout)).stderr(share(&stderr)).spawn() {
-            Ok(child) => child,
+        self.process.stdin(stdin).stdout(share(&stdout)).stderr(share(&stderr));
+        let started = Instant::now();
+        match self.process.spawn().and_then(|mut child| wait(&mut child, started)) {
+            Ok((status, extra)) => {
+                (Outcome { command, code: status.code(), out: read(stdout), err: read(stderr) }, extra)
+            }
             Err(error) => panic!("cannot run {command}: {error}\n`make test` installs the tools that tests need"),
-        };
-        let status = child.wait_timeout(self.time_limit).expect("a child to wait for");
-        if status.is_none() {
-            child.kill().and_then(|()| child.wait()).expect("a child to stop");
         }
-        let outcome =
-            Outcome { command, code: status.and_then(|status| status.code()), out: read(stdout), err: read(stderr) };
-        assert!(status.is_some(), "stopped after {:?}: {outcome}", self.time_limit);
-        outcome
     }
 
     /// Runs it, and panics unless its status is 0.
@@ -95,6 +114,28 @@ fn read(mut file: File) -> Vec<u8> {
     let mut bytes = Vec::new();
     file.rewind().and_then(|()| file.read_to_end(&mut bytes)).expect("a readable temporary file");
     bytes
+}
+
+/// What a process used, with the children that it waited for.
+#[derive(Clone, Copy, Debug)]
+pub struct Usage {
+    pub wall: Duration,
+    /// User and system time.
+    pub cpu: Duration,
+    /// Resident memory. Linux starts this count at the size of the parent.
+    pub peak_bytes: u64,
+}
+
+impl Usage {
+    /// The lower of each figure.
+    #[must_use]
+    pub fn least(self, other: Self) -> Self {
+        Self {
+            wall: self.wall.min(other.wall),
+            cpu: self.cpu.min(other.cpu),
+            peak_bytes: self.peak_bytes.min(other.peak_bytes),
+        }
+    }
 }
 
 /// What a finished process left. It displays as the command with all its output, for failure messages.

@@ -21,7 +21,7 @@ use std::num::NonZero;
 use std::path::Path;
 use std::sync::Mutex;
 
-pub use command::{Command, Outcome};
+pub use command::{Command, Outcome, Usage};
 pub use program::{Program, Runtime, Target};
 pub use sandbox::Sandbox;
 pub use serde_json;

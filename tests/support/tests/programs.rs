@@ -1,6 +1,6 @@
 //! The ports and runtimes, checked without tickrv: a fault here would look like one of the simulator's.
 
-use tickrv_testkit::{Command, Runtime, Sandbox, Target, oracles, parallel_map, programs};
+use tickrv_testkit::{Command, Runtime, Sandbox, Target, oracles, parallel_map, programs, repository};
 
 #[test]
 fn every_program_prints_the_same_on_qemu_and_on_the_host() {
@@ -32,4 +32,17 @@ fn an_assembled_program_lies_where_it_was_asked_to() {
     );
     assert_eq!(oracles::symbol(&elf, "first"), 0x8000_0000);
     oracles::qemu_system(&elf).run().assert_status(5);
+}
+
+/// The linter cannot check these by itself, as they include the packages' headers.
+#[test]
+fn our_ports_compile_without_warnings() {
+    for program in programs::all() {
+        let outside = program.includes.iter().filter(|folder| !folder.starts_with(repository().join("tests")));
+        let as_system: Vec<_> = outside.map(|folder| format!("-isystem{}", folder.display())).collect();
+        for source in program.sources.iter().filter(|source| source.starts_with(repository().join("tests"))) {
+            let gcc = Target::guest("rv32imf", Runtime::User).compile_command().args(&as_system).args(program.flags());
+            gcc.args(["-fsyntax-only", "-Wall", "-Wextra", "-Werror"]).arg(source).succeed();
+        }
+    }
 }

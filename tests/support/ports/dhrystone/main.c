@@ -16,7 +16,8 @@
 
 int main(void) {
     dhrystone(0, 0);
-    printf("Dhrystone: %d %d %c %c %d %d\n", Int_Glob, Bool_Glob, Ch_1_Glob, Ch_2_Glob, Arr_1_Glob[8], Arr_2_Glob[8][7]);
+    printf("Dhrystone: %d %d %c %c %d %d\n", Int_Glob, Bool_Glob, Ch_1_Glob, Ch_2_Glob, Arr_1_Glob[8],
+           Arr_2_Glob[8][7]);
     return !(Int_Glob == 5 && Bool_Glob == 1 && Ch_1_Glob == 'A' && Ch_2_Glob == 'B' && Arr_1_Glob[8] == 7 &&
              Arr_2_Glob[8][7] == RUNS + 10);
 }

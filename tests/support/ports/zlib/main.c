@@ -23,7 +23,9 @@ static void release(voidpf unused, voidpf block) { (void)unused, (void)block; }
 static z_stream new_stream(unsigned char *in, uInt in_bytes, unsigned char *out, uInt out_bytes) {
     arena_used = 0;
     return (z_stream){
-        .next_in = in, .avail_in = in_bytes, .next_out = out, .avail_out = out_bytes, .zalloc = allocate, .zfree = release};
+        .next_in = in, .avail_in = in_bytes, .next_out = out, .avail_out = out_bytes,
+        .zalloc = allocate, .zfree = release,
+    };
 }
 
 static uint32_t step(uint32_t state) { return state * 1664525 + 1013904223; }

@@ -1,0 +1,39 @@
+//! Runs so short that starting and compiling count, beside `qemu-riscv32`.
+
+use tickrv_testkit::{Program, Runtime, oracles, programs};
+
+use crate::table::{Table, millions, milliseconds, ratio};
+use crate::{Bench, workloads};
+
+type Row = (&'static str, fn() -> Program);
+
+const ROWS: [Row; 7] = [
+    ("start-up", || workloads::own("empty", 0)),
+    ("coremark-1M", || programs::coremark(3)),
+    ("coremark-10M", || programs::coremark(33)),
+    ("coremark-100M", || programs::coremark(330)),
+    ("lua-1M", || workloads::lua(1)),
+    ("lua-10M", || workloads::lua(10)),
+    ("lua-100M", || workloads::lua(100)),
+];
+
+pub fn run(bench: &Bench) {
+    let columns = &["M instr.", "tickrv ms", "CPU ms", "peak MB", "QEMU ms", "speed / QEMU"];
+    let mut table = Table::new("Start-up and short runs", columns);
+    for (name, program) in ROWS.into_iter().filter(|(name, _)| bench.wants("short", name)) {
+        let elf = workloads::guest(name, &program(), "rv32imf", Runtime::User);
+        let [ours, qemu] = bench.sprint([&|| bench.simulate(&elf, &[]), &|| oracles::qemu_user(&elf)]);
+        ours.assert_prints_as(&qemu, name);
+        table.row(
+            name,
+            &[
+                millions(bench.instructions(&elf)),
+                milliseconds(ours.usage.wall),
+                milliseconds(ours.usage.cpu),
+                millions(ours.usage.peak_bytes),
+                milliseconds(qemu.usage.wall),
+                ratio(ours.speed_against(&qemu)),
+            ],
+        );
+    }
+}
