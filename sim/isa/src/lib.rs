@@ -1,1 +1,32 @@
 //! The instruction description language and the standard RV32 descriptions.
+//!
+//! An instruction is described once, in a `.isa` file: its syntax, encoding, timing class and behaviour. An [`Isa`]
+//! is a set of such files, and every tool is handed one. The standard instructions, in `standard/`, are written in
+//! the language that users write theirs in.
+
+mod arch;
+mod body;
+mod class;
+mod disassemble;
+mod evaluate;
+mod formula;
+mod instruction;
+mod operand;
+mod parse;
+mod primitive;
+pub mod register;
+mod set;
+
+pub use arch::{Extension, ExtensionId, Extensions};
+pub use body::{Body, Node, Value};
+pub use class::Class;
+pub use disassemble::{Disassembly, Style};
+pub use evaluate::Context;
+pub use formula::Formula;
+pub use instruction::{
+    Alias, Argument, Decoded, Instruction, InstructionId, MAX_OPERANDS, Meaning, Piece, Syntax, Template, length_of,
+};
+pub use operand::{Operand, OperandKind};
+pub use parse::SyntaxError;
+pub use primitive::{Binary, FloatOp, SystemCall, Unary, Width};
+pub use set::{Csr, Isa, MAX_STATE, State};

@@ -1,0 +1,134 @@
+//! An instruction's behaviour, as a straight list of nodes.
+//!
+//! The parser unrolls loops and turns `if` into selections and guards, so each consumer (the evaluator, the
+//! interpreter's generator, the JIT) is one pass over the list. Stores come after every other node that can trap, and
+//! register writes come last, which is why a trap changes no register.
+
+use crate::{Binary, FloatOp, SystemCall, Unary, Width};
+
+/// The result of the node with this index.
+pub type Value = u16;
+
+/// A node with a `guard` acts only if that value is not zero, and otherwise gives zero.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Node {
+    Constant(u32),
+    /// An operand as encoded: an immediate's value, or a register's number.
+    Field(u8),
+    /// What a register operand holds before the instruction.
+    Read(u8),
+    /// What a slot of hidden state, or a described CSR, holds before the instruction.
+    ReadState(u8),
+    Pc,
+    NextPc,
+    Unary(Unary, Value),
+    Binary(Binary, Value, Value),
+    Select {
+        condition: Value,
+        then: Value,
+        otherwise: Value,
+    },
+    /// Rounds by the instruction's rounding operand, or by `frm` if it has none. Unused arguments repeat the first.
+    Float {
+        op: FloatOp,
+        arguments: [Value; 3],
+        guard: Option<Value>,
+    },
+    Load {
+        width: Width,
+        signed: bool,
+        address: Value,
+        guard: Option<Value>,
+    },
+    System {
+        call: SystemCall,
+        arguments: [Value; 2],
+        guard: Option<Value>,
+    },
+    Jump {
+        target: Value,
+        guard: Option<Value>,
+    },
+    /// The instruction's cycles, in place of its class's.
+    Latency(Value),
+    Store {
+        width: Width,
+        address: Value,
+        value: Value,
+        guard: Option<Value>,
+    },
+    Write {
+        operand: u8,
+        value: Value,
+    },
+    WriteState {
+        slot: u8,
+        value: Value,
+    },
+    /// Ends a formula.
+    Return {
+        value: Value,
+        guard: Option<Value>,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Body {
+    pub nodes: Vec<Node>,
+}
+
+impl Body {
+    pub fn reads(&self, operand: usize) -> bool {
+        self.nodes.contains(&Node::Read(operand as u8))
+    }
+
+    pub fn writes(&self, operand: usize) -> bool {
+        self.nodes.iter().any(|node| matches!(*node, Node::Write { operand: it, .. } if usize::from(it) == operand))
+    }
+
+    pub fn loads(&self) -> bool {
+        self.nodes.iter().any(|node| matches!(node, Node::Load { .. }))
+    }
+
+    pub fn stores(&self) -> bool {
+        self.nodes.iter().any(|node| matches!(node, Node::Store { .. }))
+    }
+
+    pub fn has_latency(&self) -> bool {
+        self.nodes.iter().any(|node| matches!(node, Node::Latency(_)))
+    }
+
+    /// Whether it needs the privileged architecture even when nothing goes wrong.
+    pub fn is_system(&self) -> bool {
+        self.nodes.iter().any(|node| match node {
+            Node::System { call: SystemCall::Trap, guard, .. } => guard.is_none(),
+            node => matches!(node, Node::System { .. }),
+        })
+    }
+
+    /// The target and guard of its jump. A body has at most one.
+    pub fn jump(&self) -> Option<(Value, Option<Value>)> {
+        self.nodes.iter().find_map(|node| match *node {
+            Node::Jump { target, guard } => Some((target, guard)),
+            _ => None,
+        })
+    }
+
+    /// The value of a node that depends on nothing but the instruction's bits and address.
+    pub fn constant(&self, value: Value, fields: &[u32], pc: u32, next_pc: u32) -> Option<u32> {
+        let mut known: Vec<Option<u32>> = Vec::with_capacity(usize::from(value) + 1);
+        for node in &self.nodes[..=usize::from(value)] {
+            let of = |value: Value| known[usize::from(value)];
+            known.push(match *node {
+                Node::Constant(constant) => Some(constant),
+                Node::Field(operand) => Some(fields[usize::from(operand)]),
+                Node::Pc => Some(pc),
+                Node::NextPc => Some(next_pc),
+                Node::Unary(op, a) => of(a).map(|a| op.apply(a)),
+                Node::Binary(op, a, b) => of(a).zip(of(b)).map(|(a, b)| op.apply(a, b)),
+                _ => None,
+            });
+        }
+        known.pop().flatten()
+    }
+}

@@ -1,0 +1,99 @@
+//! Writes instructions as GNU's disassembler does.
+
+use std::fmt::{self, Write};
+
+use crate::{Decoded, Isa, Operand, OperandKind, Piece, Syntax, register};
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Style {
+    /// `addi a0,zero,1` and `c.li a0,1` in place of `li a0,1`.
+    pub no_aliases: bool,
+    /// `x10` in place of `a0`.
+    pub numeric: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Disassembly {
+    pub mnemonic: String,
+    /// A relative operand is written as its address in bare hexadecimal.
+    pub operands: String,
+    /// That address, for a caller that can name it.
+    pub target: Option<u32>,
+}
+
+impl fmt::Display for Disassembly {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let gap = if self.operands.is_empty() { "" } else { " " };
+        f.pad(&format!("{}{gap}{}", self.mnemonic, self.operands))
+    }
+}
+
+impl Isa {
+    pub fn disassemble(&self, decoded: &Decoded, pc: u32, style: Style) -> Disassembly {
+        let decoded = if style.no_aliases { *decoded } else { self.expand(decoded) };
+        let mut printed = self.aliases.iter().filter(|alias| alias.printed && !style.no_aliases);
+        let (syntax, values) = printed
+            .find_map(|alias| Some((&alias.syntax, alias.template.unapply(&alias.syntax, &decoded)?)))
+            .unwrap_or((&self.instruction(decoded.id).syntax, decoded.operands));
+        self.write_syntax(syntax, &values, pc, style)
+    }
+
+    fn write_syntax(&self, syntax: &Syntax, values: &[u32], pc: u32, style: Style) -> Disassembly {
+        let mut text = Disassembly { mnemonic: syntax.mnemonic.clone(), ..Disassembly::default() };
+        for piece in &syntax.pieces {
+            match *piece {
+                Piece::Comma => text.operands.push(','),
+                Piece::Open => text.operands.push('('),
+                Piece::Close => text.operands.push(')'),
+                Piece::Operand(index) => {
+                    let index = usize::from(index);
+                    self.write_operand(&mut text, &syntax.operands[index], values[index], pc, style)
+                        .expect("a string takes any text");
+                }
+            }
+        }
+        text
+    }
+
+    fn write_operand(
+        &self,
+        text: &mut Disassembly,
+        operand: &Operand,
+        value: u32,
+        pc: u32,
+        style: Style,
+    ) -> fmt::Result {
+        let out = &mut text.operands;
+        match operand.kind {
+            OperandKind::IntegerRegister | OperandKind::FloatRegister => {
+                let register = operand.register(value).expect("it is a register operand");
+                if style.numeric {
+                    out.write_str(&register::numeric_name(register))
+                } else {
+                    out.write_str(register::NAMES[usize::from(register)])
+                }
+            }
+            OperandKind::Unsigned if operand.hexadecimal => write!(out, "{value:#x}"),
+            OperandKind::Signed | OperandKind::Unsigned => write!(out, "{}", value as i32),
+            OperandKind::Upper => write!(out, "{:#x}", value >> 12),
+            OperandKind::Relative => write!(out, "{:x}", text.target.insert(pc.wrapping_add(value))),
+            OperandKind::Csr => match self.csr(value as u16) {
+                Some(csr) => out.write_str(&csr.name),
+                None => write!(out, "{value:#x}"),
+            },
+            OperandKind::Rounding if value == OperandKind::DYNAMIC_ROUNDING => {
+                out.pop();
+                Ok(())
+            }
+            OperandKind::Rounding => out.write_str(OperandKind::ROUNDING_NAMES[value as usize & 7]),
+            OperandKind::FenceSet if value == 0 => out.write_str("unknown"),
+            OperandKind::FenceSet => {
+                out.extend(
+                    "iorw".char_indices().filter(|(index, _)| value & 8 >> index != 0).map(|(_, letter)| letter),
+                );
+                Ok(())
+            }
+            OperandKind::Ordering => text.mnemonic.write_str(OperandKind::ORDERING_SUFFIXES[value as usize & 3]),
+        }
+    }
+}

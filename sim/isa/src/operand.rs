@@ -1,0 +1,130 @@
+//! Operands: where their bits lie in an instruction, and what they stand for.
+
+use smallvec::SmallVec;
+
+use crate::register::{self, Register};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OperandKind {
+    IntegerRegister,
+    FloatRegister,
+    Signed,
+    Unsigned,
+    /// A signed distance from the instruction, written as the address that it reaches.
+    Relative,
+    /// A signed value whose low 12 bits are zero, written as its upper 20 bits.
+    Upper,
+    Csr,
+    /// A rounding mode, left out when it is `dyn`.
+    Rounding,
+    /// The `iorw` set of a fence.
+    FenceSet,
+    /// Acquire and release bits, written as a suffix of the mnemonic.
+    Ordering,
+}
+
+impl OperandKind {
+    pub(crate) const NAMES: [(&str, Self); 10] = [
+        ("x", Self::IntegerRegister),
+        ("f", Self::FloatRegister),
+        ("signed", Self::Signed),
+        ("unsigned", Self::Unsigned),
+        ("relative", Self::Relative),
+        ("upper", Self::Upper),
+        ("csr", Self::Csr),
+        ("rounding", Self::Rounding),
+        ("fence", Self::FenceSet),
+        ("ordering", Self::Ordering),
+    ];
+
+    /// The names of a rounding operand's values; 5 and 6 are reserved.
+    pub const ROUNDING_NAMES: [&str; 8] = ["rne", "rtz", "rdn", "rup", "rmm", "", "", "dyn"];
+    pub const DYNAMIC_ROUNDING: u32 = 7;
+    pub const ORDERING_SUFFIXES: [&str; 4] = ["", ".rl", ".aq", ".aqrl"];
+
+    pub fn is_register(self) -> bool {
+        matches!(self, Self::IntegerRegister | Self::FloatRegister)
+    }
+
+    pub fn is_signed(self) -> bool {
+        matches!(self, Self::Signed | Self::Relative | Self::Upper)
+    }
+}
+
+/// The value is `(field << shift) + bias`, where the field is sign-extended if the kind is signed. A register
+/// operand's value is its number within its file.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Operand {
+    pub name: String,
+    pub kind: OperandKind,
+    /// The field's runs of instruction bits as (highest, lowest), most significant first.
+    pub bits: SmallVec<[(u8, u8); 8]>,
+    pub shift: u8,
+    pub bias: u32,
+    /// Values that make the encoding another instruction, or none.
+    pub except: SmallVec<[u32; 2]>,
+    /// Whether the disassembler writes it in hexadecimal.
+    pub hexadecimal: bool,
+}
+
+pub(crate) fn low_bits(count: u32) -> u32 {
+    ((1u64 << count) - 1) as u32
+}
+
+impl Operand {
+    fn runs(&self) -> impl DoubleEndedIterator<Item = (u32, u32)> {
+        self.bits.iter().map(|&(high, low)| (u32::from(low), u32::from(high - low) + 1))
+    }
+
+    pub fn width(&self) -> u32 {
+        self.runs().map(|(_, count)| count).sum()
+    }
+
+    /// The instruction bits that it occupies.
+    pub fn mask(&self) -> u32 {
+        self.runs().fold(0, |mask, (low, count)| mask | low_bits(count) << low)
+    }
+
+    pub fn extract(&self, bits: u32) -> u32 {
+        let gather = |field: u32, (low, count)| field.unbounded_shl(count) | bits >> low & low_bits(count);
+        let mut field = self.runs().fold(0, gather);
+        if self.kind.is_signed() {
+            let spare = 32 - self.width();
+            field = (field.wrapping_shl(spare) as i32).wrapping_shr(spare) as u32;
+        }
+        (field << self.shift).wrapping_add(self.bias)
+    }
+
+    /// The instruction bits for `value`, cut to the field's width.
+    pub fn scatter(&self, value: u32) -> u32 {
+        let mut field = (value.wrapping_sub(self.bias) as i32 >> self.shift) as u32;
+        self.runs().rev().fold(0, |bits, (low, count)| {
+            let run = field & low_bits(count);
+            field = field.unbounded_shr(count);
+            bits | run << low
+        })
+    }
+
+    /// The instruction bits for `value`, if the operand can take it.
+    pub fn insert(&self, value: u32) -> Option<u32> {
+        let bits = self.scatter(value);
+        (self.extract(bits) == value && !self.except.contains(&value)).then_some(bits)
+    }
+
+    /// The least and greatest values. Those between go in steps of `1 << shift`.
+    pub fn range(&self) -> (i64, i64) {
+        let count = 1i64 << self.width();
+        let least = if self.kind.is_signed() { -count / 2 } else { 0 };
+        let value = |field: i64| (field << self.shift) + i64::from(self.bias as i32);
+        (value(least), value(least + count - 1))
+    }
+
+    /// The register that `value` names, if this is a register operand.
+    pub fn register(&self, value: u32) -> Option<Register> {
+        match self.kind {
+            OperandKind::IntegerRegister => Some(value as Register),
+            OperandKind::FloatRegister => Some(register::F0 + value as Register),
+            _ => None,
+        }
+    }
+}

@@ -1,0 +1,233 @@
+//! Expressions and calls of primitives. Operators are unsigned, and bind as in Rust.
+
+use smallvec::SmallVec;
+
+use super::Parsed;
+use super::behaviour::Builder;
+use super::tokens::{Kind, Token};
+use crate::{Binary, FloatOp, Node, SystemCall, Unary, Value, Width};
+
+fn binding_power(operator: &str) -> Option<u8> {
+    Some(match operator {
+        "||" => 1,
+        "&&" => 2,
+        "==" | "!=" | "<" | "<=" | ">" | ">=" => 3,
+        "|" => 4,
+        "^" => 5,
+        "&" => 6,
+        "<<" | ">>" => 7,
+        "+" | "-" => 8,
+        "*" | "/" | "%" => 9,
+        _ => return None,
+    })
+}
+
+fn load_named(name: &str) -> Option<(Width, bool)> {
+    Some(match name {
+        "load8" => (Width::Byte, false),
+        "load8_signed" => (Width::Byte, true),
+        "load16" => (Width::Half, false),
+        "load16_signed" => (Width::Half, true),
+        "load32" => (Width::Word, false),
+        _ => return None,
+    })
+}
+
+fn store_named(name: &str) -> Option<Width> {
+    Some(match name {
+        "store8" => Width::Byte,
+        "store16" => Width::Half,
+        "store32" => Width::Word,
+        _ => return None,
+    })
+}
+
+impl<'a> Builder<'a, '_> {
+    pub fn expression(&mut self) -> Parsed<Value> {
+        self.operators_above(0)
+    }
+
+    fn operators_above(&mut self, floor: u8) -> Parsed<Value> {
+        let mut left = self.nested(Self::term)?;
+        while let Some(power) = binding_power(self.tokens.next.text).filter(|&power| power > floor) {
+            let operator = self.tokens.advance().text;
+            let right = self.operators_above(power)?;
+            left = self.binary(operator, left, right)?;
+        }
+        Ok(left)
+    }
+
+    pub fn binary(&mut self, operator: &str, a: Value, b: Value) -> Parsed<Value> {
+        let (op, a, b) = match operator {
+            "||" => (Binary::Or, self.truth(a)?, self.truth(b)?),
+            "&&" => (Binary::And, self.truth(a)?, self.truth(b)?),
+            "==" => (Binary::Equal, a, b),
+            "!=" => (Binary::NotEqual, a, b),
+            "<" => (Binary::Less, a, b),
+            "<=" => (Binary::LessOrEqual, a, b),
+            ">" => (Binary::Less, b, a),
+            ">=" => (Binary::LessOrEqual, b, a),
+            "|" => (Binary::Or, a, b),
+            "^" => (Binary::Xor, a, b),
+            "&" => (Binary::And, a, b),
+            "<<" => (Binary::ShiftLeft, a, b),
+            ">>" => (Binary::ShiftRight, a, b),
+            "+" => (Binary::Add, a, b),
+            "-" => (Binary::Subtract, a, b),
+            "*" => (Binary::Multiply, a, b),
+            "/" => (Binary::Divide, a, b),
+            "%" => (Binary::Remainder, a, b),
+            _ => unreachable!("`{operator}` has no binding power"),
+        };
+        self.pure(Node::Binary(op, a, b))
+    }
+
+    /// Whether the node is a comparison, or joins two.
+    fn is_truth(&self, value: Value, joins: u32) -> bool {
+        match self.nodes[usize::from(value)] {
+            Node::Binary(Binary::And | Binary::Or, a, b) if joins > 0 => {
+                self.is_truth(a, joins - 1) && self.is_truth(b, joins - 1)
+            }
+            Node::Binary(op, ..) => op.is_comparison(),
+            _ => false,
+        }
+    }
+
+    /// The value as 0 or 1.
+    pub fn truth(&mut self, value: Value) -> Parsed<Value> {
+        if self.is_truth(value, 6) {
+            return Ok(value);
+        }
+        let zero = self.pure(Node::Constant(0))?;
+        self.binary("!=", value, zero)
+    }
+
+    pub fn not(&mut self, value: Value) -> Parsed<Value> {
+        let zero = self.pure(Node::Constant(0))?;
+        self.binary("==", value, zero)
+    }
+
+    fn term(&mut self) -> Parsed<Value> {
+        match (self.tokens.next.kind, self.tokens.next.text) {
+            (Kind::Number, _) => {
+                let number = self.tokens.number()?;
+                self.pure(Node::Constant(number))
+            }
+            (Kind::Name, "if") => self.selection(),
+            (Kind::Name, _) => {
+                let name = self.tokens.advance();
+                if self.tokens.next.text == "(" && !self.tokens.next.starts_line {
+                    self.call(name)
+                } else {
+                    self.variable(name)
+                }
+            }
+            (_, "(") => self.between("(", ")"),
+            (_, operator @ ("-" | "~" | "!")) => {
+                self.tokens.advance();
+                let value = self.nested(Self::term)?;
+                let constant = self.pure(Node::Constant(if operator == "~" { u32::MAX } else { 0 }))?;
+                match operator {
+                    "-" => self.binary("-", constant, value),
+                    "~" => self.binary("^", value, constant),
+                    _ => self.not(value),
+                }
+            }
+            _ => self.tokens.expected("a value"),
+        }
+    }
+
+    fn between(&mut self, open: &str, close: &str) -> Parsed<Value> {
+        self.tokens.expect(open)?;
+        let value = self.expression()?;
+        self.tokens.expect(close)?;
+        Ok(value)
+    }
+
+    /// `if c { a } else { b }` as a value.
+    fn selection(&mut self) -> Parsed<Value> {
+        self.tokens.expect("if")?;
+        let condition = self.expression()?;
+        let condition = self.truth(condition)?;
+        let then = self.guarded(condition, |this| this.between("{", "}"))?;
+        self.tokens.expect("else")?;
+        let fails = self.not(condition)?;
+        let otherwise = self.guarded(fails, |this| match this.tokens.next.text {
+            "if" => this.selection(),
+            _ => this.between("{", "}"),
+        })?;
+        self.pure(Node::Select { condition, then, otherwise })
+    }
+
+    /// Exactly `count` arguments, at most three; the spare places repeat the first.
+    fn arguments(&mut self, name: Token<'a>, count: usize) -> Parsed<[Value; 3]> {
+        self.tokens.expect("(")?;
+        let mut values: SmallVec<[Value; 3]> = SmallVec::new();
+        while !self.tokens.eat(")") {
+            if !values.is_empty() {
+                self.tokens.expect(",")?;
+            }
+            values.push(self.expression()?);
+        }
+        if values.len() != count {
+            return name.error(format!("`{}` takes {count} arguments, not {}", name.text, values.len()));
+        }
+        let spare = match values.first() {
+            Some(&first) => first,
+            None => self.pure(Node::Constant(0))?,
+        };
+        Ok(std::array::from_fn(|index| values.get(index).copied().unwrap_or(spare)))
+    }
+
+    fn call(&mut self, name: Token<'a>) -> Parsed<Value> {
+        let guard = self.guard;
+        if let Some(op) = Unary::from_name(name.text) {
+            let [a, ..] = self.arguments(name, 1)?;
+            self.pure(Node::Unary(op, a))
+        } else if let Some(op) = Binary::from_name(name.text) {
+            let [a, b, _] = self.arguments(name, 2)?;
+            self.pure(Node::Binary(op, a, b))
+        } else if name.text == "select" {
+            let [condition, then, otherwise] = self.arguments(name, 3)?;
+            self.pure(Node::Select { condition, then, otherwise })
+        } else if self.is_formula {
+            name.error(format!("a formula has no function `{}`", name.text))
+        } else if name.text == "number" {
+            self.tokens.expect("(")?;
+            let operand = self.tokens.name()?;
+            self.tokens.expect(")")?;
+            match self.operand_named(operand.text) {
+                Some(index) => self.pure(Node::Field(index)),
+                None => operand.error(format!("`{}` is not an operand of this instruction", operand.text)),
+            }
+        } else if let Some(op) = FloatOp::from_name(name.text) {
+            let arguments = self.arguments(name, op.arity())?;
+            self.push(Node::Float { op, arguments, guard })
+        } else if let Some((width, signed)) = load_named(name.text) {
+            let [address, ..] = self.arguments(name, 1)?;
+            self.push(Node::Load { width, signed, address, guard })
+        } else if let Some((call, count)) = SystemCall::from_name(name.text) {
+            let [a, b, _] = self.arguments(name, count)?;
+            self.push(Node::System { call, arguments: [a, b], guard })
+        } else {
+            name.error(format!("unknown function `{}`", name.text))
+        }
+    }
+
+    /// A call that stands as a statement.
+    pub fn effect(&mut self) -> Parsed<()> {
+        if self.tokens.second().text != "(" {
+            return self.tokens.expected("a statement");
+        }
+        let name = self.tokens.name()?;
+        if let Some(width) = store_named(name.text) {
+            let [address, value, _] = self.arguments(name, 2)?;
+            return self.defer(Node::Store { width, address, value, guard: self.guard });
+        }
+        let result = self.call(name)?;
+        match self.nodes[usize::from(result)] {
+            Node::System { .. } | Node::Load { .. } => Ok(()),
+            _ => name.error(format!("the result of `{}` is not used", name.text)),
+        }
+    }
+}
