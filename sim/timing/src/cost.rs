@@ -1,0 +1,93 @@
+//! Cycles, by what they were spent on.
+
+use std::ops::AddAssign;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Cause {
+    /// The cycles that the core's simplest instruction takes.
+    Issue,
+    /// Waiting for a loaded value.
+    LoadUse,
+    /// What loads and stores take beyond issue on zero-wait memory.
+    LoadStore,
+    Branch,
+    Jump,
+    Multiply,
+    Divide,
+    Float,
+    /// CSR accesses, fences, traps and returns from them.
+    System,
+    /// Wait states, of fetches and of data.
+    MemoryWait,
+    /// Latencies that custom instructions bring with them.
+    Custom,
+    /// Sleeping in `wfi`.
+    Sleep,
+}
+
+impl Cause {
+    pub const ALL: [Self; 12] = [
+        Self::Issue,
+        Self::LoadUse,
+        Self::LoadStore,
+        Self::Branch,
+        Self::Jump,
+        Self::Multiply,
+        Self::Divide,
+        Self::Float,
+        Self::System,
+        Self::MemoryWait,
+        Self::Custom,
+        Self::Sleep,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Issue => "issue",
+            Self::LoadUse => "load-use",
+            Self::LoadStore => "load-store",
+            Self::Branch => "branch",
+            Self::Jump => "jump",
+            Self::Multiply => "multiply",
+            Self::Divide => "divide",
+            Self::Float => "float",
+            Self::System => "system",
+            Self::MemoryWait => "memory-wait",
+            Self::Custom => "custom",
+            Self::Sleep => "sleep",
+        }
+    }
+}
+
+/// The cycles of one instruction, or of a few.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Cost {
+    parts: [u32; Cause::ALL.len()],
+    pub(crate) stalled: u32,
+}
+
+impl Cost {
+    pub fn total(&self) -> u32 {
+        self.parts.iter().sum()
+    }
+
+    /// The cycles of every cause, in the order of [`Cause::ALL`]. They add up to the total.
+    pub fn parts(&self) -> [(Cause, u32); Cause::ALL.len()] {
+        Cause::ALL.map(|cause| (cause, self.parts[cause as usize]))
+    }
+
+    /// How many of an instruction's cycles passed before it began to execute. A sum keeps its first instruction's.
+    pub fn stalled(&self) -> u32 {
+        self.stalled
+    }
+
+    pub fn charge(&mut self, cause: Cause, cycles: u32) {
+        self.parts[cause as usize] += cycles;
+    }
+}
+
+impl AddAssign for Cost {
+    fn add_assign(&mut self, other: Self) {
+        other.parts().into_iter().for_each(|(cause, cycles)| self.charge(cause, cycles));
+    }
+}

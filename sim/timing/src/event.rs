@@ -1,0 +1,49 @@
+//! What the model is told about an instruction.
+
+use tickrv_isa::Class;
+
+/// 0..32 are x0 to x31, and 32..64 are f0 to f31.
+pub type Register = u8;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct CsrAccess {
+    pub number: u16,
+    /// False for `csrrs` and `csrrc` of x0, and their immediate forms of 0.
+    pub writes: bool,
+    /// It is `csrrc` or `csrrci`.
+    pub clears: bool,
+}
+
+/// The facts that are known before an instruction runs.
+#[derive(Clone, Copy, Debug)]
+pub struct Issue {
+    pub class: Class,
+    /// rs1, rs2 and rs3, x0 included.
+    pub sources: [Option<Register>; 3],
+    /// rd, x0 included.
+    pub destination: Option<Register>,
+    pub address: u32,
+    /// 2 or 4.
+    pub length: u8,
+    /// The wait states of the memory that holds the instruction.
+    pub fetch_wait: u8,
+    pub csr: Option<CsrAccess>,
+    /// For a conditional branch, the class of the next instruction in memory.
+    pub fall_through: Option<Class>,
+    /// A custom instruction whose description gives its latency: [`Outcome::latency`] replaces the class's cycles.
+    pub own_latency: bool,
+}
+
+/// The facts that only running an instruction can tell.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Debug)]
+pub struct Outcome {
+    /// It jumped.
+    pub taken: bool,
+    pub trapped: bool,
+    /// Its access crosses a word boundary.
+    pub split: bool,
+    /// The wait states of the memory that it accessed.
+    pub data_wait: u8,
+    /// The value of its latency formula, or 0 if it has none.
+    pub latency: u16,
+}

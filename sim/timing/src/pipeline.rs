@@ -1,0 +1,47 @@
+//! The automaton's state.
+
+use crate::description::{MAX_RESULT_DELAY, MAX_UNITS};
+use crate::fetch::Queue;
+use crate::{Cause, Register};
+
+/// A cycle. The last one that was charged is 0, so an instruction that nothing holds up executes in cycle 1.
+pub(crate) type Time = i32;
+
+/// A result that is on its way to a register.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) struct Result {
+    pub register: Register,
+    /// The first cycle in which an instruction that reads it can execute.
+    pub ready: i16,
+    /// What a wait for it is charged to.
+    pub cause: Cause,
+}
+
+/// An operation that a unit is working on.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub(crate) struct Operation {
+    pub destination: Option<Register>,
+    /// The cycle in which it writes its result. If 0, the last instruction wanted the write port in that same cycle,
+    /// and the next one decides which of them had to wait.
+    pub finish: Time,
+    pub cause: Cause,
+}
+
+/// What earlier instructions leave behind that can still delay a later one. The default is the state at reset, and
+/// after nearly every jump.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Debug)]
+pub struct Pipeline {
+    pub(crate) queue: Queue,
+    /// The wait states of the memory that the queue reads.
+    pub(crate) fetch_wait: u8,
+    /// How many cycles sooner than it needs to the next instruction can enter the decode stage.
+    pub(crate) lead: i16,
+    /// The cycle in which memory answers the last access, or 0 if that no longer matters.
+    pub(crate) answer: i16,
+    /// Whether an instruction that is late for its turn must also wait for `answer`, though it is ready in cycle 0.
+    pub(crate) closed: bool,
+    /// Newest first.
+    pub(crate) results: [Option<Result>; MAX_RESULT_DELAY + 2],
+    /// By unit.
+    pub(crate) operations: [Option<Operation>; MAX_UNITS],
+}

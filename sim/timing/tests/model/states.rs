@@ -1,0 +1,78 @@
+//! What the engines rely on: few states, soon forgotten, and no input that breaks the arithmetic.
+
+use rand::seq::IndexedRandom;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use tickrv_isa::Class::{self, *};
+use tickrv_timing::{Core, Outcome, Pipeline};
+
+use crate::{Step, builtin, computes, cycles, described, lasting, run, step};
+
+fn random_step(random: &mut ChaCha8Rng, classes: &[Class]) -> Step {
+    let class = *classes.choose(random).unwrap();
+    let destination = (!matches!(class, Store | Branch)).then(|| random.random_range(0..4));
+    let (mut issue, mut outcome) = step(class, destination, Some(random.random_range(0..4)));
+    issue.address = random.random_range(0..2) * 2;
+    issue.length = random.random_range(1..3) * 2;
+    outcome.taken |= class == Branch && random.random();
+    outcome.split = matches!(class, Load | Store) && random.random();
+    outcome.latency = random.random_range(3..36);
+    (issue, outcome)
+}
+
+#[test]
+fn all_paths_meet_in_one_state() {
+    let random = &mut ChaCha8Rng::seed_from_u64(1);
+    let classes = [Alu, Load, Store, Branch, Jump, JumpRegister, MultiplyHigh, Divide, Fence];
+    let (plain, taken) = (computes(Alu, 9, 9), Outcome { taken: true, ..Outcome::default() });
+    let endings = [vec![(step(Branch, None, Some(1)).0, taken)], vec![plain, computes(JumpRegister, 0, 1)]];
+    for core in Core::BUILTIN_NAMES.iter().map(|name| builtin(name)) {
+        for _ in 0..2000 {
+            let history: Vec<Step> = (0..4).map(|_| random_step(random, &classes)).collect();
+            let after = |ending: &[Step]| run(&core, &[&history, ending].concat()).1;
+            for ending in &endings {
+                assert_eq!(after(ending), Pipeline::default(), "{}: {history:#?}", core.name);
+            }
+            assert_eq!(after(&[plain, plain]), run(&core, &[plain]).1, "{}: {history:#?}", core.name);
+        }
+    }
+}
+
+#[test]
+fn a_blocking_division_leaves_no_trace_of_its_latency() {
+    let core = builtin("cv32e40p");
+    let division = |latency| [computes(Load, 1, 2), lasting(latency, computes(Divide, 5, 6))];
+    for latency in 3..=35 {
+        assert_eq!(cycles(&core, &division(latency)), 1 + u32::from(latency));
+        assert_eq!(run(&core, &division(latency)).1, run(&core, &division(3)).1);
+    }
+}
+
+#[test]
+fn every_step_takes_time_whatever_the_core_and_the_memory() {
+    let random = &mut ChaCha8Rng::seed_from_u64(2);
+    for _ in 0..300 {
+        let [a, b, c, d, e, f, g] = [(); 7].map(|()| random.random::<bool>());
+        let [alu, jump, load] = [(); 3].map(|()| *[1, 1, 2, 3, 65535].choose(random).unwrap());
+        let fetch = ["", "past_branches = true", "queue = 2\naligner = true", "queue = 4"].choose(random).unwrap();
+        let core = described(&format!(
+            "pipeline = {{ decode_stage = {a}, write_back_stage = {b} }}
+            cycles = {{ alu = {alu}, jump = {jump}, load = {load}, div = 'rs1', fdiv = 'rs1' }}
+            hazards = {{ result_delay = {{ alu = 6 }}, load_overwrite = {c}, early_jump_source = {d}, stale_decode = {e} }}
+            unit = [{{ classes = ['fdiv'], blocks_decode = ['csr'], shares_write_port = {f}, reruns_behind_memory = {g} }}]
+            [fetch]\n{fetch}"
+        ));
+        let mut pipeline = Pipeline::default();
+        for _ in 0..300 {
+            let (mut issue, mut outcome) = random_step(random, Class::ALL);
+            [issue.fetch_wait, outcome.data_wait] = [(); 2].map(|()| *[0, 0, 1, 255].choose(random).unwrap());
+            outcome.latency = *[0, 1, 2, 9, u16::MAX].choose(random).unwrap();
+            outcome.trapped = random.random_ratio(1, 20);
+            let cost = match random.random_ratio(1, 20) {
+                true => core.interrupt(&mut pipeline),
+                false => core.step(&mut pipeline, &issue, &outcome),
+            };
+            assert!((1..1 << 19).contains(&cost.total()) && cost.stalled() < cost.total(), "{issue:?} {cost:?}");
+        }
+    }
+}
