@@ -1,0 +1,124 @@
+//! The guest's standard streams, shared by host calls and devices.
+
+use std::io::{self, BufRead, BufReader, Read, Write};
+
+const BUFFER_SIZE: usize = 64 * 1024;
+
+/// A source of console input.
+pub trait Input: Read + Send {
+    /// Whether a device that is polled for input should read now. Only a terminal ever says no: waiting for a slow pipe
+    /// is what keeps the counts independent of the host's timing.
+    fn is_ready(&mut self) -> bool {
+        true
+    }
+}
+
+impl Input for io::Empty {}
+impl Input for &'static [u8] {}
+impl Input for io::Cursor<Vec<u8>> {}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stream {
+    Output,
+    Error,
+}
+
+pub struct Console {
+    input: BufReader<Box<dyn Input>>,
+    input_ended: bool,
+    output: Box<dyn Write + Send>,
+    error: Box<dyn Write + Send>,
+    /// One buffer serves both streams, so that their order is kept.
+    pending: Vec<u8>,
+    pending_stream: Stream,
+    failure: Option<io::Error>,
+}
+
+impl Console {
+    pub fn new(input: Box<dyn Input>, output: Box<dyn Write + Send>, error: Box<dyn Write + Send>) -> Self {
+        Self {
+            input: BufReader::new(input),
+            input_ended: false,
+            output,
+            error,
+            pending: Vec::new(),
+            pending_stream: Stream::Output,
+            failure: None,
+        }
+    }
+
+    #[inline]
+    pub fn write(&mut self, stream: Stream, bytes: &[u8]) {
+        if stream != self.pending_stream || self.pending.len() + bytes.len() > BUFFER_SIZE {
+            self.flush();
+            self.pending_stream = stream;
+            if bytes.len() > BUFFER_SIZE {
+                return self.send(bytes);
+            }
+        }
+        self.pending.extend_from_slice(bytes);
+    }
+
+    pub fn flush(&mut self) {
+        if !self.pending.is_empty() {
+            let mut pending = std::mem::take(&mut self.pending);
+            self.send(&pending);
+            pending.clear();
+            self.pending = pending;
+        }
+    }
+
+    /// The first failure to write the output stream. The guest is not told, so that its counts do not depend on it.
+    pub fn failure(&self) -> Option<&io::Error> {
+        self.failure.as_ref()
+    }
+
+    fn send(&mut self, bytes: &[u8]) {
+        let send_to = |sink: &mut dyn Write| sink.write_all(bytes).and_then(|()| sink.flush());
+        match self.pending_stream {
+            Stream::Output if self.failure.is_none() => self.failure = send_to(&mut self.output).err(),
+            Stream::Output => {}
+            // A broken error stream leaves nowhere to complain.
+            Stream::Error => drop(send_to(&mut self.error)),
+        }
+    }
+
+    /// Waits for the next byte. `None` is the end of the input.
+    pub fn read_byte(&mut self) -> Option<u8> {
+        if self.input_ended {
+            return None;
+        }
+        if self.input.buffer().is_empty() {
+            // The guest's prompt must show before the wait.
+            self.flush();
+        }
+        let byte = self.input.fill_buf().ok().and_then(|bytes| bytes.first().copied());
+        self.input.consume(1);
+        self.input_ended = byte.is_none();
+        byte
+    }
+
+    /// As `read_byte`, but it does not wait for a person to type.
+    pub fn poll_byte(&mut self) -> Option<u8> {
+        if self.input.buffer().is_empty() && !self.input.get_mut().is_ready() { None } else { self.read_byte() }
+    }
+
+    /// Reads up to the end of a line, as a terminal does. Where a pipe's chunks happen to end has no effect.
+    pub fn read_line(&mut self, longest: usize) -> Vec<u8> {
+        let mut line = Vec::new();
+        while line.len() < longest
+            && line.last() != Some(&b'\n')
+            && let Some(byte) = self.read_byte()
+        {
+            line.push(byte);
+        }
+        line
+    }
+}
+
+/// A console with no input, whose output is dropped.
+impl Default for Console {
+    fn default() -> Self {
+        Self::new(Box::new(io::empty()), Box::new(io::sink()), Box::new(io::sink()))
+    }
+}
