@@ -7,11 +7,13 @@ mod size;
 use serde::Deserialize;
 use tickrv_diagnostic::Result;
 
-pub const BUILTIN_NAMES: &[&str] = &["fpga", "virt", "open"];
+pub const BUILTIN_NAMES: &[&str] = &["fpga", "virt", "open", "cv32e40p-bench", "ibex-simple-system"];
 const BUILTIN_TEXTS: [&str; BUILTIN_NAMES.len()] = [
     include_str!("../machines/fpga.toml"),
     include_str!("../machines/virt.toml"),
     include_str!("../machines/open.toml"),
+    include_str!("../machines/cv32e40p-bench.toml"),
+    include_str!("../machines/ibex-simple-system.toml"),
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -73,6 +75,14 @@ pub enum DeviceKind {
     Console,
     /// One register that ends the run with the code written to it.
     Exit,
+    /// Drops writes and reads as zero: a stand-in for LEDs, or for set-up registers that do not matter to a run.
+    Ignore,
+    /// The console and halt registers of Ibex's simple system.
+    IbexControl,
+    IbexTimer,
+    /// The test status, exit and signature registers of CV32E40P's example bench.
+    Cv32e40pStatus,
+    Cv32e40pTimer,
 }
 
 /// Where a core departs from what the specification leads programs to expect.
@@ -153,7 +163,10 @@ impl DeviceKind {
             Self::Uart16550 => 0x100,
             Self::Clint => 0x1_0000,
             Self::Finisher => 0x1000,
-            Self::Console | Self::Exit => 4,
+            Self::Console | Self::Exit | Self::Ignore => 4,
+            Self::IbexControl | Self::IbexTimer => 0x400,
+            Self::Cv32e40pStatus => 0x14,
+            Self::Cv32e40pTimer => 8,
         }
     }
 }

@@ -6,6 +6,8 @@ use tickrv_board::{Board, DeviceKind};
 pub struct Timer {
     pub mtimecmp: u64,
     pub msip: bool,
+    /// Whether taking the interrupt turns the timer off.
+    pub(crate) one_shot: bool,
     /// Cycles for each tick of `mtime`.
     divisor: u64,
     /// What the guest's writes have added to `mtime`.
@@ -15,9 +17,10 @@ pub struct Timer {
 impl Timer {
     /// The timer at reset. `mtimecmp` is 0, as in QEMU and on most RTL; with no device to set it, it never fires.
     pub fn new(board: &Board) -> Self {
-        let is_mapped = board.devices.iter().any(|device| device.kind == DeviceKind::Clint);
+        let is_mapped =
+            board.devices.iter().any(|device| matches!(device.kind, DeviceKind::Clint | DeviceKind::IbexTimer));
         let mtimecmp = if is_mapped { 0 } else { u64::MAX };
-        Self { mtimecmp, msip: false, divisor: board.timer_divisor.max(1).into(), offset: 0 }
+        Self { mtimecmp, msip: false, one_shot: false, divisor: board.timer_divisor.max(1).into(), offset: 0 }
     }
 
     pub fn mtime(&self, cycles: u64) -> u64 {
@@ -26,6 +29,13 @@ impl Timer {
 
     pub fn set_mtime(&mut self, value: u64, cycles: u64) {
         self.offset = value.wrapping_sub(cycles / self.divisor);
+    }
+
+    /// The hart calls this when it takes the timer interrupt.
+    pub fn acknowledge(&mut self) {
+        if self.one_shot {
+            self.mtimecmp = u64::MAX;
+        }
     }
 
     /// `mip.MTIP`.

@@ -12,6 +12,8 @@ pub struct TimerRegisters {
 
 /// SiFive's core-local interruptor, for one hart.
 pub const CLINT: TimerRegisters = TimerRegisters { msip: Some(0), mtimecmp: 0x4000, mtime: 0xbff8 };
+/// The timer of Ibex's simple system.
+pub const IBEX_TIMER: TimerRegisters = TimerRegisters { msip: None, mtimecmp: 8, mtime: 0 };
 
 impl Device for TimerRegisters {
     fn read(&mut self, offset: u32, _: u8, bus: &mut Bus) -> u32 {

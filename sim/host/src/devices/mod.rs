@@ -1,6 +1,7 @@
 //! Memory-mapped devices. None does anything between accesses, so the machine never has to poll one.
 
 mod clint;
+mod countdown;
 mod simple;
 mod uart;
 
@@ -40,6 +41,11 @@ pub fn device(kind: DeviceKind) -> Box<dyn Device> {
         DeviceKind::Finisher => Box::new(simple::FINISHER),
         DeviceKind::Console => Box::new(simple::CONSOLE),
         DeviceKind::Exit => Box::new(simple::EXIT),
+        DeviceKind::Ignore => Box::new(simple::IGNORE),
+        DeviceKind::IbexControl => Box::new(simple::IBEX_CONTROL),
+        DeviceKind::IbexTimer => Box::new(clint::IBEX_TIMER),
+        DeviceKind::Cv32e40pStatus => Box::new(simple::CV32E40P_STATUS),
+        DeviceKind::Cv32e40pTimer => Box::new(countdown::Countdown::default()),
     }
 }
 

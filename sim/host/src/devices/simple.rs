@@ -27,6 +27,22 @@ pub const FINISHER: WriteOnly = WriteOnly(|offset, value, bus| match (offset, va
     _ => {}
 });
 
+pub const IGNORE: WriteOnly = WriteOnly(|_, _, _| {});
+
+/// After `simulator_ctrl.sv`, which has no way to report a failure.
+pub const IBEX_CONTROL: WriteOnly = WriteOnly(|offset, value, bus| match offset {
+    0 => bus.console.write(Stream::Output, &[value as u8]),
+    8 if value & 1 == 1 => bus.exit = Some(0),
+    _ => {}
+});
+
+/// After `mm_ram.sv`: a pass or a failure, an exit code, the two bounds of a signature, and "dump it and stop".
+pub const CV32E40P_STATUS: WriteOnly = WriteOnly(|offset, value, bus| match (offset, value) {
+    (0, 123_456_789) | (0x10, _) => bus.exit = Some(0),
+    (0, 1) | (4, _) => bus.exit = Some(value as i32),
+    _ => {}
+});
+
 impl Device for WriteOnly {
     fn read(&mut self, _: u32, _: u8, _: &mut Bus) -> u32 {
         0
