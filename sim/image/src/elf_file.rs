@@ -162,11 +162,11 @@ fn damaged(cause: ParseError) -> Diagnostic {
 
 fn read_sections(file: &ElfBytes<'_, LittleEndian>, length: usize, segments: &[ProgramHeader]) -> Result<Vec<Section>> {
     let (headers, names) = file.section_headers_with_strtab().map_err(damaged)?;
-    let mut loads: Vec<&ProgramHeader> = segments.iter().filter(|header| header.p_type == abi::PT_LOAD).collect();
+    let mut loads: Vec<_> = segments.iter().enumerate().filter(|(_, header)| header.p_type == abi::PT_LOAD).collect();
     if physical_addresses_are_unset(segments) {
         loads.clear();
     }
-    loads.sort_by_key(|load| load.p_offset);
+    loads.sort_by_key(|(_, load)| load.p_offset);
 
     let mut sections = Vec::new();
     let (mut name_bytes, mut loaded_bytes) = (0, 0);
@@ -205,16 +205,17 @@ pub(crate) fn physical_addresses_are_unset(segments: &[ProgramHeader]) -> bool {
 }
 
 /// A section is stored as far into its segment's physical addresses as it is into the segment's bytes in the file.
-fn load_address(section: &SectionHeader, loads_by_offset: &[&ProgramHeader]) -> u32 {
+fn load_address(section: &SectionHeader, loads_by_offset: &[(usize, &ProgramHeader)]) -> u32 {
     /// Segments without contents may share an offset with the one that is wanted.
     const CANDIDATES: usize = 64;
     let holds = |start: u64, size: u64, at: u64| start <= at && at + section.sh_size <= start + size;
-    let before = loads_by_offset.partition_point(|load| load.p_offset <= section.sh_offset);
-    let segment = loads_by_offset[..before].iter().rev().take(CANDIDATES).find(|load| {
+    let before = loads_by_offset.partition_point(|(_, load)| load.p_offset <= section.sh_offset);
+    let holders = loads_by_offset[..before].iter().rev().take(CANDIDATES).filter(|(_, load)| {
         holds(load.p_offset, load.p_filesz, section.sh_offset) && holds(load.p_vaddr, load.p_memsz, section.sh_addr)
     });
-    match segment {
-        Some(load) if section.sh_type != abi::SHT_NOBITS && section.sh_flags as u32 & abi::SHF_ALLOC != 0 => {
+    // An empty section can lie in several. GNU's tools take the first in the table.
+    match holders.min_by_key(|(index, _)| index) {
+        Some((_, load)) if section.sh_type != abi::SHT_NOBITS && section.sh_flags as u32 & abi::SHF_ALLOC != 0 => {
             (load.p_paddr + section.sh_offset - load.p_offset) as u32
         }
         _ => section.sh_addr as u32,
