@@ -12,24 +12,26 @@ const MAX_WORD_BYTES: usize = 64;
 
 /// The text between blanks and comments, with its offset. A comment that never closes is a token.
 fn tokens(text: &str) -> impl Iterator<Item = (usize, &str)> {
-    let mut rest = text;
+    let bytes = text.as_bytes();
+    let find = move |from: usize, stops: fn(u8) -> bool| {
+        bytes[from..].iter().position(|&byte| stops(byte)).map_or(bytes.len(), |length| from + length)
+    };
+    let mut at = 0;
     std::iter::from_fn(move || {
         loop {
-            rest = rest.trim_start_matches(detect::is_blank);
-            if rest.starts_with("//") || rest.starts_with('#') {
-                rest = &rest[rest.find(['\n', '\r']).unwrap_or(rest.len())..];
-            } else if let Some((_, after)) = rest.strip_prefix("/*").and_then(|body| body.split_once("*/")) {
-                rest = after;
-            } else {
-                break;
-            }
+            at = match &bytes[at..] {
+                [] => return None,
+                [b' ' | b'\n' | b'\r', ..] => at + 1,
+                [first, ..] if first.is_ascii_hexdigit() => break,
+                [b'/', b'/', ..] | [b'#', ..] => find(at, |byte| matches!(byte, b'\n' | b'\r')),
+                [b'/', b'*', ..] if let Some(length) = text[at + 2..].find("*/") => at + length + 4,
+                _ if let Some(rest) = text[at..].strip_prefix(detect::is_blank) => text.len() - rest.len(),
+                _ => break,
+            };
         }
-        let offset = text.len() - rest.len();
-        let ends = |c: char| detect::is_blank(c) || c == '/' || c == '#';
-        let length = rest.char_indices().skip(1).find(|&(_, c)| ends(c)).map_or(rest.len(), |(index, _)| index);
-        let token;
-        (token, rest) = rest.split_at(length);
-        (!token.is_empty()).then_some((offset, token))
+        let start = at;
+        at = find(at + 1, |byte| byte <= b' ' || byte == b'/' || byte == b'#');
+        Some((start, &text[start..at]))
     })
 }
 

@@ -130,13 +130,12 @@ pub fn verilog<'a>(
         write!(lines.line, "@{:08X}", address / width as u64)?;
         lines.end_line()?;
         for row in bytes.chunks(LINE_BYTES) {
-            for word in row.chunks(width) {
-                if little_endian {
-                    hex::push(&mut lines.line, UPPER, word.iter().rev());
-                } else {
-                    hex::push(&mut lines.line, UPPER, word);
-                }
-                lines.line.push(b' ');
+            // Digits are written over spaces, so that one is left after each word.
+            lines.line.resize(2 * row.len() + row.len().div_ceil(width), b' ');
+            for (index, &byte) in row.iter().enumerate() {
+                let (word, within) = (index >> width.trailing_zeros(), index & (width - 1));
+                let place = if little_endian { width.min(row.len() - word * width) - 1 - within } else { within };
+                lines.line[word * (2 * width + 1) + 2 * place..][..2].copy_from_slice(&UPPER[usize::from(byte)]);
             }
             // GNU leaves a space after a whole big-endian word, even the line's last.
             if little_endian || width == 1 || !row.len().is_multiple_of(width) {
