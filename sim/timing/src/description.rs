@@ -43,8 +43,6 @@ pub(crate) struct ClassTiming {
     pub cycles: Cycles,
     /// Cycles between its end and the start of an instruction that reads its result.
     pub result_delay: u8,
-    /// Wait states of the next fetch that pass unnoticed while it executes, on a core with no fetch queue.
-    pub hidden_waits: u8,
 }
 
 /// The cycles of what is not a class of instructions.
@@ -95,8 +93,8 @@ pub(crate) struct Fetcher {
     pub queue: usize,
     /// A word leaves the queue when its low half is used, and a register keeps the high half.
     pub aligner: bool,
-    /// With no queue: the next instruction is fetched before a branch is decided.
-    pub past_branches: bool,
+    /// With no queue: the next instruction is fetched while this one executes, even if this one is a branch.
+    pub ahead: bool,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -147,6 +145,10 @@ impl Core {
 
     pub(crate) fn timing(&self, class: Class) -> &ClassTiming {
         &self.classes[class as usize]
+    }
+
+    pub(crate) fn unit_of(&self, class: Class) -> Option<usize> {
+        self.units.iter().position(|unit| unit.classes.contains(&class))
     }
 
     /// What an instruction takes on zero-wait memory, with nothing in its way.

@@ -50,8 +50,7 @@ struct CsrEntry {
 struct FetchEntry {
     queue: Option<Spanned<i64>>,
     aligner: Option<Spanned<bool>>,
-    past_branches: Option<Spanned<bool>>,
-    hidden_waits: Table<i64>,
+    ahead: Option<Spanned<bool>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -137,12 +136,10 @@ impl Reader<'_> {
             return Err(self.error(format!("a core has at most {MAX_UNITS} units"), excess.span()));
         }
         let (cycles, events) = self.cycles(&file.cycles)?;
-        let result_delays = self.small_numbers(&file.hazards.result_delay, MAX_RESULT_DELAY as u8)?;
-        let hidden_waits = self.small_numbers(&file.fetch.hidden_waits, u8::MAX)?;
+        let result_delays = self.result_delays(&file.hazards.result_delay)?;
         let timing = |&class: &Class| ClassTiming {
             cycles: cycles.get(class).unwrap_or(Cycles::Fixed(1)),
             result_delay: result_delays.get(class).unwrap_or(0),
-            hidden_waits: hidden_waits.get(class).unwrap_or(0),
         };
         let HazardsEntry { load_overwrite, early_jump_source, stale_decode, .. } = file.hazards;
         Ok(Core {
@@ -177,9 +174,12 @@ impl Reader<'_> {
         names.iter().map(|name| self.class(name, &[])).collect()
     }
 
-    fn small_numbers(&self, table: &Table<i64>, most: u8) -> Result<ByClass<u8>> {
+    fn result_delays(&self, table: &Table<i64>) -> Result<ByClass<u8>> {
         let entry = |(name, value): (_, &Spanned<i64>)| {
-            Ok((self.class(name, &[])?, self.number(*value.get_ref(), value.span(), 0..=most.into())? as u8))
+            Ok((
+                self.class(name, &[])?,
+                self.number(*value.get_ref(), value.span(), 0..=MAX_RESULT_DELAY as u16)? as u8,
+            ))
         };
         table.iter().map(entry).collect::<Result<_>>().map(ByClass)
     }
@@ -248,18 +248,18 @@ impl Reader<'_> {
 
     fn fetcher(&self, entry: &FetchEntry) -> Result<Fetcher> {
         let set = |flag: &Option<Spanned<bool>>| flag.as_ref().filter(|flag| *flag.get_ref()).map(Spanned::span);
-        let (aligner, past_branches) = (set(&entry.aligner), set(&entry.past_branches));
+        let (aligner, ahead) = (set(&entry.aligner), set(&entry.ahead));
         let Some(words) = &entry.queue else {
             return match aligner {
                 Some(span) => Err(self.error("an aligner needs a `queue`", span)),
-                None => Ok(Fetcher { queue: 0, aligner: false, past_branches: past_branches.is_some() }),
+                None => Ok(Fetcher { queue: 0, aligner: false, ahead: ahead.is_some() }),
             };
         };
-        if let Some(span) = past_branches.or(entry.hidden_waits.keys().next().map(Spanned::span)) {
+        if let Some(span) = ahead {
             return Err(self.error("this is for cores with no `queue`: a queue fetches ahead by itself", span));
         }
         let queue = self.number(*words.get_ref(), words.span(), 2..=MAX_QUEUE_WORDS as u16)?.into();
-        Ok(Fetcher { queue, aligner: aligner.is_some(), past_branches: false })
+        Ok(Fetcher { queue, aligner: aligner.is_some(), ahead: false })
     }
 
     fn units(&self, entries: &[Spanned<UnitEntry>]) -> Result<Vec<Unit>> {

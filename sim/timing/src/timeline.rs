@@ -50,6 +50,10 @@ pub(crate) fn drains(class: Class) -> bool {
     matches!(class, Csr | Fence | FenceI | EnvironmentCall | Breakpoint | TrapReturn | Wait | Illegal)
 }
 
+fn accesses_memory(class: Class) -> bool {
+    matches!(class, Class::Load | Class::Store | Class::Atomic)
+}
+
 fn is_integer(register: Register) -> bool {
     register < 32
 }
@@ -239,7 +243,7 @@ impl<'a> Timeline<'a> {
         self.spend(cycles.min(self.core.events.issue.into()), Cause::Issue);
         self.echoes = false;
         let last_answer = self.answer;
-        let unit = self.core.units.iter().position(|unit| unit.classes.contains(&class));
+        let unit = self.core.unit_of(class);
         let mut started = None;
         // When a result could be used, were there no delay; and when the class's cycles are over.
         let (mut done, mut over) = (None, first + cycles - 1);
@@ -248,7 +252,7 @@ impl<'a> Timeline<'a> {
             over = over.max(self.answer + cycles - 1);
         } else if let Some(unit) = unit {
             started = Some((unit, self.start_operation(&self.core.units[unit], first, cycles, issue)));
-        } else if matches!(class, Class::Load | Class::Store | Class::Atomic) {
+        } else if accesses_memory(class) {
             done = Some(self.access(over, outcome, cause));
         } else {
             if !jumps {
@@ -272,7 +276,7 @@ impl<'a> Timeline<'a> {
             if jumps || drains(class) {
                 self.wait_until(over, cause);
             }
-            self.fetch_next(issue, jumps);
+            self.fetch_next(issue, jumps, over - first + 1);
         } else if jumps {
             self.jump(issue, over, cause);
         } else if drains(class) && over > self.now {
@@ -362,11 +366,14 @@ impl<'a> Timeline<'a> {
     }
 
     /// With no queue, an instruction pays for fetching the next.
-    fn fetch_next(&mut self, issue: &Issue, jumps: bool) {
+    fn fetch_next(&mut self, issue: &Issue, jumps: bool, cycles: Time) {
         let leaves_word = (issue.address & 2) + u32::from(issue.length) >= 4;
-        let wasted = jumps && issue.class == Class::Branch && self.core.fetch.past_branches;
+        let ahead = self.core.fetch.ahead;
+        let wasted = ahead && jumps && issue.class == Class::Branch;
+        let overlaps = ahead && !jumps && !accesses_memory(issue.class) && self.core.unit_of(issue.class).is_none();
+        let hidden = if overlaps { (cycles - Time::from(self.core.events.issue)).max(0) } else { 0 };
         let waits = Time::from(issue.fetch_wait) * (Time::from(jumps || leaves_word) + Time::from(wasted));
-        self.spend(waits - Time::from(self.core.timing(issue.class).hidden_waits), Cause::MemoryWait);
+        self.spend(waits - hidden, Cause::MemoryWait);
         self.room = self.now - self.decode;
     }
 

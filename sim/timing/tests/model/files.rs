@@ -34,7 +34,7 @@ fn numbers_out_of_range_are_refused() {
 #[test]
 fn settings_that_could_have_no_effect_are_refused() {
     refused("[fetch]\naligner = true", 0, "needs a `queue`");
-    refused("[fetch]\nqueue = 2\npast_branches = true", 0, "no `queue`");
+    refused("[fetch]\nqueue = 2\nahead = true", 0, "no `queue`");
     refused("[cycles]\nload = 'rs1'", 0, "not a formula");
     refused("[[unit]]\nclasses = ['load']", 0, "cannot run in a unit");
     refused("[[unit]]\nclasses = ['div']\n[[unit]]\nclasses = ['div']", 0, "another unit");

@@ -54,7 +54,7 @@ fn every_step_takes_time_whatever_the_core_and_the_memory() {
     for _ in 0..300 {
         let [a, b, c, d, e, f, g] = [(); 7].map(|()| random.random::<bool>());
         let [alu, jump, load] = [(); 3].map(|()| *[1, 1, 2, 3, 65535].choose(random).unwrap());
-        let fetch = ["", "past_branches = true", "queue = 2\naligner = true", "queue = 4"].choose(random).unwrap();
+        let fetch = ["", "ahead = true", "queue = 2\naligner = true", "queue = 4"].choose(random).unwrap();
         let core = described(&format!(
             "pipeline = {{ decode_stage = {a}, write_back_stage = {b} }}
             cycles = {{ alu = {alu}, jump = {jump}, load = {load}, div = 'rs1', fdiv = 'rs1' }}
