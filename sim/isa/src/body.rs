@@ -4,6 +4,8 @@
 //! interpreter's generator, the JIT) is one pass over the list. Stores come after every other node that can trap, and
 //! register writes come last, which is why a trap changes no register.
 
+use smallvec::SmallVec;
+
 use crate::{Binary, FloatOp, SystemCall, Unary, Width};
 
 /// The result of the node with this index.
@@ -77,6 +79,14 @@ pub struct Body {
     pub nodes: Vec<Node>,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct CsrUse {
+    pub number: u16,
+    pub writes: bool,
+    /// What it writes is a masked value, as with `csrrc`.
+    pub clears: bool,
+}
+
 impl Body {
     pub fn reads(&self, operand: usize) -> bool {
         self.nodes.contains(&Node::Read(operand as u8))
@@ -98,6 +108,31 @@ impl Body {
         self.nodes.iter().any(|node| matches!(node, Node::Latency(_)))
     }
 
+    /// Whether it has a float operation that depends on the rounding mode.
+    pub fn rounds(&self) -> bool {
+        self.nodes.iter().any(|node| matches!(node, Node::Float { op, .. } if op.rounds()))
+    }
+
+    /// The CSR that it accesses through `csr_read` or `csr_write`, if its number is known in advance.
+    pub fn csr_use(&self, fields: &[u32]) -> Option<CsrUse> {
+        let constant = |value: Value| self.constant(value, fields, 0, 0);
+        self.nodes.iter().rev().find_map(|node| match *node {
+            Node::System {
+                call: call @ (SystemCall::ReadCsr | SystemCall::WriteCsr),
+                arguments: [csr, new],
+                guard,
+            } => {
+                let is_write = call == SystemCall::WriteCsr;
+                Some(CsrUse {
+                    number: constant(csr)? as u16,
+                    writes: is_write && guard.and_then(constant) != Some(0),
+                    clears: is_write && matches!(self.nodes[usize::from(new)], Node::Binary(Binary::And, ..)),
+                })
+            }
+            _ => None,
+        })
+    }
+
     /// Whether it needs the privileged architecture even when nothing goes wrong.
     pub fn is_system(&self) -> bool {
         self.nodes.iter().any(|node| match node {
@@ -116,7 +151,7 @@ impl Body {
 
     /// The value of a node that depends on nothing but the instruction's bits and address.
     pub fn constant(&self, value: Value, fields: &[u32], pc: u32, next_pc: u32) -> Option<u32> {
-        let mut known: Vec<Option<u32>> = Vec::with_capacity(usize::from(value) + 1);
+        let mut known: SmallVec<[Option<u32>; 16]> = SmallVec::new();
         for node in &self.nodes[..=usize::from(value)] {
             let of = |value: Value| known[usize::from(value)];
             known.push(match *node {

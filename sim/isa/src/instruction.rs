@@ -138,6 +138,13 @@ impl Instruction {
         }
     }
 
+    /// The register that a behaviour's `Read` or `Write` of this operand means.
+    #[inline]
+    pub fn register(&self, operand: u8, decoded: &Decoded) -> Register {
+        let index = usize::from(operand);
+        self.syntax.operands[index].register(decoded.operands[index]).expect("only registers are read and written")
+    }
+
     pub fn rounding_operand(&self) -> Option<usize> {
         self.syntax.operands.iter().position(|operand| operand.kind == OperandKind::Rounding)
     }

@@ -18,7 +18,7 @@ pub mod register;
 mod set;
 
 pub use arch::{Extension, ExtensionId, Extensions};
-pub use body::{Body, Node, Value};
+pub use body::{Body, CsrUse, Node, Value};
 pub use class::Class;
 pub use disassemble::{Disassembly, Style};
 pub use evaluate::Context;

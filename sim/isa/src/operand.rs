@@ -46,6 +46,10 @@ impl OperandKind {
         matches!(self, Self::IntegerRegister | Self::FloatRegister)
     }
 
+    pub fn is_number(self) -> bool {
+        matches!(self, Self::Signed | Self::Unsigned)
+    }
+
     pub fn is_signed(self) -> bool {
         matches!(self, Self::Signed | Self::Relative | Self::Upper)
     }

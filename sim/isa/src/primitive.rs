@@ -246,6 +246,11 @@ impl Width {
     }
 
     #[inline(always)]
+    pub fn truncate(self, value: u32) -> u32 {
+        value & u32::MAX >> (32 - 8 * self.bytes())
+    }
+
+    #[inline(always)]
     pub fn sign_extend(self, value: u32) -> u32 {
         match self {
             Self::Byte => Unary::SignExtend8.apply(value),

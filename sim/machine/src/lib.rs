@@ -1,1 +1,29 @@
 //! The simulated hart, its memory and devices, and the interpreter.
+//!
+//! Make a [`Machine`] from a [`Setup`] and a program, then [`Machine::run`] it, or [`Machine::step`] it to see what
+//! each instruction does. `tickrv_jit::Jit::run` runs the same machine faster, to the same state and counts.
+//!
+//! Inside, code is decoded into a [`graph`] of steps, one for each instruction in each pipeline state that it is
+//! reached in. An edge of the graph is one outcome of a step, with its cost in cycles, so the timing model runs once
+//! for each edge and both engines only add up numbers.
+
+mod clock;
+mod csr;
+mod decode;
+mod dispatch;
+mod events;
+mod execute;
+pub mod float;
+pub mod graph;
+mod htif;
+mod idle;
+mod interpreter;
+mod machine;
+pub mod memory;
+mod report;
+mod system;
+
+pub use clock::Meter;
+pub use dispatch::{Leg, Pause};
+pub use machine::{Machine, Poll, Setup};
+pub use report::{Access, AccessFault, Ending, Illegal, Retired, Stop, Trap, TrapDetail, cause};

@@ -347,8 +347,7 @@ fn argument(tokens: &mut Tokens<'_>, syntax: &Syntax, wanted: &Operand) -> Parse
     if let Some(index) = syntax.operands.iter().position(|operand| operand.name == token.text) {
         tokens.advance();
         let given = syntax.operands[index].kind;
-        let is_number = |kind| matches!(kind, OperandKind::Signed | OperandKind::Unsigned);
-        let fits = given == wanted.kind || is_number(given) && is_number(wanted.kind);
+        let fits = given == wanted.kind || given.is_number() && wanted.kind.is_number();
         return if fits { Ok(Argument::Operand(index as u8)) } else { misfit() };
     }
     let value = match register::from_name(token.text) {

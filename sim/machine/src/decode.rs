@@ -1,0 +1,223 @@
+//! Fetches code and adds it to the graph, a straight run at a time.
+
+use smallvec::SmallVec;
+use tickrv_float::Rounding;
+use tickrv_isa::{Class, Decoded, Extensions, Isa, OperandKind, length_of};
+use tickrv_timing::{CsrAccess, Issue, Outcome};
+
+use crate::float::FloatMode;
+use crate::graph::{Choice, EdgeId, Key, NO_EDGE, Shape, Step, StepId};
+use crate::interpreter::{GOTO, LEAVE, Op};
+use crate::memory::{Memory, RegionKind};
+use crate::{AccessFault, Illegal, Machine, Meter, Trap, TrapDetail, cause};
+
+/// A run is paid for in advance, so near a deadline a long one would have to go by the general path.
+const MAX_RUN: usize = 48;
+
+/// An instruction's bits, and the wait states of the memory that holds it.
+pub(crate) fn fetch(memory: &Memory, pc: u32) -> Result<(u32, u8), Trap> {
+    let halfword = |address: u32| {
+        let fault = match memory.region_at(address).map(|region| region.kind) {
+            Some(RegionKind::Memory { fetch_wait, .. }) => {
+                let bytes = memory.bytes(address, 2);
+                return Ok((u32::from(u16::from_le_bytes([bytes[0], bytes[1]])), fetch_wait));
+            }
+            Some(RegionKind::Device(_)) => AccessFault::Device,
+            None => AccessFault::Unmapped,
+        };
+        Err(Trap { cause: cause::FETCH_FAULT, pc, value: address, detail: TrapDetail::Access(fault) })
+    };
+    // Only an entry point or a debugger can make the pc odd.
+    if pc & 1 != 0 {
+        return Err(Trap { cause: cause::MISALIGNED_FETCH, pc, value: pc, detail: TrapDetail::None });
+    }
+    let (low, wait) = halfword(pc)?;
+    let high = if length_of(low) == 4 { halfword(pc.wrapping_add(2))?.0 } else { 0 };
+    Ok((high << 16 | low, wait))
+}
+
+pub(crate) fn illegal(pc: u32, bits: u32, why: Illegal) -> Trap {
+    Trap { cause: cause::ILLEGAL_INSTRUCTION, pc, value: bits, detail: TrapDetail::Illegal(why) }
+}
+
+/// The address that an expanded instruction at `pc` jumps to, if it is known in advance.
+pub(crate) fn direct_target(isa: &Isa, decoded: &Decoded, pc: u32) -> Option<u32> {
+    let body = isa.behaviour(decoded.id).1;
+    body.constant(body.jump()?.0, &decoded.operands, pc, pc.wrapping_add(decoded.length.into()))
+}
+
+impl Machine {
+    /// Decodes `bits` for this hart, and gives the rounding mode that the instruction will use.
+    pub(crate) fn decode(&self, bits: u32, float: FloatMode) -> Result<(Decoded, Rounding), Illegal> {
+        let written = self.isa.decode(bits).ok_or(Illegal::Unknown)?;
+        if let Some(missing) = self.isa.instruction(written.id).needs.without(self.system.extensions).iter().next() {
+            return Err(Illegal::Extension(missing));
+        }
+        let decoded = self.isa.expand(&written);
+        let instruction = self.isa.instruction(decoded.id);
+        if !instruction.uses_fpu() {
+            return Ok((decoded, Rounding::NearestEven));
+        }
+        if float.status == FloatMode::OFF {
+            return Err(Illegal::FpuOff);
+        }
+        let rounding = match instruction.rounding_operand().map(|index| decoded.operands[index]) {
+            None if !self.isa.behaviour(decoded.id).1.rounds() => Some(Rounding::NearestEven),
+            None | Some(OperandKind::DYNAMIC_ROUNDING) => float.rounding(),
+            Some(mode) => Rounding::from_bits(mode),
+        };
+        Ok((decoded, rounding.ok_or(Illegal::RoundingMode)?))
+    }
+
+    fn needs(&self, bits: u32) -> Extensions {
+        self.isa.decode(bits).map_or(Extensions::default(), |written| self.isa.instruction(written.id).needs)
+    }
+
+    /// The step for `key`, decoded if need be.
+    pub fn step_for(&mut self, key: Key) -> StepId {
+        self.graph.step_at(key).unwrap_or_else(|| self.decode_run(key))
+    }
+
+    fn decode_run(&mut self, mut key: Key) -> StepId {
+        let first = self.graph.steps.len();
+        let loop_heads = self.short_loop_heads(key.pc(), MAX_RUN);
+        loop {
+            let id = self.graph.steps.len() as StepId;
+            let op = self.add_step(key, loop_heads.contains(&key.pc()));
+            self.graph.ops.push(op);
+            self.graph.op_steps.push(id);
+            let step = self.graph.step(id);
+            if step.shape != Shape::Straight || op.code == LEAVE {
+                break;
+            }
+            key = self.graph.edge(step.edges[0]).next;
+            if self.graph.step_at(key).is_some() || self.graph.steps.len() - first == MAX_RUN {
+                self.graph.ops.push(Op::control(GOTO, step.edges[0]));
+                self.graph.op_steps.push(id);
+                break;
+            }
+        }
+        for index in (first..self.graph.steps.len() - 1).rev() {
+            let (edge, next) = (self.graph.steps[index].edges[0], index as StepId + 1);
+            self.graph.steps[index].ahead = self.graph.edge(edge).cost + self.graph.step(next).ahead;
+            self.graph.link(edge, next);
+        }
+        first as StepId
+    }
+
+    /// Fetches an instruction that the graph will depend on.
+    fn fetch_as_code(&mut self, pc: u32) -> Result<(u32, u8), Trap> {
+        let (bits, wait) = fetch(&self.system.memory, pc)?;
+        for offset in (0..length_of(bits)).step_by(2) {
+            self.system.memory.mark_code(pc.wrapping_add(offset.into()));
+        }
+        Ok((bits, wait))
+    }
+
+    /// Adds one step, with the edges that it usually takes, and gives its native form.
+    fn add_step(&mut self, key: Key, heads_loop: bool) -> Op {
+        let (pc, float) = (key.pc(), self.graph.context(key).float);
+        let fetched = self.fetch_as_code(pc);
+        let (bits, fetch_wait) = fetched.unwrap_or_default();
+        let result = fetched.and_then(|_| self.decode(bits, float).map_err(|why| illegal(pc, bits, why)));
+        let mut step = Step {
+            key,
+            bits,
+            decoded: result.map(|(decoded, _)| decoded),
+            issue: Issue {
+                class: Class::Illegal,
+                sources: [None; 3],
+                destination: None,
+                address: pc,
+                length: length_of(bits),
+                fetch_wait,
+                csr: None,
+                fall_through: None,
+                own_latency: false,
+            },
+            shape: Shape::General,
+            rounding: result.map_or(Rounding::NearestEven, |(_, rounding)| rounding),
+            edges: SmallVec::new(),
+            off_window: 0,
+            irregular: 0,
+            entry: None,
+            may_idle: heads_loop && self.may_idle(pc, float),
+            op: self.graph.ops.len() as u32,
+            ahead: Meter(0),
+        };
+        let mut op = None;
+        let mut choices: SmallVec<[Choice; 2]> = SmallVec::new();
+        if let Ok(decoded) = step.decoded {
+            self.extensions_used = self.extensions_used | self.needs(bits);
+            self.describe(&mut step.issue, &decoded, float);
+            let target = direct_target(&self.isa, &decoded, pc);
+            step.shape = self.shape(&decoded, target, float);
+            let usual = Choice {
+                outcome: self.usual_outcome(&decoded),
+                next_pc: pc.wrapping_add(decoded.length.into()),
+                float,
+            };
+            if matches!(step.shape, Shape::Straight | Shape::Branch) {
+                choices.push(usual);
+            }
+            if let (Shape::Branch, Some(next_pc)) = (step.shape, target) {
+                choices.push(Choice { outcome: Outcome { taken: true, ..usual.outcome }, next_pc, float });
+            }
+            if matches!(step.shape, Shape::Straight | Shape::Branch | Shape::Indirect) && !step.may_idle {
+                op = Op::native(self.isa.instruction(decoded.id), &decoded, pc, step.rounding);
+            }
+        }
+        let id = self.graph.steps.len() as StepId;
+        self.graph.steps.push(step);
+        self.graph.index.insert(key, id);
+        let mut op = op.unwrap_or(Op::control(LEAVE, 0));
+        op.edge = if choices.is_empty() { NO_EDGE } else { self.graph.edges.len() as EdgeId };
+        for choice in choices {
+            self.graph.add_edge(&self.core, id, choice);
+        }
+        op
+    }
+
+    /// The outcome of an instruction that does not jump, and whose accesses fall in the window.
+    pub fn usual_outcome(&self, decoded: &Decoded) -> Outcome {
+        let body = self.isa.behaviour(decoded.id).1;
+        let data_wait = if body.loads() || body.stores() { self.system.memory.window().data_wait } else { 0 };
+        Outcome { data_wait, ..Outcome::default() }
+    }
+
+    fn shape(&self, decoded: &Decoded, target: Option<u32>, float: FloatMode) -> Shape {
+        let (class, body) = self.isa.behaviour(decoded.id);
+        let dirties_fpu = float.status != FloatMode::DIRTY && self.isa.instruction(decoded.id).uses_fpu();
+        let is_timed = body.has_latency() || self.core.latency(class).is_some();
+        match (body.jump(), target) {
+            _ if body.is_system() || dirties_fpu => Shape::General,
+            (None, _) if is_timed => Shape::Timed,
+            (None, _) => Shape::Straight,
+            _ if is_timed || body.loads() || body.stores() => Shape::General,
+            (Some(_), Some(target)) if target & self.system.misaligned_pc == 0 => Shape::Branch,
+            (Some((_, None)), None) => Shape::Indirect,
+            _ => Shape::General,
+        }
+    }
+
+    /// Fills in what the timing model wants to know of a legal instruction.
+    fn describe(&mut self, issue: &mut Issue, decoded: &Decoded, float: FloatMode) {
+        let instruction = self.isa.instruction(decoded.id);
+        let (class, body) = self.isa.behaviour(decoded.id);
+        let sources = instruction.sources(&decoded.operands);
+        issue.class = class;
+        issue.sources = std::array::from_fn(|index| sources.get(index).copied());
+        issue.destination = instruction.destinations(&decoded.operands).first().copied();
+        issue.own_latency = body.has_latency();
+        issue.csr = (body.csr_use(&decoded.operands)).map(|access| CsrAccess {
+            number: access.number,
+            writes: access.writes,
+            clears: access.clears,
+        });
+        if class == Class::Branch {
+            let next = self.fetch_as_code(issue.address.wrapping_add(issue.length.into()));
+            let next = next.ok().and_then(|(bits, _)| self.decode(bits, float).ok());
+            issue.fall_through = Some(next.map_or(Class::Illegal, |(next, _)| self.isa.behaviour(next.id).0));
+        }
+    }
+}

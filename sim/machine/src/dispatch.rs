@@ -1,0 +1,270 @@
+//! Drives the interpreter: chooses between its inner loop and the general path, and pauses where the JIT wants it to.
+
+use tickrv_timing::{Cost, Outcome};
+
+use crate::execute::{Effects, Execution};
+use crate::graph::{Choice, EdgeId, Graph, Key, Shape, StepId};
+use crate::interpreter::{self, Exit, LEAVE, Stretch};
+use crate::{Machine, Meter, Retired, Stop};
+
+/// Where [`Machine::interpret`] is to pause.
+#[derive(Clone, Copy, Debug)]
+pub struct Leg {
+    /// On arrival here by an indirect jump. An odd address never comes.
+    pub return_to: u32,
+    /// At the first backward jump, call or indirect jump from this cycle on.
+    pub sample_at: u64,
+    /// Whether to pass by compiled code that begins at the very first step.
+    pub must_advance: bool,
+    /// Whether to pause at every step, and not only after jumps, from `sample_at` on.
+    pub sample_anywhere: bool,
+}
+
+impl Leg {
+    pub const ENDLESS: Self = Self { return_to: 1, sample_at: u64::MAX, must_advance: false, sample_anywhere: false };
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Pause {
+    Stopped(Stop),
+    /// The compiled code with this number begins at the pc, and there is time to enter it.
+    Entry(u32),
+    Returned,
+    /// The pc is at this step, a good place for compiled code to begin.
+    Sample(StepId),
+    /// All compiled code is out of date.
+    Stale,
+}
+
+/// What the JIT needs of a machine.
+impl Machine {
+    pub fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
+    pub fn graph_mut(&mut self) -> &mut Graph {
+        &mut self.graph
+    }
+
+    /// Changes whenever code compiled from the graph or the window becomes out of date.
+    pub fn generation(&self) -> u64 {
+        self.generation
+    }
+
+    #[inline]
+    pub fn position(&self) -> (Key, Meter) {
+        (self.key, self.system.clock.meter)
+    }
+
+    /// Takes over from compiled code.
+    #[inline]
+    pub fn set_position(&mut self, key: Key, meter: Meter) {
+        (self.key, self.system.clock.meter) = (key, meter);
+    }
+
+    /// The cost and the next key if a step that does not jump were to end in `outcome`.
+    pub fn foresee(&mut self, id: StepId, outcome: Outcome) -> (Meter, Key) {
+        let step = self.graph.step(id);
+        let next_pc = step.key.pc().wrapping_add(step.issue.length.into());
+        self.graph.transition(&self.core, id, Choice { outcome, next_pc, float: self.graph.context(step.key).float })
+    }
+
+    /// The bits that must be clear in a jump's target.
+    pub fn misaligned_pc(&self) -> u32 {
+        self.system.misaligned_pc
+    }
+
+    /// Call before a run of [`Self::interpret`]s.
+    pub fn begin_run(&mut self, max_cycles: u64) {
+        self.max_cycles = max_cycles;
+        self.system.clock.set_deadline(0);
+    }
+
+    /// Call after it.
+    pub fn end_run(&mut self) {
+        if let Some((cycles, instructions)) = self.system.htif.as_mut().and_then(|htif| htif.exit_counts.take()) {
+            self.system.clock.set(cycles, instructions);
+        }
+        self.system.host.flush();
+    }
+
+    /// Runs the step at the pc, for which there is time, by the general path.
+    #[inline]
+    pub fn run_step(&mut self, id: StepId) {
+        if !self.graph.step(id).may_idle || self.arrive_at_loop(id, true) {
+            self.execute(id, None);
+        }
+    }
+
+    pub fn interpret(&mut self, leg: Leg) -> Pause {
+        let generation = self.generation;
+        let mut may_enter = !leg.must_advance;
+        let mut edge: Option<EdgeId> = None;
+        loop {
+            if !self.system.clock.meter.has_time() || self.graph.is_full() {
+                let key = self.key;
+                if let Err(stop) = self.attend(None) {
+                    return Pause::Stopped(stop);
+                }
+                edge = edge.filter(|_| self.key == key && self.generation == generation);
+            }
+            let id = match edge {
+                Some(edge) => self.target(edge),
+                None => self.step_for(self.key),
+            };
+            if std::mem::take(&mut self.system.memory.window_changed) {
+                self.forget_code();
+            }
+            if self.generation != generation {
+                return Pause::Stale;
+            }
+            let (step, meter) = (self.graph.step(id), self.system.clock.meter);
+            let from = edge.map(|edge| self.graph.step(self.graph.edge(edge).from));
+            if step.key.pc() == leg.return_to && from.is_some_and(|from| from.shape == Shape::Indirect) {
+                return Pause::Returned;
+            }
+            match step.entry {
+                Some((code, margin)) if may_enter && (meter + margin).has_time() => return Pause::Entry(code),
+                None if self.cycles() >= leg.sample_at
+                    && may_enter
+                    && (leg.sample_anywhere || from.is_some_and(|from| from.leads_to_anchor(step.key.pc()))) =>
+                {
+                    return Pause::Sample(id);
+                }
+                _ => may_enter = true,
+            }
+            let is_native = self.graph.ops[step.op as usize].code != LEAVE;
+            edge = if is_native && (meter + step.ahead).has_time() && !leg.sample_anywhere {
+                self.run_natively(id, leg)
+            } else if step.may_idle && !self.arrive_at_loop(id, true) {
+                None
+            } else {
+                self.execute(id, None)
+            };
+        }
+    }
+
+    /// The step that an edge leads to.
+    #[inline]
+    fn target(&mut self, edge: EdgeId) -> StepId {
+        self.graph.edge(edge).target.unwrap_or_else(|| {
+            let target = self.step_for(self.key);
+            self.graph.link(edge, target);
+            target
+        })
+    }
+
+    /// Gives the edge by which it came to the new pc, if it knows.
+    fn run_natively(&mut self, first: StepId, leg: Leg) -> Option<EdgeId> {
+        // The inner loop stops at a sample as it would at a deadline.
+        let clock = &mut self.system.clock;
+        let early = (-clock.meter.cycles() as u64).saturating_sub(leg.sample_at.saturating_sub(clock.cycles()));
+        let early = Meter::cost(early as u32, 0);
+        let mut meter = clock.meter + early;
+        let stretch = Stretch { first, misaligned_pc: self.system.misaligned_pc, return_to: leg.return_to };
+        let exit = interpreter::run(&mut self.graph, &mut self.system.memory, &mut meter, stretch);
+        self.system.clock.meter = meter - early;
+        match exit {
+            Exit::Along(edge) => Some(self.follow(edge)),
+            Exit::Unforeseen(id, choice) => {
+                let edge = self.graph.add_edge(&self.core, id, choice);
+                Some(self.follow(edge))
+            }
+            Exit::Before(id) => {
+                let step = self.graph.step(id);
+                self.key = step.key;
+                if step.entry.is_some() || step.may_idle { None } else { self.execute(id, None) }
+            }
+        }
+    }
+
+    #[inline]
+    fn follow(&mut self, id: EdgeId) -> EdgeId {
+        let link = &mut self.graph.links[id as usize];
+        link.count = link.count.wrapping_add(1);
+        let edge = self.graph.edge(id);
+        (self.key, self.system.clock.meter) = (edge.next, self.system.clock.meter + edge.cost);
+        id
+    }
+
+    /// Runs one step by the general path, and gives its edge unless the run cannot go on.
+    fn execute(&mut self, id: StepId, mut record: Option<&mut Retired>) -> Option<EdgeId> {
+        let Self { system, isa, core, graph, .. } = self;
+        let step = graph.step(id);
+        let mut effects = Effects::default();
+        let pipeline = &graph.context(step.key).pipeline;
+        let result = Execution { system, isa, core, step, pipeline, record: record.as_deref_mut() }.run(&mut effects);
+        let step = &mut self.graph.steps[id as usize];
+        step.off_window = step.off_window.saturating_add(effects.off_window.into());
+        step.irregular = step.irregular.saturating_add(effects.irregular.into());
+        if let Err(trap) = result {
+            let Some(handler) = self.enter_handler(trap) else {
+                self.reschedule();
+                return None;
+            };
+            let outcome = Outcome { trapped: true, taken: false, ..effects.outcome };
+            effects = Effects { outcome, next_pc: handler, reschedules: true, ..effects };
+        }
+        let choice = Choice { outcome: effects.outcome, next_pc: effects.next_pc, float: self.system.csrs.float };
+        let edge = self.graph.find_edge(id, choice).unwrap_or_else(|| self.graph.add_edge(&self.core, id, choice));
+        if let Some(record) = record {
+            let step = self.graph.step(id);
+            let was_fetched = !step.decoded.is_err_and(|trap| trap.cause <= crate::cause::FETCH_FAULT);
+            (record.bits, record.length) = (step.bits, if was_fetched { step.issue.length } else { 0 });
+            (record.next_pc, record.trap) = (choice.next_pc, result.err());
+            record.cost += self.cost_of(edge);
+        }
+        self.follow(edge);
+        if effects.reschedules || self.system.memory.code_changed {
+            self.reschedule();
+        }
+        Some(edge)
+    }
+
+    /// An edge's cycles, by cause.
+    pub fn cost_of(&self, edge: EdgeId) -> Cost {
+        let edge = self.graph.edge(edge);
+        let step = self.graph.step(edge.from);
+        self.core.step(&mut self.graph.context(step.key).pipeline.clone(), &step.issue, &edge.outcome)
+    }
+
+    /// Runs one instruction, or takes one interrupt, unless the count is at `max_cycles` already. The instruction that
+    /// ends a run is given as usual, and the stop comes from the next call.
+    pub fn step(&mut self, max_cycles: u64) -> Result<Retired, Stop> {
+        if max_cycles != self.max_cycles {
+            self.begin_run(max_cycles);
+        }
+        let mut record = Retired { pc: self.pc(), cycle: self.cycles(), ..Retired::default() };
+        loop {
+            if !self.system.clock.meter.has_time() || self.graph.is_full() {
+                match self.attend(Some(&mut record)) {
+                    Ok(true) => return Ok(record),
+                    Ok(false) => {}
+                    Err(stop) => {
+                        self.end_run();
+                        return Err(stop);
+                    }
+                }
+            }
+            let id = self.step_for(self.key);
+            let goes_on = !self.graph.step(id).may_idle || self.arrive_at_loop(id, false);
+            if goes_on && self.execute(id, Some(&mut record)).is_some() {
+                return Ok(record);
+            }
+        }
+    }
+
+    /// Interprets until the guest stops or the cycle count reaches `max_cycles`.
+    pub fn run(&mut self, max_cycles: u64) -> Stop {
+        self.begin_run(max_cycles);
+        if self.graph.has_entries() {
+            self.forget_code();
+        }
+        loop {
+            if let Pause::Stopped(stop) = self.interpret(Leg::ENDLESS) {
+                self.end_run();
+                return stop;
+            }
+        }
+    }
+}

@@ -1,0 +1,287 @@
+//! The general path: runs any one instruction from its description, whatever it meets.
+
+use smallvec::SmallVec;
+use tickrv_host::{GuestMemory, Reply};
+use tickrv_isa::register::{self, A0, A7};
+use tickrv_isa::{Context, Decoded, FloatOp, Instruction, Isa, SystemCall, Width};
+use tickrv_timing::{Core, Outcome, Pipeline};
+
+use crate::csr::{self, FCSR, FFLAGS, MSTATUS, Moment};
+use crate::decode::illegal;
+use crate::float::{self, FloatMode};
+use crate::graph::Step;
+use crate::memory::FIRST_STATE;
+use crate::system::{Route, System};
+use crate::{Access, Ending, Illegal, Retired, Stop, Trap, TrapDetail, cause};
+
+/// What became of one instruction.
+#[derive(Default)]
+pub(crate) struct Effects {
+    pub outcome: Outcome,
+    pub next_pc: u32,
+    /// It made an aligned access to plain memory outside the window.
+    pub off_window: bool,
+    /// It made an access that only this path can.
+    pub irregular: bool,
+    /// It may have changed when the next event is due.
+    pub reschedules: bool,
+}
+
+pub(crate) struct Execution<'a> {
+    pub system: &'a mut System,
+    pub isa: &'a Isa,
+    pub core: &'a Core,
+    pub step: &'a Step,
+    pub pipeline: &'a Pipeline,
+    pub record: Option<&'a mut Retired>,
+}
+
+struct Running<'a> {
+    on: Execution<'a>,
+    instruction: &'a Instruction,
+    decoded: &'a Decoded,
+    effects: &'a mut Effects,
+    flags: u32,
+    /// Stores wait until all are known to be allowed.
+    stores: SmallVec<[(Route, Access); 1]>,
+}
+
+impl<'a> Execution<'a> {
+    /// Leaves the registers and memory as they were if it traps.
+    #[inline]
+    pub fn run(self, effects: &'a mut Effects) -> Result<(), Trap> {
+        let (step, core) = (self.step, self.core);
+        let decoded = step.decoded.as_ref().map_err(|trap| *trap)?;
+        let (instruction, (class, body)) = (self.isa.instruction(decoded.id), self.isa.behaviour(decoded.id));
+        effects.next_pc = step.key.pc().wrapping_add(decoded.length.into());
+        let mstatus = self.system.csrs.mstatus();
+        let mut running = Running { on: self, instruction, decoded, effects, flags: 0, stores: SmallVec::new() };
+        let formula = core.latency(class).filter(|_| !step.issue.own_latency);
+        let formula = formula.map(|formula| (formula, step.formula_sources(instruction).map(|it| running.source(it))));
+        if let Err(trap) = body.run(&mut running) {
+            running.call_host(trap)?;
+        }
+        running.commit(mstatus);
+        if let Some((formula, [a, b, c])) = formula {
+            let result = step.issue.destination.map_or(0, |register| running.register(register));
+            running.latency(formula.evaluate([a, b, c, result]));
+        }
+        Ok(())
+    }
+}
+
+impl Running<'_> {
+    fn register(&self, register: u8) -> u32 {
+        self.on.system.memory.registers().words[usize::from(register)]
+    }
+
+    fn source(&self, source: Result<u8, u32>) -> u32 {
+        source.map_or_else(|immediate| immediate, |register| self.register(register))
+    }
+
+    fn set_register(&mut self, register: u8, value: u32) {
+        if register == register::ZERO {
+            return;
+        }
+        self.on.system.memory.registers_mut().words[usize::from(register)] = value;
+        if register::is_float(register) {
+            self.on.system.csrs.float.status = FloatMode::DIRTY;
+        }
+        if let Some(record) = &mut self.on.record {
+            record.writes.push((register, value));
+        }
+    }
+
+    fn commit(&mut self, old_mstatus: u32) {
+        for index in 0..self.stores.len() {
+            let (route, access) = self.stores[index];
+            if self.on.system.store(route, access.address, access.width, access.value) {
+                (self.effects.irregular, self.effects.reschedules) = (true, true);
+            }
+            self.on.record.iter_mut().for_each(|record| record.accesses.push(access));
+        }
+        let system = &mut *self.on.system;
+        if self.flags != 0 {
+            system.memory.registers_mut().fflags |= self.flags;
+            system.csrs.float.status = FloatMode::DIRTY;
+        }
+        if let Some(record) = &mut self.on.record {
+            record.csr_writes.extend((self.flags != 0).then(|| (FFLAGS, system.memory.registers().fflags)));
+            if system.csrs.mstatus() != old_mstatus && record.csr_writes.iter().all(|&(number, _)| number != MSTATUS) {
+                record.csr_writes.push((MSTATUS, system.csrs.mstatus()));
+            }
+        }
+    }
+
+    /// Serves the trap if it is a call to the host, and otherwise gives it back.
+    #[cold]
+    fn call_host(&mut self, trap: Trap) -> Result<(), Trap> {
+        const SEMIHOSTING_CALL: [u32; 3] = [0x01f0_1013, 0x0010_0073, 0x4070_5013];
+        let arguments: [u32; 6] = std::array::from_fn(|index| self.register(A0 + index as u8));
+        let number = self.register(A7);
+        let System { host, memory, clock, csrs, .. } = &mut *self.on.system;
+        let around = memory.read(trap.pc.wrapping_sub(4), 12).unwrap_or_default().as_chunks().0;
+        let (reply, ending) = match trap.cause {
+            cause::BREAKPOINT if *around == SEMIHOSTING_CALL.map(u32::to_le_bytes) => {
+                (host.semihost(memory, arguments[0], arguments[1], clock.cycles()), Ending::Semihosting)
+            }
+            cause::ENVIRONMENT_CALL if !csrs.has_handler => {
+                (host.system_call(memory, number, arguments, clock.cycles()), Ending::SystemCall)
+            }
+            _ => return Err(trap),
+        };
+        match reply {
+            Reply::Value(value) => self.set_register(A0, value as u32),
+            Reply::Exit(code) => self.on.system.stop = Some(Stop::Exited { code, ending }),
+            Reply::Unknown => return Err(trap),
+        }
+        self.effects.reschedules = true;
+        Ok(())
+    }
+
+    #[inline]
+    fn route(&mut self, address: u32, width: Width, is_store: bool) -> Result<Route, Trap> {
+        // An atomic operation faults as a store, even while it loads.
+        let writing = is_store || self.on.step.issue.class == tickrv_isa::Class::Atomic;
+        let route = self.on.system.route(address, width, writing).map_err(|(value, fault)| Trap {
+            cause: if writing { cause::STORE_FAULT } else { cause::LOAD_FAULT },
+            pc: self.pc(),
+            value,
+            detail: TrapDetail::Access(fault),
+        })?;
+        let effects = &mut *self.effects;
+        effects.outcome.split |= address % 4 + width.bytes() > 4;
+        effects.outcome.data_wait = effects.outcome.data_wait.max(route.wait);
+        let memory = &mut self.on.system.memory;
+        let window = memory.window();
+        let start = if is_store { window.store_start } else { window.start.into() };
+        if route.is_device() || !address.is_multiple_of(width.bytes()) {
+            effects.irregular = true;
+        } else if !(start..window.end).contains(&address.into()) {
+            memory.shade(address, route.region);
+            effects.off_window = true;
+        }
+        Ok(route)
+    }
+
+    fn access_csr(&mut self, number: u16, new: Option<u32>) -> Result<u32, Illegal> {
+        let Execution { system, isa, core, step, pipeline, record } = &mut self.on;
+        let is_float = (FFLAGS..=FCSR).contains(&number);
+        let delay = if csr::is_timed(number) { core.counter_delay(pipeline, &step.issue) } else { 0 };
+        let now =
+            Moment { cycles: system.clock.cycles() + u64::from(delay), instructions: system.clock.instructions() };
+        let old = system.read_csr(isa, number, now)?;
+        if is_float && system.csrs.float.status == FloatMode::OFF {
+            return Err(Illegal::FpuOff);
+        }
+        let Some(new) = new else { return Ok(old) };
+        let then = Moment { cycles: now.cycles + 1, instructions: now.instructions + 1 };
+        system.write_csr(isa, number, new, then)?;
+        if is_float {
+            system.csrs.float.status = FloatMode::DIRTY;
+        }
+        if let Some(record) = record {
+            record.csr_writes.push((number, system.read_csr(isa, number, then)?));
+        }
+        self.effects.reschedules |= !is_float;
+        Ok(old)
+    }
+}
+
+impl Context for Running<'_> {
+    type Trap = Trap;
+
+    fn field(&self, operand: u8) -> u32 {
+        self.decoded.operands[usize::from(operand)]
+    }
+
+    fn read(&self, operand: u8) -> u32 {
+        self.register(self.instruction.register(operand, self.decoded))
+    }
+
+    fn read_state(&self, slot: u8) -> u32 {
+        self.register(FIRST_STATE + slot)
+    }
+
+    fn pc(&self) -> u32 {
+        self.on.step.key.pc()
+    }
+
+    fn next_pc(&self) -> u32 {
+        self.pc().wrapping_add(self.decoded.length.into())
+    }
+
+    fn float(&mut self, op: FloatOp, arguments: [u32; 3]) -> u32 {
+        if self.on.record.is_some() {
+            return float::apply_in_software(op, arguments, self.on.step.rounding, &mut self.flags);
+        }
+        // With the flags that are set already, the quick way is open more often.
+        let old = self.on.system.memory.registers().fflags;
+        let mut flags = old;
+        let is_dirty = self.on.system.csrs.float.status == FloatMode::DIRTY;
+        let result =
+            float::apply(op, arguments, self.on.step.rounding, if is_dirty { &mut flags } else { &mut self.flags });
+        self.flags |= flags & !old;
+        result
+    }
+
+    fn load(&mut self, width: Width, address: u32) -> Result<u32, Trap> {
+        let route = self.route(address, width, false)?;
+        let value = self.on.system.load(route, address, width);
+        if let Some(record) = &mut self.on.record {
+            record.accesses.push(Access { address, width, value, is_store: false });
+        }
+        Ok(value)
+    }
+
+    fn system(&mut self, call: SystemCall, [first, second]: [u32; 2]) -> Result<u32, Trap> {
+        let (pc, bits) = (self.pc(), self.on.step.bits);
+        let system = &mut *self.on.system;
+        match call {
+            SystemCall::ReadCsr | SystemCall::WriteCsr => {
+                let new = (call == SystemCall::WriteCsr).then_some(second);
+                self.access_csr(first as u16 & 0xfff, new).map_err(|why| illegal(pc, bits, why))
+            }
+            SystemCall::Trap => Err(Trap { cause: first, pc, value: second, detail: TrapDetail::None }),
+            SystemCall::LeaveTrap => {
+                (system.handling, self.effects.reschedules) = (None, true);
+                Ok(system.csrs.leave_trap())
+            }
+            SystemCall::Wait => {
+                (system.sleeping, self.effects.reschedules) = (true, true);
+                Ok(0)
+            }
+        }
+    }
+
+    fn jump(&mut self, target: u32) -> Result<(), Trap> {
+        if target & self.on.system.misaligned_pc != 0 {
+            return Err(Trap {
+                cause: cause::MISALIGNED_FETCH,
+                pc: self.pc(),
+                value: target,
+                detail: TrapDetail::None,
+            });
+        }
+        (self.effects.next_pc, self.effects.outcome.taken) = (target, true);
+        Ok(())
+    }
+
+    fn latency(&mut self, cycles: u32) {
+        self.effects.outcome.latency = cycles.min(u16::MAX.into()) as u16;
+    }
+
+    fn store(&mut self, width: Width, address: u32, value: u32) -> Result<(), Trap> {
+        let route = self.route(address, width, true)?;
+        self.stores.push((route, Access { address, width, value: width.truncate(value), is_store: true }));
+        Ok(())
+    }
+
+    fn write(&mut self, operand: u8, value: u32) {
+        self.set_register(self.instruction.register(operand, self.decoded), value);
+    }
+
+    fn write_state(&mut self, slot: u8, value: u32) {
+        self.on.system.memory.registers_mut().words[usize::from(FIRST_STATE + slot)] = value;
+    }
+}

@@ -1,0 +1,249 @@
+//! Decoded code, as a graph that both engines run on.
+//!
+//! A [`Step`] is an instruction in one [`Context`]: the pipeline's state and the float mode. An [`Edge`] is one
+//! outcome of a step, with its cost and the key that comes next. The timing model is asked once for each edge.
+
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use tickrv_float::Rounding;
+use tickrv_isa::register::Register;
+use tickrv_isa::{Decoded, Instruction};
+use tickrv_timing::{Core, Issue, Outcome, Pipeline};
+
+use crate::float::FloatMode;
+use crate::interpreter::{LEAVE, Link, Op};
+use crate::{Meter, Trap};
+
+pub type StepId = u32;
+pub type EdgeId = u32;
+
+/// An edge that is never linked, for an indirect jump that has not yet run.
+pub(crate) const NO_EDGE: EdgeId = 0;
+
+/// An address and the number of a [`Context`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Key(pub u64);
+
+impl Key {
+    pub fn pc(self) -> u32 {
+        self.0 as u32
+    }
+
+    #[must_use]
+    pub fn at(self, pc: u32) -> Self {
+        Self(self.0 >> 32 << 32 | u64::from(pc))
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Context {
+    pub pipeline: Pipeline,
+    pub float: FloatMode,
+}
+
+/// How a step usually ends. Any step can also trap, or make an unusual access.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Shape {
+    /// By its first edge.
+    Straight,
+    /// By its first edge if it does not jump, and its second if it does, to an address known in advance.
+    Branch,
+    /// By an edge for each target.
+    Indirect,
+    /// At the next instruction, by an edge for each latency.
+    Timed,
+    /// In a way that only the general path knows.
+    General,
+}
+
+#[derive(Clone, Debug)]
+pub struct Step {
+    pub key: Key,
+    pub bits: u32,
+    /// The expanded instruction, or the trap that it always takes.
+    pub decoded: Result<Decoded, Trap>,
+    pub issue: Issue,
+    pub shape: Shape,
+    pub rounding: Rounding,
+    /// In the order in which they were first needed.
+    pub edges: SmallVec<[EdgeId; 2]>,
+    /// How often it made an aligned access to plain memory outside the window.
+    pub off_window: u32,
+    /// How often it made an access that only the general path can.
+    pub irregular: u32,
+    /// Set by the JIT where it has code that begins here: its number, and the time that it needs in hand.
+    pub entry: Option<(u32, Meter)>,
+    /// Whether an idle loop may begin here.
+    pub(crate) may_idle: bool,
+    pub(crate) op: u32,
+    /// The cost from here to the start of the last instruction of its run.
+    pub(crate) ahead: Meter,
+}
+
+impl Step {
+    pub fn may_idle(&self) -> bool {
+        self.may_idle
+    }
+
+    /// Whether it is a jump that leaves a return address.
+    pub fn is_call(&self) -> bool {
+        matches!(self.shape, Shape::Branch | Shape::Indirect) && self.issue.destination.is_some_and(|link| link != 0)
+    }
+
+    /// Whether its going to `pc` makes that the head of a loop, a function or a case.
+    pub(crate) fn leads_to_anchor(&self, pc: u32) -> bool {
+        pc <= self.key.pc() || self.shape == Shape::Indirect || self.is_call()
+    }
+
+    /// The registers, or else the values, that a latency formula has as rs1, rs2 and rs3. An immediate stands in for a
+    /// missing rs2.
+    pub fn formula_sources(&self, instruction: &Instruction) -> [Result<Register, u32>; 3] {
+        let immediate = || {
+            let index = instruction.syntax.operands.iter().position(|operand| operand.kind.is_number())?;
+            Some(self.decoded.as_ref().ok()?.operands[index])
+        };
+        let [rs1, rs2, rs3] = self.issue.sources;
+        [rs1.ok_or(0), rs2.ok_or_else(|| immediate().unwrap_or(0)), rs3.ok_or(0)]
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Edge {
+    pub from: StepId,
+    pub outcome: Outcome,
+    pub cost: Meter,
+    pub next: Key,
+    pub(crate) target: Option<StepId>,
+}
+
+/// All that decides which edge a step takes.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Choice {
+    pub outcome: Outcome,
+    pub next_pc: u32,
+    pub float: FloatMode,
+}
+
+#[derive(Default)]
+pub struct Graph {
+    pub(crate) steps: Vec<Step>,
+    pub(crate) edges: Vec<Edge>,
+    /// What the interpreter needs of each edge.
+    pub(crate) links: Vec<Link>,
+    /// The steps' native forms, in runs that end with a jump, and the step of each.
+    pub(crate) ops: Vec<Op>,
+    pub(crate) op_steps: Vec<StepId>,
+    pub(crate) index: FxHashMap<Key, StepId>,
+    /// The edges after each step's first two.
+    later_edges: FxHashMap<(StepId, Choice), EdgeId>,
+    /// The keys that indirect jumps have gone to, by address.
+    landings: FxHashMap<u32, SmallVec<[Key; 1]>>,
+    has_entries: bool,
+    contexts: Vec<Context>,
+    context_numbers: FxHashMap<Context, u32>,
+}
+
+impl Graph {
+    pub(crate) fn new() -> Self {
+        let no_edge = Edge { from: 0, outcome: Outcome::default(), cost: Meter(0), next: Key(0), target: None };
+        Self { edges: vec![no_edge], links: vec![Link::UNLINKED], ..Self::default() }
+    }
+
+    pub fn step(&self, id: StepId) -> &Step {
+        &self.steps[id as usize]
+    }
+
+    pub fn edge(&self, id: EdgeId) -> &Edge {
+        &self.edges[id as usize]
+    }
+
+    pub fn step_at(&self, key: Key) -> Option<StepId> {
+        self.index.get(&key).copied()
+    }
+
+    /// How often the interpreter has taken an edge. It does not count a straight step's first edge.
+    pub fn count(&self, edge: EdgeId) -> u32 {
+        self.links[edge as usize].count
+    }
+
+    /// The keys at which indirect jumps, such as returns, have arrived at `pc`.
+    pub fn landings(&self, pc: u32) -> &[Key] {
+        self.landings.get(&pc).map_or(&[], |keys| keys)
+    }
+
+    pub fn context(&self, key: Key) -> &Context {
+        &self.contexts[(key.0 >> 32) as usize]
+    }
+
+    pub(crate) fn key(&mut self, pc: u32, context: Context) -> Key {
+        let number = *self.context_numbers.entry(context).or_insert_with(|| {
+            self.contexts.push(context);
+            self.contexts.len() as u32 - 1
+        });
+        Key(u64::from(number) << 32).at(pc)
+    }
+
+    /// Makes the interpreter hand over to compiled code number `code` at this step.
+    pub fn set_entry(&mut self, id: StepId, code: u32, margin: Meter) {
+        let step = &mut self.steps[id as usize];
+        step.entry = Some((code, margin));
+        self.has_entries = true;
+        self.ops[step.op as usize].code = LEAVE;
+    }
+
+    pub(crate) fn has_entries(&self) -> bool {
+        self.has_entries
+    }
+
+    #[inline]
+    pub(crate) fn find_edge(&self, id: StepId, choice: Choice) -> Option<EdgeId> {
+        let edges = &self.step(id).edges;
+        let is_chosen = |&edge: &EdgeId| {
+            let Edge { outcome, next, .. } = *self.edge(edge);
+            outcome == choice.outcome && next.pc() == choice.next_pc && self.context(next).float == choice.float
+        };
+        (edges.iter().take(2).copied().find(is_chosen)).or_else(|| self.later_edges.get(&(id, choice)).copied())
+    }
+
+    pub(crate) fn add_edge(&mut self, core: &Core, id: StepId, choice: Choice) -> EdgeId {
+        let (cost, next) = self.transition(core, id, choice);
+        let edge = self.edges.len() as EdgeId;
+        self.edges.push(Edge { from: id, outcome: choice.outcome, cost, next, target: None });
+        self.links.push(Link::UNLINKED);
+        let step = &mut self.steps[id as usize];
+        if step.edges.len() >= 2 {
+            self.later_edges.insert((id, choice), edge);
+        }
+        step.edges.push(edge);
+        if step.shape == Shape::Indirect {
+            let keys = self.landings.entry(choice.next_pc).or_default();
+            if !keys.contains(&next) {
+                keys.push(next);
+            }
+        }
+        edge
+    }
+
+    /// What the timing model says of one outcome of a step.
+    pub(crate) fn transition(&mut self, core: &Core, id: StepId, choice: Choice) -> (Meter, Key) {
+        let step = self.step(id);
+        let mut pipeline = self.context(step.key).pipeline;
+        let cycles = core.step(&mut pipeline, &step.issue, &choice.outcome).total();
+        let cost = Meter::cost(cycles, (!choice.outcome.trapped).into());
+        (cost, self.key(choice.next_pc, Context { pipeline, float: choice.float }))
+    }
+
+    pub(crate) fn link(&mut self, edge: EdgeId, target: StepId) {
+        let Step { op, ahead, .. } = *self.step(target);
+        let Edge { cost, next, .. } = *self.edge(edge);
+        self.edges[edge as usize].target = Some(target);
+        let link = &mut self.links[edge as usize];
+        *link = Link { cost: cost + ahead, op, pc: next.pc(), count: link.count };
+    }
+
+    /// Past this, the graph is thrown away and made again as it is needed.
+    pub(crate) fn is_full(&self) -> bool {
+        const MAX_EDGES: usize = 1 << 21;
+        self.edges.len() > MAX_EDGES
+    }
+}

@@ -1,0 +1,234 @@
+//! A machine with a program loaded, and its state as users see it.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashSet;
+use tickrv_board::Board;
+use tickrv_diagnostic::Result;
+use tickrv_host::{GuestMemory, Host, Timer};
+use tickrv_image::Program;
+use tickrv_isa::register::{self, Register};
+use tickrv_isa::{Extensions, Isa};
+use tickrv_timing::{Core, Pipeline};
+
+use crate::clock::{Clock, SLICE};
+use crate::csr::{Csrs, Moment};
+use crate::graph::{Context, Graph, Key};
+use crate::htif::Htif;
+use crate::idle::Lap;
+use crate::memory::{FIRST_STATE, Memory};
+use crate::system::{self, System};
+use crate::{Stop, Trap};
+
+pub struct Setup {
+    pub board: Board,
+    pub isa: Arc<Isa>,
+    /// Instructions of any other extension are illegal.
+    pub extensions: Extensions,
+    pub core: Core,
+    pub host: Host,
+}
+
+/// Called with the cycles and instructions so far, about every two million cycles. The run stops if it gives false.
+pub type Poll = Box<dyn FnMut(u64, u64) -> bool + Send>;
+
+pub struct Machine {
+    pub(crate) board: Board,
+    pub(crate) isa: Arc<Isa>,
+    pub(crate) core: Core,
+    pub(crate) system: System,
+    pub(crate) graph: Graph,
+    /// The pc, the pipeline's state and the float mode.
+    pub(crate) key: Key,
+    pub(crate) generation: u64,
+    pub(crate) max_cycles: u64,
+    pub(crate) next_poll: u64,
+    pub(crate) poll: Option<Poll>,
+    pub(crate) slept: u64,
+    pub(crate) extensions_used: Extensions,
+    /// The (mask, pattern) of each instruction that can jump.
+    pub(crate) jump_patterns: Vec<(u32, u32)>,
+    /// The heads of short loops that have been seen to do work.
+    pub(crate) working_loops: FxHashSet<u32>,
+    pub(crate) last_lap: Option<Lap>,
+}
+
+impl Machine {
+    /// A machine at reset with `program`, which has been placed, in its memory.
+    pub fn new(Setup { board, isa, extensions, core, host }: Setup, program: &Program) -> Result<Self> {
+        let mut memory = Memory::new(&board, program)?;
+        let htif = Htif::find(program, &memory);
+        if let Some(htif) = htif {
+            memory.watch(u64::from(htif.tohost)..u64::from(htif.tohost) + 8);
+        }
+        memory.window_changed = false;
+        let words = &mut memory.registers_mut().words;
+        words[usize::from(register::SP)] = board.reset.sp.unwrap_or(0);
+        words[FIRST_STATE.into()..].iter_mut().zip(&isa.state).for_each(|(word, state)| *word = state.reset);
+        let system = System {
+            memory,
+            clock: Clock::default(),
+            csrs: Csrs::new(&board, &isa, extensions),
+            timer: Timer::new(&board),
+            devices: system::devices(&board),
+            host,
+            htif,
+            extensions,
+            misaligned_pc: if isa.has(extensions, "c") { 1 } else { 3 },
+            sleeping: false,
+            handling: None,
+            stop: None,
+        };
+        let mut graph = Graph::new();
+        let context = Context { pipeline: Pipeline::default(), float: system.csrs.float };
+        let jumps = isa.instructions.iter().zip(0..).filter(|&(_, id)| isa.behaviour(id).1.jump().is_some());
+        Ok(Self {
+            key: graph.key(program.entry.unwrap_or(board.reset.pc), context),
+            jump_patterns: jumps.map(|(instruction, _)| (instruction.mask, instruction.pattern)).collect(),
+            board,
+            isa,
+            core,
+            system,
+            graph,
+            generation: 0,
+            max_cycles: u64::MAX,
+            next_poll: SLICE,
+            poll: None,
+            slept: 0,
+            extensions_used: Extensions::default(),
+            working_loops: FxHashSet::default(),
+            last_lap: None,
+        })
+    }
+
+    pub fn set_poll(&mut self, poll: Poll) {
+        self.poll = Some(poll);
+    }
+
+    pub fn board(&self) -> &Board {
+        &self.board
+    }
+
+    pub fn isa(&self) -> &Arc<Isa> {
+        &self.isa
+    }
+
+    pub fn core(&self) -> &Core {
+        &self.core
+    }
+
+    pub fn host(&self) -> &Host {
+        &self.system.host
+    }
+
+    pub fn host_mut(&mut self) -> &mut Host {
+        &mut self.system.host
+    }
+
+    #[inline]
+    pub fn cycles(&self) -> u64 {
+        self.system.clock.cycles()
+    }
+
+    /// Those that retired: an instruction that traps does not count.
+    pub fn instructions(&self) -> u64 {
+        self.system.clock.instructions()
+    }
+
+    /// The part of [`Self::cycles`] that was spent asleep in `wfi`.
+    pub fn cycles_asleep(&self) -> u64 {
+        self.slept
+    }
+
+    pub fn pc(&self) -> u32 {
+        self.key.pc()
+    }
+
+    /// Also lets a guest that was idle, asleep or at a fatal trap go on.
+    pub fn set_pc(&mut self, pc: u32) {
+        self.key = self.key.at(pc);
+        self.system.sleeping = false;
+        self.revive();
+    }
+
+    pub fn register(&self, register: Register) -> u32 {
+        self.system.memory.registers().words[usize::from(register)]
+    }
+
+    pub fn set_register(&mut self, register: Register, value: u32) {
+        if register != register::ZERO {
+            self.system.memory.registers_mut().words[usize::from(register)] = value;
+        }
+    }
+
+    fn now(&self) -> Moment {
+        Moment { cycles: self.cycles(), instructions: self.instructions() }
+    }
+
+    pub fn csr(&self, number: u16) -> Option<u32> {
+        self.system.read_csr(&self.isa, number, self.now()).ok()
+    }
+
+    /// Gives `None` if there is no such CSR, or it is read-only.
+    pub fn set_csr(&mut self, number: u16, value: u32) -> Option<()> {
+        self.system.write_csr(&self.isa, number, value, self.now()).ok()?;
+        let context = Context { float: self.system.csrs.float, ..*self.graph.context(self.key) };
+        self.key = self.graph.key(self.key.pc(), context);
+        self.revive();
+        Some(())
+    }
+
+    /// Holds the interrupt lines in `lines`, laid out as in `mip`, high, and the others low.
+    pub fn set_interrupt_lines(&mut self, lines: u32) {
+        self.system.csrs.raised = lines;
+        self.revive();
+    }
+
+    /// After a change from outside, only an exit is still final.
+    fn revive(&mut self) {
+        self.system.stop = self.system.stop.filter(|stop| matches!(stop, Stop::Exited { .. }));
+        self.last_lap = None;
+        self.system.clock.set_deadline(0);
+    }
+
+    /// The trap whose handler is running.
+    pub fn handling(&self) -> Option<Trap> {
+        self.system.handling
+    }
+
+    /// Whether the guest has set `mtvec`.
+    pub fn has_handler(&self) -> bool {
+        self.system.csrs.has_handler
+    }
+
+    /// Reads memory, but no device.
+    pub fn read(&self, address: u32, length: u32) -> Option<&[u8]> {
+        self.system.memory.read(address, length)
+    }
+
+    /// Writes RAM or ROM, but no device.
+    pub fn write(&mut self, address: u32, bytes: &[u8]) -> Option<()> {
+        self.system.memory.poke(address, bytes)?;
+        self.revive();
+        Some(())
+    }
+
+    pub fn memory(&self) -> &Memory {
+        &self.system.memory
+    }
+
+    #[inline]
+    pub fn memory_mut(&mut self) -> &mut Memory {
+        &mut self.system.memory
+    }
+
+    /// The instruction's bits at `pc`, if they can be fetched.
+    pub fn fetch(&self, pc: u32) -> Option<u32> {
+        crate::decode::fetch(&self.system.memory, pc).ok().map(|(bits, _)| bits)
+    }
+
+    /// The extensions of the instructions that have run, or follow one that has with no jump between.
+    pub fn extensions_used(&self) -> Extensions {
+        self.extensions_used
+    }
+}

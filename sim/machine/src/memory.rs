@@ -1,0 +1,378 @@
+//! Guest memory, and the registers beside it.
+//!
+//! One mapping holds `[shadow | registers | guest memory]`, so that compiled code reaches all three from one host
+//! register. The guest part spans the machine's memories from the lowest address to the highest; the host gives it
+//! pages only as they are touched.
+//!
+//! Most accesses need one test: whether they lie in the [`Window`], the machine's main RAM. Stores must also lie above
+//! all code in it. For other places the shadow has a byte for each word, which says whether a plain access will do.
+
+use std::ops::Range;
+
+use bytemuck::{Pod, Zeroable};
+use memmap2::{MmapMut, MmapOptions};
+use tickrv_board::Board;
+use tickrv_diagnostic::{Diagnostic, Result};
+use tickrv_host::GuestMemory;
+use tickrv_image::Program;
+
+/// Where writes to x0 go.
+pub(crate) const SINK: u8 = 64;
+/// The first word of the descriptions' own state.
+pub const FIRST_STATE: u8 = 128;
+
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Registers {
+    /// x0 to x31, f0 to f31, and state. With 256 of them, a byte indexes them without a test.
+    pub words: [u32; 256],
+    pub fflags: u32,
+    _padding: u32,
+    /// For compiled code's own use.
+    pub scratch: [u64; 7],
+}
+
+const PAGE: usize = 4096;
+/// How far below the first guest byte the registers lie. Their place in the page keeps them from sharing cache sets
+/// and store-forwarding tags with the top of a stack.
+pub const REGISTERS_BELOW: usize = PAGE - 512;
+
+/// The bits of a shadow byte. Zero means that nothing is known yet.
+pub mod shadow {
+    pub const READABLE: u8 = 1;
+    pub const WRITABLE: u8 = 2;
+    /// The low and the high halfword hold decoded code.
+    pub const CODE: [u8; 2] = [4, 8];
+    pub const WAIT_SHIFT: u32 = 4;
+    pub const MAX_WAIT: u8 = 15;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RegionKind {
+    Memory {
+        writable: bool,
+        fetch_wait: u8,
+        data_wait: u8,
+    },
+    /// An index into the board's devices.
+    Device(usize),
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Region {
+    pub start: u32,
+    pub end: u64,
+    pub kind: RegionKind,
+}
+
+/// The main RAM. Its bounds are multiples of 4.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Window {
+    pub start: u32,
+    /// Nothing from here to the end is code, or is watched by the host.
+    pub store_start: u64,
+    pub end: u64,
+    pub data_wait: u8,
+}
+
+pub struct Memory {
+    mapping: MmapMut,
+    /// The guest addresses that the mapping covers.
+    span: Range<u64>,
+    guest_offset: usize,
+    /// No two overlap.
+    regions: Vec<Region>,
+    window: Window,
+    /// Stores here must take the general path.
+    watched: Range<u64>,
+    /// The shadow bytes that have code bits.
+    code_words: Vec<u32>,
+    /// Set when a store has changed decoded code, or code has been found above `store_start`.
+    pub(crate) code_changed: bool,
+    pub(crate) window_changed: bool,
+}
+
+/// The machine's memories with the devices and the null guard cut out of them, and the devices.
+fn regions(board: &Board, program: &Program) -> Vec<Region> {
+    let mut regions: Vec<Region> = (board.memories.iter())
+        .map(|it| {
+            let kind = RegionKind::Memory { writable: it.writable, fetch_wait: it.fetch_wait, data_wait: it.data_wait };
+            Region { start: it.base, end: it.end(), kind }
+        })
+        .collect();
+    let guard = u64::from(board.null_guard);
+    let in_guard = |address: u32| u64::from(address) < guard;
+    let guard_is_used = in_guard(program.lowest_address())
+        || program.sections().iter().any(|section| section.occupies_memory() && in_guard(section.address));
+    let holes = board.devices.iter().map(|device| u64::from(device.base)..device.end());
+    for hole in holes.chain((!guard_is_used).then_some(0..guard)) {
+        let pieces = |region: Region| {
+            let above = u64::from(region.start).max(hole.end);
+            let below = Region { end: region.end.min(hole.start), ..region };
+            let below = (u64::from(below.start) < below.end).then_some(below);
+            below.into_iter().chain((above < region.end).then_some(Region { start: above as u32, ..region }))
+        };
+        regions = regions.into_iter().flat_map(pieces).collect();
+    }
+    let devices = board.devices.iter().enumerate();
+    regions.extend(devices.map(|(index, it)| Region {
+        start: it.base,
+        end: it.end(),
+        kind: RegionKind::Device(index),
+    }));
+    regions
+}
+
+/// The RAM that holds the program's last writable section, as the stack usually follows it; else the largest.
+fn main_window(regions: &[Region], program: &Program) -> Window {
+    let mut data = program.sections().iter().filter(|section| section.is_allocated() && section.is_writable());
+    let data = data.next_back().map(|section| section.address);
+    let windows = regions.iter().filter_map(|region| match region.kind {
+        RegionKind::Memory { writable: true, data_wait, .. } => {
+            Some(Window { start: region.start, store_start: region.start.into(), end: region.end, data_wait })
+        }
+        _ => None,
+    });
+    let rank = |window: &Window| {
+        let addresses = u64::from(window.start)..window.end;
+        (data.is_some_and(|data| addresses.contains(&data.into())), addresses.end - addresses.start)
+    };
+    let start = regions.first().map_or(0, |region| region.start);
+    let empty = Window { start, store_start: start.into(), end: start.into(), data_wait: 0 };
+    windows.max_by_key(rank).unwrap_or(empty)
+}
+
+impl Memory {
+    pub(crate) fn new(board: &Board, program: &Program) -> Result<Self> {
+        let start = board.memories.iter().map(|memory| u64::from(memory.base)).min().unwrap_or(0);
+        let span = start..board.memories.iter().map(|memory| memory.end()).max().unwrap_or(0);
+        let size = span.end - span.start;
+        let guest_offset = ((size / 4) as usize).next_multiple_of(PAGE) + PAGE;
+        let mapping = usize::try_from(guest_offset as u64 + size)
+            .map_err(std::io::Error::other)
+            .and_then(|length| MmapOptions::new().len(length).no_reserve_swap().map_anon())
+            .map_err(|cause| {
+                let message =
+                    format!("cannot reserve {} MiB of address space for machine `{}`", size >> 20, board.name);
+                Diagnostic::error(format!("{message}: {cause}")).with_note("describe a machine with less memory")
+            })?;
+        let regions = regions(board, program);
+        let mut window = main_window(&regions, program);
+        if !span.contains(&window.start.into()) {
+            window = Window { start: start as u32, store_start: start, end: start, data_wait: 0 };
+        }
+        let mut memory = Self {
+            mapping,
+            span,
+            guest_offset,
+            regions,
+            window,
+            watched: 0..0,
+            code_words: Vec::new(),
+            code_changed: false,
+            window_changed: false,
+        };
+        memory.load_program(board, program)?;
+        Ok(memory)
+    }
+
+    fn load_program(&mut self, board: &Board, program: &Program) -> Result<()> {
+        for segment in &program.segments {
+            let range = segment.range();
+            if let Some(gap) = self.first_gap(range.clone(), false) {
+                let (start, end, name) = (range.start, range.end, &board.name);
+                return Err(Diagnostic::error(if gap == start {
+                    format!("the program loads at {start:#x}, where machine `{name}` has no memory")
+                } else {
+                    format!(
+                        "the program loads at {start:#x}..{end:#x}, {} bytes past the end of that memory of machine `{name}`",
+                        end - gap
+                    )
+                }));
+            }
+            let stored = self.in_mapping(segment.stored());
+            self.mapping[stored].copy_from_slice(&segment.bytes);
+        }
+        // Keeping stores' window above all likely code from the start spares compiled code from being thrown away.
+        let sections = program.sections().iter().filter(|section| section.is_allocated() && section.is_executable());
+        let mut code: Vec<Range<u64>> = sections.map(|section| section.range()).collect();
+        if code.is_empty() {
+            code.extend(program.segments.iter().filter(|segment| segment.executable).map(|segment| segment.stored()));
+        }
+        code.into_iter().for_each(|range| self.keep_stores_above(range));
+        Ok(())
+    }
+
+    fn keep_stores_above(&mut self, range: Range<u64>) {
+        if range.start < self.window.end && range.end > self.window.store_start {
+            self.window.store_start = range.end.next_multiple_of(4).min(self.window.end);
+            self.window_changed = true;
+        }
+    }
+
+    pub(crate) fn watch(&mut self, range: Range<u64>) {
+        self.keep_stores_above(range.clone());
+        self.watched = range;
+    }
+
+    pub fn window(&self) -> Window {
+        self.window
+    }
+
+    /// The guest addresses that have a place in the mapping, and a shadow.
+    pub fn span(&self) -> Range<u64> {
+        self.span.clone()
+    }
+
+    /// How far below the first guest byte the shadow begins.
+    pub fn shadow_below(&self) -> usize {
+        self.guest_offset
+    }
+
+    /// The host address of the first guest byte. It is valid for the whole mapping, for as long as `self` lives.
+    pub fn host_base(&mut self) -> *mut u8 {
+        self.mapping.as_mut_ptr().wrapping_add(self.guest_offset)
+    }
+
+    fn registers_range(&self) -> Range<usize> {
+        let start = self.guest_offset - REGISTERS_BELOW;
+        start..start + size_of::<Registers>()
+    }
+
+    #[inline]
+    pub fn registers(&self) -> &Registers {
+        bytemuck::from_bytes(&self.mapping[self.registers_range()])
+    }
+
+    #[inline]
+    pub fn registers_mut(&mut self) -> &mut Registers {
+        let range = self.registers_range();
+        bytemuck::from_bytes_mut(&mut self.mapping[range])
+    }
+
+    /// The registers and the window's bytes.
+    #[inline]
+    pub(crate) fn split(&mut self) -> (&mut Registers, &mut [u8]) {
+        let (registers, window) = (self.registers_range(), self.in_mapping(self.window.start.into()..self.window.end));
+        let (below, above) = self.mapping.split_at_mut(window.start);
+        (bytemuck::from_bytes_mut(&mut below[registers]), &mut above[..window.len()])
+    }
+
+    #[inline]
+    fn in_mapping(&self, range: Range<u64>) -> Range<usize> {
+        let offset = |address: u64| (address - self.span.start) as usize + self.guest_offset;
+        offset(range.start)..offset(range.end)
+    }
+
+    #[inline]
+    fn shadow_index(&self, address: u64) -> usize {
+        ((address - self.span.start) / 4) as usize
+    }
+
+    #[inline]
+    pub fn region_at(&self, address: u32) -> Option<&Region> {
+        self.regions.iter().find(|region| address >= region.start && u64::from(address) < region.end)
+    }
+
+    /// The first address of `range` that is not memory, or not RAM if `writing`.
+    pub(crate) fn first_gap(&self, range: Range<u64>, writing: bool) -> Option<u64> {
+        let mut address = range.start;
+        while address < range.end {
+            match u32::try_from(address).ok().and_then(|address| self.region_at(address)) {
+                Some(&Region { kind: RegionKind::Memory { writable, .. }, end, .. }) if writable || !writing => {
+                    address = end;
+                }
+                _ => return Some(address),
+            }
+        }
+        None
+    }
+
+    /// Bytes that are known to be memory.
+    #[inline]
+    pub(crate) fn bytes(&self, address: u32, length: u32) -> &[u8] {
+        &self.mapping[self.in_mapping(address.into()..u64::from(address) + u64::from(length))]
+    }
+
+    /// Writes bytes that are known to be memory, and notices if that changes code.
+    #[inline]
+    pub(crate) fn put(&mut self, address: u32, bytes: &[u8]) {
+        let range = u64::from(address)..u64::from(address) + bytes.len() as u64;
+        let place = self.in_mapping(range.clone());
+        if range.start < self.window.store_start || range.end > self.window.end {
+            let is_code = |address: u64| self.mapping[self.shadow_index(address)] & code_bit(address) != 0;
+            let mut changes = range.zip(bytes.iter().zip(&self.mapping[place.clone()]));
+            self.code_changed |= changes.any(|(address, (new, old))| new != old && is_code(address));
+        }
+        self.mapping[place].copy_from_slice(bytes);
+    }
+
+    /// Writes to any memory, ROM included, as a debugger does.
+    pub fn poke(&mut self, address: u32, bytes: &[u8]) -> Option<()> {
+        self.write_checked(address, bytes, false)
+    }
+
+    fn write_checked(&mut self, address: u32, bytes: &[u8], only_ram: bool) -> Option<()> {
+        if bytes.is_empty() {
+            return Some(());
+        }
+        let range = u64::from(address)..u64::from(address) + bytes.len() as u64;
+        self.first_gap(range, only_ram).is_none().then(|| self.put(address, bytes))
+    }
+
+    /// Notes that the halfword at `address`, which is memory, has been decoded.
+    pub(crate) fn mark_code(&mut self, address: u32) {
+        let address = u64::from(address);
+        let index = self.shadow_index(address);
+        if self.mapping[index] & (shadow::CODE[0] | shadow::CODE[1]) == 0 {
+            self.code_words.push(index as u32);
+        }
+        self.mapping[index] |= code_bit(address);
+        if (self.window.store_start..self.window.end).contains(&address) {
+            // Code that was loaded at run time is found bit by bit, so leave room for more.
+            self.keep_stores_above(address..(address + 1).next_multiple_of(0x1_0000));
+        }
+    }
+
+    pub(crate) fn forget_code(&mut self) {
+        for index in self.code_words.drain(..) {
+            self.mapping[index as usize] &= !(shadow::CODE[0] | shadow::CODE[1]);
+        }
+        self.code_changed = false;
+    }
+
+    /// Fills in the shadow around `address`, which lies in `region`, unless that has been done.
+    #[inline]
+    pub(crate) fn shade(&mut self, address: u32, region: Region) {
+        const CHUNK: u64 = 0x4000;
+        let RegionKind::Memory { writable, data_wait: wait @ ..=shadow::MAX_WAIT, .. } = region.kind else { return };
+        if self.mapping[self.shadow_index(address.into())] & shadow::READABLE != 0 {
+            return;
+        }
+        let chunk = u64::from(address) / CHUNK * CHUNK;
+        for word in (chunk.max(region.start.into())..region.end.min(chunk + CHUNK)).step_by(4) {
+            let writable = writable && (word + 4 <= self.watched.start || word >= self.watched.end);
+            let index = self.shadow_index(word);
+            self.mapping[index] |=
+                shadow::READABLE | (u8::from(writable) * shadow::WRITABLE) | wait << shadow::WAIT_SHIFT;
+        }
+    }
+}
+
+fn code_bit(address: u64) -> u8 {
+    shadow::CODE[(address >> 1 & 1) as usize]
+}
+
+impl GuestMemory for Memory {
+    fn read(&self, address: u32, length: u32) -> Option<&[u8]> {
+        if length == 0 {
+            return Some(&[]);
+        }
+        let range = u64::from(address)..u64::from(address) + u64::from(length);
+        self.first_gap(range, false).is_none().then(|| self.bytes(address, length))
+    }
+
+    fn write(&mut self, address: u32, bytes: &[u8]) -> Option<()> {
+        self.write_checked(address, bytes, true)
+    }
+}

@@ -1,0 +1,119 @@
+//! What a run tells its caller: why it stopped, and what a step did.
+
+use smallvec::SmallVec;
+use tickrv_isa::register::Register;
+use tickrv_isa::{ExtensionId, Width};
+use tickrv_timing::Cost;
+
+/// Values of `mcause`.
+pub mod cause {
+    pub const MISALIGNED_FETCH: u32 = 0;
+    pub const FETCH_FAULT: u32 = 1;
+    pub const ILLEGAL_INSTRUCTION: u32 = 2;
+    pub const BREAKPOINT: u32 = 3;
+    pub const MISALIGNED_LOAD: u32 = 4;
+    pub const LOAD_FAULT: u32 = 5;
+    pub const MISALIGNED_STORE: u32 = 6;
+    pub const STORE_FAULT: u32 = 7;
+    pub const ENVIRONMENT_CALL: u32 = 11;
+    pub const INTERRUPT: u32 = 1 << 31;
+    pub const SOFTWARE_INTERRUPT: u32 = INTERRUPT | 3;
+    pub const TIMER_INTERRUPT: u32 = INTERRUPT | 7;
+    pub const EXTERNAL_INTERRUPT: u32 = INTERRUPT | 11;
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Stop {
+    Exited {
+        code: i32,
+        ending: Ending,
+    },
+    /// It arrived at a loop that changes nothing and that no enabled interrupt can leave, or sleeps with nothing to
+    /// wake it. `handling` is the trap whose handler it is in.
+    Idle {
+        handling: Option<Trap>,
+    },
+    /// A trap that has no handler, or whose handler cannot begin. The hart is as it was before the trap.
+    Trapped(Trap),
+    /// The run can go on from this and the next.
+    CycleLimit,
+    /// The poll function asked for it.
+    Interrupted,
+}
+
+/// How the guest said that it had finished.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Ending {
+    Htif,
+    Semihosting,
+    SystemCall,
+    Device,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Trap {
+    /// One of [`cause`].
+    pub cause: u32,
+    pub pc: u32,
+    /// What the specification puts in `mtval`.
+    pub value: u32,
+    pub detail: TrapDetail,
+}
+
+/// What the cause alone does not say.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TrapDetail {
+    None,
+    Illegal(Illegal),
+    Access(AccessFault),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Illegal {
+    /// No description matches the bits.
+    Unknown,
+    /// The instruction belongs to an extension that is not enabled.
+    Extension(ExtensionId),
+    /// `mstatus.FS` is off.
+    FpuOff,
+    /// `frm` holds a reserved rounding mode.
+    RoundingMode,
+    NoSuchCsr(u16),
+    ReadOnlyCsr(u16),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum AccessFault {
+    Unmapped,
+    ReadOnly,
+    /// A fetch from a device, or an access that straddles a device's edge.
+    Device,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Access {
+    pub address: u32,
+    pub width: Width,
+    pub value: u32,
+    pub is_store: bool,
+}
+
+/// One instruction that retired or trapped, or the taking of an interrupt.
+#[derive(Clone, Debug, Default)]
+pub struct Retired {
+    pub pc: u32,
+    pub bits: u32,
+    /// In bytes; 0 for an interrupt or a failed fetch.
+    pub length: u8,
+    pub next_pc: u32,
+    /// The cycle count before it.
+    pub cycle: u64,
+    /// With the time slept, for `wfi`.
+    pub cost: Cost,
+    /// Writes to x0 are left out.
+    pub writes: SmallVec<[(Register, u32); 2]>,
+    /// The new values, with `fflags` whenever a flag was raised and `mstatus` when it changed.
+    pub csr_writes: SmallVec<[(u16, u32); 2]>,
+    pub accesses: SmallVec<[Access; 2]>,
+    pub trap: Option<Trap>,
+}

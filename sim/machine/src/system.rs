@@ -1,0 +1,110 @@
+//! All that an instruction can read or change, and the general path to memory and devices.
+
+use tickrv_board::Board;
+use tickrv_host::{Bus, Device, Host, Timer};
+use tickrv_isa::{Extensions, Width};
+
+use crate::clock::Clock;
+use crate::csr::Csrs;
+use crate::htif::Htif;
+use crate::memory::{Memory, Region, RegionKind};
+use crate::{AccessFault, Ending, Stop, Trap};
+
+pub(crate) struct System {
+    pub memory: Memory,
+    pub clock: Clock,
+    pub csrs: Csrs,
+    pub timer: Timer,
+    pub devices: Vec<Box<dyn Device>>,
+    pub host: Host,
+    pub htif: Option<Htif>,
+    pub extensions: Extensions,
+    /// The bits that must be clear in a jump's target.
+    pub misaligned_pc: u32,
+    /// Waiting in `wfi`.
+    pub sleeping: bool,
+    /// The trap whose handler is running.
+    pub handling: Option<Trap>,
+    pub stop: Option<Stop>,
+}
+
+/// Where an access goes, once it is known to be allowed.
+#[derive(Clone, Copy)]
+pub(crate) struct Route {
+    pub region: Region,
+    pub wait: u8,
+}
+
+impl Route {
+    pub fn is_device(&self) -> bool {
+        matches!(self.region.kind, RegionKind::Device(_))
+    }
+}
+
+impl System {
+    /// Fails with the first address that is at fault.
+    #[inline]
+    pub fn route(&self, address: u32, width: Width, writing: bool) -> Result<Route, (u32, AccessFault)> {
+        let find = |address: u32| {
+            let &region = self.memory.region_at(address).ok_or((address, AccessFault::Unmapped))?;
+            match region.kind {
+                RegionKind::Memory { writable: false, .. } if writing => Err((address, AccessFault::ReadOnly)),
+                RegionKind::Memory { data_wait, .. } => Ok(Route { region, wait: data_wait }),
+                RegionKind::Device(_) => Ok(Route { region, wait: 0 }),
+            }
+        };
+        let first = find(address)?;
+        if u64::from(address) + u64::from(width.bytes()) <= first.region.end {
+            return Ok(first);
+        }
+        let beyond = u32::try_from(first.region.end).map_err(|_| (0, AccessFault::Unmapped))?;
+        let second = find(beyond)?;
+        if first.is_device() || second.is_device() {
+            return Err((address, AccessFault::Device));
+        }
+        Ok(Route { wait: first.wait.max(second.wait), ..first })
+    }
+
+    fn with_device<T>(&mut self, index: usize, access: impl FnOnce(&mut dyn Device, &mut Bus) -> T) -> T {
+        let mut bus =
+            Bus { cycles: self.clock.cycles(), console: &mut self.host.console, timer: &mut self.timer, exit: None };
+        let result = access(self.devices[index].as_mut(), &mut bus);
+        if let Some(code) = bus.exit {
+            self.stop = Some(Stop::Exited { code, ending: Ending::Device });
+        }
+        result
+    }
+
+    /// Reads memory that a route has been found to.
+    #[inline]
+    pub fn peek(&self, address: u32, width: Width) -> u32 {
+        match *self.memory.bytes(address, width.bytes()) {
+            [a, b, c, d] => u32::from_le_bytes([a, b, c, d]),
+            [a, b] => u16::from_le_bytes([a, b]).into(),
+            ref bytes => bytes[0].into(),
+        }
+    }
+
+    #[inline]
+    pub fn load(&mut self, route: Route, address: u32, width: Width) -> u32 {
+        let RegionKind::Device(index) = route.region.kind else { return self.peek(address, width) };
+        let offset = address - route.region.start;
+        width.truncate(self.with_device(index, |device, bus| device.read(offset, width.bytes() as u8, bus)))
+    }
+
+    /// Gives whether the store may have had an effect beyond memory.
+    #[inline]
+    pub fn store(&mut self, route: Route, address: u32, width: Width, value: u32) -> bool {
+        if let RegionKind::Device(index) = route.region.kind {
+            let offset = address - route.region.start;
+            self.with_device(index, |device, bus| device.write(offset, width.bytes() as u8, value, bus));
+            return true;
+        }
+        self.memory.put(address, &value.to_le_bytes()[..width.bytes() as usize]);
+        self.note_htif_store(address, width)
+    }
+}
+
+pub(crate) fn devices(board: &Board) -> Vec<Box<dyn Device>> {
+    board.devices.iter().map(|device| tickrv_host::device(device.kind)).collect()
+}
