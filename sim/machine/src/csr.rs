@@ -109,7 +109,7 @@ impl Csrs {
             mie: 0,
             raised: 0,
             mtvec: board.quirks.mtvec_reset | u32::from(board.quirks.mtvec_always_vectored),
-            has_handler: board.quirks.mtvec_reset != 0,
+            has_handler: board.quirks.mtvec_reset & !3 != 0,
             mscratch: 0,
             mepc: 0,
             mcause: 0,

@@ -108,7 +108,7 @@ pub struct Retired {
     pub next_pc: u32,
     /// The cycle count before it.
     pub cycle: u64,
-    /// With the time slept, for `wfi`.
+    /// With the time slept before it, if it follows a `wfi`.
     pub cost: Cost,
     /// Writes to x0 are left out.
     pub writes: SmallVec<[(Register, u32); 2]>,
