@@ -1,0 +1,136 @@
+// The functions of math.h whose results are exact or correctly rounded, written once for both precisions.
+#include <errno.h>
+#include <limits.h>
+#include <math.h>
+
+#include "../support/ieee.h"
+
+#define ONE ((bits)BIAS << FRACTION)
+
+enum direction { TOWARD_ZERO, DOWN, UP, NEAREST_AWAY, NEAREST_EVEN };
+
+INLINE int is_zero(bits value) { return (value & ~SIGN) == 0; }
+INLINE int is_finite(bits value) { return exponent_of(value) != TOP_EXPONENT; }
+INLINE bits quieted(bits value) { return is_nan(value) ? CANONICAL_NAN : value; }
+
+// For values that are not NaN, the unsigned order of these keys is that of the values, with -0 before +0.
+INLINE bits order_key(bits value) { return value & SIGN ? ~value : value | SIGN; }
+
+static bits domain_error(void) {
+    errno = EDOM;
+    return CANONICAL_NAN;
+}
+
+INLINE bits to_whole(bits value, enum direction direction) {
+    int power = exponent_of(value) - BIAS;
+    if (power >= FRACTION) return quieted(value);
+    int is_away = direction == (value & SIGN ? DOWN : UP);
+    if (power < 0) {
+        bits magnitude = value & ~SIGN, half = ONE - HIDDEN;
+        if (direction == NEAREST_AWAY) is_away = magnitude >= half;
+        if (direction == NEAREST_EVEN) is_away = magnitude > half;
+        return (value & SIGN) | (is_away && magnitude != 0 ? ONE : 0);
+    }
+    // A carry out of the fraction steps the exponent, as it should. The bias is odd, so the unit's bit shows parity.
+    bits fraction = (HIDDEN - 1) >> power;
+    if (is_away) value += fraction;
+    if (direction == NEAREST_AWAY) value += (fraction >> 1) + 1;
+    if (direction == NEAREST_EVEN) value += (fraction >> 1) + ((value & (fraction + 1)) != 0);
+    return value & ~fraction;
+}
+
+// Moves an estimate of a root to the floor of it. Only the low 64 bits of the radicand matter. Returns the remainder.
+INLINE uint64_t settle_root(uint64_t *root, uint64_t radicand) {
+    int64_t rest = radicand - *root * *root;
+    while (rest < 0) rest += 2 * --*root + 1;
+    while ((uint64_t)rest > 2 * *root) rest -= 2 * (*root)++ + 1;
+    return rest;
+}
+
+INLINE bits square_root(bits value) {
+    if (is_nan(value) || is_zero(value) || value == INFINITE) return quieted(value);
+    if (value & SIGN) return domain_error();
+    int exponent;
+    uint64_t radicand = (uint64_t)unpack(value, &exponent) << (52 - FRACTION);
+    if ((exponent + BIAS) & 1) radicand <<= 1;
+    // Newton's method for 1 / sqrt(x), from a straight line. x, from 1 to 4, has 30 bits after the point, and this 31.
+    uint32_t x = radicand >> 22, inverse = 0x88000000 - (x >> 2) - (x >> 4);
+    for (int step = 0; step < 4; step++) {
+        uint32_t square = (uint64_t)inverse * inverse >> 32, product = (uint64_t)x * square >> 32;
+        inverse = (uint64_t)inverse * ((3 << 28) - product) >> 29;
+    }
+    uint64_t root = (uint64_t)x * inverse >> 35, rest = settle_root(&root, radicand);
+#if WIDTH == 32
+    bits significand = root << 4;
+#else
+    root = (root << 27) + ((uint64_t)(uint32_t)rest * inverse >> 31);
+    rest = settle_root(&root, radicand << 54);
+    bits significand = root << 9;
+#endif
+    return round_and_pack(0, (exponent + BIAS) >> 1, significand | (rest != 0));
+}
+
+static bits scale(bits value, int power) {
+    if (!is_finite(value) || is_zero(value)) return quieted(value);
+    int exponent;
+    bits significand = unpack(value, &exponent);
+    exponent += power > 4 * BIAS ? 4 * BIAS : power < -4 * BIAS ? -4 * BIAS : power;
+    bits result = round_and_pack(value & SIGN, exponent, significand << SPARE);
+    if (!is_finite(result) || is_zero(result)) errno = ERANGE;
+    return result;
+}
+
+static bits split_exponent(bits value, int *power) {
+    *power = 0;
+    if (!is_finite(value) || is_zero(value)) return quieted(value);
+    bits significand = unpack(value, power);
+    *power -= BIAS - 1;
+    return (value & SIGN) | (ONE - 2 * HIDDEN + significand);
+}
+
+static int power_of(bits value) {
+    int power;
+    if (is_finite(value) && !is_zero(value)) return split_exponent(value, &power), power - 1;
+    errno = EDOM;
+    return is_zero(value) ? FP_ILOGB0 : INT_MAX;
+}
+
+static real power_as_real(bits value) {
+    if (!is_finite(value)) return to_real(quieted(value & ~SIGN));
+    return is_zero(value) ? to_real(SIGN | INFINITE) : (real)power_of(value);
+}
+
+static bits split_whole(bits value, real *whole_part) {
+    bits whole = to_whole(value, TOWARD_ZERO);
+    *whole_part = to_real(whole);
+    if (is_nan(value) || is_zero(whole)) return quieted(value);
+    return whole == value ? value & SIGN : normalise_and_pack(value & SIGN, exponent_of(value), (value - whole) << SPARE);
+}
+
+// The remainder of a quotient that is truncated, or rounded to nearest even.
+static bits remainder_of(bits a, bits b, int is_nearest) {
+    if (is_nan(a) || is_nan(b)) return CANONICAL_NAN;
+    if (!is_finite(a) || is_zero(b)) return domain_error();
+    if (!is_finite(b) || is_zero(a)) return a;
+    int a_exponent, exponent, is_odd = 0;
+    bits rest = unpack(a, &a_exponent), divisor = unpack(b, &exponent), sign = a & SIGN;
+    if (a_exponent < exponent - is_nearest) return a;
+    // One bit of the quotient a step. The remainder ends up doubled, to be compared with half the divisor.
+    for (; a_exponent >= exponent; a_exponent--, rest <<= 1) {
+        if ((is_odd = rest >= divisor) != 0) rest -= divisor;
+    }
+    if (is_nearest && rest + is_odd > divisor) rest = 2 * divisor - rest, sign ^= SIGN;
+    return rest == 0 ? sign : normalise_and_pack(sign, exponent, rest << (SPARE - 1));
+}
+
+INLINE bits extreme(bits a, bits b, int wants_larger) {
+    if (is_nan(a) || is_nan(b)) return quieted(is_nan(a) ? b : a);
+    return (order_key(a) > order_key(b)) == wants_larger ? a : b;
+}
+
+static bits step_toward(bits from, bits to) {
+    if (is_nan(from) || is_nan(to)) return CANONICAL_NAN;
+    if (from == to || is_zero(from | to)) return to;
+    if (is_zero(from)) return (to & SIGN) | 1;
+    return (order_key(from) < order_key(to)) == !(from & SIGN) ? from + 1 : from - 1;
+}

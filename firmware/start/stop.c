@@ -1,0 +1,18 @@
+// The end of a program: the machine's finisher, its exit register, an idle loop, or else a call to the host.
+#include "export.h"
+#include "machine.h"
+#include "semihost.h"
+
+EXPORT _Noreturn void _exit(int status) {
+#if defined MACHINE_FINISHER
+    // The device takes 16 bits, and a failure must not become 0.
+    unsigned code = status & 0xffff ? (unsigned)status : 1;
+    *(volatile unsigned *)MACHINE_FINISHER = status == 0 ? 0x5555 : code << 16 | 0x3333;
+#elif defined MACHINE_EXIT
+    *(volatile int *)MACHINE_EXIT = status;
+#else
+    // An idle loop cannot tell of a failure.
+    if (!MACHINE_IDLE_IS_END || status != 0) semihost(SEMIHOST_EXIT_EXTENDED, (long[]){SEMIHOST_APPLICATION_EXIT, status});
+#endif
+    for (;;) continue;
+}

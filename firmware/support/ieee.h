@@ -1,0 +1,83 @@
+// The layout of a float or a double, whichever WIDTH (32 or 64) says, and how to round into it.
+// Rounding is to nearest even, no flags are raised, and a NaN result is the canonical one.
+#ifndef IEEE_H
+#define IEEE_H
+
+#include "bits.h"
+
+#if WIDTH == 32
+typedef float real;
+typedef uint32_t bits;
+#define FRACTION 23
+#define leading_zeros_of leading_zeros
+#else
+typedef double real;
+typedef uint64_t bits;
+#define FRACTION 52
+#define leading_zeros_of leading_zeros_64
+#endif
+
+#define INLINE static inline __attribute__((always_inline))
+
+#define SIGN ((bits)1 << (WIDTH - 1))
+#define HIDDEN ((bits)1 << FRACTION)
+#define INFINITE (SIGN - HIDDEN)
+#define CANONICAL_NAN (INFINITE | HIDDEN >> 1)
+#define TOP_EXPONENT ((1 << (WIDTH - 1 - FRACTION)) - 1)
+#define BIAS (TOP_EXPONENT / 2)
+
+// In a working significand, 1 is bit WIDTH - 2. That leaves one bit for a carry, and these for rounding.
+#define SPARE (WIDTH - 2 - FRACTION)
+
+union pun {
+    real real;
+    bits bits;
+};
+
+INLINE bits to_bits(real value) { return (union pun){.real = value}.bits; }
+INLINE real to_real(bits value) { return (union pun){.bits = value}.real; }
+INLINE int exponent_of(bits value) { return value >> FRACTION & TOP_EXPONENT; }
+INLINE int is_nan(bits value) { return (value & ~SIGN) > INFINITE; }
+INLINE int is_normal(int exponent) { return (unsigned)(exponent - 1) < TOP_EXPONENT - 1; }
+
+// The lowest bit records whether any bit was lost.
+INLINE bits shift_right_sticky(bits value, int count) {
+    if (count >= WIDTH) return value != 0;
+#if WIDTH == 64
+    uint32_t high = value >> 32, low = value;
+    if (count >= 32) return high >> (count - 32) | ((low | high << 1 << (63 - count)) != 0);
+    return (bits)(high >> count) << 32 | high << 1 << (31 - count) | low >> count | (low << 1 << (31 - count) != 0);
+#else
+    return value >> count | (value << 1 << (31 - count) != 0);
+#endif
+}
+
+// The significand of a finite, non-zero value, with its 1 at HIDDEN. A subnormal one gets an exponent below 1.
+INLINE bits unpack(bits value, int *exponent) {
+    bits fraction = value & (HIDDEN - 1);
+    *exponent = exponent_of(value);
+    if (__builtin_expect(*exponent != 0, 1)) return fraction | HIDDEN;
+    int shift = leading_zeros_of(fraction) - (SPARE + 1);
+    *exponent = 1 - shift;
+    return fraction << shift;
+}
+
+// Takes a working significand and a biased exponent of any size.
+INLINE bits round_and_pack(bits sign, int exponent, bits significand) {
+    if (__builtin_expect(!is_normal(exponent), 0)) {
+        if (exponent > 0) return sign | INFINITE;
+        significand = shift_right_sticky(significand, 1 - exponent);
+        exponent = 1;
+    }
+    uint32_t increment = (1 << (SPARE - 1)) - 1 + ((uint32_t)significand >> SPARE & 1);
+    // The significand's leading 1, or the carry out of it, adds to the exponent.
+    return (sign | (bits)(exponent - 1) << FRACTION) + ((significand + increment) >> SPARE);
+}
+
+// The same for a non-zero significand whose 1 is at bit WIDTH - 2 or lower.
+INLINE bits normalise_and_pack(bits sign, int exponent, bits significand) {
+    int shift = leading_zeros_of(significand) - 1;
+    return round_and_pack(sign, exponent - shift, significand << shift);
+}
+
+#endif

@@ -1,0 +1,194 @@
+#include "wide.h"
+
+#include "../start/export.h"
+#include "bits.h"
+
+enum { WORDS = WIDE_WORDS, TOP = WORDS - 1 };
+
+static void shift_left(uint32_t *number, int count) {
+    for (; count >= 32; count -= 32) {
+        for (int i = TOP; i > 0; i--) number[i] = number[i - 1];
+        number[0] = 0;
+    }
+    if (count == 0) return;
+    for (int i = TOP; i > 0; i--) number[i] = number[i] << count | number[i - 1] >> (32 - count);
+    number[0] <<= count;
+}
+
+static void shift_right_sticky(uint32_t *number, int count) {
+    uint32_t lost = 0;
+    for (count = count < 32 * WORDS ? count : 32 * WORDS; count >= 32; count -= 32) {
+        lost |= number[0];
+        for (int i = 0; i < TOP; i++) number[i] = number[i + 1];
+        number[TOP] = 0;
+    }
+    if (count > 0) {
+        lost |= number[0] << (32 - count);
+        for (int i = 0; i < TOP; i++) number[i] = number[i] >> count | number[i + 1] << (32 - count);
+        number[TOP] >>= count;
+    }
+    number[0] |= lost != 0;
+}
+
+static int is_less(const uint32_t *a, const uint32_t *b) {
+    int i = TOP;
+    while (i > 0 && a[i] == b[i]) i--;
+    return a[i] < b[i];
+}
+
+// Adds b, or subtracts it if `invert` is all ones.
+static void add_words(uint32_t *a, const uint32_t *b, uint32_t invert) {
+    uint64_t sum = invert & 1;
+    for (int i = 0; i < WORDS; i++, sum >>= 32) a[i] = sum += (uint64_t)a[i] + (b[i] ^ invert);
+}
+
+static void normalise(struct wide *value) {
+    int top = TOP;
+    while (top >= 0 && value->significand[top] == 0) top--;
+    value->kind = top < 0 ? WIDE_ZERO : WIDE_FINITE;
+    if (top < 0) return;
+    int shift = 32 * (TOP - top) + leading_zeros(value->significand[top]) - 1;
+    if (shift < 0) shift_right_sticky(value->significand, 1);
+    else shift_left(value->significand, shift);
+    value->exponent -= shift;
+}
+
+// How many bits of the fraction share a word with the sign and exponent.
+static int top_fraction_bits(int size) {
+    return size == 4 ? 23 : size == 8 ? 20 : 16;
+}
+
+EXPORT void __wide_unpack(struct wide *value, const void *packed, int size) {
+    const uint32_t *words = packed;
+    int count = size / 4, fraction_bits = top_fraction_bits(size), all_ones = 0x7fffffff >> fraction_bits;
+    int biased = words[count - 1] >> fraction_bits & all_ones;
+    value->is_negative = words[count - 1] >> 31;
+    for (int i = 0; i < WORDS; i++) value->significand[TOP - i] = i < count ? words[count - 1 - i] : 0;
+    value->significand[TOP] &= (1 << fraction_bits) - 1;
+    value->exponent = biased - all_ones / 2;
+    if (biased > 0 && biased < all_ones) {
+        value->kind = WIDE_FINITE;
+        value->significand[TOP] |= 1 << fraction_bits;
+        shift_left(value->significand, 30 - fraction_bits);
+    } else {
+        value->exponent += 31 - fraction_bits;
+        normalise(value);
+        if (biased == all_ones) value->kind = value->kind == WIDE_ZERO ? WIDE_INFINITE : WIDE_NAN;
+    }
+}
+
+EXPORT void __wide_pack(void *packed, int size, struct wide *value) {
+    uint32_t *words = packed, *significand = value->significand;
+    int count = size / 4, fraction_bits = top_fraction_bits(size), all_ones = 0x7fffffff >> fraction_bits;
+    int biased = value->exponent + all_ones / 2;
+    if (value->kind == WIDE_FINITE && biased < all_ones) {
+        // The result's words come to be the top ones, and those below decide the rounding.
+        shift_right_sticky(significand, 30 - fraction_bits + (biased < 1 ? 1 - biased : 0));
+        uint32_t rest = significand[TOP - count] | (significand[WORDS - count] & 1);
+        for (int i = 0; i < TOP - count; i++) rest |= significand[i] != 0;
+        uint32_t carry = rest > 0x80000000;
+        for (int i = 0; i < count; i++) words[i] = significand[WORDS - count + i] + carry, carry &= words[i] == 0;
+        if (biased > 1) words[count - 1] += (uint32_t)(biased - 1) << fraction_bits;
+    } else {
+        for (int i = 0; i < count - 1; i++) words[i] = 0;
+        words[count - 1] = value->kind == WIDE_ZERO ? 0 : all_ones << fraction_bits;
+    }
+    words[count - 1] |= value->kind == WIDE_NAN ? (uint32_t)1 << (fraction_bits - 1) : (uint32_t)value->is_negative << 31;
+}
+
+EXPORT void __wide_from_integer(struct wide *value, int is_negative, uint64_t magnitude) {
+    value->is_negative = is_negative;
+    value->exponent = 62;
+    value->significand[TOP] = magnitude >> 32;
+    value->significand[TOP - 1] = magnitude;
+    value->significand[2] = value->significand[1] = value->significand[0] = 0;
+    normalise(value);
+}
+
+EXPORT uint64_t __wide_to_integer(const struct wide *value, int width, int is_signed) {
+    if (value->kind == WIDE_ZERO || value->exponent < 0 || (value->is_negative && !is_signed)) return 0;
+    if (value->exponent >= width - is_signed) return (UINT64_MAX >> (64 - width + is_signed)) + value->is_negative;
+    const uint32_t *words = value->significand;
+    uint64_t top = (uint64_t)words[TOP] << 33 | (uint64_t)words[TOP - 1] << 1 | words[TOP - 2] >> 31;
+    uint64_t magnitude = top >> (63 - value->exponent);
+    return value->is_negative ? -magnitude : magnitude;
+}
+
+static void exchange(struct wide *a, struct wide *b) {
+    for (uint32_t *x = (uint32_t *)a, *y = (uint32_t *)b; x != (uint32_t *)(a + 1); x++, y++) {
+        uint32_t word = *x;
+        *x = *y, *y = word;
+    }
+}
+
+EXPORT void __wide_add(struct wide *a, struct wide *b) {
+    int is_difference = a->is_negative != b->is_negative;
+    if (a->kind != WIDE_FINITE || b->kind != WIDE_FINITE) {
+        if (a->kind < b->kind) exchange(a, b);
+        if (a->kind == b->kind && is_difference) a->kind = a->kind == WIDE_ZERO ? WIDE_ZERO : WIDE_NAN, a->is_negative = 0;
+        return;
+    }
+    if (a->exponent < b->exponent || (a->exponent == b->exponent && is_less(a->significand, b->significand))) exchange(a, b);
+    shift_right_sticky(b->significand, a->exponent - b->exponent);
+    add_words(a->significand, b->significand, is_difference ? UINT32_MAX : 0);
+    normalise(a);
+    if (a->kind == WIDE_ZERO) a->is_negative = 0;
+}
+
+// Settles a product whose kind is not finite, and says whether it did.
+static int is_special_product(struct wide *a, enum wide_kind other) {
+    int is_zero = a->kind == WIDE_ZERO || other == WIDE_ZERO, is_infinite = a->kind == WIDE_INFINITE || other == WIDE_INFINITE;
+    if (a->kind == WIDE_NAN || other == WIDE_NAN || (is_zero && is_infinite)) a->kind = WIDE_NAN;
+    else if (is_zero || is_infinite) a->kind = is_zero ? WIDE_ZERO : WIDE_INFINITE;
+    return a->kind != WIDE_FINITE;
+}
+
+// The operands are freshly unpacked, so their lowest words are zero.
+EXPORT void __wide_multiply(struct wide *a, struct wide *b) {
+    a->is_negative ^= b->is_negative;
+    if (is_special_product(a, b->kind)) return;
+    uint32_t product[2 * WORDS];
+    for (int i = 0; i <= WORDS; i++) product[i] = 0;
+    for (int i = 1; i < WORDS; i++) {
+        uint64_t sum = 0;
+        for (int j = 1; j < WORDS && a->significand[i] != 0; j++, sum >>= 32) {
+            product[i + j] = sum += (uint64_t)a->significand[i] * b->significand[j] + product[i + j];
+        }
+        product[i + WORDS] = sum;
+    }
+    for (int i = 0; i < WORDS; i++) a->significand[i] = product[WORDS + i];
+    a->significand[0] |= (product[2] | product[3] | product[4]) != 0;
+    a->exponent += b->exponent + 2;
+    normalise(a);
+}
+
+// Five digits of 27 bits, each estimated by the reciprocal and then corrected.
+EXPORT void __wide_divide(struct wide *a, struct wide *b) {
+    a->is_negative ^= b->is_negative;
+    if (is_special_product(a, b->kind == WIDE_ZERO ? WIDE_INFINITE : b->kind == WIDE_INFINITE ? WIDE_ZERO : b->kind)) return;
+    uint32_t *rest = a->significand, *divisor = b->significand, digits[5];
+    uint32_t inverse = reciprocal(divisor[TOP] << 1 | divisor[TOP - 1] >> 31);
+    // Room for a remainder that is several times the divisor.
+    shift_right_sticky(rest, 8);
+    shift_right_sticky(divisor, 8);
+    for (int step = 0; step < 5; step++) {
+        uint32_t digit = (uint64_t)(uint32_t)(rest[TOP] << 8 | rest[TOP - 1] >> 24) * inverse >> 35, borrow = 0;
+        shift_left(rest, 27);
+        for (int i = 0; i < WORDS; i++) {
+            uint64_t product = (uint64_t)digit * divisor[i] + borrow;
+            borrow = (product >> 32) + (rest[i] < (uint32_t)product);
+            rest[i] -= product;
+        }
+        for (; !is_less(rest, divisor); digit++) add_words(rest, divisor, UINT32_MAX);
+        digits[step] = digit;
+    }
+    int is_inexact = (rest[0] | rest[1] | rest[2] | rest[3] | rest[4]) != 0;
+    uint32_t *quotient = a->significand;
+    quotient[4] = digits[0] << 3 | digits[1] >> 24;
+    quotient[3] = digits[1] << 8 | digits[2] >> 19;
+    quotient[2] = digits[2] << 13 | digits[3] >> 14;
+    quotient[1] = digits[3] << 18 | digits[4] >> 9;
+    quotient[0] = digits[4] << 23 | is_inexact;
+    a->exponent -= b->exponent;
+    normalise(a);
+}

@@ -1,0 +1,98 @@
+//! What a machine file means for a program: where its sections go, and how it prints and exits.
+
+use tickrv_board::{Board, DeviceKind, Memory};
+use tickrv_diagnostic::{Diagnostic, Result};
+
+/// Where programs start on a machine that resets into its null guard, as they do on Linux.
+const PAST_NULL_GUARD: u64 = 0x1_0000;
+const STACK_ALIGNMENT: u64 = 16;
+const LARGEST_STACK: u64 = 8 << 20;
+
+struct Region<'a> {
+    name: &'a str,
+    start: u64,
+    end: u64,
+}
+
+impl<'a> Region<'a> {
+    /// From `start`, past any device there, up to the next device or the memory's end.
+    fn new(board: &Board, memory: &'a Memory, start: u32) -> Self {
+        let guard = u64::from(board.null_guard);
+        let mut start = u64::from(start);
+        if start < guard {
+            start = if memory.end() >= 16 * PAST_NULL_GUARD { guard.max(PAST_NULL_GUARD) } else { guard };
+        }
+        while let Some(device) = u32::try_from(start).ok().and_then(|start| board.device_at(start)) {
+            start = device.end();
+        }
+        let devices = board.devices.iter().map(|device| u64::from(device.base)).filter(|&base| base > start);
+        // A 32-bit linker cannot name the address after the last byte.
+        let end = devices.fold(memory.end().min((1 << 32) - STACK_ALIGNMENT), u64::min);
+        Self { name: &memory.name, start, end: end.max(start) }
+    }
+
+    fn declaration(&self) -> String {
+        format!("    \"{}\" : ORIGIN = {:#x}, LENGTH = {:#x}\n", self.name, self.start, self.end - self.start)
+    }
+}
+
+pub struct Layout<'a> {
+    board: &'a Board,
+    code: Region<'a>,
+    /// `None` if data shares the code's memory.
+    data: Option<Region<'a>>,
+    stack_top: u64,
+    /// The heap stops this far below the top of the stack.
+    stack_size: u64,
+}
+
+impl<'a> Layout<'a> {
+    /// Code goes at the reset address. Data goes where the reset `sp` points, or else in the largest RAM.
+    pub fn new(board: &'a Board) -> Result<Self> {
+        let code_memory = board.memory_at(board.reset.pc).expect("a machine resets into one of its memories");
+        let largest = board.memories.iter().filter(|it| it.writable).max_by_key(|it| (it.size, *it != code_memory));
+        let data_memory = board.reset.sp.and_then(|sp| board.memory_at(sp.wrapping_sub(4))).or(largest);
+        let data_memory = data_memory.ok_or_else(|| {
+            Diagnostic::error(format!("the machine `{}` has no writable memory for data and the stack", board.name))
+        })?;
+        let code = Region::new(board, code_memory, board.reset.pc);
+        let data = (data_memory != code_memory).then(|| Region::new(board, data_memory, data_memory.base));
+        let ram = data.as_ref().unwrap_or(&code);
+        let reset_sp = board.reset.sp.map(u64::from).filter(|sp| (ram.start + 1..=ram.end).contains(sp));
+        let stack_top = reset_sp.unwrap_or(ram.end) & !(STACK_ALIGNMENT - 1);
+        let stack_size = (stack_top.saturating_sub(ram.start) / 4).min(LARGEST_STACK);
+        Ok(Self { board, code, data, stack_top, stack_size })
+    }
+
+    /// `roots` are symbols to keep even if nothing refers to them.
+    pub fn linker_script<'r>(&self, template: &str, roots: impl Iterator<Item = &'r String>) -> String {
+        let ram = self.data.as_ref().unwrap_or(&self.code);
+        let regions: String = [&self.code].into_iter().chain(&self.data).map(Region::declaration).collect();
+        let is_plain = |name: &&String| name.chars().all(|it| it.is_ascii_alphanumeric() || "_.$".contains(it));
+        let roots: String = roots.filter(is_plain).map(|name| format!("EXTERN(\"{name}\")\n")).collect();
+        format!(
+            "MEMORY {{\n{regions}}}\nREGION_ALIAS(\"__code\", \"{}\")\nREGION_ALIAS(\"__data\", \"{}\")\n\
+             __stack = {:#x};\nPROVIDE(__stack_size = {:#x});\n\n{template}\n{roots}",
+            self.code.name, ram.name, self.stack_top, self.stack_size
+        )
+    }
+
+    /// The macros that the sources in firmware/start read.
+    pub fn macros(&self) -> Vec<String> {
+        let devices = [
+            ("UART16550", DeviceKind::Uart16550),
+            ("CONSOLE", DeviceKind::Console),
+            ("FINISHER", DeviceKind::Finisher),
+            ("EXIT", DeviceKind::Exit),
+        ];
+        let addresses = devices.into_iter().filter_map(|(name, kind)| {
+            Some((name, self.board.devices.iter().find(|device| device.kind == kind)?.base.into()))
+        });
+        let values = [
+            ("STACK", self.stack_top),
+            ("IDLE_IS_END", self.board.idle_is_end.into()),
+            ("COUNTERS_INHIBITED", self.board.quirks.counters_inhibited.into()),
+        ];
+        addresses.chain(values).map(|(name, value): (_, u64)| format!("-DMACHINE_{name}={value:#x}")).collect()
+    }
+}
