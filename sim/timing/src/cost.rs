@@ -88,6 +88,9 @@ impl Cost {
 
 impl AddAssign for Cost {
     fn add_assign(&mut self, other: Self) {
+        if self.total() == 0 {
+            self.stalled = other.stalled;
+        }
         other.parts().into_iter().for_each(|(cause, cycles)| self.charge(cause, cycles));
     }
 }

@@ -55,6 +55,8 @@ pub(crate) struct EventCycles {
     pub split_access: u16,
     /// A load or store that traps.
     pub access_fault: u16,
+    /// A CSR access that traps.
+    pub illegal_csr: u16,
     /// Any other trap but those of `ecall` and `ebreak`.
     pub illegal: u16,
     pub interrupt: u16,
@@ -119,6 +121,8 @@ pub(crate) struct Unit {
     pub shares_write_port: bool,
     /// An operation that starts while a memory access is unanswered runs twice.
     pub reruns_behind_memory: bool,
+    /// Its classes' cycles include 256 for each cycle that the instruction must wait before the unit accepts it.
+    pub start_delays: bool,
 }
 
 impl Unit {
@@ -155,6 +159,7 @@ impl Core {
     pub(crate) fn cycles(&self, issue: &Issue, outcome: &Outcome) -> u16 {
         match issue.class {
             Class::Load | Class::Store | Class::Atomic if outcome.trapped => self.events.access_fault,
+            Class::Csr if outcome.trapped => self.events.illegal_csr,
             class if outcome.trapped && !matches!(class, Class::EnvironmentCall | Class::Breakpoint) => {
                 self.events.illegal
             }

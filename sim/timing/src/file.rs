@@ -70,10 +70,11 @@ struct UnitEntry {
     blocks_decode: Vec<Spanned<String>>,
     shares_write_port: bool,
     reruns_behind_memory: bool,
+    start_delays: bool,
 }
 
 /// The keys of `[cycles]` that are not classes.
-const EVENTS: [&str; 4] = ["taken_branch", "split_access", "access_fault", "interrupt"];
+const EVENTS: [&str; 5] = ["taken_branch", "split_access", "access_fault", "illegal_csr", "interrupt"];
 
 /// The class whose settings `class` takes where a file gives it none.
 fn stand_in(class: Class) -> Option<Class> {
@@ -212,6 +213,7 @@ impl Reader<'_> {
             taken_branch: event("taken_branch", 1, fixed(Class::Jump))?,
             split_access: event("split_access", 0, fixed(Class::Load))?,
             access_fault: event("access_fault", 1, illegal)?,
+            illegal_csr: event("illegal_csr", 1, illegal)?,
             illegal,
             interrupt: event("interrupt", 1, illegal)?,
         };
@@ -284,6 +286,7 @@ impl Reader<'_> {
                 blocks_decode: self.classes(&entry.blocks_decode)?,
                 shares_write_port: entry.shares_write_port,
                 reruns_behind_memory: entry.reruns_behind_memory,
+                start_delays: entry.start_delays,
             });
         }
         Ok(units)

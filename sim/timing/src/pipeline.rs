@@ -21,9 +21,11 @@ pub(crate) struct Result {
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub(crate) struct Operation {
     pub destination: Option<Register>,
-    /// The cycle in which it writes its result. If 0, the last instruction wanted the write port in that same cycle,
-    /// and the next one decides which of them had to wait.
+    /// The cycle in which it writes its result. One that has just passed is kept while the next instruction can tell.
     pub finish: Time,
+    /// If it finished while the last instruction was using the write port: whether that instruction is `jalr`. Which of
+    /// the two had to wait depends on the next one.
+    pub contested: Option<bool>,
     pub cause: Cause,
 }
 

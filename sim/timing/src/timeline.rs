@@ -40,7 +40,9 @@ impl Core {
     pub fn counter_delay(&self, pipeline: &Pipeline, issue: &Issue) -> u32 {
         let mut timeline = Timeline::new(self, *pipeline, issue.fetch_wait);
         timeline.begin(issue);
-        timeline.cost.stalled + u32::from(self.stages.counter_offset)
+        // With no queue, a fetch is charged to the instruction before it, so the count is always one fetch short.
+        let uncharged = if timeline.has_queue() { 0 } else { issue.fetch_wait };
+        timeline.cost.stalled + u32::from(self.stages.counter_offset) + u32::from(uncharged)
     }
 }
 
@@ -170,12 +172,15 @@ impl<'a> Timeline<'a> {
 
     /// Brings the instruction to the cycle before it starts.
     fn begin(&mut self, issue: &Issue) {
-        self.settle_write_port(issue.class == Class::JumpRegister);
+        let straddles = self.fetch.at_target() && issue.address & 2 != 0 && issue.length == 4;
+        // A target that straddles two words comes late, and leaves the jump in the decode stage meanwhile.
+        self.settle_write_port(
+            |last_is_jalr| if straddles { last_is_jalr } else { issue.class == Class::JumpRegister },
+        );
         let mut taken = self.room;
         if self.has_queue() {
-            let straddles = self.fetch.at_target() && issue.address & 2 != 0 && issue.length == 4;
             taken = self.fetch.take(issue.address, issue.length, self.decode_ready());
-            self.wait_until((taken + self.decode).min(straddles.into()), Cause::Jump);
+            self.wait_until((taken + self.decode).min(self.now + Time::from(straddles)), Cause::Jump);
             self.wait_until(taken + self.decode, Cause::MemoryWait);
         }
         self.decoded = taken + 1;
@@ -185,15 +190,16 @@ impl<'a> Timeline<'a> {
         self.start = self.now + 1;
     }
 
-    /// If a unit and the last instruction both wanted the write port, the instruction stays a cycle longer, unless it
-    /// is `jalr` that follows it: then the unit holds its result back.
-    fn settle_write_port(&mut self, unit_yields: bool) {
+    /// If a unit finished in the last cycle of an instruction that needs the write port, that instruction stays a cycle
+    /// longer. But while `jalr` is in the decode stage, it is the unit that holds its result back.
+    fn settle_write_port(&mut self, jalr_in_decode: impl Fn(bool) -> bool) {
         for unit in 0..self.core.units.len() {
-            let Some(operation) = self.state.operations[unit].filter(|operation| operation.finish == 0) else {
+            let Some(operation @ Operation { contested: Some(by_jalr), .. }) = self.state.operations[unit] else {
                 continue;
             };
-            self.state.operations[unit] = unit_yields.then_some(Operation { finish: 1, ..operation });
-            if !unit_yields {
+            let finish = if jalr_in_decode(by_jalr) { 1 } else { operation.finish };
+            self.state.operations[unit] = Some(Operation { finish, contested: None, ..operation });
+            if finish == 0 {
                 self.end = 1;
                 self.wait_until(1, operation.cause);
             }
@@ -217,7 +223,7 @@ impl<'a> Timeline<'a> {
             }
         }
         for (unit, operation) in self.operations() {
-            let Operation { destination, finish, cause } = operation;
+            let Operation { destination, finish, cause, .. } = operation;
             if unit.blocks_decode.contains(&issue.class) {
                 self.wait_until(finish + 1, cause);
             } else if destination.is_some_and(reads) {
@@ -267,7 +273,7 @@ impl<'a> Timeline<'a> {
         self.room = if self.decode == 1 { self.start - 1 } else { self.end };
         self.share_write_port(issue, outcome, last_answer, jumps);
         if let Some((unit, operation)) = started {
-            self.state.operations[unit] = Some(operation).filter(|operation| operation.finish > self.now);
+            self.state.operations[unit] = Some(operation);
         } else if !outcome.trapped {
             let done = done.unwrap_or(self.end);
             self.produce(issue, done);
@@ -285,15 +291,18 @@ impl<'a> Timeline<'a> {
         }
     }
 
-    fn start_operation(&mut self, unit: &Unit, first: Time, cycles: Time, issue: &Issue) -> Operation {
+    fn start_operation(&mut self, unit: &Unit, mut first: Time, mut cycles: Time, issue: &Issue) -> Operation {
         let cause = cause_of(issue);
-        let mut finish = first + cycles - 1;
-        if unit.reruns_behind_memory && self.answer > first {
-            self.wait_until(finish + 1, cause);
-            finish += cycles;
+        let mut delay = 0;
+        if unit.start_delays && !issue.own_latency {
+            (delay, cycles) = (cycles / 256, (cycles % 256).max(1));
         }
+        if unit.reruns_behind_memory && self.answer > first + delay {
+            first += delay + cycles;
+        }
+        self.wait_until(first + delay, cause);
         self.wait_until(self.answer, Cause::MemoryWait);
-        Operation { destination: issue.destination, finish, cause }
+        Operation { destination: issue.destination, finish: first + delay + cycles - 1, contested: None, cause }
     }
 
     /// A load or store whose own cycles are over in cycle `over`. Returns when its value is there, on a par with the
@@ -325,26 +334,27 @@ impl<'a> Timeline<'a> {
     /// Settles the write-back of each unit whose result comes while this instruction executes.
     fn share_write_port(&mut self, issue: &Issue, outcome: &Outcome, last_answer: Time, jumps: bool) {
         let writes = writes_from_execute(issue) && !outcome.trapped;
-        // The unit's result waits in a register during these cycles.
-        let stale_jump = issue.class == Class::JumpRegister && self.decoded >= self.start - 1;
+        // A jump that did not leave early has nothing behind it in the decode stage but its own stale copy.
+        let alone = jumps && self.decoded >= self.start - 1;
         let start = self.start;
+        // The unit's result waits in a register during these cycles.
         let held = |cycle: Time| {
             outcome.split
-                || writes && (cycle == last_answer || stale_jump)
+                || writes && (cycle == last_answer || alone && issue.class == Class::JumpRegister)
                 || issue.class == Class::MultiplyHigh && cycle > start
         };
-        for (index, unit) in self.core.units.iter().enumerate() {
+        for (index, _) in self.core.units.iter().enumerate().filter(|(_, unit)| unit.shares_write_port) {
             let Some(mut operation) = self.state.operations[index] else { continue };
-            let shared = unit.shares_write_port;
-            while shared && (self.start..=self.end).contains(&operation.finish) && held(operation.finish) {
+            while (start..=self.end).contains(&operation.finish) && held(operation.finish) {
                 operation.finish += 1;
             }
-            let collides = shared && writes && operation.finish == self.end;
-            if collides && jumps {
+            if writes && alone && operation.finish == self.end {
                 self.end += 1;
                 self.wait_until(self.end, operation.cause);
             }
-            self.state.operations[index] = (operation.finish > self.end || collides && !jumps).then_some(operation);
+            let contested = writes && !alone && (start..=self.end).contains(&operation.finish);
+            operation.contested = contested.then_some(issue.class == Class::JumpRegister);
+            self.state.operations[index] = Some(operation);
         }
     }
 
@@ -384,7 +394,8 @@ impl<'a> Timeline<'a> {
             over = self.decoded + 2;
         }
         self.refetch(over, cause);
-        if self.core.hazards.stale_decode && issue.class == Class::Branch {
+        // The instruction behind a taken branch reaches the decode stage, if it has been fetched in time.
+        if self.core.hazards.stale_decode && issue.class == Class::Branch && self.fetch.next_arrival() < self.start {
             let stalls = |unit: &Unit| issue.fall_through.is_some_and(|class| unit.blocks_decode.contains(&class));
             for (_, operation) in self.operations().filter(|(unit, _)| stalls(unit)) {
                 self.room = self.room.max(operation.finish + 1);
@@ -403,7 +414,7 @@ impl<'a> Timeline<'a> {
     }
 
     fn interrupt(&mut self) {
-        self.settle_write_port(false);
+        self.settle_write_port(|_| false);
         if self.has_queue() && self.decode == 1 {
             // It takes the place of an instruction in the decode stage.
             self.wait_until(self.decode_ready()(self.fetch.next_arrival()) + 1, Cause::MemoryWait);
@@ -423,14 +434,18 @@ impl<'a> Timeline<'a> {
         let now = self.now;
         let lead = (now - self.decode - self.room).clamp(0, self.fetch.horizon());
         let room = now - self.decode - lead;
+        // A longer stall than the horizon is cut short in its middle, so the queue keeps its own count.
         let queue = match self.redirect {
-            Some(bus_free) => self.fetch.redirect(bus_free, room),
-            None if self.has_queue() => self.fetch.suspend(room),
+            Some(bus_free) => self.fetch.redirect(bus_free, self.room),
+            None if self.has_queue() => self.fetch.suspend(self.room),
             None => Queue::default(),
         };
-        let operations = self.state.operations.map(|operation| {
-            let operation = operation.filter(|operation| operation.finish > now || operation.finish == self.end)?;
-            Some(Operation { finish: operation.finish - now, ..operation }).filter(|left| left.finish >= 0)
+        let operations = std::array::from_fn(|unit| {
+            let operation = self.state.operations[unit]?;
+            let finish = operation.finish - now;
+            let delays_decode = finish == 0 && !self.core.units[unit].blocks_decode.is_empty();
+            let matters = finish > 0 || delays_decode || operation.contested.is_some() && self.end == now;
+            matters.then_some(Operation { finish: finish.max(-1), ..operation })
         });
         let may_be_late = self.state.fetch_wait > 0 || self.redirect.is_some();
         let closed = self.echoes && may_be_late && self.end == now || self.end < now && self.answer > now;
