@@ -1,0 +1,123 @@
+//! Source locations, and what `-g` tells a debugger of types and variables. The shapes follow DWARF's.
+
+use crate::entity::entity;
+use crate::{Slot, Table};
+
+/// A place in the source. Line 0 is no place.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Loc {
+    pub line: u32,
+    pub column: u16,
+    /// An index into `Module::files`.
+    pub file: u16,
+    /// An index into [`FunctionInfo::scope_parents`]; 0 is the function's body.
+    pub scope: u16,
+}
+
+entity!(TypeId);
+
+/// `None` is `void`.
+pub type TypeRef = Option<TypeId>;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct UnitInfo {
+    /// Where relative file names start, or empty.
+    pub directory: String,
+    /// They may refer to each other in any order, so push a structure before its members' types and fill it in later.
+    pub types: Table<TypeId, TypeInfo>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Encoding {
+    Bool,
+    Signed,
+    Unsigned,
+    SignedChar,
+    UnsignedChar,
+    Float,
+    Complex,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum TypeInfo {
+    Base {
+        name: String,
+        size: u32,
+        encoding: Encoding,
+    },
+    Pointer(TypeRef),
+    Const(TypeRef),
+    Volatile(TypeRef),
+    Typedef {
+        name: String,
+        ty: TypeRef,
+    },
+    Array {
+        element: TypeId,
+        count: Option<u32>,
+    },
+    /// It has no size if it is incomplete.
+    Record {
+        name: Option<String>,
+        is_union: bool,
+        size: Option<u32>,
+        members: Vec<Member>,
+    },
+    Enum {
+        name: Option<String>,
+        size: u32,
+        signed: bool,
+        values: Vec<(String, i64)>,
+    },
+    Function {
+        result: TypeRef,
+        params: Vec<TypeId>,
+        variadic: bool,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Member {
+    pub name: Option<String>,
+    pub ty: TypeId,
+    pub bit_offset: u64,
+    /// Of a bit-field.
+    pub bit_size: Option<u32>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct VariableInfo {
+    /// As in the source.
+    pub name: String,
+    pub ty: TypeId,
+    /// Its `scope` is the one that declares the variable.
+    pub loc: Loc,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Storage {
+    Slot(Slot),
+    /// The slot holds the variable's address: a variable-length array, or an aggregate parameter.
+    Indirect(Slot),
+    /// A static local, whose symbol then has no `debug` of its own.
+    Static(crate::SymbolId),
+    OptimisedOut,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Local {
+    pub variable: VariableInfo,
+    pub storage: Storage,
+    pub is_parameter: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct FunctionInfo {
+    /// As in the source.
+    pub name: String,
+    pub result: TypeRef,
+    /// Parameters first, in order.
+    pub locals: Vec<Local>,
+    /// For each lexical scope, the one around it. Scope 0 is the body, and its own parent.
+    pub scope_parents: Vec<u16>,
+}
