@@ -6,9 +6,10 @@ use std::process::ExitCode;
 
 use tickrv_board::Board;
 use tickrv_diagnostic::{Diagnostic, Result};
-use tickrv_image::{Placement, Program};
+use tickrv_image::Program;
 use tickrv_object::memory_image::{self, ImageFormat, MemoryImage, Shape};
 
+use crate::run::{load, parse_address};
 use crate::{files, render};
 
 /// Write a memory initialisation file for an FPGA
@@ -143,28 +144,4 @@ impl Args {
             path.with_extension(extension)
         })
     }
-}
-
-/// Reads a program, finds its machine, and places the one in the other.
-fn load(path: &Path, machine: Option<&str>, base: Option<u32>) -> Result<(Program, Board)> {
-    let name = path.display().to_string();
-    let mut program = Program::parse(&name, files::read(path)?)?;
-    let machine = machine.unwrap_or(match program.entry.unwrap_or(program.lowest_address()) {
-        _ if !program.has_addresses() => "fpga",
-        0x80 => "fpga",
-        0x8000_0000..0x8800_0000 => "virt",
-        _ => "open",
-    });
-    let board = match Board::builtin(machine) {
-        Some(board) => board,
-        None => Board::parse(machine, &files::read_text(Path::new(machine))?)?,
-    };
-    let reset = board.reset.pc;
-    let memory_base = board.memory_at(reset).map_or(reset, |memory| memory.base);
-    program.place(Placement { base, reset, memory_base }).map_err(|error| error.in_file(name))?;
-    Ok((program, board))
-}
-
-fn parse_address(text: &str) -> Result<u32, std::num::ParseIntError> {
-    text.strip_prefix("0x").map_or_else(|| text.parse(), |digits| u32::from_str_radix(digits, 16))
 }

@@ -22,7 +22,7 @@ type Number = Spanned<i64>;
 #[serde(deny_unknown_fields)]
 struct BoardTable {
     name: Option<Spanned<String>>,
-    isa: Option<String>,
+    isa: Option<Spanned<String>>,
     core: Option<String>,
     clock_hz: Option<Number>,
     timer_divisor: Option<Number>,
@@ -76,6 +76,7 @@ struct QuirksTable {
     mtvec_always_vectored: bool,
     counters_inhibited: bool,
     mtval_zero: bool,
+    mcycle_stops_in_wfi: bool,
 }
 
 pub fn parse(file: &str, text: &str) -> Result<Board> {
@@ -124,7 +125,8 @@ impl Source<'_> {
             devices: self.devices(&table.device)?,
             quirks: self.quirks(&table.quirks)?,
             memories,
-            isa: table.isa,
+            isa_place: table.isa.as_ref().map(|isa| Place::span(self.file, self.text, isa.span())),
+isa: table.isa.map(Spanned::into_inner),
             core: table.core,
         })
     }
@@ -230,6 +232,7 @@ impl Source<'_> {
             mtvec_always_vectored: table.mtvec_always_vectored,
             counters_inhibited: table.counters_inhibited,
             mtval_zero: table.mtval_zero,
+mcycle_stops_in_wfi: table.mcycle_stops_in_wfi,
         })
     }
 

@@ -5,7 +5,7 @@ mod file;
 mod size;
 
 use serde::Deserialize;
-use tickrv_diagnostic::Result;
+use tickrv_diagnostic::{Place, Result};
 
 pub const BUILTIN_NAMES: &[&str] = &["fpga", "virt", "open", "cv32e40p-bench", "ibex-simple-system"];
 const BUILTIN_TEXTS: [&str; BUILTIN_NAMES.len()] = [
@@ -21,6 +21,8 @@ pub struct Board {
     pub name: String,
     /// An ISA string. `None` leaves the choice to the core or, if none is named, accepts every extension.
     pub isa: Option<String>,
+    /// Where `isa` is written, for whoever knows the extensions and finds a mistake in it.
+    pub isa_place: Option<Place>,
     /// A built-in core's name, or the path of a core file, relative to the machine file.
     pub core: Option<String>,
     pub clock_hz: u64,
@@ -96,6 +98,8 @@ pub struct Quirks {
     pub counters_inhibited: bool,
     /// `mtval` always reads as zero.
     pub mtval_zero: bool,
+    /// The core gates its clock while asleep, so `mcycle` does not count that time.
+    pub mcycle_stops_in_wfi: bool,
 }
 
 impl Default for Quirks {
@@ -106,6 +110,7 @@ impl Default for Quirks {
             mtvec_always_vectored: false,
             counters_inhibited: false,
             mtval_zero: false,
+mcycle_stops_in_wfi: false,
         }
     }
 }

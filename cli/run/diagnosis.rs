@@ -1,0 +1,250 @@
+//! Says why a guest could not go on, in terms of its source, and what the usual cure is.
+
+use tickrv_diagnostic::{Diagnostic, Place};
+use tickrv_image::Program;
+use tickrv_isa::register::{A7, GP, SP};
+use tickrv_isa::{Decoded, Style, length_of};
+use tickrv_machine::{AccessFault, Illegal, Stop, Trap, TrapDetail, cause};
+
+use super::Finished;
+use super::replay::{self, Trail};
+
+/// A 12-bit offset reaches this far from a register.
+const OFFSET_REACH: u32 = 2048;
+
+/// Nothing, for a run that ended well.
+pub fn of(finished: &Finished) -> Option<Diagnostic> {
+    if finished.succeeded() {
+        return None;
+    }
+    let case = Case { finished, trail: replay::trail(finished) };
+    let error = match finished.stop {
+        Stop::Trapped(trap) => case.trap(trap),
+        Stop::Idle { handling: Some(trap) } => {
+            let handler = place(&finished.program, finished.machine.pc());
+            case.trap(trap).with_note(format!("the trap's handler went into an idle loop at {handler}"))
+        }
+        Stop::Idle { handling: None } => case.hang(),
+        _ => return case.stack_overflow().map(Diagnostic::warning),
+    };
+    Some(case.stack_overflow().into_iter().fold(error, Diagnostic::with_note))
+}
+
+/// An address, with its symbol if it has one.
+pub fn place(program: &Program, address: u32) -> String {
+    match program.symbol_at(address) {
+        Some(location) => format!("{address:#x} ({})", location.to_string().escape_debug()),
+        None => format!("{address:#x}"),
+    }
+}
+
+/// An extension's name, as the specification writes it.
+pub fn capitalised(name: &str) -> String {
+    name.chars().take(1).map(|first| first.to_ascii_uppercase()).chain(name.chars().skip(1)).collect()
+}
+
+struct Case<'a> {
+    finished: &'a Finished,
+    trail: Trail,
+}
+
+impl Case<'_> {
+    fn place(&self, address: u32) -> String {
+        place(&self.finished.program, address)
+    }
+
+    fn at_source(&self, diagnostic: Diagnostic, pc: u32) -> Diagnostic {
+        match self.finished.program.source_line(pc) {
+            Some(source) => diagnostic.at(Place::line(source.file, source.line as usize)),
+            None => diagnostic,
+        }
+    }
+
+    fn decoded_at(&self, pc: u32) -> Option<Decoded> {
+        self.finished.target.isa.decode(self.finished.machine.fetch(pc)?)
+    }
+
+    /// The instruction at `pc`, in backquotes, and its place.
+    fn instruction(&self, pc: u32) -> String {
+        let text = match (self.decoded_at(pc), self.finished.machine.fetch(pc)) {
+            (Some(decoded), _) => {
+                let text = self.finished.target.isa.disassemble(&decoded, pc, Style::default());
+                format!("{} {}", text.mnemonic, text.operands)
+            }
+            (None, Some(bits)) => format!("{bits:#0width$x}", width = 2 + 2 * usize::from(length_of(bits))),
+            (None, None) => return self.place(pc),
+        };
+        format!("`{}` at {}", text.trim_end(), self.place(pc))
+    }
+
+    fn hang(&self) -> Diagnostic {
+        let (pc, board) = (self.finished.machine.pc(), &self.finished.target.board);
+        let message = format!("the program hangs in an idle loop that no interrupt can end: {}", self.instruction(pc));
+        let error = self.at_source(Diagnostic::error(message), pc).with_note(format!(
+            "on `{}`, a program ends by calling `exit`; an idle loop is the normal end only on `fpga`, or where a \
+             machine file says `idle_is_end = true`",
+            board.name
+        ));
+        if board.devices.is_empty() {
+            return error.with_note("this machine has no devices: if the program uses some, give `--machine`");
+        }
+        error
+    }
+
+    fn trap(&self, trap: Trap) -> Diagnostic {
+        let is_fetch = matches!(trap.cause, cause::FETCH_FAULT);
+        let subject = if is_fetch { self.place(trap.pc) } else { self.instruction(trap.pc) };
+        let error = Diagnostic::error(format!("{}: {subject}", cause_name(trap.cause)));
+        let is_in_code = self.finished.program.source_line(trap.pc).is_some();
+        let source_pc = self.trail.last_jump.filter(|_| !is_in_code && self.is_wild(trap)).unwrap_or(trap.pc);
+        let explanation = match trap.detail {
+            TrapDetail::Illegal(why) => self.illegal(trap, why),
+            TrapDetail::Access(why) => self.access(trap, why),
+            TrapDetail::None => self.plain(trap),
+        };
+        let notes = explanation.into_iter().chain(self.wild_jump(trap));
+        notes.fold(self.at_source(error, source_pc), Diagnostic::with_note)
+    }
+
+    fn illegal(&self, trap: Trap, why: Illegal) -> Vec<String> {
+        let target = &self.finished.target;
+        let csr = |number: u16| match target.isa.csr(number) {
+            Some(csr) => format!("`{}` ({number:#x})", csr.name),
+            None => format!("{number:#x}"),
+        };
+        match why {
+            Illegal::FpuOff => vec![
+                "the FPU is off: `mstatus.FS` is 0, as it is after reset".into(),
+                "turn it on before the first float instruction: `li t0, 0x2000; csrs mstatus, t0`".into(),
+            ],
+            Illegal::Extension(id) => {
+                let name = capitalised(&target.isa.extensions[usize::from(id)].name);
+                let lacker = if target.core_extensions.contains(id) { &target.board.name } else { &target.core.name };
+                vec![
+                    format!("it belongs to the {name} extension, which `{lacker}` lacks"),
+                    format!("build the program, and the libraries that it links, with `-march={}`", target.arch()),
+                ]
+            }
+            Illegal::RoundingMode => vec!["its rounding mode, or the one in `frm`, is reserved".into()],
+            Illegal::NoSuchCsr(number) => vec![format!("this hart has no CSR {}", csr(number))],
+            Illegal::ReadOnlyCsr(number) => vec![format!("the CSR {} is read-only", csr(number))],
+            Illegal::Unknown => self.unknown_instruction(trap.pc).into_iter().collect(),
+        }
+    }
+
+    fn unknown_instruction(&self, pc: u32) -> Option<String> {
+        let bits = self.finished.machine.fetch(pc)?;
+        if bits == 0 {
+            return Some("this memory holds zeros, and no code".into());
+        }
+        let kind = unimplemented_kind(bits).map(|kind| format!("it is {kind}, which tickrv does not implement"));
+        let arch = self.finished.program.arch().map(|arch| format!("the program was built for {arch:?}"));
+        kind.into_iter().chain(arch).reduce(|kind, arch| format!("{kind}; {arch}"))
+    }
+
+    fn access(&self, trap: Trap, why: AccessFault) -> Vec<String> {
+        let (board, address) = (&self.finished.target.board, trap.value);
+        let place = self.place(address);
+        let fact = match (why, board.memory_at(address)) {
+            (AccessFault::ReadOnly, Some(memory)) => format!("{place} is in `{}`, a read-only memory (ROM)", memory.name),
+            (AccessFault::Device, _) => format!("{place} is in a device, which cannot serve such an access"),
+            _ if address < board.null_guard => format!("{place} is unmapped, so that null pointers are caught"),
+            _ => format!("nothing is mapped at {place} on the machine `{}`, which has {}", board.name, self.memories()),
+        };
+        let section = self.finished.program.section_at(address).filter(|section| section.is_writable());
+        let in_rom = section.filter(|_| why == AccessFault::ReadOnly).map(|section| {
+            format!("the writable section {:?} was linked into ROM: link it for RAM, and copy it at start-up", section.name)
+        });
+        [fact].into_iter().chain(in_rom).chain(self.unset_pointer(trap)).collect()
+    }
+
+    fn memories(&self) -> String {
+        let memories = self.finished.target.board.memories.iter();
+        let spans = memories.map(|it| format!("`{}` from {:#x} to {:#x}", it.name, it.base, it.end() - 1));
+        spans.collect::<Vec<_>>().join(", ")
+    }
+
+    fn unset_pointer(&self, trap: Trap) -> Option<String> {
+        let is_near_zero = (trap.value as i32).unsigned_abs() <= 2 * OFFSET_REACH;
+        let base = self.decoded_at(trap.pc).and_then(|it| replay::first_source(&self.finished.target.isa, &it));
+        let has_unset_gp = self.trail.used_unset_gp || base == Some(GP) && self.finished.machine.register(GP) == 0;
+        if trap.cause == cause::FETCH_FAULT {
+            None
+        } else if self.trail.used_unset_sp && (is_near_zero || base == Some(SP)) {
+            Some("`sp` was never set: point it at the top of RAM before the first call, with `la sp, ...`".into())
+        } else if has_unset_gp && is_near_zero {
+            let cure = "`.option push; .option norelax; la gp, __global_pointer$; .option pop`";
+            Some(format!("`gp` was never set, and the linker made data accesses relative to it: begin with {cure}"))
+        } else {
+            None
+        }
+    }
+
+    fn plain(&self, trap: Trap) -> Vec<String> {
+        let note = match trap.cause {
+            cause::ENVIRONMENT_CALL if matches!(self.finished.stop, Stop::Trapped(_)) => {
+                format!("a7 is {}, which is no system call that tickrv serves", self.finished.machine.register(A7))
+            }
+            cause::BREAKPOINT => "`ebreak` is what `__builtin_trap` and some builds of `abort` become".into(),
+            cause::MISALIGNED_FETCH => format!("without C, the target {:#x} must be a multiple of 4", trap.value),
+            cause::MISALIGNED_LOAD | cause::MISALIGNED_STORE => format!("the address is {}", self.place(trap.value)),
+            cause::INTERRUPT.. => "set `mtvec` to a handler before enabling interrupts".into(),
+            _ => return Vec::new(),
+        };
+        vec![note]
+    }
+
+    /// Whether the hart was outside the program's code.
+    fn is_wild(&self, trap: Trap) -> bool {
+        let mut code = self.finished.program.segments.iter().filter(|segment| segment.executable);
+        trap.cause == cause::FETCH_FAULT || !code.any(|segment| segment.stored().contains(&trap.pc.into()))
+    }
+
+    fn wild_jump(&self, trap: Trap) -> Option<String> {
+        let jump = self.trail.last_jump.filter(|_| self.is_wild(trap))?;
+        Some(format!("this is outside the program's code; the last jump was {}", self.instruction(jump)))
+    }
+
+    fn stack_overflow(&self) -> Option<String> {
+        let overflow = self.trail.overflow.as_ref()?;
+        let by = overflow.pc.map_or(String::new(), |pc| format!(", first by {}", self.instruction(pc)));
+        Some(format!("the stack overflowed into {}, below {:#x}{by}", overflow.victim, overflow.floor))
+    }
+}
+
+fn cause_name(code: u32) -> &'static str {
+    match code {
+        cause::MISALIGNED_FETCH => "misaligned jump",
+        cause::FETCH_FAULT => "instruction access fault",
+        cause::ILLEGAL_INSTRUCTION => "illegal instruction",
+        cause::BREAKPOINT => "breakpoint",
+        cause::MISALIGNED_LOAD => "misaligned load",
+        cause::LOAD_FAULT => "load access fault",
+        cause::MISALIGNED_STORE => "misaligned store",
+        cause::STORE_FAULT => "store access fault",
+        cause::ENVIRONMENT_CALL => "environment call",
+        cause::SOFTWARE_INTERRUPT => "software interrupt",
+        cause::TIMER_INTERRUPT => "timer interrupt",
+        cause::EXTERNAL_INTERRUPT => "external interrupt",
+        _ => "trap",
+    }
+}
+
+/// What the opcode map says of bits that no description matches.
+fn unimplemented_kind(bits: u32) -> Option<&'static str> {
+    const DOUBLE: &str = "an instruction of the D extension (double-precision floats)";
+    if length_of(bits) == 2 {
+        return (bits & 1 == 0 && bits >> 13 & 3 == 1).then_some(DOUBLE);
+    }
+    let (opcode, funct3, float_format) = (bits & 0x7f, bits >> 12 & 7, bits >> 25 & 3);
+    match (opcode, funct3, float_format) {
+        (0x07 | 0x27, 3, _) | (0x43 | 0x47 | 0x4b | 0x4f | 0x53, _, 1) => Some(DOUBLE),
+        // fcvt.s.d has the format of its result.
+        (0x53, _, 0) if bits >> 20 == 0x401 => Some(DOUBLE),
+        (0x07 | 0x27, 1, _) | (0x43 | 0x47 | 0x4b | 0x4f | 0x53, _, 2) => Some("an instruction of the Zfh extension"),
+        (0x57, ..) | (0x07 | 0x27, 0 | 5.., _) => Some("an instruction of the V extension (vectors)"),
+        (0x1b | 0x3b, ..) | (0x03 | 0x23, 3, _) => Some("an instruction of RV64"),
+        (0x0b | 0x2b | 0x5b | 0x7b, ..) => Some("a custom instruction"),
+        _ => None,
+    }
+}

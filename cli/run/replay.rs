@@ -1,0 +1,185 @@
+//! Finds out what led to a failure by running the program again, an instruction at a time.
+//!
+//! Watching `sp` and `gp` during every run would slow the runs that succeed. But runs are repeatable, so the start of a
+//! failed one can be watched afterwards. The second run has no input, no files and no output; if that makes it part
+//! from the first, what it saw is dropped.
+
+use tickrv_host::Host;
+use tickrv_image::{Program, Section, SymbolKind};
+use tickrv_isa::register::{GP, Register, SP};
+use tickrv_isa::{Decoded, Isa, length_of};
+use tickrv_machine::{Retired, Stop};
+
+use super::Finished;
+use super::execute::new_machine;
+
+/// How many instructions to watch when the guest could not go on, and when it only failed or was stopped.
+const AFTER_A_FAULT: u64 = 2_000_000;
+const AFTER_A_FAILURE: u64 = 20_000;
+
+#[derive(Default)]
+pub struct Trail {
+    pub used_unset_sp: bool,
+    pub used_unset_gp: bool,
+    /// The last jump or taken branch before the final trap.
+    pub last_jump: Option<u32>,
+    pub overflow: Option<Overflow>,
+}
+
+#[derive(Clone)]
+pub struct Overflow {
+    /// The stack's lowest address, and what lies under it.
+    pub floor: u32,
+    pub victim: String,
+    /// The first store below the floor, if it was watched.
+    pub pc: Option<u32>,
+}
+
+pub fn trail(finished: &Finished) -> Trail {
+    let is_fault = matches!(finished.stop, Stop::Trapped(_) | Stop::Idle { .. });
+    let budget = if is_fault { AFTER_A_FAULT } else { AFTER_A_FAILURE };
+    let original = finished.machine.host();
+    let mut host = Host::default();
+    (host.arguments, host.clock_hz) = (original.arguments.clone(), original.clock_hz);
+    let Ok(mut machine) = new_machine(&finished.target, &finished.program, host) else {
+        return Trail::default();
+    };
+    let mut watcher = Watcher {
+        finished,
+        trail: Trail::default(),
+        sp_is_set: finished.target.board.reset.sp.is_some(),
+        gp_is_set: false,
+        stack: Stack::Fresh,
+        stacks: Vec::new(),
+        last_jump: None,
+    };
+    let mut stop = None;
+    for _ in 0..budget {
+        match machine.step(u64::MAX) {
+            Ok(retired) => watcher.watch(&retired),
+            Err(reason) => stop = Some(reason),
+        }
+        if stop.is_some() || machine.cycles() > finished.cycles() {
+            break;
+        }
+    }
+    if stop.is_some_and(|stop| stop != finished.stop) && machine.cycles() < finished.cycles() {
+        return Trail::default();
+    }
+    if let Some(Stop::Trapped(trap)) = stop {
+        // The step that ends a run in a trap is not given as one.
+        let bits = machine.fetch(trap.pc).filter(|_| trap.pc == machine.pc());
+        let (bits, length) = bits.map_or((0, 0), |bits| (bits, length_of(bits)));
+        watcher.watch(&Retired { pc: trap.pc, bits, length, trap: Some(trap), ..Retired::default() });
+    }
+    if stop.is_none() && machine.cycles() < finished.cycles() {
+        watcher.see_only_the_end();
+    }
+    watcher.trail
+}
+
+/// rs1, which is the base register of a load or a store.
+pub fn first_source(isa: &Isa, decoded: &Decoded) -> Option<Register> {
+    let decoded = isa.expand(decoded);
+    isa.instruction(decoded.id).sources(&decoded.operands).first().copied()
+}
+
+#[derive(Clone, Copy)]
+enum Stack {
+    /// `sp` was given a new value, and nothing has been pushed since.
+    Fresh,
+    /// An index into `Watcher::stacks`.
+    Known(usize),
+}
+
+struct Watcher<'a> {
+    finished: &'a Finished,
+    trail: Trail,
+    sp_is_set: bool,
+    gp_is_set: bool,
+    stack: Stack,
+    /// The first address stored to on each stack met, and how that stack would overflow.
+    stacks: Vec<(u32, Option<Overflow>)>,
+    last_jump: Option<u32>,
+}
+
+impl Watcher<'_> {
+    fn watch(&mut self, retired: &Retired) {
+        let isa = &self.finished.target.isa;
+        let decoded = isa.decode(retired.bits).filter(|_| retired.length > 0);
+        let source = decoded.and_then(|decoded| first_source(isa, &decoded));
+        self.trail.used_unset_sp |= source == Some(SP) && !self.sp_is_set;
+        self.trail.used_unset_gp |= source == Some(GP) && !self.gp_is_set;
+        for &(register, _) in retired.writes.iter().filter(|&&(register, _)| source != Some(register)) {
+            match register {
+                SP => (self.sp_is_set, self.trail.used_unset_sp, self.stack) = (true, false, Stack::Fresh),
+                GP => (self.gp_is_set, self.trail.used_unset_gp) = (true, false),
+                _ => {}
+            }
+        }
+        if let Some(store) = retired.accesses.iter().find(|access| access.is_store && source == Some(SP)) {
+            self.push(store.address, Some(retired.pc));
+        }
+        if retired.trap.is_some() {
+            self.trail.last_jump = self.last_jump;
+        } else if retired.next_pc != retired.pc.wrapping_add(retired.length.into()) {
+            self.last_jump = Some(retired.pc);
+        }
+    }
+
+    fn push(&mut self, address: u32, pc: Option<u32>) {
+        /// More than this many are the frames of a program that keeps moving `sp`, and not stacks.
+        const MOST_STACKS: usize = 256;
+        let index = match self.stack {
+            Stack::Known(index) => index,
+            Stack::Fresh => match self.stacks.iter().position(|&(top, _)| top == address) {
+                Some(index) => index,
+                None if self.stacks.len() == MOST_STACKS => return,
+                None => {
+                    self.stacks.push((address, floor_under(&self.finished.program, address)));
+                    self.stacks.len() - 1
+                }
+            },
+        };
+        self.stack = Stack::Known(index);
+        if let Some(overflow) = self.stacks[index].1.as_ref().filter(|overflow| address < overflow.floor) {
+            self.trail.overflow.get_or_insert_with(|| Overflow { pc, ..overflow.clone() });
+        }
+    }
+
+    /// The run was too long to watch. If it has shown just one stack, the final `sp` is taken to be on that one.
+    fn see_only_the_end(&mut self) {
+        self.trail.last_jump = None;
+        let sp = self.finished.machine.register(SP);
+        let symbol = self.finished.program.symbol_at(sp).map(|location| location.symbol);
+        if self.stacks.len() == 1 && !symbol.is_some_and(|symbol| is_spare(symbol.name)) {
+            self.stack = Stack::Known(0);
+            self.push(sp, None);
+        }
+    }
+}
+
+/// Whether a section or an array with this name is room for a stack to grow in.
+fn is_spare(name: &str) -> bool {
+    ["stack", "heap"].iter().any(|word| name.to_ascii_lowercase().contains(word))
+}
+
+/// What a stack that holds `address` would run into.
+fn floor_under(program: &Program, address: u32) -> Option<Overflow> {
+    let overflow = |floor: u64, victim: String| Some(Overflow { floor: floor.try_into().ok()?, victim, pc: None });
+    let is_data = |section: &&Section| section.occupies_memory() && section.size > 0 && !is_spare(&section.name);
+    if program.sections().is_empty() {
+        let end = program.segments.iter().map(|segment| segment.range().end).rfind(|&end| end <= address.into())?;
+        return overflow(end, "the program's image".into());
+    }
+    if let Some(section) = program.section_at(address).filter(is_data) {
+        // The stack is an array, or space that the assembler reserved, in the midst of other data.
+        let array = program.symbol_at(address).map(|location| location.symbol);
+        let array = array.filter(|symbol| symbol.kind == SymbolKind::Object && symbol.size > 0);
+        let floor = array.map_or(section.address, |symbol| symbol.address);
+        return overflow(floor.into(), "other data".into());
+    }
+    let below = program.sections().iter().filter(is_data).filter(|section| section.range().end <= address.into());
+    let section = below.max_by_key(|section| section.range().end)?;
+    overflow(section.range().end, format!("the section {:?}", section.name))
+}

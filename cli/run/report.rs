@@ -1,0 +1,230 @@
+//! What is said once a guest has stopped: the short report, the values asked for, the JSON file and the exit status.
+
+use std::fmt::Write as _;
+use std::io::{self, Write as _};
+use std::path::Path;
+
+use serde_json::{Map, Value, json};
+use tickrv_diagnostic::{Diagnostic, Result};
+use tickrv_image::Program;
+use tickrv_machine::{Ending, Machine, Stop};
+use tickrv_timing::Cause;
+
+use super::values::Print;
+use super::{Options, Target, diagnosis};
+use crate::{BAD_INPUT, files, render};
+
+const CHECK_FAILED: u8 = 1;
+const CYCLE_LIMIT: u8 = 124;
+const CANNOT_GO_ON: u8 = 125;
+pub const INTERRUPTED: u8 = 130;
+/// What a shell shows for a process that a closed pipe killed.
+const OUTPUT_CLOSED: u8 = 141;
+
+/// A stopped machine, with all that it takes to report on it.
+pub struct Finished {
+    pub machine: Machine,
+    pub program: Program,
+    pub target: Target,
+    pub stop: Stop,
+    /// Further keys for the JSON report.
+    pub json: Map<String, Value>,
+    pub(super) options: Options,
+    pub(super) breakdown: Option<[(Cause, u64); Cause::ALL.len()]>,
+    pub(super) stdout_is_mid_line: bool,
+}
+
+/// One way of stopping, in each of the forms that a report needs.
+struct Outcome {
+    key: &'static str,
+    words: String,
+    status: u8,
+}
+
+impl Finished {
+    pub fn read(&self, address: u32, length: u32) -> Option<&[u8]> {
+        self.machine.read(address, length)
+    }
+
+    pub fn cycles(&self) -> u64 {
+        self.machine.cycles()
+    }
+
+    pub fn instructions(&self) -> u64 {
+        self.machine.instructions()
+    }
+
+    /// The guest's exit code, if it ended by its own choice.
+    pub fn exit_code(&self) -> Option<i32> {
+        match self.stop {
+            Stop::Exited { code, .. } => Some(code),
+            Stop::Idle { handling: None } if self.target.board.idle_is_end => Some(0),
+            _ => None,
+        }
+    }
+
+    pub fn succeeded(&self) -> bool {
+        self.exit_code() == Some(0)
+    }
+
+    /// Prints and writes all that the options ask for, and gives the exit status.
+    pub fn report(&self) -> Result<u8> {
+        let outcome = self.outcome();
+        let printed = self.print_values();
+        let diagnosis = diagnosis::of(self);
+        diagnosis.iter().for_each(render::print);
+        if !self.options.quiet {
+            // A closed stderr leaves nowhere to complain.
+            let _ = io::stderr().write_all(self.summary(&outcome).as_bytes());
+        }
+        let failures = self.failed_expectations()?;
+        failures.iter().for_each(|failure| render::print(&Diagnostic::error(failure)));
+
+        let lost_output = self.machine.host().console.failure().filter(|it| it.kind() != io::ErrorKind::BrokenPipe);
+        let written = lost_output.map_or(printed, |it| Err(Diagnostic::io("write", Path::new("standard output"), it)));
+        let status = match written {
+            Err(_) => BAD_INPUT,
+            Ok(()) if self.exit_code().is_some() && !failures.is_empty() => CHECK_FAILED,
+            Ok(()) => outcome.status,
+        };
+        if let Some(path) = &self.options.json {
+            let mut report = self.to_json(&outcome);
+            report["diagnosis"] = diagnosis.iter().map(Diagnostic::to_string).collect();
+            report["failed_expectations"] = failures.into();
+            files::write(path, format!("{report:#}\n").as_bytes())?;
+        }
+        written.map(|()| status)
+    }
+
+    fn outcome(&self) -> Outcome {
+        let place = diagnosis::place(&self.program, self.machine.pc());
+        let (key, words, status) = match self.stop {
+            Stop::Exited { code, ending } => {
+                // Only the low byte reaches the shell, and a failure must stay one.
+                let status = if code as u8 == 0 { (code != 0).into() } else { code as u8 };
+                ("exit", format!("exit code {code}, through {}", ending_names(ending).1), status)
+            }
+            Stop::Idle { .. } if self.succeeded() => ("idle", format!("idle loop at {place}"), 0),
+            Stop::Idle { .. } => ("hang", format!("hang in an idle loop at {place}"), CANNOT_GO_ON),
+            Stop::Trapped(_) => ("trap", format!("trap at {place}"), CANNOT_GO_ON),
+            Stop::CycleLimit => ("cycle-limit", format!("cycle limit at {place}"), CYCLE_LIMIT),
+            Stop::Interrupted if self.machine.host().console.failure().is_some() => {
+                ("output-closed", format!("output closed at {place}"), OUTPUT_CLOSED)
+            }
+            Stop::Interrupted => ("interrupted", format!("interrupted at {place}"), INTERRUPTED),
+        };
+        Outcome { key, words, status }
+    }
+
+    fn bytes_of(&self, print: &Print) -> Result<&[u8]> {
+        print.bytes(&self.program, self.machine.memory())
+    }
+
+    fn print_values(&self) -> Result<()> {
+        if self.options.print.is_empty() {
+            return Ok(());
+        }
+        let mut text = String::from(if self.stdout_is_mid_line { "\n" } else { "" });
+        for print in &self.options.print {
+            let _ = writeln!(text, "{} = {}", print.place, print.show(self.bytes_of(print)?));
+        }
+        files::print(text.as_bytes())
+    }
+
+    fn failed_expectations(&self) -> Result<Vec<String>> {
+        let verdicts = self.options.expect.iter().map(|it| self.bytes_of(&it.print).map(|bytes| it.failure(bytes)));
+        verdicts.filter_map(Result::transpose).collect()
+    }
+
+    fn cpi(&self) -> Option<f64> {
+        (self.instructions() > 0).then(|| self.cycles() as f64 / self.instructions() as f64)
+    }
+
+    fn seconds(&self) -> f64 {
+        self.cycles() as f64 / self.target.board.clock_hz as f64
+    }
+
+    /// The extensions that the run used and the core lacks.
+    fn estimated(&self) -> Vec<&str> {
+        let lacking = self.machine.extensions_used().without(self.target.core_extensions);
+        lacking.iter().map(|id| self.target.isa.extensions[usize::from(id)].name.as_str()).collect()
+    }
+
+    fn breakdown(&self) -> Option<Vec<(&'static str, u64)>> {
+        let parts = self.breakdown?;
+        Some(parts.into_iter().map(|(cause, cycles)| (cause.name(), cycles)).collect())
+    }
+
+    fn summary(&self, outcome: &Outcome) -> String {
+        let Target { board, core, .. } = &self.target;
+        let mut rows = vec![
+            ("stopped", outcome.words.clone()),
+            ("machine", format!("{}, core {}", board.name, core.name)),
+            ("instructions", self.instructions().to_string()),
+            ("cycles", self.cycles().to_string()),
+        ];
+        let parts = self.breakdown().unwrap_or_default();
+        let width = self.cycles().to_string().len();
+        for (cause, cycles) in parts.into_iter().filter(|&(_, cycles)| cycles > 0) {
+            let share = 100.0 * cycles as f64 / self.cycles() as f64;
+            rows.push(("", format!("{cycles:width$} {share:5.1}% {cause}")));
+        }
+        rows.extend(self.cpi().map(|cpi| ("CPI", format!("{cpi:.3}"))));
+        let (time, clock) = (with_prefix(self.seconds()), with_prefix(board.clock_hz as f64));
+        rows.push(("time", format!("{time}s at {clock}Hz")));
+        let estimated = self.estimated();
+        if !estimated.is_empty() {
+            let names = estimated.into_iter().map(diagnosis::capitalised).collect::<Vec<_>>().join(", ");
+            rows.push(("note", format!("{} lacks {names}: the costs of those instructions are estimates", core.name)));
+        }
+        if let Some(name) = self.machine.host().refused_file() {
+            rows.push(("note", format!("the guest was refused the file {name:?}; `--allow-dir` says what it may open")));
+        }
+        rows.into_iter().map(|(label, text)| format!("{label:13} {text}\n")).collect()
+    }
+
+    fn to_json(&self, outcome: &Outcome) -> Value {
+        let mut report = json!({
+            "stop": outcome.key,
+            "exit_code": self.exit_code(),
+            "pc": self.machine.pc(),
+            "instructions": self.instructions(),
+            "cycles": self.cycles(),
+            "cpi": self.cpi(),
+            "clock_hz": self.target.board.clock_hz,
+            "seconds": self.seconds(),
+            "machine": self.target.board.name,
+            "core": self.target.core.name,
+            "estimated_extensions": self.estimated(),
+        });
+        match self.stop {
+            Stop::Exited { ending, .. } => report["ending"] = ending_names(ending).0.into(),
+            Stop::Trapped(trap) | Stop::Idle { handling: Some(trap) } => {
+                report["trap"] = json!({ "cause": trap.cause, "pc": trap.pc, "value": trap.value });
+            }
+            _ => {}
+        }
+        if let Some(parts) = self.breakdown() {
+            report["breakdown"] = parts.into_iter().collect();
+        }
+        self.json.iter().for_each(|(key, value)| report[key] = value.clone());
+        report
+    }
+}
+
+/// For JSON, and for people.
+fn ending_names(ending: Ending) -> (&'static str, &'static str) {
+    match ending {
+        Ending::Htif => ("htif", "HTIF (tohost)"),
+        Ending::Semihosting => ("semihosting", "semihosting"),
+        Ending::SystemCall => ("ecall", "ecall"),
+        Ending::Device => ("device", "the finisher device"),
+    }
+}
+
+/// Up to three decimals, a space and an SI prefix, for the unit to follow.
+fn with_prefix(value: f64) -> String {
+    const PREFIXES: [(f64, &str); 6] = [(1e9, "G"), (1e6, "M"), (1e3, "k"), (1.0, ""), (1e-3, "m"), (1e-6, "µ")];
+    let (scale, prefix) = PREFIXES.into_iter().find(|&(scale, _)| value >= scale).unwrap_or((1e-9, "n"));
+    format!("{} {prefix}", (value / scale * 1e3).round() / 1e3)
+}

@@ -1,0 +1,210 @@
+//! What connects a running guest with the user: the standard streams, the progress bar and Ctrl-C.
+
+use std::io::{self, Cursor, IsTerminal, Read, Write};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
+use std::time::{Duration, Instant};
+
+use indicatif::{ProgressBar, ProgressStyle};
+use tickrv_host::{Console, Input};
+
+/// A shorter run shows no progress bar.
+const PATIENCE: Duration = Duration::from_millis(500);
+/// How often a wait for input looks for Ctrl-C.
+const INPUT_POLL: Duration = Duration::from_millis(20);
+
+static INTERRUPTED: AtomicBool = AtomicBool::new(false);
+
+pub fn interrupted() -> bool {
+    INTERRUPTED.load(Ordering::Relaxed)
+}
+
+/// From now on, Ctrl-C sets a flag. One that comes a second after the first ends the process, which must be stuck, as
+/// when its output goes to a pipe that nobody reads.
+fn catch_interrupts() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        let mut first = None;
+        // If this fails, Ctrl-C still ends the process, only with no report.
+        let _ = ctrlc::set_handler(move || {
+            INTERRUPTED.store(true, Ordering::Relaxed);
+            if first.get_or_insert_with(Instant::now).elapsed() > Duration::from_secs(1) {
+                std::process::exit(super::report::INTERRUPTED.into());
+            }
+        });
+    });
+}
+
+/// The guest's output and the progress bar share a screen, so they share this.
+#[derive(Clone)]
+pub struct Terminal(Arc<Mutex<Screen>>);
+
+struct Screen {
+    /// When the bar may next appear; never, unless stderr is a terminal.
+    bar_due: Option<Instant>,
+    bar: Option<ProgressBar>,
+    started: Instant,
+    cycle_limit: Option<u64>,
+    /// Whether the guest's last line on stdout, and on the terminal, lacks its newline.
+    stdout_is_mid_line: bool,
+    screen_is_mid_line: bool,
+    stdout_failed: bool,
+}
+
+impl Terminal {
+    pub fn new(cycle_limit: Option<u64>, shows_progress: bool) -> Self {
+        catch_interrupts();
+        let started = Instant::now();
+        Self(Arc::new(Mutex::new(Screen {
+            bar_due: (shows_progress && io::stderr().is_terminal()).then_some(started + PATIENCE),
+            bar: None,
+            started,
+            cycle_limit,
+            stdout_is_mid_line: false,
+            screen_is_mid_line: false,
+            stdout_failed: false,
+        })))
+    }
+
+    fn screen(&self) -> MutexGuard<'_, Screen> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn console(&self) -> Console {
+        let output = |is_stdout: bool, is_terminal: bool| Output { terminal: self.clone(), is_stdout, is_terminal };
+        Console::new(
+            Box::new(Stdin { terminal: self.clone(), reader: None, chunk: Cursor::default() }),
+            Box::new(output(true, io::stdout().is_terminal())),
+            Box::new(output(false, io::stderr().is_terminal())),
+        )
+    }
+
+    /// Shows the progress, and says whether the run should go on.
+    pub fn poll(&self, cycles: u64) -> bool {
+        let mut screen = self.screen();
+        screen.show_bar(cycles);
+        !interrupted() && !screen.stdout_failed
+    }
+
+    /// Leaves the cursor at the start of a clear line, for the report.
+    pub fn finish(&self) {
+        let mut screen = self.screen();
+        screen.hide_bar();
+        if screen.screen_is_mid_line && io::stderr().is_terminal() {
+            let _ = writeln!(io::stderr());
+            screen.stdout_is_mid_line &= !io::stdout().is_terminal();
+        }
+    }
+
+    pub fn stdout_is_mid_line(&self) -> bool {
+        self.screen().stdout_is_mid_line
+    }
+}
+
+impl Screen {
+    fn show_bar(&mut self, cycles: u64) {
+        // The bar would overwrite an unfinished line.
+        if self.screen_is_mid_line || self.bar_due.is_none_or(|due| Instant::now() < due) {
+            return;
+        }
+        let bar = self.bar.get_or_insert_with(|| {
+            let (bar, template) = match self.cycle_limit {
+                Some(limit) => (ProgressBar::new(limit), "{wide_bar} {human_pos} of {human_len} cycles, {elapsed}"),
+                None => (ProgressBar::no_length(), "{spinner} {human_pos} cycles, {elapsed}"),
+            };
+            let style = ProgressStyle::with_template(template).expect("a valid template");
+            bar.with_style(style).with_elapsed(self.started.elapsed())
+        });
+        bar.set_position(cycles);
+    }
+
+    fn hide_bar(&mut self) {
+        self.bar_due = self.bar_due.map(|_| Instant::now() + PATIENCE);
+        if let Some(bar) = self.bar.take() {
+            bar.finish_and_clear();
+        }
+    }
+}
+
+struct Output {
+    terminal: Terminal,
+    is_stdout: bool,
+    is_terminal: bool,
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let mut screen = self.terminal.screen();
+        let is_mid_line = bytes.last() != Some(&b'\n');
+        if self.is_terminal {
+            screen.hide_bar();
+            screen.screen_is_mid_line = is_mid_line;
+        }
+        let result = if self.is_stdout {
+            let result = io::stdout().write_all(bytes).and_then(|()| io::stdout().flush());
+            (screen.stdout_is_mid_line, screen.stdout_failed) = (is_mid_line, result.is_err());
+            result
+        } else {
+            io::stderr().write_all(bytes)
+        };
+        result.map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+/// Standard input, read by a thread so that Ctrl-C can end a wait for it. The thread starts on first use: a guest that
+/// reads nothing leaves the input to the next command of a script.
+struct Stdin {
+    terminal: Terminal,
+    reader: Option<Reader>,
+    chunk: Cursor<Vec<u8>>,
+}
+
+struct Reader {
+    chunks: Receiver<Vec<u8>>,
+    is_terminal: bool,
+}
+
+impl Reader {
+    fn start() -> Self {
+        let (sender, chunks) = mpsc::sync_channel(0);
+        std::thread::spawn(move || {
+            let mut buffer = [0; 1 << 16];
+            while let Ok(length @ 1..) = io::stdin().read(&mut buffer)
+                && sender.send(buffer[..length].to_vec()).is_ok()
+            {}
+        });
+        Self { chunks, is_terminal: io::stdin().is_terminal() }
+    }
+}
+
+impl Stdin {
+    /// Whether a read would now return at once.
+    fn fetch(&mut self, wait: Duration) -> bool {
+        if self.chunk.position() < self.chunk.get_ref().len() as u64 {
+            return true;
+        }
+        let reader = self.reader.get_or_insert_with(Reader::start);
+        if reader.is_terminal {
+            self.terminal.screen().hide_bar();
+        }
+        reader.chunks.recv_timeout(wait).map(|chunk| self.chunk = Cursor::new(chunk)) != Err(RecvTimeoutError::Timeout)
+    }
+}
+
+impl Read for Stdin {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while !self.fetch(INPUT_POLL) && !interrupted() {}
+        self.chunk.read(buffer)
+    }
+}
+
+impl Input for Stdin {
+    fn is_ready(&mut self) -> bool {
+        !self.reader.get_or_insert_with(Reader::start).is_terminal || self.fetch(Duration::ZERO)
+    }
+}

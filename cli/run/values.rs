@@ -1,0 +1,218 @@
+//! `--print` and `--expect`: typed values at named places in the guest's memory.
+
+use std::fmt;
+use std::str::FromStr;
+
+use tickrv_diagnostic::{Diagnostic, Result};
+use tickrv_host::GuestMemory;
+use tickrv_image::{Format, Program};
+
+use super::options::parse_integer;
+
+#[derive(Clone)]
+pub struct Print {
+    pub place: Place,
+    kind: Kind,
+    count: u32,
+}
+
+#[derive(Clone)]
+pub struct Expect {
+    /// Of one value.
+    pub print: Print,
+    value: Value,
+    tolerance: Option<f64>,
+}
+
+/// An address, a symbol, or either with an offset.
+#[derive(Clone)]
+pub struct Place(String);
+
+#[derive(Clone, Copy)]
+enum Kind {
+    Unsigned(u32),
+    Signed(u32),
+    Hex(u32),
+    Single,
+    Double,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Value {
+    Decimal(i128),
+    Hex { value: u64, digits: usize },
+    Single(f32),
+    Double(f64),
+}
+
+impl Place {
+    fn address(&self, program: &Program) -> Result<u32> {
+        let text = self.0.trim();
+        let (name, offset) = match text.rfind(['+', '-']).filter(|_| program.symbol(text).is_none()) {
+            Some(sign) => (text[..sign].trim_end(), parse_signed(&text[sign..])),
+            None => (text, Some(0)),
+        };
+        let start = parse_integer(name).or_else(|| program.symbol(name).map(|symbol| symbol.address.into()));
+        let Some(start) = start else {
+            let error = Diagnostic::error(format!("there is no symbol `{name}`"));
+            return Err(match program.format {
+                Format::Elf => error,
+                format => error.with_note(format!("{format} files have no symbols: give an address, such as 0x1000")),
+            });
+        };
+        let address = offset.and_then(|offset| u32::try_from(i128::from(start) + offset).ok());
+        address.ok_or_else(|| Diagnostic::error(format!("`{text}` is not an address from 0 to 0xffffffff")))
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}
+
+impl Kind {
+    fn size(self) -> u32 {
+        match self {
+            Self::Unsigned(bits) | Self::Signed(bits) | Self::Hex(bits) => bits / 8,
+            Self::Single => 4,
+            Self::Double => 8,
+        }
+    }
+
+    fn decode(self, bytes: &[u8]) -> Value {
+        let value = bytes.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte));
+        match self {
+            Self::Unsigned(_) => Value::Decimal(value.into()),
+            Self::Signed(bits) => Value::Decimal((((value << (64 - bits)) as i64) >> (64 - bits)).into()),
+            Self::Hex(bits) => Value::Hex { value, digits: bits as usize / 4 },
+            Self::Single => Value::Single(f32::from_bits(value as u32)),
+            Self::Double => Value::Double(f64::from_bits(value)),
+        }
+    }
+
+    fn parse_value(self, text: &str) -> Option<Value> {
+        let range = match self {
+            Self::Single => return text.parse().ok().map(Value::Single),
+            Self::Double => return text.parse().ok().map(Value::Double),
+            // In hexadecimal, people write a negative number's bits.
+            Self::Signed(bits) if !text.to_ascii_lowercase().starts_with("0x") => -(1 << (bits - 1))..1 << (bits - 1),
+            Self::Signed(bits) | Self::Unsigned(bits) | Self::Hex(bits) => 0..1_i128 << bits,
+        };
+        let value = parse_signed(text).filter(|value| range.contains(value))?;
+        Some(self.decode(&value.to_le_bytes()[..self.size() as usize]))
+    }
+}
+
+impl FromStr for Kind {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let parts = text.trim().split_at_checked(1).and_then(|(letter, bits)| Some((letter, bits.parse().ok()?)));
+        match parts {
+            Some(("u", bits @ (8 | 16 | 32 | 64))) => Ok(Self::Unsigned(bits)),
+            Some(("i", bits @ (8 | 16 | 32 | 64))) => Ok(Self::Signed(bits)),
+            Some(("x", bits @ (8 | 16 | 32 | 64))) => Ok(Self::Hex(bits)),
+            Some(("f", 32)) => Ok(Self::Single),
+            Some(("f", 64)) => Ok(Self::Double),
+            _ => Err(format!("`{text}` is no type: use f32, f64, or u, i or x (hexadecimal) with 8, 16, 32 or 64")),
+        }
+    }
+}
+
+impl Value {
+    /// How far apart two values of one type are. NaN is near nothing but NaN.
+    fn distance(self, other: Self) -> f64 {
+        let between = |a: f64, b: f64| if a == b || a.is_nan() && b.is_nan() { 0.0 } else { (a - b).abs() };
+        match (self, other) {
+            (Self::Decimal(a), Self::Decimal(b)) => a.abs_diff(b) as f64,
+            (Self::Hex { value: a, .. }, Self::Hex { value: b, .. }) => a.abs_diff(b) as f64,
+            (Self::Single(a), Self::Single(b)) => between(a.into(), b.into()),
+            (Self::Double(a), Self::Double(b)) => between(a, b),
+            _ => f64::NAN,
+        }
+    }
+}
+
+impl fmt::Display for Value {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        // `Debug` gives the shortest digits that read back exactly, with an exponent where that helps.
+        match *self {
+            Self::Decimal(value) => write!(f, "{value}"),
+            Self::Hex { value, digits } => write!(f, "0x{value:0digits$x}"),
+            Self::Single(value) => write!(f, "{value:?}"),
+            Self::Double(value) => write!(f, "{value:?}"),
+        }
+    }
+}
+
+impl Print {
+    pub fn bytes<'a>(&self, program: &Program, memory: &'a dyn GuestMemory) -> Result<&'a [u8]> {
+        let (address, length) = (self.place.address(program)?, self.kind.size() * self.count);
+        memory.read(address, length).ok_or_else(|| {
+            Diagnostic::error(format!("cannot read `{}`: the {length} bytes at {address:#x} are not memory", self.place))
+        })
+    }
+
+    /// The values in `bytes`, parted by spaces.
+    pub fn show(&self, bytes: &[u8]) -> String {
+        let values = bytes.chunks(self.kind.size() as usize).map(|bytes| self.kind.decode(bytes).to_string());
+        values.collect::<Vec<_>>().join(" ")
+    }
+}
+
+impl FromStr for Print {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        const MOST_VALUES: u64 = 1 << 22;
+        let (place, kind, count) = match text.split(':').collect::<Vec<_>>()[..] {
+            [place, kind] => (place, kind, "1"),
+            [place, kind, count] => (place, kind, count),
+            _ => return Err("a place and a type are needed, as in `result:f32`".into()),
+        };
+        let count = parse_integer(count).filter(|count| (1..=MOST_VALUES).contains(count));
+        let count = count.ok_or_else(|| format!("the count must be from 1 to {MOST_VALUES}"))? as u32;
+        Ok(Self { place: Place(place.to_owned()), kind: kind.parse()?, count })
+    }
+}
+
+impl Expect {
+    /// What is wrong with the value in `bytes`, if anything.
+    pub fn failure(&self, bytes: &[u8]) -> Option<String> {
+        let (place, found, wanted) = (&self.print.place, self.print.kind.decode(bytes), self.value);
+        if found.distance(wanted) <= self.tolerance.unwrap_or(0.0) {
+            return None;
+        }
+        Some(match self.tolerance {
+            Some(tolerance) => format!("{place} is {found}, and was expected within {tolerance:?} of {wanted}"),
+            None => format!("{place} is {found}, and was expected to be {wanted}"),
+        })
+    }
+}
+
+impl FromStr for Expect {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let (print, value) = text.split_once('=').ok_or("a value is needed, as in `result:f32=-0.5~1e-6`")?;
+        let print: Print = print.parse()?;
+        if print.count != 1 {
+            return Err("each `--expect` checks one value".into());
+        }
+        let (value, tolerance) = value.split_once('~').map_or((value, None), |(value, rest)| (value, Some(rest)));
+        let tolerance = tolerance.map(|text| {
+            let tolerance = parse_integer(text).map(|whole| whole as f64).or_else(|| text.trim().parse().ok());
+            tolerance.filter(|it| *it >= 0.0).ok_or_else(|| format!("the tolerance `{text}` is not a number from 0 up"))
+        });
+        let parsed = print.kind.parse_value(value.trim()).ok_or_else(|| format!("the type cannot hold `{value}`"))?;
+        Ok(Self { print, value: parsed, tolerance: tolerance.transpose()? })
+    }
+}
+
+fn parse_signed(text: &str) -> Option<i128> {
+    match text.strip_prefix('-') {
+        Some(magnitude) => parse_integer(magnitude).map(|magnitude| -i128::from(magnitude)),
+        None => parse_integer(text.strip_prefix('+').unwrap_or(text)).map(i128::from),
+    }
+}
