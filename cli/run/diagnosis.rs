@@ -146,14 +146,19 @@ impl Case<'_> {
         let (board, address) = (&self.finished.target.board, trap.value);
         let place = self.place(address);
         let fact = match (why, board.memory_at(address)) {
-            (AccessFault::ReadOnly, Some(memory)) => format!("{place} is in `{}`, a read-only memory (ROM)", memory.name),
+            (AccessFault::ReadOnly, Some(memory)) => {
+                format!("{place} is in `{}`, a read-only memory (ROM)", memory.name)
+            }
             (AccessFault::Device, _) => format!("{place} is in a device, which cannot serve such an access"),
             _ if address < board.null_guard => format!("{place} is unmapped, so that null pointers are caught"),
             _ => format!("nothing is mapped at {place} on the machine `{}`, which has {}", board.name, self.memories()),
         };
         let section = self.finished.program.section_at(address).filter(|section| section.is_writable());
         let in_rom = section.filter(|_| why == AccessFault::ReadOnly).map(|section| {
-            format!("the writable section {:?} was linked into ROM: link it for RAM, and copy it at start-up", section.name)
+            format!(
+                "the writable section {:?} was linked into ROM: link it for RAM, and copy it at start-up",
+                section.name
+            )
         });
         [fact].into_iter().chain(in_rom).chain(self.unset_pointer(trap)).collect()
     }

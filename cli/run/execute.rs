@@ -15,6 +15,8 @@ use super::{Finished, Options, Target};
 /// How far below a stack that the machine provides the heap stops.
 const STACK_ROOM: u32 = 1 << 20;
 
+pub type Breakdown = [(Cause, u64); Cause::ALL.len()];
+
 /// What the guest is given beyond its machine.
 #[derive(Default)]
 pub struct Guest {
@@ -44,7 +46,7 @@ pub fn execute(options: &Options, target: Target, program: Program, guest: Guest
     let max_cycles = options.max_cycles.unwrap_or(u64::MAX);
     let mut breakdown = options.breakdown.then(|| Cause::ALL.map(|cause| (cause, 0)));
     let stop = match &mut breakdown {
-        Some(parts) => run_counting_causes(&mut machine, max_cycles, parts),
+        Some(parts) => run_counting_causes(&mut machine, &program, max_cycles, parts),
         None => machine.run(max_cycles),
     };
     terminal.finish();
@@ -61,14 +63,24 @@ pub fn execute(options: &Options, target: Target, program: Program, guest: Guest
     })
 }
 
-fn run_counting_causes(machine: &mut Machine, max_cycles: u64, totals: &mut [(Cause, u64)]) -> Stop {
+fn run_counting_causes(machine: &mut Machine, program: &Program, limit: u64, totals: &mut Breakdown) -> Stop {
+    let tohost = program.symbol("tohost").map(|symbol| symbol.address);
+    let mut at_tohost = *totals;
     loop {
-        match machine.step(max_cycles) {
+        match machine.step(limit) {
             Ok(retired) => {
                 totals.iter_mut().zip(retired.cost.parts()).for_each(|(total, part)| total.1 += u64::from(part.1));
+                totals[Cause::Sleep as usize].1 = machine.cycles_asleep();
+                if retired.accesses.iter().any(|access| access.is_store && Some(access.address) == tohost) {
+                    at_tohost = *totals;
+                }
             }
             Err(stop) => {
                 totals[Cause::Sleep as usize].1 = machine.cycles_asleep();
+                // An exit by the low word of `tohost` alone is dated back to that store.
+                if totals.iter().map(|part| part.1).sum::<u64>() > machine.cycles() {
+                    *totals = at_tohost;
+                }
                 return stop;
             }
         }
@@ -80,7 +92,8 @@ pub fn new_machine(target: &Target, program: &Program, mut host: Host) -> Result
     let Target { board, core, isa, extensions, .. } = target.clone();
     (host.heap_start, host.heap_limit) = heap(&board, program);
     // Only a program that knows no machine looks for `argc` at `sp`; on any other, that memory is the program's own.
-    let arguments = board.reset.sp.filter(|_| board.memories[0].size == 1 << 32).map(|sp| (sp, host.argument_block(sp)));
+    let arguments =
+        board.reset.sp.filter(|_| board.memories[0].size == 1 << 32).map(|sp| (sp, host.argument_block(sp)));
     let mut machine = Machine::new(Setup { board, isa, extensions, core, host }, program)?;
     if let Some((sp, block)) = arguments {
         let end = u64::from(sp) + block.len() as u64;

@@ -8,8 +8,8 @@ use serde_json::{Map, Value, json};
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_image::Program;
 use tickrv_machine::{Ending, Machine, Stop};
-use tickrv_timing::Cause;
 
+use super::execute::Breakdown;
 use super::values::Print;
 use super::{Options, Target, diagnosis};
 use crate::{BAD_INPUT, files, render};
@@ -30,7 +30,7 @@ pub struct Finished {
     /// Further keys for the JSON report.
     pub json: Map<String, Value>,
     pub(super) options: Options,
-    pub(super) breakdown: Option<[(Cause, u64); Cause::ALL.len()]>,
+    pub(super) breakdown: Option<Breakdown>,
     pub(super) stdout_is_mid_line: bool,
 }
 
@@ -178,7 +178,10 @@ impl Finished {
             rows.push(("note", format!("{} lacks {names}: the costs of those instructions are estimates", core.name)));
         }
         if let Some(name) = self.machine.host().refused_file() {
-            rows.push(("note", format!("the guest was refused the file {name:?}; `--allow-dir` says what it may open")));
+            rows.push((
+                "note",
+                format!("the guest was refused the file {name:?}; `--allow-dir` says what it may open"),
+            ));
         }
         rows.into_iter().map(|(label, text)| format!("{label:13} {text}\n")).collect()
     }

@@ -44,7 +44,8 @@ impl Options {
         let isa = Arc::new(Isa::standard());
         let always = isa.parse_arch(ALWAYS_PRESENT)?;
         let parse = |arch: &str, place: Place| isa.parse_arch(arch).map(|set| set | always).map_err(|it| it.at(place));
-        let core_extensions = parse(&core.isa, Place::file(self.core.as_ref().or(board.core.as_ref()).unwrap_or(&core.name)))?;
+        let core_extensions =
+            parse(&core.isa, Place::file(self.core.as_ref().or(board.core.as_ref()).unwrap_or(&core.name)))?;
         let mut extensions = match &board.isa {
             Some(arch) => parse(arch, board.isa_place.clone().unwrap_or_else(|| Place::file(&machine_file)))?,
             None => isa.all_extensions(),

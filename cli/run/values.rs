@@ -150,7 +150,10 @@ impl Print {
     pub fn bytes<'a>(&self, program: &Program, memory: &'a dyn GuestMemory) -> Result<&'a [u8]> {
         let (address, length) = (self.place.address(program)?, self.kind.size() * self.count);
         memory.read(address, length).ok_or_else(|| {
-            Diagnostic::error(format!("cannot read `{}`: the {length} bytes at {address:#x} are not memory", self.place))
+            Diagnostic::error(format!(
+                "cannot read `{}`: the {length} bytes at {address:#x} are not memory",
+                self.place
+            ))
         })
     }
 

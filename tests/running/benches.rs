@@ -11,7 +11,13 @@ const TARGET: [&str; 5] = ["-misa-spec=2.2", "-mabi=ilp32", "-Os", "-g", "-w"];
 
 fn build(folder: &Path, args: &str) -> Sandbox {
     let sandbox = sandbox!();
-    oracles::gnu("gcc").dir(folder).args(TARGET).args(args.split_whitespace()).arg("-o").arg(sandbox.path("guest.elf")).succeed();
+    oracles::gnu("gcc")
+        .dir(folder)
+        .args(TARGET)
+        .args(args.split_whitespace())
+        .arg("-o")
+        .arg(sandbox.path("guest.elf"))
+        .succeed();
     sandbox
 }
 
@@ -48,7 +54,7 @@ fn build_for_cv32e40p(args: &str) -> Sandbox {
     build(
         &packages::cv32e40p().join("example_tb/core"),
         &format!(
-            "--specs=picolibc.specs -nostdlib -fno-builtin -Imem_stall -Tcustom/link.ld -DRANDOM_MEM_STALL
+            "--specs=picolibc.specs -nostdlib -fno-builtin -Imem_stall -Tcustom/link.ld -DRANDOM_MEM_STALL -D__thread= -D_Thread_local=
              custom/crt0.S custom/vectors.S custom/syscalls.c {} {args}",
             library.write("library.c", LIBRARY).display()
         ),

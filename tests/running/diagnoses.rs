@@ -26,7 +26,10 @@ fn the_first_trap_stops_the_run_with_its_cause_instruction_symbol_and_line() {
         .assert_stderr_has("guest.c:2: load access fault: `lw a0,64(zero)` at 0x")
         .assert_stderr_has("(main)")
         .assert_stderr_has("nothing is mapped at 0x40");
-    assert_eq!((&report["stop"], &report["trap"]["cause"], &report["trap"]["value"]), (&"trap".into(), &5.into(), &0x40.into()));
+    assert_eq!(
+        (&report["stop"], &report["trap"]["cause"], &report["trap"]["value"]),
+        (&"trap".into(), &5.into(), &0x40.into())
+    );
 }
 
 #[test]

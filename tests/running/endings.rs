@@ -19,7 +19,10 @@ fn each_ending_is_named_and_keeps_its_code() {
     for (ending, source) in cases {
         let (outcome, report) = run_json(&assembled(VIRT, &source), "guest.elf");
         outcome.assert_status(42).assert_stdout("").assert_stderr_has("exit code 42");
-        assert_eq!((&report["stop"], &report["ending"], &report["exit_code"]), (&"exit".into(), &ending.into(), &42.into()));
+        assert_eq!(
+            (&report["stop"], &report["ending"], &report["exit_code"]),
+            (&"exit".into(), &ending.into(), &42.into())
+        );
     }
 }
 

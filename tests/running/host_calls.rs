@@ -1,6 +1,6 @@
 //! Semihosting, newlib's `ecall`s, HTIF and the UART, from real guests.
 
-use tickrv_testkit::{oracles, sandbox};
+use tickrv_testkit::{Sandbox, oracles, sandbox};
 
 use crate::{OPEN, VIRT, assembled, run, run_json, run_source, run_with_input, with_picolibc};
 
@@ -13,6 +13,13 @@ pub const UART_ECHO: &str = "
 2:  lbu t0, 5(s0); andi t0, t0, 0x20; beqz t0, 2b; sb t1, 0(s0)
     li t0, '.'; bne t1, t0, 1b
     finish zero";
+
+/// Linked in pages, as `qemu-riscv32` needs.
+fn for_linux(source: &str) -> Sandbox {
+    let sandbox = assembled(OPEN, source);
+    sandbox.gnu("gcc", ["-march=rv32i", "-mabi=ilp32", "-mno-relax", "-nostdlib", "guest.elf.S", "-o", "guest.elf"]);
+    sandbox
+}
 
 #[test]
 fn a_picolibc_program_prints_and_exits_as_under_qemu() {
@@ -36,7 +43,7 @@ fn what_follows_the_program_goes_to_the_guest() {
 
 #[test]
 fn newlib_finds_its_arguments_on_the_stack_as_under_qemu() {
-    let sandbox = assembled(OPEN, "li a0, 1; lw a1, 12(sp); li a2, 3; li a7, 64; ecall; lw a0, 0(sp); exit");
+    let sandbox = for_linux("li a0, 1; lw a1, 12(sp); li a2, 3; li a7, 64; ecall; lw a0, 0(sp); exit");
     oracles::qemu_user(&sandbox.path("guest.elf")).args(["one", "two"]).run().assert_status(3).assert_stdout("two");
     run(&sandbox, "guest.elf one two").assert_status(3).assert_stdout("two");
 }
@@ -112,7 +119,7 @@ fn ecalls_read_write_and_grow_the_heap_as_under_qemu() {
         mv a2, a0; li a0, 1; li a7, 64; ecall; add s1, s1, a0
         li a0, 77; li a7, 57; ecall; add s1, s1, a0
         exit s1";
-    let sandbox = assembled(OPEN, source);
+    let sandbox = for_linux(source);
     // 64 bytes of heap, 5 written, and EBADF.
     oracles::qemu_user(&sandbox.path("guest.elf")).stdin("ping\n").run().assert_status(60).assert_stdout("ping\n");
     run_with_input(&sandbox, "guest.elf", "ping\n").0.assert_status(60).assert_stdout("ping\n");

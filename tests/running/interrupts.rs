@@ -19,7 +19,7 @@ fn assert_ends_with(status: i32, source: &str) -> Value {
 #[test]
 fn a_trap_is_precise() {
     let source = "
-        li s0, 9; li s1, 0x70000000
+        li s0, 9; li s1, 0x90000000
         culprit: lw s0, 4(s1)
         add a0, s0, s2; finish
         handler: csrr s2, mcause

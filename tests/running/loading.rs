@@ -25,8 +25,13 @@ fn the_addresses_choose_the_machine_in_every_format_that_has_them() {
 
 #[test]
 fn a_flat_image_loads_at_the_reset_address_or_where_it_is_told() {
-    let cases =
-        [(FPGA, ""), (VIRT, "--machine virt "), (VIRT, "--base 0x80000000 "), (0, "--base 0 "), (OPEN, "--base 65536 ")];
+    let cases = [
+        (FPGA, ""),
+        (VIRT, "--machine virt "),
+        (VIRT, "--base 0x80000000 "),
+        (0, "--base 0 "),
+        (OPEN, "--base 65536 "),
+    ];
     for (address, options) in cases {
         let sandbox = assembled(address, &format!("j 1f; .space 256; 1: {ANSWER}"));
         sandbox.gnu("objcopy", ["-O", "binary", "guest.elf", "image"]);

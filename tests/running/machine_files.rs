@@ -30,7 +30,8 @@ kind = "ignore"
 base = 0x9000_0008
 "#;
 
-const GUEST: &str = "li s0, 0x90000000; li t0, 'A'; sw t0, -4(sp); lw t1, -4(sp); sw t1, 0(s0); sw t1, 8(s0); sw t1, 4(s0); j .";
+const GUEST: &str =
+    "li s0, 0x90000000; li t0, 'A'; sw t0, -4(sp); lw t1, -4(sp); sw t1, 0(s0); sw t1, 8(s0); sw t1, 4(s0); j .";
 
 #[test]
 fn a_machine_file_gives_the_memory_devices_core_and_clock() {

@@ -54,10 +54,12 @@ fn run_with_input(sandbox: &Sandbox, args: &str, input: &str) -> (Outcome, Value
         let report = format!("{engine}.json");
         let command = sandbox.tickrv_command().args(["run", "--engine", engine, "--json", &report]);
         let outcome = command.args(args.split(' ')).stdin(input).run();
-        let report = if outcome.status() == 2 && !sandbox.path(&report).exists() { Value::Null } else { sandbox.json(report) };
+        let report =
+            if outcome.status() == 2 && !sandbox.path(&report).exists() { Value::Null } else { sandbox.json(report) };
         (outcome, report)
     });
-    let all = |(outcome, report): &(Outcome, Value)| (outcome.status(), outcome.stdout(), outcome.stderr(), report.clone());
+    let all =
+        |(outcome, report): &(Outcome, Value)| (outcome.status(), outcome.stdout(), outcome.stderr(), report.clone());
     assert_eq!(all(&interpreted), all(&compiled), "the engines differ");
     interpreted
 }

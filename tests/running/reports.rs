@@ -32,7 +32,8 @@ fn a_value_starts_its_own_line() {
 #[test]
 fn an_expectation_decides_the_status() {
     let sandbox = assembled(FPGA, VALUES);
-    for holds in ["floats+4:f32=0.1", "floats:f32=-0.5001~1e-3", "minus:i32=-2", "minus:i32=0xfffffffe", "minus:i8=0~2"] {
+    for holds in ["floats+4:f32=0.1", "floats:f32=-0.5001~1e-3", "minus:i32=-2", "minus:i32=0xfffffffe", "minus:i8=0~2"]
+    {
         run(&sandbox, &format!("--expect {holds} guest.elf")).assert_success();
     }
     for fails in ["floats:f32=-0.5001", "floats:f32=0.5~0.9", "floats:f32=nan~1", "minus:f32=0~1e30", "minus:i8=0~1"] {

@@ -124,7 +124,8 @@ fn output_lost_to_a_full_disk_is_an_error() {
 fn a_long_run_shows_its_progress_on_a_terminal_only() {
     let sandbox = assembled(VIRT, HOT_LOOP);
     let on_a_terminal = sandbox.command("script").args(["-qec", "exec \"$TICKRV\" run guest.elf", "/dev/null"]);
-    let mut running = Running::start(on_a_terminal.env("TICKRV", tickrv_path!()).env("TERM", "xterm").env("SHELL", "sh"));
+    let mut running =
+        Running::start(on_a_terminal.env("TICKRV", tickrv_path!()).env("TERM", "xterm").env("SHELL", "sh"));
     running.read_until(" cycles, ");
     running.type_in("\x03");
     running.read_until("stopped       interrupted");

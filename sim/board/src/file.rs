@@ -126,7 +126,7 @@ impl Source<'_> {
             quirks: self.quirks(&table.quirks)?,
             memories,
             isa_place: table.isa.as_ref().map(|isa| Place::span(self.file, self.text, isa.span())),
-isa: table.isa.map(Spanned::into_inner),
+            isa: table.isa.map(Spanned::into_inner),
             core: table.core,
         })
     }
@@ -232,7 +232,7 @@ isa: table.isa.map(Spanned::into_inner),
             mtvec_always_vectored: table.mtvec_always_vectored,
             counters_inhibited: table.counters_inhibited,
             mtval_zero: table.mtval_zero,
-mcycle_stops_in_wfi: table.mcycle_stops_in_wfi,
+            mcycle_stops_in_wfi: table.mcycle_stops_in_wfi,
         })
     }
 

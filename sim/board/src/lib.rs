@@ -110,7 +110,7 @@ impl Default for Quirks {
             mtvec_always_vectored: false,
             counters_inhibited: false,
             mtval_zero: false,
-mcycle_stops_in_wfi: false,
+            mcycle_stops_in_wfi: false,
         }
     }
 }

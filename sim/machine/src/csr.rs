@@ -146,6 +146,12 @@ impl Csrs {
         self.were_enabled = std::mem::take(&mut self.interrupts_enabled);
     }
 
+    pub fn sleep(&mut self, cycles: u64) {
+        if let (true, Counter::Running { offset }) = (self.quirks.mcycle_stops_in_wfi, &mut self.cycle) {
+            *offset = offset.wrapping_sub(cycles);
+        }
+    }
+
     pub fn leave_trap(&mut self) -> u32 {
         self.interrupts_enabled = std::mem::replace(&mut self.were_enabled, true);
         self.mepc

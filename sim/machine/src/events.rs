@@ -72,6 +72,7 @@ impl Machine {
         let until = wake.min(self.max_cycles);
         self.system.sleeping = until < wake;
         self.system.clock.set(until, self.instructions());
+        self.system.csrs.sleep(until - now);
         self.slept += until - now;
         until - now
     }
@@ -79,6 +80,9 @@ impl Machine {
     fn take_interrupt(&mut self, cause: u32, record: Option<&mut Retired>) {
         let trap = Trap { cause, pc: self.key.pc(), value: 0, detail: TrapDetail::None };
         let Some(handler) = self.enter_handler(trap) else { return };
+        if cause == crate::cause::TIMER_INTERRUPT {
+            self.system.timer.acknowledge();
+        }
         let mut pipeline = self.graph.context(self.key).pipeline;
         let cost = self.core.interrupt(&mut pipeline);
         self.system.clock.set(self.cycles() + u64::from(cost.total()), self.instructions());
