@@ -21,7 +21,7 @@ use tickrv_image::Program;
 pub use execute::{Guest, execute};
 pub use options::{Options, parse_address};
 pub use report::Finished;
-pub use target::{Target, find_board, load};
+pub use target::{Target, load};
 
 use crate::{build, files};
 use signature::Signature;
