@@ -98,6 +98,9 @@ impl Case<'_> {
         let is_in_code = self.finished.program.source_line(trap.pc).is_some();
         let source_pc = self.trail.last_jump.filter(|_| !is_in_code && self.is_wild(trap)).unwrap_or(trap.pc);
         let explanation = match trap.detail {
+            _ if self.was_overwritten(trap.pc) && trap.detail == TrapDetail::Illegal(Illegal::Unknown) => {
+                vec!["the code that was loaded here has since been overwritten".into()]
+            }
             TrapDetail::Illegal(why) => self.illegal(trap, why),
             TrapDetail::Access(why) => self.access(trap, why),
             TrapDetail::None => self.plain(trap),
@@ -197,6 +200,12 @@ impl Case<'_> {
             _ => return Vec::new(),
         };
         vec![note]
+    }
+
+    fn was_overwritten(&self, pc: u32) -> bool {
+        let segments = self.finished.program.segments.iter().filter(|segment| segment.executable);
+        let mut loaded = segments.filter_map(|it| it.bytes.get(pc.checked_sub(it.address)? as usize..)?.get(..2));
+        loaded.any(|bytes| self.finished.read(pc, 2) != Some(bytes))
     }
 
     /// Whether the hart was outside the program's code.

@@ -7,15 +7,12 @@ use tickrv_diagnostic::Result;
 use tickrv_host::{AllowedFolder, Host};
 use tickrv_image::Program;
 use tickrv_machine::{Machine, Setup, Stop};
-use tickrv_timing::Cause;
 
 use super::terminal::{self, Terminal};
 use super::{Finished, Options, Target};
 
 /// How far below a stack that the machine provides the heap stops.
 const STACK_ROOM: u32 = 1 << 20;
-
-pub type Breakdown = [(Cause, u64); Cause::ALL.len()];
 
 /// What the guest is given beyond its machine.
 #[derive(Default)]
@@ -44,11 +41,10 @@ pub fn execute(options: &Options, target: Target, program: Program, guest: Guest
     machine.set_poll(Box::new(move |cycles, _| watcher.poll(cycles)));
 
     let max_cycles = options.max_cycles.unwrap_or(u64::MAX);
-    let mut breakdown = options.breakdown.then(|| Cause::ALL.map(|cause| (cause, 0)));
-    let stop = match &mut breakdown {
-        Some(parts) => run_counting_causes(&mut machine, &program, max_cycles, parts),
-        None => machine.run(max_cycles),
-    };
+    if options.breakdown {
+        machine.count_causes();
+    }
+    let stop = machine.run(max_cycles);
     terminal.finish();
     Ok(Finished {
         machine,
@@ -58,33 +54,8 @@ pub fn execute(options: &Options, target: Target, program: Program, guest: Guest
         stop: if terminal::interrupted() { Stop::Interrupted } else { stop },
         json: serde_json::Map::new(),
         options: options.clone(),
-        breakdown,
         stdout_is_mid_line: terminal.stdout_is_mid_line(),
     })
-}
-
-fn run_counting_causes(machine: &mut Machine, program: &Program, limit: u64, totals: &mut Breakdown) -> Stop {
-    let tohost = program.symbol("tohost").map(|symbol| symbol.address);
-    let mut at_tohost = *totals;
-    loop {
-        match machine.step(limit) {
-            Ok(retired) => {
-                totals.iter_mut().zip(retired.cost.parts()).for_each(|(total, part)| total.1 += u64::from(part.1));
-                totals[Cause::Sleep as usize].1 = machine.cycles_asleep();
-                if retired.accesses.iter().any(|access| access.is_store && Some(access.address) == tohost) {
-                    at_tohost = *totals;
-                }
-            }
-            Err(stop) => {
-                totals[Cause::Sleep as usize].1 = machine.cycles_asleep();
-                // An exit by the low word of `tohost` alone is dated back to that store.
-                if totals.iter().map(|part| part.1).sum::<u64>() > machine.cycles() {
-                    *totals = at_tohost;
-                }
-                return stop;
-            }
-        }
-    }
 }
 
 /// A machine at reset, with the heap and the stack that newlib's start-up code expects.

@@ -9,7 +9,6 @@ use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_image::Program;
 use tickrv_machine::{Ending, Machine, Stop};
 
-use super::execute::Breakdown;
 use super::values::Print;
 use super::{Options, Target, diagnosis};
 use crate::{BAD_INPUT, files, render};
@@ -30,7 +29,6 @@ pub struct Finished {
     /// Further keys for the JSON report.
     pub json: Map<String, Value>,
     pub(super) options: Options,
-    pub(super) breakdown: Option<Breakdown>,
     pub(super) stdout_is_mid_line: bool,
 }
 
@@ -151,7 +149,7 @@ impl Finished {
     }
 
     fn breakdown(&self) -> Option<Vec<(&'static str, u64)>> {
-        let parts = self.breakdown?;
+        let parts = self.machine.breakdown()?;
         Some(parts.into_iter().map(|(cause, cycles)| (cause.name(), cycles)).collect())
     }
 

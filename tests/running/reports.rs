@@ -82,10 +82,18 @@ fn counts_repeat_and_cycles_are_not_instructions() {
 fn the_breakdown_adds_up_and_changes_no_count() {
     let sleeps = "li t0, 0x2004000; li t1, 900; sw t1, 0(t0); li t0, 0x80; csrw mie, t0; wfi; exit zero";
     let by_htif = "la t0, tohost; li t1, 1; sw t1, 0(t0); 1: addi t2, t2, 1; j 1b; .data; .align 3; tohost: .dword 0";
+    let interrupted = "la t0, handler; csrw mtvec, t0; li s9, 0x2004000; li t0, 0x80; csrw mie, t0; csrsi mstatus, 8
+        li s1, 40; 1: lw t0, 0(s2); addi t0, t0, 1; nop; blt s0, s1, 1b; j .
+        handler: csrr t2, mcause; bltz t2, 2f; la s2, handler; mret
+        2: addi s0, s0, 1; lw t3, 0(s9); addi t3, t3, 37; sw t3, 0(s9); li t3, 50; bne s0, t3, 3f; finish zero; 3: mret";
+    let rewritten = "la s0, 2f; li s1, 20; 1: lw t0, 0(s0); li t1, 1 << 20; add t0, t0, t1; sw t0, 0(s0)
+        2: li a0, 0; nop; blt a0, s1, 1b; exit zero";
     let cases = [
         (OPEN, MIXED_WORK, "issue load-use branch jump multiply divide float"),
         (VIRT, sleeps, "sleep"),
         (VIRT, by_htif, "issue"),
+        (VIRT, interrupted, "system"),
+        (VIRT, rewritten, "branch"),
     ];
     for (address, source, causes) in cases {
         let sandbox = assembled(address, source);

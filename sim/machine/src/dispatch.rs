@@ -82,8 +82,10 @@ impl Machine {
 
     /// Call after it.
     pub fn end_run(&mut self) {
+        self.settle_tally();
         if let Some((cycles, instructions)) = self.system.htif.as_mut().and_then(|htif| htif.exit_counts.take()) {
             self.system.clock.set(cycles, instructions);
+            self.tally.iter_mut().for_each(|tally| tally.date_back());
         }
         self.system.host.flush();
     }

@@ -13,6 +13,7 @@ impl Machine {
     /// Sets the deadline to the next cycle at which [`Self::attend`] has work.
     #[inline]
     pub(crate) fn reschedule(&mut self) {
+        self.keep_tally();
         let system = &mut self.system;
         let is_urgent = system.stop.is_some() || system.sleeping || system.memory.code_changed;
         let interrupt = system.csrs.interrupts_enabled.then(|| system.next_interrupt()).flatten();
@@ -74,6 +75,7 @@ impl Machine {
         self.system.clock.set(until, self.instructions());
         self.system.csrs.sleep(until - now);
         self.slept += until - now;
+        self.tally.iter_mut().for_each(|tally| tally.sleep(until - now));
         until - now
     }
 
@@ -86,7 +88,9 @@ impl Machine {
         let mut pipeline = self.graph.context(self.key).pipeline;
         let cost = self.core.interrupt(&mut pipeline);
         self.system.clock.set(self.cycles() + u64::from(cost.total()), self.instructions());
-        self.key = self.graph.key(handler, Context { pipeline, float: self.system.csrs.float });
+        let key = self.graph.key(handler, Context { pipeline, float: self.system.csrs.float });
+        self.divert(key);
+        self.tally.iter_mut().for_each(|tally| tally.charge(&cost, 1));
         if let Some(record) = record {
             record.cost += cost;
             (record.trap, record.next_pc) = (Some(trap), handler);
@@ -112,9 +116,11 @@ impl Machine {
 
     /// Throws the graph away. Compiled code must go too, which a change of [`Self::generation`] tells the JIT.
     pub(crate) fn forget_code(&mut self) {
+        self.settle_tally();
         let context = *self.graph.context(self.key);
         self.graph = Graph::new();
         self.key = self.graph.key(self.key.pc(), context);
+        self.tally_arrival();
         self.system.memory.forget_code();
         self.generation += 1;
         self.last_lap = None;

@@ -70,6 +70,12 @@ impl System {
         Some(low.counts.get_or_insert((self.clock.cycles(), self.clock.instructions())).0 + PATIENCE)
     }
 
+    /// Whether the last instruction wrote a low word that would be an exit if no high word were to follow.
+    pub fn has_new_odd_low_word(&self) -> bool {
+        let is_new = |htif: &Htif| htif.low_written.is_some_and(|low| low.counts.is_none());
+        self.htif.filter(is_new).is_some_and(|htif| self.peek(htif.tohost, Width::Word) & 1 == 1)
+    }
+
     /// Acts on a low word that is waiting, and gives whether there was one.
     pub fn finish_htif(&mut self) -> bool {
         let Some(low) = self.htif.and_then(|htif| htif.low_written) else { return false };

@@ -139,7 +139,7 @@ impl Machine {
                 self.system.clock.set_deadline(0);
                 return false;
             }
-            Ok((length, false)) if may_skip => self.skip_laps(previous, length),
+            Ok((length, false)) if may_skip && self.tally.is_none() => self.skip_laps(previous, length),
             Ok(_) => {}
         }
         true

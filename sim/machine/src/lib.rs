@@ -22,8 +22,10 @@ mod machine;
 pub mod memory;
 mod report;
 mod system;
+mod tally;
 
 pub use clock::Meter;
 pub use dispatch::{Leg, Pause};
 pub use machine::{Machine, Poll, Setup};
 pub use report::{Access, AccessFault, Ending, Illegal, Retired, Stop, Trap, TrapDetail, cause};
+pub use tally::Breakdown;

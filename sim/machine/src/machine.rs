@@ -18,6 +18,7 @@ use crate::htif::Htif;
 use crate::idle::Lap;
 use crate::memory::{FIRST_STATE, Memory};
 use crate::system::{self, System};
+use crate::tally::Tally;
 use crate::{Stop, Trap};
 
 pub struct Setup {
@@ -51,6 +52,7 @@ pub struct Machine {
     /// The heads of short loops that have been seen to do work.
     pub(crate) working_loops: FxHashSet<u32>,
     pub(crate) last_lap: Option<Lap>,
+    pub(crate) tally: Option<Box<Tally>>,
 }
 
 impl Machine {
@@ -98,6 +100,7 @@ impl Machine {
             extensions_used: Extensions::default(),
             working_loops: FxHashSet::default(),
             last_lap: None,
+            tally: None,
         })
     }
 
@@ -146,7 +149,7 @@ impl Machine {
 
     /// Also lets a guest that was idle, asleep or at a fatal trap go on.
     pub fn set_pc(&mut self, pc: u32) {
-        self.key = self.key.at(pc);
+        self.divert(self.key.at(pc));
         self.system.sleeping = false;
         self.revive();
     }
@@ -173,7 +176,8 @@ impl Machine {
     pub fn set_csr(&mut self, number: u16, value: u32) -> Option<()> {
         self.system.write_csr(&self.isa, number, value, self.now()).ok()?;
         let context = Context { float: self.system.csrs.float, ..*self.graph.context(self.key) };
-        self.key = self.graph.key(self.key.pc(), context);
+        let key = self.graph.key(self.key.pc(), context);
+        self.divert(key);
         self.revive();
         Some(())
     }

@@ -1,0 +1,117 @@
+//! Where the cycles went, at the interpreter's full speed.
+//!
+//! The interpreter counts every edge that it takes but a straight step's usual one. That count follows from the others,
+//! as what arrives at a step must leave it. Each edge's cost, by cause, is then asked for once.
+
+use std::collections::BTreeMap;
+
+use tickrv_timing::{Cause, Cost};
+
+use crate::Machine;
+use crate::graph::{EdgeId, Key, Shape};
+
+/// Cycles by cause, in the order of [`Cause::ALL`].
+pub type Breakdown = [(Cause, u64); Cause::ALL.len()];
+
+/// No edge's count can overflow in this many instructions and a slice more.
+const SETTLE_EVERY: u64 = 1 << 30;
+
+pub(crate) struct Tally {
+    totals: Breakdown,
+    /// The totals when the guest last wrote what may be an HTIF exit, to which the run's end may be dated back.
+    at_tohost: Breakdown,
+    /// Arrivals less departures that took no edge. Keys sort by address, so a straight edge leads to a later one.
+    balance: BTreeMap<(u32, Key), i64>,
+    settled_at: u64,
+}
+
+impl Tally {
+    fn arrive(&mut self, key: Key, times: i64) {
+        *self.balance.entry((key.pc(), key)).or_default() += times;
+    }
+
+    pub fn charge(&mut self, cost: &Cost, times: u64) {
+        self.totals.iter_mut().zip(cost.parts()).for_each(|(total, part)| total.1 += times * u64::from(part.1));
+    }
+
+    pub fn sleep(&mut self, cycles: u64) {
+        self.totals[Cause::Sleep as usize].1 += cycles;
+    }
+
+    pub fn date_back(&mut self) {
+        self.totals = self.at_tohost;
+    }
+}
+
+impl Machine {
+    /// From now on, keeps what [`Self::breakdown`] needs. Compiled code does not, so only interpret.
+    pub fn count_causes(&mut self) {
+        self.graph.links.iter_mut().for_each(|link| link.count = 0);
+        let totals = Cause::ALL.map(|cause| (cause, 0));
+        self.tally = Some(Box::new(Tally { totals, at_tohost: totals, balance: BTreeMap::new(), settled_at: 0 }));
+        self.tally_arrival();
+    }
+
+    /// Where the cycles have gone from [`Self::count_causes`] to the end of the last run.
+    pub fn breakdown(&self) -> Option<Breakdown> {
+        self.tally.as_ref().map(|tally| tally.totals)
+    }
+
+    /// Moves the pc otherwise than by an edge.
+    pub(crate) fn divert(&mut self, key: Key) {
+        if let Some(tally) = &mut self.tally {
+            tally.arrive(self.key, -1);
+            tally.arrive(key, 1);
+        }
+        self.key = key;
+    }
+
+    /// Forgets arrivals at keys that are no more, and notes the one at the pc.
+    pub(crate) fn tally_arrival(&mut self) {
+        if let Some(tally) = &mut self.tally {
+            tally.balance.clear();
+            tally.arrive(self.key, 1);
+        }
+    }
+
+    /// Call between instructions, at least once a slice.
+    pub(crate) fn keep_tally(&mut self) {
+        let Some(tally) = &self.tally else { return };
+        let may_exit = self.system.has_new_odd_low_word();
+        if may_exit || self.instructions().saturating_sub(tally.settled_at) > SETTLE_EVERY {
+            self.settle_tally();
+        }
+        if let Some(tally) = self.tally.as_mut().filter(|_| may_exit) {
+            tally.at_tohost = tally.totals;
+        }
+    }
+
+    /// Adds the edges' counts to the totals, and clears them.
+    pub(crate) fn settle_tally(&mut self) {
+        let Some(mut tally) = self.tally.take() else { return };
+        tally.arrive(self.key, -1);
+        for id in 0..self.graph.edges.len() as EdgeId {
+            let times = std::mem::take(&mut self.graph.links[id as usize].count);
+            let edge = self.graph.edge(id);
+            if times > 0 && self.usual_edge(self.graph.step(edge.from).key) != Some(id) {
+                tally.charge(&self.cost_of(id), times.into());
+                tally.arrive(self.graph.step(edge.from).key, -i64::from(times));
+                tally.arrive(edge.next, times.into());
+            }
+        }
+        while let Some(((_, key), times)) = tally.balance.pop_first() {
+            if let Some(id) = self.usual_edge(key).filter(|_| times > 0) {
+                tally.charge(&self.cost_of(id), times as u64);
+                tally.arrive(self.graph.edge(id).next, times);
+            }
+        }
+        tally.settled_at = self.instructions();
+        self.tally = Some(tally);
+        self.tally_arrival();
+    }
+
+    fn usual_edge(&self, key: Key) -> Option<EdgeId> {
+        let step = self.graph.step(self.graph.step_at(key)?);
+        step.edges.first().copied().filter(|_| step.shape == Shape::Straight)
+    }
+}
