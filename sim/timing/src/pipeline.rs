@@ -42,6 +42,8 @@ pub struct Pipeline {
     pub(crate) answer: i16,
     /// Whether an instruction that is late for its turn must also wait for `answer`, though it is ready in cycle 0.
     pub(crate) closed: bool,
+    /// The last instruction was `wfi`.
+    pub(crate) woke: bool,
     /// Newest first.
     pub(crate) results: [Option<Result>; MAX_RESULT_DELAY + 2],
     /// By unit.

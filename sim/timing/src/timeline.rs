@@ -31,7 +31,7 @@ impl Core {
     /// Takes an interrupt, or the trap of a fetch that failed.
     pub fn interrupt(&self, pipeline: &mut Pipeline) -> Cost {
         let mut timeline = Timeline::new(self, *pipeline, pipeline.fetch_wait);
-        timeline.interrupt();
+        timeline.interrupt(pipeline.woke);
         timeline.finish(pipeline)
     }
 
@@ -116,7 +116,7 @@ impl<'a> Timeline<'a> {
         let room = -decode - Time::from(state.lead);
         Self {
             core,
-            state: Pipeline { fetch_wait, ..state },
+            state: Pipeline { fetch_wait, woke: false, ..state },
             decode,
             fetch: Fetch::resume(core.fetch, state.queue, room, fetch_wait),
             now: 0,
@@ -248,6 +248,7 @@ impl<'a> Timeline<'a> {
         let first = self.now + 1;
         self.spend(cycles.min(self.core.events.issue.into()), Cause::Issue);
         self.echoes = false;
+        self.state.woke = class == Class::Wait;
         let last_answer = self.answer;
         let unit = self.core.unit_of(class);
         let mut started = None;
@@ -256,6 +257,9 @@ impl<'a> Timeline<'a> {
         if outcome.trapped || drains(class) {
             self.wait_until(self.answer, Cause::MemoryWait);
             over = over.max(self.answer + cycles - 1);
+            // An unknown opcode leaves the execute stage idle, and its trap waits a cycle for a sign of life from there.
+            let alive = self.operations().any(|(unit, operation)| unit.shares_write_port && operation.finish == first);
+            over -= Time::from(class == Class::Illegal && alive && over > self.now);
         } else if let Some(unit) = unit {
             started = Some((unit, self.start_operation(&self.core.units[unit], first, cycles, issue)));
         } else if accesses_memory(class) {
@@ -413,13 +417,16 @@ impl<'a> Timeline<'a> {
         self.wait_until(self.room + self.decode, if memory_bound { Cause::MemoryWait } else { cause });
     }
 
-    fn interrupt(&mut self) {
+    fn interrupt(&mut self, woke: bool) {
         self.settle_write_port(|_| false);
-        if self.has_queue() && self.decode == 1 {
-            // It takes the place of an instruction in the decode stage.
+        let mut cycles = Time::from(self.core.events.interrupt);
+        // It takes the place of an instruction in the decode stage. A core that wakes does not wait to have one there.
+        if woke {
+            cycles = (cycles - self.decode).max(1);
+        } else if self.has_queue() && self.decode == 1 {
             self.wait_until(self.decode_ready()(self.fetch.next_arrival()) + 1, Cause::MemoryWait);
         }
-        let over = self.now + Time::from(self.core.events.interrupt);
+        let over = self.now + cycles;
         if self.has_queue() {
             self.refetch(over, Cause::System);
         } else {
@@ -457,6 +464,7 @@ impl<'a> Timeline<'a> {
             lead: lead as i16,
             answer: answer as i16,
             closed,
+            woke: self.state.woke,
             results: Default::default(),
             operations,
         };
