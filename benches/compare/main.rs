@@ -6,6 +6,7 @@
 mod devices;
 mod measure;
 mod programs;
+mod recipe;
 mod settings;
 mod short;
 mod table;
@@ -17,7 +18,7 @@ use std::path::{Path, PathBuf};
 use clap::Parser;
 use tickrv_testkit::cache;
 
-const SECTIONS: [fn(&Bench); 4] = [programs::run, devices::run, short::run, settings::run];
+const SECTIONS: [fn(&Bench); 5] = [programs::run, devices::run, short::run, settings::run, recipe::run];
 
 /// Times tickrv beside QEMU and native code.
 #[derive(Parser)]
