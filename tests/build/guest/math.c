@@ -1,0 +1,43 @@
+#include <math.h>
+
+#include "cases.h"
+
+#define UNARY(type, function) GROUP(#function) SEE_REAL(type, function(any_##type()));
+#define BINARY(type, function, condition) \
+    GROUP(#function) { type a = any_##type(), b = any_##type(); if (condition) SEE_REAL(type, function(a, b)); }
+// C leaves open the order of zeros, and the result for a signalling NaN.
+#define IS_ORDERED (a == a && b == b && (a != 0 || b != 0))
+
+#define FUNCTIONS(type, f)                                                                              \
+    static void check_##type(void) {                                                                    \
+        UNARY(type, sqrt##f) UNARY(type, fabs##f) UNARY(type, logb##f) UNARY(type, floor##f)            \
+        UNARY(type, ceil##f) UNARY(type, trunc##f) UNARY(type, round##f) UNARY(type, rint##f)           \
+        UNARY(type, nearbyint##f)                                                                       \
+        BINARY(type, copysign##f, 1) BINARY(type, fdim##f, 1) BINARY(type, nextafter##f, 1)             \
+        BINARY(type, fmod##f, 1) BINARY(type, remainder##f, 1)                                          \
+        BINARY(type, fmin##f, IS_ORDERED) BINARY(type, fmax##f, IS_ORDERED)                             \
+        GROUP(#type " roots of squares") { type a = any_float(); SEE_REAL(type, sqrt##f(a * a)); }      \
+        GROUP(#type " fma") {                                                                           \
+            type a = any_##type(), b = any_##type(), c = left % 2 ? any_##type() : -(a * b);            \
+            SEE_REAL(type, fma##f(a, b, c));                                                            \
+        }                                                                                               \
+        GROUP(#type " parts") {                                                                         \
+            type a = any_##type(), whole;                                                               \
+            int power = (int32_t)random32() >> (left % 16 ? 20 + left % 8 : 0);                         \
+            SEE_REAL(type, ldexp##f(a, power)); SEE_REAL(type, scalbn##f(a, power));                    \
+            SEE_REAL(type, frexp##f(a, &power)); see(power);                                            \
+            SEE_REAL(type, modf##f(a, &whole)); SEE_REAL(type, whole);                                  \
+            SEE_REAL(type, fmin##f(NAN, whole));                                                        \
+            see(!!isnan(a) | !!isinf(a) << 1 | !!isnormal(a) << 2 | !!signbit(a) << 3 | (fpclassify(a) == FP_SUBNORMAL) << 4); \
+            if (isfinite(a) && a != 0) see(ilogb##f(a));                                                \
+            if (fabs##f(a) < 2e9f) see(lround##f(a)), see(lrint##f(a));                                 \
+            if (fabs##f(a) < 9e18f) see(llround##f(a)), see(llrint##f(a));                              \
+        }                                                                                               \
+    }
+FUNCTIONS(float, f)
+FUNCTIONS(double, )
+
+int main(void) {
+    check_float();
+    check_double();
+}
