@@ -12,12 +12,11 @@ use tickrv_board::Board;
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_driver::{Build, Event, Firmware, Input, Libc, Options, Target, Toolchain};
 
-use crate::files;
+use crate::{files, run};
 
 mod flags;
 
-/// What programs are built for when neither the machine nor a named core says.
-pub const DEFAULT_ISA: &str = "rv32imf";
+const DEFAULT_MACHINE: &str = "virt";
 
 pub static FIRMWARE: LazyLock<Firmware> = LazyLock::new(|| {
     static FOLDER: Dir = include_dir!("$CARGO_MANIFEST_DIR/firmware");
@@ -41,11 +40,11 @@ pub struct Args {
     #[arg(short, long, value_name = "FILE", default_value = "a.out")]
     output: PathBuf,
     /// The memory map, console and exit: fpga, virt, open or a machine file
-    #[arg(long, value_name = "NAME|FILE", default_value = "virt")]
-    machine: PathBuf,
+    #[arg(long, value_name = "NAME|FILE", default_value = DEFAULT_MACHINE)]
+    machine: String,
     /// Build for this core's instruction set
     #[arg(long, value_name = "NAME|FILE")]
-    core: Option<PathBuf>,
+    core: Option<String>,
     /// The C library
     #[arg(long, value_enum, default_value_t = LibcName::Builtin)]
     libc: LibcName,
@@ -98,22 +97,14 @@ pub fn main(args: Args) -> Result<ExitCode> {
         let error = Diagnostic::error("the output is an ELF file, and this is a source's name");
         return Err(error.in_file(args.output.display().to_string()));
     }
-    let descriptions = [&args.machine].into_iter().chain(&args.core).chain(&options.linker_script);
-    files::check_distinct(&args.output, sources.iter().chain(descriptions))?;
-    let (board, machine_isa) = machine(&args.machine, args.core.as_deref())?;
-    let target = Target::new(isa.as_deref().or(machine_isa.as_deref()).unwrap_or(DEFAULT_ISA), abi.as_deref())?;
+    let choice = run::Options { machine: Some(args.machine), core: args.core, ..run::Options::default() };
+    let paths: Vec<&Path> = sources.iter().chain(&options.linker_script).map(PathBuf::as_path).collect();
+    choice.check_output(&args.output, &paths)?;
+    let machine = choice.target(DEFAULT_MACHINE)?;
+    let target = Target::new(&isa.unwrap_or_else(|| machine.arch()), abi.as_deref())?;
     let inputs = sources.into_iter().map(Input::File).chain(libraries.into_iter().map(Input::Library)).collect();
-    files::write(&args.output, &args.steps.run(inputs, options, target, &board)?)?;
+    files::write(&args.output, &args.steps.run(inputs, options, target, &machine.board)?)?;
     Ok(ExitCode::SUCCESS)
-}
-
-fn machine(name: &Path, _core: Option<&Path>) -> Result<(Board, Option<String>)> {
-    let board = match name.to_str().and_then(Board::builtin) {
-        Some(board) => board,
-        None => Board::parse(&name.display().to_string(), &files::read_text(name)?)?,
-    };
-    let isa = board.isa.clone();
-    Ok((board, isa))
 }
 
 pub fn is_source(path: &Path) -> bool {

@@ -51,7 +51,9 @@ pub fn main(args: Args) -> Result<ExitCode> {
     args.check_outputs()?;
     let model = args.model.as_ref().map_or_else(|| Ok(Model::embedded()), |path| model::read(path, args.softening))?;
     if args.steps > 0 && !model.has_velocities {
-        return Err(Diagnostic::error("`--steps` needs velocities, and there are no columns vx, vy and vz").in_file(model.name));
+        return Err(
+            Diagnostic::error("`--steps` needs velocities, and there are no columns vx, vy and vz").in_file(model.name)
+        );
     }
     let job = Job { model: &model, softening: args.softening, steps: args.steps, time_step: args.time_step };
     let target = args.run.target("fpga")?;
@@ -107,12 +109,14 @@ impl Args {
     fn make_image(&self, job: &Job, target: &run::Target) -> Result<Program> {
         let (inputs, options) = job.sources(self.kernel.as_deref());
         let elf = self.build.run(inputs, options, tickrv_driver::Target::new(&target.arch(), None)?, &target.board)?;
-        let keep = |name: &str, bytes: &[u8]| self.build.keep.iter().try_for_each(|it| files::write(&it.join(name), bytes));
+        let keep =
+            |name: &str, bytes: &[u8]| self.build.keep.iter().try_for_each(|it| files::write(&it.join(name), bytes));
         keep(ELF_NAME, &elf)?;
         let mut program = Program::parse_as(Format::Elf, ELF_NAME, elf)?;
         let image = tickrv_object::flat_image(&program, &target.board)?;
         keep(IMAGE_NAME, &image)?;
-        program.segments = vec![Segment { address: target.board.reset.pc, bytes: image, zeros: 0 }];
+        program.segments =
+            vec![Segment { address: target.board.reset.pc, bytes: image, zero_fill: 0, executable: true }];
         Ok(program)
     }
 }

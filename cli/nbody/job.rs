@@ -60,7 +60,8 @@ impl Job<'_> {
     pub fn results(&self, finished: &Finished) -> Result<Results> {
         let floats = |symbol: &str, count: usize| -> Result<Vec<f32>> {
             let bytes = finished.program.symbol(symbol).and_then(|it| finished.read(it.address, 4 * count as u32));
-            let bytes = bytes.ok_or_else(|| Diagnostic::error(format!("cannot read `{symbol}` from the guest's memory")))?;
+            let bytes =
+                bytes.ok_or_else(|| Diagnostic::error(format!("cannot read `{symbol}` from the guest's memory")))?;
             Ok(bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect())
         };
         let count = self.model.bodies.len();
@@ -75,7 +76,8 @@ impl Job<'_> {
             return Ok(Results { field, positions: Vec::new(), energies: Vec::new() });
         }
         let positions = floats("base0", 3 * count)?;
-        let time = |sample: u32| f64::from((sample * self.steps_a_sample()).min(self.steps)) * f64::from(self.time_step);
+        let time =
+            |sample: u32| f64::from((sample * self.steps_a_sample()).min(self.steps)) * f64::from(self.time_step);
         let energies = floats("energies", self.samples() as usize)?;
         Ok(Results {
             field,

@@ -73,7 +73,8 @@ impl Report<'_> {
         for (name, Worst { body, error, failures: count }) in self.errors() {
             if count > 0 {
                 let (all, body) = (self.job.model.bodies.len(), body + 1);
-                let worst = if error.is_finite() { format!("is off by {error:.1e}") } else { "is not finite".to_owned() };
+                let worst =
+                    if error.is_finite() { format!("is off by {error:.1e}") } else { "is not finite".to_owned() };
                 failures.push(format!("{count} of {all} {name} differ from the host's; that of body {body} {worst}"));
             }
         }

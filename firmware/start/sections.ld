@@ -9,8 +9,6 @@ SECTIONS {
         *(.text.*)
     } > __code
 
-    PROVIDE(_start = ADDR(.text));
-
     .rodata : ALIGN(4) {
         *(.rodata .rodata.* .srodata .srodata.*)
     } > __code
@@ -41,14 +39,16 @@ SECTIONS {
     __tdata_source = ADDR(.tdata);
     __tdata_size = SIZEOF(.tdata);
 
-    .data : ALIGN(16) {
+    /* Not `AT> __code`: GNU ld would then pad the sections after .data differently where they load and run. */
+    __code_end = ALIGN(., 16);
+    .data : AT(ORIGIN(__data) == ORIGIN(__code) ? ADDR(.data) : __code_end) ALIGN(16) {
         __data_start = .;
         KEEP(*(.data))
         *(.data.*)
         . = ALIGN(8);
         PROVIDE(__global_pointer$ = . + 0x800);
         *(.sdata .sdata.*)
-    } > __data AT> __code
+    } > __data
     __data_source = LOADADDR(.data);
 
     /* The program's own writable sections land above this line, and are copied with .data. */

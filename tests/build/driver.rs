@@ -10,15 +10,21 @@ use crate::{HELLO, TOOLCHAINS, build, tickrv};
 fn sources_objects_and_libraries_link_together() {
     let sandbox = sandbox!();
     sandbox.write("inc/value.h", "#define VALUE 1");
-    sandbox.write("a/same.c", "#include <value.h>\nextern int two, four;\nint eight(void);\n\
-        int main(void) { return VALUE + two + four + eight() + SIXTEEN; }");
+    sandbox.write(
+        "a/same.c",
+        "#include <value.h>\nextern int two, four;\nint eight(void);\n\
+        int main(void) { return VALUE + two + four + eight() + SIXTEEN; }",
+    );
     sandbox.write("b/same.S", "#define TWO 2\n.data\n.global two\ntwo: .word TWO\n");
     sandbox.write("four.c", "int four = 4;");
     sandbox.write("eight.c", "volatile long long n = 80, d = 10; int eight(void) { return n / d; }");
     sandbox.gnu("gcc", ["-march=rv32imf", "-mabi=ilp32f", "-c", "four.c", "eight.c"]);
     sandbox.gnu("ar", ["rcs", "libeight.a", "eight.o"]);
     for toolchain in TOOLCHAINS {
-        build(&sandbox, &format!("--toolchain {toolchain} -I inc -DSIXTEEN=16 -g a/same.c -O b/same.S four.o -L. -leight -lm -o p"));
+        build(
+            &sandbox,
+            &format!("--toolchain {toolchain} -I inc -DSIXTEEN=16 -g a/same.c -O b/same.S four.o -L. -leight -lm -o p"),
+        );
         tickrv(&sandbox, "run p").assert_status(31);
     }
 }
@@ -26,10 +32,15 @@ fn sources_objects_and_libraries_link_together() {
 #[test]
 fn files_build_as_people_save_and_name_them() {
     let sandbox = sandbox!();
-    sandbox.write("mes sources/é b.c", [b"\xef\xbb\xbf// caf\xe9\r\n", HELLO.replace('\n', "\r\n").trim_end().as_bytes()].concat());
+    sandbox.write(
+        "mes sources/é b.c",
+        [b"\xef\xbb\xbf// caf\xe9\r\n", HELLO.replace('\n', "\r\n").trim_end().as_bytes()].concat(),
+    );
     sandbox.write("@odd.c", "int odd;");
     for toolchain in TOOLCHAINS {
-        sandbox.tickrv(["build", "--toolchain", toolchain, "--keep", "kept é", "mes sources/é b.c", "@odd.c"]).assert_success();
+        sandbox
+            .tickrv(["build", "--toolchain", toolchain, "--keep", "kept é", "mes sources/é b.c", "@odd.c"])
+            .assert_success();
         tickrv(&sandbox, "run a.out").assert_stdout("hello 42\n");
     }
 }
@@ -38,7 +49,10 @@ fn files_build_as_people_save_and_name_them() {
 fn steps_are_shown_and_intermediates_kept() {
     let sandbox = sandbox!();
     sandbox.write("a.c", HELLO);
-    tickrv(&sandbox, "build -v --keep kept a.c").assert_success().assert_stderr_has(" -S a.c ").assert_stderr_has("-ld ");
+    tickrv(&sandbox, "build -v --keep kept a.c")
+        .assert_success()
+        .assert_stderr_has(" -S a.c ")
+        .assert_stderr_has("-ld ");
     assert!(sandbox.text("kept/objects/0-a.s").contains("main:"));
     assert!(sandbox.text("kept/objects/machine.ld").contains("ORIGIN = 0x80000000"));
 }
@@ -47,7 +61,9 @@ fn steps_are_shown_and_intermediates_kept() {
 fn the_isa_comes_from_the_flag_or_else_the_core() {
     let sandbox = sandbox!();
     sandbox.write("a.c", "volatile float x = 1.5f; int main(void) { return x * x * 4; }");
-    for (options, core, status) in [("", "cv32e40p", 9), ("", "ibex", 125), ("--core ibex", "ibex", 9), ("-march=rv32im_zicsr", "picorv32", 9)] {
+    for (options, core, status) in
+        [("", "cv32e40p", 9), ("", "ibex", 125), ("--core ibex", "ibex", 9), ("-march=rv32im_zicsr", "picorv32", 9)]
+    {
         build(&sandbox, &format!("{options} a.c"));
         tickrv(&sandbox, &format!("run --core {core} a.out")).assert_status(status);
     }

@@ -48,7 +48,10 @@ fn every_built_in_machine_prints_and_keeps_a_failure() {
 #[test]
 fn main_gets_its_arguments() {
     let sandbox = sandbox!();
-    sandbox.write("a.c", "#include <stdio.h>\nint main(int argc, char **argv) { while (*++argv) puts(*argv); return argc; }");
+    sandbox.write(
+        "a.c",
+        "#include <stdio.h>\nint main(int argc, char **argv) { while (*++argv) puts(*argv); return argc; }",
+    );
     sandbox.tickrv(["run", "a.c", "one", "two words", "-3"]).assert_status(4).assert_stdout("one\ntwo words\n-3\n");
 }
 
@@ -56,17 +59,22 @@ fn main_gets_its_arguments() {
 fn data_is_copied_from_rom_and_the_flat_image_runs() {
     let sandbox = sandbox!();
     sandbox.write("board.toml", ROM_AND_RAM);
-    sandbox.write("a.c", r#"
+    sandbox.write(
+        "a.c",
+        r#"
         #include <stdio.h>
         char odd[3] = "ab", zeroed[37];
         __attribute__((section(".mine"), aligned(16))) int custom = 7;
         _Thread_local int local = 9;
-        int main(void) { printf("%s %d %d %d\n", odd, ++zeroed[36], ++custom, ++local); return 3; }"#);
+        int main(void) { printf("%s %d %d %d\n", odd, ++zeroed[36], ++custom, ++local); return 3; }"#,
+    );
     for toolchain in TOOLCHAINS {
         build(&sandbox, &format!("--toolchain {toolchain} --machine board.toml a.c"));
         tickrv(&sandbox, "image --machine board.toml --format bin -o image a.out").assert_success();
         for program in ["a.out", "image"] {
-            tickrv(&sandbox, &format!("run --machine board.toml {program}")).assert_status(3).assert_stdout("ab 1 8 10\n");
+            tickrv(&sandbox, &format!("run --machine board.toml {program}"))
+                .assert_status(3)
+                .assert_stdout("ab 1 8 10\n");
         }
     }
 }
@@ -75,8 +83,12 @@ fn data_is_copied_from_rom_and_the_flat_image_runs() {
 fn a_program_that_is_too_large_is_refused() {
     let sandbox = sandbox!();
     sandbox.write("board.toml", ROM_AND_RAM);
-    for (size, complaint) in [(9000, "overflowed by"), (8100, "no room for a stack")] {
-        sandbox.write("a.c", format!("char big[{size}]; int main(void) {{ return 0; }}"));
+    for (data, complaint) in [
+        ("char big[9000]", "overflowed by"),
+        ("char big[8100]", "no room for a stack"),
+        ("const char big[30000] = {1}; char more[4000] = {1}", "`rom` is overflowed by"),
+    ] {
+        sandbox.write("a.c", format!("{data}; int main(void) {{ return 0; }}"));
         tickrv(&sandbox, "build --machine board.toml a.c").assert_status(2).assert_stderr_has(complaint);
     }
 }
@@ -86,11 +98,16 @@ fn a_users_script_needs_only_the_symbols_that_it_uses() {
     let sandbox = sandbox!();
     sandbox.write("a.c", HELLO);
     sandbox.write("plain.ld", "SECTIONS { . = 0x80001000; .text : { *(.text*) } }");
-    sandbox.write("moved.ld", "SECTIONS { . = 0x80000000; .text : { *(.text*) } .data 0x80200000 : AT(0x80100000) { *(.data* .sdata*) } }");
+    sandbox.write(
+        "moved.ld",
+        "SECTIONS { . = 0x80000000; .text : { *(.text*) } .data 0x80200000 : AT(0x80100000) { *(.data* .sdata*) } }",
+    );
     for toolchain in TOOLCHAINS {
         build(&sandbox, &format!("--toolchain {toolchain} -T plain.ld a.c"));
         tickrv(&sandbox, "run a.out").assert_status(3).assert_stdout("hello 42\n");
-        tickrv(&sandbox, &format!("build --toolchain {toolchain} -T moved.ld a.c")).assert_status(2).assert_stderr_has("would not copy");
+        tickrv(&sandbox, &format!("build --toolchain {toolchain} -T moved.ld a.c"))
+            .assert_status(2)
+            .assert_stderr_has("would not copy");
     }
 }
 

@@ -6,7 +6,8 @@ mod runtime;
 
 use tickrv_testkit::{Outcome, Sandbox};
 
-const HELLO: &str = "#include <stdio.h>\nint answer = 42;\nint main(void) { printf(\"hello %d\\n\", answer); return 3; }\n";
+const HELLO: &str =
+    "#include <stdio.h>\nint answer = 42;\nint main(void) { printf(\"hello %d\\n\", answer); return 3; }\n";
 const TOOLCHAINS: [&str; 2] = ["gcc", "clang"];
 
 /// Runs `tickrv` with words that hold no spaces.

@@ -10,7 +10,8 @@ use crate::{TOOLCHAINS, build, tickrv};
 const FLAGS: &str = "-w -fno-builtin -ffp-contract=off";
 
 fn guest_source(sandbox: &Sandbox, name: &str) -> PathBuf {
-    let copy = |name: &str| sandbox.write(name, std::fs::read(repository().join("tests/build/guest").join(name)).unwrap());
+    let copy =
+        |name: &str| sandbox.write(name, std::fs::read(repository().join("tests/build/guest").join(name)).unwrap());
     copy("cases.h");
     copy(name)
 }
@@ -24,7 +25,8 @@ fn agrees_with_the_host(source: &str, cases: u32, quick_builds: &[&str]) {
     assert!(expected.lines().count() > 8);
 
     let isas = ["rv32i", "rv32imc", "rv32imafc", "rv32imf -mabi=ilp32"];
-    let all_builds = TOOLCHAINS.iter().flat_map(|toolchain| isas.map(|isa| format!("-O2 --toolchain {toolchain} -march={isa}")));
+    let all_builds =
+        TOOLCHAINS.iter().flat_map(|toolchain| isas.map(|isa| format!("-O2 --toolchain {toolchain} -march={isa}")));
     parallel_map(quick_builds.iter().map(ToString::to_string).chain(all_builds.filter(|_| thorough())), |options| {
         let sandbox = sandbox!();
         guest_source(&sandbox, source);
@@ -89,7 +91,10 @@ fn every_header_stands_alone_and_without_warnings() {
         printf(\"%\" PRId32 \"%\" PRIuFAST32 \"%\" PRIxLEAST32 \"%\" PRIdPTR \"%\" PRId64, INT32_C(1), (uint_fast32_t)2, \
         UINT32_MAX, INTPTR_MIN, INT64_MIN);\n}\n");
     for toolchain in TOOLCHAINS {
-        build(&sandbox, &format!("--toolchain {toolchain} -std=c17 -Wall -Wextra -Wsystem-headers main.c {}", sources.join(" ")));
+        build(
+            &sandbox,
+            &format!("--toolchain {toolchain} -std=c17 -Wall -Wextra -Wsystem-headers main.c {}", sources.join(" ")),
+        );
     }
 }
 
@@ -109,8 +114,11 @@ fn only_what_is_used_is_linked_and_a_program_may_replace_it() {
     assert!(sandbox.read("image").len() < 700, "{}", sandbox.read("image").len());
     tickrv(&sandbox, "run --print unused_result:i32 a.out").assert_stdout("unused_result = 7\n");
 
-    sandbox.write("own.c", "#include <string.h>\nsize_t strlen(const char *s) { return 9; }\n\
-        int main(void) { return strlen(\"\") + strcmp(\"b\", \"a\"); }");
+    sandbox.write(
+        "own.c",
+        "#include <string.h>\nsize_t strlen(const char *s) { return 9; }\n\
+        int main(void) { return strlen(\"\") + strcmp(\"b\", \"a\"); }",
+    );
     build(&sandbox, "-fno-builtin own.c");
     tickrv(&sandbox, "run a.out").assert_status(10);
 }
@@ -118,9 +126,12 @@ fn only_what_is_used_is_linked_and_a_program_may_replace_it() {
 #[test]
 fn what_the_small_library_lacks_points_to_picolibc_which_has_it() {
     let sandbox = sandbox!();
-    sandbox.write("a.c", "#include <errno.h>\n#include <limits.h>\n#include <math.h>\n#include <stdio.h>\n#include <stdlib.h>\n\
+    sandbox.write(
+        "a.c",
+        "#include <errno.h>\n#include <limits.h>\n#include <math.h>\n#include <stdio.h>\n#include <stdlib.h>\n\
         int main(void) {\n double *x = malloc(8);\n *x = strtod(\"0.5\", 0);\n strtol(\"99999999999\", 0, 10);\n\
-        printf(\"%.6f %d %d\\n\", sin(*x), errno == ERANGE, INT_MAX);\n return 5;\n}\n");
+        printf(\"%.6f %d %d\\n\", sin(*x), errno == ERANGE, INT_MAX);\n return 5;\n}\n",
+    );
     tickrv(&sandbox, "build a.c").assert_status(2).assert_stderr_has("`sin`, `strtod`; `--libc picolibc`");
     sandbox.write("b.c", "#include <wchar.h>\nint main(void) { return 0; }");
     tickrv(&sandbox, "build b.c").assert_status(2).assert_stderr_has("no <wchar.h>; `--libc picolibc`");

@@ -32,7 +32,8 @@ fn the_kept_image_runs_alone_and_takes_the_same_cycles() {
     let sandbox = sandbox!();
     let report = nbody(&sandbox, "--keep kept");
     let expectation = format!("{:#x}:f32=-0.5~1e-6", oracles::symbol(&sandbox.path("kept/nbody.elf"), "res"));
-    let (outcome, alone) = sandbox.tickrv_json("run", ["--engine", "interp", "--expect", &expectation, "kept/nbody.bin"]);
+    let (outcome, alone) =
+        sandbox.tickrv_json("run", ["--engine", "interp", "--expect", &expectation, "kept/nbody.bin"]);
     outcome.assert_success();
     assert_eq!(alone["cycles"], report["cycles"]);
 }
@@ -92,7 +93,8 @@ fn a_run_that_is_cut_short_is_not_judged() {
 #[test]
 fn a_cold_run_builds_no_more_of_the_runtime_than_its_start_and_end() {
     let sandbox = sandbox!();
-    let run = || sandbox.tickrv_command().env("TICKRV_CACHE_DIR", sandbox.path("cache")).args(["nbody", "-v"]).succeed();
+    let run =
+        || sandbox.tickrv_command().env("TICKRV_CACHE_DIR", sandbox.path("cache")).args(["nbody", "-v"]).succeed();
     assert_eq!(run().stderr().matches(" -S ").count(), 4, "gravity.c, main.c, exit.c and stop.c");
     assert_eq!(run().stderr().matches(" -S ").count(), 0);
 }

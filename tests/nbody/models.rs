@@ -9,7 +9,10 @@ fn a_generated_sphere_of_any_size_passes() {
     let sandbox = sandbox!();
     for count in ["2", "37", "600"] {
         sandbox.tickrv(["model", "plummer", "-n", count, "--seed", "9", "-o", "sphere.txt"]).assert_success();
-        sandbox.tickrv(["nbody", "sphere.txt"]).assert_success().assert_stderr_has(&format!("{count} bodies, in standard units"));
+        sandbox
+            .tickrv(["nbody", "sphere.txt"])
+            .assert_success()
+            .assert_stderr_has(&format!("{count} bodies, in standard units"));
     }
     sandbox.tickrv(["model", "plummer", "-n", "250001"]).assert_status(2).assert_stderr_has("from 2 to 250000");
 }
@@ -17,7 +20,8 @@ fn a_generated_sphere_of_any_size_passes() {
 #[test]
 fn a_file_converts_alike_however_it_was_saved() {
     let sandbox = sandbox!();
-    let expected: Vec<u8> = [1f32, -1.0, 2.0, -2.0, 3.0, -3.0, 0.5, 0.25].into_iter().flat_map(f32::to_le_bytes).collect();
+    let expected: Vec<u8> =
+        [1f32, -1.0, 2.0, -2.0, 3.0, -3.0, 0.5, 0.25].into_iter().flat_map(f32::to_le_bytes).collect();
     let marked = format!("\u{feff}{}", ROWS.replace('\n', "\r\n"));
     let utf16 = marked.encode_utf16().flat_map(u16::to_le_bytes).collect();
     for bytes in [ROWS.trim_end().into(), marked.into_bytes(), utf16, [b"# caf\xe9\n", ROWS.as_bytes()].concat()] {

@@ -27,11 +27,13 @@ fn gnus_image_runs_with_no_flags_and_leaves_the_energy() {
     sandbox.tickrv(["run", "image"]).assert_success().assert_stderr_has("idle loop");
 
     let place = format!("{:#x}:f32", oracles::symbol(&sandbox.path("a.out"), "base0") + 32 * 128);
-    let mut reports = ["interp", "jit"].map(|engine| {
-        let (outcome, report) = sandbox.tickrv_json("run", ["--engine", engine, "--print", &place, "image"]);
-        let energy: f64 = outcome.stdout().split('=').nth(1).unwrap().trim().parse().unwrap();
-        assert_abs_diff_eq!(energy, -0.5, epsilon = 1e-6);
-        (energy, report["cycles"].as_u64().unwrap())
-    }).into_iter();
+    let mut reports = ["interp", "jit"]
+        .map(|engine| {
+            let (outcome, report) = sandbox.tickrv_json("run", ["--engine", engine, "--print", &place, "image"]);
+            let energy: f64 = outcome.stdout().split('=').nth(1).unwrap().trim().parse().unwrap();
+            assert_abs_diff_eq!(energy, -0.5, epsilon = 1e-6);
+            (energy, report["cycles"].as_u64().unwrap())
+        })
+        .into_iter();
     assert_eq!(reports.next(), reports.next());
 }

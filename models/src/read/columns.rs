@@ -1,5 +1,7 @@
 //! Finds which column of a table holds what.
 
+use std::collections::BTreeSet;
+
 use tickrv_diagnostic::Result;
 
 use super::LAYOUTS;
@@ -15,6 +17,8 @@ const NAMES: [&[&str]; 7] = [
     &["vy", "vely", "yvel", "velocityy"],
     &["vz", "velz", "zvel", "velocityz"],
 ];
+
+const SUMMARIES: [&str; 6] = ["total", "totals", "grand total", "sum", "mean", "average"];
 
 pub struct Columns {
     pub mass: usize,
@@ -46,11 +50,15 @@ impl Columns {
         }
     }
 
+    pub fn known_names(line: &Line) -> usize {
+        line.fields.iter().filter_map(|field| quantity(field)).collect::<BTreeSet<_>>().len()
+    }
+
     /// Whether a line of words seems meant to name columns, even if it does not name them all.
     pub fn is_header(line: &Line) -> bool {
-        let known = line.fields.iter().filter(|field| quantity(field).is_some()).count();
         let is_one_word = |field: &&str| !field.contains(' ');
-        known >= 2 || (line.is_delimited() && line.fields.len() >= 7 && line.fields.iter().all(is_one_word))
+        Self::known_names(line) >= 2
+            || (line.is_delimited() && line.fields.len() >= 7 && line.fields.iter().all(is_one_word))
     }
 
     fn named(header: &Line, labels: &[usize]) -> Result<Self> {
@@ -75,8 +83,13 @@ impl Columns {
         })
     }
 
-    /// Refuses a row of the wrong width. Between delimiters, the cells of unused columns may be empty.
+    /// Refuses a row of totals, or of the wrong width. Between delimiters, the cells of unused columns may be empty.
     pub fn fit(&self, row: &Line) -> Result<()> {
+        let is_summary =
+            |field: &&str| SUMMARIES.iter().any(|word| field.trim_end_matches(':').eq_ignore_ascii_case(word));
+        if let Some(index) = row.fields.iter().position(is_summary) {
+            return Err(row.error_in(index, "this row sums up the others, and is not a body: remove it"));
+        }
         let used = self.position.iter().chain(self.velocity.iter().flatten()).fold(self.mass, |a, &b| a.max(b)) + 1;
         if row.is_delimited() && (used..self.width).contains(&row.fields.len()) {
             return Ok(());

@@ -34,7 +34,10 @@ pub fn read(name: &str, text: &str) -> Result<Model> {
         };
         let is_first_row = header.as_ref().is_some_and(Columns::is_header) && line.has_numbers();
         if line.is_text() && !is_first_row {
-            header = Some(line);
+            // A row of units may follow the names.
+            if Columns::known_names(&line) >= header.as_ref().map_or(0, Columns::known_names).min(4) {
+                header = Some(line);
+            }
         } else if line.fields.len() > 2 {
             break line;
         } else if leading.len() == 3 {

@@ -64,6 +64,21 @@ impl<'a> Layout<'a> {
         Ok(Self { board, code, data, stack_top, stack_size })
     }
 
+    pub fn code_start(&self) -> u64 {
+        self.code.start
+    }
+
+    /// The linker checks all but the initial values of data, which load after the code and end at `stored_end`.
+    pub fn check_fit(&self, stored_end: u64) -> Result<()> {
+        match stored_end.saturating_sub(self.code.end) {
+            0 => Ok(()),
+            excess => Err(Diagnostic::error(format!(
+                "`{}` is overflowed by {excess} bytes: it holds the code and the initial values of data",
+                self.code.name
+            ))),
+        }
+    }
+
     /// `roots` are symbols to keep even if nothing refers to them.
     pub fn linker_script<'r>(&self, template: &str, roots: impl Iterator<Item = &'r String>) -> String {
         let ram = self.data.as_ref().unwrap_or(&self.code);

@@ -97,14 +97,22 @@ impl Linkage {
     }
 }
 
+fn stored_segments(executable: &[u8]) -> impl Iterator<Item = elf::segment::ProgramHeader> {
+    let segments = ElfBytes::<LittleEndian>::minimal_parse(executable).ok().and_then(|elf| elf.segments());
+    segments.into_iter().flatten().filter(|it| it.p_type == PT_LOAD && it.p_filesz > 0)
+}
+
+/// One past the last address that loading writes to.
+pub fn stored_end(executable: &[u8]) -> u64 {
+    stored_segments(executable).map(|it| it.p_paddr + it.p_filesz).max().unwrap_or(0)
+}
+
 /// Refuses a program with data that loads in one place and runs in another, where our start-up code does not copy it.
 pub fn check_data_is_copied(executable: &[u8]) -> Result<()> {
     let value =
         |wanted: &str| global_symbols(executable).find(|(name, _)| *name == wanted).map_or(0, |it| it.1.st_value);
     let (source, start, end) = (value("__data_source"), value("__data_start"), value("__data_end"));
-    let segments = ElfBytes::<LittleEndian>::minimal_parse(executable).ok().and_then(|elf| elf.segments());
-    let mut moved =
-        segments.into_iter().flatten().filter(|it| it.p_type == PT_LOAD && it.p_filesz > 0 && it.p_paddr != it.p_vaddr);
+    let mut moved = stored_segments(executable).filter(|it| it.p_paddr != it.p_vaddr);
     let Some(segment) =
         moved.find(|it| !(start..end).contains(&it.p_vaddr) || it.p_paddr + start != it.p_vaddr + source)
     else {

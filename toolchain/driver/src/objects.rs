@@ -84,7 +84,7 @@ impl<'a> Workshop<'a> {
                 // Sources in different folders may share a name.
                 let stem = format!("{index}-{}", path.file_stem().unwrap_or_default().display());
                 let mut flags = flags.clone();
-                if is_generated {
+                if self.build.inputs.iter().any(|input| matches!(input, Input::Generated { .. })) {
                     flags.push(["-I".into(), self.folder.join("objects").into_os_string()].into_iter().collect());
                 }
                 self.translate(&path, &stem, &flags).map_err(|error| self.point_to_picolibc(&path, error))?

@@ -10,7 +10,7 @@ use tickrv_diagnostic::{Diagnostic, Result};
 
 use crate::external::{External, as_operand};
 use crate::layout::Layout;
-use crate::linkage::{Archives, Linkage, check_data_is_copied};
+use crate::linkage::{Archives, Linkage, check_data_is_copied, stored_end};
 use crate::objects::{Object, Workshop, read};
 use crate::tools::Tools;
 use crate::{Build, Input, Libc, picolibc};
@@ -56,6 +56,9 @@ pub fn run(build: &Build) -> Result<Vec<u8>> {
         None => {
             // Unused parts of the runtime go. The program's own stay, to be read from memory after a run.
             arguments.push("--gc-sections".into());
+            if !linkage.defines(START) {
+                arguments.push(format!("--entry={:#x}", layout.code_start()).into());
+            }
             let collects_own = options.link_flags.iter().any(|flag| flag == "--gc-sections");
             let roots = objects.iter().filter(|_| !collects_own).flat_map(|object| &object.symbols.defined);
             let script = layout.linker_script(build.firmware.text("start/sections.ld"), roots);
@@ -74,6 +77,9 @@ pub fn run(build: &Build) -> Result<Vec<u8>> {
     let executable = scratch.path().join("a.out");
     tools.link(&arguments, &executable).map_err(|error| explain_missing(build, &linkage, error))?;
     let executable = read(&executable)?;
+    if options.linker_script.is_none() {
+        layout.check_fit(stored_end(&executable))?;
+    }
     if has_our_start {
         check_data_is_copied(&executable)?;
     }
