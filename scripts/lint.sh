@@ -9,6 +9,12 @@ cargo clippy --workspace --all-targets -- -D warnings
 
 git ls-files -z '*.sh' .ci/run | xargs -0 shellcheck
 
-git ls-files -z 'firmware/*.c' 'benches/*.c' 'tests/support/runtime/*.c' |
-    xargs -0 riscv64-unknown-elf-gcc -march=rv32imf -mabi=ilp32f --specs=picolibc.specs \
-        -fsyntax-only -Wall -Wextra -Werror -DSIZE=1
+gcc=(riscv64-unknown-elf-gcc -march=rv32imf -mabi=ilp32f -fsyntax-only -Wall -Wextra -Werror -Ifirmware/start)
+
+# The firmware, on its own headers and for a machine that has every device.
+git ls-files -z 'firmware/*.c' ':!firmware/picolibc' |
+    xargs -0 "${gcc[@]}" -ffreestanding -nostdinc -Ifirmware/include -Ifirmware/libc/include \
+        -DMACHINE_{IDLE_IS_END,UART16550,CONSOLE,FINISHER,EXIT}=0x10000
+
+git ls-files -z 'firmware/picolibc/*.c' 'benches/*.c' 'tests/support/runtime/*.c' 'tests/nbody/*.c' |
+    xargs -0 "${gcc[@]}" --specs=picolibc.specs -DSIZE=100

@@ -7,9 +7,6 @@ use tickrv_testkit::{packages, sandbox};
 
 use crate::{ENGINES, build, check_all, name};
 
-/// Tests of optional features that tickrv lacks, each with that feature. docs/testing.md lists them too.
-const LEFT_OUT: [(&str, &str); 1] = [("rv32mi/breakpoint.S", "debug triggers (Sdtrig)")];
-
 fn build_test(source: &Path, march: &str) -> PathBuf {
     let includes = [
         packages::riscv_test_env(),
@@ -21,8 +18,7 @@ fn build_test(source: &Path, march: &str) -> PathBuf {
 
 /// Runs a suite of `count` tests, assembled both without and with compressed instructions.
 fn passes(suite: &str, count: usize) {
-    let mut sources = files_with_extension(&packages::riscv_tests().join("isa").join(suite), "S");
-    sources.retain(|source| !LEFT_OUT.iter().any(|(test, _)| source.ends_with(test)));
+    let sources = files_with_extension(&packages::riscv_tests().join("isa").join(suite), "S");
     assert_eq!(sources.len(), count);
     let sandbox = sandbox!();
     check_all(sources.iter().flat_map(|source| [(source, "rv32imaf"), (source, "rv32imafc")]), |(source, march)| {
@@ -62,7 +58,7 @@ fn rv32uc() {
 
 #[test]
 fn rv32mi() {
-    passes("rv32mi", 13);
+    passes("rv32mi", 14);
 }
 
 #[test]
