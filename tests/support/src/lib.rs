@@ -8,6 +8,7 @@
 //! assert_eq!(sandbox.json("report.json")["exit_code"], 3);
 //! ```
 
+pub mod assembly;
 pub mod cache;
 mod command;
 pub mod floats;
