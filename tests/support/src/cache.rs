@@ -71,12 +71,16 @@ pub(crate) fn filled_once(folder: PathBuf, fill: impl FnOnce(&Path)) -> PathBuf 
     if complete.exists() {
         return folder;
     }
-    on_file(&folder, fs::create_dir_all(&folder));
+    let parent = folder.parent().expect("a folder in the cache");
+    on_file(parent, fs::create_dir_all(parent));
     let lock_path = folder.with_added_extension("lock");
     let lock = on_file(&lock_path, File::create(&lock_path));
     on_file(&lock_path, lock.lock());
     if !complete.exists() {
-        on_file(&folder, fs::remove_dir_all(&folder).and_then(|()| fs::create_dir(&folder)));
+        if folder.exists() {
+            on_file(&folder, fs::remove_dir_all(&folder));
+        }
+        on_file(&folder, fs::create_dir(&folder));
         fill(&folder);
         on_file(&complete, fs::write(&complete, ""));
     }

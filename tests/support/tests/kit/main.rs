@@ -1,0 +1,4 @@
+//! The test kit, checked without tickrv.
+
+mod cache;
+mod programs;
