@@ -12,11 +12,8 @@ use super::replay::{self, Trail};
 /// A 12-bit offset reaches this far from a register.
 const OFFSET_REACH: u32 = 2048;
 
-/// Nothing, for a run that ended well.
+/// What can be said of a run that went wrong, by its ending or by its results.
 pub fn of(finished: &Finished) -> Option<Diagnostic> {
-    if finished.succeeded() {
-        return None;
-    }
     let case = Case { finished, trail: replay::trail(finished) };
     let error = match finished.stop {
         Stop::Trapped(trap) => case.trap(trap),
@@ -24,7 +21,7 @@ pub fn of(finished: &Finished) -> Option<Diagnostic> {
             let handler = place(&finished.program, finished.machine.pc());
             case.trap(trap).with_note(format!("the trap's handler went into an idle loop at {handler}"))
         }
-        Stop::Idle { handling: None } => case.hang(),
+        Stop::Idle { handling: None } if !finished.succeeded() => case.hang(),
         _ => return case.stack_overflow().map(Diagnostic::warning),
     };
     Some(case.stack_overflow().into_iter().fold(error, Diagnostic::with_note))

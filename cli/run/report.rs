@@ -69,13 +69,13 @@ impl Finished {
     pub fn report(&self) -> Result<u8> {
         let outcome = self.outcome();
         let printed = self.print_values();
-        let diagnosis = diagnosis::of(self);
+        let failures = self.failed_expectations()?;
+        let diagnosis = if self.succeeded() && failures.is_empty() { None } else { diagnosis::of(self) };
         diagnosis.iter().for_each(render::print);
         if !self.options.quiet {
             // A closed stderr leaves nowhere to complain.
             let _ = io::stderr().write_all(self.summary(&outcome).as_bytes());
         }
-        let failures = self.failed_expectations()?;
         failures.iter().for_each(|failure| render::print(&Diagnostic::error(failure)));
 
         let lost_output = self.machine.host().console.failure().filter(|it| it.kind() != io::ErrorKind::BrokenPipe);

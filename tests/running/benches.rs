@@ -68,6 +68,21 @@ fn cv32e40ps_hello_world_prints_and_exits() {
 }
 
 #[test]
+fn cv32e40ps_float_example_multiplies_its_matrices_rightly() {
+    let sources = "-march=rv32imfc -ffp-contract=fast custom_fp/main.c custom_fp/matmulNxN.c";
+    // The bench's start-up code leaves the FPU off, which this core's RTL does not enforce.
+    run(&build_for_cv32e40p(sources), "--machine cv32e40p-bench guest.elf").assert_success().assert_stdout("");
+}
+
+#[test]
+fn mcycle_stands_still_while_the_core_sleeps() {
+    let source = "li s0, 0x30000; li t0, 100000; sw t0, 8(s0); li t0, 0x80; csrw mie, t0; wfi
+        csrr t0, mcycle; sltiu t0, t0, 100; lw t1, 0(s0); sltiu t1, t1, 100; sub a0, t0, t1
+        la t0, seen; sw a0, 0(t0); li t0, 0x20008; li t1, 1; sw t1, 0(t0); .data; seen: .word 0";
+    run(&assembled(0x10_0080, source), "--machine ibex-simple-system --expect seen:i32=1 guest.elf").assert_success();
+}
+
+#[test]
 fn cv32e40ps_bench_has_the_cores_quirks() {
     let source = "
         la s0, seen; csrr t0, mtvec; sw t0, 0(s0)

@@ -113,6 +113,19 @@ fn a_stack_that_overflowed_into_data_is_named_even_after_it_has_shrunk() {
 }
 
 #[test]
+fn a_wrong_result_is_traced_to_a_stack_that_overflowed() {
+    let source = "la sp, top; .rept 5; addi sp, sp, -16; sw sp, 0(sp); .endr; j .
+        .data; .word 0, 0, 0; result: .word 7, 0, 0, 0; .section .stack, \"aw\"; .space 64; top:";
+    let outcome = run(&assembled(FPGA, source), "--expect result:u32=7 guest.elf");
+    outcome.assert_status(1).assert_stderr_has("warning: the stack overflowed into the section \".data\"");
+}
+
+#[test]
+fn code_that_was_overwritten_is_named() {
+    run_source(VIRT, "la t0, 1f; li t1, -1; sw t1, 0(t0); 1: nop").assert_status(125).assert_stderr_has("overwritten");
+}
+
+#[test]
 fn endless_recursion_is_named_however_long_it_takes() {
     let sandbox = bare_c(&format!("{SET_GP}; li sp, 0x81000000"), &RECURSION.replace("DEPTH", "-1"));
     run(&sandbox, "guest.elf").assert_status(125).assert_stderr_has("the stack overflowed");

@@ -111,8 +111,8 @@ impl Source<'_> {
         };
         Ok(Board {
             name: match &table.name {
-                Some(name) if name.get_ref().contains(char::is_control) => {
-                    return Err(self.error(name.span(), "a machine's name cannot hold control characters"));
+                Some(name) if name.get_ref().trim().is_empty() || name.get_ref().contains(char::is_control) => {
+                    return Err(self.error(name.span(), "a machine's name cannot be empty, or hold control characters"));
                 }
                 Some(name) => name.get_ref().clone(),
                 None => Path::new(self.file).file_stem().unwrap_or_default().to_string_lossy().into_owned(),
