@@ -35,14 +35,15 @@ fn ibexs_hello_test_prints_and_counts_timer_interrupts() {
 }
 
 /// The examples expect newlib, which Debian does not have for this target. This is the part of a C library that they
-/// use, on top of the bench's own start-up code, vectors, linker script and system calls.
+/// use, on top of the bench's own start-up code, vectors, linker script and system calls. It also turns the FPU on,
+/// which the RTL needs too and the bench's start-up code omits.
 const LIBRARY: &str = r#"
 int _write(int, const void *, unsigned);
 void _exit(int);
 int errno;
 void exit(int code) { _exit(code); }
 int atexit(void (*function)(void)) { return 0; }
-void __libc_init_array(void) {}
+void __libc_init_array(void) { __asm__("csrs mstatus, %0" : : "r"(0x2000)); }
 void __libc_fini_array(void) {}
 void *memset(void *to, int byte, unsigned n) { while (n--) ((volatile char *)to)[n] = byte; return to; }
 int printf(const char *text, ...) { while (*text) _write(1, text++, 1); return 0; }
@@ -69,9 +70,18 @@ fn cv32e40ps_hello_world_prints_and_exits() {
 
 #[test]
 fn cv32e40ps_float_example_multiplies_its_matrices_rightly() {
-    let sources = "-march=rv32imfc -ffp-contract=fast custom_fp/main.c custom_fp/matmulNxN.c";
-    // The bench's start-up code leaves the FPU off, which this core's RTL does not enforce.
-    run(&build_for_cv32e40p(sources), "--machine cv32e40p-bench guest.elf").assert_success().assert_stdout("");
+    // Unoptimised, as its Makefile has it: its expected values are those of unfused arithmetic.
+    let sources = "-march=rv32imfc -O0 custom_fp/main.c custom_fp/matmulNxN.c";
+    run(&build_for_cv32e40p(sources), "--machine cv32e40p-bench --max-cycles 1e6 guest.elf")
+        .assert_success()
+        .assert_stdout("");
+}
+
+#[test]
+fn ibexs_own_control_register_does_not_trap() {
+    let sandbox = assembled(0x10_0080, "csrsi 0x7c0, 1; li t0, 0x20008; li t1, 1; sw t1, 0(t0)");
+    run(&sandbox, "--machine ibex-simple-system guest.elf").assert_success();
+    run(&sandbox, "--core ibex guest.elf").assert_status(125).assert_stderr_has("no CSR 0x7c0");
 }
 
 #[test]

@@ -77,6 +77,7 @@ struct QuirksTable {
     counters_inhibited: bool,
     mtval_zero: bool,
     mcycle_stops_in_wfi: bool,
+    custom_csrs_zero: bool,
 }
 
 pub fn parse(file: &str, text: &str) -> Result<Board> {
@@ -233,6 +234,7 @@ impl Source<'_> {
             counters_inhibited: table.counters_inhibited,
             mtval_zero: table.mtval_zero,
             mcycle_stops_in_wfi: table.mcycle_stops_in_wfi,
+            custom_csrs_zero: table.custom_csrs_zero,
         })
     }
 

@@ -100,6 +100,8 @@ pub struct Quirks {
     pub mtval_zero: bool,
     /// The core gates its clock while asleep, so `mcycle` does not count that time.
     pub mcycle_stops_in_wfi: bool,
+    /// The custom CSRs 0x7c0 to 0x7ff that no extension describes read as zero, and do not trap.
+    pub custom_csrs_zero: bool,
 }
 
 impl Default for Quirks {
@@ -111,6 +113,7 @@ impl Default for Quirks {
             counters_inhibited: false,
             mtval_zero: false,
             mcycle_stops_in_wfi: false,
+            custom_csrs_zero: false,
         }
     }
 }

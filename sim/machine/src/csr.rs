@@ -215,6 +215,7 @@ impl System {
             (_, MINSTRET | INSTRET) => half(csrs.instret.read(now.instructions)),
             (_, TIME) => half(self.timer.mtime(now.cycles)),
             _ if is_tied_to_zero(number) => 0,
+            (0x7c0..=0x7ff, _) if csrs.quirks.custom_csrs_zero && self.described_csr(isa, number).is_none() => 0,
             _ => registers.words[self.described_csr(isa, number).ok_or(Illegal::NoSuchCsr(number))?.0],
         })
     }
