@@ -32,6 +32,9 @@ struct Bench {
     /// Keep the best of this many runs
     #[arg(long, default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
+    /// Use CPU time in place of wall time, as a busy machine needs
+    #[arg(long)]
+    cpu: bool,
     /// Include the rows on which a peer takes about a minute
     #[arg(long)]
     long: bool,

@@ -39,22 +39,22 @@ pub type Contender<'a> = &'a dyn Fn() -> Command;
 impl Bench {
     /// Runs the contenders in turn, round after round, so that a change in the machine's load touches them all.
     pub fn race<const N: usize>(&self, contenders: [Contender; N]) -> [Best; N] {
-        Self::race_rounds(self.runs, contenders)
+        self.race_rounds(self.runs, contenders)
     }
 
     /// As [`Self::race`], with more rounds: a run of a few milliseconds is easily disturbed.
     pub fn sprint<const N: usize>(&self, contenders: [Contender; N]) -> [Best; N] {
-        Self::race_rounds(5 * self.runs, contenders)
+        self.race_rounds(5 * self.runs, contenders)
     }
 
-    pub fn race_rounds<const N: usize>(rounds: u32, contenders: [Contender; N]) -> [Best; N] {
+    pub fn race_rounds<const N: usize>(&self, rounds: u32, contenders: [Contender; N]) -> [Best; N] {
         let mut best = contenders.map(|contender| {
-            let (outcome, usage) = measure(contender);
+            let (outcome, usage) = self.measure(contender);
             Best { usage, stdout: outcome.stdout() }
         });
         for _ in 1..rounds {
             for (contender, best) in contenders.iter().zip(&mut best) {
-                let (outcome, usage) = measure(contender);
+                let (outcome, usage) = self.measure(contender);
                 outcome.assert_stdout(&best.stdout);
                 best.usage = best.usage.least(usage);
             }
@@ -76,9 +76,9 @@ impl Bench {
         outcome.assert_success();
         report["instructions"].as_u64().expect("a count of instructions")
     }
-}
 
-fn measure(contender: Contender) -> (Outcome, Usage) {
-    let (outcome, usage) = contender().measure();
-    (outcome.assert_success(), usage)
+    fn measure(&self, contender: Contender) -> (Outcome, Usage) {
+        let (outcome, usage) = contender().measure();
+        (outcome.assert_success(), if self.cpu { Usage { wall: usage.cpu, ..usage } } else { usage })
+    }
 }

@@ -48,7 +48,7 @@ fn time(bench: &Bench, &Workload { name, role, march, qemu_define, program }: &W
     let qemu_elf = qemu_define.map_or(elf.clone(), |definition| {
         workloads::guest(&format!("{name}-qemu"), &program.define(definition), march, Runtime::User)
     });
-    let [ours, qemu, native] = Bench::race_rounds(
+    let [ours, qemu, native] = bench.race_rounds(
         if role == Role::Long { 1 } else { bench.runs },
         [&|| bench.simulate(&elf, &[]), &|| oracles::qemu_user(&qemu_elf), &|| Command::new(&executable)],
     );

@@ -22,7 +22,7 @@ pub fn coremark(iterations: u32) -> Program {
         .define(format!("ITERATIONS={iterations}"))
 }
 
-/// Dhrystone 2.2. A run is about 600 instructions.
+/// Dhrystone 2.2. A run is about 400 instructions.
 pub fn dhrystone(runs: u32) -> Program {
     let folder = packages::riscv_tests().join("benchmarks/dhrystone");
     Program::new("dhrystone", [port("dhrystone/main.c"), folder.join("dhrystone.c")])
@@ -56,7 +56,7 @@ pub fn lua(script: &str) -> Program {
     Program::new("lua", sources).include(packages::lua()).define("luai_makeseed(L)=1").define("l_randomizePivot()=1")
 }
 
-/// zlib deflating and inflating 64 KiB of made-up text. A round is about 15 million instructions.
+/// zlib deflating and inflating 64 KiB of made-up text. A round is about 13 million instructions.
 pub fn zlib(rounds: u32) -> Program {
     let names = ["adler32", "crc32", "deflate", "inffast", "inflate", "inftrees", "trees", "zutil"];
     let sources = names.map(|name| packages::zlib().join(format!("{name}.c")));
