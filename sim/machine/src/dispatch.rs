@@ -1,5 +1,7 @@
 //! Drives the interpreter: chooses between its inner loop and the general path, and pauses where the JIT wants it to.
 
+use std::sync::atomic::{AtomicU64, Ordering};
+
 use tickrv_timing::{Cost, Outcome};
 
 use crate::execute::{Effects, Execution};
@@ -49,6 +51,22 @@ impl Machine {
     /// Changes whenever code compiled from the graph or the window becomes out of date.
     pub fn generation(&self) -> u64 {
         self.generation
+    }
+
+    /// A number that no other machine has had, and that changes when another JIT takes this one over.
+    pub fn lease(&self) -> u64 {
+        self.lease
+    }
+
+    pub fn renew_lease(&mut self) -> u64 {
+        static LEASES: AtomicU64 = AtomicU64::new(1);
+        self.lease = LEASES.fetch_add(1, Ordering::Relaxed);
+        self.lease
+    }
+
+    /// The cycles that were not skipped over.
+    pub fn awake_cycles(&self) -> u64 {
+        self.cycles() - self.slept - self.skipped
     }
 
     #[inline]

@@ -115,7 +115,7 @@ impl Machine {
     }
 
     /// Throws the graph away. Compiled code must go too, which a change of [`Self::generation`] tells the JIT.
-    pub(crate) fn forget_code(&mut self) {
+    pub fn forget_code(&mut self) {
         self.settle_tally();
         let context = *self.graph.context(self.key);
         self.graph = Graph::new();

@@ -154,6 +154,7 @@ impl Machine {
             let laps = time_left.saturating_sub(1) / period;
             clock.set(cycles + laps * period, instructions + laps * length);
             clock.set_deadline(cycles + time_left);
+            self.skipped += laps * period;
         }
         self.last_lap = Some(Lap { key: self.key, cycles: clock.cycles(), instructions: clock.instructions() });
     }

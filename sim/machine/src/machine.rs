@@ -45,7 +45,10 @@ pub struct Machine {
     pub(crate) max_cycles: u64,
     pub(crate) next_poll: u64,
     pub(crate) poll: Option<Poll>,
+    pub(crate) lease: u64,
+    /// The cycles spent asleep, and in turns of waiting loops that were not run.
     pub(crate) slept: u64,
+    pub(crate) skipped: u64,
     pub(crate) extensions_used: Extensions,
     /// The (mask, pattern) of each instruction that can jump.
     pub(crate) jump_patterns: Vec<(u32, u32)>,
@@ -96,7 +99,9 @@ impl Machine {
             max_cycles: u64::MAX,
             next_poll: SLICE,
             poll: None,
+            lease: 0,
             slept: 0,
+            skipped: 0,
             extensions_used: Extensions::default(),
             working_loops: FxHashSet::default(),
             last_lap: None,

@@ -1,0 +1,141 @@
+//! The pure primitives.
+
+use cranelift_codegen::ir::InstBuilder;
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I8, I16, I32, I64};
+use tickrv_isa::{Binary, Node, Unary};
+
+use super::Emitter;
+use super::state::{Test, Word};
+
+impl Emitter<'_> {
+    /// The value of a node that needs no context, given those of the nodes before it.
+    pub fn pure(&mut self, node: Node, words: &[Word]) -> Option<Word> {
+        let word = |value: u16| words[usize::from(value)];
+        Some(match node {
+            Node::Constant(constant) => Word::Constant(constant),
+            Node::Unary(op, a) => self.unary(op, word(a)),
+            Node::Binary(op, a, b) => self.binary(op, word(a), word(b)),
+            Node::Select { condition, then, otherwise } => self.select(word(condition), word(then), word(otherwise)),
+            _ => return None,
+        })
+    }
+
+    pub fn add_constant(&mut self, word: Word, constant: u32) -> Word {
+        self.binary(Binary::Add, word, Word::Constant(constant))
+    }
+
+    pub fn select(&mut self, condition: Word, then: Word, otherwise: Word) -> Word {
+        match self.truth(condition) {
+            Ok(holds) => [otherwise, then][usize::from(holds)],
+            Err(test) => {
+                let (then, otherwise) = (self.integer(then), self.integer(otherwise));
+                let condition = self.condition(test);
+                Word::Integer(self.cursor.ins().select(condition, then, otherwise))
+            }
+        }
+    }
+
+    fn unary(&mut self, op: Unary, word: Word) -> Word {
+        if let Word::Constant(constant) = word {
+            return Word::Constant(op.apply(constant));
+        }
+        if op == Unary::FloatNegate {
+            let value = self.float(word);
+            return Word::Float(self.cursor.ins().fneg(value));
+        }
+        let value = self.integer(word);
+        let ins = self.cursor.ins();
+        Word::Integer(match op {
+            Unary::LeadingZeros => ins.clz(value),
+            Unary::TrailingZeros => ins.ctz(value),
+            Unary::CountOnes => ins.popcnt(value),
+            Unary::SwapBytes => ins.bswap(value),
+            Unary::SignExtend8 | Unary::SignExtend16 | Unary::FloatNegate => {
+                let low = ins.ireduce(if op == Unary::SignExtend8 { I8 } else { I16 }, value);
+                self.cursor.ins().sextend(I32, low)
+            }
+        })
+    }
+
+    /// What the operation comes to without any code, as moves and most pseudo-instructions do.
+    fn simplified(op: Binary, a: Word, b: Word) -> Option<Word> {
+        use Binary::*;
+        Some(match (op, a, b) {
+            (_, Word::Constant(a), Word::Constant(b)) => Word::Constant(op.apply(a, b)),
+            (Add | Or | Xor, Word::Constant(0), other) => other,
+            (Add | Subtract | Or | Xor | ShiftLeft | ShiftRight | ShiftRightSigned, other, Word::Constant(0)) => other,
+            (NotEqual, Word::Test(test), Word::Constant(0)) => Word::Test(test),
+            (Equal, Word::Test(test), Word::Constant(0)) => Word::Test(test.not()),
+            (CopySign | And | Or, a, b) if a == b => a,
+            _ => return None,
+        })
+    }
+
+    pub fn binary(&mut self, op: Binary, a: Word, b: Word) -> Word {
+        use Binary::*;
+        if let Some(word) = Self::simplified(op, a, b) {
+            return word;
+        }
+        match (op, a, b) {
+            (XorSign, Word::Float(value), _) if a == b => return Word::Float(self.cursor.ins().fabs(value)),
+            (CopySign, ..) => {
+                // The sign of the host's NaN is not the guest's.
+                self.test_for_nans();
+                let (a, b) = (self.float(a), self.float(b));
+                return Word::Float(self.cursor.ins().fcopysign(a, b));
+            }
+            (XorSign, ..) => {
+                let sign = self.binary(And, b, Word::Constant(1 << 31));
+                return self.binary(Xor, a, sign);
+            }
+            (Divide | Remainder | DivideSigned | RemainderSigned, ..) => {
+                // The host traps on a divisor of 0 and may on one of -1, so the interpreter takes those.
+                let is_signed = u32::from(matches!(op, DivideSigned | RemainderSigned));
+                let shifted = self.add_constant(b, is_signed);
+                let is_safe = self.binary(Less, Word::Constant(is_signed), shifted);
+                self.require(is_safe, true);
+            }
+            _ => {}
+        }
+        let (a, b) = (self.integer(a), self.integer(b));
+        let test = |condition: IntCC| Word::Test(Test::Integer(condition, a, b));
+        let ins = self.cursor.ins();
+        Word::Integer(match op {
+            Equal => return test(IntCC::Equal),
+            NotEqual => return test(IntCC::NotEqual),
+            Less => return test(IntCC::UnsignedLessThan),
+            LessOrEqual => return test(IntCC::UnsignedLessThanOrEqual),
+            LessSigned => return test(IntCC::SignedLessThan),
+            LessOrEqualSigned => return test(IntCC::SignedLessThanOrEqual),
+            Add => ins.iadd(a, b),
+            Subtract => ins.isub(a, b),
+            Multiply => ins.imul(a, b),
+            And => ins.band(a, b),
+            Or => ins.bor(a, b),
+            Xor => ins.bxor(a, b),
+            ShiftLeft => ins.ishl(a, b),
+            ShiftRight => ins.ushr(a, b),
+            ShiftRightSigned => ins.sshr(a, b),
+            RotateLeft => ins.rotl(a, b),
+            RotateRight => ins.rotr(a, b),
+            Min => ins.umin(a, b),
+            Max => ins.umax(a, b),
+            MinSigned => ins.smin(a, b),
+            MaxSigned => ins.smax(a, b),
+            Divide => ins.udiv(a, b),
+            DivideSigned => ins.sdiv(a, b),
+            Remainder => ins.urem(a, b),
+            RemainderSigned => ins.srem(a, b),
+            MultiplyHigh | MultiplyHighSigned | MultiplyHighSignedUnsigned => {
+                let a = if op == MultiplyHigh { ins.uextend(I64, a) } else { ins.sextend(I64, a) };
+                let ins = self.cursor.ins();
+                let b = if op == MultiplyHighSigned { ins.sextend(I64, b) } else { ins.uextend(I64, b) };
+                let product = self.cursor.ins().imul(a, b);
+                let high = self.cursor.ins().ushr_imm_u(product, 32);
+                self.cursor.ins().ireduce(I32, high)
+            }
+            CopySign | XorSign => unreachable!("sign injection is lowered above"),
+        })
+    }
+}

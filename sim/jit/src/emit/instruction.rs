@@ -1,0 +1,97 @@
+//! Lowers one instruction's body: first all that can fail, then its effects.
+
+use cranelift_codegen::ir::types::I32;
+use cranelift_codegen::ir::{InstBuilder, MemFlagsData};
+use smallvec::SmallVec;
+use tickrv_isa::{Node, Width, register};
+use tickrv_machine::memory::FIRST_STATE;
+
+use super::Emitter;
+use super::memory::{Checked, Cover};
+use super::state::{Word, offset_of, word_of};
+use crate::analysis::register_plus_constant;
+
+/// What an instruction will do, now that its checks have passed.
+#[derive(Clone, Default)]
+pub struct Effects {
+    /// The target, and whether it jumps.
+    pub jump: Option<(Word, Word)>,
+    /// The latency that its own description gives.
+    pub latency: Option<Word>,
+    stores: SmallVec<[(Checked, Width, Word); 1]>,
+    pub writes: SmallVec<[(usize, Word, Option<Cover>); 1]>,
+    state_writes: SmallVec<[(usize, Word); 1]>,
+}
+
+impl Emitter<'_> {
+    pub fn prepare(&mut self) -> Effects {
+        let (isa, vertex) = (&*self.environment.isa, &self.region.vertices[self.at]);
+        let (decoded, pc) = (vertex.decoded(), vertex.step.key.pc());
+        let (instruction, body) = (isa.instruction(decoded.id), isa.behaviour(decoded.id).1);
+        let sum = |value| register_plus_constant(isa, vertex, body, value);
+        let loads_float = vertex.step.issue.destination.is_some_and(register::is_float);
+        let mut effects = Effects::default();
+        let mut words: SmallVec<[Word; 16]> = SmallVec::new();
+        for &node in &body.nodes {
+            let word = |value: u16| words[usize::from(value)];
+            let holds = |guard: Option<u16>| guard.map_or(Word::Constant(1), word);
+            let mut result = Word::Constant(0);
+            match node {
+                Node::Field(operand) => result = Word::Constant(decoded.operands[usize::from(operand)]),
+                Node::Read(operand) => result = self.read(instruction.register(operand, decoded).into()),
+                Node::ReadState(slot) => {
+                    let offset = offset_of((FIRST_STATE + slot).into());
+                    result = Word::Integer(self.cursor.ins().load(I32, MemFlagsData::trusted(), self.base, offset));
+                }
+                Node::Pc => result = Word::Constant(pc),
+                Node::NextPc => result = Word::Constant(pc.wrapping_add(decoded.length.into())),
+                Node::Float { op, arguments, .. } => result = self.float_operation(op, arguments.map(word)),
+                Node::Load { width, signed, address, .. } => {
+                    let place = self.check_access(word(address), sum(address), width, false);
+                    result = self.load(place, width, signed, loads_float);
+                }
+                // The only call that a compiled body can make is a trap.
+                Node::System { guard, .. } => self.require(holds(guard), false),
+                Node::Jump { target, guard } => effects.jump = Some((word(target), holds(guard))),
+                Node::Latency(cycles) => effects.latency = Some(word(cycles)),
+                Node::Store { width, address, value, guard } => {
+                    // A store that does not happen costs no wait states, which the arc's cost assumes that it does.
+                    self.require(holds(guard), true);
+                    let place = self.check_access(word(address), sum(address), width, true);
+                    effects.stores.push((place, width, word(value)));
+                }
+                Node::Write { operand, value } => {
+                    let register = usize::from(instruction.register(operand, decoded));
+                    let cover =
+                        sum(value).and_then(|(base, offset)| self.state.covers[usize::from(base)]?.moved(offset));
+                    let word = match word(value) {
+                        constant @ Word::Constant(_) => constant,
+                        other => word_of(register, self.typed(register, other)),
+                    };
+                    effects.writes.push((register, word, cover));
+                }
+                Node::WriteState { slot, value } => {
+                    effects.state_writes.push(((FIRST_STATE + slot).into(), word(value)))
+                }
+                _ => result = self.pure(node, &words).expect("a body has no other kind of node"),
+            }
+            words.push(result);
+        }
+        effects
+    }
+
+    pub fn commit(&mut self, effects: &Effects) {
+        if !effects.stores.is_empty() || !effects.state_writes.is_empty() {
+            self.pass_checkpoint();
+        }
+        for &(place, width, word) in &effects.stores {
+            self.store(place, width, word);
+        }
+        for &(index, word) in &effects.state_writes {
+            self.store_word(index, word);
+        }
+        for &(register, word, cover) in &effects.writes {
+            self.write(register, word, cover);
+        }
+    }
+}

@@ -1,0 +1,178 @@
+//! Decides what to compile and when, and keeps what has been compiled.
+//!
+//! Roots are found by sampling the interpreter, so effort goes where its time does. A region is compiled again, with
+//! what has been learnt since, once its side exits have cost about as much as that will; each time it takes twice as
+//! many.
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use tickrv_machine::Machine;
+use tickrv_machine::graph::{Key, Shape, StepId};
+
+use crate::code::Code;
+use crate::compiler::{Backend, Compiler, Job, Product};
+use crate::emit::{self, Environment, Helpers};
+use crate::region::{Explorer, Profile};
+use crate::{Options, Statistics, host_float};
+
+/// In interpreted cycles: the cost of leaving and coming back, and what is spent on compiling one instruction.
+const EXIT_COST: u64 = 40;
+const INSTRUCTION_COST: u64 = 100;
+/// From this attempt on, a region makes no check that it does not have to.
+const TIMID_ATTEMPT: u32 = 4;
+
+struct Unit {
+    root: Key,
+    size: usize,
+    attempts: u32,
+    /// The cycles lost to its side exits.
+    lost: u64,
+    address: usize,
+    is_compiling: bool,
+}
+
+/// All that exists once something is to be compiled.
+pub struct Translations {
+    options: Options,
+    code: Code,
+    compiler: Compiler,
+    environment: Arc<Environment>,
+    /// The machine's, when the environment was made.
+    pub generation: u64,
+    units: Vec<Unit>,
+    numbers: FxHashMap<Key, u32>,
+    profile: Profile,
+    pub trampoline: usize,
+    /// Whether any code uses the host's float flags.
+    pub uses_host_flags: bool,
+    pub is_full: bool,
+}
+
+impl Translations {
+    /// `None` if this host cannot run compiled code.
+    pub fn new(options: Options, machine: &Machine, helpers: Helpers) -> Option<Self> {
+        let (mut backend, mut code) = (Backend::new()?, Code::new()?);
+        let c_convention = backend.target.default_call_conv();
+        code.add(&backend.build(emit::identity).1?)?;
+        let trampoline = code.add(&backend.build(|function| emit::trampoline(function, c_convention)).1?)?;
+        code.keep_what_is_there();
+        let memory = machine.memory();
+        let environment = Arc::new(Environment {
+            isa: machine.isa().clone(),
+            core: machine.core().clone(),
+            window: memory.window(),
+            span: memory.span(),
+            shadow_below: memory.shadow_below(),
+            misaligned_pc: machine.misaligned_pc(),
+            arena: code.arena(),
+            helpers,
+            host_flags: host_float::IS_SUPPORTED && !options.portable_floats,
+            has_fma: backend.has_fma(),
+            c_convention,
+        });
+        Some(Self {
+            options,
+            code,
+            compiler: Compiler::new(backend, options.background && !options.eager),
+            environment,
+            generation: machine.generation(),
+            units: Vec::new(),
+            numbers: FxHashMap::default(),
+            profile: Profile::default(),
+            trampoline,
+            uses_host_flags: false,
+            is_full: false,
+        })
+    }
+
+    /// Throws all code away. None may be on the stack.
+    pub fn reset(&mut self, machine: &Machine) {
+        self.environment =
+            Arc::new(Environment { window: machine.memory().window(), ..Environment::clone(&self.environment) });
+        self.code.reset();
+        self.units.clear();
+        self.numbers.clear();
+        (self.generation, self.profile, self.is_full) = (machine.generation(), Profile::default(), false);
+    }
+
+    pub fn address(&self, number: u32) -> usize {
+        self.units[number as usize].address
+    }
+
+    /// Compiles a region from this step if it is hot, and gives whether it is.
+    pub fn sample(&mut self, machine: &mut Machine, id: StepId, statistics: &mut Statistics) -> bool {
+        let root = machine.graph().step(id).key;
+        if !self.compiler.has_room()
+            || self.numbers.contains_key(&root)
+            || !self.options.eager && heat(machine, id) < self.options.heat
+        {
+            return false;
+        }
+        let number = self.units.len() as u32;
+        self.numbers.insert(root, number);
+        self.units.push(Unit { root, size: 0, attempts: 0, lost: 0, address: 0, is_compiling: false });
+        self.submit(machine, number, statistics);
+        true
+    }
+
+    /// Charges a region for a side exit and the cycles that were interpreted after it.
+    pub fn blame(&mut self, machine: &mut Machine, number: u32, cycles: u64, statistics: &mut Statistics) {
+        let unit = &mut self.units[number as usize];
+        unit.lost += cycles + EXIT_COST;
+        let price = (unit.size as u64 * INSTRUCTION_COST).min(self.options.sample_interval * 5);
+        if unit.lost >> unit.attempts.min(60) > price && !unit.is_compiling && self.compiler.has_room() {
+            self.submit(machine, number, statistics);
+        }
+    }
+
+    fn submit(&mut self, machine: &mut Machine, number: u32, statistics: &mut Statistics) {
+        let Unit { root, attempts, .. } = self.units[number as usize];
+        let size_of = |number: u32| self.units[number as usize].size;
+        let mut explorer =
+            Explorer { machine, profile: &mut self.profile, eager: self.options.eager, size_of: &size_of };
+        let region = explorer.explore(root, attempts < TIMID_ATTEMPT);
+        let unit = &mut self.units[number as usize];
+        (unit.size, unit.attempts, unit.is_compiling) = (region.vertices.len(), attempts + 1, true);
+        statistics.regions += 1;
+        statistics.instructions += region.vertices.len() as u64;
+        self.compiler.submit(Job { environment: self.environment.clone(), region, number });
+    }
+
+    /// Puts a region that has been compiled to use, if there is one.
+    #[inline]
+    pub fn collect(&mut self, machine: &mut Machine, statistics: &mut Statistics) {
+        if let Some(product) = self.compiler.collect() {
+            self.install(machine, product, statistics);
+        }
+    }
+
+    fn install(&mut self, machine: &mut Machine, product: Product, statistics: &mut Statistics) {
+        let is_current =
+            Arc::ptr_eq(&product.environment, &self.environment) && machine.generation() == self.generation;
+        let Some(bytes) = product.bytes.filter(|_| is_current) else { return };
+        let Some(address) = self.code.add(&bytes) else { return self.is_full = true };
+        let unit = &mut self.units[product.number as usize];
+        (unit.address, unit.lost, unit.is_compiling) = (address, 0, false);
+        self.uses_host_flags |= product.needs.host_flags;
+        self.code.publish(unit.root, address);
+        let id = machine.step_for(unit.root);
+        machine.graph_mut().set_entry(id, product.number, product.needs.margin);
+        statistics.code_bytes += bytes.len() as u64;
+    }
+}
+
+/// How often the run that begins at a step has been interpreted.
+fn heat(machine: &Machine, mut id: StepId) -> u32 {
+    const LOOKAHEAD: usize = 64;
+    let graph = machine.graph();
+    for _ in 0..LOOKAHEAD {
+        let step = graph.step(id);
+        let count = step.edges.iter().fold(0u32, |sum, &edge| sum.saturating_add(graph.count(edge)));
+        match (step.shape == Shape::Straight).then(|| graph.step_at(graph.edge(step.edges[0]).next)).flatten() {
+            Some(next) if count < 8 => id = next,
+            _ => return count,
+        }
+    }
+    0
+}

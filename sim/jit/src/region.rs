@@ -1,0 +1,352 @@
+//! Chooses what to compile: the steps that have been seen to follow a root, with small callees copied in.
+//!
+//! A region stands apart from the machine, so another thread can compile it.
+
+use std::collections::{BinaryHeap, hash_map::Entry};
+
+use rustc_hash::{FxHashMap, FxHashSet};
+use smallvec::SmallVec;
+use tickrv_float::Rounding;
+use tickrv_isa::register::{RA, Register, T0};
+use tickrv_isa::{Body, Decoded, Node};
+use tickrv_machine::graph::{EdgeId, Key, Shape, Step, StepId};
+use tickrv_machine::memory::shadow;
+use tickrv_machine::{Machine, Meter};
+use tickrv_timing::Outcome;
+
+const MAX_VERTICES: usize = 2500;
+const MAX_EAGER_VERTICES: usize = 200;
+const MAX_INLINED: usize = 70;
+const MAX_INLINE_DEPTH: usize = 3;
+/// A region that is this large is jumped to, and not copied into others.
+const SHARED_SIZE: usize = 400;
+const MAX_ARCS: usize = 256;
+const MAX_RETURNS: usize = 4;
+/// After this many unusual accesses, an instruction gets a way to make them without leaving compiled code.
+const IRREGULAR: u32 = 8;
+
+pub struct Region {
+    /// The root comes first.
+    pub vertices: Vec<Vertex>,
+    /// Whether to make checks early and wide, at the risk of leaving when there was no need.
+    pub bold: bool,
+}
+
+/// A step, in one chain of inlined calls.
+pub struct Vertex {
+    pub id: StepId,
+    pub step: Step,
+    pub kind: Kind,
+    /// Its accesses are checked in the shadow, for memory with these wait states, and not against the window.
+    pub shadowed: Option<u8>,
+    /// The mode that the host's FPU is in when it runs.
+    pub host_rounding: Rounding,
+    /// The likeliest first. In any other case, the code leaves.
+    pub arcs: SmallVec<[Arc; 2]>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Kind {
+    /// Compiled in place.
+    Inline,
+    /// Goes back to the host function's caller. `next` has the context to arrive in.
+    Return { cost: Meter, next: Key },
+    /// Calls the code for its target, which is to come back to the next instruction.
+    Call { cost: Meter, next: Key },
+    /// Calls the interpreter for this one instruction.
+    General,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum When {
+    Always,
+    Taken(bool),
+    Target(u32),
+    /// The latency is within these bounds, and each cycle above the first costs one more.
+    Latency(u32, u32),
+    /// A call has come back with the arc's key.
+    Arrived,
+    /// A check has failed, so the instruction has not run.
+    Refused,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Arc {
+    pub when: When,
+    pub cost: Meter,
+    pub next: Key,
+    /// `None` if it leads out of the region.
+    pub to: Option<usize>,
+    pub probability: f32,
+}
+
+impl Vertex {
+    pub fn decoded(&self) -> &Decoded {
+        self.step.decoded.as_ref().expect("only the general path takes an instruction that does not decode")
+    }
+
+    /// Whether all registers must be in memory when it has run.
+    pub fn is_barrier(&self) -> bool {
+        self.kind != Kind::Inline
+    }
+}
+
+/// Edge counts. Once a step is compiled, the interpreter sees only its rare edges, so later counts weigh less.
+#[derive(Default)]
+pub struct Profile {
+    when_first_compiled: FxHashMap<EdgeId, u32>,
+}
+
+impl Profile {
+    fn weight(&mut self, machine: &Machine, edge: EdgeId) -> f32 {
+        let count = machine.graph().count(edge);
+        let first = *self.when_first_compiled.entry(edge).or_insert(count);
+        first as f32 + count.saturating_sub(first) as f32 / 8.0
+    }
+}
+
+/// The addresses that inlined calls return to, the innermost last.
+type Returns = SmallVec<[u32; MAX_INLINE_DEPTH]>;
+
+/// Where an arc leads, before it has a vertex.
+#[derive(Clone, PartialEq, Eq, Hash)]
+struct Place {
+    key: Key,
+    returns: Returns,
+    /// The copy of the step that calls the interpreter.
+    general: bool,
+}
+
+pub struct Explorer<'a> {
+    pub machine: &'a mut Machine,
+    pub profile: &'a mut Profile,
+    pub eager: bool,
+    /// The size of each region that has been compiled.
+    pub size_of: &'a dyn Fn(u32) -> usize,
+}
+
+fn is_return(step: &Step, inlined: bool) -> bool {
+    let is_link = |register: Register| register == RA || inlined && register == T0;
+    step.shape == Shape::Indirect && !step.is_call() && step.issue.sources[0].is_some_and(is_link)
+}
+
+/// Whether the emitter can lower the body without branching inside it.
+fn is_lowerable(body: &Body, shape: Shape) -> bool {
+    let is_conditional =
+        |node: &Node| matches!(node, Node::Load { guard: Some(_), .. } | Node::Float { guard: Some(_), .. });
+    !(body.nodes.iter().any(is_conditional) || shape == Shape::Timed && body.stores())
+}
+
+impl Explorer<'_> {
+    /// Takes the likeliest places first, so that a full region loses only cold ones.
+    pub fn explore(&mut self, root: Key, bold: bool) -> Region {
+        let limit = if self.eager { MAX_EAGER_VERTICES } else { MAX_VERTICES };
+        let mut vertices: Vec<Vertex> = Vec::new();
+        let mut numbers: FxHashMap<Place, usize> = FxHashMap::default();
+        let mut places = vec![(Place { key: root, returns: Returns::new(), general: false }, None)];
+        let mut queue = BinaryHeap::from([(1f32.to_bits(), 0)]);
+        while let Some((likelihood, index)) = queue.pop() {
+            let (place, from): (Place, Option<(usize, usize)>) = places[index].clone();
+            let number = match numbers.entry(place.clone()) {
+                Entry::Occupied(known) => *known.get(),
+                Entry::Vacant(vacant) => {
+                    let is_forced = from.is_none() || place.general;
+                    if !is_forced && (vertices.len() >= limit || !self.is_worth_copying(&place)) {
+                        continue;
+                    }
+                    let (vertex, targets) = self.vertex(&place);
+                    for (position, (arc, target)) in vertex.arcs.iter().zip(targets).enumerate() {
+                        // A loop's exit is unlikely on each turn, but sure to come.
+                        let likelihood = f32::from_bits(likelihood) * arc.probability.max(0.1);
+                        queue.push((likelihood.to_bits(), places.len()));
+                        places.push((target, Some((vertices.len(), position))));
+                    }
+                    vertices.push(vertex);
+                    *vacant.insert(vertices.len() - 1)
+                }
+            };
+            if let Some((vertex, position)) = from {
+                vertices[vertex].arcs[position].to = Some(number);
+            }
+        }
+        Region { vertices, bold }
+    }
+
+    fn is_worth_copying(&self, place: &Place) -> bool {
+        let graph = self.machine.graph();
+        match graph.step_at(place.key).map(|id| graph.step(id).entry) {
+            None => self.eager,
+            Some(Some((code, _))) if place.returns.is_empty() => !self.eager && (self.size_of)(code) < SHARED_SIZE,
+            Some(_) => true,
+        }
+    }
+
+    /// The edges that have been taken, with their weights.
+    fn live_edges(&mut self, step: &Step) -> SmallVec<[(EdgeId, f32); 4]> {
+        let mut edges: SmallVec<[_; 4]> =
+            step.edges.iter().map(|&it| (it, self.profile.weight(self.machine, it))).collect();
+        if step.shape == Shape::Branch {
+            let always_jumps = self.body(step).and_then(Body::jump).is_some_and(|(_, guard)| guard.is_none());
+            if always_jumps {
+                edges[1].1 += 1.0;
+            } else if self.eager {
+                edges.iter_mut().for_each(|(_, weight)| *weight += 1.0);
+            }
+        }
+        edges.retain(|(_, weight)| *weight > 0.0);
+        edges.sort_by(|a, b| b.1.total_cmp(&a.1));
+        edges.truncate(MAX_ARCS);
+        edges
+    }
+
+    fn body(&self, step: &Step) -> Option<&Body> {
+        Some(self.machine.isa().behaviour(step.decoded.as_ref().ok()?.id).1)
+    }
+
+    fn arc(&self, edge: EdgeId, when: When, weight: f32) -> Arc {
+        let edge = self.machine.graph().edge(edge);
+        let cost = if when == When::Arrived { Meter(0) } else { edge.cost };
+        Arc { when, cost, next: edge.next, to: None, probability: weight }
+    }
+
+    fn vertex(&mut self, place: &Place) -> (Vertex, Vec<Place>) {
+        let id = self.machine.step_for(place.key);
+        let step = self.machine.graph().step(id).clone();
+        let frm = self.machine.graph().context(step.key).float.rounding();
+        let host_rounding = frm.filter(|&mode| mode != Rounding::NearestMaxMagnitude).unwrap_or(Rounding::NearestEven);
+        let mut vertex = Vertex { id, step, kind: Kind::Inline, shadowed: None, host_rounding, arcs: SmallVec::new() };
+        let mut returns = place.returns.clone();
+        let step = &vertex.step;
+        let mut edges = self.live_edges(step);
+        let is_lowerable = self.body(step).is_some_and(|body| is_lowerable(body, step.shape));
+        if place.general || step.shape == Shape::General || step.may_idle() || !is_lowerable {
+            vertex.kind = Kind::General;
+            vertex.arcs = self.arrivals(step, &edges);
+        } else {
+            edges.retain(|&mut (edge, _)| !self.machine.graph().edge(edge).outcome.trapped);
+            match step.shape {
+                Shape::Straight => self.straight(&mut vertex, &edges),
+                Shape::Timed => self.timed(&mut vertex, &edges),
+                _ => self.jump(&mut vertex, &edges, &mut returns),
+            }
+        }
+        let total: f32 = vertex.arcs.iter().map(|arc| arc.probability).sum();
+        vertex.arcs.iter_mut().for_each(|arc| arc.probability /= total);
+        let target = |arc: &Arc| Place { key: arc.next, returns: returns.clone(), general: arc.when == When::Refused };
+        let targets = vertex.arcs.iter().map(target).collect();
+        (vertex, targets)
+    }
+
+    /// One arc for each key that the interpreter has gone on to.
+    fn arrivals(&self, step: &Step, edges: &[(EdgeId, f32)]) -> SmallVec<[Arc; 2]> {
+        let mut arcs: SmallVec<[Arc; 2]> = SmallVec::new();
+        let usual = (step.shape == Shape::Straight).then(|| (step.edges[0], 1.0));
+        for (edge, weight) in edges.iter().copied().take(MAX_RETURNS).chain(usual) {
+            let arc = self.arc(edge, When::Arrived, weight);
+            if arcs.iter().all(|known| known.next != arc.next) {
+                arcs.push(arc);
+            }
+        }
+        arcs
+    }
+
+    fn straight(&mut self, vertex: &mut Vertex, edges: &[(EdgeId, f32)]) {
+        let (step, graph) = (&vertex.step, self.machine.graph());
+        let mut usual = step.edges[0];
+        if step.off_window > 0 {
+            let is_plain = |outcome: Outcome| !outcome.split && outcome.data_wait <= shadow::MAX_WAIT;
+            if let Some(edge) = edges.iter().map(|&(edge, _)| edge).find(|&edge| is_plain(graph.edge(edge).outcome)) {
+                (usual, vertex.shadowed) = (edge, Some(graph.edge(edge).outcome.data_wait));
+            }
+        }
+        vertex.arcs.push(self.arc(usual, When::Always, 1.0));
+        let other_memory = step.off_window >= IRREGULAR && (vertex.shadowed.is_none() || edges.len() > 1);
+        if step.irregular >= IRREGULAR || other_memory {
+            vertex.arcs.push(Arc { when: When::Refused, cost: Meter(0), next: step.key, to: None, probability: 0.25 });
+        }
+    }
+
+    fn timed(&mut self, vertex: &mut Vertex, edges: &[(EdgeId, f32)]) {
+        const RARE: f32 = 1.0 / 256.0;
+        const REACH: u16 = 48;
+        let usual = self.machine.usual_outcome(vertex.decoded());
+        for &(edge, weight) in edges.iter().filter(|(_, weight)| *weight >= edges[0].1 * RARE) {
+            let (arc, outcome) = (self.arc(edge, When::Always, weight), self.machine.graph().edge(edge).outcome);
+            let seen = outcome.latency;
+            let covers =
+                |arc: &&mut Arc| matches!(arc.when, When::Latency(low, high) if (low..=high).contains(&seen.into()));
+            if let Some(known) = vertex.arcs.iter_mut().find(covers) {
+                known.probability += weight;
+            } else if outcome == (Outcome { latency: seen, ..usual }) {
+                let cost_at = |latency: u16| arc.cost + Meter::cost(latency.into(), 0) - Meter::cost(seen.into(), 0);
+                let mut is_linear = |&latency: &u16| {
+                    self.machine.foresee(vertex.id, Outcome { latency, ..usual }) == (cost_at(latency), arc.next)
+                };
+                let low = (seen.saturating_sub(REACH)..seen).rev().take_while(&mut is_linear).last().unwrap_or(seen);
+                let high = (seen..seen.saturating_add(REACH)).take_while(&mut is_linear).last().unwrap_or(seen);
+                vertex.arcs.push(Arc { when: When::Latency(low.into(), high.into()), cost: cost_at(low), ..arc });
+            }
+        }
+    }
+
+    fn jump(&mut self, vertex: &mut Vertex, edges: &[(EdgeId, f32)], returns: &mut Returns) {
+        let step = &vertex.step;
+        let after = step.key.pc().wrapping_add(step.issue.length.into());
+        let mut arcs: SmallVec<[Arc; 2]> = (edges.iter())
+            .map(|&(edge, weight)| {
+                let taken = self.machine.graph().edge(edge);
+                let is_direct = step.shape == Shape::Branch;
+                self.arc(
+                    edge,
+                    if is_direct { When::Taken(taken.outcome.taken) } else { When::Target(taken.next.pc()) },
+                    weight,
+                )
+            })
+            .collect();
+        let always_jumps = self.body(step).and_then(Body::jump).is_some_and(|(_, guard)| guard.is_none());
+        // The model is not told a jump's target, so the cost and the context are the same for all.
+        let (cost, next) = self.machine.foresee(vertex.id, Outcome { taken: true, ..Outcome::default() });
+        if step.is_call() && always_jumps {
+            let may_inline = returns.len() < MAX_INLINE_DEPTH && !returns.contains(&after) && !self.eager;
+            if may_inline && (1..=2).contains(&arcs.len()) && arcs.iter().all(|arc| self.is_small(arc.next)) {
+                returns.push(after);
+            } else {
+                vertex.kind = Kind::Call { cost, next };
+                let keys = self.machine.graph().landings(after).iter().take(MAX_RETURNS);
+                arcs = keys
+                    .map(|&next| Arc { when: When::Arrived, cost: Meter(0), next, to: None, probability: 1.0 })
+                    .collect();
+            }
+        } else if is_return(step, !returns.is_empty()) {
+            match returns.pop() {
+                Some(to) => {
+                    arcs = [Arc { when: When::Target(to), cost, next: next.at(to), to: None, probability: 1.0 }]
+                        .into_iter()
+                        .collect()
+                }
+                None => (vertex.kind, arcs) = (Kind::Return { cost, next }, SmallVec::new()),
+            }
+        }
+        vertex.arcs = arcs;
+    }
+
+    /// Whether the paths that have been taken through the function at `entry` are short.
+    fn is_small(&self, entry: Key) -> bool {
+        const CALL_SIZE: usize = 10;
+        let graph = self.machine.graph();
+        let (mut seen, mut stack, mut size) = (FxHashSet::default(), vec![entry], 0);
+        while let Some(key) = stack.pop() {
+            let Some(step) = graph.step_at(key).filter(|_| seen.insert(key)).map(|id| graph.step(id)) else { continue };
+            size += if step.is_call() { CALL_SIZE } else { 1 };
+            if size > MAX_INLINED {
+                return false;
+            } else if step.is_call() {
+                stack.extend(graph.landings(key.pc().wrapping_add(step.issue.length.into())));
+            } else if !is_return(step, true) {
+                let is_live = |&&edge: &&EdgeId| step.shape == Shape::Straight || graph.count(edge) > 0;
+                stack.extend(step.edges.iter().filter(is_live).map(|&edge| graph.edge(edge).next));
+            }
+        }
+        size > 0
+    }
+}
