@@ -2,12 +2,15 @@
 
 use std::ffi::OsString;
 
+use serde_json::{Map, Value, json};
 use tickrv_board::Board;
 use tickrv_diagnostic::Result;
 use tickrv_host::{AllowedFolder, Host};
 use tickrv_image::Program;
+use tickrv_jit::{Jit, Statistics};
 use tickrv_machine::{Machine, Setup, Stop};
 
+use super::options::Engine;
 use super::terminal::{self, Terminal};
 use super::{Finished, Options, Target};
 
@@ -44,7 +47,13 @@ pub fn execute(options: &Options, target: Target, program: Program, guest: Guest
     if options.breakdown {
         machine.count_causes();
     }
-    let stop = machine.run(max_cycles);
+    let mut json = Map::new();
+    // Compiled code keeps no counts of its edges.
+    let stop = if options.breakdown || options.engine == Engine::Interp {
+        machine.run(max_cycles)
+    } else {
+        run_compiling(&mut machine, options, max_cycles, &mut json)
+    };
     terminal.finish();
     Ok(Finished {
         machine,
@@ -52,10 +61,29 @@ pub fn execute(options: &Options, target: Target, program: Program, guest: Guest
         target,
         // Ctrl-C ends a wait for input as the input's end would, and the guest may have exited on seeing that.
         stop: if terminal::interrupted() { Stop::Interrupted } else { stop },
-        json: serde_json::Map::new(),
+        json,
         options: options.clone(),
         stdout_is_mid_line: terminal.stdout_is_mid_line(),
     })
+}
+
+fn run_compiling(machine: &mut Machine, options: &Options, limit: u64, json: &mut Map<String, Value>) -> Stop {
+    let (eager, portable_floats) = (options.engine == Engine::Jit, options.portable_floats);
+    let mut jit = Jit::new(tickrv_jit::Options { eager, portable_floats, ..Default::default() });
+    let stop = jit.run(machine, limit);
+    // They depend on how the host schedules the compiler, so they stay out of the usual report, which never varies.
+    if options.jit_statistics {
+        let Statistics { regions, instructions, code_bytes, side_exits, interpreted_cycles } = jit.statistics();
+        let statistics = json!({
+            "regions": regions,
+            "instructions": instructions,
+            "code_bytes": code_bytes,
+            "side_exits": side_exits,
+            "interpreted_cycles": interpreted_cycles,
+        });
+        json.insert("jit".into(), statistics);
+    }
+    stop
 }
 
 /// A machine at reset, with the heap and the stack that newlib's start-up code expects.

@@ -44,6 +44,10 @@ pub struct Options {
     /// Compute floats as on a host that is not x86-64; results never differ
     #[arg(long)]
     pub portable_floats: bool,
+
+    /// Add what the JIT did to the JSON report; these figures vary from run to run
+    #[arg(long)]
+    pub jit_statistics: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]

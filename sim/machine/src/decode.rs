@@ -102,6 +102,10 @@ impl Machine {
             self.graph.steps[index].ahead = self.graph.edge(edge).cost + self.graph.step(next).ahead;
             self.graph.link(edge, next);
         }
+        if self.system.memory.window_changed {
+            // Compiled code must not run on with the old window.
+            self.system.clock.set_deadline(0);
+        }
         first as StepId
     }
 
