@@ -68,7 +68,7 @@ fn write_arm(out: &mut String, instruction: &Instruction, body: &Body) -> fmt::R
     let mut flow = "Flow::Next".to_owned();
     let fields = vec![0; instruction.syntax.operands.len()];
     for (index, node) in body.nodes.iter().enumerate() {
-        let when = |guard: Option<Value>| guard.map_or(String::new(), |guard| format!("v{guard} != 0 && "));
+        let unless = |guard: Option<Value>| guard.map_or(String::new(), |guard| format!("v{guard} == 0 || "));
         let leave_if = |condition: String| format!("if {condition} {{ return Flow::Leave; }}");
         let define = |value: String| format!("let v{index} = {value};");
         let line = match *node {
@@ -98,8 +98,9 @@ fn write_arm(out: &mut String, instruction: &Instruction, body: &Body) -> fmt::R
                 flow = format!("Flow::Jump(v{target})");
                 leave_if(format!("v{target} & hart.misaligned_pc != 0"))
             }
+            // A store that does not happen costs no wait states, and so is not the usual case.
             Node::Store { width, address, value, guard } => {
-                leave_if(format!("{}hart.store(Width::{width:?}, v{address}, v{value}).is_none()", when(guard)))
+                leave_if(format!("{}hart.store(Width::{width:?}, v{address}, v{value}).is_none()", unless(guard)))
             }
             Node::Write { operand, value } => format!("hart.set(op.registers[{operand}], v{value});"),
             Node::WriteState { slot, value } => format!("hart.set(FIRST_STATE + {slot}, v{value});"),

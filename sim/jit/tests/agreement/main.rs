@@ -1,0 +1,150 @@
+//! The engines agree on every register, byte and count, wherever a cycle limit lands.
+
+mod program;
+
+use std::sync::Arc;
+
+use program::{CODE, DATA_BYTES, FAR, Generator, NEAR, ROM, SIDE, STACK};
+use rand::seq::IndexedRandom;
+use rand::{Rng, SeedableRng};
+use rand_chacha::ChaCha8Rng;
+use tickrv_board::Board;
+use tickrv_host::Host;
+use tickrv_image::{Format, Placement, Program};
+use tickrv_isa::Isa;
+use tickrv_jit::{Jit, Options};
+use tickrv_machine::{Machine, Setup, Stop};
+use tickrv_timing::Core;
+
+/// Instructions of kinds that the standard ones lack.
+const CUSTOM: &str = "extension xtest 1.0
+    state total reset 5
+    insn t.mac rd, rs1, rs2 { encoding 31..25=0 14..12=1 6..0=0x5b; class mul; rd += rs1 * rs2; total += rd }
+    insn t.slow rd, rs1 { encoding 31..20=0 14..12=2 6..0=0x5b; rd = total ^ rs1; latency 2 + (rs1 & 7) }
+    insn t.swap rd, imm(rs1) { encoding 14..12=3 6..0=0x5b; class load
+        rd = load16(rs1 + imm); store8(rs1 + imm + 4, rd); store8(rs1 + imm, total) }
+    insn t.maybe rd, imm(rs1) { encoding 14..12=4 6..0=0x5b; class load; if rd & 1 { rd = load32(rs1 + imm) } }
+    insn t.norm frd, frs1, frs2 { encoding 31..25=0 14..12=5 6..0=0x5b; class fsqrt
+        frd = fsqrt(fma(frs1, frs1, fmul(frs2, frs2))) }";
+
+fn machine(isa: &Arc<Isa>, seed: u64) -> Machine {
+    let mut random = ChaCha8Rng::seed_from_u64(!seed);
+    let [fetch, data, side] = [(); 3].map(|()| *[0, 0, 0, 1, 3].choose(&mut random).unwrap());
+    let board = format!(
+        "reset.pc = {CODE}
+        memory = [
+            {{ name = 'ram', base = {CODE}, size = {}, fetch_wait = {fetch}, data_wait = {data} }},
+            {{ name = 'side', base = {SIDE}, size = {DATA_BYTES}, data_wait = {side} }},
+            {{ name = 'rom', base = {ROM}, size = {DATA_BYTES}, writable = false, data_wait = {data} }},
+        ]
+        device = [{{ kind = 'clint', base = 0x200_0000 }}]",
+        STACK - CODE
+    );
+    let extensions = if random.random() { isa.all_extensions() } else { isa.parse_arch("rv32imf_zifencei").unwrap() };
+    let mut code = Generator::program(isa, extensions, seed);
+    // The image goes on past the code, so that data lies beside it.
+    code.resize((NEAR + DATA_BYTES - CODE) as usize, 0);
+    let mut program = Program::parse_as(Format::Flat, "random", code).unwrap();
+    program.place(Placement { base: None, reset: CODE, memory_base: CODE }).unwrap();
+    let core = Core::builtin(["cv32e40p", "cv32e40p", "ibex", "picorv32"].choose(&mut random).unwrap()).unwrap();
+    let setup = Setup {
+        board: Board::parse("random", &board).unwrap(),
+        isa: isa.clone(),
+        extensions,
+        core,
+        host: Host::default(),
+    };
+    let mut machine = Machine::new(setup, &program).unwrap();
+    for area in [NEAR, FAR, SIDE, ROM] {
+        let words = (0..DATA_BYTES / 4).flat_map(|_| program::word(&mut random).to_le_bytes());
+        machine.write(area, &words.collect::<Vec<u8>>()).unwrap();
+    }
+    (1..64).for_each(|register| machine.set_register(register, program::word(&mut random)));
+    machine
+}
+
+fn state(machine: &Machine) -> Vec<(String, u64)> {
+    let counts = [("pc", machine.pc().into()), ("cycles", machine.cycles()), ("instructions", machine.instructions())];
+    let csrs =
+        [0x003, 0x300, 0x341, 0x342, 0x343, 0x344].map(|it| (format!("csr {it:#x}"), machine.csr(it).unwrap().into()));
+    let words = machine.memory().registers().words.into_iter().enumerate();
+    // The interpreter has a word of its own, for writes to x0.
+    let words = words.filter(|&(index, _)| index != 64).map(|(index, word)| (format!("register {index}"), word.into()));
+    counts.map(|(name, count)| (name.to_owned(), count)).into_iter().chain(csrs).chain(words).collect()
+}
+
+/// Runs a program on the general path alone, and on `engine`, to the same limits.
+fn compare(isa: &Arc<Isa>, seed: u64, mut engine: impl FnMut(&mut Machine, u64) -> Stop) {
+    let (mut reference, mut tested) = (machine(isa, seed), machine(isa, seed));
+    let mut random = ChaCha8Rng::seed_from_u64(seed);
+    let mut limit = 0;
+    while limit < 300_000 {
+        limit += random.random_range(1..20_000);
+        let expected = std::iter::repeat_with(|| reference.step(limit).err()).flatten().next().unwrap();
+        assert_eq!(engine(&mut tested, limit), expected, "seed {seed}, limit {limit}");
+        let differences: Vec<_> = state(&tested).into_iter().zip(state(&reference)).filter(|(a, b)| a != b).collect();
+        assert!(differences.is_empty(), "seed {seed}, limit {limit}: {differences:x?}");
+        for (address, length) in [(CODE, STACK - CODE), (SIDE, DATA_BYTES), (ROM, DATA_BYTES)] {
+            assert!(
+                tested.read(address, length) == reference.read(address, length),
+                "seed {seed}, limit {limit}: memory"
+            );
+        }
+    }
+    assert!(reference.instructions() > 10_000, "seed {seed} stopped early");
+}
+
+fn campaign(first: u64, quick: u64, run: impl Fn(&Arc<Isa>, u64)) {
+    let isa = Arc::new(Isa::standard().with_extension("custom", CUSTOM).unwrap());
+    let count = if tickrv_testkit::thorough() { 25 * quick } else { quick };
+    (first..first + count).for_each(|seed| run(&isa, seed));
+}
+
+fn campaign_on_jit(first: u64, quick: u64, options: Options) {
+    let (compiled, all) = (std::cell::Cell::new(0), std::cell::Cell::new(0));
+    campaign(first, quick, |isa, seed| {
+        let (mut jit, mut cycles) = (Jit::new(options), 0);
+        compare(isa, seed, |machine, limit| {
+            cycles = limit;
+            jit.run(machine, limit)
+        });
+        compiled.set(compiled.get() + cycles.saturating_sub(jit.statistics().interpreted_cycles));
+        all.set(all.get() + cycles);
+    });
+    let least_share = if options.background { 1 } else { 50 };
+    assert!(
+        100 * compiled.get() > least_share * all.get(),
+        "only {} of {} cycles ran compiled",
+        compiled.get(),
+        all.get()
+    );
+}
+
+fn keen() -> Options {
+    Options { background: false, sample_interval: 1000, heat: 2, ..Options::default() }
+}
+
+#[test]
+fn the_interpreters_inner_loop_agrees_with_its_general_path() {
+    campaign(0, 40, |isa, seed| compare(isa, seed, Machine::run));
+}
+
+#[test]
+fn code_compiled_from_a_profile_agrees() {
+    campaign_on_jit(10_000, 30, keen());
+}
+
+#[test]
+fn code_compiled_before_it_runs_agrees() {
+    campaign_on_jit(20_000, 15, Options { eager: true, ..keen() });
+}
+
+#[test]
+fn portable_floats_agree() {
+    campaign_on_jit(30_000, 15, Options { portable_floats: true, ..keen() });
+}
+
+#[test]
+fn code_compiled_in_the_background_agrees() {
+    campaign_on_jit(40_000, 15, Options { background: true, ..keen() });
+}
