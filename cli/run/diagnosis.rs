@@ -2,15 +2,12 @@
 
 use tickrv_diagnostic::{Diagnostic, Place};
 use tickrv_image::Program;
-use tickrv_isa::register::{A7, GP, SP};
+use tickrv_isa::register::{A7, GP, Register};
 use tickrv_isa::{Decoded, Style, length_of};
 use tickrv_machine::{AccessFault, Illegal, Stop, Trap, TrapDetail, cause};
 
 use super::Finished;
 use super::replay::{self, Trail};
-
-/// A 12-bit offset reaches this far from a register.
-const OFFSET_REACH: u32 = 2048;
 
 /// What can be said of a run that went wrong, by its ending or by its results.
 pub fn of(finished: &Finished) -> Option<Diagnostic> {
@@ -22,9 +19,9 @@ pub fn of(finished: &Finished) -> Option<Diagnostic> {
             case.trap(trap).with_note(format!("the trap's handler went into an idle loop at {handler}"))
         }
         Stop::Idle { handling: None } if !finished.succeeded() => case.hang(),
-        _ => return case.stack_overflow().map(Diagnostic::warning),
+        _ => return case.start_up_faults().into_iter().map(Diagnostic::warning).reduce(Diagnostic::with),
     };
-    Some(case.stack_overflow().into_iter().fold(error, Diagnostic::with_note))
+    Some(case.start_up_faults().into_iter().fold(error, Diagnostic::with_note))
 }
 
 /// An address, with its symbol if it has one.
@@ -160,7 +157,7 @@ impl Case<'_> {
                 section.name
             )
         });
-        [fact].into_iter().chain(in_rom).chain(self.unset_pointer(trap)).collect()
+        [fact].into_iter().chain(in_rom).collect()
     }
 
     fn memories(&self) -> String {
@@ -169,20 +166,23 @@ impl Case<'_> {
         spans.collect::<Vec<_>>().join(", ")
     }
 
-    fn unset_pointer(&self, trap: Trap) -> Option<String> {
-        let is_near_zero = (trap.value as i32).unsigned_abs() <= 2 * OFFSET_REACH;
+    /// Mistakes of start-up code, whose effects can show anywhere, and long after.
+    fn start_up_faults(&self) -> Vec<String> {
+        let sp = "`sp` was never set: point it at the top of RAM before the first call, with `la sp, ...`";
+        let gp = "`gp` was never set, and the linker made data accesses relative to it: begin with \
+                  `.option push; .option norelax; la gp, __global_pointer$; .option pop`";
+        let has_unset_gp = self.trail.used_unset_gp && self.finished.program.symbol("__global_pointer$").is_some()
+            || self.faulted_through(GP) && self.finished.machine.register(GP) == 0;
+        let unset = [(self.trail.used_unset_sp, sp), (has_unset_gp, gp)].into_iter().filter(|&(holds, _)| holds);
+        let overflow = self.stack_overflow().filter(|_| !self.trail.used_unset_sp);
+        unset.map(|(_, words)| words.to_owned()).chain(overflow).collect()
+    }
+
+    /// Whether the run ended in an access whose base register is `register`.
+    fn faulted_through(&self, register: Register) -> bool {
+        let (Stop::Trapped(trap) | Stop::Idle { handling: Some(trap) }) = self.finished.stop else { return false };
         let base = self.decoded_at(trap.pc).and_then(|it| replay::first_source(&self.finished.target.isa, &it));
-        let has_unset_gp = self.trail.used_unset_gp || base == Some(GP) && self.finished.machine.register(GP) == 0;
-        if trap.cause == cause::FETCH_FAULT {
-            None
-        } else if self.trail.used_unset_sp && (is_near_zero || base == Some(SP)) {
-            Some("`sp` was never set: point it at the top of RAM before the first call, with `la sp, ...`".into())
-        } else if has_unset_gp && is_near_zero {
-            let cure = "`.option push; .option norelax; la gp, __global_pointer$; .option pop`";
-            Some(format!("`gp` was never set, and the linker made data accesses relative to it: begin with {cure}"))
-        } else {
-            None
-        }
+        matches!(trap.detail, TrapDetail::Access(_)) && base == Some(register)
     }
 
     fn plain(&self, trap: Trap) -> Vec<String> {

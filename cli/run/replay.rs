@@ -72,6 +72,9 @@ pub fn trail(finished: &Finished) -> Trail {
         let (bits, length) = bits.map_or((0, 0), |bits| (bits, length_of(bits)));
         watcher.watch(&Retired { pc: trap.pc, bits, length, trap: Some(trap), ..Retired::default() });
     }
+    if stop != Some(finished.stop) {
+        watcher.trail.last_jump = None;
+    }
     if stop.is_none() && machine.cycles() < finished.cycles() {
         watcher.see_only_the_end();
     }
@@ -109,7 +112,9 @@ impl Watcher<'_> {
         let decoded = isa.decode(retired.bits).filter(|_| retired.length > 0);
         let source = decoded.and_then(|decoded| first_source(isa, &decoded));
         self.trail.used_unset_sp |= source == Some(SP) && !self.sp_is_set;
-        self.trail.used_unset_gp |= source == Some(GP) && !self.gp_is_set;
+        // Copying `gp`, as code that saves a context does, is no use of it.
+        let is_copy = retired.accesses.is_empty() && retired.writes.iter().any(|&(_, value)| value == 0);
+        self.trail.used_unset_gp |= source == Some(GP) && !self.gp_is_set && !is_copy;
         for &(register, _) in retired.writes.iter().filter(|&&(register, _)| source != Some(register)) {
             match register {
                 SP => (self.sp_is_set, self.trail.used_unset_sp, self.stack) = (true, false, Stack::Fresh),
@@ -149,7 +154,6 @@ impl Watcher<'_> {
 
     /// The run was too long to watch. If it has shown just one stack, the final `sp` is taken to be on that one.
     fn see_only_the_end(&mut self) {
-        self.trail.last_jump = None;
         let sp = self.finished.machine.register(SP);
         let symbol = self.finished.program.symbol_at(sp).map(|location| location.symbol);
         if self.stacks.len() == 1 && !symbol.is_some_and(|symbol| is_spare(symbol.name)) {

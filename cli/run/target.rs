@@ -125,7 +125,8 @@ fn choose_board(program: &Program, base: Option<u32>) -> Board {
     let builtin = |name: &str| Board::builtin(name).expect("a built-in machine");
     let shift = u64::from(base.unwrap_or(0));
     let fits = |board: &Board| {
-        let mut ranges = program.segments.iter().map(|segment| segment.range());
+        let sections = program.sections().iter().filter(|it| it.occupies_memory()).map(|section| section.range());
+        let mut ranges = program.segments.iter().map(|segment| segment.range()).chain(sections);
         ranges.all(|range| is_memory(board, range.start + shift..range.end + shift))
     };
     let start = stated_entry(program).unwrap_or(program.lowest_address());

@@ -88,6 +88,14 @@ fn an_unset_sp_or_gp_is_named() {
 }
 
 #[test]
+fn an_unset_gp_is_named_where_it_reads_ram_and_only_the_result_is_wrong() {
+    let sandbox = assembled(FPGA, "lw a0, 0x400(gp); addi a0, a0, 1; exit");
+    run(&sandbox, "guest.elf").assert_status(1).assert_stderr_has("warning: `gp` was never set");
+    let outcome = run_source(FPGA, "mv t0, gp; sw gp, -4(sp); li a0, 1; exit").assert_status(1);
+    assert!(!outcome.stderr().contains("never set"), "{outcome}");
+}
+
+#[test]
 fn a_null_pointer_is_not_blamed_on_sp_or_gp() {
     for address in [VIRT, OPEN] {
         let outcome = run_source(address, "sw zero, 8(a0)").assert_status(125);

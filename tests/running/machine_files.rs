@@ -49,6 +49,15 @@ fn a_machine_file_gives_the_memory_devices_core_and_clock() {
 }
 
 #[test]
+fn the_manuals_example_builds_and_runs_a_program() {
+    let manual = include_str!("../../docs/machines.md");
+    let sandbox = tickrv_testkit::sandbox!();
+    sandbox.write("soc.toml", manual.split("```toml").nth(1).unwrap().split("```").next().unwrap());
+    sandbox.write("hello.c", "#include <stdio.h>\nint n = 3;\nint main(void) { puts(\"hi\"); return ++n; }\n");
+    run(&sandbox, "--machine soc.toml hello.c").assert_status(4).assert_stdout("hi\n").assert_stderr_has("my-soc");
+}
+
+#[test]
 fn wait_states_cost_cycles() {
     let sandbox = assembled(0x1000, GUEST);
     let cycles = ["", "data_wait = 2", "wait = 2"].map(|waits| {
