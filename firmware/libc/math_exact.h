@@ -39,6 +39,8 @@ INLINE bits to_whole(bits value, enum direction direction) {
     return value & ~fraction;
 }
 
+#ifdef __riscv_mul
+
 // Moves an estimate of a root to the floor of it. Only the low 64 bits of the radicand matter. Returns the remainder.
 INLINE uint64_t settle_root(uint64_t *root, uint64_t radicand) {
     int64_t rest = radicand - *root * *root;
@@ -47,27 +49,43 @@ INLINE uint64_t settle_root(uint64_t *root, uint64_t radicand) {
     return rest;
 }
 
-INLINE bits square_root(bits value) {
-    if (is_nan(value) || is_zero(value) || value == INFINITE) return quieted(value);
-    if (value & SIGN) return domain_error();
-    int exponent;
-    uint64_t radicand = (uint64_t)unpack(value, &exponent) << (52 - FRACTION);
-    if ((exponent + BIAS) & 1) radicand <<= 1;
-    // Newton's method for 1 / sqrt(x), from a straight line. x, from 1 to 4, has 30 bits after the point, and this 31.
+// The root of a significand from 1 to 4, as a working one.
+INLINE bits root_sticky(bits significand) {
+    uint64_t radicand = (uint64_t)significand << (52 - FRACTION);
+    // Newton's method for 1 / sqrt(x), from a straight line. x has 30 bits after the point, and its inverse root 31.
     uint32_t x = radicand >> 22, inverse = 0x88000000 - (x >> 2) - (x >> 4);
     for (int step = 0; step < 4; step++) {
         uint32_t square = (uint64_t)inverse * inverse >> 32, product = (uint64_t)x * square >> 32;
         inverse = (uint64_t)inverse * ((3 << 28) - product) >> 29;
     }
     uint64_t root = (uint64_t)x * inverse >> 35, rest = settle_root(&root, radicand);
-#if WIDTH == 32
-    bits significand = root << 4;
-#else
+    if (WIDTH == 32) return root << 4 | (rest != 0);
     root = (root << 27) + ((uint64_t)(uint32_t)rest * inverse >> 31);
     rest = settle_root(&root, radicand << 54);
-    bits significand = root << 9;
+    return root << 9 | (rest != 0);
+}
+
+#else
+
+// Without a multiplier, one bit at a time is quicker.
+INLINE bits root_sticky(bits significand) {
+    bits rest = significand << 1, twice_root = 0;
+    for (bits bit = HIDDEN << 1; bit != 0; bit >>= 1, rest <<= 1) {
+        bits trial = twice_root | bit;
+        if (trial <= rest) rest -= trial, twice_root |= bit << 1;
+    }
+    return twice_root << (SPARE - 2) | (rest != 0);
+}
+
 #endif
-    return round_and_pack(0, (exponent + BIAS) >> 1, significand | (rest != 0));
+
+INLINE bits square_root(bits value) {
+    if (is_nan(value) || is_zero(value) || value == INFINITE) return quieted(value);
+    if (value & SIGN) return domain_error();
+    int exponent;
+    bits significand = unpack(value, &exponent);
+    exponent += BIAS;
+    return round_and_pack(0, exponent >> 1, root_sticky(exponent & 1 ? significand << 1 : significand));
 }
 
 static bits scale(bits value, int power) {

@@ -96,6 +96,10 @@ INLINE bits divide(bits a, bits b) {
     return round_and_pack(sign, a_exponent - b_exponent + BIAS, divide_sticky(dividend, divisor));
 }
 
+INLINE int differ(bits a, bits b) {
+    return a == b ? is_nan(a) : ((a | b) & ~SIGN) != 0;
+}
+
 // -1, 0 or 1; or `if_unordered`.
 INLINE int compare(bits a, bits b, int if_unordered) {
     if (is_nan(a) || is_nan(b)) return if_unordered;

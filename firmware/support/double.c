@@ -11,8 +11,8 @@ EXPORT double __negdf2(double a) { return to_real(to_bits(a) ^ SIGN); }
 
 EXPORT int __ledf2(double a, double b) { return compare(to_bits(a), to_bits(b), 1); }
 EXPORT int __gedf2(double a, double b) { return compare(to_bits(a), to_bits(b), -1); }
-EXPORT int __eqdf2(double, double) __attribute__((alias("__ledf2")));
-EXPORT int __nedf2(double, double) __attribute__((alias("__ledf2")));
+EXPORT int __eqdf2(double a, double b) { return differ(to_bits(a), to_bits(b)); }
+EXPORT int __nedf2(double, double) __attribute__((alias("__eqdf2")));
 EXPORT int __ltdf2(double, double) __attribute__((alias("__ledf2")));
 EXPORT int __gtdf2(double, double) __attribute__((alias("__gedf2")));
 EXPORT int __unorddf2(double a, double b) { return is_nan(to_bits(a)) || is_nan(to_bits(b)); }

@@ -11,8 +11,8 @@ EXPORT float __negsf2(float a) { return to_real(to_bits(a) ^ SIGN); }
 
 EXPORT int __lesf2(float a, float b) { return compare(to_bits(a), to_bits(b), 1); }
 EXPORT int __gesf2(float a, float b) { return compare(to_bits(a), to_bits(b), -1); }
-EXPORT int __eqsf2(float, float) __attribute__((alias("__lesf2")));
-EXPORT int __nesf2(float, float) __attribute__((alias("__lesf2")));
+EXPORT int __eqsf2(float a, float b) { return differ(to_bits(a), to_bits(b)); }
+EXPORT int __nesf2(float, float) __attribute__((alias("__eqsf2")));
 EXPORT int __ltsf2(float, float) __attribute__((alias("__lesf2")));
 EXPORT int __gtsf2(float, float) __attribute__((alias("__gesf2")));
 EXPORT int __unordsf2(float a, float b) { return is_nan(to_bits(a)) || is_nan(to_bits(b)); }

@@ -5,26 +5,29 @@
 
 enum { WORDS = WIDE_WORDS, TOP = WORDS - 1 };
 
-static void shift_left(uint32_t *number, int count) {
+// Over so few words, a loop's own instructions would be most of the work.
+#define UNROLLED _Pragma("GCC unroll 6")
+
+static inline void shift_left(uint32_t *number, int count) {
     for (; count >= 32; count -= 32) {
-        for (int i = TOP; i > 0; i--) number[i] = number[i - 1];
+        UNROLLED for (int i = TOP; i > 0; i--) number[i] = number[i - 1];
         number[0] = 0;
     }
     if (count == 0) return;
-    for (int i = TOP; i > 0; i--) number[i] = number[i] << count | number[i - 1] >> (32 - count);
+    UNROLLED for (int i = TOP; i > 0; i--) number[i] = number[i] << count | number[i - 1] >> (32 - count);
     number[0] <<= count;
 }
 
-static void shift_right_sticky(uint32_t *number, int count) {
+static inline void shift_right_sticky(uint32_t *number, int count) {
     uint32_t lost = 0;
     for (count = count < 32 * WORDS ? count : 32 * WORDS; count >= 32; count -= 32) {
         lost |= number[0];
-        for (int i = 0; i < TOP; i++) number[i] = number[i + 1];
+        UNROLLED for (int i = 0; i < TOP; i++) number[i] = number[i + 1];
         number[TOP] = 0;
     }
     if (count > 0) {
         lost |= number[0] << (32 - count);
-        for (int i = 0; i < TOP; i++) number[i] = number[i] >> count | number[i + 1] << (32 - count);
+        UNROLLED for (int i = 0; i < TOP; i++) number[i] = number[i] >> count | number[i + 1] << (32 - count);
         number[TOP] >>= count;
     }
     number[0] |= lost != 0;
@@ -37,9 +40,9 @@ static int is_less(const uint32_t *a, const uint32_t *b) {
 }
 
 // Adds b, or subtracts it if `invert` is all ones.
-static void add_words(uint32_t *a, const uint32_t *b, uint32_t invert) {
+static inline void add_words(uint32_t *a, const uint32_t *b, uint32_t invert) {
     uint64_t sum = invert & 1;
-    for (int i = 0; i < WORDS; i++, sum >>= 32) a[i] = sum += (uint64_t)a[i] + (b[i] ^ invert);
+    UNROLLED for (int i = 0; i < WORDS; i++, sum >>= 32) a[i] = sum += (uint64_t)a[i] + (b[i] ^ invert);
 }
 
 static void normalise(struct wide *value) {
@@ -63,7 +66,7 @@ EXPORT void __wide_unpack(struct wide *value, const void *packed, int size) {
     int count = size / 4, fraction_bits = top_fraction_bits(size), all_ones = 0x7fffffff >> fraction_bits;
     int biased = words[count - 1] >> fraction_bits & all_ones;
     value->is_negative = words[count - 1] >> 31;
-    for (int i = 0; i < WORDS; i++) value->significand[TOP - i] = i < count ? words[count - 1 - i] : 0;
+    UNROLLED for (int i = 0; i < WORDS; i++) value->significand[TOP - i] = i < count ? words[count - 1 - i] : 0;
     value->significand[TOP] &= (1 << fraction_bits) - 1;
     value->exponent = biased - all_ones / 2;
     if (biased > 0 && biased < all_ones) {
@@ -115,10 +118,8 @@ EXPORT uint64_t __wide_to_integer(const struct wide *value, int width, int is_si
 }
 
 static void exchange(struct wide *a, struct wide *b) {
-    for (uint32_t *x = (uint32_t *)a, *y = (uint32_t *)b; x != (uint32_t *)(a + 1); x++, y++) {
-        uint32_t word = *x;
-        *x = *y, *y = word;
-    }
+    struct wide other = *a;
+    *a = *b, *b = other;
 }
 
 EXPORT void __wide_add(struct wide *a, struct wide *b) {
@@ -148,15 +149,17 @@ EXPORT void __wide_multiply(struct wide *a, struct wide *b) {
     a->is_negative ^= b->is_negative;
     if (is_special_product(a, b->kind)) return;
     uint32_t product[2 * WORDS];
-    for (int i = 0; i <= WORDS; i++) product[i] = 0;
+    UNROLLED for (int i = 0; i <= WORDS; i++) product[i] = 0;
     for (int i = 1; i < WORDS; i++) {
         uint64_t sum = 0;
-        for (int j = 1; j < WORDS && a->significand[i] != 0; j++, sum >>= 32) {
-            product[i + j] = sum += (uint64_t)a->significand[i] * b->significand[j] + product[i + j];
+        if (a->significand[i] != 0) {
+            UNROLLED for (int j = 1; j < WORDS; j++, sum >>= 32) {
+                product[i + j] = sum += (uint64_t)a->significand[i] * b->significand[j] + product[i + j];
+            }
         }
         product[i + WORDS] = sum;
     }
-    for (int i = 0; i < WORDS; i++) a->significand[i] = product[WORDS + i];
+    UNROLLED for (int i = 0; i < WORDS; i++) a->significand[i] = product[WORDS + i];
     a->significand[0] |= (product[2] | product[3] | product[4]) != 0;
     a->exponent += b->exponent + 2;
     normalise(a);
@@ -174,7 +177,7 @@ EXPORT void __wide_divide(struct wide *a, struct wide *b) {
     for (int step = 0; step < 5; step++) {
         uint32_t digit = (uint64_t)(uint32_t)(rest[TOP] << 8 | rest[TOP - 1] >> 24) * inverse >> 35, borrow = 0;
         shift_left(rest, 27);
-        for (int i = 0; i < WORDS; i++) {
+        UNROLLED for (int i = 0; i < WORDS; i++) {
             uint64_t product = (uint64_t)digit * divisor[i] + borrow;
             borrow = (product >> 32) + (rest[i] < (uint32_t)product);
             rest[i] -= product;

@@ -42,7 +42,7 @@ fn support_routines_agree_with_the_host() {
 
 #[test]
 fn math_agrees_with_the_host() {
-    agrees_with_the_host("math.c", 2000, &["-march=rv32imc", "-march=rv32imafc --toolchain clang"]);
+    agrees_with_the_host("math.c", 2000, &["-march=rv32i", "-march=rv32imafc --toolchain clang"]);
 }
 
 #[test]
