@@ -1,4 +1,4 @@
-// The end of a program: the machine's finisher, its exit register, an idle loop, or else a call to the host.
+// The end of a program: the machine's finisher, its exit or halt register, an idle loop, or else a call to the host.
 #include "export.h"
 #include "machine.h"
 #include "semihost.h"
@@ -11,8 +11,12 @@ EXPORT _Noreturn void _exit(int status) {
 #elif defined MACHINE_EXIT
     *(volatile int *)MACHINE_EXIT = status;
 #else
-    // An idle loop cannot tell of a failure.
-    if (!MACHINE_IDLE_IS_END || status != 0) semihost(SEMIHOST_EXIT_EXTENDED, (long[]){SEMIHOST_APPLICATION_EXIT, status});
+    // Neither a halt nor an idle loop can tell of a failure.
+    int has_ended = MACHINE_IDLE_IS_END && status == 0;
+#ifdef MACHINE_HALT
+    if (status == 0) *(volatile int *)MACHINE_HALT = has_ended = 1;
+#endif
+    if (!has_ended) semihost(SEMIHOST_EXIT_EXTENDED, (long[]){SEMIHOST_APPLICATION_EXIT, status});
 #endif
     for (;;) continue;
 }

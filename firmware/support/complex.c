@@ -65,9 +65,25 @@ DEFINE(long double, quad)
 EXPORT single __mulsc3(float a, float b, float c, float d) { return multiply_single(a, b, c, d); }
 EXPORT twice __muldc3(double a, double b, double c, double d) { return multiply_twice(a, b, c, d); }
 EXPORT quad __multc3(long double a, long double b, long double c, long double d) { return multiply_quad(a, b, c, d); }
-EXPORT single __divsc3(float a, float b, float c, float d) { return divide_single(a, b, c, d); }
-EXPORT twice __divdc3(double a, double b, double c, double d) { return divide_twice(a, b, c, d); }
+
+// Extreme operands could overflow or underflow on the way, so they are divided in the next wider type.
+#define IS_MODERATE(x, limit) ((x) == 0 || (MAGNITUDE(x) < (limit) && MAGNITUDE(x) > 1 / (limit)))
+#define ARE_MODERATE(limit) (IS_MODERATE(a, limit) && IS_MODERATE(b, limit) && IS_MODERATE(c, limit) && IS_MODERATE(d, limit))
+
+EXPORT single __divsc3(float a, float b, float c, float d) {
+    if (ARE_MODERATE(0x1p30f)) return divide_single(a, b, c, d);
+    twice z = divide_twice(a, b, c, d);
+    return (single){z.re, z.im};
+}
+
+EXPORT twice __divdc3(double a, double b, double c, double d) {
+    if (ARE_MODERATE(0x1p250)) return divide_twice(a, b, c, d);
+    quad z = divide_quad(a, b, c, d);
+    return (twice){z.re, z.im};
+}
+
 EXPORT quad __divtc3(long double a, long double b, long double c, long double d) { return divide_quad(a, b, c, d); }
+
 EXPORT float __powisf2(float base, int exponent) { return power_single(base, exponent); }
 EXPORT double __powidf2(double base, int exponent) { return power_twice(base, exponent); }
 EXPORT long double __powitf2(long double base, int exponent) { return power_quad(base, exponent); }

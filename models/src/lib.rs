@@ -42,7 +42,7 @@ pub struct Model {
 }
 
 impl Model {
-    /// The built-in Plummer sphere of 128 bodies.
+    /// The built-in Plummer sphere of 128 bodies. Its seed gives no close encounter in the first unit of time.
     pub fn embedded() -> Self {
         read("the built-in model", include_str!("../plummer128.txt")).expect("a test reads the built-in model")
     }
@@ -99,8 +99,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_built_in_model_is_the_sphere_of_seed_1_on_every_host() {
-        assert_eq!(Model::embedded().bodies, plummer(128, 1).unwrap());
+    fn the_built_in_model_is_the_sphere_of_its_seed_on_every_host() {
+        assert_eq!(Model::embedded().bodies, plummer(128, 25).unwrap());
     }
 
     #[test]

@@ -112,6 +112,23 @@ fn a_users_script_needs_only_the_symbols_that_it_uses() {
 }
 
 #[test]
+fn assembly_with_no_main_starts_at_its_first_instruction() {
+    let sandbox = sandbox!();
+    sandbox.write("a.S", "li a0, 7\nli a7, 93\necall\n");
+    tickrv(&sandbox, "run a.S").assert_status(7);
+}
+
+#[test]
+fn the_benches_of_real_cores_end_through_their_own_devices() {
+    let sandbox = sandbox!();
+    sandbox.write("a.c", "int main(void) { return 0; }");
+    for machine in ["ibex-simple-system", "cv32e40p-bench"] {
+        let report = tickrv(&sandbox, &format!("run --machine {machine} a.c")).assert_success().stderr();
+        assert!(!report.contains("semihosting"), "{report}");
+    }
+}
+
+#[test]
 fn a_program_with_its_own_start_gets_none_of_ours() {
     let sandbox = sandbox!();
     sandbox.write("a.c", "int result; int main(void) { result = 5; return 0; }");

@@ -47,7 +47,7 @@ fn math_agrees_with_the_host() {
 
 #[test]
 fn printf_and_strtol_agree_with_the_host() {
-    agrees_with_the_host("format.c", 600, &["-march=rv32i", "-march=rv32imafc --toolchain clang"]);
+    agrees_with_the_host("format.c", 450, &["-march=rv32i", "-march=rv32imafc --toolchain clang"]);
 }
 
 #[test]

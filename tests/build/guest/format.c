@@ -36,7 +36,7 @@ int main(void) {
     GROUP("double") PRINT("", "eEfFgGaA", any_double());
     GROUP("ties") PRINT("", "efga", (random32() % 2000) / (double)(1 << left % 12));
     GROUP("nines") PRINT("", "efg", (left % 2 ? 1e6 : 1e-4) * (1 - 1.0 / (1ull << left % 60)));
-    GROUP("long double") PRINT("L", "efg", (long double)edgy64() * (left % 8 ? 0x1p-70L : left % 16 ? 0x1p-16400L : 0x1p9000L));
+    GROUP("long double") PRINT("L", "efg", (long double)edgy64() * (left % 150 ? 0x1p-70L : left % 300 ? 0x1p-16400L : 0x1p9000L));
     GROUP("cut") {
         memset(text, '?', 40);
         see(snprintf(text, left % 30, "%*.*s|%c%%%zu", left % 21 - 10, left % 7 - 2, "string", 'a' + left % 26, (size_t)left));

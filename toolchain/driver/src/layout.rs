@@ -94,15 +94,19 @@ impl<'a> Layout<'a> {
 
     /// The macros that the sources in firmware/start read.
     pub fn macros(&self) -> Vec<String> {
-        let devices = [
-            ("UART16550", DeviceKind::Uart16550),
-            ("CONSOLE", DeviceKind::Console),
-            ("FINISHER", DeviceKind::Finisher),
-            ("EXIT", DeviceKind::Exit),
+        // Each register, with the kinds of device that have it, and its offset there.
+        let registers: [(_, &[_]); 5] = [
+            ("UART16550", &[(DeviceKind::Uart16550, 0)]),
+            ("CONSOLE", &[(DeviceKind::Console, 0), (DeviceKind::IbexControl, 0)]),
+            ("FINISHER", &[(DeviceKind::Finisher, 0)]),
+            ("EXIT", &[(DeviceKind::Exit, 0), (DeviceKind::Cv32e40pStatus, 4)]),
+            ("HALT", &[(DeviceKind::IbexControl, 8)]),
         ];
-        let addresses = devices.into_iter().filter_map(|(name, kind)| {
-            Some((name, self.board.devices.iter().find(|device| device.kind == kind)?.base.into()))
-        });
+        let address = |&(kind, offset): &(DeviceKind, u64)| {
+            Some(u64::from(self.board.devices.iter().find(|device| device.kind == kind)?.base) + offset)
+        };
+        let addresses =
+            registers.into_iter().filter_map(|(name, places)| Some((name, places.iter().find_map(address)?)));
         let values = [
             ("STACK", self.stack_top),
             ("IDLE_IS_END", self.board.idle_is_end.into()),

@@ -36,7 +36,10 @@ pub fn run(build: &Build) -> Result<Vec<u8>> {
     let mut objects: Vec<Object> = objects.into_iter().flatten().collect();
     let mut linkage = Linkage::default();
     objects.iter().for_each(|object| linkage.add(&object.symbols));
-    let has_our_start = !options.no_start_up && !linkage.defines(START);
+    // Assembly with no `main` for the start-up code to call starts at its first instruction.
+    let is_assembly = |input: &Input| matches!(input, Input::File(path) if has_extension(path, &["S", "s"]));
+    let is_bare = build.inputs.iter().all(is_assembly) && !linkage.defines("main");
+    let has_our_start = !options.no_start_up && !is_bare && !linkage.defines(START);
     if has_our_start {
         linkage.need(START);
         if main_takes_arguments(build) {
@@ -135,7 +138,7 @@ fn find_archives(build: &Build) -> Result<Vec<PathBuf>> {
     let mut archives = Vec::new();
     for input in &build.inputs {
         match input {
-            Input::File(path) if path.extension().is_some_and(|it| it == "a") => archives.push(path.clone()),
+            Input::File(path) if has_extension(path, &["a"]) => archives.push(path.clone()),
             Input::Library(name) => {
                 let file = format!("lib{name}.a");
                 match build.options.library_folders.iter().map(|folder| folder.join(&file)).find(|it| it.is_file()) {
@@ -153,7 +156,7 @@ fn find_archives(build: &Build) -> Result<Vec<PathBuf>> {
 /// Fetching a command line costs a host call and some memory, so only a program that seems to want one gets it.
 fn main_takes_arguments(build: &Build) -> bool {
     let mut sources = build.inputs.iter().filter_map(|input| match input {
-        Input::File(path) if is_c(path) => fs::read(path).ok(),
+        Input::File(path) if has_extension(path, &["c"]) => fs::read(path).ok(),
         _ => None,
     });
     sources.any(|source| {
@@ -164,8 +167,8 @@ fn main_takes_arguments(build: &Build) -> bool {
     })
 }
 
-fn is_c(path: &Path) -> bool {
-    path.extension().is_some_and(|it| it == "c")
+fn has_extension(path: &Path, extensions: &[&str]) -> bool {
+    path.extension().is_some_and(|it| extensions.iter().any(|extension| it == *extension))
 }
 
 /// Names that start with `_` are the linker script's to define.
