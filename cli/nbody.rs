@@ -29,7 +29,8 @@ pub struct Args {
     #[arg(allow_negative_numbers = true)]
     softening: f32,
     /// Take this many leapfrog steps on the guest, and report the energy drift
-    #[arg(long, value_name = "N", default_value_t = 0, value_parser = clap::value_parser!(u32).range(..=i32::MAX as i64))]
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    #[arg(value_parser = clap::value_parser!(u32).range(..=i64::from(i32::MAX)))]
     steps: u32,
     /// The time that one step covers
     #[arg(long, visible_alias = "dt", value_name = "TIME", default_value_t = 0.001, value_parser = parse_time_step)]

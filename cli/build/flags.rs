@@ -1,4 +1,5 @@
-//! The flags that `tickrv build` takes in GCC's spelling. To clap, `-march=rv32im` is `-m` with the value `arch=rv32im`.
+//! The flags that `tickrv build` takes in GCC's spelling.
+//! To clap, `-march=rv32im` is `-m` with the value `arch=rv32im`.
 
 use std::ffi::OsString;
 use std::path::PathBuf;

@@ -81,7 +81,8 @@ typedef struct {
 #define atomic_store_explicit(object, value, order) \
     __extension__({ __ATOMIC_TYPE(object) __new = (value); __atomic_store(object, &__new, order); })
 #define atomic_exchange_explicit(object, value, order) \
-    __extension__({ __ATOMIC_TYPE(object) __new = (value), __was; __atomic_exchange(object, &__new, &__was, order); __was; })
+    __extension__({ __ATOMIC_TYPE(object) __new = (value), __was; __atomic_exchange(object, &__new, &__was, \
+        order); __was; })
 #define atomic_compare_exchange_strong_explicit(object, expected, value, success, failure) \
     __extension__({ \
         __ATOMIC_TYPE(object) __wanted = (value); \

@@ -130,7 +130,8 @@ static void write_decimal(struct output *output, const struct conversion *conver
 }
 
 // Both formats have a whole number of hexadecimal digits after the point: `count` of them.
-static void write_hexadecimal(struct output *output, struct conversion *conversion, const struct binary *value, int count) {
+static void write_hexadecimal(struct output *output, struct conversion *conversion, const struct binary *value,
+    int count) {
     char digits[29];
     int is_zero = 1, exponent = value->exponent + 4 * count, precision = smaller(conversion->precision, 1 << 30);
     for (int i = 0; i <= count; i++) {
@@ -149,7 +150,8 @@ static void write_hexadecimal(struct output *output, struct conversion *conversi
     for (int i = 0; i <= count; i++) digits[i] += digits[i] < 10 ? '0' : 'A' - 10 + letter_case;
     conversion->prefix[conversion->prefix_length++] = '0';
     conversion->prefix[conversion->prefix_length++] = 'X' + letter_case;
-    write_number(output, conversion, &(struct decimal){digits, count + 1, 1}, 1, precision, 'p', is_zero ? 0 : exponent);
+    write_number(output, conversion, &(struct decimal){digits, count + 1, 1}, 1, precision, 'p', is_zero ? 0 :
+        exponent);
 }
 
 EXPORT void __format_float(struct output *output, struct conversion *conversion, const uint32_t *words, int count) {
@@ -158,7 +160,8 @@ EXPORT void __format_float(struct output *output, struct conversion *conversion,
     int biased = (top & 0x7fffffff) >> top_fraction_bits, all_ones = 0x7fffffff >> top_fraction_bits;
     struct binary value;
     value.words = count;
-    for (int i = 0; i < count; i++) fraction |= value.significand[i] = i < count - 1 ? words[i] : top & (hidden_bit - 1);
+    for (int i = 0; i < count; i++) fraction |= value.significand[i] = i < count - 1 ? words[i] :
+        top & (hidden_bit - 1);
     if (biased > 0) value.significand[count - 1] |= hidden_bit;
     value.exponent = biased == 0 && fraction == 0 ? 0 : larger(biased, 1) - all_ones / 2 - fraction_bits;
 

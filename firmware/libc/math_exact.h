@@ -122,7 +122,8 @@ static bits split_whole(bits value, real *whole_part) {
     bits whole = to_whole(value, TOWARD_ZERO);
     *whole_part = to_real(whole);
     if (is_nan(value) || is_zero(whole)) return quieted(value);
-    return whole == value ? value & SIGN : normalise_and_pack(value & SIGN, exponent_of(value), (value - whole) << SPARE);
+    return whole == value ? value & SIGN : normalise_and_pack(value & SIGN, exponent_of(value),
+        (value - whole) << SPARE);
 }
 
 // The remainder of a quotient that is truncated, or rounded to nearest even.

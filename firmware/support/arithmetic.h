@@ -85,7 +85,8 @@ INLINE bits divide_sticky(bits a, bits b) {
 INLINE bits divide(bits a, bits b) {
     bits sign = (a ^ b) & SIGN;
     if (__builtin_expect(!is_normal(exponent_of(a)) || !is_normal(exponent_of(b)), 0)) {
-        int is_huge = (a & ~SIGN) == INFINITE || (b & ~SIGN) == 0, is_tiny = (a & ~SIGN) == 0 || (b & ~SIGN) == INFINITE;
+        int is_huge = (a & ~SIGN) == INFINITE || (b & ~SIGN) == 0,
+            is_tiny = (a & ~SIGN) == 0 || (b & ~SIGN) == INFINITE;
         if (is_nan(a) || is_nan(b) || (is_huge && is_tiny)) return CANONICAL_NAN;
         if (is_huge) return sign | INFINITE;
         if (is_tiny) return sign;

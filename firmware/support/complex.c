@@ -13,7 +13,8 @@
 #define MAGNITUDE(x) SIGNED(x, x)
 
 // Reduces a number with an infinite part to its direction.
-#define DIRECTION(re, im) (re = SIGNED(IS_INFINITE(re) ? 1.0f : 0.0f, re), im = SIGNED(IS_INFINITE(im) ? 1.0f : 0.0f, im))
+#define DIRECTION(re, im) \
+    (re = SIGNED(IS_INFINITE(re) ? 1.0f : 0.0f, re), im = SIGNED(IS_INFINITE(im) ? 1.0f : 0.0f, im))
 #define NAN_TO_ZERO(x) (x = IS_NAN(x) ? SIGNED(0.0f, x) : x)
 
 #define DEFINE(type, name)                                                                               \
@@ -68,7 +69,8 @@ EXPORT quad __multc3(long double a, long double b, long double c, long double d)
 
 // Extreme operands could overflow or underflow on the way, so they are divided in the next wider type.
 #define IS_MODERATE(x, limit) ((x) == 0 || (MAGNITUDE(x) < (limit) && MAGNITUDE(x) > 1 / (limit)))
-#define ARE_MODERATE(limit) (IS_MODERATE(a, limit) && IS_MODERATE(b, limit) && IS_MODERATE(c, limit) && IS_MODERATE(d, limit))
+#define ARE_MODERATE(limit) \
+    (IS_MODERATE(a, limit) && IS_MODERATE(b, limit) && IS_MODERATE(c, limit) && IS_MODERATE(d, limit))
 
 EXPORT single __divsc3(float a, float b, float c, float d) {
     if (ARE_MODERATE(0x1p30f)) return divide_single(a, b, c, d);

@@ -27,7 +27,9 @@ static inline __attribute__((always_inline)) uint64_t divide(uint64_t a, uint64_
         *remainder = rest >> shift;
     } else {
         // Ignoring the divisor's low word made the quotient too large by at most one.
-        if ((uint64_t)quotient * (uint32_t)(b_low << shift) > ((uint64_t)rest << 32 | (uint32_t)(a_low << shift))) quotient--;
+        if ((uint64_t)quotient * (uint32_t)(b_low << shift) > ((uint64_t)rest << 32 | (uint32_t)(a_low << shift))) {
+            quotient--;
+        }
         *remainder = a - quotient * b;
     }
     return (uint64_t)quotient_high << 32 | quotient;

@@ -96,7 +96,8 @@ EXPORT void __wide_pack(void *packed, int size, struct wide *value) {
         for (int i = 0; i < count - 1; i++) words[i] = 0;
         words[count - 1] = value->kind == WIDE_ZERO ? 0 : all_ones << fraction_bits;
     }
-    words[count - 1] |= value->kind == WIDE_NAN ? (uint32_t)1 << (fraction_bits - 1) : (uint32_t)value->is_negative << 31;
+    words[count - 1] |= value->kind == WIDE_NAN ? (uint32_t)1 << (fraction_bits - 1) :
+        (uint32_t)value->is_negative << 31;
 }
 
 EXPORT void __wide_from_integer(struct wide *value, int is_negative, uint64_t magnitude) {
@@ -126,10 +127,14 @@ EXPORT void __wide_add(struct wide *a, struct wide *b) {
     int is_difference = a->is_negative != b->is_negative;
     if (a->kind != WIDE_FINITE || b->kind != WIDE_FINITE) {
         if (a->kind < b->kind) exchange(a, b);
-        if (a->kind == b->kind && is_difference) a->kind = a->kind == WIDE_ZERO ? WIDE_ZERO : WIDE_NAN, a->is_negative = 0;
+        if (a->kind == b->kind && is_difference) {
+            a->kind = a->kind == WIDE_ZERO ? WIDE_ZERO : WIDE_NAN, a->is_negative = 0;
+        }
         return;
     }
-    if (a->exponent < b->exponent || (a->exponent == b->exponent && is_less(a->significand, b->significand))) exchange(a, b);
+    if (a->exponent < b->exponent || (a->exponent == b->exponent && is_less(a->significand, b->significand))) {
+        exchange(a, b);
+    }
     shift_right_sticky(b->significand, a->exponent - b->exponent);
     add_words(a->significand, b->significand, is_difference ? UINT32_MAX : 0);
     normalise(a);
@@ -138,7 +143,8 @@ EXPORT void __wide_add(struct wide *a, struct wide *b) {
 
 // Settles a product whose kind is not finite, and says whether it did.
 static int is_special_product(struct wide *a, enum wide_kind other) {
-    int is_zero = a->kind == WIDE_ZERO || other == WIDE_ZERO, is_infinite = a->kind == WIDE_INFINITE || other == WIDE_INFINITE;
+    int is_zero = a->kind == WIDE_ZERO || other == WIDE_ZERO,
+        is_infinite = a->kind == WIDE_INFINITE || other == WIDE_INFINITE;
     if (a->kind == WIDE_NAN || other == WIDE_NAN || (is_zero && is_infinite)) a->kind = WIDE_NAN;
     else if (is_zero || is_infinite) a->kind = is_zero ? WIDE_ZERO : WIDE_INFINITE;
     return a->kind != WIDE_FINITE;
@@ -168,7 +174,9 @@ EXPORT void __wide_multiply(struct wide *a, struct wide *b) {
 // Five digits of 27 bits, each estimated by the reciprocal and then corrected.
 EXPORT void __wide_divide(struct wide *a, struct wide *b) {
     a->is_negative ^= b->is_negative;
-    if (is_special_product(a, b->kind == WIDE_ZERO ? WIDE_INFINITE : b->kind == WIDE_INFINITE ? WIDE_ZERO : b->kind)) return;
+    if (is_special_product(a, b->kind == WIDE_ZERO ? WIDE_INFINITE : b->kind == WIDE_INFINITE ? WIDE_ZERO : b->kind)) {
+        return;
+    }
     uint32_t *rest = a->significand, *divisor = b->significand, digits[5];
     uint32_t inverse = reciprocal(divisor[TOP] << 1 | divisor[TOP - 1] >> 31);
     // Room for a remainder that is several times the divisor.

@@ -87,9 +87,13 @@ fn every_header_stands_alone_and_without_warnings() {
             sources.push(format!("{name}.c"));
         }
     }
-    sandbox.write("main.c", "#include <inttypes.h>\n#include <stdio.h>\nint main(void) {\n\
-        printf(\"%\" PRId32 \"%\" PRIuFAST32 \"%\" PRIxLEAST32 \"%\" PRIdPTR \"%\" PRId64, INT32_C(1), (uint_fast32_t)2, \
-        UINT32_MAX, INTPTR_MIN, INT64_MIN);\n}\n");
+    sandbox.write(
+        "main.c",
+        "#include <inttypes.h>\n#include <stdio.h>\nint main(void) {\n\
+        printf(\"%\" PRId32 \"%\" PRIuFAST32 \"%\" PRIxLEAST32 \"%\" PRIdPTR \"%\" PRId64, \
+        INT32_C(1), (uint_fast32_t)2, \
+        UINT32_MAX, INTPTR_MIN, INT64_MIN);\n}\n",
+    );
     for toolchain in TOOLCHAINS {
         build(
             &sandbox,

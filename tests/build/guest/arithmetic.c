@@ -7,7 +7,8 @@
     static void check_##type(void) {                                                             \
         GROUP(#type " + -") { type a = any_##type(), b = any_##type(); SEE_REAL(type, a + b); SEE_REAL(type, a - b); } \
         GROUP(#type " *") { type a = any_##type(), b = any_##type(); SEE_REAL(type, a * b); }    \
-        GROUP(#type " /") { type a = any_##type(), b = any_##type(); SEE_REAL(type, a / b); SEE_REAL(type, a * b / b); } \
+        GROUP(#type " /") { type a = any_##type(), b = any_##type(); SEE_REAL(type, a / b); SEE_REAL(type, \
+            a * b / b); } \
         GROUP(#type " compare") {                                                                \
             volatile type a = any_##type(), b = left % 4 ? any_##type() : left % 8 ? a : -a;     \
             see((a < b) | (a <= b) << 1 | (a == b) << 2 | (a != b) << 3 | (a >= b) << 4 | (a > b) << 5); \

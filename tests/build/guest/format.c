@@ -36,10 +36,12 @@ int main(void) {
     GROUP("double") PRINT("", "eEfFgGaA", any_double());
     GROUP("ties") PRINT("", "efga", (random32() % 2000) / (double)(1 << left % 12));
     GROUP("nines") PRINT("", "efg", (left % 2 ? 1e6 : 1e-4) * (1 - 1.0 / (1ull << left % 60)));
-    GROUP("long double") PRINT("L", "efg", (long double)edgy64() * (left % 150 ? 0x1p-70L : left % 300 ? 0x1p-16400L : 0x1p9000L));
+    GROUP("long double") PRINT("L", "efg", (long double)edgy64() * (left % 150 ? 0x1p-70L :
+        left % 300 ? 0x1p-16400L : 0x1p9000L));
     GROUP("cut") {
         memset(text, '?', 40);
-        see(snprintf(text, left % 30, "%*.*s|%c%%%zu", left % 21 - 10, left % 7 - 2, "string", 'a' + left % 26, (size_t)left));
+        see(snprintf(text, left % 30, "%*.*s|%c%%%zu", left % 21 - 10, left % 7 - 2, "string", 'a' + left % 26,
+            (size_t)left));
         text[39] = 0;
         see_text(text);
     }
@@ -56,7 +58,8 @@ int main(void) {
         see(value > INT32_MAX ? INT32_MAX : value < INT32_MIN ? INT32_MIN : value);
     }
     int count;
-    printf("%" PRId32 " %" PRIx64 " %" PRIuFAST8 " %p %#g %#.3g %#.0g %200s%n|\n", INT32_MIN, UINT64_MAX, (uint_fast8_t)5,
+    printf("%" PRId32 " %" PRIx64 " %" PRIuFAST8 " %p %#g %#.3g %#.0g %200s%n|\n", INT32_MIN, UINT64_MAX,
+        (uint_fast8_t)5,
            (void *)0x1234, 1.0, 1e-10, 20.0, "longer than the buffer", &count);
     fprintf(stdout, "%d %d\n", count, atoi(" -12x"));
 }

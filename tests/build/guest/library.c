@@ -60,12 +60,14 @@ static void check_heap(void) {
     static unsigned char *blocks[64];
     static size_t sizes[64];
     for (int step = 0; step < 20 * CASES + 64; step++) {
-        int is_ending = step >= 20 * CASES, slot = is_ending ? step % 64 : (int)(random32() % 64), choice = random32() % 4;
+        int is_ending = step >= 20 * CASES, slot = is_ending ? step % 64 : (int)(random32() % 64),
+            choice = random32() % 4;
         size_t size = 1 + random32() % (16 << step % 7), alignment = choice == 1 ? 4 << step % 7 : 16;
         for (size_t i = 0; i < sizes[slot]; i++) assert(blocks[slot][i] == slot + 1);
         if (choice > 0 || is_ending) free(blocks[slot]), blocks[slot] = NULL, sizes[slot] = 0;
         if (choice == 3 || is_ending) continue;
-        unsigned char *block = choice == 0 ? realloc(blocks[slot], size) : choice == 1 ? aligned_alloc(alignment, size) : calloc(size, 1);
+        unsigned char *block = choice == 0 ? realloc(blocks[slot], size) : choice == 1 ? aligned_alloc(alignment,
+            size) : calloc(size, 1);
         assert(block && (uintptr_t)block % alignment == 0);
         for (size_t i = 0; i < size && i < sizes[slot]; i++) assert(block[i] == slot + 1);
         for (size_t i = 0; choice == 2 && i < size; i++) assert(block[i] == 0);
@@ -112,7 +114,8 @@ int main(void) {
         for (char *token = strtok(x, "bA"); token; token = strtok(NULL, "bA")) see_text(token);
         strncpy(x, y, most), see(offset(stpcpy(a + 128, y), a)), see_buffer();
     }
-    int (*const classes[])(int) = {isalnum, isalpha, isblank, iscntrl, isdigit, isgraph, islower, isprint, ispunct, isspace, isupper, isxdigit};
+    int (*const classes[])(int) = {isalnum, isalpha, isblank, iscntrl, isdigit, isgraph, islower, isprint,
+        ispunct, isspace, isupper, isxdigit};
     for (int c = EOF; c < 256; c++) {
         for (int i = 0; i < 12; i++) see(classes[i](c) != 0);
         see(tolower(c)), see(toupper(c));

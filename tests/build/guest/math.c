@@ -28,7 +28,8 @@
             SEE_REAL(type, frexp##f(a, &power)); see(power);                                            \
             SEE_REAL(type, modf##f(a, &whole)); SEE_REAL(type, whole);                                  \
             SEE_REAL(type, fmin##f(NAN, whole));                                                        \
-            see(!!isnan(a) | !!isinf(a) << 1 | !!isnormal(a) << 2 | !!signbit(a) << 3 | (fpclassify(a) == FP_SUBNORMAL) << 4); \
+            see(!!isnan(a) | !!isinf(a) << 1 | !!isnormal(a) << 2 | !!signbit(a) << 3 | \
+                (fpclassify(a) == FP_SUBNORMAL) << 4); \
             if (isfinite(a) && a != 0) see(ilogb##f(a));                                                \
             if (fabs##f(a) < 2e9f) see(lround##f(a)), see(lrint##f(a));                                 \
             if (fabs##f(a) < 9e18f) see(llround##f(a)), see(llrint##f(a));                              \
