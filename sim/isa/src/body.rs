@@ -85,6 +85,8 @@ pub struct CsrUse {
     pub writes: bool,
     /// What it writes is a masked value, as with `csrrc`.
     pub clears: bool,
+    /// What it writes only adds bits, as with `csrrs`.
+    pub sets: bool,
 }
 
 impl Body {
@@ -127,6 +129,7 @@ impl Body {
                     number: constant(csr)? as u16,
                     writes: is_write && guard.and_then(constant) != Some(0),
                     clears: is_write && matches!(self.nodes[usize::from(new)], Node::Binary(Binary::And, ..)),
+                    sets: is_write && matches!(self.nodes[usize::from(new)], Node::Binary(Binary::Or, ..)),
                 })
             }
             _ => None,

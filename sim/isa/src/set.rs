@@ -82,6 +82,7 @@ impl Isa {
         self.patterns.sort_by_key(|&(mask, ..)| Reverse(mask.count_ones()));
     }
 
+    #[inline]
     pub fn instruction(&self, id: InstructionId) -> &Instruction {
         &self.instructions[usize::from(id)]
     }

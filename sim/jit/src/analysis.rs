@@ -39,7 +39,8 @@ pub struct Usage {
 
 pub struct Loop {
     pub writes: u64,
-    pub has_barrier: bool,
+    /// Whether its registers can also get their values from a callee, or by a way in that passes its head by.
+    pub is_open: bool,
     /// The references whose base does not change in the loop, and how often they are made in a turn.
     pub invariant: Vec<(Reference, f32)>,
 }
@@ -48,6 +49,8 @@ pub struct Analysis {
     /// Reverse postorder, with the likeliest successor next.
     pub order: Vec<usize>,
     position: Vec<usize>,
+    /// Where other code may come in: the root, then the heads of loops and the cases of switches.
+    pub entries: Vec<usize>,
     pub predecessors: Vec<SmallVec<[usize; 2]>>,
     pub usage: Vec<Usage>,
     /// How often each vertex runs, for each entry to the region.
@@ -146,6 +149,7 @@ impl Analysis {
         let mut analysis = Self {
             order,
             position,
+            entries: vec![0],
             predecessors,
             usage: region.vertices.iter().map(|vertex| usage(isa, vertex)).collect(),
             weight: vec![0.0; count],
@@ -156,6 +160,7 @@ impl Analysis {
         };
         analysis.weigh(region);
         analysis.loops = (0..count).map(|head| analysis.find_loop(region, head)).collect();
+        analysis.find_entries(region);
         analysis.find_margins(region);
         analysis.score_registers(region);
         analysis
@@ -200,8 +205,42 @@ impl Analysis {
         let references = members.iter().flat_map(|&member| {
             self.usage[member].references.iter().map(move |&it| (it, self.weight[member] / self.weight[head]))
         });
-        let has_barrier = members.iter().any(|&member| region.vertices[member].is_barrier());
-        Some(Loop { writes, has_barrier, invariant: references.filter(|(it, _)| writes >> it.base & 1 == 0).collect() })
+        let is_way_in =
+            |member: usize| member != head && self.predecessors[member].iter().any(|&from| !is_member[from]);
+        let is_open = members.iter().any(|&member| region.vertices[member].is_barrier() || is_way_in(member));
+        Some(Loop { writes, is_open, invariant: references.filter(|(it, _)| writes >> it.base & 1 == 0).collect() })
+    }
+
+    fn find_entries(&mut self, region: &Region) {
+        let is_switch =
+            |&from: &usize| matches!(region.vertices[from].arcs[..], [Arc { when: When::Target(_), .. }, _, _, ..]);
+        let is_entry =
+            |&vertex: &usize| self.loops[vertex].is_some() || self.predecessors[vertex].iter().any(is_switch);
+        let entries: Vec<usize> =
+            (1..self.order.len()).filter(|&it| region.vertices[it].is_outermost).filter(is_entry).collect();
+        self.entries.extend(entries);
+    }
+
+    /// The bases of the references that are sure to follow `start` before anything changes those bases.
+    pub fn bases_ahead(&self, region: &Region, start: usize) -> SmallVec<[Register; 4]> {
+        let (mut bases, mut written) = (SmallVec::new(), 0u64);
+        for at in self.straight_on(region, start) {
+            bases.extend(self.usage[at].references.iter().map(|it| it.base).filter(|base| written >> base & 1 == 0));
+            written |= self.usage[at].writes;
+        }
+        bases.sort_unstable();
+        bases.dedup();
+        bases
+    }
+
+    /// `start`, and the vertices that must follow it unless the code leaves.
+    fn straight_on<'a>(&'a self, region: &'a Region, start: usize) -> impl Iterator<Item = usize> + 'a {
+        const LOOKAHEAD: usize = 64;
+        let next = |&at: &usize| match region.vertices[at].arcs[..] {
+            [Arc { to: Some(to), .. }] if !region.vertices[at].is_barrier() && !self.leads_back(at, to) => Some(to),
+            _ => None,
+        };
+        std::iter::successors(Some(start), next).take(LOOKAHEAD)
     }
 
     /// Whether the deadline is tested on this arc. Every cycle has such an arc, as has every path from a call.
@@ -245,21 +284,15 @@ impl Analysis {
 
     /// The references from `start` on that are sure to follow, through what `base` holds there, as offsets from that.
     pub fn references_ahead(&self, region: &Region, start: usize, base: Register) -> SmallVec<[Reference; 8]> {
-        const LOOKAHEAD: usize = 64;
-        let mut found = SmallVec::new();
-        let (mut at, mut moved) = (start, 0);
-        for _ in 0..LOOKAHEAD {
-            let (usage, vertex) = (&self.usage[at], &region.vertices[at]);
+        let (mut found, mut moved) = (SmallVec::new(), 0);
+        for at in self.straight_on(region, start) {
+            let usage = &self.usage[at];
             let through_base = usage.references.iter().filter(|it| it.base == base);
             found.extend(through_base.map(|it| Reference { offset: it.offset + moved, ..*it }));
             match usage.copy {
                 Some((written, source, offset)) if written == base && source == base => moved += offset,
                 _ if usage.writes >> base & 1 != 0 => break,
                 _ => {}
-            }
-            match vertex.arcs[..] {
-                [Arc { to: Some(to), .. }] if !vertex.is_barrier() && !self.leads_back(at, to) => at = to,
-                _ => break,
             }
         }
         found

@@ -13,23 +13,25 @@ use tickrv_machine::graph::{Key, Shape, StepId};
 use crate::code::Code;
 use crate::compiler::{Backend, Compiler, Job, Product};
 use crate::emit::{self, Environment, Helpers};
-use crate::region::{Explorer, Profile};
+use crate::region::{Explorer, Profile, Region};
 use crate::{Options, Statistics, host_float};
 
 /// In interpreted cycles: the cost of leaving and coming back, and what is spent on compiling one instruction.
 const EXIT_COST: u64 = 40;
 const INSTRUCTION_COST: u64 = 100;
-/// From this attempt on, a region makes no check that it does not have to.
-const TIMID_ATTEMPT: u32 = 4;
 
 struct Unit {
     root: Key,
     size: usize,
     attempts: u32,
+    /// The arcs that it was last compiled with. If it keeps leaving and no more are found, it has been too bold.
+    arcs: usize,
+    bold: bool,
     /// The cycles lost to its side exits.
     lost: u64,
     address: usize,
-    is_compiling: bool,
+    /// While it is being compiled, the steps that it will take over, in order.
+    awaited: Option<Vec<StepId>>,
 }
 
 /// All that exists once something is to be compiled.
@@ -42,6 +44,8 @@ pub struct Translations {
     pub generation: u64,
     units: Vec<Unit>,
     numbers: FxHashMap<Key, u32>,
+    /// The units that the compiler has.
+    in_hand: Vec<u32>,
     profile: Profile,
     pub trampoline: usize,
     /// Whether any code uses the host's float flags.
@@ -79,6 +83,7 @@ impl Translations {
             generation: machine.generation(),
             units: Vec::new(),
             numbers: FxHashMap::default(),
+            in_hand: Vec::new(),
             profile: Profile::default(),
             trampoline,
             uses_host_flags: false,
@@ -93,6 +98,7 @@ impl Translations {
         self.code.reset();
         self.units.clear();
         self.numbers.clear();
+        self.in_hand.clear();
         (self.generation, self.profile, self.is_full) = (machine.generation(), Profile::default(), false);
     }
 
@@ -103,7 +109,11 @@ impl Translations {
     /// Compiles a region from this step if it is hot, and gives whether it is.
     pub fn sample(&mut self, machine: &mut Machine, id: StepId, statistics: &mut Statistics) -> bool {
         let root = machine.graph().step(id).key;
+        let awaits = |&number: &u32| {
+            self.units[number as usize].awaited.as_ref().is_some_and(|steps| steps.binary_search(&id).is_ok())
+        };
         if !self.compiler.has_room()
+            || self.in_hand.iter().any(awaits)
             || self.numbers.contains_key(&root)
             || !self.options.eager && heat(machine, id) < self.options.heat
         {
@@ -111,7 +121,7 @@ impl Translations {
         }
         let number = self.units.len() as u32;
         self.numbers.insert(root, number);
-        self.units.push(Unit { root, size: 0, attempts: 0, lost: 0, address: 0, is_compiling: false });
+        self.units.push(Unit { root, size: 0, attempts: 0, arcs: 0, bold: true, lost: 0, address: 0, awaited: None });
         self.submit(machine, number, statistics);
         true
     }
@@ -121,19 +131,25 @@ impl Translations {
         let unit = &mut self.units[number as usize];
         unit.lost += cycles + EXIT_COST;
         let price = (unit.size as u64 * INSTRUCTION_COST).min(self.options.sample_interval * 5);
-        if unit.lost >> unit.attempts.min(60) > price && !unit.is_compiling && self.compiler.has_room() {
+        if unit.lost >> unit.attempts.min(60) > price && unit.awaited.is_none() && self.compiler.has_room() {
             self.submit(machine, number, statistics);
         }
     }
 
     fn submit(&mut self, machine: &mut Machine, number: u32, statistics: &mut Statistics) {
         let Unit { root, attempts, .. } = self.units[number as usize];
-        let size_of = |number: u32| self.units[number as usize].size;
+        let size_of = |other: u32| if other == number { 0 } else { self.units[other as usize].size };
         let mut explorer =
             Explorer { machine, profile: &mut self.profile, eager: self.options.eager, size_of: &size_of };
-        let region = explorer.explore(root, attempts < TIMID_ATTEMPT);
+        let vertices = explorer.explore(root);
         let unit = &mut self.units[number as usize];
-        (unit.size, unit.attempts, unit.is_compiling) = (region.vertices.len(), attempts + 1, true);
+        let arcs = vertices.iter().map(|vertex| vertex.arcs.len() + usize::from(vertex.shadowed.is_some())).sum();
+        (unit.arcs, unit.bold) = (arcs, unit.bold && arcs != unit.arcs);
+        let region = Region { vertices, bold: unit.bold };
+        let mut steps: Vec<StepId> = region.vertices.iter().map(|vertex| vertex.id).collect();
+        steps.sort_unstable();
+        (unit.size, unit.attempts, unit.awaited) = (steps.len(), attempts + 1, Some(steps));
+        self.in_hand.push(number);
         statistics.regions += 1;
         statistics.instructions += region.vertices.len() as u64;
         self.compiler.submit(Job { environment: self.environment.clone(), region, number });
@@ -150,14 +166,17 @@ impl Translations {
     fn install(&mut self, machine: &mut Machine, product: Product, statistics: &mut Statistics) {
         let is_current =
             Arc::ptr_eq(&product.environment, &self.environment) && machine.generation() == self.generation;
+        self.in_hand.retain(|&number| !is_current || number != product.number);
         let Some(bytes) = product.bytes.filter(|_| is_current) else { return };
         let Some(address) = self.code.add(&bytes) else { return self.is_full = true };
         let unit = &mut self.units[product.number as usize];
-        (unit.address, unit.lost, unit.is_compiling) = (address, 0, false);
+        (unit.address, unit.lost, unit.awaited) = (address, 0, None);
         self.uses_host_flags |= product.needs.host_flags;
-        self.code.publish(unit.root, address);
-        let id = machine.step_for(unit.root);
-        machine.graph_mut().set_entry(id, product.number, product.needs.margin);
+        for (key, margin) in product.needs.entries {
+            self.code.publish(key, address);
+            let id = machine.step_for(key);
+            machine.graph_mut().set_entry(id, product.number, margin);
+        }
         statistics.code_bytes += bytes.len() as u64;
     }
 }

@@ -8,10 +8,10 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use tickrv_float::Rounding;
 use tickrv_isa::register::{RA, Register, T0};
-use tickrv_isa::{Body, Decoded, Node};
+use tickrv_isa::{Body, Class, Decoded, Node};
 use tickrv_machine::graph::{EdgeId, Key, Shape, Step, StepId};
 use tickrv_machine::memory::shadow;
-use tickrv_machine::{Machine, Meter};
+use tickrv_machine::{Machine, Meter, PlainCsr};
 use tickrv_timing::Outcome;
 
 const MAX_VERTICES: usize = 2500;
@@ -37,8 +37,11 @@ pub struct Vertex {
     pub id: StepId,
     pub step: Step,
     pub kind: Kind,
+    /// Whether it is outside all inlined calls, so that other code can enter here.
+    pub is_outermost: bool,
     /// Its accesses are checked in the shadow, for memory with these wait states, and not against the window.
     pub shadowed: Option<u8>,
+    pub csr: Option<PlainCsr>,
     /// The mode that the host's FPU is in when it runs.
     pub host_rounding: Rounding,
     /// The likeliest first. In any other case, the code leaves.
@@ -85,6 +88,10 @@ impl Vertex {
         self.step.decoded.as_ref().expect("only the general path takes an instruction that does not decode")
     }
 
+    pub fn goes_straight_on(&self) -> bool {
+        self.arcs.len() == 1 && !self.is_barrier()
+    }
+
     /// Whether all registers must be in memory when it has run.
     pub fn is_barrier(&self) -> bool {
         self.kind != Kind::Inline
@@ -121,7 +128,7 @@ pub struct Explorer<'a> {
     pub machine: &'a mut Machine,
     pub profile: &'a mut Profile,
     pub eager: bool,
-    /// The size of each region that has been compiled.
+    /// The size of each region that has been compiled; 0 for the one that is being made again.
     pub size_of: &'a dyn Fn(u32) -> usize,
 }
 
@@ -139,7 +146,7 @@ fn is_lowerable(body: &Body, shape: Shape) -> bool {
 
 impl Explorer<'_> {
     /// Takes the likeliest places first, so that a full region loses only cold ones.
-    pub fn explore(&mut self, root: Key, bold: bool) -> Region {
+    pub fn explore(&mut self, root: Key) -> Vec<Vertex> {
         let limit = if self.eager { MAX_EAGER_VERTICES } else { MAX_VERTICES };
         let mut vertices: Vec<Vertex> = Vec::new();
         let mut numbers: FxHashMap<Place, usize> = FxHashMap::default();
@@ -169,7 +176,7 @@ impl Explorer<'_> {
                 vertices[vertex].arcs[position].to = Some(number);
             }
         }
-        Region { vertices, bold }
+        vertices
     }
 
     fn is_worth_copying(&self, place: &Place) -> bool {
@@ -214,12 +221,25 @@ impl Explorer<'_> {
         let step = self.machine.graph().step(id).clone();
         let frm = self.machine.graph().context(step.key).float.rounding();
         let host_rounding = frm.filter(|&mode| mode != Rounding::NearestMaxMagnitude).unwrap_or(Rounding::NearestEven);
-        let mut vertex = Vertex { id, step, kind: Kind::Inline, shadowed: None, host_rounding, arcs: SmallVec::new() };
+        let mut vertex = Vertex {
+            id,
+            step,
+            kind: Kind::Inline,
+            is_outermost: place.returns.is_empty() && !place.general,
+            shadowed: None,
+            csr: None,
+            host_rounding,
+            arcs: SmallVec::new(),
+        };
         let mut returns = place.returns.clone();
         let step = &vertex.step;
         let mut edges = self.live_edges(step);
         let is_lowerable = self.body(step).is_some_and(|body| is_lowerable(body, step.shape));
-        if place.general || step.shape == Shape::General || step.may_idle() || !is_lowerable {
+        let is_plain_csr = self.is_plain_csr_access(step, &edges);
+        if is_plain_csr {
+            vertex.csr = self.machine.plain_csr(step);
+            vertex.arcs.push(self.arc(edges[0].0, When::Always, 1.0));
+        } else if place.general || step.shape == Shape::General || step.may_idle() || !is_lowerable {
             vertex.kind = Kind::General;
             vertex.arcs = self.arrivals(step, &edges);
         } else {
@@ -235,6 +255,12 @@ impl Explorer<'_> {
         let target = |arc: &Arc| Place { key: arc.next, returns: returns.clone(), general: arc.when == When::Refused };
         let targets = vertex.arcs.iter().map(target).collect();
         (vertex, targets)
+    }
+
+    /// Whether the step has always done the same, and touches only CSRs that [`Machine::plain_csr`] describes.
+    fn is_plain_csr_access(&self, step: &Step, edges: &[(EdgeId, f32)]) -> bool {
+        let has_one_way = matches!(edges, [(edge, _)] if !self.machine.graph().edge(*edge).outcome.trapped);
+        has_one_way && step.issue.class == Class::Csr && self.machine.plain_csr(step).is_some()
     }
 
     /// One arc for each key that the interpreter has gone on to.

@@ -4,9 +4,10 @@ use tickrv_board::{Board, Quirks};
 use tickrv_isa::{Extensions, Isa};
 
 use crate::float::FloatMode;
+use crate::graph::Step;
 use crate::memory::FIRST_STATE;
 use crate::system::System;
-use crate::{Illegal, Trap, cause};
+use crate::{Illegal, Machine, Trap, cause};
 
 pub(crate) const FFLAGS: u16 = 0x001;
 pub(crate) const FRM: u16 = 0x002;
@@ -29,6 +30,7 @@ const INSTRET: u16 = 0xc02;
 /// Added to a counter's number for its upper half.
 const HIGH: u16 = 0x80;
 
+const FLAG_BITS: u32 = 0x1f;
 const SOFTWARE_BIT: u32 = 1 << 3;
 const TIMER_BIT: u32 = 1 << 7;
 const EXTERNAL_BIT: u32 = 1 << 11;
@@ -228,9 +230,9 @@ impl System {
         }
         let csrs = &mut self.csrs;
         match (number, number & !HIGH) {
-            (FFLAGS, _) => self.memory.registers_mut().fflags = value & 31,
+            (FFLAGS, _) => self.memory.registers_mut().fflags = value & FLAG_BITS,
             (FRM, _) => csrs.float.frm = value as u8 & 7,
-            (FCSR, _) => (csrs.float.frm, self.memory.registers_mut().fflags) = (value as u8 >> 5, value & 31),
+            (FCSR, _) => (csrs.float.frm, self.memory.registers_mut().fflags) = (value as u8 >> 5, value & FLAG_BITS),
             (MSTATUS, _) => {
                 (csrs.interrupts_enabled, csrs.were_enabled) = (value & 1 << 3 != 0, value & 1 << 7 != 0);
                 csrs.float.status = if csrs.has_fpu() { (value >> 13) as u8 & 3 } else { FloatMode::OFF };
@@ -264,4 +266,34 @@ impl System {
 /// Whether an access to this CSR depends on the cycle at which it happens.
 pub(crate) fn is_timed(number: u16) -> bool {
     matches!(number & !HIGH, MCYCLE | CYCLE | TIME) || number == MCOUNTINHIBIT
+}
+
+/// A CSR that an instruction can use with no effect on anything else, and no need to know the time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum PlainCsr {
+    /// It only reads, and finds this.
+    Constant(u32),
+    /// It only sets these bits of `fflags`, so it does not matter which flags the host has yet to pass on.
+    RaisesFlags(u32),
+    /// The word of [`crate::memory::Registers::words`] that holds it, and the bits that can be written.
+    Word(usize, u32),
+}
+
+impl Machine {
+    /// What a legal CSR instruction comes to, if that is simple.
+    pub fn plain_csr(&self, step: &Step) -> Option<PlainCsr> {
+        let decoded = step.decoded.as_ref().ok()?;
+        let body = self.isa.behaviour(decoded.id).1;
+        let (access, float) = (body.csr_use(&decoded.operands)?, self.graph.context(step.key).float);
+        let is_standard = self.isa.extension_named("zicsr") == Some(self.isa.instruction(decoded.id).extension);
+        let only_sets = access.sets && step.issue.destination == Some(0);
+        match access.number {
+            _ if !is_standard || self.core.latency(step.issue.class).is_some() => None,
+            FRM if !access.writes => Some(PlainCsr::Constant(float.frm.into())),
+            FFLAGS if only_sets && float.status == FloatMode::DIRTY => Some(PlainCsr::RaisesFlags(FLAG_BITS)),
+            number => {
+                self.system.described_csr(&self.isa, number).map(|(index, writable)| PlainCsr::Word(index, writable))
+            }
+        }
+    }
 }

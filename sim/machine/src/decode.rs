@@ -7,7 +7,7 @@ use tickrv_timing::{CsrAccess, Issue, Outcome};
 
 use crate::float::FloatMode;
 use crate::graph::{Choice, EdgeId, Key, NO_EDGE, Shape, Step, StepId};
-use crate::interpreter::{GOTO, LEAVE, Op};
+use crate::interpreter::Op;
 use crate::memory::{Memory, RegionKind};
 use crate::{AccessFault, Illegal, Machine, Meter, Trap, TrapDetail, cause};
 
@@ -84,16 +84,14 @@ impl Machine {
         loop {
             let id = self.graph.steps.len() as StepId;
             let op = self.add_step(key, loop_heads.contains(&key.pc()));
-            self.graph.ops.push(op);
-            self.graph.op_steps.push(id);
+            self.graph.push_op(op, id);
             let step = self.graph.step(id);
-            if step.shape != Shape::Straight || op.code == LEAVE {
+            if step.shape != Shape::Straight || !op.is_native {
                 break;
             }
             key = self.graph.edge(step.edges[0]).next;
             if self.graph.step_at(key).is_some() || self.graph.steps.len() - first == MAX_RUN {
-                self.graph.ops.push(Op::control(GOTO, step.edges[0]));
-                self.graph.op_steps.push(id);
+                self.graph.push_op(Op::goto(step.edges[0]), id);
                 break;
             }
         }
@@ -146,7 +144,7 @@ impl Machine {
             irregular: 0,
             entry: None,
             may_idle: heads_loop && self.may_idle(pc, float),
-            op: self.graph.ops.len() as u32,
+            op: self.graph.op_steps.len() as u32,
             ahead: Meter(0),
         };
         let mut op = None;
@@ -174,7 +172,7 @@ impl Machine {
         let id = self.graph.steps.len() as StepId;
         self.graph.steps.push(step);
         self.graph.index.insert(key, id);
-        let mut op = op.unwrap_or(Op::control(LEAVE, 0));
+        let mut op = op.unwrap_or(Op::LEAVE);
         op.edge = if choices.is_empty() { NO_EDGE } else { self.graph.edges.len() as EdgeId };
         for choice in choices {
             self.graph.add_edge(&self.core, id, choice);

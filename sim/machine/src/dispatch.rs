@@ -6,7 +6,7 @@ use tickrv_timing::{Cost, Outcome};
 
 use crate::execute::{Effects, Execution};
 use crate::graph::{Choice, EdgeId, Graph, Key, Shape, StepId};
-use crate::interpreter::{self, Exit, LEAVE, Stretch};
+use crate::interpreter::{self, Exit, Stretch};
 use crate::{Machine, Meter, Retired, Stop};
 
 /// Where [`Machine::interpret`] is to pause.
@@ -38,6 +38,13 @@ pub enum Pause {
     Stale,
 }
 
+/// How the interpreter came to the pc.
+enum Way {
+    Along(EdgeId),
+    At(StepId),
+    Unknown,
+}
+
 /// What the JIT needs of a machine.
 impl Machine {
     pub fn graph(&self) -> &Graph {
@@ -65,6 +72,7 @@ impl Machine {
     }
 
     /// The cycles that were not skipped over.
+    #[inline]
     pub fn awake_cycles(&self) -> u64 {
         self.cycles() - self.slept - self.skipped
     }
@@ -119,18 +127,21 @@ impl Machine {
     pub fn interpret(&mut self, leg: Leg) -> Pause {
         let generation = self.generation;
         let mut may_enter = !leg.must_advance;
-        let mut edge: Option<EdgeId> = None;
+        let mut way = Way::Unknown;
         loop {
             if !self.system.clock.meter.has_time() || self.graph.is_full() {
                 let key = self.key;
                 if let Err(stop) = self.attend(None) {
                     return Pause::Stopped(stop);
                 }
-                edge = edge.filter(|_| self.key == key && self.generation == generation);
+                if self.key != key || self.generation != generation {
+                    way = Way::Unknown;
+                }
             }
-            let id = match edge {
-                Some(edge) => self.target(edge),
-                None => self.step_for(self.key),
+            let (id, edge) = match way {
+                Way::Along(edge) => (self.target(edge), Some(edge)),
+                Way::At(id) => (id, None),
+                Way::Unknown => (self.step_for(self.key), None),
             };
             if std::mem::take(&mut self.system.memory.window_changed) {
                 self.forget_code();
@@ -153,13 +164,14 @@ impl Machine {
                 }
                 _ => may_enter = true,
             }
-            let is_native = self.graph.ops[step.op as usize].code != LEAVE;
-            edge = if is_native && (meter + step.ahead).has_time() && !leg.sample_anywhere {
+            // A step that the inner loop has just left is not for it to try again.
+            let is_native = self.graph.ops[step.op as usize].is_native && !matches!(way, Way::At(_));
+            way = if is_native && (meter + step.ahead).has_time() && !leg.sample_anywhere {
                 self.run_natively(id, leg)
             } else if step.may_idle && !self.arrive_at_loop(id, true) {
-                None
+                Way::Unknown
             } else {
-                self.execute(id, None)
+                self.execute(id, None).map_or(Way::Unknown, Way::Along)
             };
         }
     }
@@ -174,8 +186,7 @@ impl Machine {
         })
     }
 
-    /// Gives the edge by which it came to the new pc, if it knows.
-    fn run_natively(&mut self, first: StepId, leg: Leg) -> Option<EdgeId> {
+    fn run_natively(&mut self, first: StepId, leg: Leg) -> Way {
         // The inner loop stops at a sample as it would at a deadline.
         let clock = &mut self.system.clock;
         let early = (-clock.meter.cycles() as u64).saturating_sub(leg.sample_at.saturating_sub(clock.cycles()));
@@ -185,15 +196,15 @@ impl Machine {
         let exit = interpreter::run(&mut self.graph, &mut self.system.memory, &mut meter, stretch);
         self.system.clock.meter = meter - early;
         match exit {
-            Exit::Along(edge) => Some(self.follow(edge)),
+            Exit::Along(edge) => Way::Along(self.follow(edge)),
             Exit::Unforeseen(id, choice) => {
                 let edge = self.graph.add_edge(&self.core, id, choice);
-                Some(self.follow(edge))
+                Way::Along(self.follow(edge))
             }
             Exit::Before(id) => {
                 let step = self.graph.step(id);
                 self.key = step.key;
-                if step.entry.is_some() || step.may_idle { None } else { self.execute(id, None) }
+                Way::At(id)
             }
         }
     }

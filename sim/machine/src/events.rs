@@ -37,7 +37,10 @@ impl Machine {
             } else if now >= self.next_poll {
                 self.next_poll = (now / SLICE + 1) * SLICE;
                 self.system.host.flush();
-                self.look_for_long_idle_loop();
+                // A look costs as much as a thirtieth of a slice of compiled code.
+                if (now / SLICE).is_power_of_two() || (now / SLICE).is_multiple_of(64) {
+                    self.look_for_long_idle_loop();
+                }
                 let instructions = self.instructions();
                 if self.system.stop.is_none() && self.poll.as_mut().is_some_and(|poll| !poll(now, instructions)) {
                     return Err(Stop::Interrupted);

@@ -11,7 +11,7 @@ use tickrv_isa::{Decoded, Instruction};
 use tickrv_timing::{Core, Issue, Outcome, Pipeline};
 
 use crate::float::FloatMode;
-use crate::interpreter::{LEAVE, Link, Op};
+use crate::interpreter::{Link, Op};
 use crate::{Meter, Trap};
 
 pub type StepId = u32;
@@ -130,12 +130,15 @@ pub struct Graph {
     pub(crate) edges: Vec<Edge>,
     /// What the interpreter needs of each edge.
     pub(crate) links: Vec<Link>,
-    /// The steps' native forms, in runs that end with a jump, and the step of each.
+    /// The steps' native forms, in runs that end with a jump, and the step of each. A spare one comes last, so that
+    /// every handler has a next.
     pub(crate) ops: Vec<Op>,
     pub(crate) op_steps: Vec<StepId>,
     pub(crate) index: FxHashMap<Key, StepId>,
     /// The edges after each step's first two.
     later_edges: FxHashMap<(StepId, Choice), EdgeId>,
+    /// The edges of indirect jumps by their targets, for the inner loop.
+    jump_edges: FxHashMap<(StepId, u32), EdgeId>,
     /// The keys that indirect jumps have gone to, by address.
     landings: FxHashMap<u32, SmallVec<[Key; 1]>>,
     has_entries: bool,
@@ -146,17 +149,20 @@ pub struct Graph {
 impl Graph {
     pub(crate) fn new() -> Self {
         let no_edge = Edge { from: 0, outcome: Outcome::default(), cost: Meter(0), next: Key(0), target: None };
-        Self { edges: vec![no_edge], links: vec![Link::UNLINKED], ..Self::default() }
+        Self { edges: vec![no_edge], links: vec![Link::UNLINKED], ops: vec![Op::LEAVE], ..Self::default() }
     }
 
+    #[inline]
     pub fn step(&self, id: StepId) -> &Step {
         &self.steps[id as usize]
     }
 
+    #[inline]
     pub fn edge(&self, id: EdgeId) -> &Edge {
         &self.edges[id as usize]
     }
 
+    #[inline]
     pub fn step_at(&self, key: Key) -> Option<StepId> {
         self.index.get(&key).copied()
     }
@@ -171,6 +177,7 @@ impl Graph {
         self.landings.get(&pc).map_or(&[], |keys| keys)
     }
 
+    #[inline]
     pub fn context(&self, key: Key) -> &Context {
         &self.contexts[(key.0 >> 32) as usize]
     }
@@ -188,7 +195,7 @@ impl Graph {
         let step = &mut self.steps[id as usize];
         step.entry = Some((code, margin));
         self.has_entries = true;
-        self.ops[step.op as usize].code = LEAVE;
+        self.ops[step.op as usize] = Op::LEAVE;
     }
 
     pub(crate) fn has_entries(&self) -> bool {
@@ -205,6 +212,20 @@ impl Graph {
         (edges.iter().take(2).copied().find(is_chosen)).or_else(|| self.later_edges.get(&(id, choice)).copied())
     }
 
+    /// The edge of an indirect jump to `pc`, or else the choice that it needs one for.
+    #[inline]
+    pub(crate) fn jump_edge(&self, id: StepId, pc: u32) -> Result<EdgeId, Choice> {
+        self.jump_edges.get(&(id, pc)).copied().ok_or_else(|| {
+            let outcome = Outcome { taken: true, ..Outcome::default() };
+            Choice { outcome, next_pc: pc, float: self.context(self.step(id).key).float }
+        })
+    }
+
+    pub(crate) fn push_op(&mut self, op: Op, id: StepId) {
+        self.ops.insert(self.op_steps.len(), op);
+        self.op_steps.push(id);
+    }
+
     pub(crate) fn add_edge(&mut self, core: &Core, id: StepId, choice: Choice) -> EdgeId {
         let (cost, next) = self.transition(core, id, choice);
         let edge = self.edges.len() as EdgeId;
@@ -215,7 +236,8 @@ impl Graph {
             self.later_edges.insert((id, choice), edge);
         }
         step.edges.push(edge);
-        if step.shape == Shape::Indirect {
+        if step.shape == Shape::Indirect && !choice.outcome.trapped {
+            self.jump_edges.insert((id, choice.next_pc), edge);
             let keys = self.landings.entry(choice.next_pc).or_default();
             if !keys.contains(&next) {
                 keys.push(next);

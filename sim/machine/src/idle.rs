@@ -2,7 +2,7 @@
 //!
 //! A short loop that carries no register from one turn to the next is marked as it is decoded. On each arrival at it,
 //! one turn is rehearsed on a copy of the registers: if that changes nothing, the guest is idle from this cycle on.
-//! Longer idle loops are caught by the same rehearsal once a slice.
+//! Longer idle loops are caught by the same rehearsal now and then.
 
 use smallvec::SmallVec;
 use tickrv_float::Rounding;

@@ -1,5 +1,6 @@
-//! The interpreter's inner loop: a native `match` over pre-decoded operations, which build.rs generates from the
-//! standard descriptions.
+//! The interpreter's inner loop: threaded code over pre-decoded operations, whose handlers build.rs generates from the
+//! standard descriptions. Each handler ends by calling the next, which the optimiser turns into a jump; runs are short,
+//! so nothing depends on that.
 //!
 //! It pays for a whole run of instructions as it enters it, so nothing is counted between jumps. An operation that
 //! meets anything unusual leaves before it has changed anything; the rest of the run is refunded, and the general path
@@ -7,15 +8,19 @@
 
 use tickrv_float::Rounding;
 use tickrv_isa::{Binary, Decoded, FloatOp, Instruction, Node, Unary, Width, register};
-use tickrv_timing::Outcome;
 
-use crate::graph::{Choice, EdgeId, Graph, StepId};
+use crate::graph::{Choice, EdgeId, Graph, NO_EDGE, StepId};
 use crate::memory::{FIRST_STATE, Memory, Registers, SINK};
 use crate::{Meter, float};
 
-#[derive(Clone, Copy, Debug)]
+/// Runs the first of `ops`, and those after it up to a jump.
+type Handler = fn(ops: &[Op], &mut Registers, &mut Bus<'_>) -> Flow;
+
+#[derive(Clone, Copy)]
 pub(crate) struct Op {
-    pub code: u8,
+    handler: Handler,
+    /// False if it leaves its instruction to the general path.
+    pub is_native: bool,
     rounding: Rounding,
     length: u8,
     /// By operand index.
@@ -27,13 +32,25 @@ pub(crate) struct Op {
 }
 
 impl Op {
-    pub fn control(code: u8, edge: EdgeId) -> Self {
-        Self { code, rounding: Rounding::NearestEven, length: 0, registers: [0; 4], immediate: 0, pc: 0, edge }
+    pub const LEAVE: Self = Self {
+        handler: |ops, _, _| Flow::leave(ops),
+        is_native: false,
+        rounding: Rounding::NearestEven,
+        length: 0,
+        registers: [0; 4],
+        immediate: 0,
+        pc: 0,
+        edge: NO_EDGE,
+    };
+
+    /// Ends a run by following its last instruction's edge.
+    pub fn goto(edge: EdgeId) -> Self {
+        Self { handler: |ops, _, _| Flow::branch(&ops[0], false), edge, ..Self::LEAVE }
     }
 
     pub fn native(instruction: &Instruction, decoded: &Decoded, pc: u32, rounding: Rounding) -> Option<Self> {
-        let code = CODES.get(usize::from(decoded.id)).copied().flatten()?;
-        let mut op = Self { rounding, length: decoded.length, pc, ..Self::control(code, 0) };
+        let handler = native::HANDLERS.get(usize::from(decoded.id)).copied().flatten()?;
+        let mut op = Self { handler, is_native: true, rounding, length: decoded.length, pc, ..Self::LEAVE };
         for node in &instruction.behaviour()?.1.nodes {
             match *node {
                 Node::Field(index) => op.immediate = decoded.operands[usize::from(index)],
@@ -63,11 +80,35 @@ impl Link {
     pub const UNLINKED: Self = Self { cost: Meter(i64::MAX / 2), op: 0, pc: 1, count: 0 };
 }
 
-enum Flow {
-    Next,
-    Branch(bool),
-    Jump(u32),
-    Leave,
+/// How a run ended. Two words, so that it comes back in registers.
+struct Flow {
+    /// The operations from the one that ended it on; or 0 if `value` is the edge to follow.
+    left: u32,
+    /// An indirect jump's target; or an odd number if the operation has not run.
+    value: u32,
+}
+
+impl Flow {
+    #[inline(always)]
+    fn branch(op: &Op, is_taken: bool) -> Self {
+        if is_taken {
+            // Keeps this a branch, which the host predicts. As arithmetic, the next run would wait for its operands.
+            std::hint::black_box(());
+            return Self { left: 0, value: op.edge + 1 };
+        }
+        Self { left: 0, value: op.edge }
+    }
+
+    #[inline(always)]
+    fn jump(ops: &[Op], target: u32) -> Self {
+        Self { left: ops.len() as u32, value: target }
+    }
+
+    #[inline(always)]
+    fn leave(ops: &[Op]) -> Self {
+        std::hint::cold_path();
+        Self::jump(ops, 1)
+    }
 }
 
 pub(crate) enum Exit {
@@ -79,8 +120,7 @@ pub(crate) enum Exit {
     Unforeseen(StepId, Choice),
 }
 
-struct Hart<'a> {
-    registers: &'a mut Registers,
+struct Bus<'a> {
     window: &'a mut [u8],
     window_start: u32,
     /// The offset in the window below which stores take the general path.
@@ -88,22 +128,19 @@ struct Hart<'a> {
     misaligned_pc: u32,
 }
 
-impl Hart<'_> {
+impl Registers {
     #[inline(always)]
     fn get(&self, index: u8) -> u32 {
-        self.registers.words[usize::from(index)]
+        self.words[usize::from(index)]
     }
 
     #[inline(always)]
     fn set(&mut self, index: u8, value: u32) {
-        self.registers.words[usize::from(index)] = value;
+        self.words[usize::from(index)] = value;
     }
+}
 
-    #[inline(always)]
-    fn float(&mut self, op: FloatOp, arguments: [u32; 3], rounding: Rounding) -> u32 {
-        float::apply(op, arguments, rounding, &mut self.registers.fflags)
-    }
-
+impl Bus<'_> {
     #[inline(always)]
     fn offset(&self, width: Width, address: u32) -> Option<usize> {
         address.is_multiple_of(width.bytes()).then_some(address.wrapping_sub(self.window_start) as usize)
@@ -135,9 +172,6 @@ mod native {
     include!(concat!(env!("OUT_DIR"), "/native.rs"));
 }
 
-use native::CODES;
-pub(crate) use native::{GOTO, LEAVE};
-
 /// Where a stretch of interpretation begins and must end.
 pub(crate) struct Stretch {
     pub first: StepId,
@@ -153,54 +187,35 @@ pub(crate) fn run(graph: &mut Graph, memory: &mut Memory, meter: &mut Meter, str
     let bounds = memory.window();
     let (registers, window) = memory.split();
     let store_floor = (bounds.store_start - u64::from(bounds.start)) as usize;
-    let mut hart =
-        Hart { registers, window, window_start: bounds.start, store_floor, misaligned_pc: stretch.misaligned_pc };
+    let mut bus = Bus { window, window_start: bounds.start, store_floor, misaligned_pc: stretch.misaligned_pc };
     let mut paid = *meter + graph.step(stretch.first).ahead;
     let mut at = graph.step(stretch.first).op as usize;
     let exit = loop {
-        let (ops, links) = (graph.ops.as_slice(), graph.links.as_mut_slice());
-        let mut follow = |link: &mut Link| {
-            let after = paid + link.cost;
-            after.has_time().then(|| {
-                (paid, link.count) = (after, link.count.wrapping_add(1));
-                link.op as usize
-            })
-        };
-        let end = loop {
-            let op = &ops[at];
-            let edge = match native::execute(op, &mut hart) {
-                Flow::Next => {
-                    at += 1;
-                    continue;
-                }
-                Flow::Branch(false) => op.edge,
-                Flow::Branch(true) => op.edge + 1,
-                Flow::Jump(target) if target != stretch.return_to && links[op.edge as usize].pc == target => op.edge,
-                Flow::Jump(target) => break Ok(target),
-                Flow::Leave => break Err(None),
-            };
-            match follow(&mut links[edge as usize]) {
-                Some(next) => at = next,
-                None => break Err(Some(edge)),
-            }
-        };
-        let id = graph.op_steps[at];
-        let next_pc = match end {
-            Ok(target) => target,
-            Err(Some(edge)) => break Exit::Along(edge),
-            Err(None) => {
+        let ops = &graph.ops[at..];
+        let Flow { left, value } = (ops[0].handler)(ops, registers, &mut bus);
+        let mut edge = value;
+        if left != 0 {
+            at = graph.ops.len() - left as usize;
+            edge = graph.ops[at].edge;
+            if value & 1 != 0 {
+                let id = graph.op_steps[at];
                 paid = paid - graph.step(id).ahead;
                 break Exit::Before(id);
+            } else if graph.links[edge as usize].pc != value {
+                match graph.jump_edge(graph.op_steps[at], value) {
+                    Ok(found) => (edge, graph.ops[at].edge) = (found, found),
+                    Err(choice) => break Exit::Unforeseen(graph.op_steps[at], choice),
+                }
             }
-        };
-        let outcome = Outcome { taken: true, ..Outcome::default() };
-        let choice = Choice { outcome, next_pc, float: graph.context(graph.step(id).key).float };
-        let Some(edge) = graph.find_edge(id, choice) else { break Exit::Unforeseen(id, choice) };
-        graph.ops[at].edge = edge;
-        match (next_pc != stretch.return_to).then(|| follow(&mut graph.links[edge as usize])).flatten() {
-            Some(next) => at = next,
-            None => break Exit::Along(edge),
+            if value == stretch.return_to {
+                break Exit::Along(edge);
+            }
         }
+        let link = &mut graph.links[edge as usize];
+        if !(paid + link.cost).has_time() {
+            break Exit::Along(edge);
+        }
+        (paid, at, link.count) = (paid + link.cost, link.op as usize, link.count.wrapping_add(1));
     };
     *meter = paid;
     exit

@@ -25,6 +25,7 @@ mod system;
 mod tally;
 
 pub use clock::Meter;
+pub use csr::PlainCsr;
 pub use dispatch::{Leg, Pause};
 pub use machine::{Machine, Poll, Setup};
 pub use report::{Access, AccessFault, Ending, Illegal, Retired, Stop, Trap, TrapDetail, cause};

@@ -234,6 +234,7 @@ impl Memory {
         self.mapping.as_mut_ptr().wrapping_add(self.guest_offset)
     }
 
+    #[inline]
     fn registers_range(&self) -> Range<usize> {
         let start = self.guest_offset - REGISTERS_BELOW;
         start..start + size_of::<Registers>()

@@ -1,8 +1,8 @@
 //! The pure primitives.
 
-use cranelift_codegen::ir::InstBuilder;
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I16, I32, I64};
+use cranelift_codegen::ir::{InstBuilder, InstructionData, Opcode, Value};
 use tickrv_isa::{Binary, Node, Unary};
 
 use super::Emitter;
@@ -72,6 +72,22 @@ impl Emitter<'_> {
         })
     }
 
+    /// What `value` is a shift of, and by how much, if it was made by `opcode` with a constant.
+    fn shift_of(&self, value: Value, opcode: Opcode) -> Option<(Value, i64)> {
+        let dfg = &self.cursor.func.dfg;
+        let made = |value: Value| Some(dfg.insts[dfg.value_def(value).inst()?]);
+        let InstructionData::Binary { opcode: found, args: [shifted, count] } = made(value)? else { return None };
+        let InstructionData::UnaryImm { imm, .. } = made(count)? else { return None };
+        (found == opcode).then_some((shifted, imm.bits() & 31))
+    }
+
+    /// `high << n | low >> 32 - n`, for which Cranelift would choose a slow double shift.
+    fn funnel(&mut self, left: Value, right: Value) -> Option<Word> {
+        let ((high, up), (low, down)) = (self.shift_of(left, Opcode::Ishl)?, self.shift_of(right, Opcode::Ushr)?);
+        let ins = (up + down == 32).then(|| self.cursor.ins())?;
+        Some(Word::Integer(if high == low { ins.rotr_imm_u(low, down) } else { ins.iadd(left, right) }))
+    }
+
     pub fn binary(&mut self, op: Binary, a: Word, b: Word) -> Word {
         use Binary::*;
         if let Some(word) = Self::simplified(op, a, b) {
@@ -88,6 +104,11 @@ impl Emitter<'_> {
             (XorSign, ..) => {
                 let sign = self.binary(And, b, Word::Constant(1 << 31));
                 return self.binary(Xor, a, sign);
+            }
+            (Or, Word::Integer(a), Word::Integer(b)) => {
+                if let Some(word) = self.funnel(a, b).or_else(|| self.funnel(b, a)) {
+                    return word;
+                }
             }
             (Divide | Remainder | DivideSigned | RemainderSigned, ..) => {
                 // The host traps on a divisor of 0 and may on one of -1, so the interpreter takes those.

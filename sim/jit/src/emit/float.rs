@@ -8,17 +8,14 @@
 //! Elsewhere the host's result stands if it is safely normal and the inexact flag is set already, so that no flag can
 //! be missed. All other cases call the software arithmetic.
 
-use std::mem::offset_of;
-
 use cranelift_codegen::cursor::Cursor;
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, I32, I64};
 use cranelift_codegen::ir::{InstBuilder, MemFlagsData, Value};
 use tickrv_float::{INEXACT, Rounding};
 use tickrv_isa::FloatOp;
-use tickrv_machine::memory::Registers;
 
-use super::state::{Test, Word, offset_of};
+use super::state::{FLAGS, Test, Word, offset_of};
 use super::{Emitter, arguments};
 
 impl Emitter<'_> {
@@ -114,7 +111,7 @@ impl Emitter<'_> {
             let value = this.float(word);
             this.cursor.ins().jump(done, &arguments(&[value]));
         });
-        let flags = self.cursor.ins().load(I32, MemFlagsData::trusted(), self.base, flags_offset());
+        let flags = self.cursor.ins().load(I32, MemFlagsData::trusted(), self.base, offset_of(FLAGS));
         let (inexact, zero) = (self.cursor.ins().band_imm_u(flags, i64::from(INEXACT)), self.narrow(0));
         self.leave_if(Test::Integer(IntCC::Equal, inexact, zero), unsafe_block);
         let quick = self.on_host(op, words);
@@ -131,12 +128,8 @@ impl Emitter<'_> {
 
     fn in_software(&mut self, op: FloatOp, words: [Word; 3]) -> Word {
         let [a, b, c] = words.map(|word| self.integer(word));
-        let flags = self.cursor.ins().iadd_imm_s(self.base, i64::from(flags_offset()));
+        let flags = self.cursor.ins().iadd_imm_s(self.base, i64::from(offset_of(FLAGS)));
         let (op, rounding) = (self.narrow(op as u32), self.narrow(self.region.vertices[self.at].step.rounding as u32));
         Word::Integer(self.call_helper(self.environment.helpers.float, &[flags, op, rounding, a, b, c], I32))
     }
-}
-
-fn flags_offset() -> i32 {
-    offset_of(0) + offset_of!(Registers, fflags) as i32
 }

@@ -29,6 +29,11 @@ impl Emitter<'_> {
             self.pass_checkpoint();
         }
         self.mark_boundary(vertex.step.key);
+        let begins_run =
+            !matches!(self.analysis.predecessors[self.at][..], [from] if self.region.vertices[from].goes_straight_on());
+        if begins_run && self.region.bold && refusal.is_none() {
+            self.check_ahead();
+        }
         let refusal = refusal.map(|arc| (arc, self.divert_retreats(), self.state.clone(), self.pointers.clone()));
         let effects = self.prepare();
         if let Some((arc, block, state, pointers)) = refusal {

@@ -3,12 +3,13 @@
 use cranelift_codegen::ir::types::I32;
 use cranelift_codegen::ir::{InstBuilder, MemFlagsData};
 use smallvec::SmallVec;
-use tickrv_isa::{Node, Width, register};
+use tickrv_isa::{Binary, Node, SystemCall, Width, register};
+use tickrv_machine::PlainCsr;
 use tickrv_machine::memory::FIRST_STATE;
 
 use super::Emitter;
 use super::memory::{Checked, Cover};
-use super::state::{Word, offset_of, word_of};
+use super::state::{FLAGS, Word, offset_of, word_of};
 use crate::analysis::register_plus_constant;
 
 /// What an instruction will do, now that its checks have passed.
@@ -39,10 +40,7 @@ impl Emitter<'_> {
             match node {
                 Node::Field(operand) => result = Word::Constant(decoded.operands[usize::from(operand)]),
                 Node::Read(operand) => result = self.read(instruction.register(operand, decoded).into()),
-                Node::ReadState(slot) => {
-                    let offset = offset_of((FIRST_STATE + slot).into());
-                    result = Word::Integer(self.cursor.ins().load(I32, MemFlagsData::trusted(), self.base, offset));
-                }
+                Node::ReadState(slot) => result = self.load_word((FIRST_STATE + slot).into()),
                 Node::Pc => result = Word::Constant(pc),
                 Node::NextPc => result = Word::Constant(pc.wrapping_add(decoded.length.into())),
                 Node::Float { op, arguments, .. } => result = self.float_operation(op, arguments.map(word)),
@@ -50,8 +48,14 @@ impl Emitter<'_> {
                     let place = self.check_access(word(address), sum(address), width, false);
                     result = self.load(place, width, signed, loads_float);
                 }
-                // The only call that a compiled body can make is a trap.
-                Node::System { guard, .. } => self.require(holds(guard), false),
+                Node::System { call, arguments: [_, new], guard } => match (call, vertex.csr) {
+                    (SystemCall::ReadCsr, Some(csr)) => result = self.read_csr(csr),
+                    (SystemCall::WriteCsr, Some(csr)) if holds(guard) != Word::Constant(0) => {
+                        effects.state_writes.extend(self.written_csr(csr, word(new)));
+                    }
+                    // Any other call is a trap.
+                    _ => self.require(holds(guard), false),
+                },
                 Node::Jump { target, guard } => effects.jump = Some((word(target), holds(guard))),
                 Node::Latency(cycles) => effects.latency = Some(word(cycles)),
                 Node::Store { width, address, value, guard } => {
@@ -78,6 +82,33 @@ impl Emitter<'_> {
             words.push(result);
         }
         effects
+    }
+
+    fn load_word(&mut self, index: usize) -> Word {
+        Word::Integer(self.cursor.ins().load(I32, MemFlagsData::trusted(), self.base, offset_of(index)))
+    }
+
+    fn read_csr(&mut self, csr: PlainCsr) -> Word {
+        match csr {
+            PlainCsr::Constant(constant) => Word::Constant(constant),
+            PlainCsr::RaisesFlags(_) => self.load_word(FLAGS),
+            PlainCsr::Word(index, _) => self.load_word(index),
+        }
+    }
+
+    /// The word that a write of `new` changes, and its value.
+    fn written_csr(&mut self, csr: PlainCsr, new: Word) -> Option<(usize, Word)> {
+        let (index, writable) = match csr {
+            PlainCsr::Constant(_) => return None,
+            PlainCsr::RaisesFlags(writable) => (FLAGS, writable),
+            PlainCsr::Word(index, writable) => (index, writable),
+        };
+        let old = self.load_word(index);
+        let (kept, new) = (
+            self.binary(Binary::And, old, Word::Constant(!writable)),
+            self.binary(Binary::And, new, Word::Constant(writable)),
+        );
+        Some((index, self.binary(Binary::Or, kept, new)))
     }
 
     pub fn commit(&mut self, effects: &Effects) {

@@ -13,6 +13,9 @@ use super::state::{Checkpoint, State, Test, Word, type_of, word_of};
 use super::{Emitter, arguments, new_block};
 use crate::analysis::{Loop, registers_in};
 
+/// The weight of an arrival from outside the region, but for the root's. It has no say in what a head expects.
+pub const SIDE_DOOR: f32 = -1.0;
+
 /// An unfinished block that leads to a vertex.
 pub struct Arrival {
     block: Block,
@@ -57,7 +60,8 @@ impl Emitter<'_> {
         if arrivals.len() <= 1 && (repeats.is_none() || arrivals.is_empty()) {
             return arrivals.pop().map(|only| self.resume(only)).is_some();
         }
-        let head = self.plan_head(&arrivals, repeats);
+        let insiders = arrivals.iter().filter(|arrival| arrival.weight != SIDE_DOOR).count();
+        let head = self.plan_head(&arrivals[..insiders.max(1)], repeats);
         if arrivals.iter().all(|arrival| self.cursor.func.layout.is_cold(arrival.block)) && repeats.is_none() {
             self.cursor.func.layout.set_cold(head.block);
         }
@@ -81,8 +85,8 @@ impl Emitter<'_> {
         let (values, constants) = self.held();
         let mut agreed = 0;
         for register in registers_in(constants & !changing) {
-            // A promise to a loop is tested after calls, and a callee is free to break it.
-            let is_safe = repeats.is_none_or(|it| !it.has_barrier);
+            // A promise that turns out to be broken costs a side exit each time.
+            let is_safe = repeats.is_none_or(|it| self.region.bold && !it.is_open);
             if is_safe && arrivals.iter().all(|arrival| arrival.state.held[register] == likeliest.held[register]) {
                 state.held[register] = likeliest.held[register];
                 agreed |= 1 << register;

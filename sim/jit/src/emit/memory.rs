@@ -8,8 +8,8 @@ use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{F32, I32, I64};
 use cranelift_codegen::ir::{Endianness, InstBuilder, MemFlagsData, Value};
 use smallvec::SmallVec;
-use tickrv_isa::Width;
 use tickrv_isa::register::{Register, SP};
+use tickrv_isa::{Binary, Width};
 use tickrv_machine::memory::shadow;
 
 use super::state::{Test, Word};
@@ -130,6 +130,11 @@ impl Emitter<'_> {
                 self.require(Word::Constant(0), true);
                 Ok(0)
             }
+            (_, Some(last)) if size == alignment.into() && (end - start).is_power_of_two() => {
+                let stray_bits = self.binary(Binary::And, distance, Word::Constant(!(last as u32)));
+                self.require(stray_bits, false);
+                Err(self.integer(distance))
+            }
             (_, Some(last)) => {
                 // Rotating makes a misaligned address too large, so one comparison tests both.
                 let (distance, shift) = (self.integer(distance), alignment.ilog2());
@@ -187,6 +192,19 @@ impl Emitter<'_> {
             references.push(Reference { offset, width: Width::Word, is_store: true, ..reference });
         }
         Cover::spanning(references).expect("there is a first reference")
+    }
+
+    /// Makes the checks of the straight run from here together, so that they share an exit and do not split it up.
+    pub fn check_ahead(&mut self) {
+        for base in self.analysis.bases_ahead(self.region, self.at) {
+            let (register, ahead) = (usize::from(base), self.analysis.references_ahead(self.region, self.at, base));
+            let is_known =
+                |it: &Reference| self.state.covers[register].is_some_and(|cover| cover.includes(Cover::of(*it)));
+            let is_constant = matches!(self.state.held[register], Some(Word::Constant(_)));
+            if let Some(&first) = ahead.first().filter(|first| !is_constant && !is_known(first)) {
+                self.establish(register, self.cover_ahead(first));
+            }
+        }
     }
 
     /// Checks an access at a constant distance from a register.

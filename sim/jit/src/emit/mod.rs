@@ -1,7 +1,7 @@
 //! Lowers a region to one Cranelift function: `(base, meter, key) -> (key, meter)`.
 //!
-//! `base` points among the guest's registers, with guest memory above it. The function runs from the root, if that is
-//! what `key` names, and gives the key to go on from, with every register back in memory.
+//! `base` points among the guest's registers, with guest memory above it. The function runs from the entry that `key`
+//! names, if it has one, and gives the key to go on from, with every register back in memory.
 //!
 //! Cranelift's optimiser is off. The guest's compiler has done that work, and float operations must stay where they
 //! are, since the host accrues their flags.
@@ -21,20 +21,23 @@ use std::sync::Arc;
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I32, I64};
-use cranelift_codegen::ir::{AbiParam, Block, BlockArg, Function, InstBuilder, MemFlagsData, Signature, Type, Value};
+use cranelift_codegen::ir::{
+    AbiParam, Block, BlockArg, Function, Inst, InstBuilder, MemFlagsData, Signature, Type, Value,
+};
 use cranelift_codegen::isa::CallConv;
 use smallvec::SmallVec;
-use tickrv_isa::Isa;
+use tickrv_isa::{Isa, register};
+use tickrv_machine::Meter;
 use tickrv_machine::graph::Key;
 use tickrv_machine::memory::{REGISTERS_BELOW, Registers, Window};
 use tickrv_timing::Core;
 
 pub use self::calls::{identity, trampoline};
-use self::joins::{Arrival, Head};
+use self::joins::{Arrival, Head, SIDE_DOOR};
 use self::memory::Pointers;
-use self::state::{Checkpoint, State, Test};
+use self::state::{Checkpoint, State, Test, Word};
 use crate::analysis::Analysis;
-use crate::region::Region;
+use crate::region::{Kind, Region};
 
 /// How far `base` is above the first register, so that all 64 are within a one-byte displacement.
 const BASE_ABOVE_REGISTERS: i64 = 128;
@@ -88,7 +91,8 @@ pub struct Helpers {
 
 /// What a region's code needs of whoever enters it.
 pub struct Needs {
-    pub margin: tickrv_machine::Meter,
+    /// The keys that it can be entered at, and the time that it needs in hand at each.
+    pub entries: Vec<(Key, Meter)>,
     pub host_flags: bool,
 }
 
@@ -107,6 +111,8 @@ struct Emitter<'a> {
     untested: SmallVec<[Value; 8]>,
     /// Host addresses worked out since paths last met: a word, an offset from it, and the place of that.
     pointers: Pointers,
+    /// The last store of each register, unless it has been loaded since.
+    unseen_stores: [Option<Inst>; register::COUNT],
     /// The ways into each vertex that has not been lowered yet, and into the loops that have.
     arrivals: Vec<Vec<Arrival>>,
     heads: Vec<Option<Head>>,
@@ -152,6 +158,7 @@ pub fn region(function: &mut Function, environment: &Environment, region: &Regio
         checkpoint: None,
         untested: SmallVec::new(),
         pointers: Pointers::new(),
+        unseen_stores: [None; register::COUNT],
         arrivals: region.vertices.iter().map(|_| Vec::new()).collect(),
         heads: region.vertices.iter().map(|_| None).collect(),
         side_exit,
@@ -165,7 +172,8 @@ pub fn region(function: &mut Function, environment: &Environment, region: &Regio
         }
     }
     emitter.epilogue(number);
-    Needs { margin: analysis.margin[0], host_flags: emitter.uses_host_flags }
+    let entries = analysis.entries.iter().map(|&it| (region.vertices[it].step.key, analysis.margin[it])).collect();
+    Needs { entries, host_flags: emitter.uses_host_flags }
 }
 
 impl Emitter<'_> {
@@ -174,16 +182,42 @@ impl Emitter<'_> {
         self.in_block(refuse, |this| {
             this.cursor.ins().jump(this.exit, &arguments(&[key, this.state.meter]));
         });
-        // The table has no keys, so each region knows its own.
-        let root = self.key(self.region.vertices[0].step.key);
-        self.leave_if(Test::Integer(IntCC::NotEqual, key, root), refuse);
-        let out_of_time = self.is_out_of_time(self.analysis.margin[0]);
-        self.leave_if(out_of_time, refuse);
-        if self.region.vertices.iter().any(|vertex| matches!(vertex.kind, crate::region::Kind::Call { .. })) {
+        if self.region.vertices.iter().any(|vertex| matches!(vertex.kind, Kind::Call { .. })) {
             let (top, limit) = (self.cursor.ins().get_stack_pointer(I64), self.scratch(Scratch::StackLimit));
             self.leave_if(Test::Integer(IntCC::UnsignedLessThan, top, limit), refuse);
         }
-        self.arrive(0, 1.0);
+        // The table has no keys, so each region knows its own. The root's way comes first, as it sets the layout.
+        let (root, others) = (self.block(), self.cold_block());
+        let root_key = self.key(self.region.vertices[0].step.key);
+        let is_root = self.cursor.ins().icmp(IntCC::Equal, key, root_key);
+        self.cursor.ins().brif(is_root, root, &[], others, &[]);
+        self.in_block(root, |this| this.admit(0, refuse));
+        let mut entries = self.analysis.entries[1..].to_vec();
+        entries.sort_by_key(|&vertex| self.region.vertices[vertex].step.key);
+        self.in_block(others, |this| this.search(key, &entries, refuse));
+    }
+
+    /// A binary search for `key` among the entries.
+    fn search(&mut self, key: Value, entries: &[usize], refuse: Block) {
+        let Some(&middle) = entries.get(entries.len() / 2) else {
+            self.cursor.ins().jump(refuse, &[]);
+            return;
+        };
+        let known = self.key(self.region.vertices[middle].step.key);
+        if entries.len() == 1 {
+            self.leave_if(Test::Integer(IntCC::NotEqual, key, known), refuse);
+            return self.admit(middle, refuse);
+        }
+        let (below, rest) = entries.split_at(entries.len() / 2);
+        let is_below = Word::Test(Test::Integer(IntCC::UnsignedLessThan, key, known));
+        self.branch(is_below, 0.5, |this| this.search(key, below, refuse));
+        self.search(key, rest, refuse);
+    }
+
+    fn admit(&mut self, vertex: usize, refuse: Block) {
+        let out_of_time = self.is_out_of_time(self.analysis.margin[vertex]);
+        self.leave_if(out_of_time, refuse);
+        self.arrive(vertex, if vertex == 0 { 1.0 } else { SIDE_DOOR });
     }
 
     fn epilogue(&mut self, number: u32) {

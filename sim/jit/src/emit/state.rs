@@ -3,20 +3,24 @@
 
 use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, I32};
-use cranelift_codegen::ir::{Block, InstBuilder, MemFlagsData, Type, Value};
+use cranelift_codegen::ir::{Block, Inst, InstBuilder, MemFlagsData, Type, Value};
 use smallvec::SmallVec;
 use tickrv_isa::register::{self, Register};
 use tickrv_machine::Meter;
 use tickrv_machine::graph::Key;
+use tickrv_machine::memory::Registers;
 
 use super::memory::Cover;
 use super::{BASE_ABOVE_REGISTERS, Emitter, arguments};
 use crate::analysis::registers_in;
 
 /// How many guest registers to keep in host registers, of each file.
-const CAPACITY: [usize; 2] = [9, 13];
+const CAPACITY: [usize; 2] = [10, 13];
 /// A register that scores less is not kept.
 const WORTH_KEEPING: f32 = 0.2;
+
+/// `fflags`, counted in words from the first register.
+pub const FLAGS: usize = std::mem::offset_of!(Registers, fflags) / 4;
 
 /// A 32-bit value, in the form that it was made in.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -146,6 +150,7 @@ impl Emitter<'_> {
 
     pub fn read(&mut self, register: usize) -> Word {
         let word = self.state.held[register].unwrap_or_else(|| {
+            self.unseen_stores[register] = None;
             let value =
                 self.cursor.ins().load(type_of(register), MemFlagsData::trusted(), self.base, offset_of(register));
             word_of(register, value)
@@ -158,6 +163,12 @@ impl Emitter<'_> {
         if register == 0 {
             return;
         }
+        // Every way out ends a block, so nothing has seen a store in this one. The checkpoint may count on it.
+        let is_here = |store: &Inst| self.cursor.func.layout.inst_block(*store) == Some(self.current());
+        if let Some(store) = self.unseen_stores[register].filter(|store| is_here(store) && self.untested.is_empty()) {
+            self.cursor.func.layout.remove_inst(store);
+            self.checkpoint = None;
+        }
         self.state.held[register] = Some(word);
         self.state.dirty |= 1 << register;
         if let Some(known) = self.state.covers.get_mut(register) {
@@ -168,9 +179,9 @@ impl Emitter<'_> {
         }
     }
 
-    pub fn store_word(&mut self, index: usize, word: Word) {
+    pub fn store_word(&mut self, index: usize, word: Word) -> Inst {
         let value = self.any(word);
-        self.cursor.ins().store(MemFlagsData::trusted(), value, self.base, offset_of(index));
+        self.cursor.ins().store(MemFlagsData::trusted(), value, self.base, offset_of(index))
     }
 
     /// Brings the copies in memory of these registers up to date.
@@ -180,7 +191,8 @@ impl Emitter<'_> {
             self.pass_checkpoint();
         }
         for register in registers_in(stale) {
-            self.store_word(register, self.state.held[register].expect("a dirty register is held"));
+            let store = self.store_word(register, self.state.held[register].expect("a dirty register is held"));
+            self.unseen_stores[register] = Some(store);
         }
         self.state.dirty &= !stale;
     }
