@@ -22,7 +22,7 @@ const BAD_INPUT: u8 = 2;
 enum Command {
     Nbody(nbody::Args),
     Model(model::Args),
-    Build(build::Args),
+    Build(Box<build::Args>),
     Run(run::Args),
     Image(image::Args),
     #[command(flatten)]
@@ -37,7 +37,7 @@ fn main() -> ExitCode {
     let outcome = match Command::parse() {
         Command::Nbody(args) => nbody::main(args),
         Command::Model(args) => model::main(args),
-        Command::Build(args) => build::main(args),
+        Command::Build(args) => build::main(*args),
         Command::Run(args) => run::main(args),
         Command::Image(args) => image::main(args),
         Command::Tool(tool) => Ok(tools::main(tool)),
