@@ -18,3 +18,7 @@ git ls-files -z 'firmware/*.c' ':!firmware/picolibc' |
 
 git ls-files -z 'firmware/picolibc/*.c' 'benches/*.c' 'tests/support/runtime/*.c' 'tests/nbody/*.c' |
     xargs -0 "${gcc[@]}" --specs=picolibc.specs -DSIZE=100
+
+# Verilator lints the RTL benches as the tests build them.
+git ls-files -z 'tests/rtl/guest/*.c' |
+    xargs -0 -r "${gcc[@]}" --specs=picolibc.specs -Ifirmware/nbody -D{COUNTER,TIMER_PERIOD,POINTS,BODIES,CASES}=1

@@ -12,9 +12,9 @@ const ROWS: [Row; 7] = [
     ("coremark-1M", || programs::coremark(3)),
     ("coremark-10M", || programs::coremark(33)),
     ("coremark-100M", || programs::coremark(330)),
-    ("lua-1M", || workloads::lua(1)),
-    ("lua-10M", || workloads::lua(10)),
-    ("lua-100M", || workloads::lua(100)),
+    ("lua-3M", || workloads::lua(1)),
+    ("lua-10M", || workloads::lua(5)),
+    ("lua-100M", || workloads::lua(47)),
 ];
 
 pub fn run(bench: &Bench) {
