@@ -48,8 +48,7 @@ pub fn execute(options: &Options, target: Target, program: Program, guest: Guest
         machine.count_causes();
     }
     let mut json = Map::new();
-    // Compiled code keeps no counts of its edges.
-    let stop = if options.breakdown || options.engine == Engine::Interp {
+    let stop = if options.engine == Engine::Interp {
         machine.run(max_cycles)
     } else {
         run_compiling(&mut machine, options, max_cycles, &mut json)

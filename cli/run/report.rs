@@ -105,6 +105,7 @@ impl Finished {
             Stop::Idle { .. } if self.succeeded() => ("idle", format!("idle loop at {place}"), 0),
             Stop::Idle { .. } => ("hang", format!("hang in an idle loop at {place}"), CANNOT_GO_ON),
             Stop::Trapped(_) => ("trap", format!("trap at {place}"), CANNOT_GO_ON),
+            Stop::Breakpoint => ("interrupted", format!("breakpoint at {place}"), INTERRUPTED),
             Stop::CycleLimit => ("cycle-limit", format!("cycle limit at {place}"), CYCLE_LIMIT),
             Stop::Interrupted if self.machine.host().console.failure().is_some() => {
                 ("output-closed", format!("output closed at {place}"), OUTPUT_CLOSED)

@@ -68,6 +68,8 @@ impl Translations {
             window: memory.window(),
             span: memory.span(),
             shadow_below: memory.shadow_below(),
+            trail_below: machine.counts_causes().then(|| memory.trail_below()),
+            watches_stack: machine.is_observed(),
             misaligned_pc: machine.misaligned_pc(),
             arena: code.arena(),
             helpers,
@@ -93,8 +95,12 @@ impl Translations {
 
     /// Throws all code away. None may be on the stack.
     pub fn reset(&mut self, machine: &Machine) {
-        self.environment =
-            Arc::new(Environment { window: machine.memory().window(), ..Environment::clone(&self.environment) });
+        self.environment = Arc::new(Environment {
+            window: machine.memory().window(),
+            trail_below: machine.counts_causes().then(|| machine.memory().trail_below()),
+            watches_stack: machine.is_observed(),
+            ..Environment::clone(&self.environment)
+        });
         self.code.reset();
         self.units.clear();
         self.numbers.clear();

@@ -10,7 +10,7 @@ use tickrv_float::Rounding;
 use tickrv_isa::register::{RA, Register, T0};
 use tickrv_isa::{Body, Class, Decoded, Node};
 use tickrv_machine::graph::{EdgeId, Key, Shape, Step, StepId};
-use tickrv_machine::memory::shadow;
+use tickrv_machine::memory::{Trail, shadow};
 use tickrv_machine::{Machine, Meter, PlainCsr};
 use tickrv_timing::Outcome;
 
@@ -73,6 +73,16 @@ pub enum When {
     Refused,
 }
 
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Note {
+    /// The interpreter has counted it, or the count follows from others.
+    Nothing,
+    Count(EdgeId),
+    Footprint(EdgeId),
+    /// Its edge depends on the target or the latency.
+    ByStep,
+}
+
 #[derive(Clone, Copy, Debug)]
 pub struct Arc {
     pub when: When,
@@ -81,6 +91,14 @@ pub struct Arc {
     /// `None` if it leads out of the region.
     pub to: Option<usize>,
     pub probability: f32,
+    /// How to tell the tally of it, if there is one.
+    pub note: Note,
+}
+
+impl Arc {
+    fn free(when: When, next: Key) -> Self {
+        Self { when, cost: Meter(0), next, to: None, probability: 1.0, note: Note::Nothing }
+    }
 }
 
 impl Vertex {
@@ -211,9 +229,16 @@ impl Explorer<'_> {
     }
 
     fn arc(&self, edge: EdgeId, when: When, weight: f32) -> Arc {
-        let edge = self.machine.graph().edge(edge);
-        let cost = if when == When::Arrived { Meter(0) } else { edge.cost };
-        Arc { when, cost, next: edge.next, to: None, probability: weight }
+        let (id, edge) = (edge, self.machine.graph().edge(edge));
+        let step = self.machine.graph().step(edge.from);
+        let note = match when {
+            When::Arrived => return Arc { probability: weight, ..Arc::free(when, edge.next) },
+            _ if edge.transfer.is_some() => Note::Footprint(id),
+            _ if step.shape == Shape::Straight && step.edges[0] == id => Note::Nothing,
+            _ if (id as usize) < Trail::COUNTS => Note::Count(id),
+            _ => Note::Footprint(id),
+        };
+        Arc { cost: edge.cost, probability: weight, note, ..Arc::free(when, edge.next) }
     }
 
     fn vertex(&mut self, place: &Place) -> (Vertex, Vec<Place>) {
@@ -239,7 +264,7 @@ impl Explorer<'_> {
         if is_plain_csr {
             vertex.csr = self.machine.plain_csr(step);
             vertex.arcs.push(self.arc(edges[0].0, When::Always, 1.0));
-        } else if place.general || step.shape == Shape::General || step.may_idle() || !is_lowerable {
+        } else if place.general || step.shape == Shape::General || step.may_stop() || !is_lowerable {
             vertex.kind = Kind::General;
             vertex.arcs = self.arrivals(step, &edges);
         } else {
@@ -288,7 +313,7 @@ impl Explorer<'_> {
         vertex.arcs.push(self.arc(usual, When::Always, 1.0));
         let other_memory = step.off_window >= IRREGULAR && (vertex.shadowed.is_none() || edges.len() > 1);
         if step.irregular >= IRREGULAR || other_memory {
-            vertex.arcs.push(Arc { when: When::Refused, cost: Meter(0), next: step.key, to: None, probability: 0.25 });
+            vertex.arcs.push(Arc { probability: 0.25, ..Arc::free(When::Refused, step.key) });
         }
     }
 
@@ -310,7 +335,8 @@ impl Explorer<'_> {
                 };
                 let low = (seen.saturating_sub(REACH)..seen).rev().take_while(&mut is_linear).last().unwrap_or(seen);
                 let high = (seen..seen.saturating_add(REACH)).take_while(&mut is_linear).last().unwrap_or(seen);
-                vertex.arcs.push(Arc { when: When::Latency(low.into(), high.into()), cost: cost_at(low), ..arc });
+                let note = if low == high { arc.note } else { Note::ByStep };
+                vertex.arcs.push(Arc { when: When::Latency(low.into(), high.into()), cost: cost_at(low), note, ..arc });
             }
         }
     }
@@ -339,14 +365,12 @@ impl Explorer<'_> {
             } else {
                 vertex.kind = Kind::Call { cost, next };
                 let keys = self.machine.graph().landings(after).iter().take(MAX_RETURNS);
-                arcs = keys
-                    .map(|&next| Arc { when: When::Arrived, cost: Meter(0), next, to: None, probability: 1.0 })
-                    .collect();
+                arcs = keys.map(|&next| Arc::free(When::Arrived, next)).collect();
             }
         } else if is_return(step, !returns.is_empty()) {
             match returns.pop() {
                 Some(to) => {
-                    arcs = [Arc { when: When::Target(to), cost, next: next.at(to), to: None, probability: 1.0 }]
+                    arcs = [Arc { cost, note: Note::ByStep, ..Arc::free(When::Target(to), next.at(to)) }]
                         .into_iter()
                         .collect()
                 }

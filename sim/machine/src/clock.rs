@@ -57,7 +57,11 @@ pub(crate) struct Clock {
 
 impl Clock {
     pub fn cycles(&self) -> u64 {
-        self.deadline.wrapping_add_signed(self.meter.cycles())
+        self.cycles_at(self.meter)
+    }
+
+    pub fn cycles_at(&self, meter: Meter) -> u64 {
+        self.deadline.wrapping_add_signed(meter.cycles())
     }
 
     pub fn instructions(&self) -> u64 {

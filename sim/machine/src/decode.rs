@@ -90,7 +90,8 @@ impl Machine {
                 break;
             }
             key = self.graph.edge(step.edges[0]).next;
-            if self.graph.step_at(key).is_some() || self.graph.steps.len() - first == MAX_RUN {
+            let is_observed = self.graph.edge(step.edges[0]).transfer.is_some();
+            if is_observed || self.graph.step_at(key).is_some() || self.graph.steps.len() - first == MAX_RUN {
                 self.graph.push_op(Op::goto(step.edges[0]), id);
                 break;
             }
@@ -144,6 +145,7 @@ impl Machine {
             irregular: 0,
             entry: None,
             may_idle: heads_loop && self.may_idle(pc, float),
+            is_breakpoint: self.breakpoints.contains(&pc),
             op: self.graph.op_steps.len() as u32,
             ahead: Meter(0),
         };
@@ -154,6 +156,7 @@ impl Machine {
             self.describe(&mut step.issue, &decoded, float);
             let target = direct_target(&self.isa, &decoded, pc);
             step.shape = self.shape(&decoded, target, float);
+            let is_watched = step.may_idle || step.is_breakpoint || self.observer.is_some() && step.moves_stack();
             let usual = Choice {
                 outcome: self.usual_outcome(&decoded),
                 next_pc: pc.wrapping_add(decoded.length.into()),
@@ -165,7 +168,7 @@ impl Machine {
             if let (Shape::Branch, Some(next_pc)) = (step.shape, target) {
                 choices.push(Choice { outcome: Outcome { taken: true, ..usual.outcome }, next_pc, float });
             }
-            if matches!(step.shape, Shape::Straight | Shape::Branch | Shape::Indirect) && !step.may_idle {
+            if matches!(step.shape, Shape::Straight | Shape::Branch | Shape::Indirect) && !is_watched {
                 op = Op::native(self.isa.instruction(decoded.id), &decoded, pc, step.rounding);
             }
         }
@@ -175,7 +178,7 @@ impl Machine {
         let mut op = op.unwrap_or(Op::LEAVE);
         op.edge = if choices.is_empty() { NO_EDGE } else { self.graph.edges.len() as EdgeId };
         for choice in choices {
-            self.graph.add_edge(&self.core, id, choice);
+            self.add_edge(id, choice);
         }
         op
     }

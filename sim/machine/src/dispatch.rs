@@ -86,6 +86,9 @@ impl Machine {
     #[inline]
     pub fn set_position(&mut self, key: Key, meter: Meter) {
         (self.key, self.system.clock.meter) = (key, meter);
+        if self.tally.is_some() {
+            self.read_trail();
+        }
     }
 
     /// The cost and the next key if a step that does not jump were to end in `outcome`.
@@ -102,12 +105,13 @@ impl Machine {
 
     /// Call before a run of [`Self::interpret`]s.
     pub fn begin_run(&mut self, max_cycles: u64) {
-        self.max_cycles = max_cycles;
+        (self.max_cycles, self.run_began) = (max_cycles, self.cycles());
         self.system.clock.set_deadline(0);
     }
 
     /// Call after it.
     pub fn end_run(&mut self) {
+        self.system.stop = self.system.stop.filter(|&stop| stop != Stop::Breakpoint);
         self.settle_tally();
         if let Some((cycles, instructions)) = self.system.htif.as_mut().and_then(|htif| htif.exit_counts.take()) {
             self.system.clock.set(cycles, instructions);
@@ -119,9 +123,20 @@ impl Machine {
     /// Runs the step at the pc, for which there is time, by the general path.
     #[inline]
     pub fn run_step(&mut self, id: StepId) {
-        if !self.graph.step(id).may_idle || self.arrive_at_loop(id, true) {
+        if !self.graph.step(id).may_stop() || self.may_pass(id) {
             self.execute(id, None);
         }
+    }
+
+    /// Whether a step that `may_stop` is to run now.
+    fn may_pass(&mut self, id: StepId) -> bool {
+        let step = self.graph.step(id);
+        if step.is_breakpoint && self.cycles() != self.run_began {
+            self.system.stop = Some(Stop::Breakpoint);
+            self.system.clock.set_deadline(0);
+            return false;
+        }
+        !step.may_idle || self.arrive_at_loop(id, self.breakpoints.is_empty())
     }
 
     pub fn interpret(&mut self, leg: Leg) -> Pause {
@@ -168,7 +183,7 @@ impl Machine {
             let is_native = self.graph.ops[step.op as usize].is_native && !matches!(way, Way::At(_));
             way = if is_native && (meter + step.ahead).has_time() && !leg.sample_anywhere {
                 self.run_natively(id, leg)
-            } else if step.may_idle && !self.arrive_at_loop(id, true) {
+            } else if step.may_stop() && !self.may_pass(id) {
                 Way::Unknown
             } else {
                 self.execute(id, None).map_or(Way::Unknown, Way::Along)
@@ -198,7 +213,7 @@ impl Machine {
         match exit {
             Exit::Along(edge) => Way::Along(self.follow(edge)),
             Exit::Unforeseen(id, choice) => {
-                let edge = self.graph.add_edge(&self.core, id, choice);
+                let edge = self.add_edge(id, choice);
                 Way::Along(self.follow(edge))
             }
             Exit::Before(id) => {
@@ -215,6 +230,7 @@ impl Machine {
         link.count = link.count.wrapping_add(1);
         let edge = self.graph.edge(id);
         (self.key, self.system.clock.meter) = (edge.next, self.system.clock.meter + edge.cost);
+        self.report_edge(id, self.cycles());
         id
     }
 
@@ -225,6 +241,9 @@ impl Machine {
         let mut effects = Effects::default();
         let pipeline = &graph.context(step.key).pipeline;
         let result = Execution { system, isa, core, step, pipeline, record: record.as_deref_mut() }.run(&mut effects);
+        if self.observer.is_some() && self.graph.step(id).moves_stack() {
+            self.note_stack();
+        }
         let step = &mut self.graph.steps[id as usize];
         step.off_window = step.off_window.saturating_add(effects.off_window.into());
         step.irregular = step.irregular.saturating_add(effects.irregular.into());
@@ -237,7 +256,7 @@ impl Machine {
             effects = Effects { outcome, next_pc: handler, reschedules: true, ..effects };
         }
         let choice = Choice { outcome: effects.outcome, next_pc: effects.next_pc, float: self.system.csrs.float };
-        let edge = self.graph.find_edge(id, choice).unwrap_or_else(|| self.graph.add_edge(&self.core, id, choice));
+        let edge = self.graph.find_edge(id, choice).unwrap_or_else(|| self.add_edge(id, choice));
         if let Some(record) = record {
             let step = self.graph.step(id);
             let was_fetched = !step.decoded.is_err_and(|trap| trap.cause <= crate::cause::FETCH_FAULT);

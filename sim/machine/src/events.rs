@@ -2,12 +2,12 @@
 //!
 //! All of it waits for the clock's deadline, so the engines test one number and land on the same instruction.
 
-use tickrv_timing::Cause;
+use tickrv_timing::{Cause, Cost};
 
 use crate::clock::SLICE;
 use crate::decode::fetch;
 use crate::graph::{Context, Graph};
-use crate::{Machine, Retired, Stop, Trap, TrapDetail};
+use crate::{Machine, Retired, Stop, Transfer, TransferKind, Trap, TrapDetail};
 
 impl Machine {
     /// Sets the deadline to the next cycle at which [`Self::attend`] has work.
@@ -79,6 +79,11 @@ impl Machine {
         self.system.csrs.sleep(until - now);
         self.slept += until - now;
         self.tally.iter_mut().for_each(|tally| tally.sleep(until - now));
+        if let Some(observer) = &mut self.observer {
+            let mut cycle = Cost::default();
+            cycle.charge(Cause::Sleep, 1);
+            observer.spent(self.key.pc(), None, &cycle, until - now);
+        }
         until - now
     }
 
@@ -94,6 +99,11 @@ impl Machine {
         let key = self.graph.key(handler, Context { pipeline, float: self.system.csrs.float });
         self.divert(key);
         self.tally.iter_mut().for_each(|tally| tally.charge(&cost, 1));
+        let transfer = Transfer { kind: TransferKind::Trap, from: trap.pc, to: handler, cycles: self.cycles() };
+        if let Some(observer) = &mut self.observer {
+            observer.spent(trap.pc, None, &cost, 1);
+            observer.transfer(transfer);
+        }
         if let Some(record) = record {
             record.cost += cost;
             (record.trap, record.next_pc) = (Some(trap), handler);

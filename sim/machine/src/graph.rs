@@ -12,7 +12,7 @@ use tickrv_timing::{Core, Issue, Outcome, Pipeline};
 
 use crate::float::FloatMode;
 use crate::interpreter::{Link, Op};
-use crate::{Meter, Trap};
+use crate::{Meter, TransferKind, Trap};
 
 pub type StepId = u32;
 pub type EdgeId = u32;
@@ -75,14 +75,16 @@ pub struct Step {
     pub entry: Option<(u32, Meter)>,
     /// Whether an idle loop may begin here.
     pub(crate) may_idle: bool,
+    pub(crate) is_breakpoint: bool,
     pub(crate) op: u32,
     /// The cost from here to the start of the last instruction of its run.
     pub(crate) ahead: Meter,
 }
 
 impl Step {
-    pub fn may_idle(&self) -> bool {
-        self.may_idle
+    /// Whether the machine must look at it before it runs.
+    pub fn may_stop(&self) -> bool {
+        self.may_idle || self.is_breakpoint
     }
 
     /// Whether it is a jump that leaves a return address.
@@ -113,6 +115,8 @@ pub struct Edge {
     pub outcome: Outcome,
     pub cost: Meter,
     pub next: Key,
+    /// What the observer is told, and the address that it is told of.
+    pub transfer: Option<(TransferKind, u32)>,
     pub(crate) target: Option<StepId>,
 }
 
@@ -148,7 +152,8 @@ pub struct Graph {
 
 impl Graph {
     pub(crate) fn new() -> Self {
-        let no_edge = Edge { from: 0, outcome: Outcome::default(), cost: Meter(0), next: Key(0), target: None };
+        let no_edge =
+            Edge { from: 0, outcome: Outcome::default(), cost: Meter(0), next: Key(0), transfer: None, target: None };
         Self { edges: vec![no_edge], links: vec![Link::UNLINKED], ops: vec![Op::LEAVE], ..Self::default() }
     }
 
@@ -229,7 +234,7 @@ impl Graph {
     pub(crate) fn add_edge(&mut self, core: &Core, id: StepId, choice: Choice) -> EdgeId {
         let (cost, next) = self.transition(core, id, choice);
         let edge = self.edges.len() as EdgeId;
-        self.edges.push(Edge { from: id, outcome: choice.outcome, cost, next, target: None });
+        self.edges.push(Edge { from: id, outcome: choice.outcome, cost, next, transfer: None, target: None });
         self.links.push(Link::UNLINKED);
         let step = &mut self.steps[id as usize];
         if step.edges.len() >= 2 {
@@ -257,8 +262,10 @@ impl Graph {
 
     pub(crate) fn link(&mut self, edge: EdgeId, target: StepId) {
         let Step { op, ahead, .. } = *self.step(target);
-        let Edge { cost, next, .. } = *self.edge(edge);
+        let Edge { cost, next, transfer, .. } = *self.edge(edge);
         self.edges[edge as usize].target = Some(target);
+        // The inner loop stops at an edge that is not linked.
+        let cost = if transfer.is_some() { Link::UNLINKED.cost } else { cost };
         let link = &mut self.links[edge as usize];
         *link = Link { cost: cost + ahead, op, pc: next.pc(), count: link.count };
     }

@@ -19,7 +19,7 @@ use crate::idle::Lap;
 use crate::memory::{FIRST_STATE, Memory};
 use crate::system::{self, System};
 use crate::tally::Tally;
-use crate::{Stop, Trap};
+use crate::{Observer, Stop, Trap};
 
 pub struct Setup {
     pub board: Board,
@@ -56,6 +56,9 @@ pub struct Machine {
     pub(crate) working_loops: FxHashSet<u32>,
     pub(crate) last_lap: Option<Lap>,
     pub(crate) tally: Option<Box<Tally>>,
+    pub(crate) observer: Option<Box<dyn Observer>>,
+    pub(crate) breakpoints: FxHashSet<u32>,
+    pub(crate) run_began: u64,
 }
 
 impl Machine {
@@ -106,11 +109,24 @@ impl Machine {
             working_loops: FxHashSet::default(),
             last_lap: None,
             tally: None,
+            observer: None,
+            breakpoints: FxHashSet::default(),
+            run_began: 0,
         })
     }
 
     pub fn set_poll(&mut self, poll: Poll) {
         self.poll = Some(poll);
+    }
+
+    /// A run stops before an instruction at any of these addresses, unless it is the run's first. [`Self::step`] does
+    /// not. A change throws all decoded and compiled code away.
+    pub fn set_breakpoints(&mut self, addresses: impl IntoIterator<Item = u32>) {
+        let addresses = addresses.into_iter().collect();
+        if self.breakpoints != addresses {
+            self.breakpoints = addresses;
+            self.forget_code();
+        }
     }
 
     pub fn board(&self) -> &Board {

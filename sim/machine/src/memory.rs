@@ -1,6 +1,6 @@
 //! Guest memory, and the registers beside it.
 //!
-//! One mapping holds `[shadow | registers | guest memory]`, so that compiled code reaches all three from one host
+//! One mapping holds `[trail | shadow | registers | guest memory]`, so that compiled code reaches all from one host
 //! register. The guest part spans the machine's memories from the lowest address to the highest; the host gives it
 //! pages only as they are touched.
 //!
@@ -16,6 +16,8 @@ use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_host::GuestMemory;
 use tickrv_image::Program;
 
+use crate::clock::SLICE;
+
 /// Where writes to x0 go.
 pub(crate) const SINK: u8 = 64;
 /// The first word of the descriptions' own state.
@@ -27,9 +29,35 @@ pub struct Registers {
     /// x0 to x31, f0 to f31, and state. With 256 of them, a byte indexes them without a test.
     pub words: [u32; 256],
     pub fflags: u32,
-    _padding: u32,
+    /// Kept only while the machine is observed.
+    pub lowest_sp: u32,
+    /// How much of the trail has been written.
+    pub trail_bytes: u64,
     /// For compiled code's own use.
     pub scratch: [u64; 7],
+}
+
+/// An edge that compiled code has taken.
+#[derive(Clone, Copy, Pod, Zeroable)]
+#[repr(C)]
+pub struct Footprint {
+    /// The meter at its end.
+    pub meter: i64,
+    /// The edge; or a step, with [`Trail::BY_STEP`] set and its target or latency in `value`.
+    pub id: u32,
+    pub value: u32,
+}
+
+/// What compiled code leaves for the tally: a count for each edge, then footprints.
+pub struct Trail;
+
+impl Trail {
+    pub const BY_STEP: u32 = 1 << 31;
+    /// An edge with a higher number must leave a footprint.
+    pub const COUNTS: usize = 1 << 20;
+    pub const FOOTPRINTS_OFFSET: usize = 4 * Self::COUNTS;
+    /// There is at most one footprint for each instruction before a deadline.
+    const BYTES: usize = Self::FOOTPRINTS_OFFSET + (SLICE as usize + PAGE) * size_of::<Footprint>();
 }
 
 const PAGE: usize = 4096;
@@ -147,7 +175,7 @@ impl Memory {
         let start = board.memories.iter().map(|memory| u64::from(memory.base)).min().unwrap_or(0);
         let span = start..board.memories.iter().map(|memory| memory.end()).max().unwrap_or(0);
         let size = span.end - span.start;
-        let guest_offset = ((size / 4) as usize).next_multiple_of(PAGE) + PAGE;
+        let guest_offset = Trail::BYTES + ((size / 4) as usize).next_multiple_of(PAGE) + PAGE;
         let mapping = usize::try_from(guest_offset as u64 + size)
             .map_err(std::io::Error::other)
             .and_then(|length| MmapOptions::new().len(length).no_reserve_swap().map_anon())
@@ -226,7 +254,23 @@ impl Memory {
 
     /// How far below the first guest byte the shadow begins.
     pub fn shadow_below(&self) -> usize {
+        self.guest_offset - Trail::BYTES
+    }
+
+    /// How far below the first guest byte the trail begins.
+    pub fn trail_below(&self) -> usize {
         self.guest_offset
+    }
+
+    #[inline]
+    pub(crate) fn trail(&self) -> &[Footprint] {
+        bytemuck::cast_slice(&self.mapping[Trail::FOOTPRINTS_OFFSET..Trail::BYTES])
+    }
+
+    /// How often compiled code has taken an edge since this was last asked.
+    pub(crate) fn take_count(&mut self, edge: u32) -> u32 {
+        let counts: &mut [u32] = bytemuck::cast_slice_mut(&mut self.mapping[..Trail::FOOTPRINTS_OFFSET]);
+        counts.get_mut(edge as usize).map_or(0, std::mem::take)
     }
 
     /// The host address of the first guest byte. It is valid for the whole mapping, for as long as `self` lives.
@@ -267,7 +311,7 @@ impl Memory {
 
     #[inline]
     fn shadow_index(&self, address: u64) -> usize {
-        ((address - self.span.start) / 4) as usize
+        Trail::BYTES + ((address - self.span.start) / 4) as usize
     }
 
     #[inline]

@@ -35,7 +35,8 @@ pub enum Stop {
     },
     /// A trap that has no handler, or whose handler cannot begin. The hart is as it was before the trap.
     Trapped(Trap),
-    /// The run can go on from this and the next.
+    /// The run can go on from this and the next two.
+    Breakpoint,
     CycleLimit,
     /// The poll function asked for it.
     Interrupted,

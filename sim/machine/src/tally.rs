@@ -1,6 +1,6 @@
-//! Where the cycles went, at the interpreter's full speed.
+//! Where the cycles went, at nearly full speed.
 //!
-//! The interpreter counts every edge that it takes but a straight step's usual one. That count follows from the others,
+//! The engines count every edge that they take but a straight step's usual one. That count follows from the others,
 //! as what arrives at a step must leave it. Each edge's cost, by cause, is then asked for once.
 
 use std::collections::BTreeMap;
@@ -44,12 +44,16 @@ impl Tally {
 }
 
 impl Machine {
-    /// From now on, keeps what [`Self::breakdown`] needs. Compiled code does not, so only interpret.
+    /// From now on, keeps what [`Self::breakdown`] needs.
     pub fn count_causes(&mut self) {
-        self.graph.links.iter_mut().for_each(|link| link.count = 0);
+        self.forget_code();
         let totals = Cause::ALL.map(|cause| (cause, 0));
         self.tally = Some(Box::new(Tally { totals, at_tohost: totals, balance: BTreeMap::new(), settled_at: 0 }));
         self.tally_arrival();
+    }
+
+    pub fn counts_causes(&self) -> bool {
+        self.tally.is_some()
     }
 
     /// Where the cycles have gone from [`Self::count_causes`] to the end of the last run.
@@ -91,23 +95,31 @@ impl Machine {
         let Some(mut tally) = self.tally.take() else { return };
         tally.arrive(self.key, -1);
         for id in 0..self.graph.edges.len() as EdgeId {
-            let times = std::mem::take(&mut self.graph.links[id as usize].count);
+            let times = std::mem::take(&mut self.graph.links[id as usize].count) + self.system.memory.take_count(id);
             let edge = self.graph.edge(id);
             if times > 0 && self.usual_edge(self.graph.step(edge.from).key) != Some(id) {
-                tally.charge(&self.cost_of(id), times.into());
                 tally.arrive(self.graph.step(edge.from).key, -i64::from(times));
                 tally.arrive(edge.next, times.into());
+                self.charge_edge(&mut tally, id, times.into());
             }
         }
         while let Some(((_, key), times)) = tally.balance.pop_first() {
             if let Some(id) = self.usual_edge(key).filter(|_| times > 0) {
-                tally.charge(&self.cost_of(id), times as u64);
+                self.charge_edge(&mut tally, id, times as u64);
                 tally.arrive(self.graph.edge(id).next, times);
             }
         }
         tally.settled_at = self.instructions();
         self.tally = Some(tally);
         self.tally_arrival();
+    }
+
+    fn charge_edge(&mut self, tally: &mut Tally, id: EdgeId, times: u64) {
+        let (edge, cost) = (self.graph.edge(id), self.cost_of(id));
+        tally.charge(&cost, times);
+        if let Some(observer) = &mut self.observer {
+            observer.spent(self.graph.step(edge.from).key.pc(), Some(edge.outcome), &cost, times);
+        }
     }
 
     fn usual_edge(&self, key: Key) -> Option<EdgeId> {

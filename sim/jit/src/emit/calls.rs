@@ -17,6 +17,7 @@ use super::instruction::Effects;
 use super::state::{State, Test, Word};
 use super::{Emitter, Scratch, arguments, new_block, region_signature, signature};
 use crate::code::{TABLE_BYTES, TABLE_SLOTS, slot_of};
+use crate::region::Note;
 
 /// The region that stands in for one that is missing.
 pub fn identity(function: &mut Function) {
@@ -99,6 +100,7 @@ impl Emitter<'_> {
         let misaligned = self.binary(Binary::And, target, Word::Constant(self.environment.misaligned_pc));
         self.require(misaligned, false);
         self.commit(effects);
+        self.note(Note::ByStep, cost, target);
         self.pass_checkpoint();
         self.state.unpaid = self.state.unpaid + cost;
         self.settle();

@@ -93,7 +93,7 @@ impl Emitter<'_> {
             };
             let take = |this: &mut Self| {
                 this.spend(extra);
-                this.take(effects, arc);
+                this.take_by(effects, arc, selector);
             };
             if applies == Word::Constant(1) || index + 1 == arcs.len() && applies != Word::Constant(0) {
                 self.require(applies, true);
@@ -208,7 +208,13 @@ impl Emitter<'_> {
     }
 
     fn take(&mut self, effects: &Effects, arc: &Arc) {
+        // Only a range of latencies or a return needs a value, and `choose` takes those.
+        self.take_by(effects, arc, Word::Constant(arc.next.pc()));
+    }
+
+    fn take_by(&mut self, effects: &Effects, arc: &Arc, selector: Word) {
         self.commit(effects);
+        self.note(arc.note, arc.cost, selector);
         self.follow(arc);
     }
 

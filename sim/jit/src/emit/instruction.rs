@@ -84,7 +84,7 @@ impl Emitter<'_> {
         effects
     }
 
-    fn load_word(&mut self, index: usize) -> Word {
+    pub fn load_word(&mut self, index: usize) -> Word {
         Word::Integer(self.cursor.ins().load(I32, MemFlagsData::trusted(), self.base, offset_of(index)))
     }
 
@@ -124,5 +124,6 @@ impl Emitter<'_> {
         for &(register, word, cover) in &effects.writes {
             self.write(register, word, cover);
         }
+        self.note_stack();
     }
 }

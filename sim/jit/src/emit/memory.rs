@@ -81,8 +81,8 @@ impl Cover {
 /// A place in host memory that a check has passed.
 #[derive(Clone, Copy)]
 pub struct Checked {
-    pointer: Value,
-    offset: i32,
+    pub pointer: Value,
+    pub offset: i32,
 }
 
 pub type Pointers = SmallVec<[(Word, i32, Checked); 4]>;
@@ -93,7 +93,7 @@ fn guest_flags() -> MemFlagsData {
 
 impl Emitter<'_> {
     /// The place `distance` bytes above `base`, plus a 32-bit `index`.
-    fn place(&mut self, index: Option<Value>, distance: i64) -> Checked {
+    pub fn place(&mut self, index: Option<Value>, distance: i64) -> Checked {
         let mut pointer = self.base;
         if let Some(index) = index {
             let index = self.cursor.ins().uextend(I64, index);

@@ -14,6 +14,7 @@ mod instruction;
 mod joins;
 mod memory;
 mod state;
+mod trail;
 
 use std::ops::Range;
 use std::sync::Arc;
@@ -71,6 +72,9 @@ pub struct Environment {
     pub window: Window,
     pub span: Range<u64>,
     pub shadow_below: usize,
+    /// How far below the first guest byte the trail is, if the code is to leave one.
+    pub trail_below: Option<usize>,
+    pub watches_stack: bool,
     pub misaligned_pc: u32,
     /// The address of the code arena. The table of entries lies just below it.
     pub arena: usize,

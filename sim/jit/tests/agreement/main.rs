@@ -2,6 +2,7 @@
 
 mod program;
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use program::{CODE, DATA_BYTES, FAR, Generator, NEAR, ROM, SIDE, STACK};
@@ -13,8 +14,8 @@ use tickrv_host::Host;
 use tickrv_image::{Format, Placement, Program};
 use tickrv_isa::Isa;
 use tickrv_jit::{Jit, Options};
-use tickrv_machine::{Machine, Setup, Stop};
-use tickrv_timing::Core;
+use tickrv_machine::{Machine, Observer, Setup, Stop, Transfer, TransferKind};
+use tickrv_timing::{Core, Cost, Outcome};
 
 /// Instructions of kinds that the standard ones lack.
 const CUSTOM: &str = "extension xtest 1.0
@@ -26,6 +27,26 @@ const CUSTOM: &str = "extension xtest 1.0
     insn t.maybe rd, imm(rs1) { encoding 14..12=4 6..0=0x5b; class load; if rd & 1 { rd = load32(rs1 + imm) } }
     insn t.norm frd, frs1, frs2 { encoding 31..25=0 14..12=5 6..0=0x5b; class fsqrt
         frd = fsqrt(fma(frs1, frs1, fmul(frs2, frs2))) }";
+
+#[derive(Default, PartialEq)]
+struct Profile {
+    transfers: Vec<(TransferKind, u32, u32, u64)>,
+    cycles: BTreeMap<u32, u64>,
+}
+
+impl Observer for Profile {
+    fn are_apart(&self, from: u32, to: u32) -> bool {
+        from / 256 != to / 256
+    }
+
+    fn transfer(&mut self, Transfer { kind, from, to, cycles }: Transfer) {
+        self.transfers.push((kind, from, to, cycles));
+    }
+
+    fn spent(&mut self, pc: u32, _: Option<Outcome>, cost: &Cost, times: u64) {
+        *self.cycles.entry(pc).or_default() += u64::from(cost.total()) * times;
+    }
+}
 
 fn machine(isa: &Arc<Isa>, seed: u64) -> Machine {
     let mut random = ChaCha8Rng::seed_from_u64(!seed);
@@ -78,6 +99,11 @@ fn compare(isa: &Arc<Isa>, seed: u64, mut engine: impl FnMut(&mut Machine, u64) 
     let (mut reference, mut tested) = (machine(isa, seed), machine(isa, seed));
     let mut random = ChaCha8Rng::seed_from_u64(seed);
     let mut limit = 0;
+    let is_observed = seed % 3 == 0;
+    if is_observed {
+        reference.observe(Box::new(Profile::default()));
+        tested.observe(Box::new(Profile::default()));
+    }
     while limit < 300_000 {
         limit += random.random_range(1..20_000);
         let expected = std::iter::repeat_with(|| reference.step(limit).err()).flatten().next().unwrap();
@@ -90,6 +116,12 @@ fn compare(isa: &Arc<Isa>, seed: u64, mut engine: impl FnMut(&mut Machine, u64) 
                 "seed {seed}, limit {limit}: memory"
             );
         }
+    }
+    if is_observed {
+        let [expected, found] = [&mut reference, &mut tested].map(|it| it.take_observer::<Profile>().unwrap());
+        assert!(found == expected, "seed {seed}: the profiles differ");
+        assert_eq!(found.cycles.values().sum::<u64>(), tested.cycles(), "seed {seed}");
+        assert_eq!(tested.lowest_sp(), reference.lowest_sp(), "seed {seed}");
     }
     assert!(reference.instructions() > 10_000, "seed {seed} stopped early");
 }
@@ -147,4 +179,17 @@ fn portable_floats_agree() {
 #[test]
 fn code_compiled_in_the_background_agrees() {
     campaign_on_jit(40_000, 15, Options { background: true, ..keen() });
+}
+
+#[test]
+fn breakpoints_stop_compiled_code_at_every_arrival() {
+    campaign(50_000, 6, |isa, seed| {
+        let (mut reference, mut tested, mut jit) = (machine(isa, seed), machine(isa, seed), Jit::new(keen()));
+        let steps: Vec<_> = std::iter::from_fn(|| reference.step(200_000).ok()).filter(|it| it.length > 0).collect();
+        let address = steps[steps.len() / 2].pc;
+        tested.set_breakpoints([address]);
+        let stops = std::iter::from_fn(|| (jit.run(&mut tested, 200_000) == Stop::Breakpoint).then(|| tested.cycles()));
+        let arrivals = steps.iter().filter(|it| it.pc == address).map(|it| it.cycle);
+        assert!(stops.eq(arrivals), "seed {seed}");
+    });
 }

@@ -1,0 +1,147 @@
+//! Tells a profiler what a run does, on either engine, without changing it.
+//!
+//! The counts of instructions come in batches, from the [tally](crate::tally). Transfers between functions come in
+//! order: the interpreter's inner loop stops at each, and compiled code writes them to the [`Trail`], which is read
+//! whenever that code hands back.
+
+use std::any::Any;
+
+use tickrv_isa::Class;
+use tickrv_isa::register::{RA, SP, T0};
+use tickrv_timing::{Cost, Outcome};
+
+use crate::graph::{Choice, EdgeId, Shape, Step};
+use crate::memory::{Footprint, Trail};
+use crate::{Machine, Meter};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TransferKind {
+    Call {
+        return_to: u32,
+    },
+    /// An indirect jump through a link register.
+    Return,
+    /// Any other way from one function into another.
+    Jump,
+    /// A trap or an interrupt.
+    Trap,
+    TrapReturn,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Transfer {
+    pub kind: TransferKind,
+    pub from: u32,
+    pub to: u32,
+    /// The count on arrival.
+    pub cycles: u64,
+}
+
+pub trait Observer: Any + Send {
+    /// Whether these addresses are in different functions. The answer must never change.
+    fn are_apart(&self, from: u32, to: u32) -> bool;
+    fn transfer(&mut self, transfer: Transfer);
+    /// The instruction at `pc` has ended in `outcome` another `times` times, at `cost` each. There is no outcome for
+    /// the taking of an interrupt before that instruction, or for sleep.
+    fn spent(&mut self, pc: u32, outcome: Option<Outcome>, cost: &Cost, times: u64);
+}
+
+impl Step {
+    /// Whether it moves the stack pointer, as opposed to setting it.
+    pub fn moves_stack(&self) -> bool {
+        self.issue.destination == Some(SP) && self.issue.sources.contains(&Some(SP))
+    }
+
+    fn transfer_kind(&self, outcome: Outcome) -> TransferKind {
+        let is_link = matches!(self.issue.sources[0], Some(RA | T0));
+        match self.shape {
+            _ if outcome.trapped => TransferKind::Trap,
+            _ if self.issue.class == Class::TrapReturn => TransferKind::TrapReturn,
+            _ if self.is_call() && outcome.taken => {
+                TransferKind::Call { return_to: self.key.pc().wrapping_add(self.issue.length.into()) }
+            }
+            Shape::Indirect if is_link => TransferKind::Return,
+            _ => TransferKind::Jump,
+        }
+    }
+}
+
+impl Machine {
+    /// Call it before the first run. It also starts [`Self::count_causes`].
+    pub fn observe(&mut self, observer: Box<dyn Observer>) {
+        self.observer = Some(observer);
+        self.system.memory.registers_mut().lowest_sp = u32::MAX;
+        self.count_causes();
+    }
+
+    /// Call it after the last run.
+    pub fn take_observer<T: Observer>(&mut self) -> Option<Box<T>> {
+        (self.observer.take()? as Box<dyn Any>).downcast().ok()
+    }
+
+    pub fn is_observed(&self) -> bool {
+        self.observer.is_some()
+    }
+
+    /// While observed, the lowest value that an instruction has moved `sp` to.
+    pub fn lowest_sp(&self) -> Option<u32> {
+        Some(self.system.memory.registers().lowest_sp).filter(|&sp| sp != u32::MAX)
+    }
+
+    /// Call after a step that moves the stack pointer.
+    pub(crate) fn note_stack(&mut self) {
+        let new = self.register(SP);
+        let registers = self.system.memory.registers_mut();
+        registers.lowest_sp = registers.lowest_sp.min(new);
+    }
+
+    /// Adds an edge, and decides whether the observer is to hear of it.
+    pub(crate) fn add_edge(&mut self, id: u32, choice: Choice) -> EdgeId {
+        let edge = self.graph.add_edge(&self.core, id, choice);
+        if let Some(observer) = &self.observer {
+            let step = self.graph.step(id);
+            let kind = step.transfer_kind(choice.outcome);
+            let is_observed = kind != TransferKind::Jump || observer.are_apart(step.key.pc(), choice.next_pc);
+            self.graph.edges[edge as usize].transfer = is_observed.then_some((kind, step.key.pc()));
+        }
+        edge
+    }
+
+    #[inline]
+    pub(crate) fn report_edge(&mut self, edge: EdgeId, cycles: u64) {
+        let edge = self.graph.edge(edge);
+        if let (Some((kind, from)), Some(observer)) = (edge.transfer, &mut self.observer) {
+            observer.transfer(Transfer { kind, from, to: edge.next.pc(), cycles });
+        }
+    }
+
+    /// Counts and reports the edges that compiled code has noted since the deadline was last set.
+    pub(crate) fn read_trail(&mut self) {
+        let bytes = std::mem::take(&mut self.system.memory.registers_mut().trail_bytes) as usize;
+        for index in 0..bytes / size_of::<Footprint>() {
+            let Footprint { meter, id, value } = self.system.memory.trail()[index];
+            let edge = if id & Trail::BY_STEP == 0 { id } else { self.edge_of(id & !Trail::BY_STEP, value) };
+            let link = &mut self.graph.links[edge as usize];
+            link.count = link.count.wrapping_add(1);
+            self.report_edge(edge, self.system.clock.cycles_at(Meter(meter)));
+        }
+    }
+
+    /// The edge of a jump to `value`, or of a timed step with that latency.
+    fn edge_of(&mut self, id: u32, value: u32) -> EdgeId {
+        let step = self.graph.step(id);
+        let choice = match (step.shape, step.decoded) {
+            (Shape::Timed, Ok(decoded)) => Choice {
+                outcome: Outcome { latency: value as u16, ..self.usual_outcome(&decoded) },
+                next_pc: step.key.pc().wrapping_add(decoded.length.into()),
+                float: self.graph.context(step.key).float,
+            },
+            (Shape::Branch, _) => return step.edges[1],
+            _ => match self.graph.jump_edge(id, value) {
+                Ok(edge) => return edge,
+                Err(choice) => choice,
+            },
+        };
+        self.graph.find_edge(id, choice).unwrap_or_else(|| self.add_edge(id, choice))
+    }
+}
