@@ -99,7 +99,7 @@ fn compare(isa: &Arc<Isa>, seed: u64, mut engine: impl FnMut(&mut Machine, u64) 
     let (mut reference, mut tested) = (machine(isa, seed), machine(isa, seed));
     let mut random = ChaCha8Rng::seed_from_u64(seed);
     let mut limit = 0;
-    let is_observed = seed % 3 == 0;
+    let is_observed = seed.is_multiple_of(3);
     if is_observed {
         reference.observe(Box::new(Profile::default()));
         tested.observe(Box::new(Profile::default()));
