@@ -19,8 +19,18 @@ pub struct Builder {
 impl Builder {
     /// Starts in the entry block. `function.params()` are the parameters.
     pub fn new(signature: Signature) -> Self {
-        let (function, current) = (Function::new(signature), Some(Function::ENTRY));
-        Self { function, loc: Loc::default(), current, label_blocks: Vec::new(), dispatch: None }
+        Self::resume(Function::new(signature), Function::ENTRY)
+    }
+
+    /// Appends to a block of a function that exists already.
+    pub fn resume(function: Function, block: Block) -> Self {
+        Self { function, loc: Loc::default(), current: Some(block), label_blocks: Vec::new(), dispatch: None }
+    }
+
+    /// Appends an instruction that is in no block.
+    pub fn place(&mut self, inst: Value) {
+        let block = self.current_block();
+        self.function[block].insts.push(inst);
     }
 
     /// A block that was never ended is `Unreachable`, so end the body with a return.
@@ -108,13 +118,17 @@ impl Builder {
 
     /// An integer operation whose second operand is a number.
     pub fn binary_imm(&mut self, op: Binary, a: Value, number: i64) -> Value {
-        let is_shift = matches!(op, Binary::Shl | Binary::LShr | Binary::AShr | Binary::RotR);
-        let b = self.constant(if is_shift { Type::I32 } else { self.ty(a) }, number as u64);
+        let b = self.constant(if op.is_shift() { Type::I32 } else { self.ty(a) }, number as u64);
         self.binary(op, a, b)
     }
 
     pub fn compare(&mut self, cond: Cond, a: Value, b: Value) -> Value {
         self.inst(Op::Compare(cond), Type::I32, &[a, b])
+    }
+
+    pub fn compare_imm(&mut self, cond: Cond, a: Value, number: i64) -> Value {
+        let b = self.constant(self.ty(a), number as u64);
+        self.compare(cond, a, b)
     }
 
     pub fn select(&mut self, condition: Value, if_not_zero: Value, if_zero: Value) -> Value {

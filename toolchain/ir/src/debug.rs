@@ -2,9 +2,10 @@
 
 use crate::entity::entity;
 use crate::{Slot, Table};
+use serde::{Deserialize, Serialize};
 
 /// A place in the source. Line 0 is no place.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Loc {
     pub line: u32,
     pub column: u16,
@@ -19,7 +20,7 @@ entity!(TypeId);
 /// `None` is `void`.
 pub type TypeRef = Option<TypeId>;
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct UnitInfo {
     /// Where relative file names start, or empty.
     pub directory: String,
@@ -27,7 +28,7 @@ pub struct UnitInfo {
     pub types: Table<TypeId, TypeInfo>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Encoding {
     Bool,
     Signed,
@@ -38,7 +39,7 @@ pub enum Encoding {
     Complex,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum TypeInfo {
     Base {
         name: String,
@@ -76,7 +77,7 @@ pub enum TypeInfo {
     },
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Member {
     pub name: Option<String>,
     pub ty: TypeId,
@@ -85,7 +86,7 @@ pub struct Member {
     pub bit_size: Option<u32>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct VariableInfo {
     /// As in the source.
     pub name: String,
@@ -94,7 +95,7 @@ pub struct VariableInfo {
     pub loc: Loc,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Storage {
     Slot(Slot),
     /// The slot holds the variable's address: a variable-length array, or an aggregate parameter.
@@ -104,14 +105,14 @@ pub enum Storage {
     OptimisedOut,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Local {
     pub variable: VariableInfo,
     pub storage: Storage,
     pub is_parameter: bool,
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct FunctionInfo {
     /// As in the source.
     pub name: String,

@@ -12,6 +12,7 @@ macro_rules! entity {
     ($(#[$doc:meta])* $name:ident) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize)]
         pub struct $name(pub u32);
 
         impl $crate::Entity for $name {
@@ -41,8 +42,9 @@ entity!(
 entity!(SymbolId);
 
 /// A vector indexed by one kind of entity.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Table<K, V>(Vec<V>, PhantomData<K>);
+#[derive(Clone, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(transparent)]
+pub struct Table<K, V>(Vec<V>, #[serde(skip)] PhantomData<K>);
 
 impl<K, V> Default for Table<K, V> {
     fn default() -> Self {

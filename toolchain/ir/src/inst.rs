@@ -138,6 +138,12 @@ impl Cond {
         matches!(self, Self::SLt | Self::SLe | Self::SGt | Self::SGe)
     }
 
+    /// The same test of unsigned numbers.
+    pub fn unsigned(self) -> Self {
+        use Cond::*;
+        self.partner(&[(SLt, ULt), (SLe, ULe), (SGt, UGt), (SGe, UGe)]).filter(|_| self.is_signed()).unwrap_or(self)
+    }
+
     /// The same test with its operands exchanged.
     pub fn swapped(self) -> Self {
         use Cond::*;

@@ -3,17 +3,33 @@
 //! A [`Module`] is a list of [`Symbol`]s, some of which are [`Function`]s. The front end writes each with a
 //! [`Builder`], keeping every variable in a stack [`Slot`]; the passes promote them to values.
 
+pub mod analysis;
 mod builder;
 pub mod debug;
+mod edit;
 mod entity;
 mod function;
 mod inst;
+mod legalise;
+mod link;
 mod module;
+mod options;
+mod passes;
+mod pipeline;
+mod query;
 mod signature;
+mod ssa;
+mod text;
+mod verify;
 
 pub use builder::Builder;
 pub use entity::{Block, Entity, Slot, SymbolId, Table, Value};
 pub use function::*;
 pub use inst::*;
+pub use link::{internalise, link};
 pub use module::*;
+pub use options::{Level, Options, Target};
+pub use pipeline::{PASSES, Pass, legalise, optimise};
 pub use signature::*;
+pub use text::parse;
+pub use verify::verify;

@@ -1,0 +1,91 @@
+//! Block copies and fills, and accesses that may be misaligned.
+
+use super::Runtime;
+use crate::*;
+use Binary::*;
+
+pub fn lower_bulk(f: &mut Function, runtime: &mut Runtime) {
+    let level = runtime.options.level;
+    edit::rewrite(f, |b, inst| {
+        let (bulk, is_copy) = match b.function[inst].op {
+            Op::MemCopy(bulk) => (bulk, true),
+            Op::MemSet(bulk) => (bulk, false),
+            _ => return None,
+        };
+        let args = b.function[inst].args.clone();
+        let unit = u64::from(bulk.align.min(4));
+        let limit = match level {
+            _ if bulk.volatile => 64,
+            Level::Os => {
+                if is_copy {
+                    3
+                } else {
+                    6
+                }
+            }
+            _ => 16,
+        };
+        let byte = b.function.bits(args[1]).filter(|_| !is_copy);
+        let size = b.function.bits(args[2]).filter(|size| size / unit + u64::from((size % unit).count_ones()) <= limit);
+        let Some(size) = size.filter(|_| is_copy || byte.is_some()) else {
+            return Some(runtime.call_with(
+                b,
+                if is_copy { "memcpy" } else { "memset" },
+                Effects::Any,
+                Type::Void,
+                &args,
+            ));
+        };
+        let mut moves = Vec::new();
+        let mut offset = 0;
+        while let Some(scalar) = [Scalar::I32, Scalar::U16, Scalar::U8]
+            .into_iter()
+            .find(|it| u64::from(it.bytes()) <= unit.min(size - offset))
+        {
+            moves.push(Access { offset: offset as i32, volatile: bulk.volatile, ..Access::new(scalar) });
+            offset += u64::from(scalar.bytes());
+        }
+        // A few loads at a time, so that no store waits for its own.
+        for group in moves.chunks(4) {
+            let value = |b: &mut Builder, access: Access| match byte {
+                Some(byte) => b.constant(Type::I32, u64::from_le_bytes([byte as u8; 8])),
+                None => b.load(access, args[1]),
+            };
+            let values: Values = group.iter().map(|&access| value(b, access)).collect();
+            group.iter().zip(values).for_each(|(&access, value)| b.store(access, args[0], value));
+        }
+        Some(inst)
+    });
+}
+
+/// Not every core can make a misaligned access, so these go a byte or a halfword at a time.
+pub fn split_misaligned(f: &mut Function) {
+    edit::rewrite(f, |b, inst| {
+        let (Op::Load(access) | Op::Store(access)) = b.function[inst].op else { return None };
+        let (unit, bytes) = (u32::from(access.align), access.scalar.bytes());
+        if unit >= bytes || bytes > 4 {
+            return None;
+        }
+        let (address, ty) = (b.function[inst].args[0], access.scalar.ty());
+        let scalar = if unit == 1 { Scalar::U8 } else { Scalar::U16 };
+        let parts = (0..bytes as i32).step_by(unit as usize);
+        let parts =
+            parts.map(|at| (Access { scalar, offset: access.offset.wrapping_add(at), ..access }, i64::from(8 * at)));
+        if let Some(&value) = b.function[inst].args.get(1) {
+            let value = crate::passes::promote::reinterpret(b, value, Type::I32);
+            for (part, shift) in parts {
+                let shifted = b.binary_imm(LShr, value, shift);
+                b.store(part, address, shifted);
+            }
+            return Some(inst);
+        }
+        let zero = b.i32(0);
+        let word = parts.fold(zero, |word, (part, shift)| {
+            let loaded = b.load(part, address);
+            let shifted = b.binary_imm(Shl, loaded, shift);
+            b.binary(Or, word, shifted)
+        });
+        let value = crate::passes::promote::reinterpret(b, word, ty);
+        Some(b.narrow(access.scalar, value))
+    });
+}

@@ -1,0 +1,231 @@
+//! Promotes stack slots to values. A slot qualifies if its address is only used to load, store, copy or fill at fixed
+//! offsets. It is cut into pieces of at most eight bytes, between accesses, and each piece becomes a variable. Where
+//! accesses of different shapes overlap, as in a union, the piece is an integer, and they shift and mask it.
+
+use crate::analysis::known::low_bits;
+use crate::debug::Storage;
+use crate::ssa::{Variable, Variables};
+use crate::*;
+
+/// A longer copy or fill keeps its slot in memory.
+const MAX_BULK_BYTES: u64 = 64;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Span {
+    start: u32,
+    scalar: Scalar,
+}
+
+impl Span {
+    fn end(self) -> u32 {
+        self.start + self.scalar.bytes()
+    }
+}
+
+/// For each slot that qualifies, its loads and stores.
+type Accesses = Table<Slot, Option<Vec<Span>>>;
+
+pub fn promote(f: &mut Function, module: &Module) {
+    if f.slots.is_empty() {
+        return;
+    }
+    fold_offsets(f);
+    // A member's address that was only a step to another's must not count as a use.
+    super::dead_code::remove_dead_code(f, module);
+    let (mut accesses, has_bulk) = find_accesses(f);
+    if has_bulk {
+        split_bulk(f, &accesses);
+        accesses = find_accesses(f).0;
+    }
+    let mut variables = Variables::default();
+    let pieces: Table<Slot, Option<Vec<(Span, Variable)>>> = (accesses.into_values())
+        .map(|spans| Some(cut(spans?)?.into_iter().map(|it| (it, variables.add(f, it.scalar.ty()))).collect()))
+        .collect();
+    edit::rewrite(f, |b, inst| {
+        let (slot, span) = accessed(&b.function, inst)?;
+        let pieces = pieces.get(slot)?.as_ref()?;
+        let (piece, variable) = pieces[pieces.partition_point(|(piece, _)| piece.end() <= span.start)];
+        let read = |b: &mut Builder| {
+            let read = variables.read(&mut b.function, variable);
+            b.place(read);
+            read
+        };
+        let Some(&value) = b.function[inst].args.get(1) else {
+            let whole = read(b);
+            return Some(extract(b, whole, piece, span));
+        };
+        let whole = if span.scalar.bytes() == piece.scalar.bytes() {
+            let value = reinterpret(b, value, piece.scalar.ty());
+            b.narrow(piece.scalar, value)
+        } else {
+            let whole = read(b);
+            insert(b, whole, piece, span, value)
+        };
+        let write = variables.write(&mut b.function, variable, whole);
+        b.place(write);
+        Some(write)
+    });
+    for local in f.debug.iter_mut().flat_map(|debug| &mut debug.locals) {
+        if matches!(local.storage, Storage::Slot(slot) | Storage::Indirect(slot) if pieces[slot].is_some()) {
+            local.storage = Storage::OptimisedOut;
+        }
+    }
+    variables.promote(f);
+}
+
+fn fold_offsets(f: &mut Function) {
+    edit::rewrite(f, |b, inst| {
+        let f = &mut b.function;
+        match f.as_binary_imm(inst, Binary::Add).map(|(base, step)| (&f[base].op, step as i32)) {
+            Some((&Op::SlotAddr(slot, offset), step)) => Some(b.slot_address(slot, offset.wrapping_add(step))),
+            _ => super::evaluate::evaluate_inst(f, inst),
+        }
+    });
+}
+
+/// The slot and offset of `address`, if `size` bytes from there are within the slot.
+fn within(f: &Function, address: Value, offset: i32, size: u64) -> Option<(Slot, u32)> {
+    let Op::SlotAddr(slot, base) = f[address].op else { return None };
+    let start = u32::try_from(base.checked_add(offset)?).ok()?;
+    (u64::from(start) + size <= f[slot].size.into()).then_some((slot, start))
+}
+
+fn accessed(f: &Function, inst: Value) -> Option<(Slot, Span)> {
+    let (Op::Load(access) | Op::Store(access)) = f[inst].op else { return None };
+    let (slot, start) = within(f, f[inst].args[0], access.offset, access.scalar.bytes().into())?;
+    (!access.volatile).then_some((slot, Span { start, scalar: access.scalar }))
+}
+
+/// The size of a short copy or fill, and how many of its arguments are addresses.
+fn short_bulk(f: &Function, inst: Value) -> Option<(Bulk, u32, usize)> {
+    let (bulk, addresses) = match f[inst].op {
+        Op::MemCopy(bulk) => (bulk, 2),
+        Op::MemSet(bulk) if f.bits(f[inst].args[1]).is_some() => (bulk, 1),
+        _ => return None,
+    };
+    let size = f.bits(f[inst].args[2]).filter(|&size| size <= MAX_BULK_BYTES && !bulk.volatile)?;
+    Some((bulk, size as u32, addresses))
+}
+
+fn find_accesses(f: &Function) -> (Accesses, bool) {
+    let mut accesses: Accesses = Table::filled(f.slots.len(), Some(Vec::new()));
+    let mut has_bulk = false;
+    let escape = |accesses: &mut Accesses, value: Value| {
+        if let Op::SlotAddr(slot, _) = f[value].op {
+            accesses[slot] = None;
+        }
+    };
+    for block in f.blocks.values() {
+        for &inst in &block.insts {
+            let mut args = &f[inst].args[..];
+            if let Some((slot, span)) = accessed(f, inst) {
+                accesses[slot].iter_mut().for_each(|spans| spans.push(span));
+                args = &args[1..];
+            } else if let Some((_, size, addresses)) = short_bulk(f, inst) {
+                let outside = args[..addresses].iter().filter(|&&arg| within(f, arg, 0, size.into()).is_none());
+                outside.for_each(|&arg| escape(&mut accesses, arg));
+                (args, has_bulk) = (&[], true);
+            }
+            args.iter().for_each(|&arg| escape(&mut accesses, arg));
+        }
+        block.terminator.for_each_use(|value| escape(&mut accesses, value));
+    }
+    for spans in accesses.values_mut().flatten() {
+        spans.sort_unstable();
+        spans.dedup();
+    }
+    (accesses, has_bulk)
+}
+
+fn unsigned(bytes: u32) -> Option<Scalar> {
+    [Scalar::U8, Scalar::U16, Scalar::I32, Scalar::I64].into_iter().find(|scalar| scalar.bytes() == bytes)
+}
+
+/// Merges sorted spans that overlap.
+fn cut(spans: Vec<Span>) -> Option<Vec<Span>> {
+    let mut pieces: Vec<Span> = Vec::new();
+    for span in spans {
+        match pieces.last_mut() {
+            Some(last) if span.start == last.start && span.end() == last.end() => {}
+            Some(last) if span.start < last.end() => last.scalar = unsigned(span.end().max(last.end()) - last.start)?,
+            _ => pieces.push(span),
+        }
+    }
+    Some(pieces)
+}
+
+/// Turns the copies and fills of qualifying slots into loads and stores, shaped like the slots' other accesses.
+fn split_bulk(f: &mut Function, accesses: &Accesses) {
+    let pieces: Accesses = accesses.values().map(|spans| cut(spans.clone()?)).collect();
+    edit::rewrite(f, |b, inst| {
+        let (bulk, size, addresses) = short_bulk(&b.function, inst)?;
+        let args = b.function[inst].args.clone();
+        let side = |&address: &Value| {
+            let (slot, start) = within(&b.function, address, 0, size.into())?;
+            Some((pieces[slot].as_ref()?, start))
+        };
+        let sides: Vec<(&Vec<Span>, u32)> = args[..addresses].iter().filter_map(side).collect();
+        if sides.is_empty() {
+            return None;
+        }
+        let mut moves = Vec::new();
+        let mut offset = 0;
+        while offset < size {
+            let next = sides.iter().filter_map(|&(pieces, start)| {
+                let piece = pieces.get(pieces.partition_point(|piece| piece.start < start + offset))?;
+                Some(Span { start: piece.start - start, ..*piece }).filter(|piece| piece.end() <= size)
+            });
+            let next = next.min_by_key(|piece| (piece.start, std::cmp::Reverse(piece.end())));
+            let scalar = match next {
+                Some(piece) if piece.start == offset => piece.scalar,
+                _ => {
+                    let gap = next.map_or(size, |piece| piece.start) - offset;
+                    unsigned(1 << gap.ilog2().min((offset | 4).trailing_zeros()))?
+                }
+            };
+            let align = (1 << (offset | u32::from(bulk.align)).trailing_zeros()).min(scalar.bytes()) as u8;
+            moves.push(Access { offset: offset as i32, align, ..Access::new(scalar) });
+            offset += scalar.bytes();
+        }
+        for access in moves {
+            let value = match b.function.bits(args[1]).filter(|_| addresses == 1) {
+                Some(byte) => b.constant(access.scalar.ty(), u64::from_le_bytes([byte as u8; 8])),
+                None => b.load(access, args[1]),
+            };
+            b.store(access, args[0], value);
+        }
+        Some(inst)
+    });
+}
+
+/// The same bits as another type of the same size.
+pub fn reinterpret(b: &mut Builder, value: Value, ty: Type) -> Value {
+    if b.ty(value) == ty { value } else { b.unary(Unary::Bitcast, ty, value) }
+}
+
+fn extract(b: &mut Builder, whole: Value, piece: Span, span: Span) -> Value {
+    if piece == span {
+        return whole;
+    }
+    let mut value = whole;
+    if span.start > piece.start {
+        value = b.binary_imm(Binary::LShr, value, (8 * (span.start - piece.start)).into());
+    }
+    if span.scalar.bytes() < 8 && piece.scalar.bytes() == 8 {
+        value = b.unary(Unary::Trunc, Type::I32, value);
+    }
+    let value = reinterpret(b, value, span.scalar.ty());
+    b.narrow(span.scalar, value)
+}
+
+fn insert(b: &mut Builder, whole: Value, piece: Span, span: Span, value: Value) -> Value {
+    let (shift, mask) = (8 * (span.start - piece.start), low_bits(8 * span.scalar.bytes()));
+    let mut value = reinterpret(b, value, Type::I32);
+    if piece.scalar == Scalar::I64 {
+        value = b.unary(Unary::ZExt, Type::I64, value);
+    }
+    let value = b.binary_imm(Binary::And, value, mask as i64);
+    let value = b.binary_imm(Binary::Shl, value, shift.into());
+    let rest = b.binary_imm(Binary::And, whole, !(mask << shift) as i64);
+    b.binary(Binary::Or, rest, value)
+}

@@ -1,0 +1,258 @@
+//! One walk down the dominator tree that propagates constants, applies algebra, numbers values, forwards loads and
+//! decides branches. They feed each other, and a rule's own output goes through the same steps as it is made.
+
+mod compare;
+mod convert;
+mod integer;
+mod memory;
+
+use super::evaluate::evaluate;
+use super::{Context, cleanup};
+use crate::analysis::alias::Aliases;
+use crate::analysis::facts::Facts;
+use crate::analysis::known::Known;
+use crate::analysis::{Cfg, Dominators, Incoming};
+use crate::debug::Loc;
+use crate::edit::Replacements;
+use crate::*;
+use rustc_hash::FxHashMap;
+use std::mem::take;
+
+/// Rules call each other, and this bounds how deeply.
+const MAX_NESTING: u32 = 12;
+
+struct Simplifier<'a> {
+    f: &'a mut Function,
+    module: &'a Module,
+    target: Target,
+    cfg: &'a Cfg,
+    dominators: &'a Dominators,
+    block: Block,
+    loc: Loc,
+    nesting: u32,
+    replacements: Replacements,
+    /// Never too low for a value that existed before the walk. Only profit depends on it.
+    uses: Table<Value, u32>,
+    known: Table<Value, Option<Known>>,
+    facts: Facts,
+    /// The latest of each expression. In pre-order, one that does not dominate a block dominates no later one.
+    expressions: FxHashMap<(Op, Type, Values), (Value, Block)>,
+    memory: memory::Memory<'a>,
+}
+
+pub fn simplify(f: &mut Function, context: &Context) {
+    edit::remove_unreachable(f);
+    let cfg = Cfg::new(f);
+    let dominators = Dominators::new(&cfg);
+    let mut simplifier = Simplifier {
+        module: context.module,
+        target: context.options.target,
+        cfg: &cfg,
+        dominators: &dominators,
+        block: Function::ENTRY,
+        loc: Loc::default(),
+        nesting: 0,
+        replacements: Replacements::default(),
+        uses: f.use_counts(),
+        known: Table::filled(f.values.len(), None),
+        facts: Facts::default(),
+        expressions: FxHashMap::with_capacity_and_hasher(f.values.len() / 2, Default::default()),
+        memory: memory::Memory::new(f, context.module, Aliases::new(f, &cfg, context.module)),
+        f,
+    };
+    simplifier.walk();
+    simplifier.replacements.apply(simplifier.f);
+    super::dead_code::remove_dead_code(f, context.module);
+    cleanup::cleanup(f);
+}
+
+impl Simplifier<'_> {
+    fn walk(&mut self) {
+        let (cfg, dominators) = (self.cfg, self.dominators);
+        let mut marks: Vec<usize> = Vec::new();
+        // The edges known to be taken are only put in place at the end, since `cfg` names edges by position.
+        let mut taken: Table<Block, Option<u32>> = Table::filled(self.f.blocks.len(), None);
+        let mut is_dead = Table::filled(self.f.blocks.len(), false);
+        for &block in &dominators.preorder {
+            if let Some(mark) = marks.drain(dominators.depth[block] as usize..).next() {
+                self.facts.forget_since(mark);
+            }
+            marks.push(self.facts.mark());
+            let is_live =
+                |pred: &&Incoming| !is_dead[pred.block] && taken[pred.block].is_none_or(|it| it == pred.index);
+            let preds: smallvec::SmallVec<[Incoming; 4]> = cfg.preds[block].iter().filter(is_live).copied().collect();
+            if block != Function::ENTRY && preds.iter().all(|pred| dominators.dominates(block, pred.block)) {
+                is_dead[block] = true;
+                continue;
+            }
+            self.block = block;
+            self.enter(&preds);
+            self.memory.enter(block);
+            for inst in take(&mut self.f[block].insts) {
+                self.visit(inst);
+            }
+            taken[block] = self.terminator();
+        }
+        for (block, index) in taken.iter().filter_map(|(block, index)| Some((block, (*index)?))) {
+            let edge = self.f[block].terminator.edges()[index as usize].clone();
+            self.f[block].terminator = Terminator::Jump(edge);
+        }
+    }
+
+    /// Learns what the edges into the block tell.
+    fn enter(&mut self, preds: &[Incoming]) {
+        let block = self.block;
+        if let Some(only) = self.dominators.only_entry(block, preds)
+            && only.block == self.dominators.parent[block]
+        {
+            self.facts.assume_edge(self.f, only);
+        }
+        for index in 0..self.f[block].params.len() {
+            let param = self.f[block].params[index];
+            if block == Function::ENTRY {
+                self.known[param] = self.known_of_parameter(index);
+                continue;
+            }
+            let args = preds.iter().map(|pred| self.replacements.resolve(pred.edge(self.f).args[index]));
+            let mut args = args.filter(|&arg| arg != param);
+            let Some(first) = args.next() else { continue };
+            // With an edge dead, the one value left may not dominate this block in the graph as it still stands.
+            let is_visible = self.f.is_constant(first) || preds.len() == self.cfg.preds[block].len();
+            if is_visible && args.clone().all(|arg| arg == first) {
+                self.replace(param, first);
+            } else {
+                self.known[param] = Some(args.fold(self.known(first), |known, arg| known.union(self.known(arg))));
+            }
+        }
+    }
+
+    fn known_of_parameter(&self, index: usize) -> Option<Known> {
+        let signature = &self.f.signature;
+        match signature.params.get(index) {
+            Some(&AbiType::Scalar(scalar)) if signature.params.len() == self.f.params().len() && scalar.bytes() < 4 => {
+                let is_in_step = signature.params[..index].iter().all(|param| param.size() <= 4);
+                (is_in_step && !signature.returns_aggregate()).then(|| Known::of_scalar(scalar))
+            }
+            _ => None,
+        }
+    }
+
+    fn replace(&mut self, old: Value, new: Value) {
+        self.replacements.insert(old, new);
+        let count = self.uses[old];
+        *self.uses.grown(new, 0) += count;
+    }
+
+    fn visit(&mut self, value: Value) {
+        self.replacements.resolve_args(&mut self.f[value]);
+        self.loc = self.f[value].loc;
+        if let Some(simpler) = self.settle(value) {
+            self.replace(value, simpler);
+        }
+    }
+
+    /// Gives a value that can stand for the instruction, or else appends the instruction to the block.
+    fn settle(&mut self, value: Value) -> Option<Value> {
+        self.memory.aliases.note(self.f, value);
+        self.nesting += 1;
+        let simpler = if self.nesting < MAX_NESTING { self.apply_rules(value) } else { None };
+        self.nesting -= 1;
+        if simpler.is_some() {
+            return simpler;
+        }
+        let known = Known::derive(self.f, self.module, value, |arg| self.known(arg));
+        let Inst { ref op, ty, ref args, flags, .. } = self.f[value];
+        if ty != Type::Void && self.f.effects(self.module, value) == Effects::None {
+            if known.ones == 0 {
+                return Some(self.f.constant(ty, 0));
+            }
+            let mut args = args.clone();
+            if matches!(op, Op::Binary(op) if op.is_commutative()) {
+                args.sort_unstable();
+            }
+            let entry = self.expressions.entry((op.clone(), ty, args)).or_insert((value, self.block));
+            if entry.0 != value && self.dominators.dominates(entry.1, self.block) {
+                let shared = &mut self.f[entry.0].flags;
+                shared.no_signed_wrap &= flags.no_signed_wrap;
+                shared.contract &= flags.contract;
+                return Some(entry.0);
+            }
+            *entry = (value, self.block);
+        }
+        *self.known.grown(value, None) = Some(known);
+        self.f[self.block].insts.push(value);
+        self.record_memory(value);
+        None
+    }
+
+    fn apply_rules(&mut self, value: Value) -> Option<Value> {
+        let inst = &self.f[value];
+        let (ty, flags) = (inst.ty, inst.flags);
+        if let Some(bits) = evaluate(self.f, inst, |arg| self.f.bits(arg)) {
+            return Some(self.f.constant(ty, bits));
+        }
+        match (&inst.op, &inst.args[..]) {
+            (Op::Copy, &[x]) => Some(x),
+            (&Op::Binary(op), &[a, b]) => {
+                let rank = |value: Value| u8::from(self.f.is_constant(value)) + u8::from(self.f.bits(value).is_some());
+                let (a, b) = if op.is_commutative() && rank(a) > rank(b) { (b, a) } else { (a, b) };
+                self.f[value].args.copy_from_slice(&[a, b]);
+                if op.is_float() { self.float_binary(op, flags, a, b) } else { self.integer_binary(op, flags, a, b) }
+            }
+            (&Op::Unary(op), &[x]) => self.unary_rules(op, ty, x),
+            (&Op::Compare(cond), &[a, b]) => self.compare_rules(cond, a, b),
+            (Op::Select, &[condition, a, b]) => self.select_rules(condition, a, b),
+            (Op::Load(_) | Op::Store(_), _) => self.access_rules(value),
+            (Op::MemCopy(_) | Op::MemSet(_), _) => self.bulk_rules(value),
+            _ => None,
+        }
+    }
+
+    fn known(&self, value: Value) -> Known {
+        self.known_within(value, 3)
+    }
+
+    /// A value that the walk has not reached yet, on a back edge, is looked into only so far.
+    fn known_within(&self, value: Value, depth: u32) -> Known {
+        match self.known.get(value) {
+            Some(&Some(known)) => known,
+            _ if depth == 0 => Known::nothing(self.f.ty(value)),
+            _ => Known::derive(self.f, self.module, value, |arg| self.known_within(arg, depth - 1)),
+        }
+    }
+
+    fn has_one_use(&self, value: Value) -> bool {
+        self.uses.get(value).is_none_or(|&count| count <= 1)
+    }
+
+    fn emit(&mut self, op: Op, ty: Type, flags: Flags, args: &[Value]) -> Value {
+        let value = self.f.values.push(Inst { flags, loc: self.loc, ..Inst::new(op, ty, args) });
+        self.settle(value).unwrap_or(value)
+    }
+
+    fn number(&mut self, ty: Type, number: i64) -> Value {
+        self.f.constant(ty, number as u64)
+    }
+
+    fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
+        self.emit(Op::Binary(op), self.f.ty(a), Flags::NONE, &[a, b])
+    }
+
+    fn binary_imm(&mut self, op: Binary, a: Value, number: i64) -> Value {
+        let b = self.number(if op.is_shift() { Type::I32 } else { self.f.ty(a) }, number);
+        self.binary(op, a, b)
+    }
+
+    fn unary(&mut self, op: Unary, ty: Type, x: Value) -> Value {
+        self.emit(Op::Unary(op), ty, Flags::NONE, &[x])
+    }
+
+    fn compare(&mut self, cond: Cond, a: Value, b: Value) -> Value {
+        self.emit(Op::Compare(cond), Type::I32, Flags::NONE, &[a, b])
+    }
+
+    fn compare_imm(&mut self, cond: Cond, a: Value, number: i64) -> Value {
+        let b = self.number(self.f.ty(a), number);
+        self.compare(cond, a, b)
+    }
+}

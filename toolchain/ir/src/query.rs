@@ -1,0 +1,168 @@
+//! Questions about single instructions that many passes ask.
+
+use crate::*;
+
+impl Binary {
+    pub fn is_commutative(self) -> bool {
+        use Binary::*;
+        matches!(self, Add | Mul | And | Or | Xor | SMulHigh | UMulHigh | FAdd | FMul)
+    }
+
+    pub fn is_shift(self) -> bool {
+        matches!(self, Self::Shl | Self::LShr | Self::AShr | Self::RotR)
+    }
+
+    pub fn is_division(self) -> bool {
+        matches!(self, Self::SDiv | Self::UDiv | Self::SRem | Self::URem)
+    }
+
+    pub fn is_float(self) -> bool {
+        self >= Self::FAdd
+    }
+}
+
+impl Op {
+    /// Whether its result depends on its arguments alone, so that it may be moved, repeated or dropped.
+    #[inline]
+    pub fn is_arithmetic(&self) -> bool {
+        matches!(self, Self::Unary(_) | Self::Binary(_) | Self::Compare(_) | Self::Fma | Self::Select | Self::Copy)
+    }
+}
+
+impl Function {
+    /// What `inst` may do to memory and the outside world.
+    #[inline]
+    pub fn effects(&self, module: &Module, inst: Value) -> Effects {
+        match &self[inst].op {
+            Op::Load(access) if !access.volatile => Effects::Reads,
+            Op::Call(call) => self.call_effects(module, inst, call),
+            Op::Asm(asm) if asm.volatile || touches_memory(asm) => Effects::Any,
+            Op::Target(target) => target.effects,
+            Op::Load(_) | Op::Store(_) | Op::MemCopy(_) | Op::MemSet(_) | Op::Fence(_) => Effects::Any,
+            Op::AtomicRmw(..) | Op::CompareExchange(..) | Op::Alloca | Op::StackSave | Op::StackRestore => Effects::Any,
+            _ => Effects::None,
+        }
+    }
+
+    fn call_effects(&self, module: &Module, inst: Value, call: &Call) -> Effects {
+        let effects = self.callee(inst).map_or(call.effects, |callee| call.effects.min(module[callee].effects));
+        if call.signature.returns_aggregate() || call.returns_twice {
+            Effects::Any
+        } else if call.signature.params.iter().any(|param| matches!(param, AbiType::Aggregate(_))) {
+            effects.max(Effects::Reads)
+        } else {
+            effects
+        }
+    }
+
+    /// Whether `inst` may change what a load gives.
+    #[inline]
+    pub(crate) fn writes(&self, module: &Module, inst: Value) -> bool {
+        match &self[inst].op {
+            Op::Load(_) => false,
+            Op::Asm(asm) => touches_memory(asm),
+            _ => self.effects(module, inst) == Effects::Any,
+        }
+    }
+
+    /// The operands of `value`, if it is the operation `op`.
+    #[inline]
+    pub fn as_binary(&self, value: Value, op: Binary) -> Option<(Value, Value)> {
+        matches!(self[value].op, Op::Binary(own) if own == op).then(|| (self[value].args[0], self[value].args[1]))
+    }
+
+    /// The operands of `value`, if it is the operation `op` with a number on the right.
+    #[inline]
+    pub fn as_binary_imm(&self, value: Value, op: Binary) -> Option<(Value, i64)> {
+        self.as_binary(value, op).and_then(|(a, b)| Some((a, self.int(b)?)))
+    }
+
+    #[inline]
+    pub fn as_unary(&self, value: Value, op: Unary) -> Option<Value> {
+        matches!(self[value].op, Op::Unary(own) if own == op).then(|| self[value].args[0])
+    }
+
+    #[inline]
+    pub fn as_compare(&self, value: Value) -> Option<(Cond, Value, Value)> {
+        if let Op::Compare(cond) = self[value].op {
+            Some((cond, self[value].args[0], self[value].args[1]))
+        } else {
+            None
+        }
+    }
+
+    pub(crate) fn is_constant(&self, value: Value) -> bool {
+        self[value].op.is_constant()
+    }
+
+    /// Whether it must stay as written: it is naked, or control can come back into it by `longjmp`.
+    pub(crate) fn is_frozen(&self) -> bool {
+        self.attributes.naked || self.insts().any(|inst| matches!(&self[inst].op, Op::Call(call) if call.returns_twice))
+    }
+
+    /// Roughly how many machine instructions `inst` takes.
+    pub(crate) fn size_of(&self, inst: Value) -> u32 {
+        let Inst { op, ty, args, .. } = &self[inst];
+        let is_wide = ty.bytes() == 8 || args.iter().any(|&arg| self.ty(arg).bytes() == 8);
+        match op {
+            Op::Call(_) | Op::MemCopy(_) | Op::MemSet(_) => 1 + args.len() as u32,
+            Op::Asm(asm) => 1 + asm.template.matches(['\n', ';']).count() as u32,
+            Op::Result(_) | Op::Expect(_) | Op::IsConstant | Op::Unary(Unary::Trunc | Unary::Bitcast) => 0,
+            Op::Compare(cond) if !cond.is_float() && !is_wide => 0,
+            Op::Load(_) | Op::Store(_) if is_wide => 2,
+            Op::Select => 3,
+            _ if is_wide => 4,
+            _ => 1,
+        }
+    }
+
+    pub(crate) fn size_of_block(&self, block: Block) -> u32 {
+        let terminator = match &self[block].terminator {
+            Terminator::Switch { cases, .. } => 4 + cases.len() as u32,
+            Terminator::Branch { .. } | Terminator::IndirectJump { .. } => 1,
+            _ => 0,
+        };
+        terminator + self[block].insts.iter().map(|&inst| self.size_of(inst)).sum::<u32>()
+    }
+
+    pub(crate) fn size(&self) -> u32 {
+        self.blocks.keys().map(|block| self.size_of_block(block)).sum()
+    }
+
+    /// Whether `block` may be copied. An `asm` of several lines may well define a label.
+    pub(crate) fn can_copy(&self, block: Block) -> bool {
+        let has_label = |&inst: &Value| matches!(&self[inst].op, Op::Asm(asm) if asm.template.contains(':'));
+        !matches!(self[block].terminator, Terminator::IndirectJump { .. }) && !self[block].insts.iter().any(has_label)
+    }
+
+    /// The block of each parameter and instruction.
+    pub fn homes(&self) -> Table<Value, Option<Block>> {
+        let mut homes = Table::filled(self.values.len(), None);
+        for (block, data) in self.blocks.iter() {
+            data.params.iter().chain(&data.insts).for_each(|&value| homes[value] = Some(block));
+        }
+        homes
+    }
+}
+
+impl Terminator {
+    /// The index of the edge that a branch or switch takes if its operand is `bits`.
+    pub fn edge_for(&self, bits: u64) -> Option<usize> {
+        match self {
+            Self::Branch { .. } => Some(usize::from(bits == 0)),
+            Self::Switch { cases, .. } => {
+                Some(cases.binary_search_by_key(&bits, |case| case.0).map_or(0, |found| cases[found].1 as usize))
+            }
+            _ => None,
+        }
+    }
+}
+
+fn touches_memory(asm: &InlineAsm) -> bool {
+    asm.clobbers_memory || asm.operands.iter().any(|operand| operand.kind == AsmOperandKind::Memory)
+}
+
+/// Whether a number fits the immediate of a load, a store or an `addi`.
+pub(crate) fn is_small(number: i64) -> bool {
+    (-2048..2048).contains(&number)
+}

@@ -1,0 +1,179 @@
+//! Turns variables into values, by the method of Cytron and others, pruned by liveness.
+//!
+//! This serves the promotion of C's variables, and also every pass that copies blocks or merges values: such a pass
+//! keeps the values in variables while it works, and so need not know where parameters belong.
+
+use crate::analysis::{Cfg, Dominators};
+use crate::edit::{self, Replacements};
+use crate::entity::entity;
+use crate::*;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+use std::mem::take;
+
+entity!(Variable);
+
+/// Slots that are only ever read and written whole.
+#[derive(Default)]
+pub struct Variables {
+    addresses: Table<Variable, (Value, Type)>,
+    by_address: Table<Value, Option<Variable>>,
+}
+
+impl Variables {
+    pub fn add(&mut self, f: &mut Function, ty: Type) -> Variable {
+        let slot = f.add_slot(ty.bytes(), ty.bytes());
+        let address = f.intern(Op::SlotAddr(slot, 0), Type::I32);
+        let variable = self.addresses.push((address, ty));
+        *self.by_address.grown(address, None) = Some(variable);
+        variable
+    }
+
+    /// An instruction, not yet in a block, that reads `variable`.
+    pub fn read(&self, f: &mut Function, variable: Variable) -> Value {
+        let (address, ty) = self.addresses[variable];
+        f.values.push(Inst::new(Op::Load(Access::new(Scalar::of(ty))), ty, &[address]))
+    }
+
+    /// An instruction, not yet in a block, that sets `variable`.
+    pub fn write(&self, f: &mut Function, variable: Variable, value: Value) -> Value {
+        let (address, ty) = self.addresses[variable];
+        f.values.push(Inst::new(Op::Store(Access::new(Scalar::of(ty))), Type::Void, &[address, value]))
+    }
+
+    /// The variable that `inst` reads or writes.
+    pub fn accessed(&self, f: &Function, inst: Value) -> Option<Variable> {
+        matches!(f[inst].op, Op::Load(_) | Op::Store(_)).then(|| *self.by_address.get(f[inst].args[0])?).flatten()
+    }
+
+    /// Carries in variables the values that leave a region. `region` gives the region that a block is in, if any. Each
+    /// region can then be copied.
+    pub fn demote(&mut self, f: &mut Function, region: impl Fn(Block) -> Option<u32>) {
+        let homes = f.homes();
+        let mut demoted: FxHashMap<Value, Variable> = FxHashMap::default();
+        let mut writes = Vec::new();
+        for block in f.blocks.keys() {
+            let own = region(block);
+            let mut reads: Vec<Value> = Vec::new();
+            let mut local = FxHashMap::default();
+            let mut map = |f: &mut Function, value: Value| {
+                let Some(home) = homes[value].filter(|&home| region(home).is_some_and(|home| Some(home) != own)) else {
+                    return value;
+                };
+                *local.entry(value).or_insert_with(|| {
+                    let variable = *demoted.entry(value).or_insert_with(|| {
+                        let variable = self.add(f, f.ty(value));
+                        writes.push((home, self.write(f, variable, value)));
+                        variable
+                    });
+                    reads.push(self.read(f, variable));
+                    reads[reads.len() - 1]
+                })
+            };
+            let (insts, mut terminator) = (take(&mut f[block].insts), take(&mut f[block].terminator));
+            for &inst in &insts {
+                for index in 0..f[inst].args.len() {
+                    f[inst].args[index] = map(f, f[inst].args[index]);
+                }
+            }
+            terminator.map_uses(|value| map(f, value));
+            f[block].terminator = terminator;
+            f[block].insts = if reads.is_empty() { insts } else { [reads, insts].concat() };
+        }
+        writes.into_iter().for_each(|(block, write)| f[block].insts.push(write));
+    }
+
+    /// Replaces all reads and writes. A variable that was never written reads as zero.
+    pub fn promote(self, f: &mut Function) {
+        if self.addresses.is_empty() {
+            return;
+        }
+        edit::remove_unreachable(f);
+        let cfg = Cfg::new(f);
+        let dominators = Dominators::new(&cfg);
+        let merges = self.place_params(f, &cfg, &dominators);
+        let mut current: Table<Variable, Value> = self.addresses.values().map(|&(_, ty)| f.constant(ty, 0)).collect();
+        let mut undo: Vec<(Variable, Value)> = Vec::new();
+        let mut marks: Vec<usize> = Vec::new();
+        let mut replacements = Replacements::default();
+        for &block in &dominators.preorder {
+            if let Some(mark) = marks.drain(dominators.depth[block] as usize..).next() {
+                undo.drain(mark..).rev().for_each(|(variable, value)| current[variable] = value);
+            }
+            marks.push(undo.len());
+            for &(variable, param) in &merges[block] {
+                undo.push((variable, std::mem::replace(&mut current[variable], param)));
+            }
+            let mut insts = take(&mut f[block].insts);
+            insts.retain(|&inst| {
+                let Some(variable) = self.accessed(f, inst) else { return true };
+                match f[inst].args.get(1) {
+                    Some(&value) => undo.push((variable, std::mem::replace(&mut current[variable], value))),
+                    None => replacements.insert(inst, current[variable]),
+                }
+                false
+            });
+            f[block].insts = insts;
+            for edge in f[block].terminator.edges_mut() {
+                edge.args.extend(merges[edge.block].iter().map(|&(variable, _)| current[variable]));
+            }
+        }
+        replacements.apply(f);
+    }
+
+    /// Adds a parameter wherever different writes of a live variable meet.
+    fn place_params(
+        &self,
+        f: &mut Function,
+        cfg: &Cfg,
+        dominators: &Dominators,
+    ) -> Table<Block, Vec<(Variable, Value)>> {
+        type Blocks = SmallVec<[Block; 4]>;
+        let mut writers: Table<Variable, Blocks> = Table::filled(self.addresses.len(), Blocks::new());
+        let mut readers = writers.clone();
+        let mut frontier: Table<Block, Blocks> = Table::filled(f.blocks.len(), Blocks::new());
+        for &block in &cfg.order {
+            for &inst in &f[block].insts {
+                if let Some(variable) = self.accessed(f, inst).filter(|&it| writers[it].last() != Some(&block)) {
+                    let list = if f.ty(inst) == Type::Void { &mut writers } else { &mut readers };
+                    list[variable].push(block);
+                }
+            }
+            for pred in &cfg.preds[block] {
+                let mut runner = pred.block;
+                while runner != dominators.parent[block] && frontier[runner].last() != Some(&block) {
+                    frontier[runner].push(block);
+                    runner = dominators.parent[runner];
+                }
+            }
+        }
+        let mut merges = Table::filled(f.blocks.len(), Vec::new());
+        let mut writes = Table::filled(f.blocks.len(), None);
+        let (mut live, mut seen) = (writes.clone(), writes.clone());
+        for variable in self.addresses.keys() {
+            if let [only] = writers[variable][..]
+                && readers[variable].iter().all(|&reader| reader != only && dominators.dominates(only, reader))
+            {
+                continue;
+            }
+            let stamp = Some(variable);
+            writers[variable].iter().for_each(|&block| writes[block] = stamp);
+            let mut work = take(&mut readers[variable]);
+            while let Some(block) = work.pop() {
+                if std::mem::replace(&mut live[block], stamp) != stamp {
+                    work.extend(cfg.preds[block].iter().map(|pred| pred.block).filter(|&pred| writes[pred] != stamp));
+                }
+            }
+            let mut work = take(&mut writers[variable]);
+            while let Some(block) = work.pop() {
+                for &merge in &frontier[block] {
+                    if live[merge] == stamp && std::mem::replace(&mut seen[merge], stamp) != stamp {
+                        merges[merge].push((variable, f.add_param(merge, self.addresses[variable].1)));
+                        work.push(merge);
+                    }
+                }
+            }
+        }
+        merges
+    }
+}
