@@ -3,6 +3,7 @@
 //! A [`Module`] is a list of [`Symbol`]s, some of which are [`Function`]s. The front end writes each with a
 //! [`Builder`], keeping every variable in a stack [`Slot`]; the passes promote them to values.
 
+#![allow(dead_code)]
 pub mod analysis;
 mod builder;
 pub mod debug;

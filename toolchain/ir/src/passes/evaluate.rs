@@ -102,7 +102,9 @@ fn float_binary(op: Binary, ty: Type, a: u64, b: u64) -> Option<u64> {
         Binary::FMul => finite(ty, x * y),
         Binary::FDiv => finite(ty, x / y),
         Binary::CopySign => Some(a & !sign_bit(ty) | b & sign_bit(ty)),
-        Binary::FMin | Binary::FMax if x < y || x > y => Some(if (x < y) == (op == Binary::FMin) { a } else { b }),
+        Binary::FMin | Binary::FMax if x.partial_cmp(&y).is_some_and(|order| order.is_ne()) => {
+            Some(if (x < y) == (op == Binary::FMin) { a } else { b })
+        }
         _ => None,
     }
 }
