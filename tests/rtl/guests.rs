@@ -1,0 +1,139 @@
+//! The programs that the RTL and tickrv both run, as flat images for the benches.
+
+use std::fs;
+use std::path::Path;
+
+use tickrv_testkit::cache::{cached, fingerprint};
+use tickrv_testkit::{Program, Runtime, Sandbox, Target, oracles, programs, repository};
+
+use crate::random::{self, FloatDivision, Mix};
+use crate::rtl::{Design, folder};
+
+/// Where every core starts, as in benches/bench_pkg.sv. Ibex can start only 0x80 past a 256-byte boundary.
+pub const RESET_ADDRESS: u32 = 0x7fff_ff80;
+const PROGRAM_ADDRESS: u32 = 0x8000_0000;
+
+pub struct Guest {
+    pub name: String,
+    /// From the reset address on.
+    pub image: Vec<u8>,
+}
+
+/// How a C program is built.
+#[derive(Clone, Copy, Debug)]
+pub struct Build {
+    pub compressed: bool,
+    pub level: &'static str,
+    /// Cycles between timer interrupts, if there are any.
+    pub timer_period: Option<u32>,
+}
+
+pub const PLAIN: Build = Build { compressed: false, level: "-O2", timer_period: None };
+pub const COMPRESSED: Build = Build { compressed: true, ..PLAIN };
+
+fn own(name: &str) -> Program {
+    Program::new(name, [folder().join(format!("guest/{name}.c"))])
+}
+
+pub fn nbody(bodies: u32) -> Program {
+    let kernel = repository().join("firmware/nbody");
+    let mut program = own("nbody").define(format!("BODIES={bodies}"));
+    program.sources.push(kernel.join("gravity.c"));
+    program.include(kernel)
+}
+
+pub fn libm(points: u32) -> Program {
+    own("libm").define(format!("POINTS={points}"))
+}
+
+pub fn float_latency(cases: u32) -> Program {
+    own("float_latency").define(format!("CASES={cases}"))
+}
+
+pub fn traps() -> Program {
+    own("traps")
+}
+
+pub fn sleeper() -> Program {
+    own("sleeper")
+}
+
+/// Every workload that `design` can run, each at a size that takes the RTL a few seconds at most.
+pub fn workloads(design: Design) -> Vec<Program> {
+    let mut all = vec![nbody(16), programs::coremark(1), programs::dhrystone(50), libm(12)];
+    all.extend(programs::riscv_tests_benchmarks());
+    // PicoRV32 halts at a trap.
+    all.extend((design != Design::Picorv32).then(traps));
+    all
+}
+
+impl Design {
+    /// Ibex has only `mcycle`, and PicoRV32 only `cycle`.
+    fn counter(self) -> u16 {
+        if self == Self::Picorv32 { 0xc00 } else { 0xb00 }
+    }
+
+    pub fn has_compressed(self) -> bool {
+        self != Self::Picorv32
+    }
+
+    /// The boot code: a jump to the program, which on CV32E40P first lets the counters run.
+    fn boot_code(self) -> Vec<u8> {
+        let start_counters = 0x3200_5073; // csrwi mcountinhibit, 0
+        let mut words: Vec<u32> = if self == Self::Cv32e40p { vec![start_counters] } else { vec![] };
+        let distance = PROGRAM_ADDRESS - RESET_ADDRESS - 4 * words.len() as u32;
+        words.push(distance << 20 | 0x6f); // j
+        words.resize(((PROGRAM_ADDRESS - RESET_ADDRESS) / 4) as usize, 0);
+        words.into_iter().flat_map(u32::to_le_bytes).collect()
+    }
+}
+
+impl Guest {
+    fn new(name: String, design: Design, flat: &Path) -> Self {
+        Self { name, image: [design.boot_code(), fs::read(flat).unwrap()].concat() }
+    }
+
+    /// `program`, printing the cycle counter before and after its `main`.
+    pub fn compiled(design: Design, program: &Program, build: Build) -> Self {
+        // GCC's compressed libraries are those for A as well, but nothing here calls for an atomic.
+        let march = match (design == Design::Cv32e40p, build.compressed) {
+            (true, true) => "rv32imafc",
+            (true, false) => "rv32imf",
+            (false, true) => "rv32imac",
+            (false, false) => "rv32im",
+        };
+        let mut program = program.clone().define(format!("COUNTER={}", design.counter()));
+        program.sources.push(folder().join("guest/timed.c"));
+        program.defines.extend(build.timer_period.map(|period| format!("TIMER_PERIOD={period}")));
+        let elf = program.build(&Target::guest(march, Runtime::Virt), &[build.level, "-Wl,--wrap=main"]);
+        let flat = cached("flat", fingerprint(&elf), |folder| flatten(&elf, folder));
+        let timer = build.timer_period.map_or(String::new(), |period| format!(", interrupted every {period} cycles"));
+        Self::new(format!("{} {march} {}{timer}", program.name, build.level), design, &flat.join("image.bin"))
+    }
+
+    /// A random program with all that `design` can run; `fdiv` and `fsqrt` only on request.
+    pub fn random(design: Design, seed: u64, float_division: FloatDivision) -> Self {
+        let mix = Mix {
+            compressed: design.has_compressed() && seed % 3 > 0,
+            system: design != Design::Picorv32,
+            access_faults: design == Design::Ibex,
+            floats: design == Design::Cv32e40p,
+            float_division,
+            counter: design.counter(),
+        };
+        let source = random::program(seed, mix);
+        let flat = cached("random", &source, |folder| {
+            let sandbox = Sandbox::new();
+            flatten(&sandbox.assemble("random.elf", PROGRAM_ADDRESS, &source), folder);
+        });
+        Self::new(
+            format!("random program {seed} (float division: {float_division:?})"),
+            design,
+            &flat.join("image.bin"),
+        )
+    }
+}
+
+fn flatten(elf: &Path, folder: &Path) {
+    oracles::gnu("objcopy").args(["-O", "binary"]).arg(elf).arg(folder.join("image.bin")).succeed();
+}

@@ -1,0 +1,212 @@
+//! The cores' RTL under Verilator: building each bench, and running an image on it.
+
+use std::ffi::OsStr;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use tickrv_testkit::cache::{cached, fingerprint};
+use tickrv_testkit::{Command, oracles, packages, repository};
+
+const TIME_LIMIT: Duration = Duration::from_secs(1800);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Design {
+    Cv32e40p,
+    Ibex,
+    Picorv32,
+}
+
+/// A design with its parameters, and the core file that claims to describe it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Rtl {
+    pub design: Design,
+    pub parameters: &'static str,
+    /// A built-in core, or a file in this repository.
+    pub core: &'static str,
+}
+
+pub const CV32E40P: Rtl = Rtl { design: Design::Cv32e40p, parameters: ".FPU(1)", core: "cv32e40p" };
+pub const IBEX: Rtl = Rtl { design: Design::Ibex, parameters: "", core: "ibex" };
+pub const PICORV32: Rtl =
+    Rtl { design: Design::Picorv32, parameters: ".ENABLE_MUL(1),.ENABLE_DIV(1),.BARREL_SHIFTER(1)", core: "picorv32" };
+
+pub const CORES: [Rtl; 3] = [CV32E40P, IBEX, PICORV32];
+
+/// The size of the bench's memory.
+pub const MEMORY_BYTES: u32 = 4 << 20;
+
+/// The wait states of the first `slow_bytes` of the bench's memory. The rest has none.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Waits {
+    pub fetch: u8,
+    pub data: u8,
+    pub slow_bytes: u32,
+}
+
+impl Waits {
+    pub const NONE: Self = Self::everywhere(0, 0);
+
+    const fn everywhere(fetch: u8, data: u8) -> Self {
+        Self { fetch, data, slow_bytes: MEMORY_BYTES }
+    }
+}
+
+pub const WAITS: [Waits; 4] =
+    [Waits::everywhere(0, 1), Waits::everywhere(0, 3), Waits::everywhere(1, 1), Waits::everywhere(3, 3)];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Event {
+    /// An instruction begins to execute, so many cycles after the first did.
+    Start { pc: u32, cycle: u32 },
+    /// Registers from 32 on are floats. Results come out of order, and some after values that are only half made.
+    Write { register: u8, value: u32 },
+}
+
+/// What a whole run comes to, on the RTL or on tickrv.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Totals {
+    pub status: u64,
+    pub output: String,
+    pub cycles: u64,
+}
+
+/// In a packed trace, the tag of a start. Any other is a register.
+const START: u8 = u8::MAX;
+
+pub fn folder() -> PathBuf {
+    repository().join("tests/rtl")
+}
+
+/// Builds `Vbench` in the folder `built`, with the top module `bench`. Our own files must draw no warning.
+pub fn verilate(built: &Path, design: Design, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) {
+    // The wrappers leave unused ports open, and each is a module `hart` in a file named for its core.
+    let waived =
+        ["BLKANDNBLK", "PINMISSING", "UNUSEDSIGNAL", "DECLFILENAME", "TIMESCALEMOD", "UNOPTFLAT", "SYNCASYNCNET"];
+    let ours = folder().join("benches");
+    let outcome = Command::new("verilator")
+        .args(["--cc", "--exe", "--build", "-O3", "--no-timing", "--Mdir", ".", "--top-module", "bench"])
+        .args(["-MAKEFLAGS", "OPT_FAST=-O1", "-Wall", "-Wno-fatal"])
+        .args(waived.map(|warning| format!("-Wno-{warning}")))
+        .arg(ours.join("main.cpp"))
+        .args(design.arguments())
+        .args(arguments)
+        .dir(built)
+        .time_limit(TIME_LIMIT)
+        .succeed();
+    let (messages, ours) = (outcome.stderr(), format!(": {}", ours.display()));
+    let warnings: Vec<&str> = messages.lines().filter(|line| line.starts_with('%') && line.contains(&ours)).collect();
+    assert!(warnings.is_empty(), "{}", warnings.join("\n"));
+}
+
+impl Design {
+    pub fn package(self) -> PathBuf {
+        match self {
+            Self::Cv32e40p => packages::cv32e40p(),
+            Self::Ibex => packages::ibex(),
+            Self::Picorv32 => packages::picorv32(),
+        }
+    }
+
+    /// What Verilator must be told to find the design, unmodified.
+    fn arguments(self) -> Vec<String> {
+        let package = self.package();
+        let path = |name: &str| package.join(name).display().to_string();
+        match self {
+            Self::Cv32e40p => {
+                let manifest = fs::read_to_string(path("cv32e40p_fpu_manifest.flist")).unwrap();
+                let wanted =
+                    |line: &&str| line.contains("${") && !line.contains("tb_wrapper") && !line.contains("tracer");
+                manifest.lines().filter(wanted).map(|line| line.replace("${DESIGN_RTL_DIR}", &path("rtl"))).collect()
+            }
+            Self::Ibex => {
+                let (wrappers, primitives) = ("dv/uvm/core_ibex/common/prim", "vendor/lowrisc_ip/ip/prim/rtl");
+                let (generic, macros) = ("vendor/lowrisc_ip/ip/prim_generic/rtl", "vendor/lowrisc_ip/dv/sv/dv_utils");
+                let folders = ["rtl", wrappers, primitives, generic, macros].map(|name| format!("-I{}", path(name)));
+                let names = ["ram_1p", "ram_2p", "secded", "util", "mubi", "count", "cipher"];
+                let packages = names.map(|name| path(&format!("{primitives}/prim_{name}_pkg.sv")));
+                let rest = [path(&format!("{wrappers}/prim_pkg.sv")), path("rtl/ibex_pkg.sv"), "-DSYNTHESIS".into()];
+                folders.into_iter().chain(packages).chain(rest).collect()
+            }
+            Self::Picorv32 => vec![path("picorv32.v")],
+        }
+    }
+}
+
+impl Rtl {
+    fn bench(&self) -> PathBuf {
+        let name = format!("{:?}", self.design).to_lowercase();
+        let files = ["bench_pkg", "bench", "answers", &name].map(|file| folder().join(format!("benches/{file}.sv")));
+        let sources = (files.each_ref().map(|file| fingerprint(file)), fingerprint(&self.design.package()));
+        let key =
+            (sources, self.parameters, fingerprint(&folder().join("benches/main.cpp")), oracles::version("verilator"));
+        let built = cached(&format!("bench-{name}"), key, |built| {
+            let parameters = format!("-DPARAMETERS={}", self.parameters);
+            verilate(built, self.design, files.iter().map(|file| file.as_os_str()).chain([parameters.as_ref()]));
+        });
+        built.join("Vbench")
+    }
+
+    /// The bench, set to run `image` in `folder`.
+    pub fn command(&self, image: &[u8], waits: Waits, folder: &Path) -> Command {
+        fs::write(folder.join("image.hex"), hex_words(image)).unwrap();
+        Command::new(self.bench())
+            .args(["+image=image.hex", &format!("+fetch_wait={}", waits.fetch), &format!("+data_wait={}", waits.data)])
+            .arg(format!("+slow_bytes={}", waits.slow_bytes))
+            .dir(folder)
+            .time_limit(TIME_LIMIT)
+    }
+
+    /// Runs an image that begins at the reset address, or recalls having done so.
+    pub fn run(&self, image: &[u8], waits: Waits) -> Run {
+        Run(cached("rtl-run", (fingerprint(&self.bench()), image, waits), |folder| {
+            let outcome = self.command(image, waits, folder).arg("+trace=trace.txt").succeed();
+            fs::write(folder.join("output"), outcome.stdout()).unwrap();
+            fs::write(folder.join("trace"), pack(&fs::read_to_string(folder.join("trace.txt")).unwrap())).unwrap();
+            fs::remove_file(folder.join("trace.txt")).unwrap();
+        }))
+    }
+}
+
+/// For `$readmemh`.
+pub fn hex_words(image: &[u8]) -> String {
+    let word = |bytes: &[u8]| bytes.iter().rfold(0, |word, &byte| word << 8 | u32::from(byte));
+    image.chunks(4).map(|bytes| format!("{:x}\n", word(bytes))).collect()
+}
+
+/// Nine bytes an event: a tag and two words.
+fn pack(trace: &str) -> Vec<u8> {
+    let event = |line: &str| {
+        let (first, second) = line[2..].split_once(' ').unwrap();
+        let [first, second] = [first, second].map(|field| u32::from_str_radix(field, 16).unwrap());
+        let tag = if line.starts_with('s') { START } else { first as u8 };
+        [tag].into_iter().chain(first.to_le_bytes()).chain(second.to_le_bytes())
+    };
+    trace.lines().flat_map(event).collect()
+}
+
+fn totals(stdout: &str) -> Totals {
+    let (output, ending) = stdout.rsplit_once("\nend ").expect("the bench's last line");
+    let numbers: Vec<u64> = ending.split_whitespace().map_while(|field| field.parse().ok()).collect();
+    Totals { status: numbers[0], output: output.to_owned(), cycles: numbers[2] }
+}
+
+/// A finished run, in the cache.
+pub struct Run(PathBuf);
+
+impl Run {
+    pub fn totals(&self) -> Totals {
+        totals(&fs::read_to_string(self.0.join("output")).unwrap())
+    }
+
+    pub fn events(&self) -> Vec<Event> {
+        let event = |bytes: &[u8]| {
+            let [first, second] = [1, 5].map(|at| u32::from_le_bytes(bytes[at..at + 4].try_into().unwrap()));
+            match bytes[0] {
+                START => Event::Start { pc: first, cycle: second },
+                register => Event::Write { register, value: second },
+            }
+        };
+        fs::read(self.0.join("trace")).unwrap().chunks_exact(9).map(event).collect()
+    }
+}
