@@ -44,6 +44,7 @@ impl Case {
     /// The bench, as a machine file.
     fn machine_file(&self) -> String {
         let Waits { fetch, data, slow_bytes } = self.waits;
+        let waits = format!("fetch_wait = {fetch}, data_wait = {data}");
         let counters_inhibited = self.rtl.design == Design::Cv32e40p;
         let (fast, fast_bytes) = (RESET_ADDRESS + slow_bytes, MEMORY_BYTES - slow_bytes);
         let rest = format!("{{ name = 'fast', base = {fast}, size = {fast_bytes} }}");
@@ -53,7 +54,7 @@ impl Case {
             reset = {{ pc = {RESET_ADDRESS} }}
             quirks = {{ counters_inhibited = {counters_inhibited}, mcycle_stops_in_wfi = true }}
             memory = [
-                {{ name = 'slow', base = {RESET_ADDRESS}, size = {slow_bytes}, fetch_wait = {fetch}, data_wait = {data} }},
+                {{ name = 'slow', base = {RESET_ADDRESS}, size = {slow_bytes}, {waits} }},
                 {rest}
             ]
             device = [
@@ -144,7 +145,7 @@ impl Case {
         if let Some(difference) = self.first_difference(self.core()) {
             return Err(format!("{self}: {difference}"));
         }
-        // The bench's total leaves out the wait for the first instruction, and takes in that for the one after the last.
+        // The bench's total leaves out the wait for the first instruction, and has that for one after the last.
         self.check_totals(|got, expected| got.abs_diff(expected) <= 2 * u64::from(self.waits.fetch))
     }
 

@@ -114,7 +114,7 @@ impl Guest {
     /// A random program with all that `design` can run; `fdiv` and `fsqrt` only on request.
     pub fn random(design: Design, seed: u64, float_division: FloatDivision) -> Self {
         let mix = Mix {
-            compressed: design.has_compressed() && seed % 3 > 0,
+            compressed: design.has_compressed() && !seed.is_multiple_of(3),
             system: design != Design::Picorv32,
             access_faults: design == Design::Ibex,
             floats: design == Design::Cv32e40p,

@@ -36,7 +36,7 @@ const DATA_WORDS: u32 = 17;
 const FLOAT_WORDS: u32 = 32;
 
 // sp points at data, s0 at a word that points at itself, and s2 at `spill`. s1 and ra hold jump targets, s3 counts the
-// rounds, and t5 is the trap handler's. t6 takes counter readings, which nothing uses: the path does not depend on time.
+// rounds, and t5 is the trap handler's. t6 takes counter readings, which nothing uses, so no branch depends on time.
 const INTEGERS: [&str; 7] = ["a0", "a1", "a2", "a3", "a4", "t0", "zero"];
 const FLOATS: [&str; 6] = ["fa0", "fa1", "fa2", "fa3", "ft0", "ft1"];
 

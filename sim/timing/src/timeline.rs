@@ -257,7 +257,7 @@ impl<'a> Timeline<'a> {
         if outcome.trapped || drains(class) {
             self.wait_until(self.answer, Cause::MemoryWait);
             over = over.max(self.answer + cycles - 1);
-            // An unknown opcode leaves the execute stage idle, and its trap waits a cycle for a sign of life from there.
+            // An unknown opcode leaves the execute stage idle, and its trap waits a cycle for any work there.
             let alive = self.operations().any(|(unit, operation)| unit.shares_write_port && operation.finish == first);
             over -= Time::from(class == Class::Illegal && alive && over > self.now);
         } else if let Some(unit) = unit {

@@ -32,5 +32,5 @@ module prim_ram_2p #(
     input prim_ram_2p_pkg::ram_2p_cfg_t cfg_i,
     output logic [Width-1:0] a_rdata_o, b_rdata_o
 );
-  prim_generic_ram_2p #(.Width(Width), .Depth(Depth), .DataBitsPerMask(DataBitsPerMask)) generic (.*);
+  prim_generic_ram_2p #(Width, Depth, DataBitsPerMask, MemInitFile) generic (.*);
 endmodule

@@ -58,8 +58,10 @@ fn every_step_takes_time_whatever_the_core_and_the_memory() {
         let core = described(&format!(
             "pipeline = {{ decode_stage = {a}, write_back_stage = {b} }}
             cycles = {{ alu = {alu}, jump = {jump}, load = {load}, div = 'rs1', fdiv = 'rs1' }}
-            hazards = {{ result_delay = {{ alu = 6 }}, load_overwrite = {c}, early_jump_source = {d}, stale_decode = {e} }}
-            unit = [{{ classes = ['fdiv'], blocks_decode = ['csr'], shares_write_port = {f}, reruns_behind_memory = {g} }}]
+            [hazards]
+            result_delay = {{ alu = 6 }}\nload_overwrite = {c}\nearly_jump_source = {d}\nstale_decode = {e}
+            [[unit]]
+            classes = ['fdiv']\nblocks_decode = ['csr']\nshares_write_port = {f}\nreruns_behind_memory = {g}
             [fetch]\n{fetch}"
         ));
         let mut pipeline = Pipeline::default();
