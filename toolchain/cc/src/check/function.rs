@@ -1,0 +1,203 @@
+//! Function definitions (C17 6.9.1), and the labels and guards of a body.
+
+use rustc_hash::FxHashMap;
+
+use super::declaration::Entity;
+use super::declarator::{Declared, Prototype};
+use super::{Checker, Meaning};
+use crate::context::Result;
+use crate::names::{Name, Scoped};
+use crate::source::Span;
+use crate::syntax::{Declaration, Derivation, FunctionDefinition, Identifier, StorageClass};
+use crate::tree::*;
+use crate::types::{FunctionType, Type};
+
+pub struct FunctionState {
+    pub name: Name,
+    pub result: Type,
+    pub is_variadic: bool,
+    labels: FxHashMap<Name, LabelId>,
+    /// Those declared with `__label__`.
+    pub local_labels: Scoped<LabelId>,
+    /// Each use of a named label, with the guard around it if it is a jump.
+    label_uses: Vec<(LabelId, Identifier, Option<GuardId>)>,
+    pub guard: GuardId,
+    pub break_label: Option<LabelId>,
+    pub continue_label: Option<LabelId>,
+    /// The open `switch`es, each with the guard around it.
+    pub switches: Vec<(Switch, GuardId)>,
+    pub calls_alloca: bool,
+}
+
+impl Checker<'_> {
+    /// Only for what the grammar confines to a function's body.
+    pub(super) fn state(&mut self) -> &mut FunctionState {
+        self.function.as_mut().expect("statements lie in functions")
+    }
+
+    pub(super) fn require_function(&mut self, span: Span, what: &str) -> Result<&mut FunctionState> {
+        self.function.as_mut().ok_or_else(|| self.context.error(span, format!("{what} is allowed only in a function")))
+    }
+
+    pub(super) fn function_definition(&mut self, definition: &FunctionDefinition) -> Result<()> {
+        let FunctionDefinition { specifiers, declarator, .. } = definition;
+        let (name, span) = (declarator.name.expect("the parser requires a name"), declarator.span);
+        let declared = self.specified(specifiers).and_then(|base| self.declared(&base, declarator));
+        let Declared { mut ty, attributes } = declared.inspect_err(|_| self.broken.extend([name]))?;
+        if !matches!(specifiers.storage, None | Some(StorageClass::Static | StorageClass::Extern)) {
+            return self.context.fail(specifiers.span, "a function can only be `static` or `extern`");
+        }
+        let mut prototype = std::mem::take(&mut self.prototype);
+        if let Some(Derivation::OldFunction(names)) = declarator.derivations.last() {
+            prototype = self.old_parameters(names, &definition.old_parameters)?;
+            ty = self.old_function_type(name, ty, &prototype);
+        }
+        let FunctionType { result, parameters: arrivals, is_variadic } = self.types().function(ty).expect("it has a body").clone();
+        if !self.types().is_void(result) && !self.types().is_complete(result) {
+            return self.context.fail(span, format!("this function returns the incomplete type `{}`", self.show(result)));
+        }
+        let mut parameters = Vec::new();
+        for (index, &local) in prototype.parameters.iter().enumerate() {
+            let Local { name: parameter, ty, span, .. } = self.unit.locals[local];
+            self.require_complete(ty, parameter.unwrap_or(name), span)?;
+            parameters.push((local, arrivals.as_ref().map_or(self.types().argument_promoted(ty), |types| types[index])));
+        }
+        // A GNU `extern inline` body gives way to a real definition.
+        let replaces_inline = self.linked.get(&name).is_some_and(|&id| {
+            let global = &self.unit.globals[id];
+            global.is_external && global.is_inline && !global.needs_definition && !specifiers.is_inline
+        });
+        let id = self.declare_linked(Entity { name, span, specifiers, ty, attributes, asm_name: None }, true)?;
+        if !replaces_inline {
+            self.forbid_redefinition(id, span)?;
+        }
+        self.function = Some(FunctionState {
+            name,
+            result,
+            is_variadic,
+            labels: FxHashMap::default(),
+            local_labels: Scoped::new(),
+            label_uses: Vec::new(),
+            guard: None,
+            break_label: None,
+            continue_label: None,
+            switches: Vec::new(),
+            calls_alloca: false,
+        });
+        let body = self.body(definition, prototype, parameters);
+        self.define(id, Definition::Function(Box::new(body)), span);
+        Ok(())
+    }
+
+    fn body(&mut self, definition: &FunctionDefinition, prototype: Prototype, parameters: Vec<(LocalId, Type)>) -> Body {
+        let first_label = self.unit.labels.len();
+        let block = self.block(|this, block| {
+            prototype.names.into_iter().for_each(|(name, meaning)| this.names.declare(name, meaning));
+            prototype.tags.into_iter().for_each(|(name, tag)| this.tags.declare(name, tag));
+            let lengths = prototype.lengths.into_iter();
+            block.statements.extend(lengths.map(|length| Statement { span: length.span, kind: StatementKind::Expr(length) }));
+            definition.body.iter().for_each(|statement| this.statement(statement, &mut block.statements));
+        });
+        let state = self.function.take().expect("the caller set it");
+        for (label, name, jump) in state.label_uses {
+            if self.unit.labels[label].definition.is_none() {
+                self.unknown(name.name, name.span, "is not a label in this function");
+            } else if let Some(from) = jump {
+                self.check_jump(from, self.unit.labels[label].guard, name.span).ok();
+            }
+        }
+        let labels = (first_label..self.unit.labels.len()).filter(|&label| self.unit.labels[label].address_taken).collect();
+        Body { parameters, block, labels, calls_alloca: state.calls_alloca, end: definition.end }
+    }
+
+    fn old_parameters(&mut self, names: &[Identifier], declarations: &[Declaration]) -> Result<Prototype> {
+        let mark = self.lengths.len();
+        self.prototype_depth += 1;
+        let prototype = self.scoped(|this| {
+            for declaration in declarations {
+                let Declaration::Names(specifiers, declarators) = declaration else { continue };
+                let base = this.specified(specifiers)?;
+                for declarator in declarators.iter().map(|item| &item.declarator) {
+                    this.parameter(specifiers, &base, declarator)?;
+                    if !names.iter().any(|listed| Some(listed.name) == declarator.name) {
+                        return this.context.fail(declarator.span, "this is not in the parameter list");
+                    }
+                }
+            }
+            let parameter = |listed: &Identifier| match this.names.get_innermost(listed.name) {
+                Some((Meaning::Local(local), _)) => Ok(local),
+                _ => {
+                    let local = this.add_local(Some(listed.name), Type::INT, listed.span);
+                    this.declare_once(listed.name, Meaning::Local(local), listed.span).map(|()| local)
+                }
+            };
+            let parameters = names.iter().map(parameter).collect::<Result<_>>()?;
+            Ok(Prototype { parameters, names: this.names.innermost(), tags: this.tags.innermost(), lengths: Vec::new() })
+        });
+        self.prototype_depth -= 1;
+        Ok(Prototype { lengths: self.lengths.split_off(mark), ..prototype? })
+    }
+
+    /// An earlier prototype says how the arguments of an old-style definition arrive.
+    fn old_function_type(&mut self, name: Name, ty: Type, prototype: &Prototype) -> Type {
+        let earlier = self.linked.get(&name).map(|&id| &self.unit.globals[id]).filter(|global| !global.is_implicit);
+        let earlier = earlier.and_then(|global| self.types().function(global.ty));
+        let (Some(FunctionType { parameters: Some(expected), is_variadic, .. }), Some(own)) = (earlier, self.types().function(ty)) else { return ty };
+        let arrival = |(index, &local): (usize, &LocalId)| {
+            let declared = self.unit.locals[local].ty.unqualified();
+            let is_exact = expected.get(index).is_some_and(|&expected| self.types().compatible(expected, declared));
+            if is_exact { declared } else { self.types().argument_promoted(declared) }
+        };
+        let parameters = Some(prototype.parameters.iter().enumerate().map(arrival).collect());
+        let function = FunctionType { result: own.result, parameters, is_variadic: *is_variadic };
+        self.unit.types.function_of(function)
+    }
+
+    /// A scope, at whose end the guards added within it are run.
+    pub(super) fn block(&mut self, fill: impl FnOnce(&mut Self, &mut Block)) -> Block {
+        let outer = self.state().guard;
+        let mut block = Block::default();
+        self.state().local_labels.enter();
+        self.scoped(|this| fill(this, &mut block));
+        self.state().local_labels.leave();
+        block.guards = (std::mem::replace(&mut self.state().guard, outer), outer);
+        block
+    }
+
+    pub(super) fn add_guard(&mut self, action: GuardAction) {
+        let index = self.unit.guards.len();
+        let parent = self.state().guard.replace(index);
+        self.unit.guards.push(Guard { parent, action });
+    }
+
+    pub(super) fn check_jump(&self, from: GuardId, to: GuardId, span: Span) -> Result<()> {
+        if self.unit.guards_between(from, to).1.iter().any(|guard| matches!(guard.action, GuardAction::Free(_))) {
+            return self.context.fail(span, "this jumps into the scope of a variable-length array");
+        }
+        Ok(())
+    }
+
+    /// A label within the current guard.
+    pub(super) fn new_label(&mut self) -> LabelId {
+        let guard = self.state().guard;
+        self.unit.labels.push(Label { guard, ..Label::default() });
+        self.unit.labels.len() - 1
+    }
+
+    pub(super) fn named_label(&mut self, name: Name) -> LabelId {
+        let state = self.state();
+        state.local_labels.get(name).or(state.labels.get(&name).copied()).unwrap_or_else(|| {
+            let label = self.new_label();
+            self.state().labels.insert(name, label);
+            label
+        })
+    }
+
+    pub(super) fn use_label(&mut self, name: Identifier, is_jump: bool) -> LabelId {
+        let label = self.named_label(name.name);
+        self.unit.labels[label].address_taken |= !is_jump;
+        let state = self.state();
+        state.label_uses.push((label, name, is_jump.then_some(state.guard)));
+        label
+    }
+}

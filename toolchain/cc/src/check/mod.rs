@@ -1,0 +1,173 @@
+//! The checker: resolves names, works out types and reports what C forbids, turning syntax into a [`Unit`].
+//!
+//! An error ends the checking of its statement or declaration, and the names that this would have declared are
+//! marked, so that their uses draw no more errors.
+
+mod asm;
+mod atomics;
+mod attributes;
+mod builtins;
+mod call;
+mod conversion;
+mod declaration;
+mod declarator;
+mod expression;
+mod function;
+mod initializer;
+mod library;
+mod linkage;
+mod operators;
+mod statement;
+mod tags;
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::context::{Context, Reported, Result};
+use crate::names::{Name, Scoped, s};
+use crate::parse::{Parser, Tokens};
+use crate::source::Span;
+use crate::syntax::External;
+use crate::tree::{Expr, GlobalId, Local, LocalId, Unit};
+use crate::types::{IntKind, Type, Types};
+pub use attributes::has_attribute;
+pub use builtins::has_builtin;
+use declarator::Prototype;
+use function::FunctionState;
+
+/// What an ordinary identifier means.
+#[derive(Clone, Copy)]
+enum Meaning {
+    Local(LocalId),
+    Global(GlobalId),
+    Typedef(Type),
+    Enumerator(i128, Type),
+}
+
+struct Checker<'c> {
+    context: &'c Context<'c>,
+    unit: Unit,
+    /// Each with where it was declared.
+    names: Scoped<(Meaning, Span)>,
+    tags: Scoped<(Type, Span)>,
+    /// Every name with linkage, whichever scope declared it.
+    linked: FxHashMap<Name, GlobalId>,
+    /// The library functions that `__builtin_` names have stood for.
+    library: FxHashMap<Name, GlobalId>,
+    broken: FxHashSet<Name>,
+    /// The records whose members are being read.
+    open_records: Vec<Type>,
+    /// Assignments to the hidden lengths of arrays, which the construct that holds the type will carry out.
+    lengths: Vec<Expr>,
+    /// The scope of the last parameter list.
+    prototype: Prototype,
+    prototype_depth: u32,
+    function: Option<FunctionState>,
+    range_elements: u64,
+}
+
+pub fn run(context: &Context, tokens: &Tokens) -> Result<Unit> {
+    let options = context.options;
+    let unit = Unit {
+        types: Types::new(),
+        globals: Vec::new(),
+        locals: Vec::new(),
+        labels: Vec::new(),
+        guards: Vec::new(),
+        defined: Vec::new(),
+        asm: Vec::new(),
+        strict_aliasing: options.strict_aliasing,
+        wrapping: options.wrapping,
+        contract: options.contract && !tokens.pragmas.forbids_contraction,
+    };
+    let mut checker = Checker {
+        context,
+        unit,
+        names: Scoped::new(),
+        tags: Scoped::new(),
+        linked: FxHashMap::default(),
+        library: FxHashMap::default(),
+        broken: FxHashSet::default(),
+        open_records: Vec::new(),
+        lengths: Vec::new(),
+        prototype: Prototype::default(),
+        prototype_depth: 0,
+        function: None,
+        range_elements: 0,
+    };
+    checker.names.declare(s::BUILTIN_VA_LIST, (Meaning::Typedef(Type::VOID_POINTER), Span::default()));
+    checker.limit_assumptions(&tokens.pragmas.optimize);
+    let mut parser = Parser::new(context, tokens);
+    while let Some(external) = parser.next_external() {
+        // Errors have been recorded, and the checkpoint below finds them.
+        checker.external(&external).ok();
+    }
+    checker.finish(&tokens.pragmas);
+    context.checkpoint()?;
+    Ok(checker.unit)
+}
+
+impl Checker<'_> {
+    fn external(&mut self, external: &External) -> Result<()> {
+        match external {
+            External::Declaration(declaration) => self.declaration(declaration, &mut Vec::new()),
+            External::Function(function) => self.function_definition(function)?,
+            External::Asm(text) => {
+                let text = self.text(text)?;
+                self.unit.asm.push(text);
+            }
+        }
+        Ok(())
+    }
+
+    fn types(&self) -> &Types {
+        &self.unit.types
+    }
+
+    fn show(&self, ty: Type) -> String {
+        self.types().show(ty, &self.context.names)
+    }
+
+    fn spell(&self, name: Name) -> String {
+        self.context.names.text(name).into_owned()
+    }
+
+    fn plain_char(&self) -> IntKind {
+        if self.context.options.char_is_signed { IntKind::CharWithSign } else { IntKind::Char }
+    }
+
+    fn scoped<T>(&mut self, check: impl FnOnce(&mut Self) -> T) -> T {
+        self.names.enter();
+        self.tags.enter();
+        let result = check(self);
+        self.names.leave();
+        self.tags.leave();
+        result
+    }
+
+    fn add_local(&mut self, name: Option<Name>, ty: Type, span: Span) -> LocalId {
+        let align = self.types().align(ty);
+        self.unit.locals.push(Local { name, ty, span, align, is_register: false, register: None });
+        self.unit.locals.len() - 1
+    }
+
+    /// Declares a name that may be declared only once in a scope.
+    fn declare_once(&mut self, name: Name, meaning: Meaning, span: Span) -> Result<()> {
+        if let Some((_, previous)) = self.names.get_innermost(name) {
+            return Err(self.redeclared(name, "is already declared in this scope", span, previous));
+        }
+        self.names.declare(name, (meaning, span));
+        Ok(())
+    }
+
+    fn redeclared(&self, name: Name, how: &str, span: Span, previous: Span) -> Reported {
+        self.context.conflict(span, format!("`{}` {how}", self.spell(name)), previous, "the earlier declaration is here")
+    }
+
+    /// Reports an unknown name once, and not at all if its declaration was faulty.
+    fn unknown(&mut self, name: Name, span: Span, complaint: &str) -> Reported {
+        match (self.broken.insert(name), self.context.checkpoint()) {
+            (false, Err(reported)) => reported,
+            _ => self.context.error(span, format!("`{}` {complaint}", self.spell(name))),
+        }
+    }
+}

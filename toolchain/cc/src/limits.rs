@@ -1,0 +1,31 @@
+//! The sizes past which a translation unit is refused. docs/compiler.md states them.
+
+/// Levels of brackets, statements, declarators or operators, where each link of `a + b + c` is a level.
+pub const NESTING: usize = 10_000;
+/// Pointer, array, function and structure types within one another.
+pub const TYPE_DEPTH: u32 = 1_000;
+pub const INCLUDE_DEPTH: usize = 200;
+/// Bytes of source, where a file counts each time that it is included.
+pub const SOURCE_BYTES: usize = 256 << 20;
+/// `#include`s carried out.
+pub const INCLUDES: usize = 200_000;
+/// Macro calls within the arguments of macro calls.
+pub const MACRO_DEPTH: usize = 1_000;
+/// Tokens that macros take in and put out, in all.
+pub const EXPANDED_TOKENS: usize = 30_000_000;
+/// Bytes of the tokens that `#` and `##` make, in all.
+pub const MADE_BYTES: usize = 64 << 20;
+/// Tokens after preprocessing.
+pub const TOKENS: usize = 12_000_000;
+/// Bytes in one object.
+pub const OBJECT_BYTES: u64 = i32::MAX as u64;
+/// Bytes from the start of a static object to the end of its last initialiser.
+pub const INITIALISED_BYTES: usize = 256 << 20;
+/// Values that initialisers give through ranges such as `[0 ... 9]`, in all.
+pub const RANGE_ELEMENTS: u64 = 4 << 20;
+/// Errors reported before giving up.
+pub const ERRORS: usize = 20;
+/// Warnings reported; the rest are dropped.
+pub const WARNINGS: usize = 200;
+/// The stack on which the front end runs, which holds `NESTING` levels of any construct.
+pub const STACK_BYTES: usize = 256 << 20;

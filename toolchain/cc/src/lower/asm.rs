@@ -1,0 +1,51 @@
+//! `asm` statements, and variables that stand for fixed registers.
+
+use tickrv_ir::{self as ir, AsmOperand, AsmOperandKind, InlineAsm, Value};
+
+use super::function::Lowering;
+use crate::source::Span;
+use crate::tree::Asm;
+use crate::types::Type;
+
+impl<'u> Lowering<'_, 'u> {
+    pub fn asm(&mut self, asm: &'u Asm, span: Span) {
+        let mut description = asm.description.clone();
+        let (mut arguments, mut outputs) = (Vec::new(), Vec::new());
+        for (operand, expr) in description.operands.iter_mut().zip(&asm.operands) {
+            if operand.kind == AsmOperandKind::Memory {
+                let place = self.place(expr);
+                arguments.push(self.address(&place));
+                continue;
+            }
+            operand.ty = self.types.scalar(expr.ty).unwrap_or(self.bits_scalar(expr.ty)).ty();
+            let place = (operand.kind != AsmOperandKind::Input).then(|| self.place(expr));
+            if operand.kind != AsmOperandKind::Output {
+                let value = if let Some(place) = &place { self.load(place) } else { self.value(expr) };
+                arguments.push(if self.is_in_memory(expr.ty) { self.bits_of_value(value, expr.ty) } else { value });
+            }
+            outputs.extend(place);
+        }
+        self.locate_always(span);
+        for (place, value) in outputs.iter().zip(self.builder.asm(description, &arguments)) {
+            let value = if self.is_in_memory(place.ty) { self.value_of_bits(value, place.ty) } else { value };
+            self.store(place, value);
+        }
+    }
+
+    fn is_in_memory(&self, ty: Type) -> bool {
+        self.types.scalar(ty).is_none()
+    }
+
+    fn move_register(&mut self, template: String, constraint: &str, kind: AsmOperandKind, arguments: &[Value]) -> Vec<Value> {
+        let operands = vec![AsmOperand { constraint: constraint.into(), register: None, kind, ty: ir::Type::I32 }];
+        self.builder.asm(InlineAsm { template, operands, volatile: true, ..InlineAsm::default() }, arguments)
+    }
+
+    pub fn read_register(&mut self, register: &str) -> Value {
+        self.move_register(format!("mv %0, {register}"), "=r", AsmOperandKind::Output, &[])[0]
+    }
+
+    pub fn write_register(&mut self, register: &str, value: Value) {
+        self.move_register(format!("mv {register}, %0"), "r", AsmOperandKind::Input, &[value]);
+    }
+}

@@ -1,0 +1,207 @@
+//! What the caller tells the front end. The comments give GCC's flag for each setting.
+
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+use tickrv_diagnostic::Severity;
+use tickrv_ir::Effects;
+
+pub type ReadFile<'a> = &'a (dyn Fn(&Path) -> std::io::Result<Vec<u8>> + Sync);
+
+#[derive(Clone)]
+pub struct Options<'a> {
+    pub language: Language,
+    pub standard: Standard,
+    pub target: Target,
+    /// `-D` and `-U`, in order. The caller adds those that follow from other flags, such as `__OPTIMIZE__`.
+    pub macros: Vec<MacroOption>,
+    /// `-include`
+    pub forced_includes: Vec<PathBuf>,
+    /// `-iquote`
+    pub quote_directories: Vec<PathBuf>,
+    /// `-I`
+    pub include_directories: Vec<PathBuf>,
+    /// `-isystem`, then the C library's. Warnings about their headers are dropped.
+    pub system_directories: Vec<PathBuf>,
+    /// Reads headers, which so need not lie on a disk. `NotFound` moves the search on.
+    pub read_file: ReadFile<'a>,
+    /// Off under `-P`.
+    pub line_markers: bool,
+    /// `-dM`: preprocessing gives the macros' definitions instead of the text.
+    pub list_macros: bool,
+    pub warnings: Warnings,
+    /// Off under `-ffreestanding`.
+    pub hosted: bool,
+    /// Whether `memcpy`, `fabs` and the like are known to be the C library's. Off under `-fno-builtin`.
+    pub library_builtins: bool,
+    /// `-fsigned-char`
+    pub char_is_signed: bool,
+    /// `-fshort-enums`
+    pub short_enums: bool,
+    /// `-fcommon`
+    pub common: bool,
+    /// `-fgnu89-inline`, which C89 implies.
+    pub gnu89_inline: bool,
+    /// Off under `-fno-strict-aliasing`.
+    pub strict_aliasing: bool,
+    /// `-fwrapv`
+    pub wrapping: bool,
+    /// `-ffp-contract=fast`
+    pub contract: bool,
+    /// Whether `sqrtf` of a negative number must reach the library. Off under `-fno-math-errno`.
+    pub math_errno: bool,
+    /// `-Os`: strings and arrays get no more alignment than they need.
+    pub small_code: bool,
+    /// `-g`
+    pub debug: bool,
+}
+
+impl Default for Options<'_> {
+    /// GCC's defaults, for rv32i with no header folders.
+    fn default() -> Self {
+        Self {
+            language: Language::C,
+            standard: Standard::default(),
+            target: Target::default(),
+            macros: Vec::new(),
+            forced_includes: Vec::new(),
+            quote_directories: Vec::new(),
+            include_directories: Vec::new(),
+            system_directories: Vec::new(),
+            read_file: &read_header,
+            line_markers: true,
+            list_macros: false,
+            warnings: Warnings::default(),
+            hosted: true,
+            library_builtins: true,
+            char_is_signed: false,
+            short_enums: false,
+            common: false,
+            gnu89_inline: false,
+            strict_aliasing: true,
+            wrapping: false,
+            contract: true,
+            math_errno: true,
+            small_code: false,
+            debug: false,
+        }
+    }
+}
+
+/// Reads a header from the disk, stopping just past the limit on source size, as a device has no end.
+pub fn read_header(path: &Path) -> std::io::Result<Vec<u8>> {
+    use std::io::Read;
+    let file = std::fs::File::open(path)?;
+    let most = crate::limits::SOURCE_BYTES as u64 + 1;
+    let mut bytes = Vec::with_capacity(file.metadata()?.len().min(most) as usize);
+    file.take(most).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    C,
+    /// A `.S` file: `__ASSEMBLER__` is defined, and a `#` line that is no directive is a comment.
+    Assembly,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Standard {
+    /// 1989, 1999, 2011, 2017 or 2023.
+    pub year: u16,
+    /// `c17` rather than `gnu17`: trigraphs are replaced, and `asm` and `typeof` are not keywords.
+    pub is_strict: bool,
+}
+
+impl Default for Standard {
+    fn default() -> Self {
+        Self { year: 2017, is_strict: false }
+    }
+}
+
+impl Standard {
+    /// Reads what follows `-std=`.
+    pub fn from_name(name: &str) -> Option<Self> {
+        let strict = name.strip_prefix('c').or_else(|| name.strip_prefix("iso9899:"));
+        let year = match strict.or_else(|| name.strip_prefix("gnu"))? {
+            "89" | "90" | "1990" | "199409" => 1989,
+            "99" | "9x" | "1999" => 1999,
+            "11" | "1x" | "2011" => 2011,
+            "17" | "18" | "2017" | "2018" => 2017,
+            "2x" => 2023,
+            _ => return None,
+        };
+        Some(Self { year, is_strict: strict.is_some() })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum MacroOption {
+    /// `NAME`, `NAME=VALUE` or `NAME(A)=VALUE`.
+    Define(String),
+    Undefine(String),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Warnings {
+    /// `-w`
+    pub silent: bool,
+    /// `-Werror`
+    pub are_errors: bool,
+    /// By name, and the last wins: `-Wno-NAME` is `None`, `-Werror=NAME` an error, `-Wno-error=NAME` a warning.
+    pub overrides: Vec<(String, Option<Severity>)>,
+}
+
+impl Warnings {
+    pub(crate) fn severity(&self, flag: &str) -> Option<Severity> {
+        let usual = if self.are_errors { Severity::Error } else { Severity::Warning };
+        let chosen = self.overrides.iter().rfind(|(name, _)| name == flag).map_or(Some(usual), |&(_, chosen)| chosen);
+        chosen.filter(|_| !self.silent)
+    }
+}
+
+/// All that the front end knows of the processor.
+#[derive(Clone, Debug, Default)]
+pub struct Target {
+    /// Lower-case names with their versions, implied ones included. They give the `__riscv_*` macros.
+    pub extensions: Vec<(String, (u32, u32))>,
+    /// ilp32f rather than ilp32.
+    pub float_abi: bool,
+    /// `-mcmodel=medany`
+    pub any_address: bool,
+    pub builtins: Vec<TargetBuiltin>,
+}
+
+impl Target {
+    pub fn has(&self, extension: &str) -> bool {
+        self.extensions.iter().any(|(name, _)| name == extension)
+    }
+}
+
+/// A function that stands for one machine instruction, and becomes a [`tickrv_ir::Op::Target`].
+#[derive(Clone, Debug)]
+pub struct TargetBuiltin {
+    /// As C calls it: `__builtin_riscv_lt_mac`.
+    pub name: String,
+    /// As the back end knows it: `lt.mac`.
+    pub instruction: String,
+    pub parameters: Vec<BuiltinParameter>,
+    pub result: Option<BuiltinType>,
+    pub effects: Effects,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BuiltinType {
+    Int,
+    Unsigned,
+    Float,
+    /// `const volatile void *`
+    Pointer,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum BuiltinParameter {
+    Register(BuiltinType),
+    /// An integer constant expression in `range`, a whole number of `step`s from its start.
+    Immediate { range: RangeInclusive<i64>, step: u32 },
+}

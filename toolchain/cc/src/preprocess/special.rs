@@ -1,0 +1,82 @@
+//! Macros and operators whose value the preprocessor works out: `__LINE__`, `__has_include`, `_Pragma` and the like.
+
+use std::rc::Rc;
+
+use super::Preprocessor;
+use super::define::Macro;
+use crate::context::Result;
+use crate::lexer::{Kind, Token};
+use crate::names::{Name, s};
+use crate::{check, literal};
+
+#[derive(Clone, Copy)]
+pub enum Special {
+    File,
+    FileName,
+    BaseFile,
+    Line,
+    Counter,
+    IncludeLevel,
+    HasInclude { next: bool },
+    HasAttribute,
+    HasBuiltin,
+    Pragma,
+}
+
+impl Preprocessor<'_, '_> {
+    pub(super) fn define_special_macros(&mut self) {
+        for (name, special, takes_operand) in [
+            ("__FILE__", Special::File, false),
+            ("__FILE_NAME__", Special::FileName, false),
+            ("__BASE_FILE__", Special::BaseFile, false),
+            ("__LINE__", Special::Line, false),
+            ("__COUNTER__", Special::Counter, false),
+            ("__INCLUDE_LEVEL__", Special::IncludeLevel, false),
+            ("__has_include", Special::HasInclude { next: false }, true),
+            ("__has_include_next", Special::HasInclude { next: true }, true),
+            ("__has_attribute", Special::HasAttribute, true),
+            ("__has_builtin", Special::HasBuiltin, true),
+            ("_Pragma", Special::Pragma, true),
+        ] {
+            let parameters = takes_operand.then(|| vec![s::VA_ARGS]);
+            let definition = Macro { parameters, special: Some(special), ..Macro::default() };
+            self.macros.entry(self.context.names.intern(name)).definition = Some(Rc::new(definition));
+        }
+    }
+
+    /// The one token, if any, that the macro stands for.
+    pub(super) fn expand_special(&mut self, special: Special, token: Token, operand: &[Token]) -> Result<Option<(Kind, Name)>> {
+        let position = self.context.sources.position(self.context.sources.use_site(token.span));
+        let (file, line) = (position.region.file.clone(), position.line);
+        let number = |value: u32| (Kind::Number, value.to_string().into_bytes());
+        let string = |text: &str| (Kind::String, literal::quote(text.as_bytes()));
+        let (kind, text) = match special {
+            Special::File => string(&file),
+            Special::FileName => string(file.rsplit('/').next().unwrap_or(&file)),
+            Special::BaseFile => string(&self.files[0].path.to_string_lossy()),
+            Special::Line => number(line),
+            Special::Counter => {
+                self.counter += 1;
+                number(self.counter - 1)
+            }
+            Special::IncludeLevel => number(self.files.len() as u32 - 1),
+            Special::HasInclude { next } => {
+                let header = self.header_from_tokens(operand, token.span)?;
+                number(self.find(&header, next, token.span)?.is_some().into())
+            }
+            Special::HasAttribute => number(check::has_attribute(&String::from_utf8_lossy(&self.spell(operand))).into()),
+            Special::HasBuiltin => {
+                number(check::has_builtin(&String::from_utf8_lossy(&self.spell(operand)), self.context.options).into())
+            }
+            Special::Pragma => {
+                let [Token { kind: Kind::String, name, .. }] = self.expand_all(operand)?[..] else {
+                    return self.context.fail(token.span, "`_Pragma` takes one string literal");
+                };
+                let text = String::from_utf8_lossy(literal::split_prefix(self.context.names.bytes(name)).1);
+                let text = text.replace("\\\"", "\"").replace("\\\\", "\\");
+                return Ok(self.pragma(text.trim(), token.span)?.map(|name| (Kind::Pragma, name)));
+            }
+        };
+        Ok(Some((kind, self.context.names.intern(text))))
+    }
+}
