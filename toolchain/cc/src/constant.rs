@@ -54,7 +54,9 @@ impl Constant {
     fn moved(self, bytes: i128) -> Option<Self> {
         match self {
             Self::Integer(value) => Some(Self::Integer(IntKind::UnsignedInt.wrap(value + bytes))),
-            Self::Address(address) => Some(Self::Address(Address { offset: address.offset.wrapping_add(bytes as i32), ..address })),
+            Self::Address(address) => {
+                Some(Self::Address(Address { offset: address.offset.wrapping_add(bytes as i32), ..address }))
+            }
             _ => None,
         }
     }
@@ -74,7 +76,9 @@ impl Unit {
         match &expr.kind {
             &ExprKind::Integer(value) => Some(Constant::Integer(value)),
             &ExprKind::Float(value) => Some(Constant::Float(value)),
-            &ExprKind::LabelAddress(label) => Some(Constant::Address(Address { base: Base::Label(label), offset: 0, minus: None })),
+            &ExprKind::LabelAddress(label) => {
+                Some(Constant::Address(Address { base: Base::Label(label), offset: 0, minus: None }))
+            }
             ExprKind::Address(operand) => self.address(operand),
             ExprKind::Load(operand) => self.stored(operand),
             ExprKind::Convert(operand) => self.converted(self.evaluate(operand)?, expr.ty),
@@ -83,7 +87,9 @@ impl Unit {
                 (UnaryOp::Negate, Constant::Integer(value)) => self.converted(Constant::Integer(-value), expr.ty)?,
                 (_, Constant::Integer(value)) => self.converted(Constant::Integer(!value), expr.ty)?,
                 (_, Constant::Float(value)) => Constant::Float(value.negate()),
-                (UnaryOp::Negate, Constant::Complex(real, imaginary)) => Constant::Complex(real.negate(), imaginary.negate()),
+                (UnaryOp::Negate, Constant::Complex(real, imaginary)) => {
+                    Constant::Complex(real.negate(), imaginary.negate())
+                }
                 (_, Constant::Complex(real, imaginary)) => Constant::Complex(real, imaginary.negate()),
                 (_, Constant::Address(_)) => return None,
             }),
@@ -122,7 +128,9 @@ impl Unit {
     fn content(&self, lvalue: &Expr) -> Option<(std::borrow::Cow<'_, Image>, u32)> {
         let Constant::Address(Address { base, offset, .. }) = self.address(lvalue)? else { return None };
         let image = match base {
-            Base::String(bytes) => std::borrow::Cow::Owned(Image { size: bytes.len() as u32, bytes: bytes.to_vec(), ..Image::default() }),
+            Base::String(bytes) => {
+                std::borrow::Cow::Owned(Image { size: bytes.len() as u32, bytes: bytes.to_vec(), ..Image::default() })
+            }
             Base::Global(id) => {
                 let global = &self.globals[id];
                 let Definition::Data(image) = &global.definition else { return None };
@@ -134,14 +142,16 @@ impl Unit {
         };
         let offset = u32::try_from(offset).ok()?;
         let is_within = offset.checked_add(self.types.size(lvalue.ty)?)? <= image.size;
-        (is_within && lvalue.bits().is_none() && !self.types.has(lvalue.ty, Qualifiers::VOLATILE)).then_some((image, offset))
+        (is_within && lvalue.bits().is_none() && !self.types.has(lvalue.ty, Qualifiers::VOLATILE))
+            .then_some((image, offset))
     }
 
     fn stored(&self, lvalue: &Expr) -> Option<Constant> {
         let (image, offset) = self.content(lvalue)?;
         let size = self.types.size(lvalue.ty)?;
         if let Some((&start, address)) = image.addresses.range(offset.saturating_sub(3)..offset + size).next() {
-            return (start == offset && size == 4 && self.types.bits_kind(lvalue.ty).is_some()).then(|| Constant::Address(address.clone()));
+            return (start == offset && size == 4 && self.types.bits_kind(lvalue.ty).is_some())
+                .then(|| Constant::Address(address.clone()));
         }
         let byte = |index: u32| u128::from(image.bytes.get(index as usize).copied().unwrap_or(0));
         let bits = || (offset..offset + size).rev().fold(0, |bits, index| bits << 8 | byte(index));
@@ -158,14 +168,20 @@ impl Unit {
                 _ => value.parts()?,
             };
             let (real, imaginary) = (real.convert(kind), imaginary.convert(kind));
-            return Some(if self.types.is_complex(ty) { Constant::Complex(real, imaginary) } else { Constant::Float(real) });
+            return Some(if self.types.is_complex(ty) {
+                Constant::Complex(real, imaginary)
+            } else {
+                Constant::Float(real)
+            });
         }
         let kind = self.types.bits_kind(ty)?;
         Some(Constant::Integer(match value {
             Constant::Integer(value) => kind.wrap(value),
             Constant::Address(_) if kind.size() == 4 => return Some(value),
             Constant::Address(address) if kind == IntKind::Bool && self.is_never_null(&address) => 1,
-            _ if kind == IntKind::Bool => value.parts().map(|(real, imaginary)| !real.is_zero() || !imaginary.is_zero())?.into(),
+            _ if kind == IntKind::Bool => {
+                value.parts().map(|(real, imaginary)| !real.is_zero() || !imaginary.is_zero())?.into()
+            }
             _ => value.parts()?.0.to_integer(kind),
         }))
     }
@@ -182,24 +198,32 @@ impl Unit {
         let elements = |bytes: i128| IntKind::Int.wrap(bytes).checked_div(scale?).map(Integer);
         match (op, self.evaluate(left)?, self.evaluate(right)?) {
             (_, Integer(first), Integer(second)) if is_difference => elements(first - second),
-            (_, Integer(first), Integer(second)) if !is_offset => integer_operation(op, first, second, self.types.bits_kind(left.ty)?).map(Integer),
+            (_, Integer(first), Integer(second)) if !is_offset => {
+                integer_operation(op, first, second, self.types.bits_kind(left.ty)?).map(Integer)
+            }
             (BinaryOp::Add, base, Integer(count)) | (BinaryOp::Add, Integer(count), base) => base.moved(count * scale?),
             (BinaryOp::Subtract, base, Integer(count)) if !is_difference => base.moved(-count * scale?),
-            (_, At(address), Integer(0)) | (_, Integer(0), At(address)) if op.is_equality() && self.is_never_null(&address) => {
+            (_, At(address), Integer(0)) | (_, Integer(0), At(address))
+                if op.is_equality() && self.is_never_null(&address) =>
+            {
                 Some(Integer((op == BinaryOp::NotEqual).into()))
             }
             (_, At(first), At(second)) if first.minus.is_none() && second.minus.is_none() => {
                 let distance = i128::from(first.offset) - i128::from(second.offset);
                 match (op, &first.base, &second.base) {
                     (BinaryOp::Subtract, base, other) if base == other => elements(distance),
-                    (_, base, other) if base == other && op.is_comparison() => Some(Integer(holds(op, Some(distance.cmp(&0))).into())),
+                    (_, base, other) if base == other && op.is_comparison() => {
+                        Some(Integer(holds(op, Some(distance.cmp(&0))).into()))
+                    }
                     (BinaryOp::Subtract, Base::Label(_), &Base::Label(label)) if scale == Some(1) => {
                         Some(At(Address { offset: distance as i32, minus: Some(label), ..first }))
                     }
                     _ => None,
                 }
             }
-            (_, Constant::Float(first), Constant::Float(second)) if op.is_comparison() => Some(Integer(holds(op, first.compare(second)).into())),
+            (_, Constant::Float(first), Constant::Float(second)) if op.is_comparison() => {
+                Some(Integer(holds(op, first.compare(second)).into()))
+            }
             (_, Constant::Float(first), Constant::Float(second)) => first.arithmetic(op, second).map(Constant::Float),
             (_, first, second) => complex_operation(op, &first, &second),
         }
@@ -212,7 +236,8 @@ impl Unit {
             return Some(Integer(0));
         }
         let values: Vec<Constant> = arguments.iter().map(|argument| self.evaluate(argument)).collect::<Option<_>>()?;
-        let signed = |value: Float, sign: u128| Constant::Float(Float { bits: value.bits & !value.sign_mask() | sign, ..value });
+        let signed =
+            |value: Float, sign: u128| Constant::Float(Float { bits: value.bits & !value.sign_mask() | sign, ..value });
         let is_negative = |value: Float| value.bits & value.sign_mask() != 0;
         Some(match (builtin, &values[..]) {
             (Builtin::Expect(_), [value]) => value.clone(),
@@ -233,8 +258,12 @@ impl Unit {
             }
             (Builtin::Abs, &[Constant::Float(value)]) => signed(value, 0),
             (Builtin::SignBit, &[Constant::Float(value)]) => Integer(is_negative(value).into()),
-            (Builtin::CopySign, &[Constant::Float(value), Constant::Float(sign)]) => signed(value, sign.bits & sign.sign_mask()),
-            (Builtin::Complex, &[Constant::Float(real), Constant::Float(imaginary)]) => Constant::Complex(real, imaginary),
+            (Builtin::CopySign, &[Constant::Float(value), Constant::Float(sign)]) => {
+                signed(value, sign.bits & sign.sign_mask())
+            }
+            (Builtin::Complex, &[Constant::Float(real), Constant::Float(imaginary)]) => {
+                Constant::Complex(real, imaginary)
+            }
             _ => return None,
         })
     }
@@ -248,7 +277,8 @@ impl Unit {
         }
         image.bytes.resize(initializer.extent as usize, 0);
         for store in &initializer.stores {
-            self.write(&mut image, store, store.value.map(|index| &initializer.values[index])).ok_or_else(|| store.value.map(|index| &initializer.values[index]))?;
+            self.write(&mut image, store, store.value.map(|index| &initializer.values[index]))
+                .ok_or_else(|| store.value.map(|index| &initializer.values[index]))?;
         }
         Ok(image)
     }
@@ -269,13 +299,19 @@ impl Unit {
         }
         let bytes = &mut image.bytes[offset as usize..][..size as usize];
         bytes.fill(0);
-        let mut put = |at: u32, source: &[u8]| bytes[at as usize..].iter_mut().zip(source).for_each(|(to, from)| *to = *from);
+        let mut put =
+            |at: u32, source: &[u8]| bytes[at as usize..].iter_mut().zip(source).for_each(|(to, from)| *to = *from);
         let Some(value) = value else { return Some(()) };
         match &value.kind {
             ExprKind::String(text) => put(0, text),
             ExprKind::Load(lvalue) if !self.types.is_scalar(value.ty) || self.types.is_complex(value.ty) => {
-                let literal = if let ExprKind::CompoundLiteral(_, inner) = &lvalue.kind { Some(self.image(inner, size).ok()?) } else { None };
-                let (source, start) = literal.map_or_else(|| self.content(lvalue), |image| Some((std::borrow::Cow::Owned(image), 0)))?;
+                let literal = if let ExprKind::CompoundLiteral(_, inner) = &lvalue.kind {
+                    Some(self.image(inner, size).ok()?)
+                } else {
+                    None
+                };
+                let (source, start) =
+                    literal.map_or_else(|| self.content(lvalue), |image| Some((std::borrow::Cow::Owned(image), 0)))?;
                 put(0, source.bytes.get(start as usize..).unwrap_or(&[]));
                 let addresses = source.addresses.range(start..start + size);
                 image.addresses.extend(addresses.map(|(at, address)| (offset + at - start, address.clone())));

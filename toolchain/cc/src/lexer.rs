@@ -75,7 +75,8 @@ impl Lexer {
                     1
                 }
                 rest @ [b'/', b'/', ..] => memchr::memchr(b'\n', rest).unwrap_or(rest.len()),
-                [b'/', b'*', rest @ ..] => match memchr::memchr_iter(b'/', rest).find(|&at| rest[..at].ends_with(b"*")) {
+                [b'/', b'*', rest @ ..] => match memchr::memchr_iter(b'/', rest).find(|&at| rest[..at].ends_with(b"*"))
+                {
                     Some(slash) => slash + 3,
                     None => {
                         context.fatal(self.span(), "this comment has no end");

@@ -89,7 +89,8 @@ fn run<T: Send>(
     };
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(limits::STACK_BYTES).spawn_scoped(scope, work);
-        let thread = thread.map_err(|cause| Diagnostic::error(format!("cannot start the compiler's thread: {cause}")))?;
+        let thread =
+            thread.map_err(|cause| Diagnostic::error(format!("cannot start the compiler's thread: {cause}")))?;
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }

@@ -203,5 +203,8 @@ pub enum BuiltinType {
 pub enum BuiltinParameter {
     Register(BuiltinType),
     /// An integer constant expression in `range`, a whole number of `step`s from its start.
-    Immediate { range: RangeInclusive<i64>, step: u32 },
+    Immediate {
+        range: RangeInclusive<i64>,
+        step: u32,
+    },
 }

@@ -104,7 +104,11 @@ pub enum ExprKind {
     String(Vec<Name>),
     Unary(UnaryOp, Box<Expr>),
     /// `++` is `Add`.
-    Step { op: BinaryOp, is_postfix: bool, operand: Box<Expr> },
+    Step {
+        op: BinaryOp,
+        is_postfix: bool,
+        operand: Box<Expr>,
+    },
     Binary(BinaryOp, Box<[Expr; 2]>),
     Assign(Option<BinaryOp>, Box<[Expr; 2]>),
     Comma(Box<[Expr; 2]>),
@@ -114,7 +118,11 @@ pub enum ExprKind {
     SizeOf(Box<TypeOrExpr>),
     AlignOf(Box<TypeOrExpr>),
     Call(Box<Expr>, Vec<Expr>),
-    Member { object: Box<Expr>, member: Identifier, is_arrow: bool },
+    Member {
+        object: Box<Expr>,
+        member: Identifier,
+        is_arrow: bool,
+    },
     CompoundLiteral(Box<(TypeName, Initializer)>),
     /// `None` is the `default`.
     Generic(Box<Expr>, Vec<(Option<TypeName>, Expr)>),
@@ -209,8 +217,15 @@ pub struct Declarator {
 
 pub enum Derivation {
     Pointer(Qualifiers),
-    Array { length: Option<Expr>, qualifiers: Qualifiers, is_star: bool },
-    Function { parameters: Vec<TypeName>, is_variadic: bool },
+    Array {
+        length: Option<Expr>,
+        qualifiers: Qualifiers,
+        is_star: bool,
+    },
+    Function {
+        parameters: Vec<TypeName>,
+        is_variadic: bool,
+    },
     /// Without a prototype.
     OldFunction(Vec<Identifier>),
 }

@@ -194,7 +194,12 @@ pub enum ExprKind {
     Binary(BinaryOp, Box<[Expr; 2]>),
     Assign(Box<[Expr; 2]>),
     /// Compound assignment, `++` and `--`. The target's value converts to `computation` for the operator.
-    Modify { op: BinaryOp, operands: Box<[Expr; 2]>, computation: Type, gives_old: bool },
+    Modify {
+        op: BinaryOp,
+        operands: Box<[Expr; 2]>,
+        computation: Type,
+        gives_old: bool,
+    },
     /// With no second operand, the condition's value takes its place.
     Conditional(Box<(Expr, Option<Expr>, Expr)>),
     Comma(Box<[Expr; 2]>),
@@ -253,11 +258,17 @@ pub enum Builtin {
     /// `(pointer, value)`
     AtomicStore(Order),
     /// `(pointer, value)`
-    AtomicModify { op: Rmw, order: Order, gives_old: bool },
+    AtomicModify {
+        op: Rmw,
+        order: Order,
+        gives_old: bool,
+    },
     /// `(pointer, &expected, desired)`: gives whether it stored.
     CompareExchange(Order),
     /// `(pointer, expected, desired)`: gives the old value, or whether it stored.
-    CompareAndSwap { gives_old: bool },
+    CompareAndSwap {
+        gives_old: bool,
+    },
     Fence(Order),
     /// An index into the target's builtins.
     Target(usize),

@@ -20,7 +20,11 @@ impl Checker<'_> {
             return self.context.fail(span, format!("an `asm` can have at most {MOST_OPERANDS} operands"));
         }
         let mut description = InlineAsm {
-            template: if asm.is_extended { self.numbered(&template, asm, true, span)? } else { template.replace('%', "%%") },
+            template: if asm.is_extended {
+                self.numbered(&template, asm, true, span)?
+            } else {
+                template.replace('%', "%%")
+            },
             volatile: asm.is_volatile || asm.outputs.is_empty(),
             // As in GCC, a basic `asm` may touch any memory.
             clobbers_memory: !asm.is_extended,
@@ -43,21 +47,32 @@ impl Checker<'_> {
     }
 
     /// Replaces each `[name]` of an operand with its number; in a template, only after `%` and any modifier.
-    fn numbered(&self, mut rest: &str, asm: &syntax::Asm, is_template: bool, span: crate::source::Span) -> Result<String> {
+    fn numbered(
+        &self,
+        mut rest: &str,
+        asm: &syntax::Asm,
+        is_template: bool,
+        span: crate::source::Span,
+    ) -> Result<String> {
         let operands = || asm.outputs.iter().chain(&asm.inputs);
         let mut text = String::new();
         while let Some(at) = rest.find(if is_template { '%' } else { '[' }) {
             let after = &rest[at + 1..];
-            let lead = usize::from(is_template) * (1 + usize::from(after.starts_with(|next: char| next == '%' || next.is_ascii_alphabetic())));
+            let lead = usize::from(is_template)
+                * (1 + usize::from(after.starts_with(|next: char| next == '%' || next.is_ascii_alphabetic())));
             text += &rest[..at + lead];
             rest = &rest[at + lead..];
             if is_template && after.starts_with('%') {
                 continue;
             }
             let digits = rest.len() - rest.trim_start_matches(|next: char| next.is_ascii_digit()).len();
-            if let Some((name, tail)) = rest.strip_prefix('[').map(|inner| inner.split_once(']').unwrap_or((inner, ""))) {
-                let index = operands().position(|operand| operand.name.is_some_and(|found| self.spell(found.name) == name));
-                let Some(index) = index else { return self.context.fail(span, format!("this `asm` has no operand named `{name}`")) };
+            if let Some((name, tail)) = rest.strip_prefix('[').map(|inner| inner.split_once(']').unwrap_or((inner, "")))
+            {
+                let index =
+                    operands().position(|operand| operand.name.is_some_and(|found| self.spell(found.name) == name));
+                let Some(index) = index else {
+                    return self.context.fail(span, format!("this `asm` has no operand named `{name}`"));
+                };
                 text += &index.to_string();
                 rest = tail;
             } else if digits > 0 && rest[..digits].parse().ok().is_none_or(|index: usize| index >= operands().count()) {
@@ -67,7 +82,12 @@ impl Checker<'_> {
         Ok(text + rest)
     }
 
-    fn asm_operand(&mut self, operand: &syntax::AsmOperand, is_output: bool, asm: &syntax::Asm) -> Result<(ir::AsmOperand, Expr)> {
+    fn asm_operand(
+        &mut self,
+        operand: &syntax::AsmOperand,
+        is_output: bool,
+        asm: &syntax::Asm,
+    ) -> Result<(ir::AsmOperand, Expr)> {
         let span = operand.constraint.span;
         let constraint = self.text(&operand.constraint)?;
         let constraint = self.numbered(&constraint, asm, false, span)?;
@@ -76,7 +96,9 @@ impl Checker<'_> {
             return self.context.unsupported(span, &format!("the constraint `{letter}`"));
         }
         if constraint.contains(['=', '+']) != is_output {
-            return self.context.fail(span, "the constraint of an output, and only of an output, starts with `=` or `+`");
+            return self
+                .context
+                .fail(span, "the constraint of an output, and only of an output, starts with `=` or `+`");
         }
         let allows = |letters: &str| constraint.chars().any(|letter| letters.contains(letter));
         let mut value = self.expression(&operand.value)?;
@@ -84,7 +106,8 @@ impl Checker<'_> {
             self.require_modifiable(&value)?;
         }
         let fits_register = matches!(self.types().size(value.ty), Some(1 | 2 | 4 | 8));
-        let prefers_value = (allows(REGISTER_LETTERS) && fits_register) || (allows(IMMEDIATE_LETTERS) && !value.is_lvalue());
+        let prefers_value =
+            (allows(REGISTER_LETTERS) && fits_register) || (allows(IMMEDIATE_LETTERS) && !value.is_lvalue());
         let register = match value.kind {
             ExprKind::Local(local) => self.unit.locals[local].register.clone(),
             _ => None,
@@ -107,8 +130,12 @@ impl Checker<'_> {
         } else {
             AsmOperandKind::Output
         };
-        if kind != AsmOperandKind::Memory && (!matches!(self.types().size(value.ty), Some(1 | 2 | 4 | 8)) || self.types().is_void(value.ty)) {
-            return self.context.fail(value.span, format!("an operand of type `{}` does not fit in registers", self.show(value.ty)));
+        if kind != AsmOperandKind::Memory
+            && (!matches!(self.types().size(value.ty), Some(1 | 2 | 4 | 8)) || self.types().is_void(value.ty))
+        {
+            return self
+                .context
+                .fail(value.span, format!("an operand of type `{}` does not fit in registers", self.show(value.ty)));
         }
         Ok((ir::AsmOperand { constraint, register, kind, ty: ir::Type::I32 }, value))
     }

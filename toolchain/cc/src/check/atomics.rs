@@ -14,14 +14,23 @@ use crate::types::{IntKind, Type};
 pub enum Operation {
     Load,
     Store,
-    Modify { op: Rmw, gives_old: bool },
+    Modify {
+        op: Rmw,
+        gives_old: bool,
+    },
     CompareExchange,
-    CompareAndSwap { gives_old: bool },
+    CompareAndSwap {
+        gives_old: bool,
+    },
     /// Of a byte.
     TestAndSet,
     /// Of a byte, or of the pointer's own type.
-    Clear { whole: bool },
-    Fence { binds_harts: bool },
+    Clear {
+        whole: bool,
+    },
+    Fence {
+        binds_harts: bool,
+    },
     IsLockFree,
 }
 
@@ -35,7 +44,8 @@ pub struct Form {
 }
 
 fn modification(name: &str, before: &str, after: &str) -> Option<Operation> {
-    let (word, gives_old) = name.strip_prefix(before).map(|word| (word, true)).or_else(|| Some((name.strip_suffix(after)?, false)))?;
+    let (word, gives_old) =
+        name.strip_prefix(before).map(|word| (word, true)).or_else(|| Some((name.strip_suffix(after)?, false)))?;
     Rmw::from_name(word).filter(|&op| op != Rmw::Exchange).map(|op| Operation::Modify { op, gives_old })
 }
 
@@ -64,7 +74,11 @@ pub fn form(name: &str) -> Option<Form> {
         "always_lock_free" | "is_lock_free" => Operation::IsLockFree,
         _ => modification(name, "fetch_", "_fetch")?,
     };
-    Some(Form { operation, is_indirect: matches!(name, "load" | "store" | "exchange" | "compare_exchange"), order: None })
+    Some(Form {
+        operation,
+        is_indirect: matches!(name, "load" | "store" | "exchange" | "compare_exchange"),
+        order: None,
+    })
 }
 
 /// An order that is not a constant is taken as the strongest.
@@ -87,7 +101,8 @@ impl Checker<'_> {
     }
 
     pub(super) fn atomic_call(&mut self, form: Form, arguments: &[syntax::Expr], span: Span) -> Result<Expr> {
-        let has_result_pointer = form.is_indirect && matches!(form.operation, Operation::Load | Operation::Modify { .. });
+        let has_result_pointer =
+            form.is_indirect && matches!(form.operation, Operation::Load | Operation::Modify { .. });
         let (operands, orders) = match form.operation {
             Operation::Fence { .. } => (0, 1),
             Operation::Load | Operation::TestAndSet | Operation::Clear { .. } => (1, 1),
@@ -131,21 +146,34 @@ impl Checker<'_> {
 
     fn atomic_operation(&mut self, form: Form, mut values: Vec<Expr>, order: Order, span: Span) -> Result<Expr> {
         match form.operation {
-            Operation::Fence { binds_harts } => return self.builtin(Builtin::Fence(if binds_harts { order } else { Order::Relaxed }), values, Type::VOID, span),
+            Operation::Fence { binds_harts } => {
+                return self.builtin(
+                    Builtin::Fence(if binds_harts { order } else { Order::Relaxed }),
+                    values,
+                    Type::VOID,
+                    span,
+                );
+            }
             Operation::IsLockFree => {
                 let word = if self.context.options.target.has("a") { 4 } else { -1 };
                 let size = values.swap_remove(0);
-                return self.binary(BinaryOp::Equal, size, integer(word, Type::INT, span), span).map(|same| self.convert(same, Type::BOOL));
+                return self
+                    .binary(BinaryOp::Equal, size, integer(word, Type::INT, span), span)
+                    .map(|same| self.convert(same, Type::BOOL));
             }
             _ => {}
         }
         let mut pointer = values.remove(0);
-        if self.types().is_pointer(pointer.ty) && matches!(form.operation, Operation::TestAndSet | Operation::Clear { whole: false }) {
+        if self.types().is_pointer(pointer.ty)
+            && matches!(form.operation, Operation::TestAndSet | Operation::Clear { whole: false })
+        {
             let byte_pointer = self.unit.types.pointer_to(Type::integer(IntKind::UnsignedChar));
             pointer = self.convert(pointer, byte_pointer);
         }
         let types = self.types();
-        let is_allowed = |&ty: &Type| if form.is_indirect { types.is_complete(ty) && !types.is_array(ty) } else { types.bits_kind(ty).is_some() };
+        let is_allowed = |&ty: &Type| {
+            if form.is_indirect { types.is_complete(ty) && !types.is_array(ty) } else { types.bits_kind(ty).is_some() }
+        };
         let Some(ty) = types.pointee(pointer.ty).filter(is_allowed).map(Type::unqualified) else {
             return self.wrong_type(&pointer, "a pointer to an integer or to a pointer");
         };
@@ -154,7 +182,9 @@ impl Checker<'_> {
         let mut arguments = vec![pointer];
         for (index, value) in values.into_iter().enumerate() {
             arguments.push(match form.operation {
-                Operation::CompareExchange if index == 0 => self.pointed_at(value, ty).map(|expected| self.address_of(expected))?,
+                Operation::CompareExchange if index == 0 => {
+                    self.pointed_at(value, ty).map(|expected| self.address_of(expected))?
+                }
                 _ if form.is_indirect => self.pointed_at(value, ty).and_then(|value| self.loaded(value))?,
                 _ => self.cast(value, ty, span)?,
             });
@@ -164,10 +194,17 @@ impl Checker<'_> {
             Operation::Store => (Builtin::AtomicStore(order), Type::VOID),
             Operation::Modify { op, gives_old } => (Builtin::AtomicModify { op, order, gives_old }, ty),
             Operation::CompareExchange => (Builtin::CompareExchange(order), Type::BOOL),
-            Operation::CompareAndSwap { gives_old } => (Builtin::CompareAndSwap { gives_old }, if gives_old { ty } else { Type::BOOL }),
+            Operation::CompareAndSwap { gives_old } => {
+                (Builtin::CompareAndSwap { gives_old }, if gives_old { ty } else { Type::BOOL })
+            }
             Operation::TestAndSet => {
                 arguments.push(integer(1, ty, span));
-                let old = self.builtin(Builtin::AtomicModify { op: Rmw::Exchange, order, gives_old: true }, arguments, ty, span)?;
+                let old = self.builtin(
+                    Builtin::AtomicModify { op: Rmw::Exchange, order, gives_old: true },
+                    arguments,
+                    ty,
+                    span,
+                )?;
                 return Ok(self.convert(old, Type::BOOL));
             }
             _ => {

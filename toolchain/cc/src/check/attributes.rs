@@ -73,8 +73,11 @@ impl Checker<'_> {
                     let complaint = || context.error(mode.span, "expected \"machine\", \"supervisor\" or \"user\"");
                     found.interrupt = Some(Interrupt::from_name(&self.text(mode)?).ok_or_else(complaint)?);
                 }
-                ("cleanup", [syntax::Expr { kind: ExprKind::Name(function), span }]) => match self.names.get(*function) {
-                    Some((Meaning::Global(id), _)) if self.types().is_function(self.unit.globals[id].ty) => found.cleanup = Some(id),
+                ("cleanup", [syntax::Expr { kind: ExprKind::Name(function), span }]) => match self.names.get(*function)
+                {
+                    Some((Meaning::Global(id), _)) if self.types().is_function(self.unit.globals[id].ty) => {
+                        found.cleanup = Some(id)
+                    }
                     _ => return context.fail(*span, "`cleanup` takes the name of a function"),
                 },
                 ("optimize", _) => {
@@ -84,9 +87,15 @@ impl Checker<'_> {
                     }
                 }
                 (name, _) if is_in(IGNORED, name) => {}
-                (name, _) if is_in(OBEYED, name) => return context.fail(span, format!("the attribute `{name}` has the wrong arguments")),
-                (name, _) if is_in(REFUSED, name) => return context.unsupported(span, &format!("the attribute `{name}`")),
-                (name, _) => context.warn(span, "attributes", format!("the attribute `{name}` is unknown, and ignored")),
+                (name, _) if is_in(OBEYED, name) => {
+                    return context.fail(span, format!("the attribute `{name}` has the wrong arguments"));
+                }
+                (name, _) if is_in(REFUSED, name) => {
+                    return context.unsupported(span, &format!("the attribute `{name}`"));
+                }
+                (name, _) => {
+                    context.warn(span, "attributes", format!("the attribute `{name}` is unknown, and ignored"))
+                }
             }
         }
         Ok(())
@@ -110,11 +119,14 @@ impl Checker<'_> {
 
     fn priority(&mut self, number: Option<&syntax::Expr>) -> Result<u16> {
         let Some(number) = number else { return Ok(u16::MAX) };
-        u16::try_from(self.integer_constant(number)?).map_err(|_| self.context.error(number.span, "a priority must be from 0 to 65535"))
+        u16::try_from(self.integer_constant(number)?)
+            .map_err(|_| self.context.error(number.span, "a priority must be from 0 to 65535"))
     }
 
     fn in_mode(&self, ty: Type, mode: &syntax::Expr) -> Result<Type> {
-        let ExprKind::Name(name) = mode.kind else { return self.context.fail(mode.span, "expected the name of a mode") };
+        let ExprKind::Name(name) = mode.kind else {
+            return self.context.fail(mode.span, "expected the name of a mode");
+        };
         let name = self.spell(name);
         let integer = |size| IntKind::of_size(size, self.types().is_signed(ty)).map(Type::integer);
         let changed = match (self.types().kind(ty), plain(&name)) {

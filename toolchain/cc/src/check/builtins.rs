@@ -27,7 +27,10 @@ enum Form {
     Classify([i128; 5]),
     FpClassify,
     Constant(Float),
-    Nan { kind: FloatKind, is_quiet: bool },
+    Nan {
+        kind: FloatKind,
+        is_quiet: bool,
+    },
     /// The operands' type, if the name fixes it.
     Overflow(BinaryOp, Option<IntKind>),
     OverflowTest(BinaryOp),
@@ -68,7 +71,10 @@ fn overflow(name: &str) -> Option<Form> {
     let (head, tail) = name.split_once("_overflow")?;
     let operators = [("add", BinaryOp::Add), ("sub", BinaryOp::Subtract), ("mul", BinaryOp::Multiply)];
     let (op, (sign, width)) = operators.into_iter().find_map(|(word, op)| Some((op, head.split_once(word)?)))?;
-    let kind = ["", "l", "ll"].iter().position(|&known| known == width).map(|index| [IntKind::Int, IntKind::Long, IntKind::LongLong][index])?;
+    let kind = ["", "l", "ll"]
+        .iter()
+        .position(|&known| known == width)
+        .map(|index| [IntKind::Int, IntKind::Long, IntKind::LongLong][index])?;
     match (sign, width, tail) {
         ("", "", "") => Some(Form::Overflow(op, None)),
         ("", "", "_p") => Some(Form::OverflowTest(op)),
@@ -128,14 +134,17 @@ fn form(name: &str) -> Option<Form> {
         "FUNCTION" => Form::Function,
         _ => {
             let in_family = || split_float_suffix(name, |family| float_family(family, FloatKind::Double).is_some());
-            return bit_operation(name).or_else(|| overflow(name)).or_else(|| in_family().and_then(|(family, kind)| float_family(family, kind)));
+            return bit_operation(name)
+                .or_else(|| overflow(name))
+                .or_else(|| in_family().and_then(|(family, kind)| float_family(family, kind)));
         }
     })
 }
 
 pub fn has_builtin(name: &str, options: &Options) -> bool {
     let is_keyword = |rest| matches!(rest, "va_arg" | "offsetof" | "choose_expr" | "types_compatible_p");
-    name.strip_prefix("__builtin_").is_some_and(|rest| form(rest).is_some() || library::signature(rest).is_some() || is_keyword(rest))
+    name.strip_prefix("__builtin_")
+        .is_some_and(|rest| form(rest).is_some() || library::signature(rest).is_some() || is_keyword(rest))
         || atomics::form(name).is_some()
         || options.target.builtins.iter().any(|builtin| builtin.name == name)
 }
@@ -179,11 +188,18 @@ impl Checker<'_> {
                 let [value] = self.exactly(arguments, span)?;
                 self.builtin(builtin, vec![self.argument(value, parameter)?], result, span)
             }
-            Form::Nullary(builtin) => self.exactly(arguments, span).and_then(|[]| self.builtin(builtin, Vec::new(), Type::VOID, span)),
+            Form::Nullary(builtin) => {
+                self.exactly(arguments, span).and_then(|[]| self.builtin(builtin, Vec::new(), Type::VOID, span))
+            }
             Form::OnFloats(builtin, count) => {
                 self.require_count(arguments.len(), count, false, span)?;
                 let (values, kind) = self.floats(arguments)?;
-                self.builtin(builtin, values, if builtin == Builtin::Complex { Type::complex(kind) } else { Type::INT }, span)
+                self.builtin(
+                    builtin,
+                    values,
+                    if builtin == Builtin::Complex { Type::complex(kind) } else { Type::INT },
+                    span,
+                )
             }
             Form::Classify(answers) => {
                 self.require_count(arguments.len(), 1, false, span)?;
@@ -197,7 +213,11 @@ impl Checker<'_> {
                 }
                 self.classify(answers, &arguments[5..], span)
             }
-            Form::Constant(value) => self.exactly(arguments, span).map(|[]| Expr { kind: ExprKind::Float(value), ty: Type::float(value.kind), span }),
+            Form::Constant(value) => self.exactly(arguments, span).map(|[]| Expr {
+                kind: ExprKind::Float(value),
+                ty: Type::float(value.kind),
+                span,
+            }),
             Form::Nan { kind, is_quiet } => {
                 self.require_count(arguments.len(), 1, false, span)?;
                 let payload = literal::number(&self.text(&arguments[0])?).ok();
@@ -218,12 +238,17 @@ impl Checker<'_> {
                 let [number] = self.exactly(arguments, span)?;
                 let number = self.argument(number, Type::complex(kind))?;
                 if part == "conjugate" {
-                    return Ok(Expr { kind: ExprKind::Unary(syntax::UnaryOp::Complement, Box::new(number)), ty: Type::complex(kind), span });
+                    return Ok(Expr {
+                        kind: ExprKind::Unary(syntax::UnaryOp::Complement, Box::new(number)),
+                        ty: Type::complex(kind),
+                        span,
+                    });
                 }
                 self.complex_part(number, part == "imaginary").and_then(|part| self.loaded(part))
             }
             Form::Expect => {
-                let ([value, expected], long) = (self.exactly(&arguments[..arguments.len().min(2)], span)?, Type::integer(IntKind::Long));
+                let ([value, expected], long) =
+                    (self.exactly(&arguments[..arguments.len().min(2)], span)?, Type::integer(IntKind::Long));
                 let value = self.argument(value, long)?;
                 match expected.integer() {
                     Some(expected) => self.builtin(Builtin::Expect(expected != 0), vec![value], long, span),
@@ -232,8 +257,10 @@ impl Checker<'_> {
             }
             Form::IsConstant => {
                 let [value] = self.exactly(arguments, span)?;
-                let is_string = matches!(&value.kind, ExprKind::Address(operand) if matches!(operand.kind, ExprKind::String(_)));
-                let is_number = self.types().is_integer(value.ty) || matches!(self.types().kind(value.ty), Kind::Float(FloatKind::Float | FloatKind::Double));
+                let is_string =
+                    matches!(&value.kind, ExprKind::Address(operand) if matches!(operand.kind, ExprKind::String(_)));
+                let is_number = self.types().is_integer(value.ty)
+                    || matches!(self.types().kind(value.ty), Kind::Float(FloatKind::Float | FloatKind::Double));
                 if value.is_literal() || !is_number || !value.is_pure(self.types()) {
                     return Ok(integer((value.is_literal() || is_string).into(), Type::INT, span));
                 }
@@ -245,13 +272,21 @@ impl Checker<'_> {
                 let pointer = self.argument(values.remove(0), Type::ANY_POINTER)?;
                 Ok(Self::sequence(values, self.convert(pointer, Type::VOID_POINTER)))
             }
-            Form::Nothing => Ok(Self::sequence(self.values(arguments)?, self.convert(integer(0, Type::INT, span), Type::VOID))),
+            Form::Nothing => {
+                Ok(Self::sequence(self.values(arguments)?, self.convert(integer(0, Type::INT, span), Type::VOID)))
+            }
             Form::ObjectSize => {
                 // "Unknown" is always a right answer.
                 let [_, mode] = self.exactly(arguments, span)?;
-                Ok(integer(if self.constant_value(&mode)? & 2 == 0 { u32::MAX.into() } else { 0 }, Type::UNSIGNED, span))
+                Ok(integer(
+                    if self.constant_value(&mode)? & 2 == 0 { u32::MAX.into() } else { 0 },
+                    Type::UNSIGNED,
+                    span,
+                ))
             }
-            Form::ClassifyType => self.exactly(arguments, span).map(|[value]| integer(self.type_class(value.ty), Type::INT, span)),
+            Form::ClassifyType => {
+                self.exactly(arguments, span).map(|[value]| integer(self.type_class(value.ty), Type::INT, span))
+            }
             Form::VaStart => {
                 self.require_count(arguments.len(), 1, true, span)?;
                 if !self.require_function(span, "`va_start`")?.is_variadic {
@@ -265,7 +300,11 @@ impl Checker<'_> {
                 let (to, from) = (self.va_list(&arguments[0])?, self.value(&arguments[1])?);
                 self.assign(to, from, span).map(|assignment| self.convert(assignment, Type::VOID))
             }
-            Form::Line => Ok(integer(self.context.sources.position(self.context.sources.use_site(span)).line.into(), Type::INT, span)),
+            Form::Line => Ok(integer(
+                self.context.sources.position(self.context.sources.use_site(span)).line.into(),
+                Type::INT,
+                span,
+            )),
             Form::File => {
                 let file = self.context.sources.region(self.context.sources.use_site(span)).file.as_bytes().to_vec();
                 self.string(file, self.plain_char(), span).and_then(|string| self.loaded(string))
@@ -294,15 +333,24 @@ impl Checker<'_> {
     }
 
     fn classify(&mut self, answers: [i128; 5], number: &[syntax::Expr], span: Span) -> Result<Expr> {
-        let arguments = answers.map(|answer| integer(answer, Type::INT, span)).into_iter().chain(self.floats(number)?.0);
+        let arguments =
+            answers.map(|answer| integer(answer, Type::INT, span)).into_iter().chain(self.floats(number)?.0);
         self.builtin(Builtin::Classify, arguments.collect(), Type::INT, span)
     }
 
-    fn overflow(&mut self, op: BinaryOp, kind: Option<IntKind>, stores: bool, arguments: &[syntax::Expr], span: Span) -> Result<Expr> {
+    fn overflow(
+        &mut self,
+        op: BinaryOp,
+        kind: Option<IntKind>,
+        stores: bool,
+        arguments: &[syntax::Expr],
+        span: Span,
+    ) -> Result<Expr> {
         let [mut left, mut right, mut result] = self.exactly(arguments, span)?;
         if let Some(ty) = kind.map(Type::integer) {
             let pointer = self.unit.types.pointer_to(ty);
-            (left, right, result) = (self.argument(left, ty)?, self.argument(right, ty)?, self.argument(result, pointer)?);
+            (left, right, result) =
+                (self.argument(left, ty)?, self.argument(right, ty)?, self.argument(result, pointer)?);
         }
         if let Some(operand) = [&left, &right].into_iter().find(|operand| !self.types().is_integer(operand.ty)) {
             return self.wrong_type(operand, "an integer");
@@ -316,7 +364,11 @@ impl Checker<'_> {
 
     fn va_list(&mut self, list: &syntax::Expr) -> Result<Expr> {
         let list = self.expression(list)?;
-        if list.is_lvalue() && self.types().is_pointer(list.ty) { Ok(list) } else { self.wrong_type(&list, "a `va_list`") }
+        if list.is_lvalue() && self.types().is_pointer(list.ty) {
+            Ok(list)
+        } else {
+            self.wrong_type(&list, "a `va_list`")
+        }
     }
 
     pub(super) fn va_arg(&mut self, list: &syntax::Expr, name: &TypeName, span: Span) -> Result<Expr> {
@@ -344,12 +396,19 @@ impl Checker<'_> {
         let mut values = Vec::new();
         for (parameter, argument) in builtin.parameters.iter().zip(arguments) {
             values.push(match parameter {
-                &BuiltinParameter::Register(ty) => self.value(argument).and_then(|value| self.argument(value, type_of(ty)))?,
+                &BuiltinParameter::Register(ty) => {
+                    self.value(argument).and_then(|value| self.argument(value, type_of(ty)))?
+                }
                 BuiltinParameter::Immediate { range, step } => {
                     let (value, (least, most)) = (self.integer_constant(argument)?, (*range.start(), *range.end()));
-                    if !(least.into()..=most.into()).contains(&value) || (value - i128::from(least)) % i128::from(*step.max(&1)) != 0 {
+                    if !(least.into()..=most.into()).contains(&value)
+                        || (value - i128::from(least)) % i128::from(*step.max(&1)) != 0
+                    {
                         let steps = if *step > 1 { format!(", in steps of {step}") } else { String::new() };
-                        return self.context.fail(argument.span, format!("this immediate is {value}, but must be from {least} to {most}{steps}"));
+                        return self.context.fail(
+                            argument.span,
+                            format!("this immediate is {value}, but must be from {least} to {most}{steps}"),
+                        );
                     }
                     integer(IntKind::Int.wrap(value), Type::INT, argument.span)
                 }

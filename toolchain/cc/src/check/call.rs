@@ -42,7 +42,11 @@ impl Checker<'_> {
             Some(&id) => id,
             None => {
                 if self.context.options.standard.year >= 1999 {
-                    self.context.warn(span, "implicit-function-declaration", format!("`{text}` is called without a declaration"));
+                    self.context.warn(
+                        span,
+                        "implicit-function-declaration",
+                        format!("`{text}` is called without a declaration"),
+                    );
                 }
                 let known = self.library_type(&text).filter(|_| self.context.options.library_builtins);
                 let guess = FunctionType { result: Type::INT, parameters: None, is_variadic: false };
@@ -81,7 +85,9 @@ impl Checker<'_> {
             self.require_size(result, span)?;
         }
         let convert = |(index, argument): (usize, Expr)| match parameters.and_then(|parameters| parameters.get(index)) {
-            Some(&ty) => self.require_size(ty, argument.span).and_then(|()| self.assigned(argument, ty, "this argument")),
+            Some(&ty) => {
+                self.require_size(ty, argument.span).and_then(|()| self.assigned(argument, ty, "this argument"))
+            }
             None if types.is_void(argument.ty) => self.wrong_type(&argument, "a value"),
             None => {
                 let ty = types.argument_promoted(self.promoted(&argument));
@@ -90,8 +96,12 @@ impl Checker<'_> {
         };
         let arguments = arguments.into_iter().enumerate().map(convert).collect::<Result<Vec<_>>>()?;
         match (global.filter(|global| global.is_library).map(|global| global.symbol.as_str()), &arguments[..]) {
-            (Some("strlen"), [text]) if let Some(length) = self.literal_length(text) => return Ok(integer(length as i128, result, span)),
-            (Some(name), _) if let Some(builtin) = self.library_operation(name, &arguments) => return self.builtin(builtin, arguments, result, span),
+            (Some("strlen"), [text]) if let Some(length) = self.literal_length(text) => {
+                return Ok(integer(length as i128, result, span));
+            }
+            (Some(name), _) if let Some(builtin) = self.library_operation(name, &arguments) => {
+                return self.builtin(builtin, arguments, result, span);
+            }
             _ => {}
         }
         Ok(Expr { kind: ExprKind::Call(Box::new(callee), arguments), ty: result, span })

@@ -15,7 +15,10 @@ impl Checker<'_> {
             // The address in a home-made `offsetof` is a constant too.
             ExprKind::Convert(operand) => operand.is_literal() || matches!(operand.kind, ExprKind::Address(_)),
             ExprKind::Unary(_, operand) => operand.is_literal(),
-            ExprKind::Binary(op, operands) => operands[0].is_literal() && (operands[1].is_literal() || op.is_logical() && self.decides(*op, &operands[0])),
+            ExprKind::Binary(op, operands) => {
+                operands[0].is_literal()
+                    && (operands[1].is_literal() || op.is_logical() && self.decides(*op, &operands[0]))
+            }
             ExprKind::Builtin(_, arguments) => arguments.iter().all(Expr::is_literal),
             _ => false,
         };
@@ -76,7 +79,9 @@ impl Checker<'_> {
             Kind::Array(element, _) => Ok(Expr { ty: self.unit.types.pointer_to(element), ..self.address_of(expr) }),
             Kind::Function(_) => Ok(self.address_of(expr)),
             Kind::Void => Ok(expr),
-            _ if !self.types().is_complete(ty) => self.context.fail(span, format!("this has the incomplete type `{}`", self.show(ty))),
+            _ if !self.types().is_complete(ty) => {
+                self.context.fail(span, format!("this has the incomplete type `{}`", self.show(ty)))
+            }
             _ if expr.is_lvalue() || matches!(expr.kind, ExprKind::Member(_)) => {
                 self.require_atomic_size(ty, span)?;
                 Ok(Expr { kind: ExprKind::Load(Box::new(expr)), ty: ty.unqualified(), span })
@@ -103,7 +108,13 @@ impl Checker<'_> {
         let Some(kind) = self.types().int_kind(value.ty) else { return value.ty.unqualified() };
         match value.bits().map(|bits| bits.width) {
             Some(..32) => Type::INT,
-            Some(32) if kind.size() > 4 => if kind.is_signed() { Type::INT } else { Type::UNSIGNED },
+            Some(32) if kind.size() > 4 => {
+                if kind.is_signed() {
+                    Type::INT
+                } else {
+                    Type::UNSIGNED
+                }
+            }
             _ => Type::integer(kind.max(IntKind::Int)),
         }
     }
@@ -120,7 +131,8 @@ impl Checker<'_> {
             Some(kind) if types.is_complex(left.ty) || types.is_complex(right.ty) => Type::complex(kind),
             Some(kind) => Type::float(kind),
             None => {
-                let [left, right] = [left, right].map(|value| types.int_kind(self.promoted(value)).unwrap_or(IntKind::Int));
+                let [left, right] =
+                    [left, right].map(|value| types.int_kind(self.promoted(value)).unwrap_or(IntKind::Int));
                 Type::integer(left.common(right))
             }
         }
@@ -140,11 +152,23 @@ impl Checker<'_> {
             (Some(to), Some(from)) => {
                 let as_unsigned = |ty| types.int_kind(ty).map(IntKind::to_unsigned);
                 let differs_in_sign = as_unsigned(to).is_some() && as_unsigned(to) == as_unsigned(from);
-                let lost = types.innermost(from).qualifiers.without(types.innermost(to).qualifiers).without(Qualifiers::ATOMIC);
-                if !(types.is_void(to) || types.is_void(from) || differs_in_sign || types.compatible_unqualified(to, from)) {
+                let lost = types
+                    .innermost(from)
+                    .qualifiers
+                    .without(types.innermost(to).qualifiers)
+                    .without(Qualifiers::ATOMIC);
+                if !(types.is_void(to)
+                    || types.is_void(from)
+                    || differs_in_sign
+                    || types.compatible_unqualified(to, from))
+                {
                     self.context.warn(value.span, "incompatible-pointer-types", describe());
                 } else if lost != Qualifiers::NONE {
-                    self.context.warn(value.span, "discarded-qualifiers", format!("{}, dropping `{}`", describe(), lost.spelling().trim_end()));
+                    self.context.warn(
+                        value.span,
+                        "discarded-qualifiers",
+                        format!("{}, dropping `{}`", describe(), lost.spelling().trim_end()),
+                    );
                 }
             }
             (Some(_), None) if self.is_null(&value) => {}
@@ -153,7 +177,12 @@ impl Checker<'_> {
                 self.context.warn(value.span, "int-conversion", describe() + " without a cast");
             }
             _ if types.record(ty).is_some() && types.kind(ty) == types.kind(value.ty) => return Ok(value),
-            _ => return self.context.fail(value.span, format!("{place} cannot convert `{}` to `{}`", self.show(value.ty), self.show(ty.unqualified()))),
+            _ => {
+                return self.context.fail(
+                    value.span,
+                    format!("{place} cannot convert `{}` to `{}`", self.show(value.ty), self.show(ty.unqualified())),
+                );
+            }
         }
         Ok(self.convert(value, ty))
     }
@@ -162,7 +191,11 @@ impl Checker<'_> {
         let (Some(number), Some(kind)) = (value.integer(), self.types().int_kind(ty)) else { return };
         let limit = 1 << (8 * kind.size());
         if kind != IntKind::Bool && !(-limit..limit).contains(&number) {
-            self.context.warn(value.span, "overflow", format!("{number} becomes {} as `{}`", kind.wrap(number), self.show(ty)));
+            self.context.warn(
+                value.span,
+                "overflow",
+                format!("{number} becomes {} as `{}`", kind.wrap(number), self.show(ty)),
+            );
         }
     }
 
@@ -177,8 +210,11 @@ impl Checker<'_> {
             return Ok(value);
         }
         let members = types.layout(ty).filter(|_| types.record(ty).is_some_and(|record| record.is_union));
-        if members.is_some_and(|layout| layout.fields.iter().any(|field| types.compatible_unqualified(field.ty, value.ty))) {
-            let kind = ExprKind::CompoundLiteral(self.add_local(None, ty, span), Box::new(self.whole_initializer(value)));
+        if members
+            .is_some_and(|layout| layout.fields.iter().any(|field| types.compatible_unqualified(field.ty, value.ty)))
+        {
+            let kind =
+                ExprKind::CompoundLiteral(self.add_local(None, ty, span), Box::new(self.whole_initializer(value)));
             return self.loaded(Expr { kind, ty, span });
         }
         self.context.fail(span, format!("`{}` cannot be cast to `{}`", self.show(value.ty), self.show(ty)))
@@ -186,7 +222,8 @@ impl Checker<'_> {
 
     /// `last`, after evaluating `effects`.
     pub(super) fn sequence(effects: Vec<Expr>, last: Expr) -> Expr {
-        let join = |last: Expr, effect| Expr { ty: last.ty, span: last.span, kind: ExprKind::Comma(Box::new([effect, last])) };
+        let join =
+            |last: Expr, effect| Expr { ty: last.ty, span: last.span, kind: ExprKind::Comma(Box::new([effect, last])) };
         effects.into_iter().rev().fold(last, join)
     }
 }

@@ -65,7 +65,14 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn init_declarator(&mut self, specifiers: &Specifiers, base: &Declared, item: &InitDeclarator, mark: usize, output: &mut Vec<Statement>) -> Result<()> {
+    fn init_declarator(
+        &mut self,
+        specifiers: &Specifiers,
+        base: &Declared,
+        item: &InitDeclarator,
+        mark: usize,
+        output: &mut Vec<Statement>,
+    ) -> Result<()> {
         let (name, span) = (item.declarator.name.expect("the parser requires a name"), item.declarator.span);
         let Declared { ty, attributes } = self.declared(base, &item.declarator)?;
         output.extend(self.lengths.drain(mark..).map(|length| Statement { kind: StatementKind::Expr(length), span }));
@@ -74,7 +81,8 @@ impl Checker<'_> {
         let initializer = item.initializer.as_ref();
         let mut inferred = None;
         if matches!(specifiers.base, BaseType::Inferred) {
-            let Some(syntax::Initializer::Expr(value)) = initializer.filter(|_| item.declarator.derivations.is_empty()) else {
+            let Some(syntax::Initializer::Expr(value)) = initializer.filter(|_| item.declarator.derivations.is_empty())
+            else {
                 return self.context.fail(span, "`__auto_type` needs a plain name and an expression to initialise it");
             };
             let value = self.value(value)?;
@@ -82,14 +90,19 @@ impl Checker<'_> {
             inferred = Some(value);
         }
         let (in_function, is_function) = (self.function.is_some(), self.types().is_function(entity.ty));
-        let has_no_storage = is_function || specifiers.storage == Some(StorageClass::Typedef) || (in_function && specifiers.storage == Some(StorageClass::Extern));
+        let has_no_storage = is_function
+            || specifiers.storage == Some(StorageClass::Typedef)
+            || (in_function && specifiers.storage == Some(StorageClass::Extern));
         if initializer.is_some() && has_no_storage {
             return self.context.fail(span, format!("`{}` cannot have an initialiser", self.spell(name)));
         }
-        let fixed = FIXED_REGISTERS.iter().find(|names| entity.asm_name.as_deref().is_some_and(|name| names.contains(&name)));
+        let fixed =
+            FIXED_REGISTERS.iter().find(|names| entity.asm_name.as_deref().is_some_and(|name| names.contains(&name)));
         match (specifiers.storage, fixed) {
             (Some(StorageClass::Typedef), _) => self.typedef(&entity),
-            (Some(StorageClass::Register), Some([register, _])) => self.fixed_register(entity, register, initializer, output),
+            (Some(StorageClass::Register), Some([register, _])) => {
+                self.fixed_register(entity, register, initializer, output)
+            }
             (Some(StorageClass::Register), _) if !in_function && entity.asm_name.is_some() => {
                 self.context.unsupported(span, "global register variables, other than `sp`, `gp` and `tp`")
             }
@@ -97,7 +110,9 @@ impl Checker<'_> {
                 self.context.fail(span, "`auto` and `register` are only for variables in functions")
             }
             _ if is_function => self.declare_linked(entity, false).map(drop),
-            (None | Some(StorageClass::Auto | StorageClass::Register), _) if in_function => self.automatic(entity, initializer, inferred, output),
+            (None | Some(StorageClass::Auto | StorageClass::Register), _) if in_function => {
+                self.automatic(entity, initializer, inferred, output)
+            }
             _ => self.static_object(entity, initializer, output),
         }
     }
@@ -106,15 +121,25 @@ impl Checker<'_> {
         let ty = self.with_type_attributes(entity.ty, &entity.attributes, Some(entity.name));
         match self.names.get_innermost(entity.name) {
             Some((Meaning::Typedef(previous), _)) if self.types().compatible(previous, ty) => Ok(()),
-            Some((Meaning::Typedef(_), previous)) => Err(self.redeclared(entity.name, "is already the name of another type", entity.span, previous)),
+            Some((Meaning::Typedef(_), previous)) => {
+                Err(self.redeclared(entity.name, "is already the name of another type", entity.span, previous))
+            }
             _ => self.declare_once(entity.name, Meaning::Typedef(ty), entity.span),
         }
     }
 
-    fn fixed_register(&mut self, entity: Entity, register: &'static str, initializer: Option<&syntax::Initializer>, output: &mut Vec<Statement>) -> Result<()> {
+    fn fixed_register(
+        &mut self,
+        entity: Entity,
+        register: &'static str,
+        initializer: Option<&syntax::Initializer>,
+        output: &mut Vec<Statement>,
+    ) -> Result<()> {
         let Entity { name, span, ty, .. } = entity;
         if self.types().bits_kind(ty).is_none_or(|kind| kind.size() != 4) {
-            return self.context.fail(span, format!("a variable in `{register}` must be a 32-bit integer or a pointer"));
+            return self
+                .context
+                .fail(span, format!("a variable in `{register}` must be a 32-bit integer or a pointer"));
         }
         let id = self.add_global(Some(name), register.into(), ty, span);
         self.unit.globals[id].definition = Definition::Register(register);
@@ -123,8 +148,12 @@ impl Checker<'_> {
             None => {}
             Some(syntax::Initializer::Expr(value)) if self.function.is_some() => {
                 let value = self.value(value)?;
-                let operands = [Expr { kind: ExprKind::Global(id), ty, span }, self.assigned(value, ty, "initialisation")?];
-                output.push(Statement { kind: StatementKind::Expr(Expr { kind: ExprKind::Assign(Box::new(operands)), ty, span }), span });
+                let operands =
+                    [Expr { kind: ExprKind::Global(id), ty, span }, self.assigned(value, ty, "initialisation")?];
+                output.push(Statement {
+                    kind: StatementKind::Expr(Expr { kind: ExprKind::Assign(Box::new(operands)), ty, span }),
+                    span,
+                });
             }
             Some(_) => return self.context.fail(span, "this register variable cannot have such an initialiser"),
         }
@@ -138,10 +167,18 @@ impl Checker<'_> {
         self.context.fail(span, format!("`{}` has the incomplete type `{}`", self.spell(name), self.show(ty)))
     }
 
-    fn automatic(&mut self, entity: Entity, initializer: Option<&syntax::Initializer>, inferred: Option<Expr>, output: &mut Vec<Statement>) -> Result<()> {
+    fn automatic(
+        &mut self,
+        entity: Entity,
+        initializer: Option<&syntax::Initializer>,
+        inferred: Option<Expr>,
+        output: &mut Vec<Statement>,
+    ) -> Result<()> {
         let Entity { name, span, specifiers, mut ty, attributes, asm_name } = entity;
         if specifiers.is_thread_local || attributes.section.is_some() {
-            return self.context.fail(span, "a local variable must be `static` to be thread-local or to have a section");
+            return self
+                .context
+                .fail(span, "a local variable must be `static` to be thread-local or to have a section");
         }
         let local = self.add_local(Some(name), ty, span);
         self.declare_once(name, Meaning::Local(local), span)?;
@@ -169,7 +206,12 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn static_object(&mut self, entity: Entity, initializer: Option<&syntax::Initializer>, output: &mut Vec<Statement>) -> Result<()> {
+    fn static_object(
+        &mut self,
+        entity: Entity,
+        initializer: Option<&syntax::Initializer>,
+        output: &mut Vec<Statement>,
+    ) -> Result<()> {
         let Entity { name, span, specifiers, .. } = entity;
         if self.types().is_complete(entity.ty) && self.types().size(entity.ty).is_none() {
             return self.context.fail(span, "a variable-length array cannot be `static` or `extern`");
@@ -179,7 +221,9 @@ impl Checker<'_> {
         if let Some(initializer) = initializer {
             self.forbid_redefinition(id, span)?;
             self.define_object(id, initializer)?;
-        } else if specifiers.storage != Some(StorageClass::Extern) && matches!(self.unit.globals[id].definition, Definition::None) {
+        } else if specifiers.storage != Some(StorageClass::Extern)
+            && matches!(self.unit.globals[id].definition, Definition::None)
+        {
             self.define(id, Definition::Tentative, span);
         }
         if is_block_local {
@@ -195,13 +239,16 @@ impl Checker<'_> {
         self.unit.globals[id].ty = ty;
         match self.unit.image(&initializer, self.types().size(ty).unwrap_or(0)) {
             Ok(image) => self.define(id, Definition::Data(image), span),
-            Err(Some(value)) => return self.context.fail(value.span, "the initialiser of a static object must be constant"),
+            Err(Some(value)) => {
+                return self.context.fail(value.span, "the initialiser of a static object must be constant");
+            }
             Err(None) => return self.too_much_data(span),
         }
         Ok(())
     }
 
     pub(super) fn too_much_data<T>(&self, span: Span) -> Result<T> {
-        self.context.fail(span, format!("this is over {} MiB of data, which is the limit", limits::INITIALISED_BYTES >> 20))
+        self.context
+            .fail(span, format!("this is over {} MiB of data, which is the limit", limits::INITIALISED_BYTES >> 20))
     }
 }

@@ -56,13 +56,19 @@ impl Checker<'_> {
             BaseType::Typedef(name) => match self.names.get(name.name) {
                 Some((Meaning::Typedef(ty), _)) => ty,
                 _ if self.tags.get(name.name).is_some() => {
-                    return Err(self.unknown(name.name, name.span, "is a tag: write `struct`, `union` or `enum` before it"));
+                    return Err(self.unknown(
+                        name.name,
+                        name.span,
+                        "is a tag: write `struct`, `union` or `enum` before it",
+                    ));
                 }
                 _ => return Err(self.unknown(name.name, name.span, "is not the name of a type")),
             },
             BaseType::Record(record) => self.record_type(record, span)?,
             BaseType::Enum(enumeration) => self.enum_type(enumeration, span)?,
-            BaseType::Atomic(name) => self.type_name(name).map(|ty| self.unit.types.qualified(ty, Qualifiers::ATOMIC))?,
+            BaseType::Atomic(name) => {
+                self.type_name(name).map(|ty| self.unit.types.qualified(ty, Qualifiers::ATOMIC))?
+            }
             BaseType::TypeOf(operand) => match &**operand {
                 TypeOrExpr::Type(name) => self.type_name(name)?,
                 TypeOrExpr::Expr(expr) => {
@@ -90,7 +96,8 @@ impl Checker<'_> {
         }
         let Variant { align, may_alias, .. } = self.types().variant(ty);
         let typedef = typedef.map(|name| (name, ty));
-        let variant = Variant { typedef, align: attributes.align.or(align), may_alias: may_alias || attributes.may_alias };
+        let variant =
+            Variant { typedef, align: attributes.align.or(align), may_alias: may_alias || attributes.may_alias };
         self.unit.types.with_variant(ty, variant)
     }
 
@@ -111,12 +118,18 @@ impl Checker<'_> {
                 _ if self.types().is_array(ty) || self.types().is_function(ty) => {
                     return self.context.fail(span, "a function cannot return an array or a function");
                 }
-                Derivation::OldFunction(_) => {
-                    self.unit.types.function_of(FunctionType { result: ty.unqualified(), parameters: None, is_variadic: false })
-                }
+                Derivation::OldFunction(_) => self.unit.types.function_of(FunctionType {
+                    result: ty.unqualified(),
+                    parameters: None,
+                    is_variadic: false,
+                }),
                 Derivation::Function { parameters, is_variadic } => {
                     let parameters = Some(self.parameter_list(parameters)?);
-                    self.unit.types.function_of(FunctionType { result: ty.unqualified(), parameters, is_variadic: *is_variadic })
+                    self.unit.types.function_of(FunctionType {
+                        result: ty.unqualified(),
+                        parameters,
+                        is_variadic: *is_variadic,
+                    })
                 }
             };
             self.limit_depth(ty, span)?;
@@ -126,14 +139,18 @@ impl Checker<'_> {
 
     pub(super) fn limit_depth(&self, ty: Type, span: Span) -> Result<()> {
         if self.types().depth(ty) > limits::TYPE_DEPTH {
-            return self.context.fail(span, format!("this type is more than {} levels deep, which is the limit", limits::TYPE_DEPTH));
+            return self
+                .context
+                .fail(span, format!("this type is more than {} levels deep, which is the limit", limits::TYPE_DEPTH));
         }
         Ok(())
     }
 
     fn array_type(&mut self, element: Type, length: Option<&syntax::Expr>, is_star: bool, span: Span) -> Result<Type> {
         if !self.types().is_complete(element) {
-            return self.context.fail(span, format!("an array's elements cannot have the incomplete type `{}`", self.show(element)));
+            return self
+                .context
+                .fail(span, format!("an array's elements cannot have the incomplete type `{}`", self.show(element)));
         }
         if self.types().size(element).is_some_and(|size| size % self.types().align(element) != 0) {
             return self.context.fail(span, "the alignment of this array's elements is greater than their size");
@@ -184,7 +201,12 @@ impl Checker<'_> {
                     parameters.push(this.parameter(specifiers, &base, declarator)?);
                 }
             }
-            Ok(Prototype { parameters, names: this.names.innermost(), tags: this.tags.innermost(), lengths: Vec::new() })
+            Ok(Prototype {
+                parameters,
+                names: this.names.innermost(),
+                tags: this.tags.innermost(),
+                lengths: Vec::new(),
+            })
         });
         self.prototype_depth -= 1;
         let lengths = self.lengths.split_off(mark);
@@ -193,7 +215,12 @@ impl Checker<'_> {
     }
 
     /// Declares a parameter, with an array or function type adjusted to a pointer.
-    pub(super) fn parameter(&mut self, specifiers: &Specifiers, base: &Declared, declarator: &Declarator) -> Result<LocalId> {
+    pub(super) fn parameter(
+        &mut self,
+        specifiers: &Specifiers,
+        base: &Declared,
+        declarator: &Declarator,
+    ) -> Result<LocalId> {
         let ty = self.declared(base, declarator)?.ty;
         let types = &mut self.unit.types;
         let ty = match (types.kind(ty), declarator.derivations.last()) {

@@ -21,10 +21,12 @@ impl Checker<'_> {
         match &expr.kind {
             &Syntax::Name(name) => self.name(name, span),
             &Syntax::Number(text) => self.number(text, span),
-            &Syntax::Character(text) => match literal::character(self.context.names.bytes(text), self.context.options.char_is_signed) {
-                Ok((value, kind)) => Ok(integer(value, Type::integer(kind), span)),
-                Err(message) => self.context.fail(span, message),
-            },
+            &Syntax::Character(text) => {
+                match literal::character(self.context.names.bytes(text), self.context.options.char_is_signed) {
+                    Ok((value, kind)) => Ok(integer(value, Type::integer(kind), span)),
+                    Err(message) => self.context.fail(span, message),
+                }
+            }
             Syntax::String(pieces) => {
                 let (bytes, element) = self.string_bytes(pieces, span)?;
                 self.string(bytes, element, span)
@@ -42,7 +44,9 @@ impl Checker<'_> {
                 (None, target, value) => self.assign(target?, value?, span),
                 (Some(op), target, value) => self.modify(*op, target?, value?, false, span),
             },
-            Syntax::Comma(operands) => Ok(Self::sequence(vec![self.discarded(&operands[0])?], self.value(&operands[1])?)),
+            Syntax::Comma(operands) => {
+                Ok(Self::sequence(vec![self.discarded(&operands[0])?], self.value(&operands[1])?))
+            }
             Syntax::Index(operands) => self.index(operands, span),
             Syntax::Conditional(parts) => self.conditional(&parts.0, parts.1.as_ref(), &parts.2, span),
             Syntax::Cast(cast) => self.with_lengths(|this| {
@@ -54,7 +58,9 @@ impl Checker<'_> {
             Syntax::AlignOf(operand) => self.with_lengths(|this| this.align_of(operand, span)),
             Syntax::Call(callee, arguments) => self.call(callee, arguments, span),
             Syntax::Member { object, member, is_arrow } => self.member_access(object, *member, *is_arrow),
-            Syntax::CompoundLiteral(literal) => self.with_lengths(|this| this.compound_literal(&literal.0, &literal.1, span)),
+            Syntax::CompoundLiteral(literal) => {
+                self.with_lengths(|this| this.compound_literal(&literal.0, &literal.1, span))
+            }
             Syntax::Generic(controlling, associations) => self.generic(controlling, associations),
             Syntax::Statements(statements) => self.statement_expression(statements, span),
             &Syntax::LabelAddress(name) => {
@@ -79,8 +85,14 @@ impl Checker<'_> {
             Some(Meaning::Local(id)) => (ExprKind::Local(id), self.unit.locals[id].ty),
             Some(Meaning::Global(id)) => (ExprKind::Global(id), self.unit.globals[id].ty),
             Some(Meaning::Enumerator(value, ty)) => (ExprKind::Integer(value), ty),
-            Some(Meaning::Typedef(_)) => return self.context.fail(span, format!("`{}` is a type, not a value", self.spell(name))),
-            None if matches!(self.context.names.bytes(name), b"__func__" | b"__FUNCTION__" | b"__PRETTY_FUNCTION__") => {
+            Some(Meaning::Typedef(_)) => {
+                return self.context.fail(span, format!("`{}` is a type, not a value", self.spell(name)));
+            }
+            None if matches!(
+                self.context.names.bytes(name),
+                b"__func__" | b"__FUNCTION__" | b"__PRETTY_FUNCTION__"
+            ) =>
+            {
                 return self.function_name(span);
             }
             None => match self.library_builtin(name, span) {
@@ -139,7 +151,9 @@ impl Checker<'_> {
     pub(super) fn text(&self, expr: &syntax::Expr) -> Result<String> {
         let Syntax::String(pieces) = &expr.kind else { return self.context.fail(expr.span, "expected a string") };
         match self.string_bytes(pieces, expr.span)? {
-            (bytes, element) if element.size() == 1 => Ok(String::from_utf8_lossy(&bytes).trim_end_matches('\0').to_owned()),
+            (bytes, element) if element.size() == 1 => {
+                Ok(String::from_utf8_lossy(&bytes).trim_end_matches('\0').to_owned())
+            }
             _ => self.context.fail(expr.span, "a wide string is not allowed here"),
         }
     }
@@ -149,7 +163,9 @@ impl Checker<'_> {
             UnaryOp::Address => return self.expression(operand).and_then(|operand| self.take_address(operand, span)),
             UnaryOp::Dereference => return self.value(operand).and_then(|pointer| self.dereference(pointer, span)),
             UnaryOp::RealPart | UnaryOp::ImaginaryPart => {
-                return self.expression(operand).and_then(|number| self.complex_part(number, op == UnaryOp::ImaginaryPart));
+                return self
+                    .expression(operand)
+                    .and_then(|number| self.complex_part(number, op == UnaryOp::ImaginaryPart));
             }
             UnaryOp::Not => {
                 let value = self.condition(operand)?;
@@ -174,7 +190,9 @@ impl Checker<'_> {
             _ if !operand.is_lvalue() => "a value that is not an object",
             _ if operand.bits().is_some() => "a bit-field",
             ExprKind::Local(id) if self.unit.locals[id].is_register => "a `register` variable",
-            ExprKind::Global(id) if matches!(self.unit.globals[id].definition, Definition::Register(_)) => "a `register` variable",
+            ExprKind::Global(id) if matches!(self.unit.globals[id].definition, Definition::Register(_)) => {
+                "a `register` variable"
+            }
             _ => return Ok(Expr { span, ..self.address_of(operand) }),
         };
         self.context.fail(span, format!("{complaint} has no address"))
@@ -189,7 +207,13 @@ impl Checker<'_> {
         let span = number.span;
         match self.types().kind(number.ty) {
             Kind::Complex(kind) => {
-                let field = Field { name: None, ty: Type::float(kind), offset: u32::from(is_imaginary) * kind.size(), align: kind.size(), bits: None };
+                let field = Field {
+                    name: None,
+                    ty: Type::float(kind),
+                    offset: u32::from(is_imaginary) * kind.size(),
+                    align: kind.size(),
+                    bits: None,
+                };
                 Ok(self.select(number, field, span))
             }
             _ if !self.types().is_arithmetic(number.ty) => self.wrong_type(&number, "a number"),
@@ -203,7 +227,11 @@ impl Checker<'_> {
 
     fn index(&mut self, operands: &[syntax::Expr; 2], span: Span) -> Result<Expr> {
         let (first, second) = (self.value(&operands[0])?, self.value(&operands[1])?);
-        let (pointer, index) = if self.types().is_pointer(second.ty) && !self.types().is_pointer(first.ty) { (second, first) } else { (first, second) };
+        let (pointer, index) = if self.types().is_pointer(second.ty) && !self.types().is_pointer(first.ty) {
+            (second, first)
+        } else {
+            (first, second)
+        };
         self.element(pointer, index, span)
     }
 
@@ -227,7 +255,9 @@ impl Checker<'_> {
         let mut object = self.expression(object)?;
         if is_arrow {
             if self.types().record(object.ty).is_some() {
-                return self.context.fail(object.span, format!("this is a `{}`, not a pointer: use `.`", self.show(object.ty)));
+                return self
+                    .context
+                    .fail(object.span, format!("this is a `{}`, not a pointer: use `.`", self.show(object.ty)));
             }
             let pointer = self.loaded(object)?;
             let span = pointer.span;
@@ -259,7 +289,8 @@ impl Checker<'_> {
             (Some(_), None) => "is incomplete, so it has",
             (None, None) => "is not a structure or union, so it has",
         };
-        self.context.fail(member.span, format!("`{}` {complaint} no member `{}`", self.show(ty), self.spell(member.name)))
+        self.context
+            .fail(member.span, format!("`{}` {complaint} no member `{}`", self.show(ty), self.spell(member.name)))
     }
 
     fn measured(&mut self, operand: &TypeOrExpr, span: Span) -> Result<(Type, Option<Expr>)> {
@@ -286,7 +317,10 @@ impl Checker<'_> {
         let (ty, expr) = self.measured(operand, span)?;
         Ok(match self.types().size(ty) {
             Some(size) => integer(size.into(), Type::UNSIGNED, span),
-            None => Self::sequence(expr.into_iter().collect(), Expr { kind: ExprKind::SizeOf(ty), ty: Type::UNSIGNED, span }),
+            None => Self::sequence(
+                expr.into_iter().collect(),
+                Expr { kind: ExprKind::SizeOf(ty), ty: Type::UNSIGNED, span },
+            ),
         })
     }
 
@@ -303,7 +337,8 @@ impl Checker<'_> {
 
     fn offset_of(&mut self, name: &TypeName, path: &[Designator], span: Span) -> Result<Expr> {
         let ty = self.type_name(name)?;
-        let mut place = Expr { kind: ExprKind::Dereference(Box::new(integer(0, self.unit.types.pointer_to(ty), span))), ty, span };
+        let mut place =
+            Expr { kind: ExprKind::Dereference(Box::new(integer(0, self.unit.types.pointer_to(ty), span))), ty, span };
         for step in path {
             place = match step {
                 &Designator::Member(member) => self.member(place, member)?,
@@ -328,7 +363,11 @@ impl Checker<'_> {
         Ok(Expr { kind: ExprKind::CompoundLiteral(self.add_local(None, ty, span), Box::new(initializer)), ty, span })
     }
 
-    fn generic(&mut self, controlling: &syntax::Expr, associations: &[(Option<TypeName>, syntax::Expr)]) -> Result<Expr> {
+    fn generic(
+        &mut self,
+        controlling: &syntax::Expr,
+        associations: &[(Option<TypeName>, syntax::Expr)],
+    ) -> Result<Expr> {
         let ty = self.value(controlling)?.ty;
         let (mut matched, mut default) = (None, None);
         for (name, expr) in associations {
@@ -343,7 +382,9 @@ impl Checker<'_> {
         }
         match matched.or(default) {
             Some(expr) => self.expression(expr),
-            None => self.context.fail(controlling.span, format!("this `_Generic` has no association for `{}`", self.show(ty))),
+            None => self
+                .context
+                .fail(controlling.span, format!("this `_Generic` has no association for `{}`", self.show(ty))),
         }
     }
 }

@@ -52,15 +52,19 @@ impl Checker<'_> {
             prototype = self.old_parameters(names, &definition.old_parameters)?;
             ty = self.old_function_type(name, ty, &prototype);
         }
-        let FunctionType { result, parameters: arrivals, is_variadic } = self.types().function(ty).expect("it has a body").clone();
+        let FunctionType { result, parameters: arrivals, is_variadic } =
+            self.types().function(ty).expect("it has a body").clone();
         if !self.types().is_void(result) && !self.types().is_complete(result) {
-            return self.context.fail(span, format!("this function returns the incomplete type `{}`", self.show(result)));
+            return self
+                .context
+                .fail(span, format!("this function returns the incomplete type `{}`", self.show(result)));
         }
         let mut parameters = Vec::new();
         for (index, &local) in prototype.parameters.iter().enumerate() {
             let Local { name: parameter, ty, span, .. } = self.unit.locals[local];
             self.require_complete(ty, parameter.unwrap_or(name), span)?;
-            parameters.push((local, arrivals.as_ref().map_or(self.types().argument_promoted(ty), |types| types[index])));
+            parameters
+                .push((local, arrivals.as_ref().map_or(self.types().argument_promoted(ty), |types| types[index])));
         }
         // A GNU `extern inline` body gives way to a real definition.
         let replaces_inline = self.linked.get(&name).is_some_and(|&id| {
@@ -89,13 +93,20 @@ impl Checker<'_> {
         Ok(())
     }
 
-    fn body(&mut self, definition: &FunctionDefinition, prototype: Prototype, parameters: Vec<(LocalId, Type)>) -> Body {
+    fn body(
+        &mut self,
+        definition: &FunctionDefinition,
+        prototype: Prototype,
+        parameters: Vec<(LocalId, Type)>,
+    ) -> Body {
         let first_label = self.unit.labels.len();
         let block = self.block(|this, block| {
             prototype.names.into_iter().for_each(|(name, meaning)| this.names.declare(name, meaning));
             prototype.tags.into_iter().for_each(|(name, tag)| this.tags.declare(name, tag));
             let lengths = prototype.lengths.into_iter();
-            block.statements.extend(lengths.map(|length| Statement { span: length.span, kind: StatementKind::Expr(length) }));
+            block
+                .statements
+                .extend(lengths.map(|length| Statement { span: length.span, kind: StatementKind::Expr(length) }));
             definition.body.iter().for_each(|statement| this.statement(statement, &mut block.statements));
         });
         let state = self.function.take().expect("the caller set it");
@@ -106,7 +117,8 @@ impl Checker<'_> {
                 self.check_jump(from, self.unit.labels[label].guard, name.span).ok();
             }
         }
-        let labels = (first_label..self.unit.labels.len()).filter(|&label| self.unit.labels[label].address_taken).collect();
+        let labels =
+            (first_label..self.unit.labels.len()).filter(|&label| self.unit.labels[label].address_taken).collect();
         Body { parameters, block, labels, calls_alloca: state.calls_alloca, end: definition.end }
     }
 
@@ -132,7 +144,12 @@ impl Checker<'_> {
                 }
             };
             let parameters = names.iter().map(parameter).collect::<Result<_>>()?;
-            Ok(Prototype { parameters, names: this.names.innermost(), tags: this.tags.innermost(), lengths: Vec::new() })
+            Ok(Prototype {
+                parameters,
+                names: this.names.innermost(),
+                tags: this.tags.innermost(),
+                lengths: Vec::new(),
+            })
         });
         self.prototype_depth -= 1;
         Ok(Prototype { lengths: self.lengths.split_off(mark), ..prototype? })
@@ -142,7 +159,11 @@ impl Checker<'_> {
     fn old_function_type(&mut self, name: Name, ty: Type, prototype: &Prototype) -> Type {
         let earlier = self.linked.get(&name).map(|&id| &self.unit.globals[id]).filter(|global| !global.is_implicit);
         let earlier = earlier.and_then(|global| self.types().function(global.ty));
-        let (Some(FunctionType { parameters: Some(expected), is_variadic, .. }), Some(own)) = (earlier, self.types().function(ty)) else { return ty };
+        let (Some(FunctionType { parameters: Some(expected), is_variadic, .. }), Some(own)) =
+            (earlier, self.types().function(ty))
+        else {
+            return ty;
+        };
         let arrival = |(index, &local): (usize, &LocalId)| {
             let declared = self.unit.locals[local].ty.unqualified();
             let is_exact = expected.get(index).is_some_and(|&expected| self.types().compatible(expected, declared));

@@ -60,15 +60,23 @@ impl Progress {
 
 impl Checker<'_> {
     /// Gives `ty` its length, if it is an array without one.
-    pub(super) fn initializer(&mut self, ty: &mut Type, initializer: &syntax::Initializer, is_static: bool) -> Result<Initializer> {
+    pub(super) fn initializer(
+        &mut self,
+        ty: &mut Type,
+        initializer: &syntax::Initializer,
+        is_static: bool,
+    ) -> Result<Initializer> {
         let span = match initializer {
             syntax::Initializer::Expr(expr) => expr.span,
             syntax::Initializer::List(span, _) => *span,
         };
-        let open_element = if let Kind::Array(element, Length::Unknown) = self.types().kind(*ty) { Some(element) } else { None };
+        let open_element =
+            if let Kind::Array(element, Length::Unknown) = self.types().kind(*ty) { Some(element) } else { None };
         let sized = open_element.unwrap_or(*ty);
         if !self.types().is_complete(sized) || self.types().size(sized).is_none() {
-            return self.context.fail(span, format!("`{}` has no fixed size, so it cannot be initialised", self.show(*ty)));
+            return self
+                .context
+                .fail(span, format!("`{}` has no fixed size, so it cannot be initialised", self.show(*ty)));
         }
         let mut progress = Progress { is_static, ..Progress::default() };
         let object = Subobject { ty: *ty, offset: 0, bits: None };
@@ -93,7 +101,11 @@ impl Checker<'_> {
 
     pub(super) fn whole_initializer(&self, value: Expr) -> Initializer {
         let size = self.types().size(value.ty).unwrap_or(0);
-        Initializer { values: vec![value], stores: vec![Store { offset: 0, size, bits: None, value: Some(0) }], extent: size }
+        Initializer {
+            values: vec![value],
+            stores: vec![Store { offset: 0, size, bits: None, value: Some(0) }],
+            extent: size,
+        }
     }
 
     /// Whether `value` initialises all of an object of type `ty`, rather than its first part.
@@ -101,7 +113,8 @@ impl Checker<'_> {
         let types = self.types();
         match (types.kind(ty), types.kind(value.ty), &value.kind) {
             (Kind::Array(element, _), Kind::Array(character, _), ExprKind::String(_)) => {
-                types.int_kind(element).is_some_and(|kind| kind != IntKind::Bool) && types.size(element) == types.size(character)
+                types.int_kind(element).is_some_and(|kind| kind != IntKind::Bool)
+                    && types.size(element) == types.size(character)
             }
             (Kind::Array(..), ..) => false,
             (record @ Kind::Record(_), other, _) => record == other,
@@ -112,18 +125,19 @@ impl Checker<'_> {
     /// Returns the number of elements, for a string.
     fn store_value(&mut self, object: Subobject, value: Expr, progress: &mut Progress) -> Result<usize> {
         let (mut size, mut length) = (self.types().size(object.ty), 0);
-        let value = if let (Kind::Array(element, _), ExprKind::String(bytes)) = (self.types().kind(object.ty), &value.kind) {
-            let (element_size, needed) = (self.types().size(element).unwrap_or(1), bytes.len() as u32);
-            if size.is_some_and(|size| size < needed - element_size) {
-                self.context.warn(value.span, "excess-initializers", "this string is too long for its array");
-            }
-            progress.clear(object.offset, size.unwrap_or(needed));
-            (size, length) = (Some(size.map_or(needed, |size| size.min(needed))), (needed / element_size) as usize);
-            value
-        } else {
-            let value = self.loaded(value)?;
-            self.assigned(value, object.ty, "initialisation")?
-        };
+        let value =
+            if let (Kind::Array(element, _), ExprKind::String(bytes)) = (self.types().kind(object.ty), &value.kind) {
+                let (element_size, needed) = (self.types().size(element).unwrap_or(1), bytes.len() as u32);
+                if size.is_some_and(|size| size < needed - element_size) {
+                    self.context.warn(value.span, "excess-initializers", "this string is too long for its array");
+                }
+                progress.clear(object.offset, size.unwrap_or(needed));
+                (size, length) = (Some(size.map_or(needed, |size| size.min(needed))), (needed / element_size) as usize);
+                value
+            } else {
+                let value = self.loaded(value)?;
+                self.assigned(value, object.ty, "initialisation")?
+            };
         let index = progress.initializer.values.len();
         progress.initializer.values.push(value);
         progress.store(Store { offset: object.offset, size: size.unwrap_or(0), bits: object.bits, value: Some(index) });
@@ -145,7 +159,9 @@ impl Checker<'_> {
             };
             let is_first = position == 0 && designators.is_empty() && self.types().is_array(object.ty);
             let value = match value {
-                Some(string) if is_first && self.takes_whole(object.ty, &string) => return self.store_value(object, string, progress),
+                Some(string) if is_first && self.takes_whole(object.ty, &string) => {
+                    return self.store_value(object, string, progress);
+                }
                 value => value,
             };
             let repeats = self.designate(&mut levels, designators, progress)?;
@@ -168,11 +184,16 @@ impl Checker<'_> {
 
     fn braced_scalar(&mut self, object: Subobject, items: &Items, progress: &mut Progress) -> Result<()> {
         match items.first() {
-            None => _ = self.store_value(object, super::expression::integer(0, Type::INT, Span::default()), progress)?,
+            None => {
+                _ = self.store_value(object, super::expression::integer(0, Type::INT, Span::default()), progress)?
+            }
             Some((_, syntax::Initializer::List(_, inner))) => self.braced_scalar(object, inner, progress)?,
             Some((designators, syntax::Initializer::Expr(expr))) => {
                 if !designators.is_empty() {
-                    return self.context.fail(expr.span, format!("`{}` has no members or elements to designate", self.show(object.ty)));
+                    return self.context.fail(
+                        expr.span,
+                        format!("`{}` has no members or elements to designate", self.show(object.ty)),
+                    );
                 }
                 if items.len() > 1 {
                     self.context.warn(expr.span, "excess-initializers", "a scalar takes only one value");
@@ -198,7 +219,11 @@ impl Checker<'_> {
             }
             let size = u64::from(types.size(element).unwrap_or(0));
             let start = u64::from(offset) + size * level.index as u64;
-            return if start + size > limits::OBJECT_BYTES { self.too_large(span) } else { Ok(Some(Subobject { ty: element, offset: start as u32, bits: None })) };
+            return if start + size > limits::OBJECT_BYTES {
+                self.too_large(span)
+            } else {
+                Ok(Some(Subobject { ty: element, offset: start as u32, bits: None }))
+            };
         }
         let fields = types.layout(ty).map_or(&[][..], |layout| &layout.fields);
         while fields.get(level.index).is_some_and(|field| field.name.is_none() && field.bits.is_some()) {
@@ -206,18 +231,28 @@ impl Checker<'_> {
         }
         let Some(field) = fields.get(level.index) else { return Ok(None) };
         let is_union = types.record(ty).is_some_and(|record| record.is_union);
-        if is_union && progress.active.insert((offset, types.kind(ty)), level.index).is_some_and(|before| before != level.index) {
+        if is_union
+            && progress.active.insert((offset, types.kind(ty)), level.index).is_some_and(|before| before != level.index)
+        {
             progress.clear(offset, types.size(ty).unwrap_or(0));
         }
         Ok(Some(Subobject { ty: field.ty, offset: offset + field.offset, bits: field.bits }))
     }
 
     /// Where the next value goes, or the next list if there is no `value`.
-    fn next_subobject(&self, levels: &mut Vec<Level>, value: Option<&Expr>, progress: &mut Progress, span: Span) -> Result<Option<Subobject>> {
+    fn next_subobject(
+        &self,
+        levels: &mut Vec<Level>,
+        value: Option<&Expr>,
+        progress: &mut Progress,
+        span: Span,
+    ) -> Result<Option<Subobject>> {
         let mut has_descended = false;
         loop {
             match self.current(levels.last_mut().expect("the braces have a level"), progress, span)? {
-                Some(object) if value.is_none_or(|value| self.takes_whole(object.ty, value)) => return Ok(Some(object)),
+                Some(object) if value.is_none_or(|value| self.takes_whole(object.ty, value)) => {
+                    return Ok(Some(object));
+                }
                 Some(object) => {
                     levels.push(Level { object, index: 0 });
                     has_descended = true;
@@ -236,7 +271,12 @@ impl Checker<'_> {
     }
 
     /// Sets the levels to what the designators name; for a range, to its last element.
-    fn designate(&mut self, levels: &mut Vec<Level>, designators: &[Designator], progress: &mut Progress) -> Result<Vec<Repeat>> {
+    fn designate(
+        &mut self,
+        levels: &mut Vec<Level>,
+        designators: &[Designator],
+        progress: &mut Progress,
+    ) -> Result<Vec<Repeat>> {
         let mut repeats = Vec::new();
         let descend = |this: &Self, levels: &mut Vec<Level>, progress: &mut Progress, span| {
             let object = this.current(levels.last_mut().expect("the braces have a level"), progress, span)?;
@@ -256,7 +296,9 @@ impl Checker<'_> {
             loop {
                 let level = levels.last_mut().expect("the braces have a level");
                 match designator {
-                    Designator::Index(first, last) => repeats.extend(self.designate_element(level, first, last.as_ref())?),
+                    Designator::Index(first, last) => {
+                        repeats.extend(self.designate_element(level, first, last.as_ref())?)
+                    }
                     &Designator::Member(member) => {
                         let (index, field) = self.find_field(level.object.ty, member)?;
                         level.index = index;
@@ -272,9 +314,16 @@ impl Checker<'_> {
         Ok(repeats)
     }
 
-    fn designate_element(&mut self, level: &mut Level, first: &syntax::Expr, last: Option<&syntax::Expr>) -> Result<Option<Repeat>> {
+    fn designate_element(
+        &mut self,
+        level: &mut Level,
+        first: &syntax::Expr,
+        last: Option<&syntax::Expr>,
+    ) -> Result<Option<Repeat>> {
         let Kind::Array(element, length) = self.types().kind(level.object.ty) else {
-            return self.context.fail(first.span, format!("`{}` is not an array, so it has no index", self.show(level.object.ty)));
+            return self
+                .context
+                .fail(first.span, format!("`{}` is not an array, so it has no index", self.show(level.object.ty)));
         };
         let low = self.integer_constant(first)?;
         let high = last.map_or(Ok(low), |last| self.integer_constant(last))?;
@@ -287,20 +336,39 @@ impl Checker<'_> {
     }
 
     /// Copies the stores from `first_store` on, which are for the last element of each range, to the others.
-    fn repeat(&mut self, repeats: &[Repeat], target: Subobject, first_store: usize, progress: &mut Progress, span: Span) -> Result<()> {
+    fn repeat(
+        &mut self,
+        repeats: &[Repeat],
+        target: Subobject,
+        first_store: usize,
+        progress: &mut Progress,
+        span: Span,
+    ) -> Result<()> {
         if repeats.is_empty() {
             return Ok(());
         }
         let mut stores = progress.initializer.stores.split_off(first_store);
         if !self.types().is_scalar(target.ty) {
-            stores.insert(0, Store { offset: target.offset, size: self.types().size(target.ty).unwrap_or(0), bits: None, value: None });
+            stores.insert(
+                0,
+                Store {
+                    offset: target.offset,
+                    size: self.types().size(target.ty).unwrap_or(0),
+                    bits: None,
+                    value: None,
+                },
+            );
         }
         for &Repeat { stride, more } in repeats.iter().rev() {
             self.range_elements += stores.len() as u64 * u64::from(more);
             if self.range_elements > limits::RANGE_ELEMENTS {
-                return Err(self.context.fatal(span, format!("ranges give more than {} values, which is the limit", limits::RANGE_ELEMENTS)));
+                return Err(self.context.fatal(
+                    span,
+                    format!("ranges give more than {} values, which is the limit", limits::RANGE_ELEMENTS),
+                ));
             }
-            let moved = |back: u32| stores.iter().map(move |store| Store { offset: store.offset - back * stride, ..*store });
+            let moved =
+                |back: u32| stores.iter().map(move |store| Store { offset: store.offset - back * stride, ..*store });
             stores = (0..=more).rev().flat_map(moved).collect();
         }
         stores.into_iter().for_each(|store| progress.store(store));

@@ -50,8 +50,8 @@ fn general_signature(name: &str) -> Option<&'static str> {
         "fputs" => "iSp",
         "fputc" | "putc" => "iip",
         "fwrite" => "uPuup",
-        "abs" | "putchar" | "tolower" | "toupper" | "isalnum" | "isalpha" | "isascii" | "isblank" | "iscntrl" | "isdigit"
-        | "isgraph" | "islower" | "isprint" | "ispunct" | "isspace" | "isupper" | "isxdigit" => "ii",
+        "abs" | "putchar" | "tolower" | "toupper" | "isalnum" | "isalpha" | "isascii" | "isblank" | "iscntrl"
+        | "isdigit" | "isgraph" | "islower" | "isprint" | "ispunct" | "isspace" | "isupper" | "isxdigit" => "ii",
         "labs" => "ll",
         "llabs" | "imaxabs" => "LL",
         _ => return None,
@@ -61,9 +61,9 @@ fn general_signature(name: &str) -> Option<&'static str> {
 /// As above, with `x` for the function's floating type, `X` for a pointer to it, and `z` for its complex type.
 fn math_signature(name: &str) -> Option<&'static str> {
     Some(match name {
-        "acos" | "acosh" | "asin" | "asinh" | "atan" | "atanh" | "cbrt" | "ceil" | "cos" | "cosh" | "erf" | "erfc" | "exp"
-        | "exp2" | "expm1" | "fabs" | "floor" | "lgamma" | "log" | "log10" | "log1p" | "log2" | "logb" | "nearbyint"
-        | "rint" | "round" | "sin" | "sinh" | "sqrt" | "tan" | "tanh" | "tgamma" | "trunc" => "xx",
+        "acos" | "acosh" | "asin" | "asinh" | "atan" | "atanh" | "cbrt" | "ceil" | "cos" | "cosh" | "erf" | "erfc"
+        | "exp" | "exp2" | "expm1" | "fabs" | "floor" | "lgamma" | "log" | "log10" | "log1p" | "log2" | "logb"
+        | "nearbyint" | "rint" | "round" | "sin" | "sinh" | "sqrt" | "tan" | "tanh" | "tgamma" | "trunc" => "xx",
         "atan2" | "copysign" | "fdim" | "fmax" | "fmin" | "fmod" | "hypot" | "nextafter" | "pow" | "remainder" => "xxx",
         "fma" => "xxxx",
         "ldexp" | "scalbn" => "xxi",
@@ -81,7 +81,9 @@ fn math_signature(name: &str) -> Option<&'static str> {
 /// A name such as `sqrtf` as `sqrt` and its type, for a family that `is_known`.
 pub fn split_float_suffix(name: &str, is_known: impl Fn(&str) -> bool) -> Option<(&str, FloatKind)> {
     let suffixes = [("", FloatKind::Double), ("f", FloatKind::Float), ("l", FloatKind::LongDouble)];
-    suffixes.into_iter().find_map(|(suffix, kind)| name.strip_suffix(suffix).filter(|family| is_known(family)).map(|family| (family, kind)))
+    suffixes.into_iter().find_map(|(suffix, kind)| {
+        name.strip_suffix(suffix).filter(|family| is_known(family)).map(|family| (family, kind))
+    })
 }
 
 pub fn signature(name: &str) -> Option<(&'static str, FloatKind)> {
@@ -116,7 +118,8 @@ impl Checker<'_> {
             types.pointer_to(pointee)
         };
         let mut list: Vec<Type> = letters.trim_end_matches('.').chars().map(&mut read).collect();
-        let function = FunctionType { result: list.remove(0), parameters: Some(list), is_variadic: letters.ends_with('.') };
+        let function =
+            FunctionType { result: list.remove(0), parameters: Some(list), is_variadic: letters.ends_with('.') };
         Some(types.function_of(function))
     }
 
@@ -140,7 +143,8 @@ impl Checker<'_> {
         if !global.is_external || !self.unit.types.is_function(global.ty) {
             return;
         }
-        global.attributes.returns_twice = matches!(global.symbol.trim_start_matches('_'), "setjmp" | "sigsetjmp" | "vfork" | "getcontext");
+        global.attributes.returns_twice =
+            matches!(global.symbol.trim_start_matches('_'), "setjmp" | "sigsetjmp" | "vfork" | "getcontext");
         if self.context.options.library_builtins && signature(&global.symbol).is_some() {
             let (name, ty) = (global.symbol.clone(), global.ty);
             if let Some(known) = self.library_type(&name).filter(|&known| self.types().compatible(known, ty)) {
@@ -156,7 +160,9 @@ impl Checker<'_> {
         global.is_library = true;
         match global.symbol.as_str() {
             "abort" | "exit" | "_exit" | "_Exit" => global.attributes.is_noreturn = true,
-            "strlen" | "strcmp" | "strncmp" | "memcmp" | "strchr" | "strrchr" | "memchr" => global.attributes.effects = Some(Effects::Reads),
+            "strlen" | "strcmp" | "strncmp" | "memcmp" | "strchr" | "strrchr" | "memchr" => {
+                global.attributes.effects = Some(Effects::Reads)
+            }
             _ => {}
         }
     }

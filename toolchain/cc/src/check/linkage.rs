@@ -48,11 +48,17 @@ impl Checker<'_> {
             return Ok(());
         }
         let name = global.name.map_or(String::new(), |name| self.spell(name));
-        Err(self.context.conflict(span, format!("`{name}` is defined twice"), global.span, "the first definition is here"))
+        Err(self.context.conflict(
+            span,
+            format!("`{name}` is defined twice"),
+            global.span,
+            "the first definition is here",
+        ))
     }
 
     pub(super) fn declare_block_static(&mut self, entity: Entity) -> Result<GlobalId> {
-        let symbol = entity.asm_name.unwrap_or_else(|| format!("{}.{}", self.spell(entity.name), self.unit.globals.len()));
+        let symbol =
+            entity.asm_name.unwrap_or_else(|| format!("{}.{}", self.spell(entity.name), self.unit.globals.len()));
         let id = self.add_global(Some(entity.name), symbol, entity.ty, entity.span);
         let global = &mut self.unit.globals[id];
         (global.is_block_local, global.is_thread_local) = (true, entity.specifiers.is_thread_local);
@@ -63,7 +69,9 @@ impl Checker<'_> {
 
     pub(super) fn declare_linked(&mut self, entity: Entity, has_body: bool) -> Result<GlobalId> {
         let Entity { name, span, specifiers, ty, .. } = entity;
-        if let Some((Meaning::Local(_) | Meaning::Typedef(_) | Meaning::Enumerator(..), previous)) = self.names.get_innermost(name) {
+        if let Some((Meaning::Local(_) | Meaning::Typedef(_) | Meaning::Enumerator(..), previous)) =
+            self.names.get_innermost(name)
+        {
             return Err(self.redeclared(name, "is already declared as another kind of thing", span, previous));
         }
         let id = match self.linked.get(&name) {
@@ -86,11 +94,12 @@ impl Checker<'_> {
         }
         global.is_inline |= specifiers.is_inline;
         let is_extern = specifiers.storage == Some(StorageClass::Extern);
-        global.needs_definition |= if global.attributes.is_gnu_inline || options.gnu89_inline || options.standard.year < 1999 {
-            if specifiers.is_inline { !is_extern } else { has_body }
-        } else {
-            at_file_scope && (is_extern || !specifiers.is_inline)
-        };
+        global.needs_definition |=
+            if global.attributes.is_gnu_inline || options.gnu89_inline || options.standard.year < 1999 {
+                if specifiers.is_inline { !is_extern } else { has_body }
+            } else {
+                at_file_scope && (is_extern || !specifiers.is_inline)
+            };
         if has_body && specifiers.is_inline && is_extern && global.attributes.is_gnu_inline {
             global.needs_definition = false;
         }
@@ -117,7 +126,11 @@ impl Checker<'_> {
         let conflict = |how: &str| Err(self.redeclared(entity.name, how, entity.span, global.span));
         let function = self.types().function(entity.ty);
         let is_replaceable_inline = global.is_inline && !global.needs_definition;
-        if storage == Some(StorageClass::Static) && global.is_external && !is_replaceable_inline && self.function.is_none() {
+        if storage == Some(StorageClass::Static)
+            && global.is_external
+            && !is_replaceable_inline
+            && self.function.is_none()
+        {
             return conflict("is `static` here, but was declared without");
         }
         if storage.is_none() && function.is_none() && !global.is_external {
@@ -127,14 +140,19 @@ impl Checker<'_> {
             return conflict("is thread-local in only one of its declarations");
         }
         // GCC lets a function that was called before any declaration turn out to return nothing.
-        let corrects_a_guess = global.is_implicit && function.is_some_and(|function| global.is_library || self.types().is_void(function.result));
+        let corrects_a_guess = global.is_implicit
+            && function.is_some_and(|function| global.is_library || self.types().is_void(function.result));
         let ty = if self.types().compatible(global.ty, entity.ty) {
             self.unit.types.composite(global.ty, entity.ty)
         } else if corrects_a_guess {
             self.unit.globals[id].is_library = false;
             entity.ty
         } else {
-            return conflict(&format!("has the type `{}` here, but `{}` before", self.show(entity.ty), self.show(global.ty)));
+            return conflict(&format!(
+                "has the type `{}` here, but `{}` before",
+                self.show(entity.ty),
+                self.show(global.ty)
+            ));
         };
         let global = &mut self.unit.globals[id];
         (global.ty, global.is_implicit) = (ty, false);
@@ -146,7 +164,9 @@ impl Checker<'_> {
     pub(super) fn finish(&mut self, pragmas: &Pragmas) {
         let globals = self.unit.globals.iter().enumerate();
         let mut by_symbol: FxHashMap<String, GlobalId> = FxHashMap::default();
-        for (id, global) in globals.filter(|(_, global)| !pragmas.weak.is_empty() || !matches!(global.definition, Definition::None)) {
+        for (id, global) in
+            globals.filter(|(_, global)| !pragmas.weak.is_empty() || !matches!(global.definition, Definition::None))
+        {
             if matches!(global.definition, Definition::None | Definition::Register(_)) {
                 by_symbol.entry(global.symbol.clone()).or_insert(id);
             } else if let Some(other) = by_symbol.insert(global.symbol.clone(), id) {
@@ -154,7 +174,10 @@ impl Checker<'_> {
             }
         }
         for (name, target, span) in &pragmas.weak {
-            let id = by_symbol.get(name).copied().or_else(|| target.as_ref().map(|_| self.add_global(None, name.clone(), Type::VOID, *span)));
+            let id = by_symbol
+                .get(name)
+                .copied()
+                .or_else(|| target.as_ref().map(|_| self.add_global(None, name.clone(), Type::VOID, *span)));
             let Some(id) = id else { continue };
             let global = &mut self.unit.globals[id];
             (global.attributes.is_weak, global.is_external) = (true, true);
@@ -189,7 +212,8 @@ impl Checker<'_> {
         let end = std::iter::successors(Some(id), next).take(globals.len() + 1).last().unwrap_or(id);
         if matches!(globals[end].definition, Definition::None | Definition::Alias | Definition::Register(_)) {
             let target = globals[id].attributes.alias.as_deref().unwrap_or("");
-            self.context.error(globals[id].span, format!("this is an alias of `{target}`, which this file does not define"));
+            self.context
+                .error(globals[id].span, format!("this is an alias of `{target}`, which this file does not define"));
         } else {
             self.unit.globals[id].attributes.alias = Some(globals[end].symbol.clone());
         }

@@ -160,7 +160,12 @@ impl Checker<'_> {
     }
 
     fn redeclared(&self, name: Name, how: &str, span: Span, previous: Span) -> Reported {
-        self.context.conflict(span, format!("`{}` {how}", self.spell(name)), previous, "the earlier declaration is here")
+        self.context.conflict(
+            span,
+            format!("`{}` {how}", self.spell(name)),
+            previous,
+            "the earlier declaration is here",
+        )
     }
 
     /// Reports an unknown name once, and not at all if its declaration was faulty.

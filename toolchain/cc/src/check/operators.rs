@@ -30,7 +30,8 @@ impl Checker<'_> {
         let both = |holds: &dyn Fn(Type) -> bool| holds(left.ty) && holds(right.ty);
         let are_integers = both(&|ty| types.is_integer(ty));
         let is_real = both(&|ty| !types.is_complex(ty));
-        let takes_floats = matches!(op, Add | Subtract | Multiply | Divide | Equal | NotEqual) || (op.is_comparison() && is_real);
+        let takes_floats =
+            matches!(op, Add | Subtract | Multiply | Divide | Equal | NotEqual) || (op.is_comparison() && is_real);
         let typing = |left, right, result| Ok(Typing { left, right, result });
         match (op, types.pointee(left.ty), types.pointee(right.ty)) {
             _ if op.is_logical() && both(&|ty| types.is_scalar(ty)) => typing(left.ty, right.ty, Type::INT),
@@ -41,7 +42,9 @@ impl Checker<'_> {
                 }
                 let common = self.common_type(left, right);
                 // A real operand stays real beside a complex one (6.3.1.8).
-                let own = |value: &Expr| types.float_kind(common).filter(|_| !types.is_complex(value.ty)).map_or(common, Type::float);
+                let own = |value: &Expr| {
+                    types.float_kind(common).filter(|_| !types.is_complex(value.ty)).map_or(common, Type::float)
+                };
                 typing(own(left), own(right), if op.is_comparison() { Type::INT } else { common })
             }
             (Add | Subtract, Some(pointee), None) if types.is_integer(right.ty) => {
@@ -56,14 +59,19 @@ impl Checker<'_> {
                 let pointer = self.common_pointer(left, right, span);
                 typing(pointer, pointer, Type::INT)
             }
-            _ => self.context.fail(span, format!("this operator cannot take `{}` and `{}`", self.show(left.ty), self.show(right.ty))),
+            _ => self.context.fail(
+                span,
+                format!("this operator cannot take `{}` and `{}`", self.show(left.ty), self.show(right.ty)),
+            ),
         }
     }
 
     /// For two operands of which at least one is a pointer: the type of one that both convert to, qualifiers aside.
     fn common_pointer(&self, left: &Expr, right: &Expr, span: Span) -> Type {
         let types = self.types();
-        let warn = |flag| self.context.warn(span, flag, format!("this mixes `{}` with `{}`", self.show(left.ty), self.show(right.ty)));
+        let warn = |flag| {
+            self.context.warn(span, flag, format!("this mixes `{}` with `{}`", self.show(left.ty), self.show(right.ty)))
+        };
         match (types.pointee(left.ty), types.pointee(right.ty)) {
             (Some(_), _) if self.is_null(right) => left.ty,
             (_, Some(_)) if self.is_null(left) => right.ty,
@@ -81,8 +89,15 @@ impl Checker<'_> {
         }
     }
 
-    pub(super) fn conditional(&mut self, condition: &syntax::Expr, then: Option<&syntax::Expr>, otherwise: &syntax::Expr, span: Span) -> Result<Expr> {
-        let (condition, then, otherwise) = (self.condition(condition), then.map(|then| self.value(then)), self.value(otherwise));
+    pub(super) fn conditional(
+        &mut self,
+        condition: &syntax::Expr,
+        then: Option<&syntax::Expr>,
+        otherwise: &syntax::Expr,
+        span: Span,
+    ) -> Result<Expr> {
+        let (condition, then, otherwise) =
+            (self.condition(condition), then.map(|then| self.value(then)), self.value(otherwise));
         let (condition, then, otherwise) = (condition?, then.transpose()?, otherwise?);
         let ty = self.conditional_type(then.as_ref().unwrap_or(&condition), &otherwise, span)?;
         let (then, otherwise) = (then.map(|then| self.convert(then, ty)), self.convert(otherwise, ty));
@@ -105,10 +120,17 @@ impl Checker<'_> {
             return Ok(first.ty);
         }
         if types.bits_kind(first.ty).is_none() || types.bits_kind(second.ty).is_none() {
-            return self.context.fail(span, format!("the two results, `{}` and `{}`, do not match", self.show(first.ty), self.show(second.ty)));
+            return self.context.fail(
+                span,
+                format!("the two results, `{}` and `{}`, do not match", self.show(first.ty), self.show(second.ty)),
+            );
         }
         let pointer = self.common_pointer(first, second, span);
-        let (Some(mut pointee), Some(one), Some(other)) = (types.pointee(pointer), types.pointee(first.ty), types.pointee(second.ty)) else { return Ok(pointer) };
+        let (Some(mut pointee), Some(one), Some(other)) =
+            (types.pointee(pointer), types.pointee(first.ty), types.pointee(second.ty))
+        else {
+            return Ok(pointer);
+        };
         let qualifiers = types.innermost(one).qualifiers | types.innermost(other).qualifiers;
         if types.compatible(one, other) {
             pointee = self.unit.types.composite(one, other);
@@ -121,7 +143,9 @@ impl Checker<'_> {
         let complaint = match target.ty {
             _ if !target.is_lvalue() => "this is not an object, so it cannot be assigned to",
             ty if self.types().is_array(ty) => "an array cannot be assigned to",
-            ty if !self.types().is_complete(ty) => "this has an incomplete or function type, so it cannot be assigned to",
+            ty if !self.types().is_complete(ty) => {
+                "this has an incomplete or function type, so it cannot be assigned to"
+            }
             ty if self.types().has_const_part(ty) => "this is read-only, so it cannot be assigned to",
             ty => return self.require_atomic_size(ty, target.span),
         };
@@ -135,14 +159,26 @@ impl Checker<'_> {
         Ok(Expr { kind: ExprKind::Assign(Box::new([target, value])), ty, span })
     }
 
-    pub(super) fn modify(&mut self, op: BinaryOp, target: Expr, value: Expr, gives_old: bool, span: Span) -> Result<Expr> {
+    pub(super) fn modify(
+        &mut self,
+        op: BinaryOp,
+        target: Expr,
+        value: Expr,
+        gives_old: bool,
+        span: Span,
+    ) -> Result<Expr> {
         self.require_modifiable(&target)?;
         if self.types().is_pointer(value.ty) {
             return self.wrong_type(&value, "a number");
         }
         let typing = self.typing(op, &target, &value, span)?;
         let (ty, value) = (target.ty.unqualified(), self.convert(value, typing.right));
-        let kind = ExprKind::Modify { op, operands: Box::new([target, value]), computation: typing.left.unqualified(), gives_old };
+        let kind = ExprKind::Modify {
+            op,
+            operands: Box::new([target, value]),
+            computation: typing.left.unqualified(),
+            gives_old,
+        };
         Ok(Expr { kind, ty, span })
     }
 }

@@ -19,7 +19,8 @@ impl Checker<'_> {
                     self.state().local_labels.declare(name.name, label);
                 }
             }
-            kind => output.extend(self.executable(kind, statement.span).map(|kind| Statement { kind, span: statement.span })),
+            kind => output
+                .extend(self.executable(kind, statement.span).map(|kind| Statement { kind, span: statement.span })),
         }
     }
 
@@ -44,7 +45,9 @@ impl Checker<'_> {
             Syntax::Switch(value, body) => StatementKind::Switch(Box::new(self.switch(value, body))),
             Syntax::Loop(iteration) => StatementKind::Block(Box::new(self.block(|this, block| {
                 iteration.start.iter().for_each(|start| this.statement(start, &mut block.statements));
-                block.statements.push(Statement { kind: StatementKind::Loop(Box::new(this.iteration(iteration))), span });
+                block
+                    .statements
+                    .push(Statement { kind: StatementKind::Loop(Box::new(this.iteration(iteration))), span });
             }))),
             Syntax::Label(name) => {
                 let id = self.named_label(name.name);
@@ -78,7 +81,9 @@ impl Checker<'_> {
             },
             Syntax::Return(value) => StatementKind::Return(self.returned(value.as_ref(), span)?, guard),
             Syntax::Asm(asm) => StatementKind::Asm(Box::new(self.asm(asm)?)),
-            Syntax::Empty | Syntax::Declaration(_) | Syntax::LocalLabels(_) => unreachable!("`statement` handles these"),
+            Syntax::Empty | Syntax::Declaration(_) | Syntax::LocalLabels(_) => {
+                unreachable!("`statement` handles these")
+            }
         })
     }
 
@@ -87,7 +92,11 @@ impl Checker<'_> {
         let returns_nothing = self.types().is_void(result);
         let Some(value) = value else {
             if !returns_nothing {
-                self.context.warn(span, "return-type", format!("this returns nothing from a function that returns `{}`", self.show(result)));
+                self.context.warn(
+                    span,
+                    "return-type",
+                    format!("this returns nothing from a function that returns `{}`", self.show(result)),
+                );
             }
             return Ok(None);
         };
@@ -95,7 +104,11 @@ impl Checker<'_> {
         if returns_nothing && !self.types().is_void(value.ty) {
             self.context.warn(span, "return-type", "this returns a value from a function that returns `void`");
         }
-        if returns_nothing { Ok(Some(self.convert(value, Type::VOID))) } else { self.assigned(value, result, "`return`").map(Some) }
+        if returns_nothing {
+            Ok(Some(self.convert(value, Type::VOID)))
+        } else {
+            self.assigned(value, result, "`return`").map(Some)
+        }
     }
 
     fn iteration(&mut self, iteration: &syntax::Loop) -> Loop {
@@ -116,7 +129,9 @@ impl Checker<'_> {
         let end = self.new_label();
         let state = self.state();
         let outer = state.break_label.replace(end);
-        state.switches.push((Switch { value, cases: Default::default(), default: None, body: Vec::new(), end }, state.guard));
+        state
+            .switches
+            .push((Switch { value, cases: Default::default(), default: None, body: Vec::new(), end }, state.guard));
         let body = self.substatement(body);
         let state = self.state();
         state.break_label = outer;
@@ -127,7 +142,9 @@ impl Checker<'_> {
     fn case_label(&mut self, span: Span) -> Result<(LabelId, &mut Switch)> {
         let label = self.new_label();
         self.unit.labels[label].definition = Some(span);
-        let Some(&(_, guard)) = self.state().switches.last() else { return self.context.fail(span, "this label is not in a `switch`") };
+        let Some(&(_, guard)) = self.state().switches.last() else {
+            return self.context.fail(span, "this label is not in a `switch`");
+        };
         self.check_jump(guard, self.unit.labels[label].guard, span)?;
         Ok((label, &mut self.state().switches.last_mut().expect("it was there above").0))
     }
@@ -146,7 +163,12 @@ impl Checker<'_> {
         let cases = &mut self.state().switches.last_mut().expect("the label is in one").0.cases;
         if let Some((&start, &(_, other))) = cases.range(..=last).next_back().filter(|(_, (end, _))| *end >= first) {
             let message = format!("this `switch` already has a case for {}", first.max(start));
-            return Err(self.context.conflict(span, message, self.unit.labels[other].definition.unwrap_or(span), "it is here"));
+            return Err(self.context.conflict(
+                span,
+                message,
+                self.unit.labels[other].definition.unwrap_or(span),
+                "it is here",
+            ));
         }
         cases.insert(first, (last, label));
         Ok(label)
@@ -155,12 +177,17 @@ impl Checker<'_> {
     /// GNU's `({ ... })`, which has the value of its last statement.
     pub(super) fn statement_expression(&mut self, statements: &[syntax::Statement], span: Span) -> Result<Expr> {
         self.require_function(span, "a statement expression")?;
-        let used = statements.iter().rposition(|statement| !matches!(statement.kind, Syntax::Empty)).map_or(0, |last| last + 1);
+        let used = statements
+            .iter()
+            .rposition(|statement| !matches!(statement.kind, Syntax::Empty))
+            .map_or(0, |last| last + 1);
         let mut outcome = Ok(());
         let block: Block = self.block(|this, block| {
             for (index, statement) in statements.iter().enumerate() {
                 match &statement.kind {
-                    Syntax::Expr(last) if index + 1 == used => outcome = this.value(last).map(|value| block.value = Some(value)),
+                    Syntax::Expr(last) if index + 1 == used => {
+                        outcome = this.value(last).map(|value| block.value = Some(value))
+                    }
                     _ => this.statement(statement, &mut block.statements),
                 }
             }

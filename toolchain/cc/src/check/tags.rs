@@ -20,9 +20,14 @@ enum TagKind {
 impl Checker<'_> {
     /// The type that a tag names. It is new if there is none in sight, or none in this scope and the tag `declares`.
     fn tagged_type(&mut self, kind: TagKind, tag: Option<Identifier>, declares: bool, defines: bool) -> Result<Type> {
-        let look_up = |tag: Identifier| if declares || defines { self.tags.get_innermost(tag.name) } else { self.tags.get(tag.name) };
+        let look_up = |tag: Identifier| {
+            if declares || defines { self.tags.get_innermost(tag.name) } else { self.tags.get(tag.name) }
+        };
         if let Some((tag, (ty, previous))) = tag.and_then(|tag| Some((tag, look_up(tag)?))) {
-            let found = self.types().record(ty).map_or(TagKind::Enum, |record| if record.is_union { TagKind::Union } else { TagKind::Struct });
+            let found = self
+                .types()
+                .record(ty)
+                .map_or(TagKind::Enum, |record| if record.is_union { TagKind::Union } else { TagKind::Struct });
             if found != kind {
                 return Err(self.redeclared(tag.name, "is the tag of another kind of type", tag.span, previous));
             }
@@ -65,7 +70,8 @@ impl Checker<'_> {
                 self.context.error(*span, "only the last member of a structure can be an array of unknown length");
             }
             let inner = self.types().layout(field.ty).filter(|_| field.name.is_none());
-            let mut names: Vec<_> = inner.iter().flat_map(|layout| layout.by_name.keys().copied()).chain(field.name).collect();
+            let mut names: Vec<_> =
+                inner.iter().flat_map(|layout| layout.by_name.keys().copied()).chain(field.name).collect();
             names.sort_unstable();
             for name in names {
                 if let Some(previous) = by_name.insert(name, index) {
@@ -73,9 +79,12 @@ impl Checker<'_> {
                 }
             }
         }
-        let fields = fields.into_iter().map(|(field, _)| FieldRequest { is_packed: field.is_packed || attributes.is_packed, ..field });
+        let fields = fields
+            .into_iter()
+            .map(|(field, _)| FieldRequest { is_packed: field.is_packed || attributes.is_packed, ..field });
         let Attributes { align, may_alias, .. } = attributes;
-        let request = RecordRequest { fields: fields.collect(), is_union: record.is_union, align, pack: record.pack, may_alias };
+        let request =
+            RecordRequest { fields: fields.collect(), is_union: record.is_union, align, pack: record.pack, may_alias };
         let Some(layout) = self.types().lay_out(&request, by_name) else { return self.too_large(span) };
         self.unit.types.records[index as usize].layout = Some(layout);
         self.limit_depth(ty, span)?;
@@ -109,7 +118,9 @@ impl Checker<'_> {
             return self.context.unsupported(span, "variable-length arrays as members");
         }
         if !self.types().is_complete(ty) && !self.types().is_array(ty) {
-            return self.context.fail(span, format!("a member cannot have the incomplete or function type `{}`", self.show(ty)));
+            return self
+                .context
+                .fail(span, format!("a member cannot have the incomplete or function type `{}`", self.show(ty)));
         }
         let mut width = None;
         if let Some(bits) = &member.bit_width {
@@ -119,7 +130,9 @@ impl Checker<'_> {
             let allowed = u32::from(name.is_some())..=if kind == IntKind::Bool { 1 } else { 8 * kind.size() };
             width = u32::try_from(self.integer_constant(bits)?).ok().filter(|width| allowed.contains(width));
             if width.is_none() {
-                return self.context.fail(bits.span, format!("this width must be from {} to {}", allowed.start(), allowed.end()));
+                return self
+                    .context
+                    .fail(bits.span, format!("this width must be from {} to {}", allowed.start(), allowed.end()));
             }
         }
         Ok(FieldRequest { name, ty, width, align: attributes.align, is_packed: attributes.is_packed })
@@ -127,7 +140,9 @@ impl Checker<'_> {
 
     pub(super) fn enum_type(&mut self, enumeration: &EnumSpecifier, span: Span) -> Result<Type> {
         let mut ty = self.tagged_type(TagKind::Enum, enumeration.tag, false, enumeration.enumerators.is_some())?;
-        let (Some(enumerators), Kind::Enum(index)) = (&enumeration.enumerators, self.types().kind(ty)) else { return Ok(ty) };
+        let (Some(enumerators), Kind::Enum(index)) = (&enumeration.enumerators, self.types().kind(ty)) else {
+            return Ok(ty);
+        };
         let mut attributes = Attributes::default();
         self.read_attributes(&enumeration.attributes, &mut attributes, &mut ty)?;
         let mut values = Vec::with_capacity(enumerators.len());
@@ -147,7 +162,9 @@ impl Checker<'_> {
             return self.context.fail(span, "no integer type holds all the values of this enumeration");
         };
         // As in GCC, a constant too large for `int` ends up with the enumeration's own type.
-        for ((name, _), &(_, value)) in enumerators.iter().zip(&values).filter(|(_, entry)| !IntKind::Int.holds(entry.1)) {
+        for ((name, _), &(_, value)) in
+            enumerators.iter().zip(&values).filter(|(_, entry)| !IntKind::Int.holds(entry.1))
+        {
             self.names.declare(name.name, (Meaning::Enumerator(value, ty), name.span));
         }
         let completed = &mut self.unit.types.enums[index as usize];

@@ -66,18 +66,23 @@ impl Lowering<'_, '_> {
         if types.int_kind(to) == Some(IntKind::Bool) {
             return self.truth(value, from);
         }
-        let (Some(source), Some(target)) = (types.scalar(from), types.scalar(to)) else { return self.convert_wide(value, from, to) };
+        let (Some(source), Some(target)) = (types.scalar(from), types.scalar(to)) else {
+            return self.convert_wide(value, from, to);
+        };
         let op = match (source.ty(), target.ty()) {
             (ir::Type::I32, ir::Type::I64) if types.is_signed(from) || types.is_pointer(from) => Some(Unary::SExt),
             (ir::Type::I32, ir::Type::I64) => Some(Unary::ZExt),
             (ir::Type::I64, ir::Type::I32) => Some(Unary::Trunc),
             (source, target) if source == target => None,
             (source, target) if source.is_float() && target.is_float() => Some(Unary::FConvert),
-            (source, _) if source.is_float() => Some(if types.is_signed(to) || target.bytes() < 4 { Unary::FToS } else { Unary::FToU }),
+            (source, _) if source.is_float() => {
+                Some(if types.is_signed(to) || target.bytes() < 4 { Unary::FToS } else { Unary::FToU })
+            }
             _ => Some(if types.is_signed(from) || source.bytes() < 4 { Unary::SToF } else { Unary::UToF }),
         };
         let value = op.map_or(value, |op| self.builder.unary(op, target.ty(), value));
-        let fits = source == target || (source.bytes() < target.bytes() && (types.is_signed(to) || !types.is_signed(from)));
+        let fits =
+            source == target || (source.bytes() < target.bytes() && (types.is_signed(to) || !types.is_signed(from)));
         if fits { value } else { self.builder.narrow(target, value) }
     }
 
@@ -101,7 +106,9 @@ impl Lowering<'_, '_> {
     pub fn binary(&mut self, op: BinaryOp, (left, ty): Typed, (right, right_ty): Typed) -> Value {
         let types = self.types;
         match types.kind(ty) {
-            _ if types.is_complex(ty) || types.is_complex(right_ty) => self.complex_binary(op, (left, ty), (right, right_ty)),
+            _ if types.is_complex(ty) || types.is_complex(right_ty) => {
+                self.complex_binary(op, (left, ty), (right, right_ty))
+            }
             Kind::Float(FloatKind::LongDouble) => self.long_double_binary(op, left, right),
             Kind::Float(_) if op.is_comparison() => self.builder.compare(conditions(op)[2], left, right),
             Kind::Float(_) => {
@@ -113,13 +120,20 @@ impl Lowering<'_, '_> {
                     _ => self.builder.binary(Binary::FDiv, left, right),
                 }
             }
-            _ if op.is_comparison() => self.builder.compare(conditions(op)[usize::from(!types.is_signed(ty))], left, right),
+            _ if op.is_comparison() => {
+                self.builder.compare(conditions(op)[usize::from(!types.is_signed(ty))], left, right)
+            }
             Kind::Pointer(pointee) if types.is_pointer(right_ty) => self.pointer_difference(left, right, pointee),
             Kind::Pointer(pointee) => self.offset_pointer(integer_operation(op, false), left, right, pointee),
             _ => {
                 let operation = integer_operation(op, types.is_signed(ty));
                 let cannot_wrap = types.is_signed(ty) && matches!(operation, Binary::Add | Binary::Sub | Binary::Mul);
-                self.builder.binary_with(operation, if cannot_wrap { self.signed_flags() } else { Flags::NONE }, left, right)
+                self.builder.binary_with(
+                    operation,
+                    if cannot_wrap { self.signed_flags() } else { Flags::NONE },
+                    left,
+                    right,
+                )
             }
         }
     }
@@ -146,7 +160,11 @@ impl Lowering<'_, '_> {
             count = self.builder.binary_imm(Binary::AShr, count, size.trailing_zeros().into());
         }
         // The odd numbers modulo 2^32 are a group whose order divides 2^31.
-        if odd == 1 { count } else { self.builder.binary_imm(Binary::Mul, count, odd.wrapping_pow(i32::MAX as u32).into()) }
+        if odd == 1 {
+            count
+        } else {
+            self.builder.binary_imm(Binary::Mul, count, odd.wrapping_pow(i32::MAX as u32).into())
+        }
     }
 
     /// The scalar that holds the bytes of an integer, or of anything else as an unsigned one.

@@ -36,7 +36,13 @@ impl<'u> Lowering<'_, 'u> {
         self.types.scalar(ty).is_none()
     }
 
-    fn move_register(&mut self, template: String, constraint: &str, kind: AsmOperandKind, arguments: &[Value]) -> Vec<Value> {
+    fn move_register(
+        &mut self,
+        template: String,
+        constraint: &str,
+        kind: AsmOperandKind,
+        arguments: &[Value],
+    ) -> Vec<Value> {
         let operands = vec![AsmOperand { constraint: constraint.into(), register: None, kind, ty: ir::Type::I32 }];
         self.builder.asm(InlineAsm { template, operands, volatile: true, ..InlineAsm::default() }, arguments)
     }

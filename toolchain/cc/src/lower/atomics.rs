@@ -45,12 +45,25 @@ impl Lowering<'_, '_> {
     }
 
     /// Gives the old bits, and whether they were as expected.
-    fn compare_exchange(&mut self, address: Value, expected: Value, new: Value, ty: Type, order: Order) -> (Value, Value) {
+    fn compare_exchange(
+        &mut self,
+        address: Value,
+        expected: Value,
+        new: Value,
+        ty: Type,
+        order: Order,
+    ) -> (Value, Value) {
         let old = match self.bits_scalar(ty) {
             ir::Scalar::I64 => {
                 let seen = self.temporary(EIGHT_BYTES);
                 self.store_plain(&seen, expected);
-                self.call_atomic("compare_exchange", address, &[(seen.address, Type::VOID_POINTER), (new, EIGHT_BYTES)], 2, Type::BOOL);
+                self.call_atomic(
+                    "compare_exchange",
+                    address,
+                    &[(seen.address, Type::VOID_POINTER), (new, EIGHT_BYTES)],
+                    2,
+                    Type::BOOL,
+                );
                 self.load(&seen)
             }
             scalar => self.builder.inst(Op::CompareExchange(scalar, order), ir::Type::I32, &[address, expected, new]),
@@ -60,9 +73,20 @@ impl Lowering<'_, '_> {
 
     /// A compound assignment to an `_Atomic` object. `direct` is its operator and operand, if they are an integer's.
     /// Gives the old value and the new.
-    pub fn atomic_update(&mut self, place: &Place, direct: Option<(BinaryOp, Value, Type)>, update: impl Fn(&mut Self, Value) -> Value) -> (Value, Value) {
+    pub fn atomic_update(
+        &mut self,
+        place: &Place,
+        direct: Option<(BinaryOp, Value, Type)>,
+        update: impl Fn(&mut Self, Value) -> Value,
+    ) -> (Value, Value) {
         let (address, ty) = (self.address(place), place.ty);
-        let operations = [(BinaryOp::Add, Rmw::Add), (BinaryOp::Subtract, Rmw::Sub), (BinaryOp::And, Rmw::And), (BinaryOp::Or, Rmw::Or), (BinaryOp::Xor, Rmw::Xor)];
+        let operations = [
+            (BinaryOp::Add, Rmw::Add),
+            (BinaryOp::Subtract, Rmw::Sub),
+            (BinaryOp::And, Rmw::And),
+            (BinaryOp::Or, Rmw::Or),
+            (BinaryOp::Xor, Rmw::Xor),
+        ];
         if let Some((op, operand, operand_ty)) = direct
             && let Some(&(_, op)) = operations.iter().find(|known| known.0 == op)
         {

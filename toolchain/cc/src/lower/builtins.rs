@@ -29,11 +29,16 @@ impl<'u> Lowering<'_, 'u> {
                 self.convert(result, own, ty)
             }
             (Builtin::Abs, &[(value, _)]) => self.absolute(value, ty),
-            (Builtin::CopySign, &[(value, _), sign]) if types.scalar(ty).is_none() => self.with_top_word(value, |this, top| {
-                let sign = this.top_word(sign);
-                let (sign, rest) = (this.builder.binary_imm(Binary::And, sign, 1 << 31), this.builder.binary_imm(Binary::And, top, i32::MAX.into()));
-                this.builder.binary(Binary::Or, sign, rest)
-            }),
+            (Builtin::CopySign, &[(value, _), sign]) if types.scalar(ty).is_none() => {
+                self.with_top_word(value, |this, top| {
+                    let sign = this.top_word(sign);
+                    let (sign, rest) = (
+                        this.builder.binary_imm(Binary::And, sign, 1 << 31),
+                        this.builder.binary_imm(Binary::And, top, i32::MAX.into()),
+                    );
+                    this.builder.binary(Binary::Or, sign, rest)
+                })
+            }
             (Builtin::CopySign, &[(value, _), (sign, _)]) => self.builder.binary(Binary::CopySign, value, sign),
             (Builtin::SignBit, &[number]) => {
                 let top = self.top_word(number);
@@ -43,7 +48,9 @@ impl<'u> Lowering<'_, 'u> {
             (Builtin::QuietCompare(op), &[first, second]) => {
                 let unordered = self.unordered(first, second);
                 let branch = |this: &mut Self, if_true, if_false| this.builder.branch(unordered, if_true, if_false);
-                let arm = |this: &mut Self, is_unordered| Some(if is_unordered { this.builder.i32(0) } else { this.binary(op, first, second) });
+                let arm = |this: &mut Self, is_unordered| {
+                    Some(if is_unordered { this.builder.i32(0) } else { this.binary(op, first, second) })
+                };
                 self.split(branch, Some(ir::Type::I32), arm).expect("it has a type")
             }
             (Builtin::Classify, &[.., number]) => self.classify(&operands[..5], number),
@@ -53,10 +60,15 @@ impl<'u> Lowering<'_, 'u> {
                 let sign = self.builder.binary_imm(Binary::Or, sign, 1);
                 self.classify(&[zero, sign, zero, zero, zero], number)
             }
-            (Builtin::Complex, &[(real, _), (imaginary, _)]) => self.complex(real, Some(imaginary), types.float_kind(ty).expect("it is complex")),
+            (Builtin::Complex, &[(real, _), (imaginary, _)]) => {
+                self.complex(real, Some(imaginary), types.float_kind(ty).expect("it is complex"))
+            }
             (Builtin::Overflow(op), &[left, right, (pointer, third)]) => {
                 let target = types.pointee(third).unwrap_or(third);
-                let width = arguments[2].bits().filter(|_| !types.is_pointer(third)).map_or(8 * types.bytes(target), |bits| bits.width);
+                let width = arguments[2]
+                    .bits()
+                    .filter(|_| !types.is_pointer(third))
+                    .map_or(8 * types.bytes(target), |bits| bits.width);
                 let (result, overflowed) = self.overflowing(op, left, right, target, width);
                 if types.is_pointer(third) {
                     self.store(&Place::new(pointer, target, types.align(target)), result);
@@ -78,13 +90,18 @@ impl<'u> Lowering<'_, 'u> {
                 self.load(&Place::new(address, ty, align.min(4)).aliasing_all())
             }
             (Builtin::Trap | Builtin::Unreachable, _) => {
-                self.builder.terminate(if builtin == Builtin::Trap { Terminator::Trap } else { Terminator::Unreachable });
+                self.builder.terminate(if builtin == Builtin::Trap {
+                    Terminator::Trap
+                } else {
+                    Terminator::Unreachable
+                });
                 self.nothing()
             }
             (Builtin::Target(index), _) => {
                 self.locate_always(expr.span);
                 let builtin = &self.module.context.options.target.builtins[index];
-                let op = Op::Target(Arc::new(TargetInst { name: builtin.instruction.clone(), effects: builtin.effects }));
+                let op =
+                    Op::Target(Arc::new(TargetInst { name: builtin.instruction.clone(), effects: builtin.effects }));
                 self.builder.inst(op, types.scalar(ty).map_or(ir::Type::Void, |scalar| scalar.ty()), &operands)
             }
             _ => self.atomic_builtin(builtin, &values),
@@ -95,7 +112,8 @@ impl<'u> Lowering<'_, 'u> {
         let (builder, ty) = (&mut self.builder, if size == 8 { ir::Type::I64 } else { ir::Type::I32 });
         match builtin {
             Builtin::Unary(Unary::ByteSwap) if size == 2 => {
-                let (low, high) = (builder.binary_imm(Binary::LShr, value, 8), builder.binary_imm(Binary::Shl, value, 8));
+                let (low, high) =
+                    (builder.binary_imm(Binary::LShr, value, 8), builder.binary_imm(Binary::Shl, value, 8));
                 let swapped = builder.binary(Binary::Or, low, high);
                 builder.narrow(ir::Scalar::U16, swapped)
             }
@@ -167,7 +185,8 @@ impl<'u> Lowering<'_, 'u> {
             let any = self.compare_with(Cond::Ne, rest, 0);
             magnitude = self.builder.binary(Binary::Or, magnitude, any);
         }
-        let [infinity, normal] = [Float::infinity(kind), Float::smallest_normal(kind)].map(|bound| (bound.bits >> (8 * kind.size() - 32)) as u64);
+        let [infinity, normal] = [Float::infinity(kind), Float::smallest_normal(kind)]
+            .map(|bound| (bound.bits >> (8 * kind.size() - 32)) as u64);
         let mut result = answers[4];
         for (index, least) in [infinity + 1, infinity, normal, 1].into_iter().enumerate().rev() {
             if answers[index] != answers[index + 1] {
@@ -194,7 +213,8 @@ impl<'u> Lowering<'_, 'u> {
         let (left, right) = (self.magnitude(left), self.magnitude(right));
         let ((is_negative, size), carried) = self.exact(op, left, right);
         let most = u64::MAX >> (64 - width) >> u32::from(is_signed);
-        let [above, below] = [most, if is_signed { most + 1 } else { 0 }].map(|limit| self.builder.constant(ir::Type::I64, limit));
+        let [above, below] =
+            [most, if is_signed { most + 1 } else { 0 }].map(|limit| self.builder.constant(ir::Type::I64, limit));
         let limit = self.builder.select(is_negative, below, above);
         let exceeds = self.builder.compare(Cond::UGt, size, limit);
         let result = self.negated_if(is_negative, size);
@@ -208,13 +228,19 @@ impl<'u> Lowering<'_, 'u> {
     }
 
     fn magnitude(&mut self, (value, ty): Typed) -> Magnitude {
-        let is_negative = if self.types.is_signed(ty) { self.compare_with(Cond::SLt, value, 0) } else { self.builder.i32(0) };
+        let is_negative =
+            if self.types.is_signed(ty) { self.compare_with(Cond::SLt, value, 0) } else { self.builder.i32(0) };
         let value = self.convert(value, ty, LONG_LONG);
         (is_negative, self.negated_if(is_negative, value))
     }
 
     /// The result, and whether its magnitude needs more than 64 bits.
-    fn exact(&mut self, op: BinaryOp, (first_sign, first): Magnitude, (second_sign, second): Magnitude) -> (Magnitude, Value) {
+    fn exact(
+        &mut self,
+        op: BinaryOp,
+        (first_sign, first): Magnitude,
+        (second_sign, second): Magnitude,
+    ) -> (Magnitude, Value) {
         let second_sign = self.builder.binary_imm(Binary::Xor, second_sign, (op == BinaryOp::Subtract).into());
         let signs_differ = self.builder.binary(Binary::Xor, first_sign, second_sign);
         if op == BinaryOp::Multiply {

@@ -16,9 +16,11 @@ impl<'u> Lowering<'_, 'u> {
         let values: Vec<Typed> = arguments.iter().map(|argument| (self.value(argument), argument.ty)).collect();
         self.locate(expr.span);
         let mut call = Call::default();
-        call.signature.variadic = function.parameters.as_ref().filter(|_| function.is_variadic).map(|named| named.len() as u32);
+        call.signature.variadic =
+            function.parameters.as_ref().filter(|_| function.is_variadic).map(|named| named.len() as u32);
         let Some(global) = global else { return self.emit_call(call, target, &values, expr.ty) };
-        (call.effects, call.returns_twice) = (global.attributes.effects.unwrap_or_default(), global.attributes.returns_twice);
+        (call.effects, call.returns_twice) =
+            (global.attributes.effects.unwrap_or_default(), global.attributes.returns_twice);
         if global.attributes.is_noreturn || types.is_void(expr.ty) {
             call.effects = Effects::Any;
         }
@@ -67,14 +69,24 @@ impl<'u> Lowering<'_, 'u> {
             &ExprKind::Local(id) => self.unit.locals[id].align,
             ExprKind::Global(_) => self.types.align(object.ty),
             ExprKind::Member(member) => {
-                let whole = if matches!(member.0.kind, ExprKind::Dereference(_)) { self.types.align(member.0.ty) } else { self.object_align(&member.0) };
+                let whole = if matches!(member.0.kind, ExprKind::Dereference(_)) {
+                    self.types.align(member.0.ty)
+                } else {
+                    self.object_align(&member.0)
+                };
                 whole.min(member.1.align)
             }
             _ => 1,
         }
     }
 
-    fn library_operation(&mut self, name: &str, arguments: &[Expr], values: &[Typed], call: impl Fn(&mut Self) -> Value) -> Option<Value> {
+    fn library_operation(
+        &mut self,
+        name: &str,
+        arguments: &[Expr],
+        values: &[Typed],
+        call: impl Fn(&mut Self) -> Value,
+    ) -> Option<Value> {
         let options = self.module.context.options;
         let bulk = |pointers: &[Expr]| {
             let align = pointers.iter().fold(16, |align, pointer| self.known_align(pointer).min(align));
@@ -98,7 +110,11 @@ impl<'u> Lowering<'_, 'u> {
             ("sqrtf", &[square]) => {
                 let condition = self.compare_with(Cond::FLt, square, 0);
                 let branch = |this: &mut Self, negative: ir::Block, other: ir::Block| {
-                    this.builder.terminate(Terminator::Branch { condition, edges: [negative.into(), other.into()], likely: Some(false) });
+                    this.builder.terminate(Terminator::Branch {
+                        condition,
+                        edges: [negative.into(), other.into()],
+                        likely: Some(false),
+                    });
                 };
                 self.split(branch, Some(ir::Type::F32), |this, is_negative| {
                     Some(if is_negative { call(this) } else { this.builder.unary(Unary::Sqrt, ir::Type::F32, square) })

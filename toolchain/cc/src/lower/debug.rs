@@ -42,7 +42,9 @@ impl TypeTable {
         let text = |name: Name| names.text(name).into_owned();
         let typedef = types.variant(ty).typedef;
         let own = ty.qualifiers.without(typedef.map_or(Qualifiers::NONE, |(_, target)| target.qualifiers));
-        for (qualifier, wrap) in [(Qualifiers::CONST, TypeInfo::Const as fn(_) -> _), (Qualifiers::VOLATILE, TypeInfo::Volatile)] {
+        for (qualifier, wrap) in
+            [(Qualifiers::CONST, TypeInfo::Const as fn(_) -> _), (Qualifiers::VOLATILE, TypeInfo::Volatile)]
+        {
             if own.contains(qualifier) {
                 let mut inner = ty;
                 inner.qualifiers = ty.qualifiers.without(qualifier);
@@ -56,18 +58,26 @@ impl TypeTable {
         match types.kind(ty) {
             Kind::Void => base(Encoding::Unsigned),
             Kind::Integer(IntKind::Bool) => base(Encoding::Bool),
-            Kind::Integer(kind) if kind.size() == 1 => base(if kind.is_signed() { Encoding::SignedChar } else { Encoding::UnsignedChar }),
+            Kind::Integer(kind) if kind.size() == 1 => {
+                base(if kind.is_signed() { Encoding::SignedChar } else { Encoding::UnsignedChar })
+            }
             Kind::Integer(kind) => base(if kind.is_signed() { Encoding::Signed } else { Encoding::Unsigned }),
             Kind::Float(_) => base(Encoding::Float),
             Kind::Complex(_) => base(Encoding::Complex),
             Kind::Pointer(pointee) => TypeInfo::Pointer(self.reference(pointee)),
-            Kind::Array(element, length) => {
-                TypeInfo::Array { element: self.id(element), count: if let Length::Fixed(count) = length { Some(count) } else { None } }
-            }
+            Kind::Array(element, length) => TypeInfo::Array {
+                element: self.id(element),
+                count: if let Length::Fixed(count) = length { Some(count) } else { None },
+            },
             Kind::Enum(index) => {
                 let enumeration = &types.enums[index as usize];
                 let values = enumeration.values.iter().map(|&(name, value)| (text(name), value as i64)).collect();
-                TypeInfo::Enum { name: enumeration.tag.map(text), size: types.bytes(ty), signed: types.is_signed(ty), values }
+                TypeInfo::Enum {
+                    name: enumeration.tag.map(text),
+                    size: types.bytes(ty),
+                    signed: types.is_signed(ty),
+                    values,
+                }
             }
             Kind::Function(_) => {
                 let function = types.function(ty).expect("it is one");
@@ -83,7 +93,12 @@ impl TypeTable {
                     bit_offset: field.bits.map_or(8 * u64::from(field.offset), |bits| bits.position),
                     bit_size: field.bits.map(|bits| bits.width),
                 });
-                TypeInfo::Record { name: record.tag.map(text), is_union: record.is_union, size: types.size(ty), members: members.collect() }
+                TypeInfo::Record {
+                    name: record.tag.map(text),
+                    is_union: record.is_union,
+                    size: types.size(ty),
+                    members: members.collect(),
+                }
             }
         }
     }
@@ -91,7 +106,11 @@ impl TypeTable {
 
 impl ModuleLowering<'_> {
     pub(super) fn variable_info(&mut self, name: Name, ty: Type, span: Span, scope: u16) -> VariableInfo {
-        VariableInfo { name: self.context.names.text(name).into_owned(), ty: self.debug_types.id(ty), loc: self.loc(span, scope) }
+        VariableInfo {
+            name: self.context.names.text(name).into_owned(),
+            ty: self.debug_types.id(ty),
+            loc: self.loc(span, scope),
+        }
     }
 
     pub(super) fn function_info(&mut self, function: &Global, result: Type) -> FunctionInfo {

@@ -13,11 +13,16 @@ impl<'u> Lowering<'_, 'u> {
     pub fn value(&mut self, expr: &'u Expr) -> Value {
         let ty = expr.ty;
         match &expr.kind {
-            &ExprKind::Integer(value) => self.builder.constant(self.types.scalar(ty).map_or(ir::Type::I32, |scalar| scalar.ty()), value as u64),
-            &ExprKind::Float(value) => self.float_constant(value),
-            ExprKind::Local(_) | ExprKind::Global(_) | ExprKind::String(_) | ExprKind::Dereference(_) | ExprKind::Member(_) | ExprKind::CompoundLiteral(..) => {
-                self.place(expr).address
+            &ExprKind::Integer(value) => {
+                self.builder.constant(self.types.scalar(ty).map_or(ir::Type::I32, |scalar| scalar.ty()), value as u64)
             }
+            &ExprKind::Float(value) => self.float_constant(value),
+            ExprKind::Local(_)
+            | ExprKind::Global(_)
+            | ExprKind::String(_)
+            | ExprKind::Dereference(_)
+            | ExprKind::Member(_)
+            | ExprKind::CompoundLiteral(..) => self.place(expr).address,
             ExprKind::Load(lvalue) => {
                 let place = self.place(lvalue);
                 self.load(&place)
@@ -52,7 +57,9 @@ impl<'u> Lowering<'_, 'u> {
                 self.store(&place, value);
                 self.stored_value(&place, value)
             }
-            ExprKind::Modify { op, operands, computation, gives_old } => self.modify(*op, operands, *computation, *gives_old),
+            ExprKind::Modify { op, operands, computation, gives_old } => {
+                self.modify(*op, operands, *computation, *gives_old)
+            }
             ExprKind::Conditional(parts) => self.conditional(&parts.0, parts.1.as_ref(), &parts.2, ty),
             ExprKind::Comma(operands) => {
                 self.effects(&operands[0]);
@@ -148,11 +155,21 @@ impl<'u> Lowering<'_, 'u> {
     }
 
     /// Runs `arm` for each outcome of the condition, and joins what the two give, which is of type `ty`.
-    fn either(&mut self, condition: &'u Expr, ty: Option<ir::Type>, arm: impl FnMut(&mut Self, bool) -> Option<Value>) -> Option<Value> {
+    fn either(
+        &mut self,
+        condition: &'u Expr,
+        ty: Option<ir::Type>,
+        arm: impl FnMut(&mut Self, bool) -> Option<Value>,
+    ) -> Option<Value> {
         self.split(|this, then, otherwise| this.branch(condition, then, otherwise), ty, arm)
     }
 
-    pub fn split(&mut self, branch: impl FnOnce(&mut Self, ir::Block, ir::Block), ty: Option<ir::Type>, mut arm: impl FnMut(&mut Self, bool) -> Option<Value>) -> Option<Value> {
+    pub fn split(
+        &mut self,
+        branch: impl FnOnce(&mut Self, ir::Block, ir::Block),
+        ty: Option<ir::Type>,
+        mut arm: impl FnMut(&mut Self, bool) -> Option<Value>,
+    ) -> Option<Value> {
         let [then, otherwise, end] = [(); 3].map(|()| self.builder.new_block());
         let result = ty.map(|ty| self.builder.add_param(end, ty));
         branch(self, then, otherwise);
@@ -205,9 +222,17 @@ impl<'u> Lowering<'_, 'u> {
         let types = self.types;
         match &condition.kind {
             &ExprKind::Integer(value) => self.builder.jump(if value != 0 { if_true } else { if_false }, &[]),
-            ExprKind::Unary(UnaryOp::Not, operand) => self.branch_expecting(operand, if_false, if_true, likely.map(|likely| !likely)),
-            ExprKind::Builtin(Builtin::Expect(likely), arguments) => self.branch_expecting(&arguments[0], if_true, if_false, Some(*likely)),
-            ExprKind::Convert(operand) if types.bits_kind(operand.ty).is_some() && types.is_integer(condition.ty) && types.size(condition.ty) >= types.size(operand.ty) => {
+            ExprKind::Unary(UnaryOp::Not, operand) => {
+                self.branch_expecting(operand, if_false, if_true, likely.map(|likely| !likely))
+            }
+            ExprKind::Builtin(Builtin::Expect(likely), arguments) => {
+                self.branch_expecting(&arguments[0], if_true, if_false, Some(*likely))
+            }
+            ExprKind::Convert(operand)
+                if types.bits_kind(operand.ty).is_some()
+                    && types.is_integer(condition.ty)
+                    && types.size(condition.ty) >= types.size(operand.ty) =>
+            {
                 self.branch_expecting(operand, if_true, if_false, likely);
             }
             ExprKind::Binary(op, operands) if op.is_equality() && operands[1].integer() == Some(0) => match op {
@@ -236,7 +261,11 @@ impl<'u> Lowering<'_, 'u> {
             _ => {
                 let value = self.value(condition);
                 let condition = self.not_zero(value, condition.ty);
-                self.builder.terminate(ir::Terminator::Branch { condition, edges: [if_true.into(), if_false.into()], likely });
+                self.builder.terminate(ir::Terminator::Branch {
+                    condition,
+                    edges: [if_true.into(), if_false.into()],
+                    likely,
+                });
             }
         }
     }

@@ -16,7 +16,10 @@ pub enum Storage {
     /// A parameter that arrives in memory.
     At(Value),
     /// A variable-length array: the slots that hold its address, and the stack's state before it.
-    Dynamic { address: Slot, mark: Slot },
+    Dynamic {
+        address: Slot,
+        mark: Slot,
+    },
 }
 
 pub struct Lowering<'m, 'u> {
@@ -55,7 +58,18 @@ pub fn lower<'u>(module: &mut ModuleLowering<'u>, global: &'u Global, body: &'u 
     let debug = module.context.options.debug.then(|| module.function_info(global, function.result));
     let result_address = returns_aggregate.then(|| builder.function.params()[0]);
     let (storage, blocks) = Default::default();
-    let mut lowering = Lowering { module, unit, types, builder, body, result: function.result, result_address, storage, blocks, debug };
+    let mut lowering = Lowering {
+        module,
+        unit,
+        types,
+        builder,
+        body,
+        result: function.result,
+        result_address,
+        storage,
+        blocks,
+        debug,
+    };
     lowering.locate(global.span);
     if !attributes.is_naked {
         lowering.receive_parameters();
@@ -83,7 +97,10 @@ impl Lowering<'_, '_> {
             if ty.qualifiers.contains(Qualifiers::RESTRICT) {
                 self.builder.function.attributes.restrict.push(position as u32);
             }
-            if self.types.scalar(ty).is_none() && self.debug.is_none() && self.types.align(ty) <= self.types.value_align(ty) {
+            if self.types.scalar(ty).is_none()
+                && self.debug.is_none()
+                && self.types.align(ty) <= self.types.value_align(ty)
+            {
                 self.storage.insert(local, Storage::At(value));
             } else {
                 let (place, value) = (self.local(local), self.convert(value, arrival, ty));
@@ -114,14 +131,18 @@ impl Lowering<'_, '_> {
             Storage::At(_) => debug::Storage::OptimisedOut,
         };
         let variable = self.module.variable_info(name, local.ty, local.span, self.builder.loc.scope);
-        self.debug.iter_mut().for_each(|info| info.locals.push(debug::Local { variable: variable.clone(), storage, is_parameter }));
+        self.debug
+            .iter_mut()
+            .for_each(|info| info.locals.push(debug::Local { variable: variable.clone(), storage, is_parameter }));
     }
 
     /// Made on first use, as a jump may pass over the declaration.
     pub fn storage(&mut self, id: LocalId) -> Storage {
         let local = &self.unit.locals[id];
         *self.storage.entry(id).or_insert_with(|| match self.types.size(local.ty) {
-            Some(size) => Storage::Slot(self.builder.new_slot(size, local.align.max(self.module.preferred_align(local.ty)))),
+            Some(size) => {
+                Storage::Slot(self.builder.new_slot(size, local.align.max(self.module.preferred_align(local.ty))))
+            }
             None => Storage::Dynamic { address: self.builder.new_slot(4, 4), mark: self.builder.new_slot(4, 4) },
         })
     }
@@ -168,7 +189,8 @@ impl Lowering<'_, '_> {
 
     /// A result in memory has been stored already. With no value, a scalar result is zero, as `main` needs.
     pub fn return_value(&mut self, value: Option<Value>) {
-        let value = self.types.scalar(self.result).map(|scalar| value.unwrap_or_else(|| self.builder.constant(scalar.ty(), 0)));
+        let value =
+            self.types.scalar(self.result).map(|scalar| value.unwrap_or_else(|| self.builder.constant(scalar.ty(), 0)));
         self.builder.ret(value);
     }
 }

@@ -28,10 +28,12 @@ impl<'u> Lowering<'_, 'u> {
             return self.clear(object, extent, size - extent);
         }
         let mut values = vec![None; initializer.values.len()];
-        let end_of = |end: u32, store: &Store| (store.offset == end && store.bits.is_none()).then_some(end + store.size);
+        let end_of =
+            |end: u32, store: &Store| (store.offset == end && store.bits.is_none()).then_some(end + store.size);
         let covered = initializer.stores.iter().try_fold(0, end_of).unwrap_or(0);
         self.clear(object, covered, size - covered);
-        let volatile = if self.types.has(object.ty, Qualifiers::VOLATILE) { Qualifiers::VOLATILE } else { Qualifiers::NONE };
+        let volatile =
+            if self.types.has(object.ty, Qualifiers::VOLATILE) { Qualifiers::VOLATILE } else { Qualifiers::NONE };
         for &Store { offset, size, bits, value } in &initializer.stores {
             let Some(index) = value else {
                 self.clear(object, offset, size);

@@ -90,7 +90,9 @@ impl<'u> ModuleLowering<'u> {
             Definition::None => Linkage::External,
             _ if !global.is_external => Linkage::Internal,
             Definition::Function(_) if global.is_inline && !global.needs_definition => Linkage::InlineOnly,
-            Definition::Tentative if is_common && global.attributes.section.is_none() && !global.is_thread_local => Linkage::Common,
+            Definition::Tentative if is_common && global.attributes.section.is_none() && !global.is_thread_local => {
+                Linkage::Common
+            }
             _ => Linkage::External,
         }
     }
@@ -152,7 +154,9 @@ impl<'u> ModuleLowering<'u> {
                 self.module[symbol].destructor = global.attributes.destructor;
                 ir::Definition::Function(Box::new(function::lower(self, global, body)))
             }
-            Definition::Alias => ir::Definition::Alias(self.needed_symbol(global.attributes.alias.as_deref().unwrap_or(""))),
+            Definition::Alias => {
+                ir::Definition::Alias(self.needed_symbol(global.attributes.alias.as_deref().unwrap_or("")))
+            }
             Definition::Data(image) => self.object(global, symbol, image),
             Definition::Tentative => self.object(global, symbol, &Image::default()),
             Definition::None | Definition::Register(_) => ir::Definition::Extern,
@@ -162,7 +166,8 @@ impl<'u> ModuleLowering<'u> {
 
     fn object(&mut self, global: &Global, symbol: SymbolId, image: &Image) -> ir::Definition {
         if self.context.options.debug && !global.is_block_local {
-            self.module[symbol].debug = global.name.map(|name| Box::new(self.variable_info(name, global.ty, global.span, 0)));
+            self.module[symbol].debug =
+                global.name.map(|name| Box::new(self.variable_info(name, global.ty, global.span, 0)));
         }
         let is_placed_exactly = global.attributes.section.is_some() || global.attributes.align.is_some();
         let align = if is_placed_exactly { 1 } else { self.preferred_align(global.ty) };
@@ -202,22 +207,37 @@ impl<'u> ModuleLowering<'u> {
     /// Read-only bytes whose address means nothing.
     fn constant(&mut self, data: ir::Data, size: u32, align: u32) -> SymbolId {
         let symbol = Symbol::new(format!(".Lconstant{}", self.module.symbols.len()), Linkage::Internal);
-        self.module.add(Symbol { definition: ir::Definition::Data(data), size, align, read_only: true, mergeable: true, ..symbol })
+        self.module.add(Symbol {
+            definition: ir::Definition::Data(data),
+            size,
+            align,
+            read_only: true,
+            mergeable: true,
+            ..symbol
+        })
     }
 
     fn string(&mut self, bytes: &Rc<[u8]>) -> SymbolId {
         self.strings.get(bytes).copied().unwrap_or_else(|| {
             // The terminator shows how wide the characters can be.
             let could_be = |&width: &usize| bytes.len().is_multiple_of(width) && bytes.ends_with(&[0; 4][..width]);
-            let align = if self.context.options.small_code { [4, 2].into_iter().find(could_be).unwrap_or(1) } else { 4 };
-            let symbol = self.constant(ir::Data { bytes: bytes.to_vec(), relocations: Vec::new() }, bytes.len() as u32, align as u32);
+            let align =
+                if self.context.options.small_code { [4, 2].into_iter().find(could_be).unwrap_or(1) } else { 4 };
+            let symbol = self.constant(
+                ir::Data { bytes: bytes.to_vec(), relocations: Vec::new() },
+                bytes.len() as u32,
+                align as u32,
+            );
             self.strings.insert(bytes.clone(), symbol);
             symbol
         })
     }
 
     fn label(&mut self, label: LabelId) -> SymbolId {
-        let symbol = || Symbol { definition: ir::Definition::Label, ..Symbol::new(format!(".Llabel{label}"), Linkage::Internal) };
+        let symbol = || Symbol {
+            definition: ir::Definition::Label,
+            ..Symbol::new(format!(".Llabel{label}"), Linkage::Internal)
+        };
         *self.labels.entry(label).or_insert_with(|| self.module.add(symbol()))
     }
 

@@ -67,7 +67,11 @@ impl<'u> Lowering<'_, 'u> {
                     return Place { register: Some(register), ..Place::new(self.builder.i32(0), ty, 4) };
                 }
                 let symbol = self.module.symbol(id);
-                Place::new(self.builder.address(symbol, 0), ty, self.types.align(ty).max(global.attributes.align.unwrap_or(1)))
+                Place::new(
+                    self.builder.address(symbol, 0),
+                    ty,
+                    self.types.align(ty).max(global.attributes.align.unwrap_or(1)),
+                )
             }
             ExprKind::String(bytes) => {
                 let symbol = self.module.string(bytes);
@@ -89,7 +93,8 @@ impl<'u> Lowering<'_, 'u> {
 
     fn member(&self, object: &Place, field: &Field, ty: Type) -> Place {
         let record = self.types.record(object.ty);
-        let aliases_all = object.aliases_all || self.types.may_alias(object.ty) || record.is_some_and(|record| record.is_union);
+        let aliases_all =
+            object.aliases_all || self.types.may_alias(object.ty) || record.is_some_and(|record| record.is_union);
         let member = record.and_then(|_| u16::try_from(field.offset).ok());
         Place { bits: field.bits, aliases_all, member, ..object.part(field.offset, ty) }
     }
@@ -100,8 +105,12 @@ impl<'u> Lowering<'_, 'u> {
             ExprKind::Binary(BinaryOp::Add, operands) => (&operands[0], Some(&operands[1])),
             _ => (pointer, None),
         };
-        let ExprKind::Address(array) = &base.kind else { return Place::new(self.value(pointer), ty, self.types.align(ty)) };
-        let (Some(size), true) = (self.types.size(ty), self.types.is_array(array.ty) && self.types.pointee(base.ty) == Some(ty)) else {
+        let ExprKind::Address(array) = &base.kind else {
+            return Place::new(self.value(pointer), ty, self.types.align(ty));
+        };
+        let (Some(size), true) =
+            (self.types.size(ty), self.types.is_array(array.ty) && self.types.pointee(base.ty) == Some(ty))
+        else {
             return Place::new(self.value(pointer), ty, self.types.align(ty));
         };
         let array = self.place(array);
@@ -145,7 +154,9 @@ impl<'u> Lowering<'_, 'u> {
             (_, _, Some(register)) => self.read_register(register),
             (_, Some(bits), _) => self.load_bits(place, bits),
             (Some(scalar), ..) => self.builder.load(self.access(place, scalar), place.address),
-            _ if place.align >= self.types.value_align(place.ty) && !self.types.has_volatile_part(place.ty) => self.address(place),
+            _ if place.align >= self.types.value_align(place.ty) && !self.types.has_volatile_part(place.ty) => {
+                self.address(place)
+            }
             _ => {
                 let copy = self.temporary(place.ty);
                 self.copy(&copy, place, self.types.bytes(place.ty));
@@ -196,11 +207,19 @@ impl<'u> Lowering<'_, 'u> {
         while done < bits.width {
             let position = bits.position + u64::from(done);
             let byte = (position / 8) as u32;
-            let fits = |&size: &u32| size <= widest && byte & !(size - 1) >= bits.reach.0 && (byte | (size - 1)) < bits.reach.1;
+            let fits = |&size: &u32| {
+                size <= widest && byte & !(size - 1) >= bits.reach.0 && (byte | (size - 1)) < bits.reach.1
+            };
             let size = [4, 2].into_iter().find(fits).unwrap_or(1);
             let shift = (position % u64::from(8 * size)) as u32;
             let width = (8 * size - shift).min(bits.width - done);
-            pieces.push(Piece { unit: place.part(byte & !(size - 1), place.ty).aliasing_all(), size, shift, done, width });
+            pieces.push(Piece {
+                unit: place.part(byte & !(size - 1), place.ty).aliasing_all(),
+                size,
+                shift,
+                done,
+                width,
+            });
             done += width;
         }
         pieces
@@ -223,7 +242,11 @@ impl<'u> Lowering<'_, 'u> {
             return self.builder.binary_imm(Binary::AShr, raised, spare);
         }
         let lowered = self.shifted(value, -i64::from(shift));
-        if spare == shift.into() { lowered } else { self.builder.binary_imm(Binary::And, lowered, (u64::MAX >> (64 - width)) as i64) }
+        if spare == shift.into() {
+            lowered
+        } else {
+            self.builder.binary_imm(Binary::And, lowered, (u64::MAX >> (64 - width)) as i64)
+        }
     }
 
     fn load_bits(&mut self, place: &Place, bits: Bits) -> Value {
@@ -251,8 +274,10 @@ impl<'u> Lowering<'_, 'u> {
             }
             if width < 8 * size {
                 let mask = (1_i64 << width) - 1;
-                let (old, new) = (self.builder.load(access, unit.address), self.builder.binary_imm(Binary::And, part, mask));
-                let (kept, new) = (self.builder.binary_imm(Binary::And, old, !(mask << shift)), self.shifted(new, shift.into()));
+                let (old, new) =
+                    (self.builder.load(access, unit.address), self.builder.binary_imm(Binary::And, part, mask));
+                let (kept, new) =
+                    (self.builder.binary_imm(Binary::And, old, !(mask << shift)), self.shifted(new, shift.into()));
                 part = self.builder.binary(Binary::Or, kept, new);
             }
             self.builder.store(access, unit.address, part);
@@ -265,7 +290,9 @@ impl<'u> Lowering<'_, 'u> {
         match self.types.scalar(ty) {
             Some(scalar) if scalar.ty().is_int() => value,
             Some(_) => self.builder.unary(Unary::Bitcast, bits.ty(), value),
-            None => self.builder.load(Access { align: self.types.value_align(ty).min(bits.bytes()) as u8, ..Access::new(bits) }, value),
+            None => self
+                .builder
+                .load(Access { align: self.types.value_align(ty).min(bits.bytes()) as u8, ..Access::new(bits) }, value),
         }
     }
 

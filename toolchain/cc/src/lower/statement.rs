@@ -22,7 +22,9 @@ impl<'u> Lowering<'_, 'u> {
     /// Gives the value, if it is a statement expression.
     pub fn block(&mut self, block: &'u Block) -> Option<Value> {
         let outer = self.builder.loc.scope;
-        let declares = |statement: &Statement| matches!(statement.kind, StatementKind::Declare(..) | StatementKind::DeclareStatic(_));
+        let declares = |statement: &Statement| {
+            matches!(statement.kind, StatementKind::Declare(..) | StatementKind::DeclareStatic(_))
+        };
         if let Some(info) = self.debug.as_mut().filter(|_| block.statements.iter().any(declares))
             && let Ok(scope) = u16::try_from(info.scope_parents.len())
         {
@@ -131,7 +133,11 @@ impl<'u> Lowering<'_, 'u> {
         let global = &self.unit.globals[id];
         if let (Some(info), Some(name)) = (&mut self.debug, global.name) {
             let variable = self.module.variable_info(name, global.ty, global.span, self.builder.loc.scope);
-            info.locals.push(debug::Local { variable, storage: debug::Storage::Static(self.module.symbol(id)), is_parameter: false });
+            info.locals.push(debug::Local {
+                variable,
+                storage: debug::Storage::Static(self.module.symbol(id)),
+                is_parameter: false,
+            });
         }
     }
 

@@ -16,7 +16,11 @@ impl Lowering<'_, '_> {
         if let Some(scalar) = self.types.scalar(Type::float(value.kind)) {
             return self.builder.constant(scalar.ty(), value.bits as u64);
         }
-        let symbol = self.module.constant(ir::Data { bytes: value.bits.to_le_bytes().to_vec(), relocations: Vec::new() }, 16, 16);
+        let symbol = self.module.constant(
+            ir::Data { bytes: value.bits.to_le_bytes().to_vec(), relocations: Vec::new() },
+            16,
+            16,
+        );
         self.builder.address(symbol, 0)
     }
 
@@ -34,14 +38,19 @@ impl Lowering<'_, '_> {
             (_, Kind::Complex(kind)) => {
                 let (real, imaginary) = self.parts((value, from));
                 let part = types.float_kind(from).map_or(from, Type::float);
-                let (real, imaginary) = (self.convert(real, part, Type::float(kind)), imaginary.map(|value| self.convert(value, part, Type::float(kind))));
+                let (real, imaginary) = (
+                    self.convert(real, part, Type::float(kind)),
+                    imaginary.map(|value| self.convert(value, part, Type::float(kind))),
+                );
                 self.complex(real, imaginary, kind)
             }
             (Kind::Complex(kind), _) => {
                 let real = self.parts((value, from)).0;
                 self.convert(real, Type::float(kind), to)
             }
-            (Kind::Float(FloatKind::LongDouble), Kind::Float(_)) => self.call_runtime(&format!("__trunctf{}2", mode(to)), &[(value, from)], to),
+            (Kind::Float(FloatKind::LongDouble), Kind::Float(_)) => {
+                self.call_runtime(&format!("__trunctf{}2", mode(to)), &[(value, from)], to)
+            }
             (Kind::Float(FloatKind::LongDouble), _) => {
                 let name = format!("__fix{}tf{}", if types.is_signed(whole(to)) { "" } else { "uns" }, mode(to));
                 let value = self.call_runtime(&name, &[(value, from)], whole(to));
@@ -129,7 +138,11 @@ impl Lowering<'_, '_> {
             (BinaryOp::Equal | BinaryOp::NotEqual, ..) => {
                 let (b, d) = (self.or_zero(b, kind), self.or_zero(d, kind));
                 let (reals, imaginaries) = (apply(self, a, c), apply(self, b, d));
-                return self.builder.binary(if op == BinaryOp::Equal { Binary::And } else { Binary::Or }, reals, imaginaries);
+                return self.builder.binary(
+                    if op == BinaryOp::Equal { Binary::And } else { Binary::Or },
+                    reals,
+                    imaginaries,
+                );
             }
             (BinaryOp::Add | BinaryOp::Subtract, Some(b), Some(d)) => Some(apply(self, b, d)),
             (BinaryOp::Subtract, None, Some(d)) => Some(self.unary(UnaryOp::Negate, d, ty)),
@@ -137,7 +150,11 @@ impl Lowering<'_, '_> {
             (_, Some(b), None) => Some(apply(self, b, c)),
             (BinaryOp::Multiply, None, Some(d)) => Some(apply(self, a, d)),
             _ => {
-                let name = format!("__{}{}c3", if op == BinaryOp::Multiply { "mul" } else { "div" }, ["s", "d", "t"][kind as usize]);
+                let name = format!(
+                    "__{}{}c3",
+                    if op == BinaryOp::Multiply { "mul" } else { "div" },
+                    ["s", "d", "t"][kind as usize]
+                );
                 let arguments = [a, self.or_zero(b, kind), c, self.or_zero(d, kind)].map(|part| (part, ty));
                 return self.call_runtime(&name, &arguments, Type::complex(kind));
             }

@@ -23,7 +23,11 @@ impl Parser<'_> {
             self.expect(s::SEMICOLON)?;
             return Ok(External::Asm(text));
         }
-        if !self.starts_declaration(self.peek()) && !self.at_identifier() && !self.at(s::STAR) && !self.at(s::OPEN_PAREN) {
+        if !self.starts_declaration(self.peek())
+            && !self.at_identifier()
+            && !self.at(s::STAR)
+            && !self.at(s::OPEN_PAREN)
+        {
             return Err(self.expected("a declaration"));
         }
         self.declaration_or_definition()
@@ -33,7 +37,9 @@ impl Parser<'_> {
         match self.nested(Self::declaration_or_definition)? {
             External::Declaration(declaration) => Ok(declaration),
             External::Function(function) => {
-                self.context.unsupported::<()>(function.declarator.span, "nested functions; is a `}` missing before this one?").ok();
+                self.context
+                    .unsupported::<()>(function.declarator.span, "nested functions; is a `}` missing before this one?")
+                    .ok();
                 Ok(Declaration::Broken(function.declarator.name.into_iter().collect()))
             }
             External::Asm(_) => unreachable!("only `external` reads one"),
@@ -52,7 +58,9 @@ impl Parser<'_> {
                 self.is_typedef.declare(name, specifiers.storage == Some(StorageClass::Typedef));
             }
             let has_body = match declarator.derivations.last() {
-                Some(Derivation::OldFunction(names)) if !names.is_empty() && self.starts_declaration(self.peek()) => true,
+                Some(Derivation::OldFunction(names)) if !names.is_empty() && self.starts_declaration(self.peek()) => {
+                    true
+                }
                 Some(Derivation::Function { .. } | Derivation::OldFunction(_)) => self.at(s::OPEN_BRACE),
                 _ => false,
             };
@@ -100,7 +108,8 @@ impl Parser<'_> {
         let mut declarators = Vec::new();
         if !self.at(s::SEMICOLON) && !self.at(s::CLOSE_BRACE) {
             declarators = self.separated(|this| {
-                let mut declarator = this.declarator(if this.at(s::COLON) { Naming::Forbidden } else { Naming::Required })?;
+                let mut declarator =
+                    this.declarator(if this.at(s::COLON) { Naming::Forbidden } else { Naming::Required })?;
                 let bit_width = if this.accept(s::COLON) { Some(this.constant_expression()?) } else { None };
                 this.attributes(&mut declarator.attributes)?;
                 Ok(InitDeclarator { declarator, asm_name: None, bit_width, initializer: None })
@@ -126,7 +135,9 @@ impl Parser<'_> {
     }
 
     pub(super) fn type_name(&mut self) -> Result<TypeName> {
-        self.nested(|this| Ok(TypeName { specifiers: this.type_specifiers()?, declarator: this.declarator(Naming::Forbidden)? }))
+        self.nested(|this| {
+            Ok(TypeName { specifiers: this.type_specifiers()?, declarator: this.declarator(Naming::Forbidden)? })
+        })
     }
 
     fn qualifiers(&mut self, attributes: &mut Vec<Attribute>) -> Result<Qualifiers> {
@@ -201,12 +212,16 @@ impl Parser<'_> {
         if self.at(s::CLOSE_PAREN) {
             return Ok(Derivation::OldFunction(Vec::new()));
         }
-        if self.at_identifier() && !self.starts_type(self.peek()) && matches!(self.peek_at(1).name, s::COMMA | s::CLOSE_PAREN) {
+        if self.at_identifier()
+            && !self.starts_type(self.peek())
+            && matches!(self.peek_at(1).name, s::COMMA | s::CLOSE_PAREN)
+        {
             return Ok(Derivation::OldFunction(self.separated(Self::identifier)?));
         }
         let mut parameters = Vec::new();
         loop {
-            let parameter = TypeName { specifiers: self.type_specifiers()?, declarator: self.declarator(Naming::Optional)? };
+            let parameter =
+                TypeName { specifiers: self.type_specifiers()?, declarator: self.declarator(Naming::Optional)? };
             parameter.declarator.name.into_iter().for_each(|name| self.is_typedef.declare(name, false));
             parameters.push(parameter);
             let has_more = self.accept(s::COMMA);

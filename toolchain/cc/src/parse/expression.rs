@@ -134,7 +134,11 @@ impl Parser<'_> {
         }
         let ty = self.in_parentheses(Self::type_name)?;
         let is_literal = self.at(s::OPEN_BRACE);
-        Ok(Box::new(if is_literal { TypeOrExpr::Expr(self.compound_literal(ty, span)?) } else { TypeOrExpr::Type(Box::new(ty)) }))
+        Ok(Box::new(if is_literal {
+            TypeOrExpr::Expr(self.compound_literal(ty, span)?)
+        } else {
+            TypeOrExpr::Type(Box::new(ty))
+        }))
     }
 
     fn compound_literal(&mut self, ty: TypeName, span: Span) -> Result<Expr> {
@@ -143,7 +147,9 @@ impl Parser<'_> {
     }
 
     fn postfix(&mut self, mut operand: Expr) -> Result<Expr> {
-        while let name @ (s::OPEN_BRACKET | s::OPEN_PAREN | s::DOT | s::ARROW | s::INCREMENT | s::DECREMENT) = self.peek().name {
+        while let name @ (s::OPEN_BRACKET | s::OPEN_PAREN | s::DOT | s::ARROW | s::INCREMENT | s::DECREMENT) =
+            self.peek().name
+        {
             self.chain()?;
             let mut span = self.advance().span;
             let kind = match name {
@@ -156,7 +162,11 @@ impl Parser<'_> {
                     span = operand.span;
                     ExprKind::Call(Box::new(operand), self.arguments()?)
                 }
-                s::DOT | s::ARROW => ExprKind::Member { object: Box::new(operand), member: self.identifier()?, is_arrow: name == s::ARROW },
+                s::DOT | s::ARROW => ExprKind::Member {
+                    object: Box::new(operand),
+                    member: self.identifier()?,
+                    is_arrow: name == s::ARROW,
+                },
                 _ => step(name, true, operand),
             };
             operand = Expr { kind, span };
@@ -176,7 +186,11 @@ impl Parser<'_> {
         while self.peek().kind == Kind::String {
             pieces.push(self.advance().name);
         }
-        if pieces.is_empty() { Err(self.expected("a string")) } else { Ok(Expr { kind: ExprKind::String(pieces), span }) }
+        if pieces.is_empty() {
+            Err(self.expected("a string"))
+        } else {
+            Ok(Expr { kind: ExprKind::String(pieces), span })
+        }
     }
 
     fn primary(&mut self) -> Result<Expr> {
@@ -189,7 +203,10 @@ impl Parser<'_> {
                 ExprKind::Statements(self.in_parentheses(|this| this.scoped(Self::block))?)
             }
             (_, s::OPEN_PAREN) => return self.in_parentheses(Self::expression),
-            (_, s::GENERIC | s::BUILTIN_VA_ARG | s::BUILTIN_OFFSETOF | s::BUILTIN_CHOOSE | s::BUILTIN_TYPES_COMPATIBLE) => {
+            (
+                _,
+                s::GENERIC | s::BUILTIN_VA_ARG | s::BUILTIN_OFFSETOF | s::BUILTIN_CHOOSE | s::BUILTIN_TYPES_COMPATIBLE,
+            ) => {
                 let keyword = self.advance().name;
                 self.in_parentheses(|this| this.special_form(keyword))?
             }

@@ -103,7 +103,9 @@ impl<'c> Parser<'c> {
                 return self.context.fatal(last, format!("expected {what} after this, but the file ends"));
             }
             (Kind::Stray, "\"" | "'") => format!("this {found} has no closing {found} on its line"),
-            (Kind::Stray, "“" | "”" | "‘" | "’") => format!("`{found}` is a typographic quotation mark: type \" or '"),
+            (Kind::Stray, "“" | "”" | "‘" | "’") => {
+                format!("`{found}` is a typographic quotation mark: type \" or '")
+            }
             (Kind::Stray, "\u{fffd}") => "a byte that is not UTF-8 stands outside any comment or string".into(),
             (Kind::Stray, _) => format!("the character {found:?} has no meaning in C"),
             _ => format!("expected {what}, found `{found}`"),
@@ -184,7 +186,7 @@ impl<'c> Parser<'c> {
         let failure = std::mem::replace(&mut self.position, start);
         let is_for = self.at(s::FOR);
         let (mut braces, mut parentheses) = (0, 0);
-        while !self.at_end() && !(braces == 0 && self.at(s::CLOSE_BRACE)) {
+        while !self.at_end() && (braces > 0 || !self.at(s::CLOSE_BRACE)) {
             let name = self.advance().name;
             match name {
                 s::OPEN_BRACE => braces += 1,

@@ -4,7 +4,9 @@ use super::{Parser, is_identifier};
 use crate::context::Result;
 use crate::lexer::{Kind, Token};
 use crate::names::{Name, s};
-use crate::syntax::{Attribute, BaseType, EnumSpecifier, Identifier, RecordSpecifier, Specifiers, StorageClass, TypeOrExpr};
+use crate::syntax::{
+    Attribute, BaseType, EnumSpecifier, Identifier, RecordSpecifier, Specifiers, StorageClass, TypeOrExpr,
+};
 use crate::types::{FloatKind, IntKind, Qualifiers};
 
 fn storage_class(name: Name) -> Option<StorageClass> {
@@ -29,7 +31,20 @@ pub fn qualifier(name: Name) -> Option<Qualifiers> {
 }
 
 fn is_basic_type(name: Name) -> bool {
-    matches!(name, s::VOID | s::BOOL | s::CHAR | s::SHORT | s::INT | s::LONG | s::FLOAT | s::DOUBLE | s::SIGNED | s::UNSIGNED | s::COMPLEX)
+    matches!(
+        name,
+        s::VOID
+            | s::BOOL
+            | s::CHAR
+            | s::SHORT
+            | s::INT
+            | s::LONG
+            | s::FLOAT
+            | s::DOUBLE
+            | s::SIGNED
+            | s::UNSIGNED
+            | s::COMPLEX
+    )
 }
 
 /// The type that keywords such as `unsigned long int` name, in any order.
@@ -69,7 +84,10 @@ impl Parser<'_> {
         }
         is_basic_type(token.name)
             || qualifier(token.name).is_some()
-            || matches!(token.name, s::STRUCT | s::UNION | s::ENUM | s::TYPEOF | s::ATTRIBUTE | s::ALIGNAS | s::AUTO_TYPE)
+            || matches!(
+                token.name,
+                s::STRUCT | s::UNION | s::ENUM | s::TYPEOF | s::ATTRIBUTE | s::ALIGNAS | s::AUTO_TYPE
+            )
     }
 
     pub(super) fn starts_declaration(&self, token: &Token) -> bool {
@@ -90,7 +108,9 @@ impl Parser<'_> {
             }
             if let Some(base) = self.named_base(has_base || !words.is_empty())? {
                 if has_base {
-                    return self.context.fail(token.span, "this declaration has two types; is a `;` missing before this?");
+                    return self
+                        .context
+                        .fail(token.span, "this declaration has two types; is a `;` missing before this?");
                 }
                 specifiers.base = base;
                 continue;
@@ -106,7 +126,9 @@ impl Parser<'_> {
                 s::THREAD_LOCAL => specifiers.is_thread_local = true,
                 s::EXTENSION => {}
                 name if is_basic_type(name) && has_base => {
-                    return self.context.fail(token.span, "this declaration has two types; is a `;` missing before this?");
+                    return self
+                        .context
+                        .fail(token.span, "this declaration has two types; is a `;` missing before this?");
                 }
                 name if is_basic_type(name) => words.push(name),
                 name => match (qualifier(name), storage_class(name)) {

@@ -17,7 +17,9 @@ impl Parser<'_> {
             }
             let (start, span) = (self.position, self.span());
             let item = self.nested(Self::block_item);
-            statements.push(item.unwrap_or_else(|_| Statement { kind: StatementKind::Declaration(self.recover(start)), span }));
+            statements.push(
+                item.unwrap_or_else(|_| Statement { kind: StatementKind::Declaration(self.recover(start)), span }),
+            );
         }
         Ok(statements)
     }
@@ -90,8 +92,15 @@ impl Parser<'_> {
                 let otherwise = if self.accept(s::ELSE) { Some(Box::new(self.substatement()?)) } else { None };
                 return Ok(StatementKind::If(condition, Box::new(then), otherwise));
             }
-            s::SWITCH => return Ok(StatementKind::Switch(self.in_parentheses(Self::expression)?, Box::new(self.substatement()?))),
-            keyword @ (s::WHILE | s::DO | s::FOR) => return self.scoped(|this| this.iteration(keyword)).map(StatementKind::Loop),
+            s::SWITCH => {
+                return Ok(StatementKind::Switch(
+                    self.in_parentheses(Self::expression)?,
+                    Box::new(self.substatement()?),
+                ));
+            }
+            keyword @ (s::WHILE | s::DO | s::FOR) => {
+                return self.scoped(|this| this.iteration(keyword)).map(StatementKind::Loop);
+            }
             s::RETURN => return self.optional_expression(s::SEMICOLON).map(StatementKind::Return),
             s::GOTO if self.accept(s::STAR) => StatementKind::ComputedGoto(self.expression()?),
             s::GOTO => StatementKind::Goto(self.identifier()?),
@@ -122,7 +131,8 @@ impl Parser<'_> {
             _ => {
                 self.expect(s::OPEN_PAREN)?;
                 let first = self.nested(Self::declaration_or_statement)?;
-                if !matches!(first.kind, StatementKind::Empty | StatementKind::Expr(_) | StatementKind::Declaration(_)) {
+                if !matches!(first.kind, StatementKind::Empty | StatementKind::Expr(_) | StatementKind::Declaration(_))
+                {
                     return self.context.fail(first.span, "expected an expression or a declaration");
                 }
                 start = Some(first);
@@ -146,7 +156,14 @@ impl Parser<'_> {
             let template = this.string()?;
             let is_extended = this.at(s::COLON);
             let (outputs, inputs) = (this.asm_section(Self::asm_operand)?, this.asm_section(Self::asm_operand)?);
-            Ok(Box::new(Asm { template, is_volatile, is_extended, outputs, inputs, clobbers: this.asm_section(Self::string)? }))
+            Ok(Box::new(Asm {
+                template,
+                is_volatile,
+                is_extended,
+                outputs,
+                inputs,
+                clobbers: this.asm_section(Self::string)?,
+            }))
         })
     }
 

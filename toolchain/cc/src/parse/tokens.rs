@@ -42,7 +42,12 @@ const SPELLINGS: [(Name, &str); 13] = [
 pub fn prepare(context: &mut Context, mut tokens: Vec<Token>) -> Tokens {
     let standard = context.options.standard;
     let (is_gnu, is_c99) = (!standard.is_strict, standard.year >= 1999);
-    let plain = [(s::INLINE, "inline", is_gnu || is_c99), (s::RESTRICT, "restrict", is_c99), (s::ASM, "asm", is_gnu), (s::TYPEOF, "typeof", is_gnu)];
+    let plain = [
+        (s::INLINE, "inline", is_gnu || is_c99),
+        (s::RESTRICT, "restrict", is_c99),
+        (s::ASM, "asm", is_gnu),
+        (s::TYPEOF, "typeof", is_gnu),
+    ];
     let plain = plain.into_iter().filter_map(|(keyword, spelling, applies)| applies.then_some((keyword, spelling)));
     let mut keywords = ByName::<Option<Name>>::default();
     for (keyword, spellings) in SPELLINGS.into_iter().chain(plain) {
@@ -99,11 +104,13 @@ impl PragmaReader<'_> {
         for &operand in operands {
             match literal::number(operand) {
                 Ok(Number::Integer { value: value @ (0 | 1 | 2 | 4 | 8 | 16), .. }) => size = Some(value as u32),
-                _ if action != "set" && !operand.starts_with(|first: char| first.is_ascii_digit()) => label = Some(operand.to_owned()),
+                _ if action != "set" && !operand.starts_with(|first: char| first.is_ascii_digit()) => {
+                    label = Some(operand.to_owned())
+                }
                 _ => {
-self.context.error(span, "`#pragma pack` takes 1, 2, 4, 8 or 16, written as a number");
-return;
-}
+                    self.context.error(span, "`#pragma pack` takes 1, 2, 4, 8 or 16, written as a number");
+                    return;
+                }
             }
         }
         match action {

@@ -117,7 +117,7 @@ impl Evaluator<'_> {
             let second = if op.is_shift() { right.0 } else { kind.wrap(right.0) };
             let value = match constant::integer_operation(op, first, second, kind) {
                 Some(value) => value,
-                None if op.is_shift() => if op == BinaryOp::ShiftRight && first < 0 { -1 } else { 0 },
+                None if op.is_shift() => -i128::from(op == BinaryOp::ShiftRight && first < 0),
                 None if evaluated => return self.context.fail(span, "division by zero in `#if`"),
                 None => 0,
             };
@@ -127,7 +127,9 @@ impl Evaluator<'_> {
     }
 
     fn unary(&mut self, evaluated: bool) -> Result<Value> {
-        let Some(token) = self.advance() else { return self.context.fail(self.span, "expected an expression after this") };
+        let Some(token) = self.advance() else {
+            return self.context.fail(self.span, "expected an expression after this");
+        };
         let mut operand = || self.nested(|this| this.unary(evaluated));
         match (token.kind, token.name) {
             (_, s::PLUS) => operand(),
@@ -143,13 +145,17 @@ impl Evaluator<'_> {
             (Kind::Number, name) => {
                 let text = self.context.names.text(name);
                 match literal::number(&text).map_err(|message| self.context.error(token.span, message))? {
-                    Number::Integer { value, .. } => Ok(widened(value.into(), value as i64 >= 0 && !text.contains(['u', 'U']))),
+                    Number::Integer { value, .. } => {
+                        Ok(widened(value.into(), value as i64 >= 0 && !text.contains(['u', 'U'])))
+                    }
                     Number::Float { .. } => self.context.fail(token.span, "`#if` works on integers only"),
                 }
             }
-            (Kind::Character, name) => literal::character(self.context.names.bytes(name), self.context.options.char_is_signed)
-                .map(|(value, kind)| widened(value, kind.is_signed()))
-                .map_err(|message| self.context.error(token.span, message)),
+            (Kind::Character, name) => {
+                literal::character(self.context.names.bytes(name), self.context.options.char_is_signed)
+                    .map(|(value, kind)| widened(value, kind.is_signed()))
+                    .map_err(|message| self.context.error(token.span, message))
+            }
             _ => self.context.fail(token.span, "expected an expression"),
         }
     }

@@ -60,7 +60,8 @@ impl Preprocessor<'_, '_> {
         if indices.len() != definition.parameters.as_ref().map_or(0, Vec::len) {
             return self.context.fail(name.span, "two parameters of this macro have the same name");
         }
-        definition.body = body.iter().map(|&token| Piece { token, parameter: indices.get(&token.name).copied() }).collect();
+        definition.body =
+            body.iter().map(|&token| Piece { token, parameter: indices.get(&token.name).copied() }).collect();
         self.check_operators(&definition)?;
         if let Some(previous) = self.definition(name.name).filter(|previous| !previous.is_same_as(&definition)) {
             let message = format!("`{}` is redefined", self.context.names.text(name.name));
@@ -83,7 +84,11 @@ impl Preprocessor<'_, '_> {
                 [dots] if dots.name == s::ELLIPSIS => (s::VA_ARGS, true),
                 [name] if name.kind == Kind::Identifier => (name.name, false),
                 [name, dots] if name.kind == Kind::Identifier && dots.name == s::ELLIPSIS => (name.name, true),
-                _ => return self.context.fail(parameter.last().map_or(open, |last| last.span), "expected a parameter name"),
+                _ => {
+                    return self
+                        .context
+                        .fail(parameter.last().map_or(open, |last| last.span), "expected a parameter name");
+                }
             };
             parameters.push(name);
             definition.is_variadic = is_variadic;

@@ -47,10 +47,12 @@ impl Preprocessor<'_, '_> {
                 let line = self.expand_all(&line)?;
                 self.renumber(&line, word.span)?;
             }
-            b"error" => return Err({
-                let message = self.text_of_line();
-                self.context.error(word.span, format!("#error {message}"))
-            }),
+            b"error" => {
+                return Err({
+                    let message = self.text_of_line();
+                    self.context.error(word.span, format!("#error {message}"))
+                });
+            }
             b"warning" => {
                 let message = self.text_of_line();
                 self.context.warn(word.span, "cpp", format!("#warning {message}"));
@@ -68,7 +70,11 @@ impl Preprocessor<'_, '_> {
                 let line = [vec![word], self.rest_of_line()].concat();
                 self.renumber(&line, word.span)?;
             }
-            _ => return self.context.fail(word.span, format!("`#{}` is not a directive", self.context.names.text(word.name))),
+            _ => {
+                return self
+                    .context
+                    .fail(word.span, format!("`#{}` is not a directive", self.context.names.text(word.name)));
+            }
         }
         self.skip_line();
         Ok(())
@@ -115,11 +121,7 @@ impl Preprocessor<'_, '_> {
                     self.file().conditionals.pop();
                     break;
                 }
-                b"elif" | b"elifdef" | b"elifndef" | b"else" if depth == 0 => {
-                    if self.enter_group(word)? {
-                        break;
-                    }
-                }
+                b"elif" | b"elifdef" | b"elifndef" | b"else" if depth == 0 && self.enter_group(word)? => break,
                 _ => {}
             }
         }

@@ -188,7 +188,8 @@ impl Preprocessor<'_, '_> {
                 continue;
             }
             let names_argument = |next: &Piece| next.parameter.is_some() || next.token.name == s::VA_OPT;
-            if token.name == s::HASH && call.definition.parameters.is_some() && rest.first().is_some_and(names_argument) {
+            if token.name == s::HASH && call.definition.parameters.is_some() && rest.first().is_some_and(names_argument)
+            {
                 let mut operand = Vec::new();
                 body = self.operand(rest, true, call, &mut operand)?;
                 output.push(Token { kind: Kind::String, name: self.stringify(&operand, token.span)?, ..token });
@@ -217,11 +218,18 @@ impl Preprocessor<'_, '_> {
     }
 
     /// Appends what the first piece of `body` stands for, and returns the rest.
-    fn operand<'b>(&mut self, body: &'b [Piece], is_raw: bool, call: &mut Call, output: &mut Vec<Token>) -> Result<&'b [Piece]> {
+    fn operand<'b>(
+        &mut self,
+        body: &'b [Piece],
+        is_raw: bool,
+        call: &mut Call,
+        output: &mut Vec<Token>,
+    ) -> Result<&'b [Piece]> {
         let (Piece { mut token, parameter }, rest) = (body[0], &body[1..]);
         token.span.expansion = call.expansion;
         if let Some(index) = parameter {
-            let tokens = if is_raw { call.arguments.raw(index) } else { self.expanded_argument(&mut call.arguments, index)? };
+            let tokens =
+                if is_raw { call.arguments.raw(index) } else { self.expanded_argument(&mut call.arguments, index)? };
             self.spend(tokens.len(), token.span)?;
             output.extend_from_slice(tokens);
         } else if token.name == s::VA_OPT && call.definition.is_variadic {
@@ -289,7 +297,9 @@ impl Preprocessor<'_, '_> {
                     return Ok(());
                 }
                 let (first, second) = (names.text(left.name), names.text(right.name));
-                return self.context.fail(left.span, format!("pasting `{first}` and `{second}` does not give one token"));
+                return self
+                    .context
+                    .fail(left.span, format!("pasting `{first}` and `{second}` does not give one token"));
             }
             let name = if let Some(name) = fixed { name } else { self.make(&text, left.span)? };
             output[index - 1] = Token { kind, name, is_painted: false, ..left };

@@ -55,7 +55,14 @@ impl Preprocessor<'_, '_> {
         self.open(found.path, found.text, found.next_directory, found.is_system, Some(span))
     }
 
-    pub(super) fn open(&mut self, path: PathBuf, text: Rc<Text>, next_directory: usize, is_system: bool, included_at: Option<Span>) -> Result<()> {
+    pub(super) fn open(
+        &mut self,
+        path: PathBuf,
+        text: Rc<Text>,
+        next_directory: usize,
+        is_system: bool,
+        included_at: Option<Span>,
+    ) -> Result<()> {
         let base = self.context.sources.add(path.to_string_lossy().into(), text.clone(), is_system, included_at);
         let lexer = Lexer::new(text.clone(), base);
         if self.context.sources.total_bytes() > limits::SOURCE_BYTES {
@@ -86,7 +93,11 @@ impl Preprocessor<'_, '_> {
         let options = self.context.options;
         let current = self.file();
         let beside = current.path.parent().unwrap_or(Path::new("")).to_owned();
-        let own = ((header.is_quoted && !next) || Path::new(&header.name).is_absolute()).then_some((&beside, 0, current.is_system));
+        let own = ((header.is_quoted && !next) || Path::new(&header.name).is_absolute()).then_some((
+            &beside,
+            0,
+            current.is_system,
+        ));
         let first = match (next, header.is_quoted) {
             (true, _) => current.next_directory,
             (false, true) => 0,
@@ -111,7 +122,11 @@ impl Preprocessor<'_, '_> {
         let options = self.context.options;
         let text = match (options.read_file)(path) {
             Ok(bytes) => Some(Rc::new(Text::new(&bytes, options.standard.is_strict))),
-            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::IsADirectory) => None,
+            Err(error)
+                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory | ErrorKind::IsADirectory) =>
+            {
+                None
+            }
             Err(error) => return Err(self.context.fatal(span, format!("cannot read {}: {error}", path.display()))),
         };
         self.texts.insert(path.to_owned(), text.clone());

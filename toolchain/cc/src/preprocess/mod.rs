@@ -19,13 +19,13 @@ use std::rc::Rc;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::Dependency;
 use crate::context::{Context, Result};
 use crate::lexer::{Kind, Lexer, Token};
 use crate::limits;
 use crate::names::{ByName, Name};
 use crate::options::Language;
 use crate::source::{Span, Text};
-use crate::Dependency;
 use define::Macro;
 
 #[derive(Default)]

@@ -160,7 +160,9 @@ impl Definitions {
         self.add(if target.float_abi { "__riscv_float_abi_single 1" } else { "__riscv_float_abi_soft 1" });
         self.add(if target.any_address { "__riscv_cmodel_medany 1" } else { "__riscv_cmodel_medlow 1" });
         let word = if target.has("a") { 2 } else { 1 };
-        for (families, is_lock_free) in [("BOOL CHAR SHORT CHAR16_T LLONG", 1), ("INT LONG POINTER CHAR32_T WCHAR_T", word)] {
+        for (families, is_lock_free) in
+            [("BOOL CHAR SHORT CHAR16_T LLONG", 1), ("INT LONG POINTER CHAR32_T WCHAR_T", word)]
+        {
             families.split(' ').for_each(|family| self.add(format!("__GCC_ATOMIC_{family}_LOCK_FREE {is_lock_free}")));
         }
     }

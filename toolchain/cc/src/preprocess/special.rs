@@ -45,7 +45,12 @@ impl Preprocessor<'_, '_> {
     }
 
     /// The one token, if any, that the macro stands for.
-    pub(super) fn expand_special(&mut self, special: Special, token: Token, operand: &[Token]) -> Result<Option<(Kind, Name)>> {
+    pub(super) fn expand_special(
+        &mut self,
+        special: Special,
+        token: Token,
+        operand: &[Token],
+    ) -> Result<Option<(Kind, Name)>> {
         let position = self.context.sources.position(self.context.sources.use_site(token.span));
         let (file, line) = (position.region.file.clone(), position.line);
         let number = |value: u32| (Kind::Number, value.to_string().into_bytes());
@@ -64,7 +69,9 @@ impl Preprocessor<'_, '_> {
                 let header = self.header_from_tokens(operand, token.span)?;
                 number(self.find(&header, next, token.span)?.is_some().into())
             }
-            Special::HasAttribute => number(check::has_attribute(&String::from_utf8_lossy(&self.spell(operand))).into()),
+            Special::HasAttribute => {
+                number(check::has_attribute(&String::from_utf8_lossy(&self.spell(operand))).into())
+            }
             Special::HasBuiltin => {
                 number(check::has_builtin(&String::from_utf8_lossy(&self.spell(operand)), self.context.options).into())
             }

@@ -12,7 +12,9 @@ impl Types {
     /// Without the qualifiers, even those that an array has on its elements.
     pub fn compatible_unqualified(&self, first: Type, second: Type) -> bool {
         match (self.kind(first), self.kind(second)) {
-            (Kind::Array(first, length), Kind::Array(second, other)) => lengths_agree(length, other) && self.compatible_unqualified(first, second),
+            (Kind::Array(first, length), Kind::Array(second, other)) => {
+                lengths_agree(length, other) && self.compatible_unqualified(first, second)
+            }
             _ => self.compatible(first.unqualified(), second.unqualified()),
         }
     }
@@ -24,11 +26,16 @@ impl Types {
         }
         match (self.kind(first), self.kind(second)) {
             (first, second) if first == second => true,
-            (Kind::Enum(_), Kind::Integer(_)) | (Kind::Integer(_), Kind::Enum(_)) => self.int_kind(first) == self.int_kind(second),
+            (Kind::Enum(_), Kind::Integer(_)) | (Kind::Integer(_), Kind::Enum(_)) => {
+                self.int_kind(first) == self.int_kind(second)
+            }
             (Kind::Pointer(first), Kind::Pointer(second)) => self.compare(first, second, seen),
-            (Kind::Array(first, length), Kind::Array(second, other)) => lengths_agree(length, other) && self.compare(first, second, seen),
+            (Kind::Array(first, length), Kind::Array(second, other)) => {
+                lengths_agree(length, other) && self.compare(first, second, seen)
+            }
             (Kind::Function(first), Kind::Function(second)) => {
-                !seen.insert((first, second)) || self.compare_functions(&self.functions[first as usize], &self.functions[second as usize], seen)
+                !seen.insert((first, second))
+                    || self.compare_functions(&self.functions[first as usize], &self.functions[second as usize], seen)
             }
             _ => false,
         }
@@ -39,9 +46,12 @@ impl Types {
             && self.compare(first.result, second.result, seen)
             && match (&first.parameters, &second.parameters) {
                 (Some(first), Some(second)) => {
-                    first.len() == second.len() && first.iter().zip(second).all(|(&first, &second)| self.compare(first, second, seen))
+                    first.len() == second.len()
+                        && first.iter().zip(second).all(|(&first, &second)| self.compare(first, second, seen))
                 }
-                (Some(parameters), None) | (None, Some(parameters)) => parameters.iter().all(|&ty| self.argument_promoted(ty) == ty),
+                (Some(parameters), None) | (None, Some(parameters)) => {
+                    parameters.iter().all(|&ty| self.argument_promoted(ty) == ty)
+                }
                 (None, None) => true,
             }
     }
@@ -64,7 +74,9 @@ impl Types {
                 let is_better = matches!(other, Length::Fixed(_)) || length == Length::Unknown;
                 Kind::Array(self.composite(first, second), if is_better { other } else { length })
             }
-            (Kind::Function(index), Kind::Function(_)) if self.functions[index as usize].parameters.is_none() => return second,
+            (Kind::Function(index), Kind::Function(_)) if self.functions[index as usize].parameters.is_none() => {
+                return second;
+            }
             _ => return first,
         };
         if merged == self.kind(first) { first } else { Type { qualifiers: first.qualifiers, ..self.intern(merged) } }

@@ -13,11 +13,15 @@ impl Types {
 
     /// The declaration of `inner` as a `ty`.
     fn declare(&self, ty: Type, inner: String, names: &Names, depth: u32) -> String {
-        let named = |base: &str, qualifiers: Qualifiers| format!("{}{base} {inner}", qualifiers.spelling()).trim_end().to_owned();
+        let named = |base: &str, qualifiers: Qualifiers| {
+            format!("{}{base} {inner}", qualifiers.spelling()).trim_end().to_owned()
+        };
         if let Some((name, target)) = self.variant(ty).typedef {
             return named(&names.text(name), ty.qualifiers.without(target.qualifiers));
         }
-        let tagged = |keyword: &str, tag: Option<Name>| format!("{keyword} {}", tag.map_or("<anonymous>".into(), |tag| names.text(tag)));
+        let tagged = |keyword: &str, tag: Option<Name>| {
+            format!("{keyword} {}", tag.map_or("<anonymous>".into(), |tag| names.text(tag)))
+        };
         let enclosed = if inner.starts_with('*') { format!("({inner})") } else { inner.clone() };
         let base = match self.kind(ty) {
             Kind::Void => "void".to_owned(),
@@ -29,7 +33,9 @@ impl Types {
                 let record = &self.records[index as usize];
                 tagged(if record.is_union { "union" } else { "struct" }, record.tag)
             }
-            Kind::Pointer(pointee) => return self.declare(pointee, format!("*{}{inner}", ty.qualifiers.spelling()), names, depth),
+            Kind::Pointer(pointee) => {
+                return self.declare(pointee, format!("*{}{inner}", ty.qualifiers.spelling()), names, depth);
+            }
             Kind::Array(element, length) => {
                 let length = match length {
                     Length::Unknown => String::new(),
@@ -41,7 +47,8 @@ impl Types {
             Kind::Function(index) => {
                 let function = &self.functions[index as usize];
                 let parameters = function.parameters.iter().flatten().filter(|_| depth < DEEPEST_LIST);
-                let mut list: Vec<String> = parameters.map(|&ty| self.declare(ty, String::new(), names, depth + 1)).collect();
+                let mut list: Vec<String> =
+                    parameters.map(|&ty| self.declare(ty, String::new(), names, depth + 1)).collect();
                 list.extend(function.is_variadic.then(|| "...".into()));
                 list.extend(function.parameters.as_ref().is_some_and(Vec::is_empty).then(|| "void".into()));
                 return self.declare(function.result, format!("{enclosed}({})", list.join(", ")), names, depth);

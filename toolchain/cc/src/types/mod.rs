@@ -187,7 +187,11 @@ impl Types {
             Kind::Array(element, length) => {
                 let element = self.qualified(element, qualifiers);
                 let (array, variant) = (self.array_of(element, length), self.variant(ty));
-                if variant.align.is_some() { self.with_variant(array, Variant { typedef: None, ..variant }) } else { array }
+                if variant.align.is_some() {
+                    self.with_variant(array, Variant { typedef: None, ..variant })
+                } else {
+                    array
+                }
             }
             Kind::Function(_) => ty,
             _ => Type { qualifiers: ty.qualifiers | qualifiers, ..ty },

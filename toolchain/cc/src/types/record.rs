@@ -92,7 +92,8 @@ impl Types {
             let offset = if bits.is_some() { 0 } else { (position / 8) as u32 };
             fields.push(Field { name, ty, offset, align: field_align, bits });
         }
-        let size = Some(end.div_ceil(8).next_multiple_of(align.into())).filter(|&size| size <= limits::OBJECT_BYTES)? as u32;
+        let size =
+            Some(end.div_ceil(8).next_multiple_of(align.into())).filter(|&size| size <= limits::OBJECT_BYTES)? as u32;
         find_reaches(&mut fields, size, request.is_union);
         let depth = 1 + fields.iter().map(|field| self.depth(field.ty)).max().unwrap_or(0);
         let inner_qualifiers = fields.iter().fold(Qualifiers::NONE, |all, field| all | self.all_qualifiers(field.ty));

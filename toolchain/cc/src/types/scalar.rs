@@ -25,7 +25,21 @@ pub enum IntKind {
 use IntKind::*;
 
 impl IntKind {
-    pub const ALL: [Self; 13] = [Bool, Char, CharWithSign, SignedChar, UnsignedChar, Short, UnsignedShort, Int, UnsignedInt, Long, UnsignedLong, LongLong, UnsignedLongLong];
+    pub const ALL: [Self; 13] = [
+        Bool,
+        Char,
+        CharWithSign,
+        SignedChar,
+        UnsignedChar,
+        Short,
+        UnsignedShort,
+        Int,
+        UnsignedInt,
+        Long,
+        UnsignedLong,
+        LongLong,
+        UnsignedLongLong,
+    ];
 
     pub fn size(self) -> u32 {
         match self {
@@ -133,7 +147,12 @@ impl Qualifiers {
 
     /// Each keyword, with a space after it.
     pub fn spelling(self) -> String {
-        let words = [(Self::CONST, "const "), (Self::VOLATILE, "volatile "), (Self::RESTRICT, "restrict "), (Self::ATOMIC, "_Atomic ")];
+        let words = [
+            (Self::CONST, "const "),
+            (Self::VOLATILE, "volatile "),
+            (Self::RESTRICT, "restrict "),
+            (Self::ATOMIC, "_Atomic "),
+        ];
         words.into_iter().filter(|&(qualifier, _)| self.contains(qualifier)).map(|(_, word)| word).collect()
     }
 }
