@@ -1,10 +1,8 @@
 //! What the caller tells the front end. The comments give GCC's flag for each setting.
 
-use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
 use tickrv_diagnostic::Severity;
-use tickrv_ir::Effects;
 
 pub type ReadFile<'a> = &'a (dyn Fn(&Path) -> std::io::Result<Vec<u8>> + Sync);
 
@@ -169,42 +167,10 @@ pub struct Target {
     pub float_abi: bool,
     /// `-mcmodel=medany`
     pub any_address: bool,
-    pub builtins: Vec<TargetBuiltin>,
 }
 
 impl Target {
     pub fn has(&self, extension: &str) -> bool {
         self.extensions.iter().any(|(name, _)| name == extension)
     }
-}
-
-/// A function that stands for one machine instruction, and becomes a [`tickrv_ir::Op::Target`].
-#[derive(Clone, Debug)]
-pub struct TargetBuiltin {
-    /// As C calls it: `__builtin_riscv_lt_mac`.
-    pub name: String,
-    /// As the back end knows it: `lt.mac`.
-    pub instruction: String,
-    pub parameters: Vec<BuiltinParameter>,
-    pub result: Option<BuiltinType>,
-    pub effects: Effects,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum BuiltinType {
-    Int,
-    Unsigned,
-    Float,
-    /// `const volatile void *`
-    Pointer,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum BuiltinParameter {
-    Register(BuiltinType),
-    /// An integer constant expression in `range`, a whole number of `step`s from its start.
-    Immediate {
-        range: RangeInclusive<i64>,
-        step: u32,
-    },
 }

@@ -270,8 +270,6 @@ pub enum Builtin {
         gives_old: bool,
     },
     Fence(Order),
-    /// An index into the target's builtins.
-    Target(usize),
 }
 
 /// What to store in an object, in order; whatever is left is zero.

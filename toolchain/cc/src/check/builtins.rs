@@ -1,4 +1,4 @@
-//! GCC's `__builtin_*` functions, other than atomics and those of the C library, and the target's own.
+//! GCC's `__builtin_*` functions, other than atomics and those of the C library.
 
 use tickrv_ir::Unary;
 
@@ -9,7 +9,7 @@ use crate::context::Result;
 use crate::float::Float;
 use crate::literal::{self, Number};
 use crate::names::Name;
-use crate::options::{BuiltinParameter, BuiltinType, Options};
+
 use crate::source::Span;
 use crate::syntax::{self, BinaryOp, TypeName};
 use crate::tree::{Builtin, Expr, ExprKind};
@@ -141,12 +141,11 @@ fn form(name: &str) -> Option<Form> {
     })
 }
 
-pub fn has_builtin(name: &str, options: &Options) -> bool {
+pub fn has_builtin(name: &str) -> bool {
     let is_keyword = |rest| matches!(rest, "va_arg" | "offsetof" | "choose_expr" | "types_compatible_p");
     name.strip_prefix("__builtin_")
         .is_some_and(|rest| form(rest).is_some() || library::signature(rest).is_some() || is_keyword(rest))
         || atomics::form(name).is_some()
-        || options.target.builtins.iter().any(|builtin| builtin.name == name)
 }
 
 impl Checker<'_> {
@@ -164,9 +163,7 @@ impl Checker<'_> {
             return Ok(None);
         }
         let name = context.names.text(name);
-        if let Some(index) = context.options.target.builtins.iter().position(|builtin| builtin.name == name) {
-            return self.target_builtin(index, arguments, span).map(Some);
-        }
+
         if let Some(form) = atomics::form(&name) {
             return self.atomic_call(form, arguments, span).map(Some);
         }
@@ -382,38 +379,5 @@ impl Checker<'_> {
             self.context.warn(span, "varargs", format!("`{}` is passed as `{}`", self.show(ty), self.show(passed)));
         }
         self.builtin(Builtin::VaArg, vec![list], passed, span).map(|value| self.convert(value, ty))
-    }
-
-    fn target_builtin(&mut self, index: usize, arguments: &[syntax::Expr], span: Span) -> Result<Expr> {
-        let builtin = &self.context.options.target.builtins[index];
-        let type_of = |ty| match ty {
-            BuiltinType::Int => Type::INT,
-            BuiltinType::Unsigned => Type::UNSIGNED,
-            BuiltinType::Float => Type::FLOAT,
-            BuiltinType::Pointer => Type::ANY_POINTER,
-        };
-        self.require_count(arguments.len(), builtin.parameters.len(), false, span)?;
-        let mut values = Vec::new();
-        for (parameter, argument) in builtin.parameters.iter().zip(arguments) {
-            values.push(match parameter {
-                &BuiltinParameter::Register(ty) => {
-                    self.value(argument).and_then(|value| self.argument(value, type_of(ty)))?
-                }
-                BuiltinParameter::Immediate { range, step } => {
-                    let (value, (least, most)) = (self.integer_constant(argument)?, (*range.start(), *range.end()));
-                    if !(least.into()..=most.into()).contains(&value)
-                        || (value - i128::from(least)) % i128::from(*step.max(&1)) != 0
-                    {
-                        let steps = if *step > 1 { format!(", in steps of {step}") } else { String::new() };
-                        return self.context.fail(
-                            argument.span,
-                            format!("this immediate is {value}, but must be from {least} to {most}{steps}"),
-                        );
-                    }
-                    integer(IntKind::Int.wrap(value), Type::INT, argument.span)
-                }
-            });
-        }
-        self.builtin(Builtin::Target(index), values, builtin.result.map_or(Type::VOID, type_of), span)
     }
 }

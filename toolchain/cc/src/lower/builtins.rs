@@ -1,8 +1,6 @@
 //! The builtins, other than atomics.
 
-use std::sync::Arc;
-
-use tickrv_ir::{self as ir, Binary, Cond, Op, TargetInst, Terminator, Unary, Value};
+use tickrv_ir::{self as ir, Binary, Cond, Op, Terminator, Unary, Value};
 
 use super::arithmetic::{Typed, integer_operation};
 use super::function::Lowering;
@@ -97,13 +95,7 @@ impl<'u> Lowering<'_, 'u> {
                 });
                 self.nothing()
             }
-            (Builtin::Target(index), _) => {
-                self.locate_always(expr.span);
-                let builtin = &self.module.context.options.target.builtins[index];
-                let op =
-                    Op::Target(Arc::new(TargetInst { name: builtin.instruction.clone(), effects: builtin.effects }));
-                self.builder.inst(op, types.scalar(ty).map_or(ir::Type::Void, |scalar| scalar.ty()), &operands)
-            }
+
             _ => self.atomic_builtin(builtin, &values),
         }
     }

@@ -242,7 +242,7 @@ impl<'u> Lowering<'_, 'u> {
             return self.builder.binary_imm(Binary::AShr, raised, spare);
         }
         let lowered = self.shifted(value, -i64::from(shift));
-        if spare == shift.into() {
+        if spare == i64::from(shift) {
             lowered
         } else {
             self.builder.binary_imm(Binary::And, lowered, (u64::MAX >> (64 - width)) as i64)

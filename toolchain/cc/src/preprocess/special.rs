@@ -72,9 +72,7 @@ impl Preprocessor<'_, '_> {
             Special::HasAttribute => {
                 number(check::has_attribute(&String::from_utf8_lossy(&self.spell(operand))).into())
             }
-            Special::HasBuiltin => {
-                number(check::has_builtin(&String::from_utf8_lossy(&self.spell(operand)), self.context.options).into())
-            }
+            Special::HasBuiltin => number(check::has_builtin(&String::from_utf8_lossy(&self.spell(operand))).into()),
             Special::Pragma => {
                 let [Token { kind: Kind::String, name, .. }] = self.expand_all(operand)?[..] else {
                     return self.context.fail(token.span, "`_Pragma` takes one string literal");
