@@ -3,8 +3,13 @@
 //! They run before clap sees the command line, as `tickrv objcopy` or through a link such as
 //! `riscv32-unknown-elf-objcopy`. This frame gives each its `@FILE` arguments, `--help`, `--version` and status 1.
 
+mod ar;
 mod arguments;
+mod ld;
+mod nm;
 mod objcopy;
+mod objects;
+mod size;
 
 use std::ffi::{OsStr, OsString};
 use std::path::Path;
@@ -24,7 +29,14 @@ struct Entry {
     main: fn(&Arguments) -> Result<()>,
 }
 
-const TOOLS: &[Entry] = &[Entry { name: "objcopy", aliases: &[], help: objcopy::HELP, main: objcopy::main }];
+const TOOLS: &[Entry] = &[
+    Entry { name: "ld", aliases: &["ld.bfd"], help: ld::HELP, main: ld::main },
+    Entry { name: "ar", aliases: &[], help: ar::HELP, main: ar::main },
+    Entry { name: "ranlib", aliases: &[], help: ar::RANLIB_HELP, main: ar::ranlib },
+    Entry { name: "objcopy", aliases: &[], help: objcopy::HELP, main: objcopy::main },
+    Entry { name: "nm", aliases: &[], help: nm::HELP, main: nm::main },
+    Entry { name: "size", aliases: &[], help: size::HELP, main: size::main },
+];
 
 /// Runs the tool that the program's own name or its first argument names, if either does.
 pub fn run_if_named(mut words: impl Iterator<Item = OsString>) -> Option<ExitCode> {

@@ -1,12 +1,33 @@
-//! Finds `Tag_RISCV_arch` in a `.riscv.attributes` section, whose layout the psABI gives.
+//! Reads a `.riscv.attributes` section, whose layout the psABI gives.
 
 use std::ffi::CStr;
 
 const FORMAT_VERSION: u8 = b'A';
 const TAG_FILE: u64 = 1;
-const TAG_ARCH: u64 = 5;
+pub const TAG_ARCH: u64 = 5;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Attribute<'a> {
+    Number(u64),
+    Text(&'a str),
+}
+
+/// The attributes of the whole file, with their tags, up to any damage.
+pub fn read(section: &[u8]) -> impl Iterator<Item = (u64, Attribute<'_>)> {
+    let mut rest = file_attributes(section).unwrap_or_default();
+    std::iter::from_fn(move || {
+        // Odd tags hold strings, and even ones numbers.
+        let tag = number(&mut rest)?;
+        let value = if tag % 2 == 1 { Attribute::Text(string(&mut rest)?) } else { Attribute::Number(number(&mut rest)?) };
+        Some((tag, value))
+    })
+}
 
 pub fn arch(section: &[u8]) -> Option<&str> {
+    read(section).find_map(|attribute| if let (TAG_ARCH, Attribute::Text(arch)) = attribute { Some(arch) } else { None })
+}
+
+fn file_attributes(section: &[u8]) -> Option<&[u8]> {
     let mut vendors = section.strip_prefix(&[FORMAT_VERSION])?;
     let mut groups = loop {
         let mut vendor = block(&mut vendors, 0)?;
@@ -14,19 +35,11 @@ pub fn arch(section: &[u8]) -> Option<&str> {
             break vendor;
         }
     };
-    let mut attributes = loop {
+    loop {
         let tag = number(&mut groups)?;
         let group = block(&mut groups, 1)?;
         if tag == TAG_FILE {
-            break group;
-        }
-    };
-    loop {
-        // Odd tags hold strings, and even ones numbers.
-        match number(&mut attributes)? {
-            TAG_ARCH => return string(&mut attributes),
-            tag if tag % 2 == 1 => _ = string(&mut attributes)?,
-            _ => _ = number(&mut attributes)?,
+            return Some(group);
         }
     }
 }

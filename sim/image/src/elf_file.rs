@@ -12,7 +12,7 @@ use tickrv_diagnostic::{Diagnostic, Result};
 use crate::attributes;
 
 /// Headers may share bytes of the file, but not so often that copies of them would dwarf it.
-pub(crate) const MAX_SHARING: usize = 4;
+pub const MAX_SHARING: usize = 4;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Section {
@@ -83,11 +83,10 @@ impl std::fmt::Debug for ElfFile {
 
 impl ElfFile {
     pub fn parse(bytes: Vec<u8>) -> Result<Self> {
-        check_target(&bytes)?;
-        let file = ElfBytes::<LittleEndian>::minimal_parse(&bytes).map_err(damaged)?;
+        let file = open_elf(&bytes)?;
         let program_headers: Vec<ProgramHeader> = file.segments().into_iter().flatten().collect();
         for header in program_headers.iter().filter(|header| header.p_type == abi::PT_LOAD && header.p_filesz > 0) {
-            file.segment_data(header).map_err(damaged)?;
+            file.segment_data(header).map_err(damaged_elf)?;
         }
         let sections = read_sections(&file, bytes.len(), &program_headers)?;
         Ok(Self {
@@ -126,6 +125,12 @@ impl ElfFile {
     }
 }
 
+/// For tools that read a file in place, and check each part as they come to it.
+pub fn open_elf(bytes: &[u8]) -> Result<ElfBytes<'_, LittleEndian>> {
+    check_target(bytes)?;
+    ElfBytes::minimal_parse(bytes).map_err(damaged_elf)
+}
+
 /// Looks at the raw header, so that a file for another target is named as such and not as damaged.
 fn check_target(bytes: &[u8]) -> Result<()> {
     if !bytes.starts_with(&abi::ELFMAGIC) {
@@ -153,7 +158,7 @@ fn cut_short() -> Diagnostic {
     Diagnostic::error("the ELF file is cut short: its headers describe bytes past its end")
 }
 
-fn damaged(cause: ParseError) -> Diagnostic {
+pub fn damaged_elf(cause: ParseError) -> Diagnostic {
     match cause {
         ParseError::SliceReadError(_) => cut_short(),
         _ => Diagnostic::error(format!("the ELF file is damaged: {cause}")),
@@ -161,7 +166,7 @@ fn damaged(cause: ParseError) -> Diagnostic {
 }
 
 fn read_sections(file: &ElfBytes<'_, LittleEndian>, length: usize, segments: &[ProgramHeader]) -> Result<Vec<Section>> {
-    let (headers, names) = file.section_headers_with_strtab().map_err(damaged)?;
+    let (headers, names) = file.section_headers_with_strtab().map_err(damaged_elf)?;
     let mut loads: Vec<_> = segments.iter().enumerate().filter(|(_, header)| header.p_type == abi::PT_LOAD).collect();
     if physical_addresses_are_unset(segments) {
         loads.clear();
@@ -171,7 +176,7 @@ fn read_sections(file: &ElfBytes<'_, LittleEndian>, length: usize, segments: &[P
     let mut sections = Vec::new();
     let (mut name_bytes, mut loaded_bytes) = (0, 0);
     for header in headers.into_iter().flatten() {
-        let name = names.map_or(Ok(&[][..]), |names| names.get_raw(header.sh_name as usize)).map_err(damaged)?;
+        let name = names.map_or(Ok(&[][..]), |names| names.get_raw(header.sh_name as usize)).map_err(damaged_elf)?;
         let in_file = match header.sh_type {
             _ if header.sh_size == 0 => 0..0,
             abi::SHT_NULL | abi::SHT_NOBITS => 0..0,

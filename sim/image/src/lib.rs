@@ -3,7 +3,7 @@
 //! [`Program::parse`] tells ELF, Intel HEX, S-record, `$readmemh` and flat files apart by their content. The last two
 //! do not say where they load: once the machine is chosen, [`Program::place`] moves them there.
 
-mod attributes;
+pub mod attributes;
 mod detect;
 mod elf_file;
 mod elf_load;
@@ -19,7 +19,7 @@ use std::ops::Range;
 use tickrv_diagnostic::{Diagnostic, Result};
 
 pub use addr2line::gimli;
-pub use elf_file::{ElfFile, Section};
+pub use elf_file::{ElfFile, MAX_SHARING, Section, damaged_elf, open_elf};
 pub use lines::{Dwarf, SourceLine, SourceLines};
 pub use symbols::{Location, Symbol, SymbolKind};
 

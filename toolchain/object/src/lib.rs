@@ -1,12 +1,15 @@
-//! Object conversion and FPGA memory images.
+//! Archives, listings of objects, object conversion and FPGA memory images.
 //!
 //! [`objcopy`] writes what GNU's does, quirks included. [`memory_image`] writes what a machine's memory holds at reset.
 //! Both check everything first and then stream, so that only the output device can make a write fail.
 
+pub mod archive;
 mod hex;
 mod layout;
 pub mod memory_image;
+pub mod nm;
 pub mod objcopy;
+pub mod size;
 mod wildcard;
 
 pub use memory_image::flat_image;

@@ -1,0 +1,113 @@
+//! `tickrv ld`.
+
+use std::path::{Path, PathBuf};
+
+use tickrv_diagnostic::{Diagnostic, Result};
+use tickrv_ld::{DEFAULT_SCRIPT, Invocation};
+
+use super::arguments::Arguments;
+use crate::{files, render};
+
+pub const HELP: &str = "\
+Link objects and archives into a program, as GNU ld does
+
+Usage: tickrv ld [OPTIONS] FILE...
+
+A long option may begin with one dash or two.
+
+Files:
+  -o, --output FILE             [default: a.out]
+  -T, --script FILE             Use this linker script in place of the default one, which --verbose prints
+  -l NAME, -L FOLDER            Search libNAME.a, or FILE with `-l:FILE`; seek libraries and scripts in FOLDER
+  -(, --start-group ... -), --end-group
+                                Search these archives until they supply nothing more
+      --whole-archive, --no-whole-archive
+                                Take every member of the archives that follow
+      @FILE                     Read more arguments from FILE
+
+Symbols:
+  -e, --entry SYMBOL|ADDRESS
+  -u, --undefined SYMBOL        Take SYMBOL from an archive, and keep it
+      --require-defined SYMBOL  The same, and fail if nothing defines it
+      --defsym SYMBOL=EXPRESSION
+      --wrap SYMBOL             References go to __wrap_SYMBOL, and __real_SYMBOL to SYMBOL
+      --allow-multiple-definition
+  -s, --strip-all; -S, --strip-debug
+
+Layout:
+      --gc-sections             Drop sections that nothing reaches; --print-gc-sections names them
+      --no-relax, --no-relax-gp Do not shorten code, or not by means of gp
+      -Ttext, -Tdata, -Tbss, -Ttext-segment HEX; --section-start SECTION=HEX
+      --orphan-handling place|warn|error|discard
+      --no-check-sections       Let sections overlap
+  -n, --nmagic; -N, --omagic    Do not align segments to pages; -N also makes text writable
+  -z KEYWORD                    max-page-size=N, execstack, noexecstack, muldefs
+
+Reports:
+      -Map FILE; -M             Write the link map to FILE, or print it
+      --print-memory-usage      Print how full each MEMORY region is
+      --fatal-warnings
+      --help, --version
+";
+
+pub fn main(arguments: &Arguments) -> Result<()> {
+    let mut invocation = Invocation::default();
+    let flags = invocation.add_flags(&arguments.words);
+    flags.map_err(|error| error.with_note("`tickrv ld --help` lists the options"))?;
+    if invocation.print_default_script {
+        files::print(DEFAULT_SCRIPT.as_bytes())?;
+        if invocation.options.inputs.is_empty() {
+            return Ok(());
+        }
+    }
+    link(arguments, &invocation)
+}
+
+/// Links, and writes and prints all that `invocation` asks for.
+pub fn link(arguments: &Arguments, invocation: &Invocation) -> Result<()> {
+    let linked = tickrv_ld::link(&invocation.options)?;
+    linked.warnings.iter().for_each(render::print);
+    let output = invocation.output.as_deref().or(linked.output_name.as_deref()).unwrap_or(Path::new("a.out"));
+    let map = linked.map.unwrap_or_default();
+    let map_file = invocation.map_file.as_deref().map(|path| map_path(path, output));
+    arguments.check_output(output, &linked.files_read)?;
+    if let Some(path) = &map_file {
+        arguments.check_output(path, &linked.files_read)?;
+        if std::path::absolute(path).ok() == std::path::absolute(output).ok() {
+            return Err(Diagnostic::error("the map and the program have one name").in_file(path.display().to_string()));
+        }
+        files::write(path, map.as_bytes())?;
+    }
+    files::write(output, &linked.elf)?;
+    make_executable(output).map_err(|cause| Diagnostic::io("write", output, &cause))?;
+    if invocation.print_map {
+        files::print(map.as_bytes())?;
+    }
+    files::print(if invocation.print_memory_usage { linked.memory_usage.as_bytes() } else { b"" })
+}
+
+/// In a folder, the map is named after the program.
+fn map_path(given: &Path, output: &Path) -> PathBuf {
+    match output.file_name() {
+        Some(name) if given.is_dir() => given.join(name).with_added_extension("map"),
+        _ => given.to_owned(),
+    }
+}
+
+/// Whoever may read the program may run it, which QEMU's user mode asks for.
+#[cfg(unix)]
+fn make_executable(path: &Path) -> std::io::Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+    let metadata = std::fs::metadata(path)?;
+    let mode = metadata.permissions().mode();
+    let wanted = mode | (mode & 0o444) >> 2;
+    if !metadata.is_file() || wanted == mode {
+        return Ok(());
+    }
+    std::fs::set_permissions(path, std::fs::Permissions::from_mode(wanted))
+}
+
+#[cfg(not(unix))]
+fn make_executable(_: &Path) -> std::io::Result<()> {
+    Ok(())
+}

@@ -1,0 +1,127 @@
+//! Finds and opens files, and keeps their bytes for the length of the link.
+
+use std::fs::File;
+use std::io::{Cursor, Read, Seek};
+use std::path::{Path, PathBuf};
+
+use object::{ReadCache, ReadRef};
+use tickrv_diagnostic::{Diagnostic, Result};
+use typed_arena::Arena;
+
+use crate::Options;
+use crate::script::{Command, Includer, OutputDescription, Source, Span};
+
+/// Limits for all scripts together, each inclusion counted.
+const MAX_SCRIPTS: usize = 10_000;
+const MAX_SCRIPT_BYTES: usize = 16 << 20;
+
+pub trait Seekable: Read + Seek {}
+impl<T: Read + Seek> Seekable for T {}
+
+/// A file that is read only where it is looked at, since a link needs little of a library.
+pub type Lazy<'a> = &'a ReadCache<Box<dyn Seekable>>;
+
+#[derive(Default)]
+pub struct Store<'a> {
+    files: Arena<ReadCache<Box<dyn Seekable>>>,
+    sources: Arena<Source>,
+    pub names: Arena<String>,
+    pub commands: Arena<Vec<Command<'a>>>,
+    pub orphans: Arena<OutputDescription<'a>>,
+}
+
+pub struct Files<'a> {
+    pub store: &'a Store<'a>,
+    search_paths: Vec<PathBuf>,
+    pub read: Vec<PathBuf>,
+    script_bytes: usize,
+}
+
+impl<'a> Files<'a> {
+    pub fn new(store: &'a Store<'a>, options: &Options) -> Self {
+        Self { store, search_paths: options.search_paths.clone(), read: Vec::new(), script_bytes: 0 }
+    }
+
+    pub fn open(&mut self, path: &Path) -> Result<Lazy<'a>> {
+        let failed = |cause| Diagnostic::io("read", path, &cause);
+        let mut file = File::open(path).map_err(failed)?;
+        self.read.push(path.to_owned());
+        let mut bytes = Vec::new();
+        file.by_ref().take(object::archive::MAGIC.len() as u64).read_to_end(&mut bytes).map_err(failed)?;
+        if bytes == object::archive::MAGIC && file.rewind().is_ok() {
+            return Ok(self.store.files.alloc(ReadCache::new(Box::new(file))));
+        }
+        // Anything else is needed whole, and a link may have more objects than a process may hold open.
+        file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(failed)?;
+        if bytes.len() as u64 > MAX_FILE_BYTES {
+            let message = format!("this file is larger than {} MiB", MAX_FILE_BYTES >> 20);
+            return Err(Diagnostic::error(message).in_file(path.display().to_string()));
+        }
+        Ok(self.adopt(bytes))
+    }
+
+    pub fn adopt(&self, bytes: Vec<u8>) -> Lazy<'a> {
+        self.store.files.alloc(ReadCache::new(Box::new(Cursor::new(bytes))))
+    }
+
+    /// `name` as it is, if that exists, or else in the first search path that has it.
+    pub fn find(&self, name: &Path) -> Option<PathBuf> {
+        if name.exists() { Some(name.to_owned()) } else { self.search(name) }
+    }
+
+    fn search(&self, name: &Path) -> Option<PathBuf> {
+        self.search_paths.iter().map(|folder| folder.join(name)).find(|path| path.is_file())
+    }
+
+    pub fn find_library(&self, name: &str) -> Result<PathBuf> {
+        let file = name.strip_prefix(':').map_or_else(|| format!("lib{name}.a"), str::to_owned);
+        self.search(Path::new(&file)).ok_or_else(|| self.missing(&format!("`-l{name}`: no folder has `{file}`")))
+    }
+
+    pub fn missing(&self, what: &str) -> Diagnostic {
+        let folders: Vec<String> = self.search_paths.iter().map(|folder| folder.display().to_string()).collect();
+        Diagnostic::error(format!("cannot find {what}")).with_note(match folders.is_empty() {
+            true => "`-L` adds a folder to search".to_owned(),
+            false => format!("the folders given with `-L` are {}", folders.join(", ")),
+        })
+    }
+
+    pub fn open_script(&mut self, name: &Path) -> Result<&'a Source> {
+        let path = self.find(name).ok_or_else(|| self.missing(&format!("the script `{}`", name.display())))?;
+        let name = path.display().to_string();
+        let bytes = whole(self.open(&path)?, &name)?;
+        self.script(&name, bytes)
+    }
+
+    pub fn script(&mut self, name: &str, bytes: &[u8]) -> Result<&'a Source> {
+        self.script_bytes += bytes.len();
+        if self.script_bytes > MAX_SCRIPT_BYTES || self.store.sources.len() == MAX_SCRIPTS {
+            let message = format!("the scripts come to more than {} MiB or {MAX_SCRIPTS} files", MAX_SCRIPT_BYTES >> 20);
+            return Err(Diagnostic::error(message).in_file(name));
+        }
+        let text = encoding_rs::UTF_8.decode(bytes).0.into_owned();
+        if text.contains('\0') {
+            return Err(Diagnostic::error("this is not an ELF object, an archive or a linker script").in_file(name));
+        }
+        Ok(self.store.sources.alloc(Source { name: name.to_owned(), text }))
+    }
+}
+
+const MAX_FILE_BYTES: u64 = 512 << 20;
+
+pub fn whole<'a>(file: Lazy<'a>, name: &str) -> Result<&'a [u8]> {
+    let bytes = file.len().and_then(|length| file.read_bytes_at(0, length));
+    bytes.map_err(|()| Diagnostic::error("cannot read").in_file(name))
+}
+
+impl<'a> Includer<'a> for Files<'a> {
+    fn include(&mut self, name: Span<'a>) -> Result<&'a Source> {
+        let source = self.open_script(Path::new(name.text()));
+        source.map_err(|error| if error.place.is_none() { error.at(name.place()) } else { error })
+    }
+
+    fn add_search_path(&mut self, folder: &str) {
+        // A leading `=` stands for a system root, and there is none.
+        self.search_paths.push(folder.trim_start_matches('=').into());
+    }
+}

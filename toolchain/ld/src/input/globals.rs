@@ -1,0 +1,260 @@
+//! The table of global symbols: which definition wins, and space for common ones.
+
+use std::cmp::Reverse;
+
+use elf::abi;
+use rustc_hash::{FxHashMap, FxHashSet};
+use tickrv_diagnostic::{Diagnostic, Result};
+
+use super::{Fate, Home, ObjectId, Section, SectionId, Symbol};
+use crate::Link;
+use crate::layout::Value;
+use crate::script::Assignment;
+
+pub type GlobalId = u32;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct SymbolRef {
+    pub object: ObjectId,
+    pub index: usize,
+}
+
+/// What a script, or the linker itself, has set a symbol to. It overrides an object's definition.
+#[derive(Clone, Copy)]
+pub struct ScriptValue<'a> {
+    pub value: Value,
+    pub by: Option<&'a Assignment<'a>>,
+    /// The reading of the script in which it was last assigned.
+    pub round: u32,
+    /// The symbol of which it is a plain alias, and whose type it takes.
+    pub alias_of: Option<SymbolRef>,
+}
+
+#[derive(Default)]
+pub struct Global<'a> {
+    pub name: &'a str,
+    pub definition: Option<SymbolRef>,
+    pub script: Option<ScriptValue<'a>>,
+    pub is_referenced: bool,
+    /// Something refers to it, and not weakly.
+    pub is_needed: bool,
+    pub first_needed_by: Option<ObjectId>,
+    pub is_hidden: bool,
+    /// The greatest that its common definitions ask for.
+    common_alignment: u32,
+}
+
+impl Global<'_> {
+    pub fn is_defined(&self) -> bool {
+        self.definition.is_some() || self.script.is_some()
+    }
+}
+
+#[derive(Default)]
+pub struct Globals<'a> {
+    pub all: Vec<Global<'a>>,
+    by_name: FxHashMap<&'a str, GlobalId>,
+    /// Symbols for archives to supply, in the order in which they became needed or common.
+    pub wanted: Vec<GlobalId>,
+    /// What `--wrap` turns references into.
+    pub renamed: FxHashMap<&'a str, &'a str>,
+    /// The names of the COMDAT groups seen.
+    pub groups: FxHashSet<&'a [u8]>,
+    /// Symbols that the command line or a script says to keep.
+    pub roots: Vec<GlobalId>,
+    /// Symbols defined twice: both definitions.
+    clashes: Vec<[SymbolRef; 2]>,
+}
+
+impl<'a> std::ops::Index<GlobalId> for Globals<'a> {
+    type Output = Global<'a>;
+
+    fn index(&self, id: GlobalId) -> &Global<'a> {
+        &self.all[id as usize]
+    }
+}
+
+impl std::ops::IndexMut<GlobalId> for Globals<'_> {
+    fn index_mut(&mut self, id: GlobalId) -> &mut Self::Output {
+        &mut self.all[id as usize]
+    }
+}
+
+impl<'a> Globals<'a> {
+    pub fn find(&self, name: &str) -> Option<GlobalId> {
+        self.by_name.get(name).copied()
+    }
+
+    pub fn intern(&mut self, name: &'a str) -> GlobalId {
+        *self.by_name.entry(name).or_insert_with(|| {
+            self.all.push(Global { name, ..Global::default() });
+            self.all.len() as GlobalId - 1
+        })
+    }
+
+    /// The symbol that a reference to `name` means.
+    pub fn intern_wrapped(&mut self, name: &'a str) -> GlobalId {
+        self.intern(self.renamed.get(name).copied().unwrap_or(name))
+    }
+
+    pub fn need(&mut self, id: GlobalId, by: Option<ObjectId>) {
+        let global = &mut self[id];
+        global.is_referenced = true;
+        if !std::mem::replace(&mut global.is_needed, true) {
+            global.first_needed_by = by;
+            self.wanted.push(id);
+        }
+    }
+
+    pub fn add_root(&mut self, name: &'a str) {
+        let id = self.intern(name);
+        self.need(id, None);
+        self.roots.push(id);
+    }
+
+    /// Sorts into the order in which GNU ld gives out common space and GOT slots: that of its hash table's buckets.
+    pub fn sort_as_gnu(&self, ids: &mut [GlobalId]) {
+        const TABLE_SIZES: [u64; 9] = [4051, 4093, 8191, 16381, 32749, 65521, 131_071, 262_139, 524_287];
+        let roomy = TABLE_SIZES.into_iter().find(|size| self.all.len() as u64 <= size * 3 / 4);
+        let buckets = roomy.unwrap_or(1_048_573);
+        ids.sort_by_cached_key(|&id| {
+            let name = self[id].name;
+            let hash = name.bytes().map(u32::from).chain([name.len() as u32]).fold(0, |hash: u64, unit| {
+                let sum = hash.wrapping_add(unit.wrapping_add(unit << 17).into());
+                sum ^ sum >> 2
+            });
+            (hash % buckets, Reverse(id))
+        });
+    }
+}
+
+/// A stronger definition replaces a weaker one.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+enum Strength {
+    Weak,
+    Common,
+    Strong,
+}
+
+fn strength(symbol: &Symbol) -> Strength {
+    match symbol {
+        Symbol { home: Home::Common, .. } => Strength::Common,
+        Symbol { binding: abi::STB_WEAK, .. } => Strength::Weak,
+        _ => Strength::Strong,
+    }
+}
+
+impl<'a> Link<'a> {
+    pub(crate) fn add_symbols(&mut self, object: ObjectId) -> Result<()> {
+        for index in 0..self.objects[object].symbols.len() {
+            let symbol = self.objects[object].symbols[index];
+            if symbol.binding == abi::STB_LOCAL {
+                continue;
+            }
+            let name = str::from_utf8(self.objects[object].symbol_name(&symbol));
+            let name = name.map_err(|_| Diagnostic::error("a global symbol's name is not UTF-8"))?;
+            if name == "__gnu_lto_slim" {
+                return Err(Diagnostic::error("this object holds GCC's intermediate code, and no machine code")
+                    .with_note("compile it without `-flto`, or with `-ffat-lto-objects`"));
+            }
+            let id = match symbol.home {
+                Home::Undefined => self.globals.intern_wrapped(name),
+                _ => self.globals.intern(name),
+            };
+            self.objects[object].symbols[index].global = Some(id);
+            self.globals[id].is_hidden |= matches!(symbol.other & 3, abi::STV_HIDDEN | abi::STV_INTERNAL);
+            match symbol.home {
+                Home::Undefined if symbol.binding == abi::STB_WEAK => self.globals[id].is_referenced = true,
+                Home::Undefined => self.globals.need(id, Some(object)),
+                Home::Section(home) if self.sections[home as usize].fate == Fate::Duplicate => {}
+                _ => self.define(id, SymbolRef { object, index }),
+            }
+        }
+        Ok(())
+    }
+
+    fn define(&mut self, id: GlobalId, new: SymbolRef) {
+        let symbol = *self.symbol(new);
+        if symbol.home == Home::Common {
+            self.globals[id].common_alignment = self.globals[id].common_alignment.max(symbol.value);
+            self.globals.need(id, Some(new.object));
+        }
+        let replaces = self.globals[id].definition.is_none_or(|old| {
+            let earlier = *self.symbol(old);
+            let is_same_number = [earlier.home, symbol.home] == [Home::Absolute; 2] && earlier.value == symbol.value;
+            match (strength(&earlier), strength(&symbol)) {
+                (Strength::Common, Strength::Common) => symbol.size > earlier.size,
+                (Strength::Strong, Strength::Strong) if !is_same_number => {
+                    self.globals.clashes.push([old, new]);
+                    false
+                }
+                (earlier, later) => later > earlier,
+            }
+        });
+        if replaces {
+            self.globals[id].definition = Some(new);
+            self.globals[id].script = None;
+        }
+    }
+
+    pub(crate) fn check_clashes(&self) -> Result<()> {
+        let clashes = self.globals.clashes.iter().filter(|_| !self.options.allow_multiple_definition);
+        crate::fail_with(clashes.map(|&[first, second]| {
+            let object = &self.objects[second.object];
+            let name = String::from_utf8_lossy(object.symbol_name(self.symbol(second)));
+            let message = format!("multiple definition of `{name}`: it is also in {}", self.objects[first.object]);
+            Diagnostic::error(message).in_file(object.to_string())
+        }))
+    }
+
+    pub(crate) fn is_common(&self, id: GlobalId) -> bool {
+        self.globals[id].definition.is_some_and(|it| self.symbol(it).home == Home::Common)
+    }
+
+    /// Moves each common symbol into a `COMMON` section of the object with its largest definition.
+    pub(crate) fn allocate_commons(&mut self) -> Result<()> {
+        let mut commons: Vec<GlobalId> = self.globals.wanted.iter().copied().filter(|&id| self.is_common(id)).collect();
+        self.globals.sort_as_gnu(&mut commons);
+        let mut homes = FxHashMap::<(ObjectId, bool), SectionId>::default();
+        for id in commons {
+            let global = &self.globals[id];
+            let Some(SymbolRef { object, index }) = global.definition else { continue };
+            let symbol = &mut self.objects[object].symbols[index];
+            let thread_local = symbol.kind == abi::STT_TLS;
+            let home = *homes.entry((object, thread_local)).or_insert_with(|| {
+                let (name, flags) = if thread_local { (".tcommon", abi::SHF_TLS) } else { ("COMMON", 0) };
+                self.sections.push(Section::new(name, object, abi::SHT_NOBITS, flags | abi::SHF_ALLOC | abi::SHF_WRITE));
+                self.sections.len() - 1
+            });
+            let section = &mut self.sections[home];
+            let alignment = u64::from(global.common_alignment).next_power_of_two();
+            let start = u64::from(section.full_size).next_multiple_of(alignment);
+            section.alignment = section.alignment.max(alignment);
+            section.full_size = u32::try_from(start + u64::from(symbol.size)).map_err(|_| {
+                Diagnostic::error(format!("the common symbol `{}` does not fit the address space", global.name))
+            })?;
+            (symbol.home, symbol.value) = (Home::Section(home as u32), start as u32);
+        }
+        Ok(())
+    }
+
+    /// The symbol that stands behind one of an object's, if an object defines it.
+    #[inline]
+    pub(crate) fn definition(&self, reference: SymbolRef) -> Option<SymbolRef> {
+        self.symbol(reference).global.map_or(Some(reference), |id| self.globals[id].definition)
+    }
+
+    pub(crate) fn home_of(&self, reference: SymbolRef) -> Option<SectionId> {
+        match self.symbol(self.definition(reference)?).home {
+            Home::Section(home) => Some(home as SectionId),
+            _ => None,
+        }
+    }
+
+    /// The sections that are still to be placed, object by object.
+    pub(crate) fn undecided_sections(&self) -> Vec<SectionId> {
+        let mut ids: Vec<_> = (0..self.sections.len()).filter(|&id| self.sections[id].fate == Fate::Undecided).collect();
+        ids.sort_by_key(|&id| self.sections[id].object);
+        ids
+    }
+}

@@ -1,0 +1,20 @@
+//! What goes into a link: files, objects, their sections and symbols, and the edits made to sections before layout.
+
+mod abi;
+mod files;
+mod frames;
+mod garbage;
+mod globals;
+mod got;
+mod load;
+mod merge;
+mod object;
+pub mod relocation;
+mod section;
+
+pub use files::{Files, Store};
+pub use frames::FrameLink;
+pub use globals::{GlobalId, Globals, ScriptValue, SymbolRef};
+pub use got::Got;
+pub use object::{Home, Object, ObjectId, Symbol};
+pub use section::{Fate, Section, SectionId, Traits};

@@ -1,0 +1,181 @@
+//! Puts input sections into output sections, and works out each output section's traits.
+
+use elf::abi;
+use tickrv_diagnostic::Result;
+
+use super::{Base, DISCARD, Matches, OutputId, Part, Step, Value};
+use crate::input::{Fate, GlobalId, ScriptValue, SectionId, Traits};
+use crate::script::{Content, Expression, OutputType, Query};
+use crate::{Link, Paging};
+
+/// The section that `__start_NAME` or `__stop_NAME` bounds, and whether it is the end.
+pub fn bounded_section(symbol: &str) -> Option<(&str, bool)> {
+    let start = symbol.strip_prefix("__start_").map(|name| (name, false));
+    let bound = start.or(symbol.strip_prefix("__stop_").map(|name| (name, true)));
+    bound.filter(|(name, _)| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_'))
+}
+
+fn as_typed(traits: Traits, kind: OutputType) -> Traits {
+    match kind {
+        OutputType::Normal => traits,
+        OutputType::NoLoad => traits.without(Traits::LOADED | Traits::CONTENTS),
+        OutputType::NotAllocated => traits.without(Traits::ALLOCATED),
+        OutputType::ReadOnly => traits | Traits::READ_ONLY,
+    }
+}
+
+impl<'a> Link<'a> {
+    pub(crate) fn place_sections(&mut self, matches: &mut Matches<'a>) -> Result<()> {
+        for index in 0..self.layout.steps.len() {
+            match self.layout.steps[index] {
+                Step::Statement(statement) => self.create_mentioned(statement.expression()),
+                Step::Output(id) => self.fill_output(id, matches)?,
+            }
+        }
+        self.place_orphans()?;
+
+        let layout = &mut self.layout;
+        for (name, address) in &self.options.section_starts {
+            if let Some(id) = layout.named(name) {
+                layout.outputs[id].forced_address = Some((*address).into());
+            }
+        }
+        if let Some(text) = layout.named(".text").map(|id| &mut layout.outputs[id].traits) {
+            *text = text.without(Traits::READ_ONLY) | Traits::READ_ONLY.when(self.options.paging != Paging::WritableText);
+        }
+        // A section that says nothing of where it loads follows the one before it in the same region.
+        let order: Vec<OutputId> = layout.in_order().collect();
+        for pair in order.windows(2) {
+            let (region, load_region) = (layout.outputs[pair[0]].region, layout.outputs[pair[0]].load_region);
+            let output = &mut layout.outputs[pair[1]];
+            if output.region == region && !output.has_address() && output.description.load_address.is_none() {
+                output.load_region = output.load_region.or(load_region);
+            }
+        }
+        let is_thread_local = |id: &OutputId| layout.outputs[*id].traits.has(Traits::THREAD_LOCAL);
+        let thread_local: Vec<OutputId> = order.into_iter().filter(is_thread_local).collect();
+        if let Some(&first) = thread_local.first() {
+            layout.outputs[first].alignment = thread_local.iter().fold(1, |most, &id| layout.outputs[id].alignment.max(most));
+            layout.thread_data = Some(first);
+        }
+        Ok(())
+    }
+
+    fn fill_output(&mut self, id: OutputId, matches: &mut Matches<'a>) -> Result<()> {
+        let (name, description) = (self.layout.outputs[id].name, self.layout.outputs[id].description);
+        let rules = std::mem::take(&mut matches.by_output[id]);
+        let offered = rules.iter().flat_map(|(_, matches)| matches).map(|found| &self.sections[found.section]);
+        let read_only = offered.filter(|it| it.fate == Fate::Undecided).all(|it| it.traits.has(Traits::READ_ONLY));
+        if description.only_if_read_only.is_some_and(|wanted| wanted != read_only) {
+            self.layout.outputs[id].disabled = true;
+            return Ok(());
+        }
+        let mut rules = rules.into_iter();
+        for content in &description.contents {
+            let part = match content {
+                Content::Inputs(_) => {
+                    let Some((rule, mut matches)) = rules.next() else { continue };
+                    self.sort_matches(rule, &mut matches);
+                    self.layout.outputs[id].push(Part::Rule(rule));
+                    matches.iter().for_each(|found| self.add_input(id, found.section));
+                    continue;
+                }
+                _ if let (DISCARD, Some(name)) = (name, description.name) => {
+                    return Err(name.error("`/DISCARD/` can hold only input sections"));
+                }
+                Content::Statement(statement) => {
+                    self.create(id, Traits::NONE);
+                    self.create_mentioned(statement.expression());
+                    Part::Statement(statement)
+                }
+                Content::Data { width, value } => {
+                    self.create(id, Traits::READ_ONLY);
+                    self.create_mentioned(value);
+                    self.layout.outputs[id].traits |= as_typed(Traits::STORED, description.kind);
+                    Part::Data { width: *width, value }
+                }
+                Content::Fill(fill) => {
+                    self.create(id, Traits::NONE);
+                    Part::Fill(fill)
+                }
+            };
+            self.layout.outputs[id].push(part);
+        }
+        if self.layout.outputs[id].exists {
+            description.address.iter().chain(&description.load_address).for_each(|it| self.create_mentioned(it));
+        }
+        Ok(())
+    }
+
+    fn create(&mut self, id: OutputId, traits: Traits) {
+        let output = &mut self.layout.outputs[id];
+        if !output.exists && output.name != DISCARD {
+            (output.exists, output.traits) = (true, traits);
+        }
+    }
+
+    /// A section whose address is asked for gets one, even with nothing in it.
+    fn create_mentioned(&mut self, expression: &Expression<'a>) {
+        expression.visit(&mut |part| {
+            if let Expression::Query(Query::Address | Query::LoadAddress, name) = part
+                && let Some(id) = self.layout.named(name.text())
+            {
+                self.create(id, Traits::NONE);
+            }
+        });
+    }
+
+    /// Does nothing if an earlier rule has taken the section.
+    pub(super) fn add_input(&mut self, id: OutputId, input: SectionId) {
+        if self.sections[input].fate != Fate::Undecided {
+            return;
+        }
+        if self.layout.outputs[id].name == DISCARD {
+            self.sections[input].fate = Fate::Discarded;
+            return;
+        }
+        let traits = as_typed(self.sections[input].traits, self.layout.outputs[id].description.kind);
+        self.create(id, traits);
+        let (output, section) = (&mut self.layout.outputs[id], &mut self.sections[input]);
+        let read_only = traits.has(Traits::READ_ONLY) && (!output.has_inputs || output.traits.has(Traits::READ_ONLY));
+        output.traits = (output.traits | traits).without(Traits::READ_ONLY) | Traits::READ_ONLY.when(read_only);
+        if !output.has_inputs && output.traits == section.traits {
+            output.kind = section.kind;
+        }
+        output.has_inputs = true;
+        output.keep |= section.keep;
+        output.alignment = output.alignment.max(section.alignment);
+        output.push(Part::Input(input));
+        section.fate = Fate::Placed(id);
+
+        // The old lists of constructors and destructors run in the opposite direction to the arrays.
+        let old_list = [(".init_array", ".ctors"), (".fini_array", ".dtors")].into_iter().find(|it| it.0 == output.name);
+        if old_list.is_some_and(|(_, name)| section.name.starts_with(name))
+            && section.relocations.iter().all(|it| it.kind == abi::R_RISCV_32)
+        {
+            let last = section.full_size.saturating_sub(4);
+            section.relocations.iter_mut().for_each(|it| it.offset = last - it.offset);
+            section.relocations.reverse();
+            section.data = section.data.rchunks(4).flatten().copied().collect();
+        }
+    }
+
+    /// Defines, or brings up to date, the symbols that mark the ends of sections named like C identifiers.
+    pub(super) fn define_bounds(&mut self, bounds: &[(GlobalId, OutputId, bool)]) {
+        for &(id, output, is_end) in bounds {
+            let value = Value { base: Base::Section(output), offset: if is_end { self.layout.outputs[output].size } else { 0 } };
+            if self.globals[id].script.is_none_or(|script| script.by.is_none()) {
+                self.globals[id].script = Some(ScriptValue { value, by: None, round: 0, alias_of: None });
+            }
+        }
+    }
+
+    pub(super) fn wanted_bounds(&self) -> Vec<(GlobalId, OutputId, bool)> {
+        let undefined = (0..).zip(&self.globals.all).filter(|(_, global)| global.is_referenced && !global.is_defined());
+        let bounds = undefined.filter_map(|(id, global)| {
+            let (name, is_end) = bounded_section(global.name)?;
+            Some((id, self.layout.named(name).filter(|&it| self.layout.outputs[it].has_inputs)?, is_end))
+        });
+        bounds.collect()
+    }
+}

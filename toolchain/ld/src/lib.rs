@@ -1,0 +1,103 @@
+//! A static linker for RV32 that gives the flat image that GNU ld 2.40 gives, byte for byte.
+//!
+//! ```no_run
+//! use tickrv_ld::{Input, Options};
+//!
+//! # let object = Vec::new();
+//! let inputs = vec![Input::Script("board.ld".into()), Input::Bytes { name: "main.o".into(), bytes: object }];
+//! let linked = tickrv_ld::link(&Options { inputs, gc_sections: true, ..Options::default() })?;
+//! # Ok::<(), tickrv_diagnostic::Diagnostic>(())
+//! ```
+//!
+//! [`link`] lists the steps. GNU ld decides whether to shorten an instruction from addresses that are part old and
+//! part new, so `layout` makes its passes in the same order; elsewhere only the results agree.
+
+mod encoding;
+mod flags;
+mod input;
+mod layout;
+mod options;
+mod output;
+mod script;
+
+use std::path::PathBuf;
+
+use tickrv_diagnostic::{Diagnostic, Result};
+
+pub use flags::Invocation;
+pub use options::{Input, Options, Orphans, Paging, Strip};
+
+/// The script that applies when none is given.
+pub const DEFAULT_SCRIPT: &str = include_str!("default.ld");
+
+pub struct Linked {
+    pub elf: Vec<u8>,
+    /// Present if [`Options::map`] asked for it.
+    pub map: Option<String>,
+    /// The table that `--print-memory-usage` prints.
+    pub memory_usage: String,
+    /// Warnings, and the notes that [`Options::report_removed`] asks for.
+    pub warnings: Vec<Diagnostic>,
+    /// Every file that was opened, so that the caller can keep from overwriting one.
+    pub files_read: Vec<PathBuf>,
+    /// What a script's `OUTPUT` command names.
+    pub output_name: Option<PathBuf>,
+}
+
+/// All that the steps of a link share.
+struct Link<'a> {
+    options: &'a Options,
+    objects: Vec<input::Object<'a>>,
+    sections: Vec<input::Section<'a>>,
+    globals: input::Globals<'a>,
+    layout: layout::Layout<'a>,
+    got: input::Got,
+    entry: Option<&'a str>,
+    warnings: Vec<Diagnostic>,
+}
+
+/// Links, and writes nothing. Further errors are [`Diagnostic::related`] to the first.
+pub fn link(options: &Options) -> Result<Linked> {
+    let store = input::Store::default();
+    let mut files = input::Files::new(&store, options);
+    let mut link = Link {
+        options,
+        objects: Vec::new(),
+        sections: Vec::new(),
+        globals: input::Globals::default(),
+        layout: layout::Layout::new(&store),
+        got: input::Got::default(),
+        entry: None,
+        warnings: Vec::new(),
+    };
+    link.load(&mut files)?;
+    let abi_flags = link.merge_abi()?;
+    link.prepare_script()?;
+    link.allocate_commons()?;
+    link.add_got_sections();
+    let mut matches = link.match_rules();
+    link.collect_garbage(&matches)?;
+    link.fill_got();
+    link.place_sections(&mut matches)?;
+    link.merge_constants();
+    link.lay_out()?;
+    let elf = link.write_elf(abi_flags)?;
+    Ok(Linked {
+        elf,
+        map: options.map.then(|| link.map()),
+        memory_usage: link.memory_usage(),
+        output_name: link.layout.output_name.map(PathBuf::from),
+        warnings: link.warnings,
+        files_read: files.read,
+    })
+}
+
+/// Fails with the first of `errors`, if there are any, and the next few related to it.
+fn fail_with(errors: impl IntoIterator<Item = Diagnostic>) -> Result<()> {
+    let mut errors = errors.into_iter();
+    let Some(mut first) = errors.next() else { return Ok(()) };
+    first.related.extend(errors.by_ref().take(MAX_ERRORS - 1));
+    Err(if errors.next().is_some() { first.with_note("further errors are not shown") } else { first })
+}
+
+const MAX_ERRORS: usize = 20;

@@ -1,0 +1,96 @@
+//! What a link is given.
+
+use std::path::PathBuf;
+
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// In command-line order, which decides what archives supply.
+    pub inputs: Vec<Input>,
+    /// `-L`: where libraries, scripts and the files that scripts name are sought.
+    pub search_paths: Vec<PathBuf>,
+    /// A symbol or an address. It overrides a script's `ENTRY`.
+    pub entry: Option<String>,
+    /// `-u`: symbols to take from archives and to keep.
+    pub undefined: Vec<String>,
+    /// The same, but it is an error if one stays undefined.
+    pub required: Vec<String>,
+    pub wrap: Vec<String>,
+    pub gc_sections: bool,
+    /// Note each section that `gc_sections` removes.
+    pub report_removed: bool,
+    pub no_relax: bool,
+    /// Do not shorten accesses by means of `gp`.
+    pub no_relax_gp: bool,
+    /// The first definition of a symbol wins.
+    pub allow_multiple_definition: bool,
+    /// Let sections overlap.
+    pub no_check_sections: bool,
+    pub fatal_warnings: bool,
+    pub orphans: Orphans,
+    pub strip: Strip,
+    pub paging: Paging,
+    /// A power of two; by default 4096.
+    pub page_size: Option<u32>,
+    /// Whether to mark the stack as executable or not; by default the objects decide.
+    pub executable_stack: Option<bool>,
+    /// `-Ttext` and `--section-start`: output sections and their addresses.
+    pub section_starts: Vec<(String, u32)>,
+    /// `-Ttext-segment`.
+    pub text_segment: Option<u32>,
+    pub map: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Input {
+    /// An object, an archive, or a script that adds to the main one.
+    File(PathBuf),
+    /// The same in memory. Scripts' file patterns and messages see `name`.
+    Bytes { name: String, bytes: Vec<u8> },
+    /// `-l`: `m` for `libm.a`, or `:name` for a whole file name.
+    Library(String),
+    /// `-T`: a script that replaces the default one.
+    Script(PathBuf),
+    ScriptText { name: String, text: String },
+    /// `--defsym`: `SYMBOL=EXPRESSION`.
+    Definition(String),
+    /// The archives up to [`Input::EndGroup`] are searched until they supply nothing more.
+    StartGroup,
+    EndGroup,
+    /// Whether the archives that follow supply all their members.
+    WholeArchive(bool),
+}
+
+/// What becomes of sections that the script does not name.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Orphans {
+    #[default]
+    Place,
+    Warn,
+    Error,
+    Discard,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Strip {
+    #[default]
+    Nothing,
+    Debug,
+    All,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Paging {
+    /// Segments can be mapped from the file.
+    #[default]
+    Paged,
+    /// `-n`.
+    Unpaged,
+    /// `-N`: also, text is writable and data follows it directly.
+    WritableText,
+}
+
+impl Options {
+    pub(crate) fn page_size(&self) -> u64 {
+        self.page_size.map_or(4096, u64::from).next_power_of_two()
+    }
+}

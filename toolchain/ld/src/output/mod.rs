@@ -1,0 +1,21 @@
+//! What comes out of a link: the ELF file, the map and the table of memory use.
+
+mod elf_file;
+mod map;
+mod problems;
+mod relocate;
+mod segments;
+mod symbols;
+
+use tickrv_diagnostic::Diagnostic;
+
+pub use segments::headers_size;
+
+/// Few enough that every index fits a symbol's 16-bit field.
+pub const MAX_SECTIONS: usize = 30_000;
+const MAX_FILE_SIZE: u64 = 512 << 20;
+
+pub fn too_many_sections() -> Diagnostic {
+    Diagnostic::error(format!("there are more than {MAX_SECTIONS} output sections"))
+        .with_note("gather them in the script, with rules such as `*(.text .text.*)`")
+}
