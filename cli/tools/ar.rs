@@ -67,17 +67,24 @@ pub fn ranlib(arguments: &Arguments) -> Result<()> {
     if paths.is_empty() || paths.iter().any(|word| word.as_encoded_bytes().starts_with(b"-")) {
         return Err(usage("ranlib", &"give archives, and no option but `-D`".into()));
     }
-    let request = |path: &&std::ffi::OsString| Request { operation: 's', letters: String::new(), archive: path.into(), names: Vec::new() };
+    let request = |path: &&std::ffi::OsString| Request {
+        operation: 's',
+        letters: String::new(),
+        archive: path.into(),
+        names: Vec::new(),
+    };
     paths.iter().try_for_each(|path| run(arguments, &request(path)))
 }
 
 fn parse(arguments: &Arguments) -> Result<Request, String> {
-    let is_letters = |(index, word): &(usize, &std::ffi::OsString)| *index == 0 || word.as_encoded_bytes().starts_with(b"-");
+    let is_letters =
+        |(index, word): &(usize, &std::ffi::OsString)| *index == 0 || word.as_encoded_bytes().starts_with(b"-");
     let (flags, paths): (Vec<_>, Vec<_>) = arguments.words.iter().enumerate().partition(is_letters);
     let mut letters = String::new();
     for flag in flags.iter().map(|(_, flag)| flag.to_string_lossy()) {
         let more = flag.strip_prefix('-').unwrap_or(&flag);
-        if let Some(unknown) = more.chars().find(|&letter| !OPERATIONS.contains(letter) && !MODIFIERS.contains(letter)) {
+        if let Some(unknown) = more.chars().find(|&letter| !OPERATIONS.contains(letter) && !MODIFIERS.contains(letter))
+        {
             return Err(format!("invalid option '{}'", if unknown == '-' { flag.to_string() } else { unknown.into() }));
         }
         letters += more;
@@ -106,7 +113,8 @@ fn run(arguments: &Arguments, request: &Request) -> Result<()> {
         true => Vec::new(),
         false => Archive::parse(&old[..]).and_then(|archive| archive.members()).map_err(in_archive)?,
     };
-    let added: Vec<Vec<u8>> = request.names.iter().filter(|_| adds).map(|name| files::read(name)).collect::<Result<_>>()?;
+    let added: Vec<Vec<u8>> =
+        request.names.iter().filter(|_| adds).map(|name| files::read(name)).collect::<Result<_>>()?;
     match request.operation {
         'r' | 'q' => {
             arguments.check_output(path, &request.names)?;
@@ -119,7 +127,13 @@ fn run(arguments: &Arguments, request: &Request) -> Result<()> {
         }
         's' => {}
         _ if request.names.is_empty() => return show(arguments, request, &members),
-        _ => return show(arguments, request, &find_all(request, &members)?.into_iter().map(|it| members[it]).collect::<Vec<_>>()),
+        _ => {
+            return show(
+                arguments,
+                request,
+                &find_all(request, &members)?.into_iter().map(|it| members[it]).collect::<Vec<_>>(),
+            );
+        }
     }
     files::write(path, &archive::write(&members, !request.has('S')).map_err(in_archive)?)?;
     if is_new && !request.has('c') {

@@ -98,7 +98,11 @@ fn parse(mut parser: lexopt::Parser) -> Result<Request, lexopt::Error> {
 
 fn set_format(options: &mut Options, name: &str) -> Result<(), &'static str> {
     (options.posix, options.only_names) = (name == "posix", name == "just-symbols");
-    if options.posix || options.only_names || name == "bsd" { Ok(()) } else { Err("the formats are bsd, posix and just-symbols") }
+    if options.posix || options.only_names || name == "bsd" {
+        Ok(())
+    } else {
+        Err("the formats are bsd, posix and just-symbols")
+    }
 }
 
 fn radix(letter: &str) -> Result<Radix, &'static str> {

@@ -33,7 +33,8 @@ struct Request {
 }
 
 pub fn main(arguments: &Arguments) -> Result<()> {
-    let Request { paths, by_section, radix, totals } = parse(arguments.parser()).map_err(|error| usage("size", &error))?;
+    let Request { paths, by_section, radix, totals } =
+        parse(arguments.parser()).map_err(|error| usage("size", &error))?;
     let (mut heading, mut total) = (Some(Sizes::heading(radix)), Sizes::default());
     let listed = objects::print_each(&paths, |object| {
         let (name, source) = (object.name, object.archive.map(|it| format!(" (ex {it})")).unwrap_or_default());

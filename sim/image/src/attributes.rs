@@ -18,13 +18,15 @@ pub fn read(section: &[u8]) -> impl Iterator<Item = (u64, Attribute<'_>)> {
     std::iter::from_fn(move || {
         // Odd tags hold strings, and even ones numbers.
         let tag = number(&mut rest)?;
-        let value = if tag % 2 == 1 { Attribute::Text(string(&mut rest)?) } else { Attribute::Number(number(&mut rest)?) };
+        let value =
+            if tag % 2 == 1 { Attribute::Text(string(&mut rest)?) } else { Attribute::Number(number(&mut rest)?) };
         Some((tag, value))
     })
 }
 
 pub fn arch(section: &[u8]) -> Option<&str> {
-    read(section).find_map(|attribute| if let (TAG_ARCH, Attribute::Text(arch)) = attribute { Some(arch) } else { None })
+    read(section)
+        .find_map(|attribute| if let (TAG_ARCH, Attribute::Text(arch)) = attribute { Some(arch) } else { None })
 }
 
 fn file_attributes(section: &[u8]) -> Option<&[u8]> {

@@ -45,12 +45,18 @@ pub enum Input {
     /// An object, an archive, or a script that adds to the main one.
     File(PathBuf),
     /// The same in memory. Scripts' file patterns and messages see `name`.
-    Bytes { name: String, bytes: Vec<u8> },
+    Bytes {
+        name: String,
+        bytes: Vec<u8>,
+    },
     /// `-l`: `m` for `libm.a`, or `:name` for a whole file name.
     Library(String),
     /// `-T`: a script that replaces the default one.
     Script(PathBuf),
-    ScriptText { name: String, text: String },
+    ScriptText {
+        name: String,
+        text: String,
+    },
     /// `--defsym`: `SYMBOL=EXPRESSION`.
     Definition(String),
     /// The archives up to [`Input::EndGroup`] are searched until they supply nothing more.

@@ -42,12 +42,18 @@ impl<'a> Member<'a> {
             let defined = symbols.iter().filter(|it| it.st_bind() != abi::STB_LOCAL && !it.is_undefined());
             let named = defined.map(|symbol| {
                 let name = names.get_raw(symbol.st_name as usize).map_err(damaged_elf)?;
-                room = room.checked_sub(name.len()).ok_or_else(|| Diagnostic::error("its symbols' names overlap too much"))?;
+                room = room
+                    .checked_sub(name.len())
+                    .ok_or_else(|| Diagnostic::error("its symbols' names overlap too much"))?;
                 Ok((name, symbol))
             });
             named.collect::<Result<_>>()
         };
-        if self.bytes.starts_with(&abi::ELFMAGIC) { read().map_err(|it| it.in_file(self.name())) } else { Ok(Vec::new()) }
+        if self.bytes.starts_with(&abi::ELFMAGIC) {
+            read().map_err(|it| it.in_file(self.name()))
+        } else {
+            Ok(Vec::new())
+        }
     }
 
     /// Whether it has a definition that would take the place of a common symbol.
@@ -74,7 +80,9 @@ impl<'a, R: ReadRef<'a>> Archive<'a, R> {
         }
         let file = ArchiveFile::parse(data).map_err(damaged)?;
         if file.is_thin() {
-            return Err(Diagnostic::error("thin archives are not supported").with_note("make it without `T` or `--thin`"));
+            return Err(
+                Diagnostic::error("thin archives are not supported").with_note("make it without `T` or `--thin`")
+            );
         }
         Ok(Self { file, data })
     }
@@ -101,7 +109,8 @@ impl<'a, R: ReadRef<'a>> Archive<'a, R> {
         let mut offset = None;
         for member in self.file.members() {
             let (start, size) = member.as_ref().map_or((0, 0), ArchiveMember::file_range);
-            let header = offset.replace((start + size).next_multiple_of(2)).unwrap_or(start.saturating_sub(HEADER_SIZE as u64));
+            let header =
+                offset.replace((start + size).next_multiple_of(2)).unwrap_or(start.saturating_sub(HEADER_SIZE as u64));
             index.extend(self.open(member)?.definitions()?.into_iter().map(|(name, _)| (name, header)));
         }
         Ok(index)

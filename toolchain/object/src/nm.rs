@@ -80,7 +80,8 @@ pub fn list(elf: &ElfFile, options: &Options, prefix: &str) -> Result<Option<Str
 }
 
 fn is_wanted(symbol: &Symbol, name: &[u8], options: &Options) -> bool {
-    let is_special = matches!(name, [] | b"$d" | b"$x" | [b'.', b'L' | b'.', ..] | [b'L', b'0', 1, ..]) || name.starts_with(b"$xrv");
+    let is_special =
+        matches!(name, [] | b"$d" | b"$x" | [b'.', b'L' | b'.', ..] | [b'L', b'0', 1, ..]) || name.starts_with(b"$xrv");
     let has_size = symbol.st_size > 0 && !symbol.is_undefined() && symbol.st_shndx != abi::SHN_ABS;
     (options.debugging || !matches!(symbol.st_symtype(), abi::STT_FILE | abi::STT_SECTION))
         && (options.special || !is_special)

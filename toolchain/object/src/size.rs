@@ -54,7 +54,10 @@ impl Sizes {
     }
 
     pub fn heading(radix: Radix) -> String {
-        format!("   text\t   data\t    bss\t    {}\t    hex\tfilename\n", if radix == Radix::Octal { "oct" } else { "dec" })
+        format!(
+            "   text\t   data\t    bss\t    {}\t    hex\tfilename\n",
+            if radix == Radix::Octal { "oct" } else { "dec" }
+        )
     }
 
     pub fn row(self, radix: Radix, name: &str) -> String {
@@ -81,8 +84,10 @@ pub fn by_section(elf: &ElfFile, radix: Radix, title: &str) -> String {
     const WIDEST_NAME: usize = 1024;
     let names = sections.iter().map(|section| section.name.len()).max().unwrap_or(0).min(WIDEST_NAME);
     let [sizes, addresses] = [total.len(), radix.prefixed(highest.into()).len()].map(|width| width.max(4));
-    let row = |name: &str, size: &str, address: &str| format!("{name:names$}   {size:>sizes$}   {address:>addresses$}\n");
-    let rows = sections.iter().map(|it| row(&it.name, &radix.prefixed(it.size.into()), &radix.prefixed(it.address.into())));
+    let row =
+        |name: &str, size: &str, address: &str| format!("{name:names$}   {size:>sizes$}   {address:>addresses$}\n");
+    let rows =
+        sections.iter().map(|it| row(&it.name, &radix.prefixed(it.size.into()), &radix.prefixed(it.address.into())));
     let (heading, rows) = (row("section", "size", "addr"), rows.collect::<String>());
     format!("{title}:\n{heading}{rows}{:names$}   {total:>sizes$}\n\n\n", "Total")
 }

@@ -55,7 +55,8 @@ impl Link<'_> {
         let mut merged = BTreeMap::<u64, Attribute<'_>>::new();
         let mut extensions = BTreeMap::new();
         let mut previous: &[u8] = &[];
-        for object in self.objects.iter().filter(|it| std::mem::replace(&mut previous, it.attributes) != it.attributes) {
+        for object in self.objects.iter().filter(|it| std::mem::replace(&mut previous, it.attributes) != it.attributes)
+        {
             for (tag, value) in attributes::read(object.attributes) {
                 if let (TAG_ARCH, Attribute::Text(arch)) = (tag, value) {
                     for (name, version) in arch.trim_start_matches("rv32").split('_').map(split_version) {

@@ -96,7 +96,8 @@ impl<'a> Files<'a> {
     pub fn script(&mut self, name: &str, bytes: &[u8]) -> Result<&'a Source> {
         self.script_bytes += bytes.len();
         if self.script_bytes > MAX_SCRIPT_BYTES || self.store.sources.len() == MAX_SCRIPTS {
-            let message = format!("the scripts come to more than {} MiB or {MAX_SCRIPTS} files", MAX_SCRIPT_BYTES >> 20);
+            let message =
+                format!("the scripts come to more than {} MiB or {MAX_SCRIPTS} files", MAX_SCRIPT_BYTES >> 20);
             return Err(Diagnostic::error(message).in_file(name));
         }
         let text = encoding_rs::UTF_8.decode(bytes).0.into_owned();

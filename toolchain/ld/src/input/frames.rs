@@ -77,7 +77,8 @@ impl Link<'_> {
         for &id in &inputs {
             let section = &self.sections[id];
             let records = records(section);
-            let mut stays: Vec<bool> = records.iter().map(|it| it.is_terminator() && inputs.last() == Some(&id)).collect();
+            let mut stays: Vec<bool> =
+                records.iter().map(|it| it.is_terminator() && inputs.last() == Some(&id)).collect();
             let mut links = Vec::new();
             for (index, record) in records.iter().enumerate() {
                 let is_gone = self.function_of(section, record).is_some_and(|it| self.sections[it].output().is_none());

@@ -131,7 +131,8 @@ impl<'a> Link<'a> {
     }
 
     fn target_node(&self, section: SectionId, relocation: &Relocation) -> Option<Node> {
-        let symbol = self.symbol(SymbolRef { object: self.sections[section].object, index: relocation.symbol as usize });
+        let symbol =
+            self.symbol(SymbolRef { object: self.sections[section].object, index: relocation.symbol as usize });
         match (symbol.global, symbol.home) {
             (Some(id), _) => Some(Node::Symbol(id)),
             (None, Home::Section(home)) if home as SectionId != section => Some(Node::Section(home as SectionId)),

@@ -223,7 +223,12 @@ impl<'a> Link<'a> {
             let thread_local = symbol.kind == abi::STT_TLS;
             let home = *homes.entry((object, thread_local)).or_insert_with(|| {
                 let (name, flags) = if thread_local { (".tcommon", abi::SHF_TLS) } else { ("COMMON", 0) };
-                self.sections.push(Section::new(name, object, abi::SHT_NOBITS, flags | abi::SHF_ALLOC | abi::SHF_WRITE));
+                self.sections.push(Section::new(
+                    name,
+                    object,
+                    abi::SHT_NOBITS,
+                    flags | abi::SHF_ALLOC | abi::SHF_WRITE,
+                ));
                 self.sections.len() - 1
             });
             let section = &mut self.sections[home];
@@ -253,7 +258,8 @@ impl<'a> Link<'a> {
 
     /// The sections that are still to be placed, object by object.
     pub(crate) fn undecided_sections(&self) -> Vec<SectionId> {
-        let mut ids: Vec<_> = (0..self.sections.len()).filter(|&id| self.sections[id].fate == Fate::Undecided).collect();
+        let mut ids: Vec<_> =
+            (0..self.sections.len()).filter(|&id| self.sections[id].fate == Fate::Undecided).collect();
         ids.sort_by_key(|&id| self.sections[id].object);
         ids
     }

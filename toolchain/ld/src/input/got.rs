@@ -33,7 +33,8 @@ impl Link<'_> {
         }
         self.objects.push(Object { name: "the linker", ..Object::default() });
         for name in [".got", ".got.plt"] {
-            let mut section = Section::new(name, self.objects.len() - 1, abi::SHT_PROGBITS, abi::SHF_ALLOC | abi::SHF_WRITE);
+            let mut section =
+                Section::new(name, self.objects.len() - 1, abi::SHT_PROGBITS, abi::SHF_ALLOC | abi::SHF_WRITE);
             (section.alignment, section.keep) = (4, true);
             self.sections.push(section);
         }

@@ -216,8 +216,9 @@ impl<'a> Loader<'a, '_> {
             let message = format!("scripts name each other as inputs more than {MAX_SCRIPT_DEPTH} deep");
             return Err(Diagnostic::error(message).in_file(name));
         }
-        let commands = script::parse(self.files.script(name, bytes)?, self.files)
-            .map_err(|error| error.with_note(format!("`{name}` is no object or archive, so it was read as a script")))?;
+        let commands = script::parse(self.files.script(name, bytes)?, self.files).map_err(|error| {
+            error.with_note(format!("`{name}` is no object or archive, so it was read as a script"))
+        })?;
         let commands = self.files.store.commands.alloc(commands).as_slice();
         for command in commands {
             match command {

@@ -161,7 +161,9 @@ impl Link<'_> {
         let starts: Vec<Vec<(usize, usize)>> = (family.iter())
             .map(|&id| match self.sections[id].data {
                 Cow::Borrowed(data) if strings => pool.add_strings(data, alignment, id),
-                Cow::Borrowed(data) => (0..).step_by(unit).zip(data.chunks(unit).map(|it| pool.add(it, 1, id))).collect(),
+                Cow::Borrowed(data) => {
+                    (0..).step_by(unit).zip(data.chunks(unit).map(|it| pool.add(it, 1, id))).collect()
+                }
                 Cow::Owned(_) => Vec::new(),
             })
             .collect();

@@ -156,7 +156,12 @@ impl<'a> Link<'a> {
         Ok(section)
     }
 
-    fn read_symbols(&mut self, id: ObjectId, file: &ElfBytes<'a, LittleEndian>, headers: &[SectionHeader]) -> Result<()> {
+    fn read_symbols(
+        &mut self,
+        id: ObjectId,
+        file: &ElfBytes<'a, LittleEndian>,
+        headers: &[SectionHeader],
+    ) -> Result<()> {
         let Some((table, strings)) = file.symbol_table().map_err(damaged_elf)? else { return Ok(()) };
         let object = &mut self.objects[id];
         let sections = &self.sections[object.sections.clone()];

@@ -62,8 +62,10 @@ pub fn read(section: &Section<'_>, symbols: usize) -> Result<Vec<Relocation>> {
     let mut relocations: Vec<Relocation> = Vec::with_capacity(section.raw_relocations.len() / 12);
     for entry in RelaIterator::new(LittleEndian, Class::ELF32, section.raw_relocations) {
         let (offset, kind) = (entry.r_offset as u32, entry.r_type);
-        let relocation = Relocation { offset, kind, symbol: entry.r_sym, addend: entry.r_addend as i32, form: Form::Fixed };
-        let fail = |problem: &str| Diagnostic::error(format!("the relocation at {}+{offset:#x} {problem}", section.name));
+        let relocation =
+            Relocation { offset, kind, symbol: entry.r_sym, addend: entry.r_addend as i32, form: Form::Fixed };
+        let fail =
+            |problem: &str| Diagnostic::error(format!("the relocation at {}+{offset:#x} {problem}", section.name));
         match (kind, relocation.width()) {
             (R_RISCV_NONE, _) => {}
             (R_RISCV_RELAX, _) => {

@@ -235,7 +235,8 @@ impl<'a> Link<'a> {
                         shortened |= self.relax(input, relaxation)?;
                     }
                     let (section, output) = (&mut self.sections[input], &mut self.layout.outputs[id]);
-                    let alignment = if section.emptied || is_ignored { 1 } else { forced_alignment.unwrap_or(section.alignment) };
+                    let alignment =
+                        if section.emptied || is_ignored { 1 } else { forced_alignment.unwrap_or(section.alignment) };
                     output.alignment = output.alignment.max(alignment);
                     section.offset = align(dot, alignment).wrapping_sub(address);
                     (section.offset, section.size())

@@ -35,9 +35,14 @@ impl Link<'_> {
             let (output, end) = (&self.layout.outputs[first], region.origin.saturating_add(region.length));
             let message = match furthest.saturating_sub(end) {
                 0 => format!("section `{}` at {:#x} is not within region `{name}`", output.name, output.address),
-                excess => format!("region `{name}` overflowed by {excess} bytes: section `{}` does not fit", output.name),
+                excess => {
+                    format!("region `{name}` overflowed by {excess} bytes: section `{}` does not fit", output.name)
+                }
             };
-            Some(error_in(output, message).with_note(format!("`{name}` has {} bytes from {:#x}", region.length, region.origin)))
+            Some(
+                error_in(output, message)
+                    .with_note(format!("`{name}` has {} bytes from {:#x}", region.length, region.origin)),
+            )
         });
         errors.collect()
     }
@@ -46,7 +51,8 @@ impl Link<'_> {
         let (name, start) = (output.name, output.address.max(output.load_address));
         let excess = start.saturating_add(output.size).saturating_sub(ADDRESS_SPACE);
         if excess > 0 {
-            let message = format!("section `{name}` at {start:#x} runs {excess} bytes past the end of the address space");
+            let message =
+                format!("section `{name}` at {start:#x} runs {excess} bytes past the end of the address space");
             return Some(error_in(output, message));
         }
         let is_stray = output.region == ANYWHERE && self.layout.regions.len() > 1 && !output.has_address();
@@ -57,7 +63,8 @@ impl Link<'_> {
     fn overlaps(&self) -> Vec<Diagnostic> {
         let occupying = self.layout.in_file().map(|(_, it)| it).filter(|it| it.is_allocated() && it.footprint() > 0);
         let mut running: Vec<(u64, &Output<'_>)> = occupying.map(|output| (output.address, output)).collect();
-        let stored = running.iter().filter(|(_, it)| it.traits.has(Traits::LOADED)).map(|&(_, it)| (it.load_address, it));
+        let stored =
+            running.iter().filter(|(_, it)| it.traits.has(Traits::LOADED)).map(|&(_, it)| (it.load_address, it));
         let errors = overlaps_among(&mut stored.collect::<Vec<_>>(), "is stored");
         let running_errors = overlaps_among(&mut running, "runs");
         // Sections that start at one address are overlays, which take turns.
@@ -72,7 +79,10 @@ fn overlaps_among(sections: &mut [(u64, &Output<'_>)], verb: &str) -> Vec<Diagno
         let end = start + first.size;
         let message = || {
             let (excess, name) = (end.min(next + second.size) - next, second.name);
-            format!("section `{name}`, which {verb} at {next:#x}, overlaps `{}` ({start:#x} to {end:#x}) by {excess} bytes", first.name)
+            format!(
+                "section `{name}`, which {verb} at {next:#x}, overlaps `{}` ({start:#x} to {end:#x}) by {excess} bytes",
+                first.name
+            )
         };
         (next < end).then(|| error_in(second, message()))
     });

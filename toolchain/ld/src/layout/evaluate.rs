@@ -152,7 +152,9 @@ impl<'a> Link<'a> {
             Statement::Check(assertion) => _ = self.evaluate(assertion, scope)?,
             Statement::Move { to, .. } => match self.evaluate(to, scope)? {
                 Value { base: Base::Unknown, .. } => {}
-                Value { base: Base::Number, offset } => return Ok(self.layout.address_of(Value { base: scope.base(), offset })),
+                Value { base: Base::Number, offset } => {
+                    return Ok(self.layout.address_of(Value { base: scope.base(), offset }));
+                }
                 address => return Ok(self.layout.address_of(address)),
             },
         }
@@ -225,7 +227,8 @@ impl<'a> Link<'a> {
                 for (operation, sign, right) in rest {
                     let right = self.evaluate(right, scope)?;
                     let is_known = left.base != Base::Unknown && right.base != Base::Unknown;
-                    left = if is_known { self.binary(*operation, *sign, [left, right], scope)? } else { Value::UNKNOWN };
+                    left =
+                        if is_known { self.binary(*operation, *sign, [left, right], scope)? } else { Value::UNKNOWN };
                 }
                 left
             }

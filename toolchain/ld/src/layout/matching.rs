@@ -49,7 +49,8 @@ fn file_matches(pattern: &str, object: &Object<'_>) -> bool {
 
 fn is_excluded(patterns: &[&str], object: &Object<'_>) -> bool {
     patterns.iter().any(|pattern| {
-        file_matches(pattern, object) || object.archive.into_iter().chain([object.name]).any(|it| wildcard_matches(pattern, it))
+        file_matches(pattern, object)
+            || object.archive.into_iter().chain([object.name]).any(|it| wildcard_matches(pattern, it))
     })
 }
 
@@ -63,7 +64,9 @@ fn init_priority(name: &str) -> Option<i64> {
 impl<'a> Link<'a> {
     pub(crate) fn match_rules(&self) -> Matches<'a> {
         let rules_of = |contents: &'a [Content<'a>]| {
-            contents.iter().filter_map(|it| if let Content::Inputs(rule) = it { Some((rule, Vec::new())) } else { None })
+            contents
+                .iter()
+                .filter_map(|it| if let Content::Inputs(rule) = it { Some((rule, Vec::new())) } else { None })
         };
         let mut by_output: Vec<Vec<_>> =
             self.layout.outputs.iter().map(|output| rules_of(&output.description.contents).collect()).collect();
@@ -112,7 +115,9 @@ impl<'a> Link<'a> {
             let object = &self.objects[self.sections[id].object];
             rule.sort_files.then(|| (object.archive.unwrap_or(object.name), object.name))
         };
-        sorted.sort_by(|&a, &b| order.iter().fold(file(a).cmp(&file(b)), |so_far, &key| so_far.then(self.compare(key, a, b))));
+        sorted.sort_by(|&a, &b| {
+            order.iter().fold(file(a).cmp(&file(b)), |so_far, &key| so_far.then(self.compare(key, a, b)))
+        });
         places.into_iter().zip(sorted).for_each(|(at, section)| matches[at].section = section);
     }
 

@@ -44,7 +44,10 @@ pub enum Part<'a> {
     /// Stands before the inputs that it chose, for the map.
     Rule(&'a Rule<'a>),
     Statement(&'a Statement<'a>),
-    Data { width: u8, value: &'a Expression<'a> },
+    Data {
+        width: u8,
+        value: &'a Expression<'a>,
+    },
     Fill(&'a Fill<'a>),
 }
 

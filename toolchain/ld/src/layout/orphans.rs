@@ -100,10 +100,12 @@ impl<'a> Link<'a> {
         let section = &self.sections[id];
         let allocated = section.traits.has(Traits::ALLOCATED);
         let address = (!allocated).then_some(Expression::Number(0));
-        let description = self.layout.store.orphans.alloc(OutputDescription { address, ..OutputDescription::default() });
+        let description =
+            self.layout.store.orphans.alloc(OutputDescription { address, ..OutputDescription::default() });
 
         let (mut place, mut leader) = (self.layout.steps.len(), None);
-        let mut class = class_of(section).filter(|_| section.name != "COMMON").map(|name| (name, classes.entry(name).or_default()));
+        let mut class =
+            class_of(section).filter(|_| section.name != "COMMON").map(|name| (name, classes.entry(name).or_default()));
         if let Some((name, class)) = &mut class {
             class.leader = class.leader.or_else(|| self.layout.named(name)).or_else(|| self.exactly_like(section));
             leader = class.leader.or_else(|| self.most_like(section));
@@ -127,7 +129,8 @@ impl<'a> Link<'a> {
     fn last_like(&self, section: &Section<'_>, traits: Traits, by_kind: bool) -> Option<OutputId> {
         self.layout.in_order().rfind(|&id| {
             let output = &self.layout.outputs[id];
-            traits_of(output).agrees(section.traits, traits) && !(by_kind && output.exists && output.kind != section.kind)
+            traits_of(output).agrees(section.traits, traits)
+                && !(by_kind && output.exists && output.kind != section.kind)
         })
     }
 
@@ -176,8 +179,11 @@ impl<'a> Link<'a> {
     fn place_after(&self, leader: Option<OutputId>) -> usize {
         let steps = &self.layout.steps;
         let start = leader.map_or(0, |id| self.step_of(id) + 1);
-        let Some(next) = (start..steps.len()).find(|&at| matches!(steps[at], Step::Output(_))) else { return steps.len() };
-        let is_unallocated = |id: OutputId| self.layout.outputs[id].has_inputs && !self.layout.outputs[id].is_allocated();
+        let Some(next) = (start..steps.len()).find(|&at| matches!(steps[at], Step::Output(_))) else {
+            return steps.len();
+        };
+        let is_unallocated =
+            |id: OutputId| self.layout.outputs[id].has_inputs && !self.layout.outputs[id].is_allocated();
         if matches!(steps[next], Step::Output(id) if is_unallocated(id)) {
             return next;
         }

@@ -41,7 +41,8 @@ impl<'a> Link<'a> {
             }
         }
         if let Some(text) = layout.named(".text").map(|id| &mut layout.outputs[id].traits) {
-            *text = text.without(Traits::READ_ONLY) | Traits::READ_ONLY.when(self.options.paging != Paging::WritableText);
+            *text =
+                text.without(Traits::READ_ONLY) | Traits::READ_ONLY.when(self.options.paging != Paging::WritableText);
         }
         // A section that says nothing of where it loads follows the one before it in the same region.
         let order: Vec<OutputId> = layout.in_order().collect();
@@ -55,7 +56,8 @@ impl<'a> Link<'a> {
         let is_thread_local = |id: &OutputId| layout.outputs[*id].traits.has(Traits::THREAD_LOCAL);
         let thread_local: Vec<OutputId> = order.into_iter().filter(is_thread_local).collect();
         if let Some(&first) = thread_local.first() {
-            layout.outputs[first].alignment = thread_local.iter().fold(1, |most, &id| layout.outputs[id].alignment.max(most));
+            layout.outputs[first].alignment =
+                thread_local.iter().fold(1, |most, &id| layout.outputs[id].alignment.max(most));
             layout.thread_data = Some(first);
         }
         Ok(())
@@ -149,7 +151,8 @@ impl<'a> Link<'a> {
         section.fate = Fate::Placed(id);
 
         // The old lists of constructors and destructors run in the opposite direction to the arrays.
-        let old_list = [(".init_array", ".ctors"), (".fini_array", ".dtors")].into_iter().find(|it| it.0 == output.name);
+        let old_list =
+            [(".init_array", ".ctors"), (".fini_array", ".dtors")].into_iter().find(|it| it.0 == output.name);
         if old_list.is_some_and(|(_, name)| section.name.starts_with(name))
             && section.relocations.iter().all(|it| it.kind == abi::R_RISCV_32)
         {
@@ -163,7 +166,10 @@ impl<'a> Link<'a> {
     /// Defines, or brings up to date, the symbols that mark the ends of sections named like C identifiers.
     pub(super) fn define_bounds(&mut self, bounds: &[(GlobalId, OutputId, bool)]) {
         for &(id, output, is_end) in bounds {
-            let value = Value { base: Base::Section(output), offset: if is_end { self.layout.outputs[output].size } else { 0 } };
+            let value = Value {
+                base: Base::Section(output),
+                offset: if is_end { self.layout.outputs[output].size } else { 0 },
+            };
             if self.globals[id].script.is_none_or(|script| script.by.is_none()) {
                 self.globals[id].script = Some(ScriptValue { value, by: None, round: 0, alias_of: None });
             }

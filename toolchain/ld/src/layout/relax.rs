@@ -49,7 +49,8 @@ impl Link<'_> {
     /// Returns whether another pass may find more.
     pub(super) fn relax(&mut self, id: SectionId, relaxation: Relaxation) -> Result<bool> {
         let section = &self.sections[id];
-        let Some(start) = self.section_address(id).filter(|_| !section.aligned && !section.relocations.is_empty()) else {
+        let Some(start) = self.section_address(id).filter(|_| !section.aligned && !section.relocations.is_empty())
+        else {
             return Ok(false);
         };
         let mut relocations = std::mem::take(&mut self.sections[id].relocations);
@@ -90,7 +91,9 @@ impl Link<'_> {
         };
         for relocation in relocations {
             match (relocation.form, relocation.kind) {
-                (Form::Fixed | Form::Relaxable, R_RISCV_PCREL_LO12_I | R_RISCV_PCREL_LO12_S) => pass.follow_auipc(relocation),
+                (Form::Fixed | Form::Relaxable, R_RISCV_PCREL_LO12_I | R_RISCV_PCREL_LO12_S) => {
+                    pass.follow_auipc(relocation)
+                }
                 (Form::Relaxable, _) => pass.shorten(relocation),
                 _ => {}
             }

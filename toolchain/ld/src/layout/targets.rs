@@ -11,9 +11,16 @@ pub const GLOBAL_POINTER: &str = "__global_pointer$";
 #[derive(Clone, Copy)]
 pub enum Target {
     /// The address has 64 bits, so that a negative addend does not wrap to the top of memory.
-    At { address: u64, output: Option<OutputId>, input: Option<SectionId> },
+    At {
+        address: u64,
+        output: Option<OutputId>,
+        input: Option<SectionId>,
+    },
     /// In a section that is not in the output.
-    Removed { section: SectionId, offset: u32 },
+    Removed {
+        section: SectionId,
+        offset: u32,
+    },
     Undefined,
 }
 
@@ -60,7 +67,11 @@ impl Link<'_> {
     #[inline]
     fn defined_target(&self, symbol: &Symbol, mut addend: i32) -> Target {
         let Home::Section(home) = symbol.home else {
-            return Target::At { address: u64::from(symbol.value).wrapping_add(addend as u64), output: None, input: None };
+            return Target::At {
+                address: u64::from(symbol.value).wrapping_add(addend as u64),
+                output: None,
+                input: None,
+            };
         };
         let section = &self.sections[home as usize];
         let (id, offset) = if section.pieces.is_empty() {

@@ -98,7 +98,8 @@ impl<'a> Link<'a> {
     }
 
     fn file_offsets(&self, segments: &[Segment<'_>], outputs: &[OutputId]) -> Result<Offsets> {
-        let mut offsets = Offsets { of_output: vec![None; self.layout.outputs.len()], end: headers_size(segments.len()) };
+        let mut offsets =
+            Offsets { of_output: vec![None; self.layout.outputs.len()], end: headers_size(segments.len()) };
         let put = |offsets: &mut Offsets, id: OutputId, offset: u64| {
             let output = &self.layout.outputs[id];
             offsets.of_output[id] = Some(offset);
@@ -109,14 +110,18 @@ impl<'a> Link<'a> {
                 return Ok(());
             }
             let (name, address, limit) = (output.name, output.load_address, MAX_FILE_SIZE >> 20);
-            Err(Diagnostic::error(format!("with section `{name}` at {address:#x}, the output would be larger than {limit} MiB")))
+            Err(Diagnostic::error(format!(
+                "with section `{name}` at {address:#x}, the output would be larger than {limit} MiB"
+            )))
         };
         let mut loads: Vec<&Segment<'_>> = segments.iter().filter(|segment| segment.kind == abi::PT_LOAD).collect();
         loads.sort_by_key(|segment| segment.headers_from.is_none());
         for segment in loads {
             let Some(first) = segment.sections.first().map(|&id| &self.layout.outputs[id]) else { continue };
             let start = offsets.end + first.address.wrapping_sub(offsets.end) % self.alignment_of(segment);
-            if let Some(name) = segment.name.filter(|_| segment.headers_from.is_some_and(|from| start - from > first.address)) {
+            if let Some(name) =
+                segment.name.filter(|_| segment.headers_from.is_some_and(|from| start - from > first.address))
+            {
                 return Err(name.error(format!("there is no room for the headers below section `{}`", first.name)));
             }
             for &id in &segment.sections {
@@ -187,7 +192,9 @@ impl<'a> Link<'a> {
                     self.sections[input].copy_to(bytes);
                     self.relocate(input, bytes, problems)?;
                 }
-                Part::Data { width, .. } => rest[..width.into()].copy_from_slice(&item.value.to_le_bytes()[..width.into()]),
+                Part::Data { width, .. } => {
+                    rest[..width.into()].copy_from_slice(&item.value.to_le_bytes()[..width.into()])
+                }
                 Part::Fill(Fill::Bytes(bytes)) => fill.clone_from(bytes),
                 Part::Fill(Fill::Word(_)) => fill = (item.value as u32).to_be_bytes().to_vec(),
                 Part::Rule(_) | Part::Statement(_) => {}
@@ -208,7 +215,11 @@ impl<'a> Link<'a> {
         let mut headers: Vec<SectionHeader> = Vec::new();
         for (&id, output) in outputs.iter().map(|id| (id, &self.layout.outputs[*id])) {
             let sh_offset = offsets.of_output[id].unwrap_or(0).min(offsets.end);
-            headers.push(SectionHeader { sh_name: names.add(output.name.as_bytes()), sh_offset, ..self.section_header(output) });
+            headers.push(SectionHeader {
+                sh_name: names.add(output.name.as_bytes()),
+                sh_offset,
+                ..self.section_header(output)
+            });
         }
         let mut append = |header: SectionHeader, bytes: &[u8]| {
             file.resize(file.len().next_multiple_of(4), 0);
@@ -219,13 +230,17 @@ impl<'a> Link<'a> {
             let table = self.symbol_table(outputs)?;
             let header = encoder().symtab_section_header(outputs.len() as u32 + 2, table.locals);
             append(SectionHeader { sh_name: names.add(b".symtab"), ..header }, &table.entries);
-            append(SectionHeader { sh_name: names.add(b".strtab"), ..encoder().strtab_section_header() }, &table.names.0);
+            append(
+                SectionHeader { sh_name: names.add(b".strtab"), ..encoder().strtab_section_header() },
+                &table.names.0,
+            );
         }
         append(SectionHeader { sh_name: names.add(b".shstrtab"), ..encoder().strtab_section_header() }, &names.0);
 
         file.resize(file.len().next_multiple_of(4), 0);
         let (e_shoff, last) = (file.len() as u64, headers.len() as u32);
-        let layout = FileHeaderLayout { e_phoff: 0, segment_num: 0, e_shoff, section_num: last + 1, shstrtab_index: last };
+        let layout =
+            FileHeaderLayout { e_phoff: 0, segment_num: 0, e_shoff, section_num: last + 1, shstrtab_index: last };
         encoder().null_section_header(file, &layout);
         headers.iter().for_each(|header| encoder().section_header(file, header));
         Ok(layout)
@@ -237,7 +252,8 @@ impl<'a> Link<'a> {
             | has(Traits::CODE, abi::SHF_EXECINSTR)
             | has(Traits::THREAD_LOCAL, abi::SHF_TLS)
             | has(Traits::READ_ONLY, abi::SHF_WRITE) ^ abi::SHF_WRITE;
-        let merging = |id: usize| (self.sections[id].flags & (abi::SHF_MERGE | abi::SHF_STRINGS), self.sections[id].entry_size);
+        let merging =
+            |id: usize| (self.sections[id].flags & (abi::SHF_MERGE | abi::SHF_STRINGS), self.sections[id].entry_size);
         let shared = output.inputs().map(merging).reduce(|all, next| if all == next { all } else { (0, 0) });
         let (merge_flags, entry_size) = shared.unwrap_or_default();
         flags |= merge_flags;

@@ -34,7 +34,11 @@ impl<'a> Link<'a> {
     pub(crate) fn memory_usage(&self) -> String {
         let rows = self.layout.regions.iter().filter_map(|region| {
             let (name, used) = (region.description?.name.text(), region.current.wrapping_sub(region.origin));
-            let share = if region.length == 0 { String::new() } else { format!("    {:6.2}%", used as f64 * 100.0 / region.length as f64) };
+            let share = if region.length == 0 {
+                String::new()
+            } else {
+                format!("    {:6.2}%", used as f64 * 100.0 / region.length as f64)
+            };
             Some(format!("{name:>16}: {}{}{share}\n", with_unit(used), with_unit(region.length)))
         });
         format!("Memory region         Used Size  Region Size  %age Used\n{}", rows.collect::<String>())
@@ -43,7 +47,8 @@ impl<'a> Link<'a> {
     pub(crate) fn map(&self) -> String {
         let mut out = String::new();
         // Writing to a string cannot fail.
-        let _ = self.map_inputs(&mut out).and_then(|()| self.map_regions(&mut out)).and_then(|()| self.map_steps(&mut out));
+        let _ =
+            self.map_inputs(&mut out).and_then(|()| self.map_regions(&mut out)).and_then(|()| self.map_steps(&mut out));
         out
     }
 
@@ -55,12 +60,15 @@ impl<'a> Link<'a> {
         for member in members {
             pad(out, &member.to_string(), 30)?;
             match member.wanted_for.map(|id| &self.globals[id]) {
-                Some(global) if let Some(by) = global.first_needed_by => writeln!(out, "{} ({})", self.objects[by], global.name)?,
+                Some(global) if let Some(by) = global.first_needed_by => {
+                    writeln!(out, "{} ({})", self.objects[by], global.name)?
+                }
                 Some(global) => writeln!(out, "({})", global.name)?,
                 None => writeln!(out, "(--whole-archive)")?,
             }
         }
-        let mut discarded = self.sections.iter().filter(|it| matches!(it.fate, Fate::Discarded | Fate::Duplicate)).peekable();
+        let mut discarded =
+            self.sections.iter().filter(|it| matches!(it.fate, Fate::Discarded | Fate::Duplicate)).peekable();
         if discarded.peek().is_some() {
             out.push_str("\nDiscarded input sections\n\n");
         }

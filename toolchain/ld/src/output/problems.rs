@@ -38,14 +38,16 @@ impl Link<'_> {
         let mut errors: Vec<Diagnostic> = Vec::new();
         let mut undefined = FxHashMap::<_, usize>::default();
         for problem in problems {
-            let global = self.symbol(self.referent(&problem)).global.filter(|_| matches!(problem.cause, Cause::Undefined));
+            let global =
+                self.symbol(self.referent(&problem)).global.filter(|_| matches!(problem.cause, Cause::Undefined));
             let is_full = errors.len() > MAX_ERRORS;
             match global.and_then(|id| undefined.get(&id)).map(|&index| &mut errors[index]) {
                 Some(error) if error.related.len() + 1 < MAX_REFERENCES => {
                     // The two halves of an address are one reference.
                     let (user, place) = self.locate(&problem, &elf, lines.as_ref());
                     let note = Diagnostic::note(format!("also wanted by {user}")).at(place);
-                    if !error.related.contains(&note) && !(error.place == note.place && error.message.ends_with(&user)) {
+                    if !error.related.contains(&note) && !(error.place == note.place && error.message.ends_with(&user))
+                    {
                         error.related.push(note);
                     }
                 }
@@ -75,12 +77,19 @@ impl Link<'_> {
         };
         match problem.cause {
             Cause::Undefined => format!("undefined reference to `{name}`, wanted by {user}"),
-            Cause::Removed(home) => format!("`{name}` is wanted by {user}, but lies in {}, which is discarded", self.describe(home)),
+            Cause::Removed(home) => {
+                format!("`{name}` is wanted by {user}, but lies in {}, which is discarded", self.describe(home))
+            }
             Cause::OutOfRange { value, field } if value % field.step != 0 => {
-                format!("`{name}` is {value} bytes from {user}, and the instruction there needs a multiple of {}", field.step)
+                format!(
+                    "`{name}` is {value} bytes from {user}, and the instruction there needs a multiple of {}",
+                    field.step
+                )
             }
             Cause::OutOfRange { value, field: Field { least, greatest, .. } } => {
-                format!("`{name}` is out of range for {user}: the distance is {value} bytes, and the instruction reaches {least} to {greatest}")
+                format!(
+                    "`{name}` is out of range for {user}: the distance is {value} bytes, and the instruction reaches {least} to {greatest}"
+                )
             }
             Cause::Other(problem) => format!("{problem}: `{name}` in {user}"),
         }

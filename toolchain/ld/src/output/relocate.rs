@@ -36,7 +36,9 @@ impl Link<'_> {
         let object = &self.objects[section.object];
         let relocations = match section.traits.has(Traits::ALLOCATED) {
             true => Cow::Borrowed(&section.relocations[..]),
-            false => relocation::read(section, object.symbols.len()).map_err(|it| it.in_file(object.to_string()))?.into(),
+            false => {
+                relocation::read(section, object.symbols.len()).map_err(|it| it.in_file(object.to_string()))?.into()
+            }
         };
         let start = self.section_address(id).unwrap_or(0);
         let global_pointer = self.named_target(GLOBAL_POINTER).address();
@@ -190,8 +192,12 @@ impl Patcher<'_, '_> {
     fn auipc_distance(&self, relocation: &Relocation) -> Result<u64, Cause> {
         let target = match relocation.kind {
             R_RISCV_PCREL_HI20 => self.value(relocation)?,
-            _ if relocation.addend != 0 => return Err(Cause::Other("a reference through the GOT cannot have an addend")),
-            _ => self.link.got_slot(self.section.object, relocation).ok_or(Cause::Other("the script discards `.got`"))?,
+            _ if relocation.addend != 0 => {
+                return Err(Cause::Other("a reference through the GOT cannot have an addend"));
+            }
+            _ => {
+                self.link.got_slot(self.section.object, relocation).ok_or(Cause::Other("the script discards `.got`"))?
+            }
         };
         Ok(target.wrapping_sub(self.start + u64::from(self.section.shifted(relocation.offset))))
     }
@@ -200,9 +206,13 @@ impl Patcher<'_, '_> {
     fn paired_distance(&self, low: &Relocation) -> Result<Option<u64>, Cause> {
         let label = self.link.symbol(self.reference(low)).value;
         let at_label = self.relocations[self.relocations.partition_point(|it| it.offset < label)..].iter();
-        let is_auipc = |it: &&Relocation| matches!(it.kind, R_RISCV_GOT_HI20..=R_RISCV_PCREL_HI20) && it.form != Form::Removed;
+        let is_auipc =
+            |it: &&Relocation| matches!(it.kind, R_RISCV_GOT_HI20..=R_RISCV_PCREL_HI20) && it.form != Form::Removed;
         let auipc = at_label.take_while(|it| it.offset == label).find(is_auipc);
-        let is_here = self.link.home_of(self.reference(low)).is_some_and(|id| std::ptr::eq(&self.link.sections[id], self.section));
+        let is_here = self
+            .link
+            .home_of(self.reference(low))
+            .is_some_and(|id| std::ptr::eq(&self.link.sections[id], self.section));
         let auipc = auipc.filter(|_| is_here).ok_or(Cause::Other("`%pcrel_lo` names no label of a `%pcrel_hi`"))?;
         let Ok(distance) = self.auipc_distance(auipc) else { return Ok(None) };
         let with_addend = distance.wrapping_add(low.addend as u64);
@@ -225,8 +235,12 @@ impl Patcher<'_, '_> {
                 Some(gp) => from_register(GP, value.wrapping_sub(gp))?,
                 None => from_register(ZERO, value)?,
             },
-            Form::Jump => checked(&JUMP, distance).map(|to| edit::<4>(place, |_| JUMP.set(RD.set(JAL, link_register()), to)))?,
-            Form::JumpNearZero => checked(&IMM, value).map(|to| edit::<4>(place, |_| IMM.set(RD.set(JALR, link_register()), to)))?,
+            Form::Jump => {
+                checked(&JUMP, distance).map(|to| edit::<4>(place, |_| JUMP.set(RD.set(JAL, link_register()), to)))?
+            }
+            Form::JumpNearZero => {
+                checked(&IMM, value).map(|to| edit::<4>(place, |_| IMM.set(RD.set(JALR, link_register()), to)))?
+            }
             Form::CompressedJump => {
                 let opcode = if link_register() == ZERO { C_J } else { C_JAL };
                 checked(&C_JUMP, distance).map(|to| edit::<2>(place, |_| C_JUMP.set(opcode, to)))?;

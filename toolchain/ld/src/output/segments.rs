@@ -66,7 +66,12 @@ impl<'a> Link<'a> {
         sections.sort_by_key(|&id| {
             let output = &self.layout.outputs[id];
             let is_stored = output.traits.has(Traits::LOADED);
-            (output.load_address, output.address, !is_stored && output.footprint() > 0, if is_stored { output.size } else { 0 })
+            (
+                output.load_address,
+                output.address,
+                !is_stored && output.footprint() > 0,
+                if is_stored { output.size } else { 0 },
+            )
         });
     }
 
@@ -79,7 +84,9 @@ impl<'a> Link<'a> {
         for id in sections {
             let output = &self.layout.outputs[id];
             match segments.last_mut() {
-                Some(segment) if last.is_some_and(|last| self.may_follow(last, output, writable)) => segment.sections.push(id),
+                Some(segment) if last.is_some_and(|last| self.may_follow(last, output, writable)) => {
+                    segment.sections.push(id)
+                }
                 _ => {
                     segments.push(Segment::new(abi::PT_LOAD, vec![id]));
                     writable = false;
@@ -95,8 +102,10 @@ impl<'a> Link<'a> {
         let adjoin = |(_, a): &(_, &Output<'_>), (_, b): &(_, &Output<'_>)| {
             a.alignment == b.alignment && a.load_address.wrapping_add(a.size) == b.load_address
         };
-        segments.extend(notes.chunk_by(adjoin).map(|run| Segment::new(abi::PT_NOTE, run.iter().map(|it| it.0).collect())));
-        let thread_local: Vec<_> = allocated().filter(|it| it.1.traits.has(Traits::THREAD_LOCAL)).map(|it| it.0).collect();
+        segments
+            .extend(notes.chunk_by(adjoin).map(|run| Segment::new(abi::PT_NOTE, run.iter().map(|it| it.0).collect())));
+        let thread_local: Vec<_> =
+            allocated().filter(|it| it.1.traits.has(Traits::THREAD_LOCAL)).map(|it| it.0).collect();
         if !thread_local.is_empty() {
             segments.push(Segment { flags: Some(abi::PF_R), ..Segment::new(abi::PT_TLS, thread_local) });
         }
@@ -151,7 +160,8 @@ impl<'a> Link<'a> {
             }
             for name in names.iter().filter(|name| name.text() != "NONE") {
                 let index = by_name.get(name.text());
-                let segment = &mut segments[*index.ok_or_else(|| name.error(format!("`PHDRS` has no segment `{}`", name.text())))?];
+                let segment = &mut segments
+                    [*index.ok_or_else(|| name.error(format!("`PHDRS` has no segment `{}`", name.text())))?];
                 if output.is_in_file() && (output.is_allocated() || segment.kind != abi::PT_LOAD) {
                     segment.sections.push(id);
                 }

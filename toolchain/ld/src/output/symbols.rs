@@ -87,7 +87,15 @@ impl Link<'_> {
     pub(super) fn symbol_table(&self, outputs: &[OutputId]) -> Result<SymbolTable> {
         let mut table = SymbolTable { indices: vec![0; self.layout.outputs.len()], count: 1, ..SymbolTable::default() };
         encoder().null_symbol(&mut table.entries);
-        let blank = Entry { name: b"", address: 0, size: 0, kind: abi::STT_FILE, binding: abi::STB_LOCAL, other: 0, section: None };
+        let blank = Entry {
+            name: b"",
+            address: 0,
+            size: 0,
+            kind: abi::STT_FILE,
+            binding: abi::STB_LOCAL,
+            other: 0,
+            section: None,
+        };
         for (index, &id) in (1..).zip(outputs) {
             let output = &self.layout.outputs[id];
             table.indices[id] = index;
@@ -107,7 +115,9 @@ impl Link<'_> {
                 } else if symbol.kind == abi::STT_SECTION || symbol.home == Home::Undefined || is_temporary(name) {
                     continue;
                 }
-                let Some(entry) = self.entry_for(name, Some(symbol), self.target(SymbolRef { object, index }, 0), &table) else {
+                let Some(entry) =
+                    self.entry_for(name, Some(symbol), self.target(SymbolRef { object, index }, 0), &table)
+                else {
                     continue;
                 };
                 if let Some(name) = file_name.take() {
@@ -124,11 +134,23 @@ impl Link<'_> {
         Ok(table)
     }
 
-    fn entry_for<'n>(&self, name: &'n [u8], symbol: Option<&Symbol>, target: Target, table: &SymbolTable) -> Option<Entry<'n>> {
+    fn entry_for<'n>(
+        &self,
+        name: &'n [u8],
+        symbol: Option<&Symbol>,
+        target: Target,
+        table: &SymbolTable,
+    ) -> Option<Entry<'n>> {
         let Target::At { address, output, .. } = target else { return None };
-        let section = output.and_then(|id| Some(table.indices[id]).filter(|&it| it != 0).or(table.section_near(address)));
+        let section =
+            output.and_then(|id| Some(table.indices[id]).filter(|&it| it != 0).or(table.section_near(address)));
         let (size, kind, binding, other) = symbol.map_or((0, abi::STT_NOTYPE, abi::STB_GLOBAL, 0), |symbol| {
-            (self.size_of(symbol), if symbol.kind == abi::STT_COMMON { abi::STT_OBJECT } else { symbol.kind }, symbol.binding, symbol.other)
+            (
+                self.size_of(symbol),
+                if symbol.kind == abi::STT_COMMON { abi::STT_OBJECT } else { symbol.kind },
+                symbol.binding,
+                symbol.other,
+            )
         });
         let address = if kind == abi::STT_TLS { self.thread_offset(address) } else { address };
         Some(Entry { name, address, size, kind, binding, other, section })

@@ -34,7 +34,9 @@ impl<'a> Parser<'a, '_> {
         match keyword.text() {
             "SECTIONS" => self.in_braces(&mut |it| it.sections_item().map(|item| commands.push(item)))?,
             "MEMORY" => self.in_braces(&mut |it| it.region().map(|region| commands.push(Command::Region(region))))?,
-            "PHDRS" => self.in_braces(&mut |it| it.segment().map(|segment| commands.push(Command::Segment(segment))))?,
+            "PHDRS" => {
+                self.in_braces(&mut |it| it.segment().map(|segment| commands.push(Command::Segment(segment))))?
+            }
             "ENTRY" => commands.push(Command::Entry(file_name(self)?)),
             "STARTUP" => commands.push(Command::Startup(file_name(self)?)),
             "OUTPUT" => commands.push(Command::OutputName(file_name(self)?)),
@@ -124,7 +126,8 @@ impl<'a> Parser<'a, '_> {
 
     fn segment_kind(&mut self) -> Result<u32> {
         let mut known = (abi::PT_NULL..=abi::PT_TLS).chain(abi::PT_GNU_EH_FRAME..=abi::PT_GNU_PROPERTY);
-        if let Some(kind) = known.find(|&kind| elf::to_str::p_type_to_str(kind).is_some_and(|it| self.eat_keyword(it))) {
+        if let Some(kind) = known.find(|&kind| elf::to_str::p_type_to_str(kind).is_some_and(|it| self.eat_keyword(it)))
+        {
             return Ok(kind);
         }
         let number = self.attempt(|it| match it.expression() {

@@ -41,11 +41,17 @@ impl<'a> Parser<'a, '_> {
         if self.peek(in_symbol) == "ASSERT" {
             return Ok(Some(Statement::Check(self.primary()?)));
         }
-        for (keyword, provide, hidden) in [("PROVIDE", true, false), ("PROVIDE_HIDDEN", true, true), ("HIDDEN", false, true)]
+        for (keyword, provide, hidden) in
+            [("PROVIDE", true, false), ("PROVIDE_HIDDEN", true, true), ("HIDDEN", false, true)]
         {
             match self.call(keyword, |it| it.assignment()?.ok_or_else(|| it.expected("an assignment")))? {
                 Some(Statement::Assign(plain)) => {
-                    return Ok(Some(Statement::Assign(Assignment { provide, hidden, text: self.since(start), ..plain })));
+                    return Ok(Some(Statement::Assign(Assignment {
+                        provide,
+                        hidden,
+                        text: self.since(start),
+                        ..plain
+                    })));
                 }
                 Some(_) => return Err(self.since(start).error(format!("`{keyword}` is for symbols, not `.`"))),
                 None => {}
@@ -127,7 +133,9 @@ impl<'a> Parser<'a, '_> {
                 Err(word.error(format!("`{text}` is not a number that fits 64 bits")))
             }
             "SIZEOF_HEADERS" | "sizeof_headers" => Ok(Expression::SizeOfHeaders),
-            _ if self.rest().starts_with('(') && !self.sees_output_type() => self.in_parentheses(|it| it.function(word)),
+            _ if self.rest().starts_with('(') && !self.sees_output_type() => {
+                self.in_parentheses(|it| it.function(word))
+            }
             _ => Ok(reference(word)),
         }
     }
@@ -190,7 +198,8 @@ fn number(text: &str) -> Option<u64> {
         return None;
     }
     let text = text.to_ascii_lowercase();
-    let scaled = [('k', 1 << 10), ('m', 1 << 20)].into_iter().find_map(|(unit, by)| Some((text.strip_suffix(unit)?, by)));
+    let scaled =
+        [('k', 1 << 10), ('m', 1 << 20)].into_iter().find_map(|(unit, by)| Some((text.strip_suffix(unit)?, by)));
     let (text, scale) = scaled.unwrap_or((&text, 1));
     let prefixed = text.strip_prefix("0x").or(text.strip_prefix('$')).map(|digits| (digits, 16));
     let suffixed = || {

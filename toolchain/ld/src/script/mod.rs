@@ -58,7 +58,10 @@ pub enum Command<'a> {
 /// What may stand both inside and outside an output section.
 pub enum Statement<'a> {
     Assign(Assignment<'a>),
-    Move { dot: Span<'a>, to: Expression<'a> },
+    Move {
+        dot: Span<'a>,
+        to: Expression<'a>,
+    },
     /// An `ASSERT`, which is an expression.
     Check(Expression<'a>),
 }
@@ -169,7 +172,11 @@ pub enum Expression<'a> {
     SizeOfHeaders,
     PageSize,
     SegmentStart(Span<'a>, Box<Expression<'a>>),
-    Assert { keyword: Span<'a>, condition: Box<Expression<'a>>, message: &'a str },
+    Assert {
+        keyword: Span<'a>,
+        condition: Box<Expression<'a>>,
+        message: &'a str,
+    },
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -117,7 +117,11 @@ impl<'a, 'i> Parser<'a, 'i> {
         }
         let found = self.next_bytes(self.peek(in_symbol).len().max(next.len_utf8()));
         let error = found.error(format!("expected {what}, not `{}`", found.text().escape_debug()));
-        if self.rest().starts_with("//") { error.with_note("a script's comments are written `/* ... */`") } else { error }
+        if self.rest().starts_with("//") {
+            error.with_note("a script's comments are written `/* ... */`")
+        } else {
+            error
+        }
     }
 
     /// The result of `parse`, or none, with nothing taken.

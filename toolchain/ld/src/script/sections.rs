@@ -44,7 +44,9 @@ impl<'a> Parser<'a, '_> {
         }
         let name = self.word(in_section_name, "an output section or an assignment")?;
         if name.text() == "OVERLAY" {
-            return Err(name.error("`OVERLAY` is not supported").with_note("give each section an address and `AT(...)`"));
+            return Err(name
+                .error("`OVERLAY` is not supported")
+                .with_note("give each section an address and `AT(...)`"));
         }
         let mut output = OutputDescription { name: Some(name), ..OutputDescription::default() };
         self.output_head(&mut output)?;
@@ -119,8 +121,10 @@ impl<'a> Parser<'a, '_> {
     fn fill(&mut self) -> Result<Fill<'a>> {
         let word = self.peek(in_symbol);
         let digits = word.strip_prefix("0x").or(word.strip_prefix("0X")).unwrap_or_default();
-        let digits: Vec<u8> = digits.chars().map(|c| Some(c.to_digit(16)? as u8)).collect::<Option<_>>().unwrap_or_default();
-        let bytes: Vec<u8> = digits.rchunks(2).rev().map(|pair| pair.iter().fold(0, |byte, it| byte << 4 | it)).collect();
+        let digits: Vec<u8> =
+            digits.chars().map(|c| Some(c.to_digit(16)? as u8)).collect::<Option<_>>().unwrap_or_default();
+        let bytes: Vec<u8> =
+            digits.rchunks(2).rev().map(|pair| pair.iter().fold(0, |byte, it| byte << 4 | it)).collect();
         if bytes.len() > size_of::<u64>() {
             self.advance(word.len());
             return Ok(Fill::Bytes(bytes));
@@ -170,7 +174,16 @@ impl<'a> Parser<'a, '_> {
             patterns.push(Pattern { name: "*", ..Pattern::default() });
         }
         let (excluded_files, sort_files) = (of_files.excluded_files, !of_files.order.is_empty());
-        Ok(Rule { file, excluded_files, sort_files, patterns, keep: false, with_flags, without_flags, text: self.since(start) })
+        Ok(Rule {
+            file,
+            excluded_files,
+            sort_files,
+            patterns,
+            keep: false,
+            with_flags,
+            without_flags,
+            text: self.since(start),
+        })
     }
 
     /// Returns the name, and notes in `pattern` the sorting and exclusions around it.
