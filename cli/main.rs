@@ -1,6 +1,7 @@
 //! The `tickrv` command: one module a subcommand. All printing and exiting happens in this package.
 
 mod build;
+mod extensions;
 mod files;
 mod image;
 mod model;

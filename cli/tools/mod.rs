@@ -5,6 +5,7 @@
 
 mod ar;
 mod arguments;
+mod r#as;
 mod ld;
 mod nm;
 mod objcopy;
@@ -30,6 +31,7 @@ struct Entry {
 }
 
 const TOOLS: &[Entry] = &[
+    Entry { name: "as", aliases: &[], help: r#as::HELP, main: r#as::main },
     Entry { name: "ld", aliases: &["ld.bfd"], help: ld::HELP, main: ld::main },
     Entry { name: "ar", aliases: &[], help: ar::HELP, main: ar::main },
     Entry { name: "ranlib", aliases: &[], help: ar::RANLIB_HELP, main: ar::ranlib },

@@ -2,7 +2,7 @@
 
 use std::fmt::{self, Write};
 
-use crate::{Decoded, Isa, Operand, OperandKind, Piece, Syntax, register};
+use crate::{Decoded, InstructionId, Isa, Operand, OperandKind, Piece, Syntax, register};
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Style {
@@ -10,6 +10,8 @@ pub struct Style {
     pub no_aliases: bool,
     /// `x10` in place of `a0`.
     pub numeric: bool,
+    /// `add a0,a0,1` in place of `addi a0,a0,1`, as GNU's version 2.40 has it.
+    pub bare_immediates: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -30,12 +32,42 @@ impl fmt::Display for Disassembly {
 
 impl Isa {
     pub fn disassemble(&self, decoded: &Decoded, pc: u32, style: Style) -> Disassembly {
-        let decoded = if style.no_aliases { *decoded } else { self.expand(decoded) };
-        let mut printed = self.aliases.iter().filter(|alias| alias.printed && !style.no_aliases);
-        let (syntax, values) = printed
-            .find_map(|alias| Some((&alias.syntax, alias.template.unapply(&alias.syntax, &decoded)?)))
-            .unwrap_or((&self.instruction(decoded.id).syntax, decoded.operands));
-        self.write_syntax(syntax, &values, pc, style)
+        let written = &self.instruction(decoded.id).syntax;
+        let mut long = self.expand(decoded);
+        if style.no_aliases || self.is_hint(written, &long) {
+            return self.write_syntax(written, &decoded.operands, pc, style);
+        }
+        // `c.mv` is described as an `add`, but `mv` as an `addi`.
+        if written.mnemonic == "c.mv" {
+            let [rd, _, source, ..] = long.operands;
+            long.id = self.instruction_named("addi").unwrap_or(long.id);
+            long.operands = [rd, source, 0, 0, 0, 0];
+        }
+        let printed = self.aliases.iter().filter(|alias| alias.template.id == long.id && alias.printed);
+        let fitting = printed.filter_map(|alias| Some((&alias.syntax, alias.template.unapply(&alias.syntax, &long)?)));
+        let free_bits = |syntax: &Syntax| syntax.operands.iter().map(|operand| operand.width()).sum::<u32>();
+        let best = fitting.min_by_key(|(syntax, _)| free_bits(syntax));
+        let (syntax, values) = best.unwrap_or((&self.instruction(long.id).syntax, long.operands));
+        let mut text = self.write_syntax(syntax, &values, pc, style);
+        if style.bare_immediates && self.has_shorthand_without_i(syntax, long.id) {
+            text.mnemonic.pop();
+        }
+        text
+    }
+
+    /// Whether it is one of C's hints, which keep their own names: their long forms would assemble to other bits.
+    fn is_hint(&self, written: &Syntax, long: &Decoded) -> bool {
+        let [rd, _, last, ..] = long.operands;
+        match written.mnemonic.as_str() {
+            "c.li" | "c.lui" | "c.mv" | "c.add" => rd == 0,
+            "c.addi" | "c.slli" | "c.srli" | "c.srai" => rd == 0 || last == 0,
+            _ => false,
+        }
+    }
+
+    fn has_shorthand_without_i(&self, syntax: &Syntax, id: InstructionId) -> bool {
+        let Some(bare) = syntax.mnemonic.strip_suffix('i').filter(|&bare| bare != "slt") else { return false };
+        self.aliases.iter().any(|alias| alias.template.id == id && alias.syntax.mnemonic == bare)
     }
 
     fn write_syntax(&self, syntax: &Syntax, values: &[u32], pc: u32, style: Style) -> Disassembly {

@@ -9,6 +9,7 @@ mod body;
 mod class;
 mod disassemble;
 mod evaluate;
+mod foreign;
 mod formula;
 mod instruction;
 mod operand;

@@ -1,0 +1,136 @@
+//! Instructions: matching a statement with a described syntax, and emitting what it means.
+
+mod branch;
+mod compress;
+mod forms;
+mod operands;
+mod pseudo;
+mod raw;
+
+use object::elf::{self, RelocationType};
+use tickrv_isa::{Decoded, Instruction, InstructionId, MAX_OPERANDS, OperandKind, length_of};
+
+use crate::Fallible;
+use crate::assembler::Assembler;
+use crate::expression::Value;
+use crate::sections::{Content, FixupKind, Variable};
+use crate::source::{Cursor, shown};
+pub use branch::Branch;
+use compress::Compression;
+use forms::Form;
+pub use forms::Forms;
+pub use operands::out_of_range;
+use operands::{Mismatch, Operands};
+
+/// Whether the linker may remove or shorten an instruction with this relocation.
+fn can_shrink(relocation: RelocationType) -> bool {
+    use elf::*;
+    matches!(relocation, R_RISCV_CALL_PLT | R_RISCV_HI20 | R_RISCV_PCREL_HI20 | R_RISCV_TPREL_HI20 | R_RISCV_TPREL_ADD)
+}
+
+impl Assembler<'_> {
+    pub fn instruction(&mut self, mnemonic: &[u8], cursor: &mut Cursor) -> Fallible {
+        let forms = self.forms;
+        let entry = forms.entry(mnemonic).ok_or_else(|| format!("unknown instruction `{}`", shown(mnemonic)))?;
+        let mut closest: Option<Mismatch> = None;
+        let enabled = self.arch().enabled;
+        for form in entry.forms.iter().filter(|form| enabled.includes(forms.isa.instruction(form.id).needs)) {
+            match self.operands(form.syntax, *cursor) {
+                Ok(operands) => {
+                    cursor.take_rest();
+                    return self.emit_form(form, operands);
+                }
+                Err(mismatch) => closest = Some(mismatch.or_closer(closest)),
+            }
+        }
+        if let Some(pseudo) = entry.pseudo {
+            match self.pseudo(pseudo, cursor) {
+                Ok(outcome) => return outcome,
+                Err(mismatch) => closest = Some(mismatch.or_closer(closest)),
+            }
+        }
+        Err(match closest {
+            Some(mismatch) => mismatch.message(self),
+            None => self.missing_extensions(mnemonic, entry.forms[0].id),
+        })
+    }
+
+    fn is_enabled(&self, id: InstructionId) -> bool {
+        self.arch().enabled.includes(self.forms.isa.instruction(id).needs)
+    }
+
+    fn missing_extensions(&self, mnemonic: &[u8], id: InstructionId) -> String {
+        let isa = self.forms.isa;
+        let missing = isa.instruction(id).needs.without(self.arch().enabled);
+        let names: Vec<&str> = missing.iter().map(|id| isa.extensions[usize::from(id)].name.as_str()).collect();
+        let names = names.join("` and `");
+        format!("`{}` needs the extension `{names}`, which {} lacks", shown(mnemonic), self.arch())
+    }
+
+    fn emit_form(&mut self, form: &Form, mut operands: Operands) -> Fallible {
+        if let Some(index) = form.syntax.operands.iter().position(|operand| operand.kind == OperandKind::Ordering) {
+            operands.values[index] = form.ordering;
+        }
+        self.privileged |= form.privileged;
+        if form.compression == Compression::Illegal && self.arch().compressed {
+            return self.emit_bits(0);
+        }
+        let values = form.template.map_or(operands.values, |template| template.apply(&operands.values));
+        let compression = if operands.keep_long { Compression::Never } else { form.compression };
+        match operands.target {
+            Some(target) => self.emit_relative(form.id, values, target, compression),
+            None => self.emit(form.id, values, operands.fixup, compression),
+        }
+    }
+
+    fn emit(
+        &mut self,
+        id: InstructionId,
+        operands: [u32; MAX_OPERANDS],
+        fixup: Option<(RelocationType, Value)>,
+        compression: Compression,
+    ) -> Fallible {
+        let short = fixup.is_none().then(|| self.compressed(Decoded { id, length: 4, operands }, compression));
+        match short.flatten() {
+            Some(bits) => self.emit_bits(bits),
+            None => self.emit_with(encode(self.forms.isa.instruction(id), &operands)?, fixup),
+        }
+    }
+
+    fn emit_with(&mut self, bits: u32, fixup: Option<(RelocationType, Value)>) -> Fallible {
+        let Some((relocation, value)) = fixup else { return self.emit_bits(bits) };
+        self.sections.add_fixup(FixupKind::Operand(relocation, self.mode.relax), value, self.input.origin);
+        self.emit_bits(bits)?;
+        if can_shrink(relocation) {
+            self.sections.end_run(self.mode.relax);
+        }
+        Ok(())
+    }
+
+    fn emit_bits(&mut self, bits: u32) -> Fallible {
+        self.emit_bytes(&bits.to_le_bytes()[..length_of(bits).into()])
+    }
+
+    fn emit_bytes(&mut self, bytes: &[u8]) -> Fallible {
+        self.begin_instruction();
+        self.sections.append(bytes, 1)
+    }
+
+    fn emit_branch(&mut self, branch: Branch) -> Fallible {
+        self.begin_instruction();
+        self.sections.add_fragment(Variable::Branch(branch), self.input.origin);
+        Ok(())
+    }
+
+    fn begin_instruction(&mut self) {
+        self.begin(Content::Code(self.mode.arch));
+        self.note_instruction_line();
+    }
+}
+
+/// An alias may take values that the instruction behind it cannot.
+fn encode(instruction: &Instruction, values: &[u32]) -> Fallible<u32> {
+    let misfit =
+        |index: usize| operands::out_of_range(&instruction.syntax.operands[index], values[index] as i32 as i64);
+    instruction.encode(values).map_err(misfit)
+}

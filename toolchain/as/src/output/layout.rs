@@ -1,0 +1,164 @@
+//! Gives fragments their sizes, and so everything its address.
+//!
+//! Sizes depend on addresses and addresses on sizes, so each section is swept until nothing changes. A branch near
+//! the limit of its reach can be right in either of two lengths, and which one it gets depends on the order of the
+//! work. To agree with GNU as, the sweeps follow its order: the first takes a label further on to be near address 0,
+//! and the later ones take it to be where the sweep before left it.
+
+use gimli::leb128::write::Leb128;
+
+use crate::assembler::Assembler;
+use crate::expression::Value;
+use crate::sections::{Distances, Position, Variable, too_much_output};
+use crate::source::Origin;
+use crate::{Fallible, limits};
+
+/// After so many sweeps of a section, branches no longer shrink; then they all take their longest form.
+const FREE_SWEEPS: u32 = 40;
+const GROWING_SWEEPS: u32 = 80;
+const MOST_SWEEPS: u32 = 120;
+
+/// One fragment in one sweep.
+struct Visit {
+    section: usize,
+    stream: u32,
+    index: usize,
+    address: u32,
+    /// Its size in the sweep before.
+    size: u32,
+    sweep: u32,
+}
+
+impl Assembler<'_> {
+    /// It can be called again after more has been added.
+    pub(super) fn lay_out(&mut self) {
+        self.sections.laid_out = true;
+        for stream in &mut self.sections.streams {
+            stream.shifts.resize(stream.fragments.len() + 1, stream.shifts.last().copied().unwrap_or(0));
+        }
+        // A fragment may depend on distances in another section, so it is not enough that its own has settled.
+        let mut moved = true;
+        while std::mem::take(&mut moved) {
+            for section in 0..self.sections.all.len() {
+                while let Some(origin) = self.sweep(section) {
+                    moved = true;
+                    self.sections.all[section].sweeps += 1;
+                    if self.sections.all[section].sweeps == MOST_SWEEPS {
+                        return self.fail("this size depends on itself, and never settles".to_owned(), origin);
+                    }
+                }
+            }
+        }
+        self.check_sizes();
+    }
+
+    /// Tells where a fragment that changed was written. The first sweep only guesses, and so always calls for another.
+    fn sweep(&mut self, section: usize) -> Option<Origin> {
+        let sweep = self.sections.all[section].sweeps;
+        let (mut changed, mut start) = ((sweep == 0).then(Origin::default), 0u32);
+        for stream in self.sections.all[section].streams.values().copied().collect::<Vec<_>>() {
+            let at = stream as usize;
+            let mut old_shift = std::mem::replace(&mut self.sections.streams[at].shifts[0], start);
+            let mut shift = start;
+            for index in 0..self.sections.streams[at].fragments.len() {
+                let fragment = &self.sections.streams[at].fragments[index];
+                let next = self.sections.streams[at].shifts[index + 1];
+                let (address, size) = (shift.wrapping_add(fragment.offset), next.wrapping_sub(old_shift));
+                let visit = Visit { section, stream, index, address, size, sweep };
+                // What is wrong is reported when the bytes are written, by which time addresses are right.
+                let new_size = self.size(&fragment.variable, &visit).unwrap_or(0);
+                changed = changed.or((new_size != size).then_some(fragment.origin));
+                (old_shift, shift) = (next, shift.wrapping_add(new_size));
+                self.sections.streams[at].shifts[index + 1] = shift;
+            }
+            start = shift.wrapping_add(self.sections.streams[at].end.offset);
+        }
+        changed
+    }
+
+    fn size(&self, variable: &Variable, visit: &Visit) -> Fallible<u32> {
+        Ok(match variable {
+            Variable::Branch(branch) => {
+                let distance = self.local_target(branch.target, visit.section).map(|(label, offset)| {
+                    offset.wrapping_add(self.estimate(label, visit).into()).wrapping_sub(visit.address.into())
+                });
+                match visit.sweep {
+                    ..FREE_SWEEPS => branch.length(distance, self.forms),
+                    FREE_SWEEPS..GROWING_SWEEPS => branch.length(distance, self.forms).max(visit.size),
+                    _ => branch.length(None, self.forms),
+                }
+            }
+            Variable::Align { alignment, most, .. } => {
+                Some(visit.address.wrapping_neg() % alignment).filter(|size| size <= most).unwrap_or(0)
+            }
+            Variable::Leb128 { .. } if visit.sweep == 0 => 1,
+            _ if visit.sweep == 0 => 0,
+            Variable::Advance { target, .. } => self.advance(*target, visit.section, visit.address)?,
+            Variable::Space { count, pattern } => self.space_size(*count, pattern.len())?,
+            Variable::Leb128 { value, signed } => {
+                let least = if visit.sweep < FREE_SWEEPS { 0 } else { visit.size };
+                least.max(self.leb128_of(*value, *signed)?.len() as u32)
+            }
+        })
+    }
+
+    /// The label and offset that `target` comes to, if nothing can put it outside `section`.
+    pub(super) fn local_target(&self, target: Value, section: usize) -> Option<(Position, i64)> {
+        let flat = self.symbols.flatten(target, &self.sections, Distances::AsWritten).ok()?;
+        let label = self.symbols[flat.plus?].position().filter(|&label| self.sections.index_of(label) == section)?;
+        let is_weak = target.plus.is_some_and(|symbol| self.symbols[symbol].is_weak());
+        (flat.minus.is_none() && !is_weak).then_some((label, flat.offset))
+    }
+
+    fn estimate(&self, label: Position, visit: &Visit) -> u32 {
+        let unseen = visit.sweep == 0 && label.stream == visit.stream && label.fragments as usize > visit.index;
+        if unseen { label.offset - label.run_start } else { self.sections.address(label) }
+    }
+
+    pub(super) fn advance(&self, target: Value, section: usize, address: u32) -> Fallible<u32> {
+        let goal = match self.local_target(target, section) {
+            Some((label, offset)) => offset.wrapping_add(self.sections.address(label).into()),
+            None => self.demand(target, Distances::AsWritten)?,
+        };
+        match u32::try_from(goal).map(|goal| goal.checked_sub(address)) {
+            Ok(Some(size)) => Ok(size),
+            Ok(None) => Err(format!("this would move backwards, from {address:#x} to {goal:#x}")),
+            Err(_) => Err(format!("{goal} is not an offset within a section")),
+        }
+    }
+
+    pub(super) fn space_size(&self, count: Value, item: usize) -> Fallible<u32> {
+        let count = self.demand(count, Distances::AsWritten)?;
+        u32::try_from(count.saturating_mul(item as i64)).map_err(|_| format!("the count cannot be {count}"))
+    }
+
+    pub(super) fn leb128_of(&self, value: Value, signed: bool) -> Fallible<Leb128> {
+        let number = self.demand(value, Distances::AsWritten)?;
+        Ok(if signed { Leb128::signed(number) } else { Leb128::unsigned(number as u64) })
+    }
+
+    /// Sweeps count in 32 bits, so this adds the sizes up again before any memory is asked for.
+    fn check_sizes(&mut self) {
+        let (mut output, mut sizes) = (self.sections.size, vec![0; self.sections.all.len()]);
+        let mut failure = None;
+        for stream in &self.sections.streams {
+            sizes[stream.section] += u64::from(stream.end.offset);
+            let mut origin = self.input.origin;
+            for (fragment, shifts) in stream.fragments.iter().zip(stream.shifts.windows(2)) {
+                let size = u64::from(shifts[1].wrapping_sub(shifts[0]));
+                output += if self.sections.all[stream.section].has_bytes() { size } else { 0 };
+                sizes[stream.section] += size;
+                origin = fragment.origin;
+                if output > limits::OUTPUT_SIZE {
+                    failure = failure.or(Some((too_much_output(), origin)));
+                }
+            }
+            if sizes[stream.section] > u32::MAX.into() {
+                failure = failure.or(Some((Err("the section would be larger than 4 GiB".to_owned()), origin)));
+            }
+        }
+        if let Some((outcome, origin)) = failure {
+            self.check::<()>(outcome, origin);
+        }
+    }
+}

@@ -1,0 +1,48 @@
+//! From filled sections to an ELF file.
+
+mod attributes;
+mod elf_file;
+mod layout;
+mod relocate;
+mod symbol_table;
+
+use crate::assembler::Assembler;
+use crate::sections::{Fill, Position, Variable};
+
+impl Assembler<'_> {
+    /// The file, unless errors have been reported.
+    pub fn finish(&mut self) -> Option<Vec<u8>> {
+        let origin = self.input.origin;
+        self.settle_symbols();
+        let ends = self.pad_code();
+        self.lay_out();
+        if self.has_failed() {
+            return None;
+        }
+        let added = self.write_lines(&ends).and_then(|()| self.write_frames()).and_then(|()| self.write_attributes());
+        self.check(added, origin)?;
+        self.lay_out();
+        let images = self.images();
+        let table = self.symbol_table(&images);
+        if self.has_failed() {
+            return None;
+        }
+        let file = self.elf_file(&images, &table);
+        self.check(file, origin)
+    }
+
+    /// Fills each code section up to its alignment, and gives every section's end before that.
+    fn pad_code(&mut self) -> Vec<Position> {
+        let (count, sections) = (self.sections.all.len(), &mut self.sections);
+        let end = |index: usize| {
+            sections.current = sections.all[index].last_stream();
+            let (end, section) = (sections.here(), &sections.all[index]);
+            if section.is_code() && section.has_bytes() {
+                let padding = Variable::Align { alignment: section.alignment, fill: Fill::Nops, most: u32::MAX };
+                sections.add_fragment(padding, self.input.origin);
+            }
+            end
+        };
+        (0..count).map(end).collect()
+    }
+}

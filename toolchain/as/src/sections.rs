@@ -1,0 +1,283 @@
+//! Sections as they are filled: known bytes, fragments of unknown size, and fixups of unknown value.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use object::elf::{self, RelocationType, SectionFlags, SectionType};
+use rustc_hash::FxHashMap;
+use tickrv_isa::Operand;
+
+use crate::expression::Value;
+use crate::instruction::Branch;
+use crate::source::{Origin, shown};
+use crate::symbols::SymbolId;
+use crate::{Fallible, limits};
+
+/// A place in a stream, which has an address once the fragments before it have sizes.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Position {
+    pub stream: u32,
+    /// How many known bytes, and how many fragments, come before it.
+    pub offset: u32,
+    pub fragments: u32,
+    /// The offset of the last fragment, or just past the last instruction that the linker may shorten.
+    pub run_start: u32,
+}
+
+impl Position {
+    /// Whether nothing between the two can change in size, here or in the linker.
+    pub fn in_run_with(self, other: Self) -> bool {
+        (self.stream, self.fragments, self.run_start) == (other.stream, other.fragments, other.run_start)
+    }
+}
+
+/// Which distances between labels count as numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Distances {
+    /// Those that neither the assembler nor the linker can still change.
+    Final,
+    /// Also those that the linker's relaxation may shorten.
+    AsWritten,
+}
+
+pub enum Variable {
+    Branch(Branch),
+    Align {
+        alignment: u32,
+        fill: Fill,
+        most: u32,
+    },
+    /// `.org`.
+    Advance {
+        target: Value,
+        fill: u8,
+    },
+    Space {
+        count: Value,
+        pattern: Box<[u8]>,
+    },
+    Leb128 {
+        value: Value,
+        signed: bool,
+    },
+}
+
+#[derive(Clone, Copy)]
+pub enum Fill {
+    Nops,
+    /// The low `width` bytes of `value`, over and over.
+    Pattern {
+        value: u32,
+        width: u8,
+    },
+}
+
+pub struct Fragment {
+    pub offset: u32,
+    pub variable: Variable,
+    pub origin: Origin,
+}
+
+pub enum FixupKind {
+    /// A number or an address of this many bytes.
+    Data(u8),
+    /// An instruction's operand. The flag lets the linker relax it.
+    Operand(RelocationType, bool),
+    /// A distance in an operand whose layout no relocation has.
+    Distance(Arc<Operand>),
+    /// A relocation to write just as it is.
+    Raw(RelocationType),
+}
+
+pub struct Fixup {
+    pub position: Position,
+    pub kind: FixupKind,
+    pub value: Value,
+    pub origin: Origin,
+}
+
+/// One subsection.
+#[derive(Default)]
+pub struct Stream {
+    pub section: usize,
+    /// Empty in a section like `.bss`.
+    pub bytes: Vec<u8>,
+    pub end: Position,
+    pub fragments: Vec<Fragment>,
+    pub fixups: Vec<Fixup>,
+    /// What to add to an offset after this many fragments to make it an address. Layout fills it in.
+    pub shifts: Vec<u32>,
+}
+
+/// What the bytes from some position on are, for the mapping symbols that tell a disassembler.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Content {
+    Data,
+    /// Instructions of the ISA with this index.
+    Code(usize),
+}
+
+/// What tells sections apart.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct SectionKey {
+    pub name: Vec<u8>,
+    pub group: Option<SymbolId>,
+    /// The symbol whose section it follows, for `SHF_LINK_ORDER`.
+    pub linked_to: Option<SymbolId>,
+    pub unique: Option<u32>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Attributes {
+    pub kind: SectionType,
+    pub flags: SectionFlags,
+    pub entry_size: u32,
+    pub comdat: bool,
+}
+
+pub struct Section {
+    pub key: SectionKey,
+    pub attributes: Attributes,
+    pub alignment: u32,
+    pub symbol: SymbolId,
+    /// By subsection number. There is always one for 0.
+    pub streams: BTreeMap<u32, u32>,
+    pub contents: Vec<(Position, Content)>,
+    /// Whether the linker may shorten anything in it.
+    pub relaxes: bool,
+    /// How often layout has changed it.
+    pub sweeps: u32,
+}
+
+impl Section {
+    pub fn is_code(&self) -> bool {
+        self.attributes.flags.contains(elf::SHF_EXECINSTR)
+    }
+
+    pub fn has_bytes(&self) -> bool {
+        self.attributes.kind != elf::SHT_NOBITS
+    }
+
+    pub fn last_stream(&self) -> u32 {
+        *self.streams.values().next_back().expect("there is always one")
+    }
+
+    pub fn refuse_bytes<T>(&self) -> Fallible<T> {
+        Err(format!("the section `{}` can hold only zeros", shown(&self.key.name)))
+    }
+}
+
+#[derive(Default)]
+pub struct Sections {
+    pub all: Vec<Section>,
+    pub streams: Vec<Stream>,
+    pub by_key: FxHashMap<SectionKey, usize>,
+    /// The stream being filled, the one for `.previous`, and the pairs that `.pushsection` saved.
+    pub current: u32,
+    pub previous: Option<u32>,
+    pub saved: Vec<(u32, Option<u32>)>,
+    pub laid_out: bool,
+    /// Known bytes in all streams.
+    pub size: u64,
+}
+
+pub fn too_much_output<T>() -> Fallible<T> {
+    Err(format!("the sections would hold more than {} MiB", limits::OUTPUT_SIZE >> 20))
+}
+
+impl Sections {
+    pub fn stream(&mut self) -> &mut Stream {
+        &mut self.streams[self.current as usize]
+    }
+
+    pub fn here(&self) -> Position {
+        self.streams[self.current as usize].end
+    }
+
+    pub fn index_of(&self, position: Position) -> usize {
+        self.streams[position.stream as usize].section
+    }
+
+    pub fn section(&mut self) -> &mut Section {
+        &mut self.all[self.streams[self.current as usize].section]
+    }
+
+    pub fn subsection(&mut self, section: usize, number: u32) -> Fallible<u32> {
+        let next = self.streams.len() as u32;
+        let stream = *self.all[section].streams.entry(number).or_insert(next);
+        if stream == next {
+            let end = Position { stream, ..Position::default() };
+            self.streams.push(Stream { section, end, ..Stream::default() });
+        }
+        if self.streams.len() > limits::SECTIONS {
+            return Err(format!("there are more than {} sections and subsections", limits::SECTIONS));
+        }
+        Ok(stream)
+    }
+
+    pub fn switch_to(&mut self, stream: u32) {
+        self.previous = Some(std::mem::replace(&mut self.current, stream));
+    }
+
+    /// Adds `pattern`, `times` over.
+    #[inline]
+    pub fn append(&mut self, pattern: &[u8], times: u64) -> Fallible {
+        let stream = &mut self.streams[self.current as usize];
+        let section = &self.all[stream.section];
+        let size = times.saturating_mul(pattern.len() as u64);
+        let end = u32::try_from(size.saturating_add(stream.end.offset.into()));
+        if section.has_bytes() {
+            if size > limits::OUTPUT_SIZE - self.size {
+                return too_much_output();
+            }
+            self.size += size;
+            match times {
+                1 => stream.bytes.extend_from_slice(pattern),
+                _ => stream.bytes.extend(pattern.iter().cycle().take(size as usize)),
+            }
+        } else if size > 0 && pattern.iter().any(|&byte| byte != 0) {
+            return section.refuse_bytes();
+        }
+        stream.end.offset = end.map_err(|_| "the section would be larger than 4 GiB")?;
+        Ok(())
+    }
+
+    pub fn add_fragment(&mut self, variable: Variable, origin: Origin) {
+        let stream = self.stream();
+        stream.fragments.push(Fragment { offset: stream.end.offset, variable, origin });
+        stream.end.fragments += 1;
+        self.end_run(false);
+    }
+
+    /// Follows what may change in size. If `relaxes`, it is the linker that may change it.
+    pub fn end_run(&mut self, relaxes: bool) {
+        self.section().relaxes |= relaxes;
+        let end = &mut self.stream().end;
+        end.run_start = end.offset;
+    }
+
+    /// A fixup for the bytes that come next.
+    pub fn add_fixup(&mut self, kind: FixupKind, value: Value, origin: Origin) {
+        let stream = self.stream();
+        stream.fixups.push(Fixup { position: stream.end, kind, value, origin });
+    }
+
+    /// The offset within its section.
+    pub fn address(&self, position: Position) -> u32 {
+        self.streams[position.stream as usize].shifts[position.fragments as usize].wrapping_add(position.offset)
+    }
+
+    pub fn distance(&self, from: Position, to: Position, distances: Distances) -> Option<i64> {
+        let section = self.index_of(from);
+        if section != self.index_of(to) {
+            return None;
+        }
+        if distances == Distances::Final && self.all[section].is_code() && !from.in_run_with(to) {
+            return None;
+        }
+        if (from.stream, from.fragments) == (to.stream, to.fragments) {
+            return Some(i64::from(to.offset) - i64::from(from.offset));
+        }
+        self.laid_out.then(|| i64::from(self.address(to)) - i64::from(self.address(from)))
+    }
+}

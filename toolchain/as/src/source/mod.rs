@@ -1,0 +1,11 @@
+//! From files to statements: comments, macros, repetitions and conditionals.
+
+mod conditions;
+mod cursor;
+mod input;
+mod macros;
+
+pub use conditions::Conditions;
+pub use cursor::{Cursor, shown};
+pub use input::{Input, Origin};
+pub use macros::Macros;
