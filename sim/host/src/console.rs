@@ -2,6 +2,8 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 
+use crate::{Reply, Tape};
+
 const BUFFER_SIZE: usize = 64 * 1024;
 
 /// A source of console input.
@@ -32,6 +34,7 @@ pub struct Console {
     pending: Vec<u8>,
     pending_stream: Stream,
     failure: Option<io::Error>,
+    pub(crate) tape: Option<Box<Tape>>,
 }
 
 impl Console {
@@ -44,11 +47,40 @@ impl Console {
             pending: Vec::new(),
             pending_stream: Stream::Output,
             failure: None,
+            tape: None,
         }
+    }
+
+    /// From now on, keeps a [`Tape`].
+    pub fn start_tape(&mut self) {
+        self.tape.get_or_insert_default();
+    }
+
+    pub fn tape(&self) -> Option<&Tape> {
+        self.tape.as_deref()
+    }
+
+    pub fn tape_mut(&mut self) -> Option<&mut Tape> {
+        self.tape.as_deref_mut()
+    }
+
+    /// Reads a byte, from the tape if it is there.
+    fn taped(&mut self, read: fn(&mut Self) -> Option<u8>) -> Option<u8> {
+        if let Some((reply, _)) = self.tape_mut().and_then(Tape::replay) {
+            return if let Reply::Value(byte) = reply { Some(byte as u8) } else { None };
+        }
+        let byte = read(self);
+        if let Some(tape) = &mut self.tape {
+            tape.record(byte.map_or(Reply::Unknown, |byte| Reply::Value(byte.into())), Vec::new());
+        }
+        byte
     }
 
     #[inline]
     pub fn write(&mut self, stream: Stream, bytes: &[u8]) {
+        if self.tape.as_mut().is_some_and(|tape| !tape.advance()) {
+            return;
+        }
         if stream != self.pending_stream || self.pending.len() + bytes.len() > BUFFER_SIZE {
             self.flush();
             self.pending_stream = stream;
@@ -85,6 +117,10 @@ impl Console {
 
     /// Waits for the next byte. `None` is the end of the input.
     pub fn read_byte(&mut self) -> Option<u8> {
+        self.taped(Self::next_byte)
+    }
+
+    fn next_byte(&mut self) -> Option<u8> {
         if self.input_ended {
             return None;
         }
@@ -100,7 +136,9 @@ impl Console {
 
     /// As `read_byte`, but it does not wait for a person to type.
     pub fn poll_byte(&mut self) -> Option<u8> {
-        if self.input.buffer().is_empty() && !self.input.get_mut().is_ready() { None } else { self.read_byte() }
+        self.taped(
+            |it| if it.input.buffer().is_empty() && !it.input.get_mut().is_ready() { None } else { it.next_byte() },
+        )
     }
 
     /// Reads up to the end of a line, as a terminal does. Where a pipe's chunks happen to end has no effect.

@@ -10,6 +10,10 @@ const PAYLOAD: u64 = (1 << 48) - 1;
 impl Host {
     /// Serves a whole command written to `tohost`. A value in the reply goes to `fromhost`; 0 means no answer.
     pub fn htif(&mut self, memory: &mut dyn GuestMemory, command: u64, cycles: u64) -> Reply {
+        self.taped(memory, |host, memory| host.serve_htif(memory, command, cycles))
+    }
+
+    fn serve_htif(&mut self, memory: &mut dyn GuestMemory, command: u64, cycles: u64) -> Reply {
         let payload = command & PAYLOAD;
         let answer = |payload: u64| Reply::Value(command & !PAYLOAD | payload);
         match ((command >> 56) as u8, (command >> 48) as u8) {

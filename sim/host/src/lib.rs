@@ -13,6 +13,7 @@ mod folder;
 mod htif;
 mod newlib;
 mod semihosting;
+mod tape;
 mod timer;
 
 use std::time::Duration;
@@ -20,6 +21,7 @@ use std::time::Duration;
 pub use console::{Console, Input, Stream};
 pub use devices::{Bus, Device, device};
 pub use folder::AllowedFolder;
+pub use tape::Tape;
 pub use timer::Timer;
 
 use errno::Errno;

@@ -31,8 +31,10 @@ const MOST_VECTORS: u32 = 1024;
 impl Host {
     /// Serves the `ecall` with `number` in `a7` and `args` in `a0` to `a5`. A failure returns the negated error number.
     pub fn system_call(&mut self, memory: &mut dyn GuestMemory, number: u32, args: [u32; 6], cycles: u64) -> Reply {
-        let reply = self.try_system_call(memory, number, args, cycles);
-        reply.unwrap_or_else(|error| Reply::Value(-(error as i64) as u64))
+        self.taped(memory, |host, memory| {
+            let reply = host.try_system_call(memory, number, args, cycles);
+            reply.unwrap_or_else(|error| Reply::Value(-(error as i64) as u64))
+        })
     }
 
     /// What newlib's start-up code expects to find at `sp`: `argc`, then `argv`, an empty environment and an empty

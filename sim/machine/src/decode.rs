@@ -145,7 +145,7 @@ impl Machine {
             irregular: 0,
             entry: None,
             may_idle: heads_loop && self.may_idle(pc, float),
-            is_breakpoint: self.breakpoints.contains(&pc),
+            is_breakpoint: self.system.watch.breakpoints.contains(&pc),
             op: self.graph.op_steps.len() as u32,
             ahead: Meter(0),
         };

@@ -105,7 +105,7 @@ impl Machine {
 
     /// Call before a run of [`Self::interpret`]s.
     pub fn begin_run(&mut self, max_cycles: u64) {
-        (self.max_cycles, self.run_began) = (max_cycles, self.cycles());
+        self.max_cycles = max_cycles;
         self.system.clock.set_deadline(0);
     }
 
@@ -116,6 +116,7 @@ impl Machine {
         if let Some((cycles, instructions)) = self.system.htif.as_mut().and_then(|htif| htif.exit_counts.take()) {
             self.system.clock.set(cycles, instructions);
             self.tally.iter_mut().for_each(|tally| tally.date_back());
+            self.observer.iter_mut().for_each(|observer| observer.ended_earlier());
         }
         self.system.host.flush();
     }
@@ -131,12 +132,10 @@ impl Machine {
     /// Whether a step that `may_stop` is to run now.
     fn may_pass(&mut self, id: StepId) -> bool {
         let step = self.graph.step(id);
-        if step.is_breakpoint && self.cycles() != self.run_began {
-            self.system.stop = Some(Stop::Breakpoint);
-            self.system.clock.set_deadline(0);
+        if step.is_breakpoint && self.system.stops_at_breakpoint() {
             return false;
         }
-        !step.may_idle || self.arrive_at_loop(id, self.breakpoints.is_empty())
+        !step.may_idle || self.arrive_at_loop(id, !self.system.has_stops())
     }
 
     pub fn interpret(&mut self, leg: Leg) -> Pause {
@@ -193,7 +192,7 @@ impl Machine {
 
     /// The step that an edge leads to.
     #[inline]
-    fn target(&mut self, edge: EdgeId) -> StepId {
+    pub(crate) fn target(&mut self, edge: EdgeId) -> StepId {
         self.graph.edge(edge).target.unwrap_or_else(|| {
             let target = self.step_for(self.key);
             self.graph.link(edge, target);
@@ -225,7 +224,7 @@ impl Machine {
     }
 
     #[inline]
-    fn follow(&mut self, id: EdgeId) -> EdgeId {
+    pub(crate) fn follow(&mut self, id: EdgeId) -> EdgeId {
         let link = &mut self.graph.links[id as usize];
         link.count = link.count.wrapping_add(1);
         let edge = self.graph.edge(id);
@@ -235,7 +234,7 @@ impl Machine {
     }
 
     /// Runs one step by the general path, and gives its edge unless the run cannot go on.
-    fn execute(&mut self, id: StepId, mut record: Option<&mut Retired>) -> Option<EdgeId> {
+    pub(crate) fn execute(&mut self, id: StepId, mut record: Option<&mut Retired>) -> Option<EdgeId> {
         let Self { system, isa, core, graph, .. } = self;
         let step = graph.step(id);
         let mut effects = Effects::default();
@@ -248,7 +247,7 @@ impl Machine {
         step.off_window = step.off_window.saturating_add(effects.off_window.into());
         step.irregular = step.irregular.saturating_add(effects.irregular.into());
         if let Err(trap) = result {
-            let Some(handler) = self.enter_handler(trap) else {
+            let Some(handler) = (!effects.is_watched).then(|| self.enter_handler(trap)).flatten() else {
                 self.reschedule();
                 return None;
             };
@@ -261,8 +260,7 @@ impl Machine {
             let step = self.graph.step(id);
             let was_fetched = !step.decoded.is_err_and(|trap| trap.cause <= crate::cause::FETCH_FAULT);
             (record.bits, record.length) = (step.bits, if was_fetched { step.issue.length } else { 0 });
-            (record.next_pc, record.trap) = (choice.next_pc, result.err());
-            record.cost += self.cost_of(edge);
+            record.trap = result.err();
         }
         self.follow(edge);
         if effects.reschedules || self.system.memory.code_changed {
@@ -276,32 +274,6 @@ impl Machine {
         let edge = self.graph.edge(edge);
         let step = self.graph.step(edge.from);
         self.core.step(&mut self.graph.context(step.key).pipeline.clone(), &step.issue, &edge.outcome)
-    }
-
-    /// Runs one instruction, or takes one interrupt, unless the count is at `max_cycles` already. The instruction that
-    /// ends a run is given as usual, and the stop comes from the next call.
-    pub fn step(&mut self, max_cycles: u64) -> Result<Retired, Stop> {
-        if max_cycles != self.max_cycles {
-            self.begin_run(max_cycles);
-        }
-        let mut record = Retired { pc: self.pc(), cycle: self.cycles(), ..Retired::default() };
-        loop {
-            if !self.system.clock.meter.has_time() || self.graph.is_full() {
-                match self.attend(Some(&mut record)) {
-                    Ok(true) => return Ok(record),
-                    Ok(false) => {}
-                    Err(stop) => {
-                        self.end_run();
-                        return Err(stop);
-                    }
-                }
-            }
-            let id = self.step_for(self.key);
-            let goes_on = !self.graph.step(id).may_idle || self.arrive_at_loop(id, false);
-            if goes_on && self.execute(id, Some(&mut record)).is_some() {
-                return Ok(record);
-            }
-        }
     }
 
     /// Interprets until the guest stops or the cycle count reaches `max_cycles`.

@@ -2,11 +2,13 @@
 //!
 //! All of it waits for the clock's deadline, so the engines test one number and land on the same instruction.
 
+use tickrv_isa::register::SP;
 use tickrv_timing::{Cause, Cost};
 
 use crate::clock::SLICE;
 use crate::decode::fetch;
 use crate::graph::{Context, Graph};
+use crate::step::Stepper;
 use crate::{Machine, Retired, Stop, Transfer, TransferKind, Trap, TrapDetail};
 
 impl Machine {
@@ -75,6 +77,7 @@ impl Machine {
         };
         let until = wake.min(self.max_cycles);
         self.system.sleeping = until < wake;
+        self.asleep_since = self.system.sleeping.then(|| self.asleep_since.unwrap_or(now));
         self.system.clock.set(until, self.instructions());
         self.system.csrs.sleep(until - now);
         self.slept += until - now;
@@ -99,7 +102,8 @@ impl Machine {
         let key = self.graph.key(handler, Context { pipeline, float: self.system.csrs.float });
         self.divert(key);
         self.tally.iter_mut().for_each(|tally| tally.charge(&cost, 1));
-        let transfer = Transfer { kind: TransferKind::Trap, from: trap.pc, to: handler, cycles: self.cycles() };
+        let (cycles, sp) = (self.cycles(), self.register(SP));
+        let transfer = Transfer { kind: TransferKind::Trap, from: trap.pc, to: handler, cycles, sp };
         if let Some(observer) = &mut self.observer {
             observer.spent(trap.pc, None, &cost, 1);
             observer.transfer(transfer);
@@ -123,6 +127,7 @@ impl Machine {
             return None;
         }
         system.csrs.enter_trap(&trap);
+        system.registers_at_trap.copy_from_slice(&system.memory.registers().words[..32]);
         (system.handling, self.last_lap) = (Some(trap), None);
         Some(handler)
     }
@@ -131,7 +136,7 @@ impl Machine {
     pub fn forget_code(&mut self) {
         self.settle_tally();
         let context = *self.graph.context(self.key);
-        self.graph = Graph::new();
+        (self.graph, self.stepper) = (Graph::new(), Stepper::default());
         self.key = self.graph.key(self.key.pc(), context);
         self.tally_arrival();
         self.system.memory.forget_code();

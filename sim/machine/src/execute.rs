@@ -25,6 +25,8 @@ pub(crate) struct Effects {
     pub irregular: bool,
     /// It may have changed when the next event is due.
     pub reschedules: bool,
+    /// A watchpoint stopped it, so its trap is not to be taken.
+    pub is_watched: bool,
 }
 
 pub(crate) struct Execution<'a> {
@@ -149,6 +151,10 @@ impl Running<'_> {
             value,
             detail: TrapDetail::Access(fault),
         })?;
+        if self.on.system.stops_at_access(address, width, is_store) {
+            self.effects.is_watched = true;
+            return Err(Trap { cause: cause::LOAD_FAULT, pc: self.pc(), value: address, detail: TrapDetail::None });
+        }
         let effects = &mut *self.effects;
         effects.outcome.split |= address % 4 + width.bytes() > 4;
         effects.outcome.data_wait = effects.outcome.data_wait.max(route.wait);

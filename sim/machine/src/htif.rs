@@ -76,6 +76,11 @@ impl System {
         self.htif.filter(is_new).is_some_and(|htif| self.peek(htif.tohost, Width::Word) & 1 == 1)
     }
 
+    /// Whether the run's end may yet be dated back to a low word.
+    pub fn may_have_exited(&self) -> bool {
+        self.htif.is_some_and(|htif| htif.low_written.is_some() || htif.exit_counts.is_some())
+    }
+
     /// Acts on a low word that is waiting, and gives whether there was one.
     pub fn finish_htif(&mut self) -> bool {
         let Some(low) = self.htif.and_then(|htif| htif.low_written) else { return false };

@@ -10,7 +10,7 @@ use tickrv_float::Rounding;
 use tickrv_isa::{Binary, Decoded, FloatOp, Instruction, Node, Unary, Width, register};
 
 use crate::graph::{Choice, EdgeId, Graph, NO_EDGE, StepId};
-use crate::memory::{FIRST_STATE, Memory, Registers, SINK};
+use crate::memory::{FIRST_STATE, Memory, PAGE, Registers, SINK};
 use crate::{Meter, float};
 
 /// Runs the first of `ops`, and those after it up to a jump.
@@ -125,6 +125,9 @@ struct Bus<'a> {
     window_start: u32,
     /// The offset in the window below which stores take the general path.
     store_floor: usize,
+    /// While snapshots are kept, that floor is out of reach, and stores from this one on mark their page.
+    marking_floor: usize,
+    marks: &'a mut [u8],
     misaligned_pc: u32,
 }
 
@@ -140,7 +143,16 @@ impl Registers {
     }
 }
 
-impl Bus<'_> {
+impl<'a> Bus<'a> {
+    #[inline(always)]
+    fn of(memory: &'a mut Memory, misaligned_pc: u32) -> (&'a mut Registers, Self) {
+        let bounds = memory.window();
+        let (registers, window, marks) = memory.split();
+        let marking_floor = (bounds.store_start - u64::from(bounds.start)) as usize;
+        let store_floor = if marks.is_empty() { marking_floor } else { usize::MAX };
+        (registers, Self { window, window_start: bounds.start, store_floor, marking_floor, marks, misaligned_pc })
+    }
+
     #[inline(always)]
     fn offset(&self, width: Width, address: u32) -> Option<usize> {
         address.is_multiple_of(width.bytes()).then_some(address.wrapping_sub(self.window_start) as usize)
@@ -157,7 +169,11 @@ impl Bus<'_> {
 
     #[inline(always)]
     fn store(&mut self, width: Width, address: u32, value: u32) -> Option<()> {
-        let offset = self.offset(width, address).filter(|&offset| offset >= self.store_floor)?;
+        let offset = self.offset(width, address)?;
+        if offset < self.store_floor {
+            std::hint::cold_path();
+            *self.marks.get_mut(address as usize / PAGE).filter(|_| offset >= self.marking_floor)? = 1;
+        }
         let size = width.bytes() as usize;
         self.window.get_mut(offset..offset + size)?.copy_from_slice(&value.to_le_bytes()[..size]);
         Some(())
@@ -181,13 +197,27 @@ pub(crate) struct Stretch {
     pub return_to: u32,
 }
 
+/// Runs one step, unless it needs the general path. Gives its edge, or the choice that it needs one for.
+#[inline]
+pub(crate) fn run_one(
+    graph: &Graph,
+    memory: &mut Memory,
+    id: StepId,
+    misaligned_pc: u32,
+) -> Option<Result<EdgeId, Choice>> {
+    let (registers, mut bus) = Bus::of(memory, misaligned_pc);
+    let op = graph.ops[graph.step(id).op as usize];
+    match (op.handler)(&[op, Op::LEAVE], registers, &mut bus) {
+        Flow { left: 0, value } => Some(Ok(value)),
+        Flow { left: 1, .. } => Some(Ok(op.edge)),
+        Flow { value, .. } => (value & 1 == 0).then(|| graph.jump_edge(id, value)),
+    }
+}
+
 /// Runs for as long as `meter` has time for whole runs. It must have time for the first.
 #[inline(never)]
 pub(crate) fn run(graph: &mut Graph, memory: &mut Memory, meter: &mut Meter, stretch: Stretch) -> Exit {
-    let bounds = memory.window();
-    let (registers, window) = memory.split();
-    let store_floor = (bounds.store_start - u64::from(bounds.start)) as usize;
-    let mut bus = Bus { window, window_start: bounds.start, store_floor, misaligned_pc: stretch.misaligned_pc };
+    let (registers, mut bus) = Bus::of(memory, stretch.misaligned_pc);
     let mut paid = *meter + graph.step(stretch.first).ahead;
     let mut at = graph.step(stretch.first).op as usize;
     let exit = loop {

@@ -22,8 +22,11 @@ mod machine;
 pub mod memory;
 mod observe;
 mod report;
+mod snapshot;
+mod step;
 mod system;
 mod tally;
+mod watch;
 
 pub use clock::Meter;
 pub use csr::PlainCsr;
@@ -31,4 +34,6 @@ pub use dispatch::{Leg, Pause};
 pub use machine::{Machine, Poll, Setup};
 pub use observe::{Observer, Transfer, TransferKind};
 pub use report::{Access, AccessFault, Ending, Illegal, Retired, Stop, Trap, TrapDetail, cause};
+pub use snapshot::Snapshot;
 pub use tally::Breakdown;
+pub use watch::Watchpoint;

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashSet;
 use tickrv_board::Board;
-use tickrv_diagnostic::Result;
-use tickrv_host::{GuestMemory, Host, Timer};
+use tickrv_diagnostic::{Diagnostic, Result};
+use tickrv_host::{Device, GuestMemory, Host, Timer};
 use tickrv_image::Program;
 use tickrv_isa::register::{self, Register};
 use tickrv_isa::{Extensions, Isa};
@@ -17,8 +17,11 @@ use crate::graph::{Context, Graph, Key};
 use crate::htif::Htif;
 use crate::idle::Lap;
 use crate::memory::{FIRST_STATE, Memory};
+use crate::snapshot::Pages;
+use crate::step::Stepper;
 use crate::system::{self, System};
 use crate::tally::Tally;
+use crate::watch::Watch;
 use crate::{Observer, Stop, Trap};
 
 pub struct Setup {
@@ -57,8 +60,10 @@ pub struct Machine {
     pub(crate) last_lap: Option<Lap>,
     pub(crate) tally: Option<Box<Tally>>,
     pub(crate) observer: Option<Box<dyn Observer>>,
-    pub(crate) breakpoints: FxHashSet<u32>,
-    pub(crate) run_began: u64,
+    pub(crate) asleep_since: Option<u64>,
+    pub(crate) stepper: Stepper,
+    /// Memory as it was at the last snapshot taken or restored.
+    pub(crate) pages: Option<Pages>,
 }
 
 impl Machine {
@@ -85,6 +90,8 @@ impl Machine {
             misaligned_pc: if isa.has(extensions, "c") { 1 } else { 3 },
             sleeping: false,
             handling: None,
+            registers_at_trap: [0; 32],
+            watch: Watch::default(),
             stop: None,
         };
         let mut graph = Graph::new();
@@ -110,8 +117,9 @@ impl Machine {
             last_lap: None,
             tally: None,
             observer: None,
-            breakpoints: FxHashSet::default(),
-            run_began: 0,
+            asleep_since: None,
+            stepper: Stepper::default(),
+            pages: None,
         })
     }
 
@@ -119,14 +127,13 @@ impl Machine {
         self.poll = Some(poll);
     }
 
-    /// A run stops before an instruction at any of these addresses, unless it is the run's first. [`Self::step`] does
-    /// not. A change throws all decoded and compiled code away.
-    pub fn set_breakpoints(&mut self, addresses: impl IntoIterator<Item = u32>) {
-        let addresses = addresses.into_iter().collect();
-        if self.breakpoints != addresses {
-            self.breakpoints = addresses;
-            self.forget_code();
-        }
+    /// Maps a device of your own at `base`, over any memory there. `base` and `size` are multiples of 4.
+    pub fn attach(&mut self, base: u32, size: u32, device: Box<dyn Device>) -> Result<()> {
+        let attached = self.system.memory.attach(base, size, self.system.devices.len());
+        attached.map_err(|why| Diagnostic::error(format!("cannot attach {size} bytes at {base:#x}: {why}")))?;
+        self.system.devices.push(device);
+        self.forget_code();
+        Ok(())
     }
 
     pub fn board(&self) -> &Board {
@@ -164,6 +171,11 @@ impl Machine {
         self.slept
     }
 
+    /// If a cycle limit has stopped the machine in the midst of a sleep, the cycle at which that began.
+    pub fn asleep_since(&self) -> Option<u64> {
+        self.asleep_since
+    }
+
     pub fn pc(&self) -> u32 {
         self.key.pc()
     }
@@ -171,7 +183,8 @@ impl Machine {
     /// Also lets a guest that was idle, asleep or at a fatal trap go on.
     pub fn set_pc(&mut self, pc: u32) {
         self.divert(self.key.at(pc));
-        self.system.sleeping = false;
+        (self.system.sleeping, self.asleep_since) = (false, None);
+        self.system.watch.forget_stops();
         self.revive();
     }
 
@@ -183,6 +196,7 @@ impl Machine {
         if register != register::ZERO {
             self.system.memory.registers_mut().words[usize::from(register)] = value;
         }
+        self.revive();
     }
 
     fn now(&self) -> Moment {
@@ -219,6 +233,11 @@ impl Machine {
     /// The trap whose handler is running.
     pub fn handling(&self) -> Option<Trap> {
         self.system.handling
+    }
+
+    /// x0 to x31 as they were when the last handler began.
+    pub fn registers_at_trap(&self) -> [u32; 32] {
+        self.system.registers_at_trap
     }
 
     /// Whether the guest has set `mtvec`.

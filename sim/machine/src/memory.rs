@@ -7,6 +7,8 @@
 //! Most accesses need one test: whether they lie in the [`Window`], the machine's main RAM. Stores must also lie above
 //! all code in it. For other places the shadow has a byte for each word, which says whether a plain access will do.
 
+mod debugging;
+
 use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
@@ -14,8 +16,10 @@ use memmap2::{MmapMut, MmapOptions};
 use tickrv_board::Board;
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_host::GuestMemory;
-use tickrv_image::Program;
+use tickrv_image::{ADDRESS_SPACE, Program};
+use tickrv_isa::Width;
 
+use crate::Watchpoint;
 use crate::clock::SLICE;
 
 /// Where writes to x0 go.
@@ -48,7 +52,7 @@ pub struct Footprint {
     pub value: u32,
 }
 
-/// What compiled code leaves for the tally: a count for each edge, then footprints.
+/// What compiled code leaves for the tally: a count for each edge, then footprints. The pages' marks follow.
 pub struct Trail;
 
 impl Trail {
@@ -57,10 +61,13 @@ impl Trail {
     pub const COUNTS: usize = 1 << 20;
     pub const FOOTPRINTS_OFFSET: usize = 4 * Self::COUNTS;
     /// There is at most one footprint for each instruction before a deadline.
-    const BYTES: usize = Self::FOOTPRINTS_OFFSET + (SLICE as usize + PAGE) * size_of::<Footprint>();
+    const MARKS_OFFSET: usize = Self::FOOTPRINTS_OFFSET + (SLICE as usize + PAGE) * size_of::<Footprint>();
+    const BYTES: usize = Self::MARKS_OFFSET + (ADDRESS_SPACE / PAGE as u64) as usize;
 }
 
-const PAGE: usize = 4096;
+/// The shadow is filled in this many guest bytes at a time.
+const CHUNK: u64 = 0x4000;
+pub const PAGE: usize = 4096;
 /// How far below the first guest byte the registers lie. Their place in the page keeps them from sharing cache sets
 /// and store-forwarding tags with the top of a stack.
 pub const REGISTERS_BELOW: usize = PAGE - 512;
@@ -82,7 +89,7 @@ pub enum RegionKind {
         fetch_wait: u8,
         data_wait: u8,
     },
-    /// An index into the board's devices.
+    /// An index into the board's devices, and then those that were attached.
     Device(usize),
 }
 
@@ -101,6 +108,26 @@ pub struct Window {
     pub store_start: u64,
     pub end: u64,
     pub data_wait: u8,
+    /// While snapshots are kept, how far below the first guest byte the marks begin. There is a byte for each page of
+    /// the address space, and a store must set that of its own page or of the one before.
+    pub marks_below: Option<usize>,
+}
+
+impl Window {
+    fn over(start: u32, end: u64) -> Self {
+        Self { start, store_start: start.into(), end, ..Self::default() }
+    }
+
+    /// Leaves out all that lies below `address`, for stores, and for loads too if `loads`.
+    fn raise(&mut self, address: u64, loads: bool) {
+        let address = address.next_multiple_of(4).min(self.end);
+        self.store_start = self.store_start.max(address);
+        match u32::try_from(address) {
+            Ok(address) if loads => self.start = self.start.max(address),
+            Err(_) if loads => *self = Self { store_start: self.start.into(), end: self.start.into(), ..*self },
+            _ => {}
+        }
+    }
 }
 
 pub struct Memory {
@@ -113,11 +140,24 @@ pub struct Memory {
     window: Window,
     /// Stores here must take the general path.
     watched: Range<u64>,
+    watchpoints: Vec<Watchpoint>,
+    /// The window, less what watchpoints take out of it.
+    unwatched: Window,
     /// The shadow bytes that have code bits.
     code_words: Vec<u32>,
     /// Set when a store has changed decoded code, or code has been found above `store_start`.
     pub(crate) code_changed: bool,
     pub(crate) window_changed: bool,
+}
+
+fn without(regions: &[Region], hole: Range<u64>) -> Vec<Region> {
+    let pieces = |&region: &Region| {
+        let above = u64::from(region.start).max(hole.end);
+        let below = Region { end: region.end.min(hole.start), ..region };
+        let below = (u64::from(below.start) < below.end).then_some(below);
+        below.into_iter().chain((above < region.end).then_some(Region { start: above as u32, ..region }))
+    };
+    regions.iter().flat_map(pieces).collect()
 }
 
 /// The machine's memories with the devices and the null guard cut out of them, and the devices.
@@ -134,13 +174,7 @@ fn regions(board: &Board, program: &Program) -> Vec<Region> {
         || program.sections().iter().any(|section| section.occupies_memory() && in_guard(section.address));
     let holes = board.devices.iter().map(|device| u64::from(device.base)..device.end());
     for hole in holes.chain((!guard_is_used).then_some(0..guard)) {
-        let pieces = |region: Region| {
-            let above = u64::from(region.start).max(hole.end);
-            let below = Region { end: region.end.min(hole.start), ..region };
-            let below = (u64::from(below.start) < below.end).then_some(below);
-            below.into_iter().chain((above < region.end).then_some(Region { start: above as u32, ..region }))
-        };
-        regions = regions.into_iter().flat_map(pieces).collect();
+        regions = without(&regions, hole);
     }
     let devices = board.devices.iter().enumerate();
     regions.extend(devices.map(|(index, it)| Region {
@@ -157,7 +191,7 @@ fn main_window(regions: &[Region], program: &Program) -> Window {
     let data = data.next_back().map(|section| section.address);
     let windows = regions.iter().filter_map(|region| match region.kind {
         RegionKind::Memory { writable: true, data_wait, .. } => {
-            Some(Window { start: region.start, store_start: region.start.into(), end: region.end, data_wait })
+            Some(Window { data_wait, ..Window::over(region.start, region.end) })
         }
         _ => None,
     });
@@ -166,7 +200,7 @@ fn main_window(regions: &[Region], program: &Program) -> Window {
         (data.is_some_and(|data| addresses.contains(&data.into())), addresses.end - addresses.start)
     };
     let start = regions.first().map_or(0, |region| region.start);
-    let empty = Window { start, store_start: start.into(), end: start.into(), data_wait: 0 };
+    let empty = Window::over(start, start.into());
     windows.max_by_key(rank).unwrap_or(empty)
 }
 
@@ -187,7 +221,7 @@ impl Memory {
         let regions = regions(board, program);
         let mut window = main_window(&regions, program);
         if !span.contains(&window.start.into()) {
-            window = Window { start: start as u32, store_start: start, end: start, data_wait: 0 };
+            window = Window::over(start as u32, start);
         }
         let mut memory = Self {
             mapping,
@@ -196,6 +230,8 @@ impl Memory {
             regions,
             window,
             watched: 0..0,
+            watchpoints: Vec::new(),
+            unwatched: window,
             code_words: Vec::new(),
             code_changed: false,
             window_changed: false,
@@ -220,6 +256,7 @@ impl Memory {
             }
             let stored = self.in_mapping(segment.stored());
             self.mapping[stored].copy_from_slice(&segment.bytes);
+            self.mark_pages(segment.stored());
         }
         // Keeping stores' window above all likely code from the start spares compiled code from being thrown away.
         let sections = program.sections().iter().filter(|section| section.is_allocated() && section.is_executable());
@@ -233,8 +270,8 @@ impl Memory {
 
     fn keep_stores_above(&mut self, range: Range<u64>) {
         if range.start < self.window.end && range.end > self.window.store_start {
-            self.window.store_start = range.end.next_multiple_of(4).min(self.window.end);
-            self.window_changed = true;
+            self.window.raise(range.end, false);
+            self.narrow_window();
         }
     }
 
@@ -244,7 +281,7 @@ impl Memory {
     }
 
     pub fn window(&self) -> Window {
-        self.window
+        self.unwatched
     }
 
     /// The guest addresses that have a place in the mapping, and a shadow.
@@ -264,7 +301,7 @@ impl Memory {
 
     #[inline]
     pub(crate) fn trail(&self) -> &[Footprint] {
-        bytemuck::cast_slice(&self.mapping[Trail::FOOTPRINTS_OFFSET..Trail::BYTES])
+        bytemuck::cast_slice(&self.mapping[Trail::FOOTPRINTS_OFFSET..Trail::MARKS_OFFSET])
     }
 
     /// How often compiled code has taken an edge since this was last asked.
@@ -295,12 +332,15 @@ impl Memory {
         bytemuck::from_bytes_mut(&mut self.mapping[range])
     }
 
-    /// The registers and the window's bytes.
+    /// The registers, the window's bytes, and the pages' marks if they are kept.
     #[inline]
-    pub(crate) fn split(&mut self) -> (&mut Registers, &mut [u8]) {
-        let (registers, window) = (self.registers_range(), self.in_mapping(self.window.start.into()..self.window.end));
+    pub(crate) fn split(&mut self) -> (&mut Registers, &mut [u8], &mut [u8]) {
+        let Window { start, end, marks_below, .. } = self.unwatched;
+        let (registers, window) = (self.registers_range(), self.in_mapping(start.into()..end));
         let (below, above) = self.mapping.split_at_mut(window.start);
-        (bytemuck::from_bytes_mut(&mut below[registers]), &mut above[..window.len()])
+        let (trail, rest) = below.split_at_mut(registers.start);
+        let marks = if marks_below.is_some() { &mut trail[Trail::MARKS_OFFSET..Trail::BYTES] } else { &mut [] };
+        (bytemuck::from_bytes_mut(&mut rest[..registers.len()]), &mut above[..window.len()], marks)
     }
 
     #[inline]
@@ -346,10 +386,11 @@ impl Memory {
         let place = self.in_mapping(range.clone());
         if range.start < self.window.store_start || range.end > self.window.end {
             let is_code = |address: u64| self.mapping[self.shadow_index(address)] & code_bit(address) != 0;
-            let mut changes = range.zip(bytes.iter().zip(&self.mapping[place.clone()]));
+            let mut changes = range.clone().zip(bytes.iter().zip(&self.mapping[place.clone()]));
             self.code_changed |= changes.any(|(address, (new, old))| new != old && is_code(address));
         }
         self.mapping[place].copy_from_slice(bytes);
+        self.mark_pages(range);
     }
 
     /// Writes to any memory, ROM included, as a debugger does.
@@ -389,14 +430,23 @@ impl Memory {
     /// Fills in the shadow around `address`, which lies in `region`, unless that has been done.
     #[inline]
     pub(crate) fn shade(&mut self, address: u32, region: Region) {
-        const CHUNK: u64 = 0x4000;
         let RegionKind::Memory { writable, data_wait: wait @ ..=shadow::MAX_WAIT, .. } = region.kind else { return };
-        if self.mapping[self.shadow_index(address.into())] & shadow::READABLE != 0 {
+        let is_watched = |watchpoints: &[Watchpoint], word: u64, is_store: bool| {
+            watchpoints.iter().any(|it| it.is_hit_by(word as u32 & !3, Width::Word, is_store))
+        };
+        if self.mapping[self.shadow_index(address.into())] & shadow::READABLE != 0
+            || is_watched(&self.watchpoints, address.into(), false)
+        {
             return;
         }
         let chunk = u64::from(address) / CHUNK * CHUNK;
         for word in (chunk.max(region.start.into())..region.end.min(chunk + CHUNK)).step_by(4) {
-            let writable = writable && (word + 4 <= self.watched.start || word >= self.watched.end);
+            if is_watched(&self.watchpoints, word, false) {
+                continue;
+            }
+            let writable = writable
+                && (word + 4 <= self.watched.start || word >= self.watched.end)
+                && !is_watched(&self.watchpoints, word, true);
             let index = self.shadow_index(word);
             self.mapping[index] |=
                 shadow::READABLE | (u8::from(writable) * shadow::WRITABLE) | wait << shadow::WAIT_SHIFT;

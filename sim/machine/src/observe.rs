@@ -35,6 +35,8 @@ pub struct Transfer {
     pub to: u32,
     /// The count on arrival.
     pub cycles: u64,
+    /// For a trap or a return from one, the stack pointer, which tells tasks apart. Otherwise it means nothing.
+    pub sp: u32,
 }
 
 pub trait Observer: Any + Send {
@@ -44,6 +46,12 @@ pub trait Observer: Any + Send {
     /// The instruction at `pc` has ended in `outcome` another `times` times, at `cost` each. There is no outcome for
     /// the taking of an interrupt before that instruction, or for sleep.
     fn spent(&mut self, pc: u32, outcome: Option<Outcome>, cost: &Cost, times: u64);
+    /// The guest has written what may prove to be an HTIF exit, and all that came before has been told.
+    fn may_end(&mut self) {}
+    /// Whatever it last wrote there, the run has not ended with it.
+    fn goes_on(&mut self) {}
+    /// It was an exit, so nothing that has been told since counts.
+    fn ended_earlier(&mut self) {}
 }
 
 impl Step {
@@ -111,7 +119,9 @@ impl Machine {
     pub(crate) fn report_edge(&mut self, edge: EdgeId, cycles: u64) {
         let edge = self.graph.edge(edge);
         if let (Some((kind, from)), Some(observer)) = (edge.transfer, &mut self.observer) {
-            observer.transfer(Transfer { kind, from, to: edge.next.pc(), cycles });
+            let is_trap = matches!(kind, TransferKind::Trap | TransferKind::TrapReturn);
+            let sp = if is_trap { self.system.memory.registers().words[usize::from(SP)] } else { 0 };
+            observer.transfer(Transfer { kind, from, to: edge.next.pc(), cycles, sp });
         }
     }
 

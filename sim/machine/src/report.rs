@@ -100,7 +100,7 @@ pub struct Access {
 }
 
 /// One instruction that retired or trapped, or the taking of an interrupt.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Retired {
     pub pc: u32,
     pub bits: u32,

@@ -8,6 +8,7 @@ use crate::clock::Clock;
 use crate::csr::Csrs;
 use crate::htif::Htif;
 use crate::memory::{Memory, Region, RegionKind};
+use crate::watch::Watch;
 use crate::{AccessFault, Ending, Stop, Trap};
 
 pub(crate) struct System {
@@ -25,6 +26,8 @@ pub(crate) struct System {
     pub sleeping: bool,
     /// The trap whose handler is running.
     pub handling: Option<Trap>,
+    pub registers_at_trap: [u32; 32],
+    pub watch: Watch,
     pub stop: Option<Stop>,
 }
 

@@ -88,6 +88,11 @@ impl Machine {
         if let Some(tally) = self.tally.as_mut().filter(|_| may_exit) {
             tally.at_tohost = tally.totals;
         }
+        match &mut self.observer {
+            Some(observer) if may_exit => observer.may_end(),
+            Some(observer) if !self.system.may_have_exited() => observer.goes_on(),
+            _ => {}
+        }
     }
 
     /// Adds the edges' counts to the totals, and clears them.

@@ -10,7 +10,7 @@ use cranelift_codegen::ir::{Endianness, InstBuilder, MemFlagsData, Value};
 use smallvec::SmallVec;
 use tickrv_isa::register::{Register, SP};
 use tickrv_isa::{Binary, Width};
-use tickrv_machine::memory::shadow;
+use tickrv_machine::memory::{PAGE, shadow};
 
 use super::state::{Test, Word};
 use super::{Emitter, MEMORY_ABOVE_BASE};
@@ -154,6 +154,18 @@ impl Emitter<'_> {
         }
     }
 
+    /// While snapshots are kept, notes that the bytes at these offsets from `word` may be stored to.
+    fn mark_pages(&mut self, word: Word, offsets: std::ops::Range<i32>) {
+        let Some(below) = self.environment.window.marks_below else { return };
+        for offset in offsets.step_by(PAGE) {
+            let address = self.add_constant(word, offset as u32);
+            let page = self.binary(Binary::ShiftRight, address, Word::Constant(PAGE.ilog2()));
+            let page = self.integer(page);
+            let mark = self.place(Some(page), MEMORY_ABOVE_BASE - below as i64);
+            self.store(mark, Width::Byte, Word::Constant(1));
+        }
+    }
+
     /// Checks `cover` around `word`, and gives the place of its lowest byte.
     fn check_cover(&mut self, word: Word, cover: Cover) -> Checked {
         let window = self.environment.window;
@@ -170,6 +182,7 @@ impl Emitter<'_> {
             start,
             window.end,
         );
+        self.mark_pages(word, cover.stores_from.max(cover.low)..cover.high);
         self.checked_place(distance, start)
     }
 
@@ -252,6 +265,7 @@ impl Emitter<'_> {
         }
         let wanted = self.narrow(wanted.into());
         self.retreat_if(Test::Integer(IntCC::NotEqual, found, wanted));
+        self.mark_pages(address, 0..is_store.into());
         self.checked_place(distance, span.start)
     }
 

@@ -14,7 +14,7 @@ use tickrv_host::Host;
 use tickrv_image::{Format, Placement, Program};
 use tickrv_isa::Isa;
 use tickrv_jit::{Jit, Options};
-use tickrv_machine::{Machine, Observer, Setup, Stop, Transfer, TransferKind};
+use tickrv_machine::{Machine, Observer, Retired, Setup, Stop, Transfer, TransferKind, Watchpoint};
 use tickrv_timing::{Core, Cost, Outcome};
 
 /// Instructions of kinds that the standard ones lack.
@@ -39,7 +39,7 @@ impl Observer for Profile {
         from / 256 != to / 256
     }
 
-    fn transfer(&mut self, Transfer { kind, from, to, cycles }: Transfer) {
+    fn transfer(&mut self, Transfer { kind, from, to, cycles, .. }: Transfer) {
         self.transfers.push((kind, from, to, cycles));
     }
 
@@ -191,5 +191,59 @@ fn breakpoints_stop_compiled_code_at_every_arrival() {
         let stops = std::iter::from_fn(|| (jit.run(&mut tested, 200_000) == Stop::Breakpoint).then(|| tested.cycles()));
         let arrivals = steps.iter().filter(|it| it.pc == address).map(|it| it.cycle);
         assert!(stops.eq(arrivals), "seed {seed}");
+    });
+}
+
+#[test]
+fn watchpoints_stop_compiled_code_before_every_access() {
+    campaign(60_000, 6, |isa, seed| {
+        let (mut reference, mut tested, mut jit) = (machine(isa, seed), machine(isa, seed), Jit::new(keen()));
+        let steps: Vec<_> = std::iter::from_fn(|| reference.step(200_000).ok()).collect();
+        let accesses: Vec<_> = steps.iter().flat_map(|it| &it.accesses).filter(|it| it.is_store).collect();
+        let address = u64::from(accesses[accesses.len() / 2].address);
+        let watchpoint = Watchpoint { addresses: address..address + 1, loads: seed % 2 == 0, stores: true };
+        tested.set_watchpoints(std::slice::from_ref(&watchpoint));
+        let stops = std::iter::from_fn(|| (jit.run(&mut tested, 200_000) == Stop::Breakpoint).then(|| tested.cycles()));
+        let hits = steps
+            .iter()
+            .filter(|step| step.accesses.iter().any(|it| watchpoint.is_hit_by(it.address, it.width, it.is_store)));
+        assert_eq!(stops.collect::<Vec<_>>(), hits.map(|it| it.cycle).collect::<Vec<_>>(), "seed {seed}");
+    });
+}
+
+#[test]
+fn quick_steps_report_what_the_general_path_does() {
+    campaign(70_000, 6, |isa, seed| {
+        let (mut reference, mut tested, mut record) = (machine(isa, seed), machine(isa, seed), Retired::default());
+        while let Ok(expected) = reference.step(100_000) {
+            tested.step_into(100_000, &mut record).unwrap();
+            assert_eq!(record, expected, "seed {seed}");
+        }
+    });
+}
+
+#[test]
+fn a_restored_snapshot_is_the_machine_as_it_was() {
+    campaign(80_000, 6, |isa, seed| {
+        let whole = |machine: &Machine| {
+            let memories = [(CODE, STACK - CODE), (SIDE, DATA_BYTES)];
+            (state(machine), memories.map(|(address, length)| machine.read(address, length).unwrap().to_vec()))
+        };
+        let (mut tested, mut jit) = (machine(isa, seed), Jit::new(keen()));
+        let mut run = |machine: &mut Machine, index: usize| match seed % 3 {
+            0 => machine.run(index as u64 * 20_000),
+            _ => jit.run(machine, index as u64 * 20_000),
+        };
+        let mut saved = Vec::new();
+        for index in 0..10 {
+            run(&mut tested, index);
+            saved.push((tested.snapshot(), whole(&tested)));
+        }
+        for index in [8, 2, 7, 0, 5] {
+            tested.restore(&saved[index].0);
+            assert!(whole(&tested) == saved[index].1, "seed {seed}, snapshot {index}");
+            run(&mut tested, index + 1);
+            assert!(whole(&tested) == saved[index + 1].1, "seed {seed}, after snapshot {index}");
+        }
     });
 }

@@ -1,0 +1,104 @@
+//! What a debugger or a test bench changes in the memory map: watchpoints, devices of its own, and marks on the pages
+//! that are stored to.
+
+use std::ops::Range;
+
+use tickrv_image::ADDRESS_SPACE;
+
+use super::{CHUNK, Memory, PAGE, Region, RegionKind, Trail, shadow, without};
+use crate::Watchpoint;
+
+impl Memory {
+    #[inline]
+    pub(crate) fn watchpoints(&self) -> &[Watchpoint] {
+        &self.watchpoints
+    }
+
+    pub(crate) fn set_watchpoints(&mut self, watchpoints: &[Watchpoint]) {
+        let old = std::mem::replace(&mut self.watchpoints, watchpoints.to_vec());
+        old.iter().chain(watchpoints).for_each(|it| self.unshade(it.addresses.clone()));
+        self.narrow_window();
+    }
+
+    /// Call when the window or the watchpoints have changed.
+    pub(super) fn narrow_window(&mut self) {
+        (self.unwatched, self.window_changed) = (self.window, true);
+        for watchpoint in self.watchpoints.iter().filter(|it| it.addresses.start < self.window.end) {
+            self.unwatched.raise(watchpoint.addresses.end, watchpoint.loads);
+        }
+    }
+
+    /// Has the shadow around these addresses filled in anew.
+    fn unshade(&mut self, range: Range<u64>) {
+        let start = (range.start / CHUNK * CHUNK).max(self.span.start);
+        let end = range.end.next_multiple_of(CHUNK).min(self.span.end);
+        if start < end {
+            let shadows = self.shadow_index(start)..self.shadow_index(end);
+            let known = self.mapping[shadows].iter_mut().filter(|byte| **byte != 0);
+            known.for_each(|byte| *byte &= shadow::CODE[0] | shadow::CODE[1]);
+        }
+    }
+
+    pub(crate) fn attach(&mut self, base: u32, size: u32, device: usize) -> Result<(), &'static str> {
+        let (start, end) = (u64::from(base), u64::from(base) + u64::from(size));
+        let overlaps = |region: &&Region| u64::from(region.start) < end && start < region.end;
+        if size == 0 || !(base | size).is_multiple_of(4) || end > ADDRESS_SPACE {
+            return Err("a device is a whole number of words within the address space");
+        } else if self.regions.iter().filter(overlaps).any(|region| matches!(region.kind, RegionKind::Device(_))) {
+            return Err("another device is there");
+        }
+        self.regions = without(&self.regions, start..end);
+        self.regions.push(Region { start: base, end, kind: RegionKind::Device(device) });
+        self.unshade(start..end);
+        let window = &mut self.window;
+        if start < window.end && u64::from(window.start) < end {
+            if start.saturating_sub(window.start.into()) > window.end.saturating_sub(end) {
+                (window.end, window.store_start) = (start, window.store_start.min(start));
+            } else {
+                window.raise(end, true);
+            }
+        }
+        self.narrow_window();
+        Ok(())
+    }
+
+    /// Has the engines mark pages from now on. If they have run already, any page may have been written.
+    pub(crate) fn mark_stores(&mut self, has_run: bool) {
+        self.window.marks_below = Some(self.guest_offset - Trail::MARKS_OFFSET);
+        self.narrow_window();
+        if has_run {
+            self.mark_pages(self.span());
+        }
+    }
+
+    #[inline]
+    pub(super) fn mark_pages(&mut self, range: Range<u64>) {
+        for page in range.start / PAGE as u64..range.end.div_ceil(PAGE as u64) {
+            self.mapping[Trail::MARKS_OFFSET + page as usize] = 1;
+        }
+    }
+
+    /// The numbers of the pages that may have been written since this was last asked.
+    pub(crate) fn take_marked_pages(&mut self) -> Vec<usize> {
+        const BLOCK: usize = 256;
+        let spanned = (self.span.start / PAGE as u64) as usize..self.span.end.div_ceil(PAGE as u64) as usize;
+        let (blocks, _) = self.mapping[Trail::MARKS_OFFSET..Trail::BYTES].as_chunks_mut::<BLOCK>();
+        let mut pages = Vec::new();
+        for index in spanned.start / BLOCK..spanned.end.div_ceil(BLOCK) {
+            if blocks[index] != [0; BLOCK] {
+                let marks = std::mem::replace(&mut blocks[index], [0; BLOCK]);
+                let marked = (index * BLOCK..).zip(marks).filter(|&(_, mark)| mark != 0);
+                pages.extend(marked.flat_map(|(page, _)| [page, page + 1]).filter(|page| spanned.contains(page)));
+            }
+        }
+        pages.dedup();
+        pages
+    }
+
+    /// The address and length of the part of a page that has a place in the mapping.
+    pub(crate) fn page(&self, number: usize) -> (u32, u32) {
+        let start = number as u64 * PAGE as u64;
+        let (start, end) = (start.max(self.span.start), (start + PAGE as u64).min(self.span.end));
+        (start as u32, (end - start) as u32)
+    }
+}

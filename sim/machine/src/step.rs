@@ -1,0 +1,164 @@
+//! Runs one instruction at a time, and says what each did.
+//!
+//! A trace steps through billions, so the usual instruction is run by its native form, and its effects are read back
+//! from the registers and memory. Any other takes the general path, which records them as it goes.
+
+use tickrv_isa::register::{self, Register};
+use tickrv_isa::{Class, Node, Width};
+use tickrv_timing::Cost;
+
+use crate::csr::FFLAGS;
+use crate::graph::{EdgeId, NO_EDGE, StepId};
+use crate::{Access, Machine, Retired, Stop, interpreter};
+
+/// What stepping remembers of the graph.
+#[derive(Default)]
+pub(crate) struct Stepper {
+    last_edge: EdgeId,
+    /// By step.
+    plans: Vec<Option<Plan>>,
+    /// By edge.
+    costs: Vec<Option<Cost>>,
+}
+
+#[derive(Clone, Copy)]
+enum Plan {
+    General,
+    Native { destination: Option<Register>, access: Option<PlainAccess>, raises_flags: bool },
+}
+
+#[derive(Clone, Copy)]
+struct PlainAccess {
+    base: Register,
+    offset: u32,
+    width: Width,
+    is_store: bool,
+}
+
+#[cold]
+fn remember<T: Copy>(table: &mut Vec<Option<T>>, index: u32, value: T) -> T {
+    table.resize(table.len().max(index as usize + 1), None);
+    *table[index as usize].insert(value)
+}
+
+impl Machine {
+    /// Runs one instruction, or takes one interrupt, unless the count is at `max_cycles` already. The instruction that
+    /// ends a run is given as usual, and the stop comes from the next call.
+    pub fn step(&mut self, max_cycles: u64) -> Result<Retired, Stop> {
+        let mut record = Retired::default();
+        self.record_step::<false>(max_cycles, &mut record).map(|()| record)
+    }
+
+    /// As [`Self::step`], and quicker: it overwrites one record, and needs the general path only now and then.
+    pub fn step_into(&mut self, max_cycles: u64, record: &mut Retired) -> Result<(), Stop> {
+        self.record_step::<true>(max_cycles, record)
+    }
+
+    fn record_step<const NATIVELY: bool>(&mut self, max_cycles: u64, record: &mut Retired) -> Result<(), Stop> {
+        if max_cycles != self.max_cycles {
+            self.begin_run(max_cycles);
+        }
+        (record.pc, record.cycle, record.cost) = (self.pc(), self.cycles(), Cost::default());
+        (record.bits, record.length, record.trap) = (0, 0, None);
+        record.writes.clear();
+        record.csr_writes.clear();
+        record.accesses.clear();
+        loop {
+            let has_time = self.system.clock.meter.has_time() && !self.graph.is_full();
+            if !has_time {
+                match self.attend(Some(record)) {
+                    Ok(true) => return Ok(()),
+                    Ok(false) => {}
+                    Err(stop) => {
+                        self.end_run();
+                        return Err(stop);
+                    }
+                }
+            }
+            let last = self.stepper.last_edge;
+            let follows = last != NO_EDGE && self.graph.edge(last).next == self.key;
+            let id = if follows { self.target(last) } else { self.step_for(self.key) };
+            if self.graph.step(id).may_idle && !self.arrive_at_loop(id, false) {
+                continue;
+            }
+            let edge = if NATIVELY { self.step_natively(id, record) } else { None };
+            let Some(edge) = edge.or_else(|| self.execute(id, Some(record))) else {
+                continue;
+            };
+            let cost = match self.stepper.costs.get(edge as usize) {
+                Some(&Some(cost)) => cost,
+                _ => {
+                    let cost = self.cost_of(edge);
+                    remember(&mut self.stepper.costs, edge, cost)
+                }
+            };
+            if has_time {
+                record.cost = cost;
+            } else {
+                record.cost += cost;
+            }
+            (record.next_pc, self.stepper.last_edge) = (self.pc(), edge);
+            return Ok(());
+        }
+    }
+
+    #[inline]
+    fn step_natively(&mut self, id: StepId, record: &mut Retired) -> Option<EdgeId> {
+        let plan = self.stepper.plans.get(id as usize).copied().flatten().unwrap_or_else(|| {
+            let plan = self.plan(id);
+            remember(&mut self.stepper.plans, id, plan)
+        });
+        let Plan::Native { destination, access, raises_flags } = plan else { return None };
+        let registers = self.system.memory.registers_mut();
+        let address = access.map_or(0, |it| registers.words[usize::from(it.base)].wrapping_add(it.offset));
+        // Only with none set can it be seen which flags this instruction raises.
+        let old_flags = if raises_flags { std::mem::take(&mut registers.fflags) } else { 0 };
+        let ran = interpreter::run_one(&self.graph, &mut self.system.memory, id, self.system.misaligned_pc);
+        let registers = self.system.memory.registers_mut();
+        let has_raised = raises_flags && registers.fflags != 0;
+        registers.fflags |= old_flags;
+        let ran = ran?;
+        if has_raised {
+            record.csr_writes.push((FFLAGS, registers.fflags));
+        }
+        if let Some(register) = destination {
+            record.writes.push((register, registers.words[usize::from(register)]));
+        }
+        if let Some(PlainAccess { width, is_store, .. }) = access {
+            record.accesses.push(Access { address, width, value: self.system.peek(address, width), is_store });
+        }
+        let step = self.graph.step(id);
+        (record.bits, record.length) = (step.bits, step.issue.length);
+        let edge = ran.unwrap_or_else(|choice| self.add_edge(id, choice));
+        Some(self.follow(edge))
+    }
+
+    #[cold]
+    fn plan(&self, id: StepId) -> Plan {
+        let step = self.graph.step(id);
+        let Ok(decoded) = step.decoded else { return Plan::General };
+        let (class, body) = self.isa.behaviour(decoded.id);
+        let offset = body.nodes.iter().find_map(|node| match *node {
+            Node::Field(operand) => Some(decoded.operands[usize::from(operand)]),
+            _ => None,
+        });
+        let kind = body.nodes.iter().find_map(|node| match *node {
+            Node::Load { width, .. } => Some((width, false)),
+            Node::Store { width, .. } => Some((width, true)),
+            _ => None,
+        });
+        // Only standard instructions have a native form, and their loads and stores all add an immediate to rs1.
+        let access = match (kind, class, step.issue.sources[0], offset) {
+            (None, ..) => None,
+            (Some((width, is_store)), Class::Load | Class::Store, Some(base), Some(offset)) => {
+                Some(PlainAccess { base, offset, width, is_store })
+            }
+            _ => return Plan::General,
+        };
+        Plan::Native {
+            destination: step.issue.destination.filter(|&register| register != register::ZERO),
+            access,
+            raises_flags: body.nodes.iter().any(|node| matches!(node, Node::Float { .. })),
+        }
+    }
+}
