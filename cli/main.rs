@@ -4,15 +4,17 @@ mod build;
 mod extensions;
 mod files;
 mod image;
+mod manual;
 mod model;
 mod nbody;
 mod render;
 mod run;
+mod test;
 mod tools;
 
 use std::process::ExitCode;
 
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 
 /// Bad usage or bad input.
 const BAD_INPUT: u8 = 2;
@@ -26,13 +28,16 @@ enum Command {
     Build(Box<build::Args>),
     Run(run::Args),
     Image(image::Args),
+    Test(test::Args),
+    Completions(manual::Completions),
+    Man(manual::Man),
     #[command(flatten)]
     Tool(tools::Tool),
 }
 
 fn main() -> ExitCode {
     // The GNU-style tools parse their own flags, and may be called through a link.
-    if let Some(status) = tools::run_if_named(std::env::args_os()) {
+    if let Some(status) = tools::run_if_named(std::env::args_os()).or_else(test::worker::serve_if_asked) {
         return status;
     }
     let outcome = match Command::parse() {
@@ -41,6 +46,9 @@ fn main() -> ExitCode {
         Command::Build(args) => build::main(*args),
         Command::Run(args) => run::main(args),
         Command::Image(args) => image::main(args),
+        Command::Test(args) => test::main(args),
+        Command::Completions(args) => args.print(Command::command()),
+        Command::Man(args) => args.print(Command::command()),
         Command::Tool(tool) => Ok(tools::main(tool)),
     };
     outcome.unwrap_or_else(|error| {

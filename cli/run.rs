@@ -18,10 +18,13 @@ use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_host::AllowedFolder;
 use tickrv_image::Program;
 
+pub use diagnosis::of as diagnose;
 pub use execute::{Guest, execute};
-pub use options::{Options, parse_address};
-pub use report::Finished;
-pub use target::{Target, load};
+pub use options::{Engine, Options, parse_address, parse_count, parse_frequency};
+pub use report::{Finished, INTERRUPTED};
+pub use target::{Target, find_board, load};
+pub use terminal::{catch_interrupts, interrupted};
+pub use values::Expect;
 
 use crate::{build, files};
 use signature::Signature;
@@ -61,7 +64,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
     let in_program = |error: Diagnostic| error.in_file(path.display().to_string());
     let signature = args.signature.as_ref().map(|_| Signature::of(&program, &target.board));
     let signature = signature.transpose().map_err(in_program)?;
-    let guest = Guest { arguments: args.command.clone(), folder };
+    let guest = Guest { arguments: args.command.clone(), folder, ..Guest::default() };
     let finished = execute(&args.options, target, program, guest).map_err(in_program)?;
     let status = finished.report()?;
     if let (Some(output), Some(signature)) = (&args.signature, signature) {
@@ -86,6 +89,6 @@ impl Args {
     }
 }
 
-fn open_folder(path: &Path) -> Result<AllowedFolder> {
+pub fn open_folder(path: &Path) -> Result<AllowedFolder> {
     AllowedFolder::open(path).map_err(|cause| Diagnostic::io("open the folder", path, &cause))
 }

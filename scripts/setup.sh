@@ -51,6 +51,8 @@ need_for_test() {
     need iverilog has iverilog
     need gdb-multiarch has gdb-multiarch
     need gcc-12-source test -d /usr/src/gcc-12
+    need parallel parallel --version
+    need groff-base has groff
     need xz-utils has xz
     need csmith has csmith
     need libcsmith-dev test -d /usr/include/csmith

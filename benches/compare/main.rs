@@ -9,6 +9,7 @@ mod programs;
 mod recipe;
 mod settings;
 mod short;
+mod suite;
 mod table;
 mod workloads;
 
@@ -18,7 +19,7 @@ use std::path::{Path, PathBuf};
 use clap::Parser;
 use tickrv_testkit::cache;
 
-const SECTIONS: [fn(&Bench); 5] = [programs::run, devices::run, short::run, settings::run, recipe::run];
+const SECTIONS: [fn(&Bench); 6] = [programs::run, devices::run, short::run, settings::run, recipe::run, suite::run];
 
 /// Times tickrv beside QEMU and native code.
 #[derive(Parser)]

@@ -5,10 +5,10 @@ use std::ffi::OsString;
 use serde_json::{Map, Value, json};
 use tickrv_board::Board;
 use tickrv_diagnostic::Result;
-use tickrv_host::{AllowedFolder, Host};
+use tickrv_host::{AllowedFolder, Console, Host};
 use tickrv_image::Program;
 use tickrv_jit::{Jit, Statistics};
-use tickrv_machine::{Machine, Setup, Stop};
+use tickrv_machine::{Machine, Poll, Setup, Stop};
 
 use super::options::Engine;
 use super::terminal::{self, Terminal};
@@ -23,12 +23,17 @@ pub struct Guest {
     /// Its name, then its arguments.
     pub arguments: Vec<OsString>,
     pub folder: Option<AllowedFolder>,
+    /// Its streams, and what says whether it may go on, if these are not the terminal's.
+    pub connection: Option<(Console, Poll)>,
 }
 
 /// Runs a program that has been placed. The guest's output is printed, and nothing else but a progress bar.
 pub fn execute(options: &Options, target: Target, program: Program, guest: Guest) -> Result<Finished> {
     let terminal = Terminal::new(options.max_cycles, !options.quiet);
-    let mut host = Host::new(terminal.console(), target.board.clock_hz);
+    let watcher = terminal.clone();
+    let on_terminal = || (terminal.console(), Box::new(move |cycles, _| watcher.poll(cycles)) as Poll);
+    let (console, poll) = guest.connection.unwrap_or_else(on_terminal);
+    let mut host = Host::new(console, target.board.clock_hz);
     // picolibc's start-up code makes up an argv[0], and takes the whole command line for arguments.
     let names_itself = program.symbol("sys_semihost_get_cmdline").is_some();
     host.arguments = guest.arguments.into_iter().skip(names_itself.into()).map(OsString::into_encoded_bytes).collect();
@@ -40,8 +45,7 @@ pub fn execute(options: &Options, target: Target, program: Program, guest: Guest
     for print in options.print.iter().chain(options.expect.iter().map(|expect| &expect.print)) {
         print.bytes(&program, machine.memory())?;
     }
-    let watcher = terminal.clone();
-    machine.set_poll(Box::new(move |cycles, _| watcher.poll(cycles)));
+    machine.set_poll(poll);
 
     let max_cycles = options.max_cycles.unwrap_or(u64::MAX);
     if options.breakdown {

@@ -97,13 +97,13 @@ pub fn parse_address(text: &str) -> Result<u32, &'static str> {
 }
 
 /// A whole number, which may be written as `2e9`.
-fn parse_count(text: &str) -> Result<u64, &'static str> {
+pub fn parse_count(text: &str) -> Result<u64, &'static str> {
     let scientific = || text.parse::<f64>().ok().filter(|it| it.fract() == 0.0 && (0.0..1e19).contains(it));
     let count = parse_integer(text).or_else(|| scientific().map(|count| count as u64));
     count.ok_or("a count is a whole number, such as 5000000 or 5e6")
 }
 
-fn parse_frequency(text: &str) -> Result<u64, &'static str> {
+pub fn parse_frequency(text: &str) -> Result<u64, &'static str> {
     let lower = text.trim().to_ascii_lowercase().replace('_', "");
     let number = lower.strip_suffix("hz").unwrap_or(&lower);
     let prefixed = |(prefix, scale): (char, f64)| Some((number.strip_suffix(prefix)?, scale));

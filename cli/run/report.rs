@@ -33,10 +33,10 @@ pub struct Finished {
 }
 
 /// One way of stopping, in each of the forms that a report needs.
-struct Outcome {
-    key: &'static str,
-    words: String,
-    status: u8,
+pub struct Outcome {
+    pub key: &'static str,
+    pub words: String,
+    pub status: u8,
 }
 
 impl Finished {
@@ -94,7 +94,7 @@ impl Finished {
         written.map(|()| status)
     }
 
-    fn outcome(&self) -> Outcome {
+    pub fn outcome(&self) -> Outcome {
         let place = diagnosis::place(&self.program, self.machine.pc());
         let (key, words, status) = match self.stop {
             Stop::Exited { code, ending } => {
@@ -130,7 +130,7 @@ impl Finished {
         files::print(text.as_bytes())
     }
 
-    fn failed_expectations(&self) -> Result<Vec<String>> {
+    pub fn failed_expectations(&self) -> Result<Vec<String>> {
         let verdicts = self.options.expect.iter().map(|it| self.bytes_of(&it.print).map(|bytes| it.failure(bytes)));
         verdicts.filter_map(Result::transpose).collect()
     }
@@ -185,7 +185,7 @@ impl Finished {
         rows.into_iter().map(|(label, text)| format!("{label:13} {text}\n")).collect()
     }
 
-    fn to_json(&self, outcome: &Outcome) -> Value {
+    pub fn to_json(&self, outcome: &Outcome) -> Value {
         let mut report = json!({
             "stop": outcome.key,
             "exit_code": self.exit_code(),

@@ -22,7 +22,7 @@ pub fn interrupted() -> bool {
 
 /// From now on, Ctrl-C sets a flag. One that comes a second after the first ends the process, which must be stuck, as
 /// when its output goes to a pipe that nobody reads.
-fn catch_interrupts() {
+pub fn catch_interrupts() {
     static ONCE: Once = Once::new();
     ONCE.call_once(|| {
         let mut first = None;
