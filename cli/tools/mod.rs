@@ -7,6 +7,7 @@ mod ar;
 mod arguments;
 mod r#as;
 mod ld;
+mod make_rule;
 mod nm;
 mod objcopy;
 mod objects;

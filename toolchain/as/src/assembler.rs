@@ -106,7 +106,12 @@ impl<'a> Assembler<'a> {
         let mut errors = self.errors.into_iter();
         match errors.next() {
             Some(first) => Err(errors.chain(self.warnings).fold(first, Diagnostic::with)),
-            None => Ok(Object { bytes: bytes.unwrap_or_default(), warnings: self.warnings, printed: self.printed }),
+            None => Ok(Object {
+                bytes: bytes.unwrap_or_default(),
+                warnings: self.warnings,
+                printed: self.printed,
+                files_read: Vec::new(),
+            }),
         }
     }
 

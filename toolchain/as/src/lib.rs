@@ -13,12 +13,16 @@ mod directives;
 mod dwarf;
 mod expression;
 mod instruction;
+mod invocation;
 pub mod limits;
 mod output;
 mod sections;
 mod source;
 mod symbols;
 
+use std::path::PathBuf;
+
+pub use invocation::{Invocation, STANDARD_INPUT};
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_isa::{Extensions, Isa};
 
@@ -92,6 +96,8 @@ pub struct Object {
     pub warnings: Vec<Diagnostic>,
     /// What `.print` directives wrote.
     pub printed: Vec<u8>,
+    /// The files that [`Invocation::assemble`] found for `.include` and `.incbin`.
+    pub files_read: Vec<PathBuf>,
 }
 
 /// Assembles `sources` as one text. The error is the first one, with the later ones as its related diagnostics.
