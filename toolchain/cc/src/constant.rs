@@ -81,7 +81,13 @@ impl Unit {
             }
             ExprKind::Address(operand) => self.address(operand),
             ExprKind::Load(operand) => self.stored(operand),
-            ExprKind::Convert(operand) => self.converted(self.evaluate(operand)?, expr.ty),
+            ExprKind::Convert(operand) => match self.evaluate(operand)? {
+                // As in GCC, a pointer widens by its sign.
+                Constant::Integer(bits) if self.types.is_pointer(operand.ty) => {
+                    self.converted(Constant::Integer(IntKind::Int.wrap(bits)), expr.ty)
+                }
+                value => self.converted(value, expr.ty),
+            },
             ExprKind::Unary(UnaryOp::Not, operand) => Some(Constant::Integer((!self.truth(operand)?).into())),
             ExprKind::Unary(op, operand) => Some(match (op, self.evaluate(operand)?) {
                 (UnaryOp::Negate, Constant::Integer(value)) => self.converted(Constant::Integer(-value), expr.ty)?,
@@ -110,6 +116,14 @@ impl Unit {
 
     pub fn truth(&self, expr: &Expr) -> Option<bool> {
         Some(matches!(self.converted(self.evaluate(expr)?, Type::BOOL)?, Constant::Integer(1)))
+    }
+
+    /// `strlen` of a pointer into a string literal.
+    pub fn literal_length(&self, pointer: &Expr) -> Option<usize> {
+        let Constant::Address(Address { base: Base::String(bytes), offset, .. }) = self.evaluate(pointer)? else {
+            return None;
+        };
+        memchr::memchr(0, bytes.get(usize::try_from(offset).ok()?..)?)
     }
 
     /// Where an lvalue lies.

@@ -8,6 +8,7 @@ use crate::limits;
 use crate::names::Names;
 use crate::options::Options;
 use crate::source::{Sources, Span};
+use crate::warnings::WarningStates;
 
 /// Proof that an error has been recorded.
 #[derive(Clone, Copy, Debug)]
@@ -22,6 +23,7 @@ pub struct Context<'a> {
     pub options: &'a Options<'a>,
     pub names: Names,
     pub sources: Sources,
+    pub warnings: WarningStates,
     diagnostics: RefCell<Vec<Diagnostic>>,
     errors: Cell<usize>,
     /// Whether the last diagnostic was dropped, and so its notes are too.
@@ -35,6 +37,7 @@ impl<'a> Context<'a> {
             options,
             names: Names::new(),
             sources: Sources::default(),
+            warnings: WarningStates::new(&options.warnings),
             diagnostics: RefCell::default(),
             errors: Cell::new(0),
             dropped: Cell::new(false),
@@ -84,7 +87,7 @@ impl<'a> Context<'a> {
         if self.sources.region(span).is_system && flag != "cpp" {
             return;
         }
-        match self.options.warnings.severity(flag) {
+        match self.warnings.severity(&self.sources.reading_order(span), flag) {
             Some(Severity::Error) => _ = self.error(span, format!("{} [-Werror={flag}]", message.as_ref())),
             Some(_) if self.diagnostics.borrow().len() < limits::WARNINGS => {
                 self.dropped.set(false);

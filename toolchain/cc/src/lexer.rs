@@ -127,10 +127,12 @@ impl Lexer {
             let rest = self.rest();
             self.position += rest.iter().position(|byte| b"\n/\"'".contains(byte)).unwrap_or(rest.len());
             self.skip_space(context, true);
-            match token_length(self.rest()) {
-                0 => return,
-                length => self.position += length,
-            }
+            self.position += match (scan(self.rest()), self.rest()) {
+                ((Kind::End, ..), _) => return,
+                // As in GCC, no comment starts after the apostrophe of a `don't`.
+                ((Kind::Stray, ..), rest @ [b'"' | b'\'', ..]) => memchr::memchr(b'\n', rest).unwrap_or(rest.len()),
+                ((_, length, _), _) => length,
+            };
         }
     }
 

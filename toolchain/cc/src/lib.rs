@@ -23,6 +23,7 @@ mod source;
 mod syntax;
 mod tree;
 mod types;
+mod warnings;
 
 use std::path::{Path, PathBuf};
 
@@ -31,6 +32,7 @@ use tickrv_ir::Module;
 
 use context::Context;
 pub use options::*;
+pub use warnings::Warnings;
 
 /// What a run without errors gives.
 #[derive(Debug)]

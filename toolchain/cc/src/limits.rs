@@ -1,4 +1,4 @@
-//! The sizes past which a translation unit is refused. docs/compiler.md states them.
+//! The sizes past which a translation unit is refused. docs/limits.md states them.
 
 /// Levels of brackets, statements, declarators or operators, where each link of `a + b + c` is a level.
 pub const NESTING: usize = 10_000;
@@ -28,4 +28,4 @@ pub const ERRORS: usize = 20;
 /// Warnings reported; the rest are dropped.
 pub const WARNINGS: usize = 200;
 /// The stack on which the front end runs, which holds `NESTING` levels of any construct.
-pub const STACK_BYTES: usize = 256 << 20;
+pub const STACK_BYTES: usize = 128 << 20;

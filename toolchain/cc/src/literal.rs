@@ -10,6 +10,11 @@ pub enum Number {
 }
 
 pub fn number(text: &str) -> Result<Number, String> {
+    number_with(text, FloatKind::Double)
+}
+
+/// `plain` is the type of a floating constant without a suffix.
+pub fn number_with(text: &str, plain: FloatKind) -> Result<Number, String> {
     let (radix, digits) = match text.as_bytes() {
         [b'0', b'x' | b'X', ..] => (16, &text[2..]),
         [b'0', b'b' | b'B', ..] => (2, &text[2..]),
@@ -19,7 +24,7 @@ pub fn number(text: &str) -> Result<Number, String> {
     let end = digits.find(|digit: char| !digit.is_digit(radix.max(10))).unwrap_or(digits.len());
     let (digits, suffix) = digits.split_at(end);
     if suffix.starts_with(if radix == 16 { ['.', 'p', 'P'] } else { ['.', 'e', 'E'] }) && radix != 2 {
-        return float(text, radix == 16);
+        return float(text, radix == 16, plain);
     }
     let value = u64::from_str_radix(digits, radix).map_err(|error| match error.kind() {
         std::num::IntErrorKind::PosOverflow => format!("`{text}` is too large for any integer type"),
@@ -43,7 +48,7 @@ pub fn number(text: &str) -> Result<Number, String> {
     Ok(Number::Integer { value, kind: kind.copied().unwrap_or(UnsignedLongLong) })
 }
 
-fn float(text: &str, is_hexadecimal: bool) -> Result<Number, String> {
+fn float(text: &str, is_hexadecimal: bool, plain: FloatKind) -> Result<Number, String> {
     let invalid = || format!("`{text}` is not a valid floating constant");
     let from = if is_hexadecimal { text.find(['p', 'P']).ok_or_else(invalid)? + 1 } else { 0 };
     let end = text[from..].find(|letter: char| !matches!(letter, '0'..='9' | '.' | '+' | '-' | 'e' | 'E'));
@@ -51,7 +56,8 @@ fn float(text: &str, is_hexadecimal: bool) -> Result<Number, String> {
     let imaginary = suffix.strip_prefix(['i', 'I', 'j', 'J']).or_else(|| suffix.strip_suffix(['i', 'I', 'j', 'J']));
     let kind = match imaginary.unwrap_or(suffix) {
         "f" | "F" | "f32" | "F32" => FloatKind::Float,
-        "" | "d" | "D" | "f64" | "F64" | "f32x" | "F32x" => FloatKind::Double,
+        "" => plain,
+        "d" | "D" | "f64" | "F64" | "f32x" | "F32x" => FloatKind::Double,
         "l" | "L" | "f128" | "F128" | "f64x" | "F64x" => FloatKind::LongDouble,
         _ => return Err(invalid()),
     };

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use tickrv_diagnostic::Severity;
+use crate::Warnings;
 
 pub type ReadFile<'a> = &'a (dyn Fn(&Path) -> std::io::Result<Vec<u8>> + Sync);
 
@@ -36,6 +36,8 @@ pub struct Options<'a> {
     pub char_is_signed: bool,
     /// `-fshort-enums`
     pub short_enums: bool,
+    /// `-fsingle-precision-constant`: `1.0` is a `float`.
+    pub single_precision_constants: bool,
     /// `-fcommon`
     pub common: bool,
     /// `-fgnu89-inline`, which C89 implies.
@@ -74,6 +76,7 @@ impl Default for Options<'_> {
             library_builtins: true,
             char_is_signed: false,
             short_enums: false,
+            single_precision_constants: false,
             common: false,
             gnu89_inline: false,
             strict_aliasing: true,
@@ -138,24 +141,6 @@ pub enum MacroOption {
     /// `NAME`, `NAME=VALUE` or `NAME(A)=VALUE`.
     Define(String),
     Undefine(String),
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Warnings {
-    /// `-w`
-    pub silent: bool,
-    /// `-Werror`
-    pub are_errors: bool,
-    /// By name, and the last wins: `-Wno-NAME` is `None`, `-Werror=NAME` an error, `-Wno-error=NAME` a warning.
-    pub overrides: Vec<(String, Option<Severity>)>,
-}
-
-impl Warnings {
-    pub(crate) fn severity(&self, flag: &str) -> Option<Severity> {
-        let usual = if self.are_errors { Severity::Error } else { Severity::Warning };
-        let chosen = self.overrides.iter().rfind(|(name, _)| name == flag).map_or(Some(usual), |&(_, chosen)| chosen);
-        chosen.filter(|_| !self.silent)
-    }
 }
 
 /// All that the front end knows of the processor.

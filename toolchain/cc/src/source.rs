@@ -7,6 +7,9 @@ use tickrv_diagnostic::{Excerpt, Place};
 
 use crate::names::Name;
 
+/// How many bytes of a line a diagnostic keeps on each side of its place. Generated code has very long lines.
+const EXCERPT_REACH: usize = 400;
+
 /// Where a token is spelt, and which macro expansion, if any, put it where it is used.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Span {
@@ -142,6 +145,18 @@ impl Sources {
         span
     }
 
+    /// A key by which uses sort in the order of reading: the offsets of the `#include`s, then that in the last file.
+    pub fn reading_order(&self, span: Span) -> Vec<u32> {
+        let includes = std::iter::successors(Some(self.use_site(span)), |&span| self.region(span).included_at);
+        let mut offsets: Vec<u32> = includes.map(|span| span.offset).collect();
+        // The text that stands for the options is read before the source, but added after it.
+        if offsets.last().is_some_and(|&outermost| self.region(Span { offset: outermost, expansion: 0 }).base > 0) {
+            offsets.push(0);
+        }
+        offsets.reverse();
+        offsets
+    }
+
     fn region_index(&self, offset: u32) -> usize {
         self.regions.partition_point(|region| region.start <= offset) - 1
     }
@@ -163,9 +178,9 @@ impl Sources {
         let Position { region, line, column } = self.position(span);
         let bytes = &region.text.bytes;
         let offset = ((span.offset - region.base) as usize).min(bytes.len());
-        let start = (offset + 1).saturating_sub(column as usize);
+        let start = offset.saturating_sub((column as usize - 1).min(EXCERPT_REACH));
         let next_line = region.text.line_starts.get(region.text.line_index(offset as u32) + 1);
-        let end = next_line.map_or(bytes.len(), |&next| next as usize);
+        let end = next_line.map_or(bytes.len(), |&next| next as usize).min(offset + EXCERPT_REACH);
         let token_end = (offset + crate::lexer::token_length(&bytes[offset..])).min(end);
         let mut text = String::from_utf8_lossy(&bytes[start..offset]).into_owned();
         let from = text.len();

@@ -263,6 +263,8 @@ pub struct FunctionDefinition {
     pub body: Vec<Statement>,
     /// The closing brace.
     pub end: Span,
+    /// By `#pragma GCC optimize("O0")`.
+    pub is_unoptimised: bool,
 }
 
 pub enum External {

@@ -71,6 +71,8 @@ pub struct Attributes {
     pub inlining: Option<Inlining>,
     pub effects: Option<Effects>,
     pub common: Option<bool>,
+    /// `optimize("O0")`, with which firmware keeps delay loops and the like.
+    pub is_unoptimised: Option<bool>,
     pub is_packed: bool,
     pub may_alias: bool,
     pub is_weak: bool,
@@ -89,7 +91,7 @@ pub enum Definition {
     Data(Image),
     Function(Box<Body>),
     Alias,
-    /// A variable that names `sp`, `gp` or `tp`.
+    /// A variable that lives in a register which the compiler does not allocate.
     Register(&'static str),
 }
 
@@ -149,6 +151,8 @@ pub enum GuardAction {
     Free(LocalId),
     /// The call that a `cleanup` attribute asks for.
     Call(Expr),
+    /// Nothing, but no jump may enter a statement expression.
+    StatementExpression,
 }
 
 pub struct Body {
@@ -270,6 +274,8 @@ pub enum Builtin {
         gives_old: bool,
     },
     Fence(Order),
+    /// `()` or `(x)`: an `asm` template, with at most one operand.
+    Instruction(&'static str),
 }
 
 /// What to store in an object, in order; whatever is left is zero.

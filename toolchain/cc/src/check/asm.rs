@@ -3,15 +3,35 @@
 use tickrv_ir::{self as ir, AsmOperandKind, InlineAsm};
 
 use super::Checker;
+use super::expression::integer;
 use crate::constant::Constant;
 use crate::context::Result;
 use crate::syntax;
 use crate::tree::{Asm, Definition, Expr, ExprKind};
+use crate::types::Type;
 
 const MOST_OPERANDS: usize = 30;
 const REGISTER_LETTERS: &str = "rfgXpjl0123456789";
 const MEMORY_LETTERS: &str = "moVAg";
 const IMMEDIATE_LETTERS: &str = "inIJKLGsS";
+
+/// Writes `register` for each mention of an operand, with or without a modifier.
+fn with_register(mut rest: &str, operand: usize, register: &str) -> String {
+    let mut text = String::new();
+    while let Some((before, after)) = rest.split_once('%') {
+        let number = after.strip_prefix(|modifier: char| modifier.is_ascii_alphabetic()).unwrap_or(after);
+        let tail = number.trim_start_matches(|next: char| next.is_ascii_digit());
+        let (written, tail) = match after.strip_prefix('%') {
+            Some(tail) => ("%%", tail),
+            None if number[..number.len() - tail.len()].parse() != Ok(operand) => ("%", after),
+            // `%i` is an `i` for an immediate, and nothing for a register.
+            None => (if after.starts_with('i') { "" } else { register }, tail),
+        };
+        text.extend([before, written]);
+        rest = tail;
+    }
+    text + rest
+}
 
 impl Checker<'_> {
     pub(super) fn asm(&mut self, asm: &syntax::Asm) -> Result<Asm> {
@@ -30,9 +50,19 @@ impl Checker<'_> {
             clobbers_memory: !asm.is_extended,
             ..InlineAsm::default()
         };
-        let mut operands = Vec::new();
+        let (mut operands, mut reserved) = (Vec::new(), Vec::new());
         for (index, operand) in asm.outputs.iter().chain(&asm.inputs).enumerate() {
-            let (described, value) = self.asm_operand(operand, index < asm.outputs.len(), asm)?;
+            let (mut described, mut value) = self.asm_operand(operand, index < asm.outputs.len(), asm)?;
+            // The template works on a reserved register itself, so nothing is moved in or out.
+            if let Some(register) = self.reserved_register(&value) {
+                description.template = with_register(&description.template, index, register);
+                description.volatile = true;
+                reserved.push(index.to_string());
+                described = ir::AsmOperand { constraint: "n".into(), kind: AsmOperandKind::Input, ..described };
+                value = integer(0, Type::INT, value.span);
+            } else if reserved.contains(&described.constraint) {
+                return self.context.unsupported(value.span, "an operand that matches a global register variable");
+            }
             description.operands.push(described);
             operands.push(value);
         }
@@ -44,6 +74,16 @@ impl Checker<'_> {
             }
         }
         Ok(Asm { description, operands })
+    }
+
+    fn reserved_register(&self, operand: &Expr) -> Option<&'static str> {
+        match &operand.kind {
+            ExprKind::Load(lvalue) => self.reserved_register(lvalue),
+            &ExprKind::Global(id) if let Definition::Register(register) = self.unit.globals[id].definition => {
+                Some(register)
+            }
+            _ => None,
+        }
     }
 
     /// Replaces each `[name]` of an operand with its number; in a template, only after `%` and any modifier.
@@ -113,7 +153,7 @@ impl Checker<'_> {
             _ => None,
         };
         let kind = if allows(MEMORY_LETTERS) && !prefers_value {
-            let is_register = matches!(value.kind, ExprKind::Global(id) if matches!(self.unit.globals[id].definition, Definition::Register(_)));
+            let is_register = self.reserved_register(&value).is_some();
             if !value.is_lvalue() || value.bits().is_some() || is_register {
                 return self.context.fail(value.span, "this operand must be an object in memory");
             }

@@ -4,17 +4,17 @@ use tickrv_ir::{Effects, Inlining, Interrupt};
 
 use super::{Checker, Meaning};
 use crate::context::Result;
-use crate::source::Span;
+use crate::parse::turns_optimisation_off;
 use crate::syntax::{self, Attribute, ExprKind};
 use crate::tree::Attributes;
 use crate::types::{FloatKind, IntKind, Kind, Type};
 
-const OBEYED: &str = "alias aligned always_inline cleanup cold common const constructor destructor gnu_inline \
+const OBEYED: &str = "alias aligned always_inline cleanup cold common const constructor destructor externally_visible gnu_inline \
     interrupt may_alias mode naked noclone nocommon noinit noinline noipa noreturn optimize packed persistent pure retain \
     returns_twice section used weak";
 /// Hints and requests for warnings.
 const IGNORED: &str = "access alloc_align alloc_size artificial assume_aligned deprecated designated_init error \
-    externally_visible fallthrough flatten format format_arg gcc_struct hot leaf malloc no_icf no_instrument_function \
+    fallthrough flatten format format_arg gcc_struct hot leaf malloc no_icf no_instrument_function \
     no_profile_instrument_function no_reorder no_sanitize no_sanitize_address no_sanitize_thread \
     no_sanitize_undefined no_split_stack no_stack_limit no_stack_protector nonnull nonstring noplt nothrow \
     returns_nonnull sentinel tls_model unavailable unused visibility warn_if_not_aligned warn_unused_result warning";
@@ -54,7 +54,7 @@ impl Checker<'_> {
                 (section @ ("noinit" | "persistent"), []) => found.section = Some(format!(".{section}")),
                 ("alias", [target]) => found.alias = Some(self.text(target)?),
                 ("weak", []) => found.is_weak = true,
-                ("used" | "retain", []) => found.is_used = true,
+                ("used" | "retain" | "externally_visible", []) => found.is_used = true,
                 ("naked", []) => found.is_naked = true,
                 ("cold", []) => found.is_cold = true,
                 ("noreturn", []) => found.is_noreturn = true,
@@ -81,8 +81,10 @@ impl Checker<'_> {
                     _ => return context.fail(*span, "`cleanup` takes the name of a function"),
                 },
                 ("optimize", _) => {
-                    for flags in arguments.iter().filter(|flags| matches!(flags.kind, ExprKind::String(_))) {
-                        let flags = self.text(flags)?;
+                    for flags in arguments {
+                        let is_text = matches!(flags.kind, ExprKind::String(_));
+                        let flags = if is_text { self.text(flags)? } else { self.integer_constant(flags)?.to_string() };
+                        found.is_unoptimised = turns_optimisation_off(&flags).or(found.is_unoptimised);
                         self.limit_assumptions(&flags);
                     }
                 }
@@ -130,22 +132,23 @@ impl Checker<'_> {
         let name = self.spell(name);
         let integer = |size| IntKind::of_size(size, self.types().is_signed(ty)).map(Type::integer);
         let changed = match (self.types().kind(ty), plain(&name)) {
-            (Kind::Integer(_), "QI" | "byte") => integer(1),
-            (Kind::Integer(_), "HI") => integer(2),
-            (Kind::Integer(_), "SI" | "word" | "pointer" | "unwind_word") => integer(4),
-            (Kind::Integer(_), "DI") => integer(8),
+            (Kind::Integer(_) | Kind::Enum(_), mode) => match mode {
+                "QI" | "byte" => integer(1),
+                "HI" => integer(2),
+                "SI" | "word" | "pointer" | "unwind_word" => integer(4),
+                "DI" => integer(8),
+                _ => None,
+            },
             (Kind::Float(_), "SF") => Some(Type::FLOAT),
             (Kind::Float(_), "DF") => Some(Type::DOUBLE),
             (Kind::Float(_), "TF") => Some(Type::float(FloatKind::LongDouble)),
             _ => None,
         };
-        let Some(mut changed) = changed else { return self.refuse_mode(&name, mode.span) };
+        let Some(mut changed) = changed else {
+            return self.context.unsupported(mode.span, &format!("the mode `{name}` on this type"));
+        };
         changed.qualifiers = ty.qualifiers;
         Ok(changed)
-    }
-
-    fn refuse_mode(&self, name: &str, span: Span) -> Result<Type> {
-        self.context.unsupported(span, &format!("the mode `{name}` on this type"))
     }
 }
 
@@ -161,6 +164,7 @@ impl Attributes {
         self.inlining = self.inlining.into_iter().chain(later.inlining).min();
         self.effects = later.effects.or(self.effects);
         self.common = later.common.or(self.common);
+        self.is_unoptimised = later.is_unoptimised.or(self.is_unoptimised);
         self.is_weak |= later.is_weak;
         self.is_used |= later.is_used;
         self.is_naked |= later.is_naked;

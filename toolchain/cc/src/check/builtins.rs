@@ -42,6 +42,12 @@ enum Form {
     Identity,
     /// Evaluates its arguments, and does nothing.
     Nothing,
+    /// One instruction, whose `%0` is the parameter or the result.
+    Instruction {
+        template: &'static str,
+        parameter: Option<Type>,
+        result: Type,
+    },
     ObjectSize,
     ClassifyType,
     VaStart,
@@ -127,6 +133,14 @@ fn form(name: &str) -> Option<Form> {
         "prefetch" | "va_end" => Form::Nothing,
         "object_size" | "dynamic_object_size" => Form::ObjectSize,
         "classify_type" => Form::ClassifyType,
+        "thread_pointer" => Form::Instruction { template: "mv %0, tp", parameter: None, result: Type::VOID_POINTER },
+        "riscv_frflags" => Form::Instruction { template: "frflags %0", parameter: None, result: Type::UNSIGNED },
+        "riscv_fsflags" => {
+            Form::Instruction { template: "fsflags %0", parameter: Some(Type::UNSIGNED), result: Type::VOID }
+        }
+        "riscv_pause" => {
+            Form::Instruction { template: ".insn i 0x0f, 0, x0, x0, 0x10", parameter: None, result: Type::VOID }
+        }
         "va_start" => Form::VaStart,
         "va_copy" => Form::VaCopy,
         "LINE" => Form::Line,
@@ -271,6 +285,12 @@ impl Checker<'_> {
             }
             Form::Nothing => {
                 Ok(Self::sequence(self.values(arguments)?, self.convert(integer(0, Type::INT, span), Type::VOID)))
+            }
+            Form::Instruction { template, parameter, result } => {
+                self.require_count(arguments.len(), parameter.iter().len(), false, span)?;
+                let values = self.values(arguments)?.into_iter().zip(parameter);
+                let values = values.map(|(value, ty)| self.argument(value, ty)).collect::<Result<_>>()?;
+                self.builtin(Builtin::Instruction(template), values, result, span)
             }
             Form::ObjectSize => {
                 // "Unknown" is always a right answer.

@@ -6,7 +6,7 @@ use crate::context::Result;
 use crate::names::Name;
 use crate::source::Span;
 use crate::syntax;
-use crate::tree::{Base, Expr, ExprKind};
+use crate::tree::{Expr, ExprKind};
 use crate::types::{FunctionType, Type};
 
 impl Checker<'_> {
@@ -96,7 +96,7 @@ impl Checker<'_> {
         };
         let arguments = arguments.into_iter().enumerate().map(convert).collect::<Result<Vec<_>>>()?;
         match (global.filter(|global| global.is_library).map(|global| global.symbol.as_str()), &arguments[..]) {
-            (Some("strlen"), [text]) if let Some(length) = self.literal_length(text) => {
+            (Some("strlen"), [text]) if let Some(length) = self.unit.literal_length(text) => {
                 return Ok(integer(length as i128, result, span));
             }
             (Some(name), _) if let Some(builtin) = self.library_operation(name, &arguments) => {
@@ -105,11 +105,5 @@ impl Checker<'_> {
             _ => {}
         }
         Ok(Expr { kind: ExprKind::Call(Box::new(callee), arguments), ty: result, span })
-    }
-
-    fn literal_length(&self, pointer: &Expr) -> Option<usize> {
-        let crate::constant::Constant::Address(address) = self.unit.evaluate(pointer)? else { return None };
-        let Base::String(bytes) = address.base else { return None };
-        memchr::memchr(0, bytes.get(usize::try_from(address.offset).ok()?..)?)
     }
 }

@@ -30,8 +30,17 @@ impl Checker<'_> {
         }
     }
 
-    fn decides(&self, op: syntax::BinaryOp, first: &Expr) -> bool {
+    pub(super) fn decides(&self, op: syntax::BinaryOp, first: &Expr) -> bool {
         self.unit.truth(first) == Some(op == syntax::BinaryOp::LogicalOr)
+    }
+
+    /// Checks an operand, without warnings about its value if it is never evaluated.
+    pub(super) fn maybe_dead<T>(&mut self, is_dead: bool, check: impl FnOnce(&mut Self) -> T) -> T {
+        let was_dead = self.is_dead;
+        self.is_dead |= is_dead;
+        let result = check(self);
+        self.is_dead = was_dead;
+        result
     }
 
     /// Checks an expression whose value is used.
@@ -190,7 +199,7 @@ impl Checker<'_> {
     fn warn_of_lost_bits(&self, value: &Expr, ty: Type) {
         let (Some(number), Some(kind)) = (value.integer(), self.types().int_kind(ty)) else { return };
         let limit = 1 << (8 * kind.size());
-        if kind != IntKind::Bool && !(-limit..limit).contains(&number) {
+        if !self.is_dead && kind != IntKind::Bool && !(-limit..limit).contains(&number) {
             self.context.warn(
                 value.span,
                 "overflow",

@@ -10,8 +10,20 @@ use crate::syntax::{self, BaseType, Declaration, InitDeclarator, Specifiers, Sto
 use crate::tree::*;
 use crate::types::Type;
 
-/// The registers that the compiler never allocates, so that a variable can stand for one, by each of their names.
-const FIXED_REGISTERS: [[&str; 2]; 4] = [["zero", "x0"], ["sp", "x2"], ["gp", "x3"], ["tp", "x4"]];
+/// The integer registers, in order.
+const REGISTERS: [&str; 32] = [
+    "zero", "ra", "sp", "gp", "tp", "t0", "t1", "t2", "s0", "s1", "a0", "a1", "a2", "a3", "a4", "a5", "a6", "a7", "s2",
+    "s3", "s4", "s5", "s6", "s7", "s8", "s9", "s10", "s11", "t3", "t4", "t5", "t6",
+];
+
+/// The register that a variable stands for throughout, if it can: any variable for one that the compiler never
+/// allocates, and a global one for a saved register, which the back end then leaves alone.
+fn reserved_register(name: &str, is_global: bool) -> Option<&'static str> {
+    let by_number = name.strip_prefix('x').and_then(|number| REGISTERS.get(number.parse::<usize>().ok()?));
+    let register = *by_number.or_else(|| REGISTERS.iter().find(|&&known| known == name))?;
+    let is_saved = register.starts_with('s') && register != "s0";
+    (matches!(register, "zero" | "sp" | "gp" | "tp") || is_global && is_saved).then_some(register)
+}
 
 /// One name of a declaration.
 pub struct Entity<'s> {
@@ -96,16 +108,15 @@ impl Checker<'_> {
         if initializer.is_some() && has_no_storage {
             return self.context.fail(span, format!("`{}` cannot have an initialiser", self.spell(name)));
         }
-        let fixed =
-            FIXED_REGISTERS.iter().find(|names| entity.asm_name.as_deref().is_some_and(|name| names.contains(&name)));
+        let fixed = entity.asm_name.as_deref().and_then(|name| reserved_register(name, !in_function));
         match (specifiers.storage, fixed) {
             (Some(StorageClass::Typedef), _) => self.typedef(&entity),
-            (Some(StorageClass::Register), Some([register, _])) => {
+            (Some(StorageClass::Register), Some(register)) => {
                 self.fixed_register(entity, register, initializer, output)
             }
-            (Some(StorageClass::Register), _) if !in_function && entity.asm_name.is_some() => {
-                self.context.unsupported(span, "global register variables, other than `sp`, `gp` and `tp`")
-            }
+            (Some(StorageClass::Register), _) if !in_function && entity.asm_name.is_some() => self
+                .context
+                .unsupported(span, "global register variables, other than in `sp`, `gp`, `tp` and `s1` to `s11`"),
             (Some(StorageClass::Register | StorageClass::Auto), _) if !in_function => {
                 self.context.fail(span, "`auto` and `register` are only for variables in functions")
             }

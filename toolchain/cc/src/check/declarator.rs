@@ -9,6 +9,9 @@ use crate::syntax::{self, BaseType, Declarator, Derivation, Specifiers, StorageC
 use crate::tree::{Attributes, Expr, ExprKind, LocalId};
 use crate::types::{FunctionType, IntKind, Kind, Length, Qualifiers, Type, Variant};
 
+/// How the names of GCC's further arithmetic types start.
+const EXTRA_TYPES: [&str; 5] = ["_Float", "_Decimal", "_BitInt", "__float128", "__fp16"];
+
 /// What a parameter list declared, which a function's body goes on to see.
 #[derive(Default)]
 pub struct Prototype {
@@ -55,6 +58,13 @@ impl Checker<'_> {
             &BaseType::Complex(kind) => Type::complex(kind),
             BaseType::Typedef(name) => match self.names.get(name.name) {
                 Some((Meaning::Typedef(ty), _)) => ty,
+                _ if EXTRA_TYPES.iter().any(|prefix| self.spell(name.name).starts_with(prefix)) => {
+                    return Err(self.unknown(
+                        name.name,
+                        name.span,
+                        "is a type that the built-in compiler does not support",
+                    ));
+                }
                 _ if self.tags.get(name.name).is_some() => {
                     return Err(self.unknown(
                         name.name,

@@ -8,7 +8,7 @@ use crate::names::Name;
 use crate::source::Span;
 use crate::syntax::{self, BinaryOp, Designator, ExprKind as Syntax, Identifier, TypeName, TypeOrExpr, UnaryOp};
 use crate::tree::{Builtin, Definition, Expr, ExprKind};
-use crate::types::{Field, IntKind, Kind, Type};
+use crate::types::{Field, FloatKind, IntKind, Kind, Type};
 
 pub fn integer(value: i128, ty: Type, span: Span) -> Expr {
     Expr { kind: ExprKind::Integer(value), ty, span }
@@ -37,7 +37,10 @@ impl Checker<'_> {
                 self.modify(*op, target, integer(1, Type::INT, span), *is_postfix, span)
             }
             Syntax::Binary(op, operands) => {
-                let (left, right) = (self.value(&operands[0]), self.value(&operands[1]));
+                let left = self.value(&operands[0]);
+                let is_dead =
+                    op.is_logical() && left.as_ref().is_ok_and(|left| left.is_literal() && self.decides(*op, left));
+                let right = self.maybe_dead(is_dead, |this| this.value(&operands[1]));
                 self.binary(*op, left?, right?, span)
             }
             Syntax::Assign(op, operands) => match (op, self.expression(&operands[0]), self.value(&operands[1])) {
@@ -110,7 +113,8 @@ impl Checker<'_> {
     }
 
     fn number(&self, text: Name, span: Span) -> Result<Expr> {
-        match literal::number(&self.context.names.text(text)) {
+        let plain = if self.context.options.single_precision_constants { FloatKind::Float } else { FloatKind::Double };
+        match literal::number_with(&self.context.names.text(text), plain) {
             Ok(Number::Integer { value, kind }) => Ok(integer(value.into(), Type::integer(kind), span)),
             Ok(Number::Float { value, kind, is_imaginary }) => {
                 let real = |value| Expr { kind: ExprKind::Float(value), ty: Type::float(kind), span };
@@ -296,7 +300,9 @@ impl Checker<'_> {
     fn measured(&mut self, operand: &TypeOrExpr, span: Span) -> Result<(Type, Option<Expr>)> {
         let (ty, expr) = match operand {
             TypeOrExpr::Type(name) => (self.type_name(name)?, None),
-            TypeOrExpr::Expr(expr) => self.expression(expr).map(|expr| (expr.ty, Some(expr)))?,
+            TypeOrExpr::Expr(expr) => {
+                self.maybe_dead(true, |this| this.expression(expr)).map(|expr| (expr.ty, Some(expr)))?
+            }
         };
         if expr.as_ref().is_some_and(|expr| expr.is_lvalue() && expr.bits().is_some()) {
             return self.context.fail(span, "a bit-field has no size or alignment");

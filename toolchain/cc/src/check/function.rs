@@ -43,7 +43,8 @@ impl Checker<'_> {
         let FunctionDefinition { specifiers, declarator, .. } = definition;
         let (name, span) = (declarator.name.expect("the parser requires a name"), declarator.span);
         let declared = self.specified(specifiers).and_then(|base| self.declared(&base, declarator));
-        let Declared { mut ty, attributes } = declared.inspect_err(|_| self.broken.extend([name]))?;
+        let Declared { mut ty, mut attributes } = declared.inspect_err(|_| self.broken.extend([name]))?;
+        attributes.is_unoptimised = attributes.is_unoptimised.or(definition.is_unoptimised.then_some(true));
         if !matches!(specifiers.storage, None | Some(StorageClass::Static | StorageClass::Extern)) {
             return self.context.fail(specifiers.span, "a function can only be `static` or `extern`");
         }
@@ -74,6 +75,11 @@ impl Checker<'_> {
         let id = self.declare_linked(Entity { name, span, specifiers, ty, attributes, asm_name: None }, true)?;
         if !replaces_inline {
             self.forbid_redefinition(id, span)?;
+        }
+        if self.unit.globals[id].attributes.interrupt.is_some()
+            && !(parameters.is_empty() && self.types().is_void(result))
+        {
+            return self.context.fail(span, "an `interrupt` function can have no parameters and no result");
         }
         self.function = Some(FunctionState {
             name,
@@ -192,8 +198,13 @@ impl Checker<'_> {
     }
 
     pub(super) fn check_jump(&self, from: GuardId, to: GuardId, span: Span) -> Result<()> {
-        if self.unit.guards_between(from, to).1.iter().any(|guard| matches!(guard.action, GuardAction::Free(_))) {
-            return self.context.fail(span, "this jumps into the scope of a variable-length array");
+        for guard in self.unit.guards_between(from, to).1 {
+            let entered = match guard.action {
+                GuardAction::Free(_) => "the scope of a variable-length array",
+                GuardAction::StatementExpression => "a statement expression",
+                GuardAction::Call(_) => continue,
+            };
+            return self.context.fail(span, format!("this jumps into {entered}"));
         }
         Ok(())
     }

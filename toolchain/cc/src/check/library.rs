@@ -93,6 +93,22 @@ pub fn signature(name: &str) -> Option<(&'static str, FloatKind)> {
     })
 }
 
+/// The header for the names that are most often used without it.
+pub fn header_of(name: &str) -> Option<&'static str> {
+    Some(match name {
+        "bool" | "true" | "false" => "stdbool.h",
+        "NULL" | "size_t" | "ptrdiff_t" | "wchar_t" => "stddef.h",
+        "va_list" => "stdarg.h",
+        "FILE" | "EOF" | "stdin" | "stdout" | "stderr" => "stdio.h",
+        _ => name
+            .trim_start_matches('u')
+            .strip_prefix("int")?
+            .strip_suffix("_t")
+            .filter(|width| matches!(*width, "8" | "16" | "32" | "64" | "ptr" | "max"))
+            .map(|_| "stdint.h")?,
+    })
+}
+
 impl Checker<'_> {
     pub(super) fn library_type(&mut self, name: &str) -> Option<Type> {
         let (letters, float) = signature(name)?;

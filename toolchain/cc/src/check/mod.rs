@@ -63,6 +63,8 @@ struct Checker<'c> {
     prototype_depth: u32,
     function: Option<FunctionState>,
     range_elements: u64,
+    /// Whether the operand being checked is never evaluated.
+    is_dead: bool,
 }
 
 pub fn run(context: &Context, tokens: &Tokens) -> Result<Unit> {
@@ -93,6 +95,7 @@ pub fn run(context: &Context, tokens: &Tokens) -> Result<Unit> {
         prototype_depth: 0,
         function: None,
         range_elements: 0,
+        is_dead: false,
     };
     checker.names.declare(s::BUILTIN_VA_LIST, (Meaning::Typedef(Type::VOID_POINTER), Span::default()));
     checker.limit_assumptions(&tokens.pragmas.optimize);
@@ -172,7 +175,12 @@ impl Checker<'_> {
     fn unknown(&mut self, name: Name, span: Span, complaint: &str) -> Reported {
         match (self.broken.insert(name), self.context.checkpoint()) {
             (false, Err(reported)) => reported,
-            _ => self.context.error(span, format!("`{}` {complaint}", self.spell(name))),
+            _ => {
+                let name = self.spell(name);
+                let advice = library::header_of(&name)
+                    .map_or(String::new(), |header| format!("; `#include <{header}>` declares it"));
+                self.context.error(span, format!("`{name}` {complaint}{advice}"))
+            }
         }
     }
 }

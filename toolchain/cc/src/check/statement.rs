@@ -4,7 +4,7 @@ use super::Checker;
 use crate::context::Result;
 use crate::source::Span;
 use crate::syntax::{self, StatementKind as Syntax};
-use crate::tree::{Block, Expr, ExprKind, LabelId, Loop, Statement, StatementKind, Switch};
+use crate::tree::{Block, Expr, ExprKind, GuardAction, LabelId, Loop, Statement, StatementKind, Switch};
 use crate::types::{IntKind, Type};
 
 impl Checker<'_> {
@@ -183,6 +183,7 @@ impl Checker<'_> {
             .map_or(0, |last| last + 1);
         let mut outcome = Ok(());
         let block: Block = self.block(|this, block| {
+            this.add_guard(GuardAction::StatementExpression);
             for (index, statement) in statements.iter().enumerate() {
                 match &statement.kind {
                     Syntax::Expr(last) if index + 1 == used => {

@@ -139,12 +139,13 @@ impl Checker<'_> {
     }
 
     pub(super) fn enum_type(&mut self, enumeration: &EnumSpecifier, span: Span) -> Result<Type> {
-        let mut ty = self.tagged_type(TagKind::Enum, enumeration.tag, false, enumeration.enumerators.is_some())?;
+        let ty = self.tagged_type(TagKind::Enum, enumeration.tag, false, enumeration.enumerators.is_some())?;
         let (Some(enumerators), Kind::Enum(index)) = (&enumeration.enumerators, self.types().kind(ty)) else {
             return Ok(ty);
         };
         let mut attributes = Attributes::default();
-        self.read_attributes(&enumeration.attributes, &mut attributes, &mut ty)?;
+        let mut in_mode = ty;
+        self.read_attributes(&enumeration.attributes, &mut attributes, &mut in_mode)?;
         let mut values = Vec::with_capacity(enumerators.len());
         let mut next = 0;
         for (name, value) in enumerators {
@@ -156,7 +157,8 @@ impl Checker<'_> {
             next = value + 1;
         }
         let is_signed = values.iter().any(|&(_, value)| value < 0);
-        let least = if attributes.is_packed || self.context.options.short_enums { 1 } else { 4 };
+        let is_short = in_mode == ty && (attributes.is_packed || self.context.options.short_enums);
+        let least = self.types().size(in_mode).filter(|_| !is_short).unwrap_or(1);
         let kinds = (least..=8).filter_map(|size| IntKind::of_size(size, is_signed));
         let Some(kind) = kinds.into_iter().find(|kind| values.iter().all(|&(_, value)| kind.holds(value))) else {
             return self.context.fail(span, "no integer type holds all the values of this enumeration");

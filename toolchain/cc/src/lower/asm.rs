@@ -36,22 +36,17 @@ impl<'u> Lowering<'_, 'u> {
         self.types.scalar(ty).is_none()
     }
 
-    fn move_register(
-        &mut self,
-        template: String,
-        constraint: &str,
-        kind: AsmOperandKind,
-        arguments: &[Value],
-    ) -> Vec<Value> {
-        let operands = vec![AsmOperand { constraint: constraint.into(), register: None, kind, ty: ir::Type::I32 }];
-        self.builder.asm(InlineAsm { template, operands, volatile: true, ..InlineAsm::default() }, arguments)
-    }
-
-    pub fn read_register(&mut self, register: &str) -> Value {
-        self.move_register(format!("mv %0, {register}"), "=r", AsmOperandKind::Output, &[])[0]
-    }
-
-    pub fn write_register(&mut self, register: &str, value: Value) {
-        self.move_register(format!("mv {register}, %0"), "r", AsmOperandKind::Input, &[value]);
+    /// A volatile `asm` whose `%0` is a word that it takes or gives.
+    pub fn instruction(&mut self, template: String, input: Option<Value>, has_result: bool) -> Value {
+        let operand = |constraint: &str, kind| AsmOperand {
+            constraint: constraint.into(),
+            register: None,
+            kind,
+            ty: ir::Type::I32,
+        };
+        let result = has_result.then(|| operand("=r", AsmOperandKind::Output));
+        let operands = result.into_iter().chain(input.map(|_| operand("r", AsmOperandKind::Input))).collect();
+        let asm = InlineAsm { template, operands, volatile: true, ..InlineAsm::default() };
+        self.builder.asm(asm, input.as_slice()).first().copied().unwrap_or_else(|| self.nothing())
     }
 }

@@ -78,6 +78,10 @@ impl<'u> Lowering<'_, 'u> {
             (Builtin::Alloca, _) => word(self, Op::Alloca),
             (Builtin::FrameAddress, _) => word(self, Op::FrameAddress),
             (Builtin::ReturnAddress, _) => word(self, Op::ReturnAddress),
+            (Builtin::Instruction(template), _) => {
+                self.locate_always(expr.span);
+                self.instruction(template.into(), operands.first().copied(), !types.is_void(ty))
+            }
             (Builtin::VaStart, _) => {
                 self.builder.va_start(operands[0]);
                 self.nothing()

@@ -68,6 +68,7 @@ impl<'u> Lowering<'_, 'u> {
         match &object.kind {
             &ExprKind::Local(id) => self.unit.locals[id].align,
             ExprKind::Global(_) => self.types.align(object.ty),
+            ExprKind::String(_) if !self.module.context.options.small_code => 4,
             ExprKind::Member(member) => {
                 let whole = if matches!(member.0.kind, ExprKind::Dereference(_)) {
                     self.types.align(member.0.ty)
@@ -96,6 +97,12 @@ impl<'u> Lowering<'_, 'u> {
         Some(match (name, &values[..]) {
             ("memcpy", &[to, from, bytes]) => {
                 self.builder.mem_copy(bulk(&arguments[..2]), to, from, bytes);
+                to
+            }
+            ("strcpy", &[to, from]) => {
+                let (bulk, length) = (bulk(arguments), self.unit.literal_length(&arguments[1])?);
+                let bytes = self.builder.i32(length as i32 + 1);
+                self.builder.mem_copy(bulk, to, from, bytes);
                 to
             }
             ("memset", &[to, byte, bytes]) => {

@@ -34,6 +34,8 @@ pub struct Lowering<'m, 'u> {
     storage: FxHashMap<LocalId, Storage>,
     blocks: FxHashMap<LabelId, ir::Block>,
     pub debug: Option<FunctionInfo>,
+    /// Under `optimize("O0")`, which is how every variable, and every loop over one, is kept.
+    pub is_all_volatile: bool,
 }
 
 pub fn lower<'u>(module: &mut ModuleLowering<'u>, global: &'u Global, body: &'u Body) -> ir::Function {
@@ -48,8 +50,10 @@ pub fn lower<'u>(module: &mut ModuleLowering<'u>, global: &'u Global, body: &'u 
     let mut builder = Builder::new(signature);
     builder.function.loc = module.loc(global.span, 0);
     let attributes = &global.attributes;
+    let is_all_volatile = attributes.is_unoptimised == Some(true);
+    let inlining = if global.is_inline { Inlining::Hint } else { Inlining::Default };
     builder.function.attributes = ir::Attributes {
-        inlining: attributes.inlining.unwrap_or(if global.is_inline { Inlining::Hint } else { Inlining::Default }),
+        inlining: attributes.inlining.unwrap_or(if is_all_volatile { Inlining::Never } else { inlining }),
         naked: attributes.is_naked,
         interrupt: attributes.interrupt,
         cold: attributes.is_cold,
@@ -69,6 +73,7 @@ pub fn lower<'u>(module: &mut ModuleLowering<'u>, global: &'u Global, body: &'u 
         storage,
         blocks,
         debug,
+        is_all_volatile,
     };
     lowering.locate(global.span);
     if !attributes.is_naked {

@@ -138,7 +138,7 @@ impl<'u> Lowering<'_, 'u> {
             scalar,
             offset: place.offset as i32,
             align: place.align.min(scalar.bytes()) as u8,
-            volatile: place.ty.qualifiers.contains(Qualifiers::VOLATILE),
+            volatile: place.ty.qualifiers.contains(Qualifiers::VOLATILE) || self.is_all_volatile,
             class: if is_typed { self.types.alias_class(place.ty) } else { AliasClass::Any },
             member: place.member.filter(|_| is_typed),
         }
@@ -151,7 +151,7 @@ impl<'u> Lowering<'_, 'u> {
             return self.value_of_bits(bits, place.ty);
         }
         match (self.types.scalar(place.ty), place.bits, place.register) {
-            (_, _, Some(register)) => self.read_register(register),
+            (_, _, Some(register)) => self.instruction(format!("mv %0, {register}"), None, true),
             (_, Some(bits), _) => self.load_bits(place, bits),
             (Some(scalar), ..) => self.builder.load(self.access(place, scalar), place.address),
             _ if place.align >= self.types.value_align(place.ty) && !self.types.has_volatile_part(place.ty) => {
@@ -176,7 +176,7 @@ impl<'u> Lowering<'_, 'u> {
     /// Stores as initialisation does, which is never atomic.
     pub fn store_plain(&mut self, place: &Place, value: Value) {
         match (self.types.scalar(place.ty), place.bits, place.register) {
-            (_, _, Some(register)) => self.write_register(register, value),
+            (_, _, Some(register)) => _ = self.instruction(format!("mv {register}, %0"), Some(value), false),
             (_, Some(bits), _) => self.store_bits(place, bits, value),
             (Some(scalar), ..) => self.builder.store(self.access(place, scalar), place.address, value),
             _ => {

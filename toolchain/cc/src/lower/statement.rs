@@ -49,6 +49,7 @@ impl<'u> Lowering<'_, 'u> {
         for guard in self.unit.guards_between(from, to).0 {
             match &guard.action {
                 GuardAction::Call(call) => self.effects(call),
+                GuardAction::StatementExpression => {}
                 // What `alloca` took since must last until the function returns.
                 GuardAction::Free(_) if self.body.calls_alloca => {}
                 &GuardAction::Free(array) => {

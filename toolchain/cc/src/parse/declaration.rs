@@ -85,9 +85,17 @@ impl Parser<'_> {
         while self.starts_declaration(self.peek()) {
             old_parameters.push(self.declaration()?);
         }
+        let is_unoptimised = self.settings().is_unoptimised;
         let body = self.block()?;
         let end = self.tokens[self.position - 1].span;
-        Ok(External::Function(Box::new(FunctionDefinition { specifiers, declarator, old_parameters, body, end })))
+        Ok(External::Function(Box::new(FunctionDefinition {
+            specifiers,
+            declarator,
+            old_parameters,
+            body,
+            end,
+            is_unoptimised,
+        })))
     }
 
     fn static_assert(&mut self) -> Result<Declaration> {

@@ -14,12 +14,13 @@ use crate::limits;
 use crate::names::{Name, Scoped, s};
 use crate::source::Span;
 use crate::syntax::{Declaration, External, Identifier};
-pub use tokens::{Pragmas, Tokens, prepare};
+use tokens::Settings;
+pub use tokens::{Pragmas, Tokens, prepare, turns_optimisation_off};
 
 pub struct Parser<'c> {
     context: &'c Context<'c>,
     tokens: &'c [Token],
-    packs: &'c [(usize, Option<u32>)],
+    settings: &'c [(usize, Settings)],
     position: usize,
     is_typedef: Scoped<bool>,
     /// How deep the parser has recursed.
@@ -32,7 +33,15 @@ impl<'c> Parser<'c> {
     pub fn new(context: &'c Context<'c>, tokens: &'c Tokens) -> Self {
         let mut is_typedef = Scoped::new();
         is_typedef.declare(s::BUILTIN_VA_LIST, true);
-        Self { context, tokens: &tokens.tokens, packs: &tokens.packs, position: 0, is_typedef, depth: 0, height: 0 }
+        Self {
+            context,
+            tokens: &tokens.tokens,
+            settings: &tokens.settings,
+            position: 0,
+            is_typedef,
+            depth: 0,
+            height: 0,
+        }
     }
 
     pub fn next_external(&mut self) -> Option<External> {
@@ -49,6 +58,12 @@ impl<'c> Parser<'c> {
         }))
     }
 
+    /// Those in force at the last token read.
+    fn settings(&self) -> Settings {
+        let changes = self.settings.partition_point(|&(index, _)| index < self.position);
+        self.settings[..changes].last().map(|&(_, settings)| settings).unwrap_or_default()
+    }
+
     fn at_end(&self) -> bool {
         self.peek().kind == Kind::End || self.context.gave_up()
     }
@@ -63,6 +78,10 @@ impl<'c> Parser<'c> {
 
     fn at(&self, name: Name) -> bool {
         self.peek().name == name
+    }
+
+    fn follows(&self, name: Name) -> bool {
+        self.tokens[..self.position].last().is_some_and(|token| token.name == name)
     }
 
     fn span(&self) -> Span {
@@ -101,6 +120,12 @@ impl<'c> Parser<'c> {
             (Kind::End, _) => {
                 let last = self.tokens[self.position.saturating_sub(1)].span;
                 return self.context.fatal(last, format!("expected {what} after this, but the file ends"));
+            }
+            (_, "[")
+                if self.peek_at(1).name == s::OPEN_BRACKET
+                    || what == "an expression" && self.follows(s::OPEN_BRACKET) =>
+            {
+                "the built-in compiler does not support C23's `[[attributes]]`: write `__attribute__((...))`".into()
             }
             (Kind::Stray, "\"" | "'") => format!("this {found} has no closing {found} on its line"),
             (Kind::Stray, "“" | "”" | "‘" | "’") => {

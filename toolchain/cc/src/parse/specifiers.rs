@@ -215,8 +215,7 @@ impl Parser<'_> {
                     members.push(self.member_declaration()?);
                 }
             }
-            let changes = self.packs.partition_point(|&(index, _)| index < self.position);
-            record.pack = self.packs[..changes].last().and_then(|&(_, pack)| pack);
+            record.pack = self.settings().pack;
             self.attributes(&mut record.attributes)?;
         }
         Ok(record)

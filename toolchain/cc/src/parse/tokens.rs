@@ -8,9 +8,24 @@ use crate::source::Span;
 
 pub struct Tokens {
     pub(super) tokens: Vec<Token>,
-    /// Each change by `#pragma pack`, with the index of the token after it.
-    pub(super) packs: Vec<(usize, Option<u32>)>,
+    /// What holds after each pragma, with the index of the next token.
+    pub(super) settings: Vec<(usize, Settings)>,
     pub pragmas: Pragmas,
+}
+
+/// What pragmas say about the declarations after them.
+#[derive(Clone, Copy, Default)]
+pub struct Settings {
+    pub pack: Option<u32>,
+    /// `#pragma GCC optimize("O0")`
+    pub is_unoptimised: bool,
+}
+
+/// Whether the last level among the operands of `optimize`, such as `"O2"`, `"-O0"` or `0`, is 0.
+pub fn turns_optimisation_off(operands: &str) -> Option<bool> {
+    let mut words = operands.split([' ', '(', ')', ',', '"']).map(|word| word.trim_start_matches('-'));
+    let level = words.rfind(|word| word.starts_with(|first: char| first == 'O' || first.is_ascii_digit()))?;
+    Some(matches!(level, "0" | "O0"))
 }
 
 /// What pragmas say about the whole file.
@@ -53,25 +68,32 @@ pub fn prepare(context: &mut Context, mut tokens: Vec<Token>) -> Tokens {
     for (keyword, spellings) in SPELLINGS.into_iter().chain(plain) {
         spellings.split(' ').for_each(|spelling| *keywords.entry(context.names.intern(spelling)) = Some(keyword));
     }
-    let mut reader = PragmaReader { context, pragmas: Pragmas::default(), pack: None, pushed: Vec::new() };
-    let (mut packs, mut kept) = (Vec::new(), 0);
+    let mut reader = PragmaReader {
+        context,
+        pragmas: Pragmas::default(),
+        settings: Settings::default(),
+        pushed: Vec::new(),
+        pushed_levels: Vec::new(),
+    };
+    let (mut settings, mut kept) = (Vec::new(), 0);
     tokens.retain_mut(|token| {
         if token.kind == Kind::Pragma {
             reader.read(token);
-            packs.push((kept, reader.pack));
+            settings.push((kept, reader.settings));
             return false;
         }
         token.name = keywords.get(token.name).copied().flatten().unwrap_or(token.name);
         kept += 1;
         true
     });
-    Tokens { tokens, packs, pragmas: reader.pragmas }
+    Tokens { tokens, settings, pragmas: reader.pragmas }
 }
 
 struct PragmaReader<'c> {
     context: &'c Context<'c>,
     pragmas: Pragmas,
-    pack: Option<u32>,
+    settings: Settings,
+    pushed_levels: Vec<bool>,
     /// Each saved packing, and the name that it was saved under.
     pushed: Vec<(Option<u32>, Option<String>)>,
 }
@@ -86,7 +108,13 @@ impl PragmaReader<'_> {
             ["weak", name, ref target @ ..] => {
                 self.pragmas.weak.push((name.into(), target.first().map(|&target| target.into()), token.span));
             }
-            ["GCC", "optimize", ..] => self.pragmas.optimize += &text,
+            ["GCC", "optimize", ..] => {
+                self.pragmas.optimize += &text;
+                self.settings.is_unoptimised = turns_optimisation_off(&text).unwrap_or(self.settings.is_unoptimised);
+            }
+            ["GCC", "push_options"] => self.pushed_levels.push(self.settings.is_unoptimised),
+            ["GCC", "pop_options"] => self.settings.is_unoptimised = self.pushed_levels.pop().unwrap_or(false),
+            ["GCC", "reset_options"] => self.settings.is_unoptimised = false,
             ["STDC", "FP_CONTRACT", "OFF"] => self.pragmas.forbids_contraction = true,
             ["redefine_extname", ..] | ["scalar_storage_order", "big-endian"] | ["GCC", "target", ..] => {
                 self.context.unsupported::<()>(token.span, &format!("`#pragma {text}`")).ok();
@@ -114,15 +142,15 @@ impl PragmaReader<'_> {
             }
         }
         match action {
-            "push" => self.pushed.push((self.pack, label)),
+            "push" => self.pushed.push((self.settings.pack, label)),
             "pop" => match self.pushed.iter().rposition(|(_, saved)| label.is_none() || *saved == label) {
-                Some(index) => self.pack = self.pushed.drain(index..).next().and_then(|(pack, _)| pack),
+                Some(index) => self.settings.pack = self.pushed.drain(index..).next().and_then(|(pack, _)| pack),
                 None => self.context.warn(span, "pragmas", "`#pragma pack(pop)` has no matching `push`"),
             },
-            _ => self.pack = None,
+            _ => self.settings.pack = None,
         }
         if let Some(size) = size {
-            self.pack = Some(size).filter(|&size| size > 0);
+            self.settings.pack = Some(size).filter(|&size| size > 0);
         }
     }
 }

@@ -177,7 +177,18 @@ impl Preprocessor<'_, '_> {
             }
             (Some("GCC"), Some("error")) => return self.context.fail(span, operand),
             (Some("GCC"), Some("warning")) => self.context.warn(span, "cpp", operand),
+            (Some("GCC"), Some("system_header")) if self.files.len() > 1 => {
+                self.file().is_system = true;
+                let line_end = self.file().lexer.span();
+                let line = self.context.sources.position(line_end).line;
+                self.context.sources.renumber(line_end.offset, line + 1, None, true);
+            }
             (Some("GCC"), Some("system_header" | "poison")) => {}
+            (Some("GCC"), Some("diagnostic")) => {
+                let place = self.context.sources.reading_order(span);
+                self.context.warnings.change(place, words.next().unwrap_or(""), operand);
+                return Ok(Some(self.context.names.intern(text)));
+            }
             _ => return Ok(Some(self.context.names.intern(text))),
         }
         Ok(None)

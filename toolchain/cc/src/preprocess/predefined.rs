@@ -10,6 +10,7 @@ __STDC_UTF_32__ 1
 __DATE__ "Jan  1 1970"
 __TIME__ "00:00:00"
 __TIMESTAMP__ "Thu Jan  1 00:00:00 1970"
+__has_c_attribute(name) 0
 __tickrv__ 1
 __GNUC__ 12
 __GNUC_MINOR__ 2
