@@ -26,6 +26,10 @@ impl Replacements {
         value
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn contains(&self, value: Value) -> bool {
         matches!(self.0.get(value), Some(Some(_)))
     }
@@ -36,7 +40,7 @@ impl Replacements {
     }
 
     pub fn apply(&self, f: &mut Function) {
-        if !self.0.is_empty() {
+        if !self.is_empty() {
             f.map_uses(|value| self.resolve(value));
         }
     }
@@ -106,12 +110,14 @@ pub fn retain_params(f: &mut Function, keep: impl Fn(Value) -> bool) {
 /// Sends `edges`, which all lead to `target`, through a new block.
 pub fn funnel(f: &mut Function, edges: &[Incoming], target: Block) -> Block {
     let block = f.add_block();
-    let args = if let [only] = edges {
-        take(&mut only.edge_mut(f).args)
-    } else {
-        f[target].params.clone().into_iter().map(|param| f.add_param(block, f.ty(param))).collect()
-    };
-    edges.iter().for_each(|edge| edge.edge_mut(f).block = block);
+    let mut args = edges[0].edge(f).args.clone();
+    let differs = |index: usize| edges.iter().any(|edge| edge.edge(f).args[index] != args[index]);
+    let differing: Vec<usize> = (0..args.len()).filter(|&index| differs(index)).collect();
+    differing.iter().for_each(|&index| args[index] = f.add_param(block, f.ty(args[index])));
+    for edge in edges {
+        let edge = edge.edge_mut(f);
+        *edge = Edge { block, args: differing.iter().map(|&index| edge.args[index]).collect() };
+    }
     f[block].terminator = Terminator::Jump(Edge { block: target, args });
     f[block].terminator_loc = f[edges[0].block].terminator_loc;
     block
@@ -141,6 +147,13 @@ pub fn copy_blocks(f: &mut Function, blocks: &[Block]) -> Vec<Block> {
         }
     }
     copies
+}
+
+/// A copy of one block, whose edges all lead where the original's do.
+pub fn copy_block(f: &mut Function, block: Block) -> Block {
+    let copy = copy_blocks(f, &[block])[0];
+    f[copy].terminator.edges_mut().iter_mut().filter(|edge| edge.block == copy).for_each(|edge| edge.block = block);
+    copy
 }
 
 /// Appends the blocks of `from` to `to`, with the values and slots that they use. Gives the slots' new names.

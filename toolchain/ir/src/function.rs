@@ -267,10 +267,7 @@ impl Function {
     /// How many times each value is used.
     pub fn use_counts(&self) -> Table<Value, u32> {
         let mut counts = Table::filled(self.values.len(), 0);
-        for block in self.blocks.values() {
-            block.insts.iter().for_each(|&inst| self[inst].args.iter().for_each(|&arg| counts[arg] += 1));
-            block.terminator.for_each_use(|value| counts[value] += 1);
-        }
+        self.blocks.keys().for_each(|block| self.for_each_use(block, |value| counts[value] += 1));
         counts
     }
 }

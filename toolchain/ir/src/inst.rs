@@ -216,7 +216,7 @@ named! {
 }
 
 named! {
-    /// What a call or a target instruction may do to memory and the outside world.
+    /// What a call may do to memory and the outside world.
     #[derive(Default)]
     Effects {
         /// The attribute `const`.
@@ -290,13 +290,6 @@ impl InlineAsm {
     }
 }
 
-/// A machine instruction by name, for the builtins of custom instructions.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct TargetInst {
-    pub name: String,
-    pub effects: Effects,
-}
-
 /// An operation. Each comment starts with the arguments.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Op {
@@ -309,7 +302,7 @@ pub enum Op {
     SlotAddr(Slot, i32),
     /// A parameter of the block that lists it.
     Param,
-    /// `(x)`. After the last pass, a copy of a constant asks the back end to hold it in a register from here on.
+    /// `(x)`
     Copy,
     /// `(x)`
     Unary(Unary),
@@ -343,8 +336,6 @@ pub enum Op {
     Call(Arc<Call>),
     /// `(arguments...)`
     Asm(Arc<InlineAsm>),
-    /// `(operands...)`, in the builtin's order.
-    Target(Arc<TargetInst>),
     /// `(call or asm)`: one of several results. An instruction with exactly one result is that value itself. One with
     /// more has type `Void`, and is directly followed in its block by the `Result`s that are in use.
     Result(u32),

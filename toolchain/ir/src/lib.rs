@@ -3,7 +3,6 @@
 //! A [`Module`] is a list of [`Symbol`]s, some of which are [`Function`]s. The front end writes each with a
 //! [`Builder`], keeping every variable in a stack [`Slot`]; the passes promote them to values.
 
-#![allow(dead_code)]
 pub mod analysis;
 mod builder;
 pub mod debug;
@@ -18,6 +17,7 @@ mod options;
 mod passes;
 mod pipeline;
 mod query;
+mod reduce;
 mod signature;
 mod ssa;
 mod text;
@@ -31,6 +31,7 @@ pub use link::{internalise, link};
 pub use module::*;
 pub use options::{Level, Options, Target};
 pub use pipeline::{PASSES, Pass, legalise, optimise};
+pub use reduce::{Case, reduce};
 pub use signature::*;
 pub use text::parse;
 pub use verify::verify;

@@ -5,9 +5,11 @@ use crate::passes::*;
 use crate::*;
 use Level::*;
 use Run::*;
+use tickrv_diagnostic::{Diagnostic, Result};
 
 const ALWAYS: &[Level] = &[O0, O1, O2, O3, Os];
 const OPTIMISED: &[Level] = &[O1, O2, O3, Os];
+const FAST: &[Level] = &[O2, O3];
 
 /// What [`optimise`] runs.
 const OPTIMISE: &[(&str, &[Level])] = &[
@@ -20,7 +22,19 @@ const OPTIMISE: &[(&str, &[Level])] = &[
     ("arguments", OPTIMISED),
     ("simplify", OPTIMISED),
     ("settle", ALWAYS),
+    ("branches", OPTIMISED),
+    ("thread", OPTIMISED),
+    ("rotate", OPTIMISED),
     ("simplify", OPTIMISED),
+    ("flatten", OPTIMISED),
+    ("tidy", OPTIMISED),
+    ("hoist", OPTIMISED),
+    ("scalars", OPTIMISED),
+    ("flatten", FAST),
+    ("tidy", OPTIMISED),
+    ("thread", OPTIMISED),
+    ("branches", OPTIMISED),
+    ("dead-stores", OPTIMISED),
     ("prune", ALWAYS),
     ("unused", ALWAYS),
     ("compact", ALWAYS),
@@ -30,6 +44,7 @@ const OPTIMISE: &[(&str, &[Level])] = &[
 const LEGALISE: &[(&str, &[Level])] = &[
     ("settle", ALWAYS),
     ("fuse", OPTIMISED),
+    ("strength", OPTIMISED),
     ("lower-bulk", ALWAYS),
     ("lower-switches", ALWAYS),
     ("lower-floats", ALWAYS),
@@ -38,8 +53,16 @@ const LEGALISE: &[(&str, &[Level])] = &[
     ("lower-misaligned", ALWAYS),
     ("lower-bits", ALWAYS),
     ("simplify", OPTIMISED),
+    ("narrow", OPTIMISED),
+    ("hoist", OPTIMISED),
+    ("unroll", FAST),
+    ("simplify", OPTIMISED),
     ("lower-selects", ALWAYS),
+    ("thread", OPTIMISED),
+    ("lower-selects", OPTIMISED),
     ("dead-code", OPTIMISED),
+    ("sink", OPTIMISED),
+    ("tail-calls", &[O2, O3, Os]),
     ("compact", ALWAYS),
 ];
 
@@ -70,8 +93,21 @@ pub const PASSES: &[Pass] = &[
     pass("promote", "Turn variables and aggregates into values", Optimise(|f, it| promote::promote(f, it.module))),
     pass("simplify", "Constants, algebra, value numbering, known loads and branches", Optimise(simplify::simplify)),
     pass("dead-code", "Remove unused values", Optimise(|f, it| dead_code::remove_dead_code(f, it.module))),
+    pass("tidy", "`cleanup`, `promote` and `simplify`", Optimise(tidy)),
+    pass("dead-stores", "Remove stores that nothing can read", Optimise(dead_stores::remove_dead_stores)),
+    pass("narrow", "Remove extensions and masks that no use can see", Optimise(|f, _| narrow::narrow(f))),
+    pass("branches", "Merge tests of a range; replace short branches", Optimise(branches::convert_branches)),
+    pass("thread", "Copy the paths on which a branch is decided", Optimise(thread::thread)),
+    pass("rotate", "Move each loop's test to its end", Optimise(loops::rotate::rotate)),
+    pass("hoist", "Move invariant work out of loops", Optimise(loops::hoist::hoist)),
+    pass("scalars", "Keep memory in registers through loops", Optimise(loops::scalars::promote_scalars)),
+    pass("flatten", "Unroll short loops away; remove idle ones", Optimise(loops::unroll::flatten)),
+    pass("strength", "Step pointers in place of indices, and test those", Optimise(loops::strength::reduce_strength)),
+    pass("unroll", "Repeat the bodies of small loops", Optimise(loops::unroll::unroll)),
+    pass("sink", "Move work down to where it is needed", Optimise(sink::sink)),
+    pass("tail-calls", "Mark the calls that can be jumps", Optimise(tail_calls::mark_tail_calls)),
     pass("settle", "Resolve `expect` and `is_constant`", Lower(|f, _| hints::settle(f))),
-    pass("inline", "Inline calls, callees first, and find functions without effects", Whole(inline::inline)),
+    pass("inline", "Inline calls, loop tail recursion, and find pure functions", Whole(inline::inline)),
     pass("inline-only", "Drop the bodies that were only there to inline", Whole(|it, _| symbols::drop_inline_only(it))),
     pass("unused", "Drop internal symbols that nothing refers to", Whole(symbols::remove_unused)),
     pass("read-only", "Find internal variables that never change", Whole(|it, _| symbols::find_constants(it))),
@@ -89,18 +125,22 @@ pub const PASSES: &[Pass] = &[
 ];
 
 impl Pass {
-    pub fn named(name: &str) -> Option<&'static Self> {
+    /// The passes that `names` lists, with commas between them. `optimise` and `legalise` stand for the level's lists.
+    pub fn list(names: &str, level: Level) -> Result<Vec<&'static Self>> {
+        let unknown = |name| Diagnostic::error(format!("there is no pass `{name}`; `tickrv opt --list` names them"));
+        let mut passes = Vec::new();
+        for name in names.split(',').map(str::trim).filter(|name| !name.is_empty()) {
+            match name {
+                "optimise" => passes.extend(Self::listed(OPTIMISE, level)),
+                "legalise" => passes.extend(Self::listed(LEGALISE, level)),
+                _ => passes.push(Self::named(name).ok_or_else(|| unknown(name))?),
+            }
+        }
+        Ok(passes)
+    }
+
+    fn named(name: &str) -> Option<&'static Self> {
         PASSES.iter().find(|pass| pass.name == name)
-    }
-
-    /// The passes that [`optimise`] runs.
-    pub fn optimisation(level: Level) -> impl Iterator<Item = &'static Self> {
-        Self::listed(OPTIMISE, level)
-    }
-
-    /// The passes that [`legalise`] runs.
-    pub fn legalisation(level: Level) -> impl Iterator<Item = &'static Self> {
-        Self::listed(LEGALISE, level)
     }
 
     fn listed(list: &'static [(&str, &[Level])], level: Level) -> impl Iterator<Item = &'static Self> {
@@ -124,12 +164,12 @@ impl Pass {
 
 /// Optimises the front end's output. Every level needs this, `O0` too.
 pub fn optimise(module: &mut Module, options: &Options) {
-    run_all(module, options, Pass::optimisation(options.level));
+    run_all(module, options, Pass::listed(OPTIMISE, options.level));
 }
 
 /// Leaves only what the target has instructions for. docs/ir.md lists what that is.
 pub fn legalise(module: &mut Module, options: &Options) {
-    run_all(module, options, Pass::legalisation(options.level));
+    run_all(module, options, Pass::listed(LEGALISE, options.level));
 }
 
 fn run_all(module: &mut Module, options: &Options, passes: impl Iterator<Item = &'static Pass>) {

@@ -37,7 +37,6 @@ impl Function {
             Op::Load(access) if !access.volatile => Effects::Reads,
             Op::Call(call) => self.call_effects(module, inst, call),
             Op::Asm(asm) if asm.volatile || touches_memory(asm) => Effects::Any,
-            Op::Target(target) => target.effects,
             Op::Load(_) | Op::Store(_) | Op::MemCopy(_) | Op::MemSet(_) | Op::Fence(_) => Effects::Any,
             Op::AtomicRmw(..) | Op::CompareExchange(..) | Op::Alloca | Op::StackSave | Op::StackRestore => Effects::Any,
             _ => Effects::None,
@@ -89,6 +88,41 @@ impl Function {
         } else {
             None
         }
+    }
+
+    /// A value as a base and a number added to it.
+    pub(crate) fn base_and_offset(&mut self, value: Value) -> (Value, i64) {
+        match self[value].op {
+            Op::Addr(symbol, offset) => (self.intern(Op::Addr(symbol, 0), Type::I32), offset.into()),
+            Op::SlotAddr(slot, offset) => (self.intern(Op::SlotAddr(slot, 0), Type::I32), offset.into()),
+            _ => self.as_binary_imm(value, Binary::Add).unwrap_or((value, 0)),
+        }
+    }
+
+    /// What `inst` touches, if it is a load or store that is not volatile.
+    pub(crate) fn plain_access(&self, inst: Value) -> Option<Access> {
+        match self[inst].op {
+            Op::Load(access) | Op::Store(access) if !access.volatile => Some(access),
+            _ => None,
+        }
+    }
+
+    /// Whether it is a call, or will probably become one.
+    pub(crate) fn is_call(&self, inst: Value) -> bool {
+        let Inst { op, ty, args, .. } = &self[inst];
+        let is_double = *ty == Type::F64 || args.first().is_some_and(|&arg| self.ty(arg) == Type::F64);
+        matches!(op, Op::Call(_) | Op::MemCopy(_) | Op::MemSet(_)) || is_double && op.is_arithmetic()
+    }
+
+    /// Whether `inst` deals with the outside world, so that the program might end or wait there.
+    pub(crate) fn may_stop(&self, module: &Module, inst: Value) -> bool {
+        self.effects(module, inst) == Effects::Any && self.plain_access(inst).is_none()
+    }
+
+    /// Visits every value that `block` uses.
+    pub(crate) fn for_each_use(&self, block: Block, mut visit: impl FnMut(Value)) {
+        self[block].insts.iter().for_each(|&inst| self[inst].args.iter().for_each(|&arg| visit(arg)));
+        self[block].terminator.for_each_use(visit);
     }
 
     pub(crate) fn is_constant(&self, value: Value) -> bool {
@@ -146,6 +180,11 @@ impl Function {
 }
 
 impl Terminator {
+    /// Becomes a jump along one of its edges.
+    pub(crate) fn take_edge(&mut self, index: usize) {
+        *self = Self::Jump(self.edges()[index].clone());
+    }
+
     /// The index of the edge that a branch or switch takes if its operand is `bits`.
     pub fn edge_for(&self, bits: u64) -> Option<usize> {
         match self {

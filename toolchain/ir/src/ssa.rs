@@ -29,26 +29,40 @@ impl Variables {
         variable
     }
 
+    pub fn get(&self, b: &mut Builder, variable: Variable) -> Value {
+        let read = self.read(&mut b.function, variable);
+        b.place(read);
+        read
+    }
+
+    pub fn set(&self, b: &mut Builder, variable: Variable, value: Value) {
+        let write = self.write(&mut b.function, variable, value);
+        b.place(write);
+    }
+
     /// An instruction, not yet in a block, that reads `variable`.
-    pub fn read(&self, f: &mut Function, variable: Variable) -> Value {
+    fn read(&self, f: &mut Function, variable: Variable) -> Value {
         let (address, ty) = self.addresses[variable];
         f.values.push(Inst::new(Op::Load(Access::new(Scalar::of(ty))), ty, &[address]))
     }
 
     /// An instruction, not yet in a block, that sets `variable`.
-    pub fn write(&self, f: &mut Function, variable: Variable, value: Value) -> Value {
+    fn write(&self, f: &mut Function, variable: Variable, value: Value) -> Value {
         let (address, ty) = self.addresses[variable];
         f.values.push(Inst::new(Op::Store(Access::new(Scalar::of(ty))), Type::Void, &[address, value]))
     }
 
     /// The variable that `inst` reads or writes.
-    pub fn accessed(&self, f: &Function, inst: Value) -> Option<Variable> {
+    fn accessed(&self, f: &Function, inst: Value) -> Option<Variable> {
         matches!(f[inst].op, Op::Load(_) | Op::Store(_)).then(|| *self.by_address.get(f[inst].args[0])?).flatten()
     }
 
     /// Carries in variables the values that leave a region. `region` gives the region that a block is in, if any. Each
     /// region can then be copied.
     pub fn demote(&mut self, f: &mut Function, region: impl Fn(Block) -> Option<u32>) {
+        if f.blocks.keys().all(|block| region(block).is_none()) {
+            return;
+        }
         let homes = f.homes();
         let mut demoted: FxHashMap<Value, Variable> = FxHashMap::default();
         let mut writes = Vec::new();

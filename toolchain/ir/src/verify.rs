@@ -14,17 +14,26 @@ use crate::*;
 use Type::{F32, F64, I32, I64, Void};
 use tickrv_diagnostic::{Diagnostic, Result};
 
-type Check = std::result::Result<(), String>;
+type Check = std::result::Result<(), Fault>;
+
+pub(crate) struct Fault {
+    pub message: String,
+    /// A block, and the position in it of an instruction or, past those, of the terminator.
+    pub spot: Option<(Block, usize)>,
+}
 
 fn require(holds: bool, otherwise: &str) -> Check {
-    if holds { Ok(()) } else { Err(otherwise.into()) }
+    if holds { Ok(()) } else { Err(Fault { message: otherwise.into(), spot: None }) }
 }
 
 pub fn verify(module: &Module) -> Result<()> {
-    module.symbols.values().try_for_each(|symbol| {
-        check_symbol(module, symbol)
-            .map_err(|fault| Diagnostic::error(format!("invalid IR in @{}: {fault}", symbol.name)))
-    })
+    let Some((id, Fault { message, spot })) = first_fault(module) else { return Ok(()) };
+    let spot = spot.map_or(String::new(), |(block, index)| format!(", line {} of b{}", index + 1, block.0));
+    Err(Diagnostic::error(format!("invalid IR in @{}{spot}: {message}", module[id].name)))
+}
+
+pub(crate) fn first_fault(module: &Module) -> Option<(SymbolId, Fault)> {
+    module.symbols.iter().find_map(|(id, symbol)| Some((id, check_symbol(module, symbol).err()?)))
 }
 
 fn check_symbol(module: &Module, symbol: &Symbol) -> Check {
@@ -56,7 +65,8 @@ fn check_function(module: &Module, f: &Function) -> Check {
         for (index, &value) in data.params.iter().chain(&data.insts).enumerate() {
             require(places[value].replace((block, index)).is_none(), "a value is in two places")?;
         }
-        check_terminator(f, &data.terminator).map_err(|fault| format!("at the end of b{}, {fault}", block.0))?;
+        check_terminator(f, &data.terminator)
+            .map_err(|fault| Fault { spot: Some((block, data.insts.len())), ..fault })?;
     }
     let cfg = Cfg::new(f);
     let dominators = Dominators::new(&cfg);
@@ -73,13 +83,15 @@ fn check_function(module: &Module, f: &Function) -> Check {
             let defined = f[inst].args.iter().all(|&arg| is_defined(arg, data.params.len() + index));
             require(defined, "uses a value whose definition does not dominate it")
                 .and_then(|()| check_inst(f, inst, &data.insts[..index]))
-                .map_err(|fault| format!("instruction {} of b{}, `{}`, {fault}", index + 1, block.0, f[inst].op))?;
+                .map_err(|fault| Fault {
+                    message: format!("`{}` {}", f[inst].op, fault.message),
+                    spot: Some((block, index)),
+                })?;
         }
         let mut defined = true;
         data.terminator.for_each_use(|value| defined &= is_defined(value, usize::MAX));
-        if !defined {
-            return Err(format!("the end of b{} uses a value whose definition does not dominate it", block.0));
-        }
+        require(defined, "it uses a value whose definition does not dominate it")
+            .map_err(|fault| Fault { spot: Some((block, data.insts.len())), ..fault })?;
     }
     Ok(())
 }
@@ -132,7 +144,7 @@ fn check_inst(f: &Function, inst: Value, before: &[Value]) -> Check {
     let gives = |result: Type| ty == result || (ty, result) == (I32, F32) || ty == Void && result.bytes() == 8;
     let first = types.first().copied().unwrap_or(Void);
     let is_right = match op {
-        Op::Const(_) | Op::Addr(..) | Op::SlotAddr(..) | Op::Param => return Err("cannot be in a block".into()),
+        Op::Const(_) | Op::Addr(..) | Op::SlotAddr(..) | Op::Param => return require(false, "cannot be in a block"),
         Op::Copy => ty != Void && is(&[ty], ty),
         Op::Expect(_) => ty.is_int() && is(&[ty], ty),
         Op::IsConstant => is(&[first], I32),
@@ -157,7 +169,6 @@ fn check_inst(f: &Function, inst: Value, before: &[Value]) -> Check {
             let results: Vec<Type> = asm.result_types().collect();
             fits(f, args, asm.argument_types()) && gives(if let [only] = results[..] { only } else { Void })
         }
-        Op::Target(_) => !types.contains(&Void),
         Op::Result(_) => {
             let source = before.iter().rev().find(|&&other| !matches!(f[other].op, Op::Result(_)));
             require(source == args.first(), "does not directly follow its instruction")?;

@@ -43,6 +43,21 @@ impl Location {
         Some(bases.wrapping_add(other.offset).wrapping_sub(self.offset))
     }
 
+    /// With the bytes before it in its structure, which exist if it does.
+    pub fn with_earlier_members(self) -> Self {
+        let before = self.member.unwrap_or(0);
+        Self {
+            offset: self.offset.wrapping_sub(before.into()),
+            size: self.size.map(|size| size + u32::from(before)),
+            ..self
+        }
+    }
+
+    /// The same bytes, as an access of any type may touch them.
+    pub fn untyped(self) -> Self {
+        Self { class: AliasClass::Any, member: None, ..self }
+    }
+
     /// The distance to `other`, if it holds every byte of that.
     pub fn covers(&self, f: &Function, other: &Self) -> Option<i32> {
         let room = self.size?.checked_sub(other.size?)?;
@@ -98,13 +113,19 @@ impl<'a> Aliases<'a> {
             }
             Op::Copy => of(0),
             Op::Select => merge(of(1), of(2)),
+            // Adding the distance between two objects leads out of the first.
+            Op::Binary(Binary::Add) if f[value].args.iter().any(|&arg| self.is_distance(f, arg)) => Origin::Unknown,
             Op::Binary(Binary::Add) => match (of(0), of(1)) {
                 (Origin::Unknown, origin) | (origin, Origin::Unknown) => origin,
                 _ => Origin::Unknown,
             },
-            Op::Binary(Binary::Sub) if of(1) == Origin::Unknown => of(0),
+            Op::Binary(Binary::Sub) if is_number(f, f[value].args[1]) => of(0),
             _ => Origin::Unknown,
         }
+    }
+
+    fn is_distance(&self, f: &Function, value: Value) -> bool {
+        f.as_binary(value, Binary::Sub).is_some_and(|(_, from)| self.origin(f, from) != Origin::Unknown)
     }
 
     fn find_escapes(&mut self, f: &Function, cfg: &Cfg) {
@@ -160,6 +181,17 @@ impl<'a> Aliases<'a> {
 
     pub fn is_read_only(&self, location: &Location) -> bool {
         matches!(location.origin, Origin::Symbol(id) if self.module[id].read_only)
+    }
+
+    /// Whether it lies at a fixed place within a slot, or within an object of known size.
+    pub fn is_within_object(&self, f: &Function, location: &Location) -> bool {
+        let (size, start) = match f[location.base].op {
+            Op::SlotAddr(slot, start) => (f[slot].size, start),
+            Op::Addr(id, start) if self.module[id].linkage != Linkage::Weak => (self.module[id].size, start),
+            _ => return false,
+        };
+        let start = i64::from(start) + i64::from(location.offset);
+        start >= 0 && location.size.is_some_and(|own| start + i64::from(own) <= size.into())
     }
 
     fn bytes(&self, f: &Function, address: Value, size: Option<u32>) -> Location {
@@ -225,6 +257,11 @@ impl<'a> Aliases<'a> {
         let is_hidden = matches!(location.origin, Origin::Slot(_)) || matches!(f[inst].op, Op::Call(_));
         !(is_hidden && self.is_private(location.origin))
     }
+}
+
+/// Whether `value` plainly is no address. An address less another is a distance, and has no origin.
+fn is_number(f: &Function, value: Value) -> bool {
+    matches!(f[value].op, Op::Const(_) | Op::Compare(_) | Op::Binary(Binary::Shl | Binary::Mul))
 }
 
 fn merge(a: Origin, b: Origin) -> Origin {

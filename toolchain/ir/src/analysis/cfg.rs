@@ -4,13 +4,18 @@ use crate::{Block, Edge, Function, Table};
 use smallvec::SmallVec;
 
 /// An edge, named by its source and its position in that block's terminator.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Incoming {
     pub block: Block,
     pub index: u32,
 }
 
 impl Incoming {
+    /// The edges out of `block`.
+    pub fn leaving(f: &Function, block: Block) -> impl Iterator<Item = Self> + use<> {
+        (0..f[block].terminator.edges().len() as u32).map(move |index| Self { block, index })
+    }
+
     pub fn edge(self, f: &Function) -> &Edge {
         &f[self.block].terminator.edges()[self.index as usize]
     }

@@ -85,6 +85,8 @@ pub struct Facts {
     ranges: FxHashMap<Value, Range>,
     relations: FxHashMap<(Value, Value), u8>,
     undo: Vec<Undo>,
+    /// Where in `undo` each open scope starts.
+    scopes: Vec<usize>,
 }
 
 impl Facts {
@@ -99,11 +101,10 @@ impl Facts {
         facts
     }
 
-    pub fn mark(&self) -> usize {
-        self.undo.len()
-    }
-
-    pub fn forget_since(&mut self, mark: usize) {
+    /// Opens a scope at `depth` in a walk down a tree, and forgets what was assumed at that depth or below.
+    pub fn enter(&mut self, depth: u32) {
+        let mark = self.scopes.drain(depth as usize..).next().unwrap_or(self.undo.len());
+        self.scopes.push(mark);
         for undo in self.undo.drain(mark..).rev() {
             match undo {
                 Undo::Range(value, Some(range)) => drop(self.ranges.insert(value, range)),
@@ -128,7 +129,7 @@ impl Facts {
         }
     }
 
-    pub fn assume_truth(&mut self, f: &mut Function, condition: Value, holds: bool) {
+    fn assume_truth(&mut self, f: &mut Function, condition: Value, holds: bool) {
         let zero = f.i32(0);
         self.assume(f, if holds { Cond::Ne } else { Cond::Eq }, condition, zero);
         if let Op::Compare(cond) = f[condition].op
@@ -139,7 +140,7 @@ impl Facts {
         }
     }
 
-    pub fn assume(&mut self, f: &Function, cond: Cond, a: Value, b: Value) {
+    fn assume(&mut self, f: &Function, cond: Cond, a: Value, b: Value) {
         let (pair, ordered) = if a < b { ((a, b), cond) } else { ((b, a), cond.swapped()) };
         let possible = self.relations.entry(pair).or_insert(31);
         self.undo.push(Undo::Relation(pair, *possible));
@@ -156,6 +157,13 @@ impl Facts {
     pub fn range(&self, f: &Function, value: Value, known: Known) -> Range {
         let range = Range::of(f, value, known);
         self.ranges.get(&value).map_or(range, |assumed| assumed.meet(range).reconciled(f.ty(value)))
+    }
+
+    /// The bits of `value`, if it can have no others.
+    pub fn bits(&self, f: &Function, value: Value) -> Option<u64> {
+        f.bits(value).or_else(|| {
+            self.ranges.get(&value).filter(|it| it.unsigned.0 == it.unsigned.1).map(|it| it.unsigned.0 as u64)
+        })
     }
 
     /// The result of comparing two integers, if it is certain.

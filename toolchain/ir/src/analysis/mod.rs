@@ -3,8 +3,11 @@
 pub(crate) mod alias;
 mod cfg;
 pub(crate) mod facts;
+mod frequency;
+pub(crate) mod interval;
 pub(crate) mod known;
 mod loops;
 
 pub use cfg::{Cfg, Dominators, Incoming};
+pub use frequency::frequencies;
 pub use loops::{Loop, LoopId, Loops};

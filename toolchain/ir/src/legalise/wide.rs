@@ -83,7 +83,7 @@ impl Splitter {
         let args = self.flatten(&mut b.function, &old);
         let is_touched = self.changes(ty) || old.iter().any(|&arg| self.changes(b.ty(arg)));
         let words: Values = match op {
-            Op::Call(_) | Op::Asm(_) | Op::Target(_) | Op::Result(_) => return self.with_results(b, inst, args),
+            Op::Call(_) | Op::Asm(_) | Op::Result(_) => return self.with_results(b, inst, args),
             _ if !is_touched => {
                 b.function[inst].args = args;
                 return b.place(inst);

@@ -25,10 +25,10 @@ pub fn prune(f: &mut Function) {
     edit::remove_unreachable(f);
 }
 
-pub fn take_known_edge(f: &mut Function, block: Block) {
+fn take_known_edge(f: &mut Function, block: Block) {
     let terminator = &f[block].terminator;
     if let Some(index) = terminator.operands().first().and_then(|&value| terminator.edge_for(f.bits(value)?)) {
-        f[block].terminator = Terminator::Jump(terminator.edges()[index].clone());
+        f[block].terminator.take_edge(index);
     }
 }
 
@@ -106,7 +106,11 @@ fn bypass_empty_blocks(f: &mut Function) -> bool {
             .all(|&param| edge.args.iter().filter(|&&arg| arg == param).count() == uses[param] as usize),
         _ => false,
     };
-    let is_empty: Table<Block, bool> = f.blocks.iter().map(can_bypass).collect();
+    let mut is_empty: Table<Block, bool> = f.blocks.iter().map(can_bypass).collect();
+    // Without its header, a loop would merge with the one that it starts with.
+    for (block, data) in f.blocks.iter() {
+        data.terminator.edges().iter().filter(|edge| edge.block <= block).for_each(|edge| is_empty[edge.block] = false);
+    }
     let mut changed = false;
     // Later blocks go first, so that a chain of empty blocks takes one step each.
     for block in f.blocks.keys().rev() {

@@ -53,6 +53,9 @@ pub fn inline(module: &mut Module, options: &Options) {
                     uses[callee] = uses[callee].saturating_sub(1);
                 }
             }
+            if is_optimised && options.level != Level::O1 {
+                super::tail_calls::loop_tail_recursion(f, id, module);
+            }
             edit::compact(f);
             summaries[id] = summarise(f).filter(|_| module[id].is_final() || f.attributes.inlining == Inlining::Always);
             if is_optimised && module[id].is_final() && module[id].linkage != Linkage::InlineOnly {

@@ -1,13 +1,20 @@
 //! The optimisations. `pipeline.rs` names them and gives their order.
 
+pub mod branches;
 pub mod cleanup;
 pub mod dead_code;
+pub mod dead_stores;
 pub mod evaluate;
 pub mod hints;
 pub mod inline;
+pub mod loops;
+pub mod narrow;
 pub mod promote;
 pub mod simplify;
+pub mod sink;
 pub mod symbols;
+pub mod tail_calls;
+pub mod thread;
 
 use crate::{Function, Module, Options};
 
@@ -18,7 +25,7 @@ pub struct Context<'a> {
 }
 
 /// The cheap passes that bring a function near its final size.
-fn tidy(f: &mut Function, context: &Context) {
+pub fn tidy(f: &mut Function, context: &Context) {
     cleanup::cleanup(f);
     promote::promote(f, context.module);
     hints::apply_expectations(f);

@@ -45,25 +45,19 @@ pub fn promote(f: &mut Function, module: &Module) {
         let (slot, span) = accessed(&b.function, inst)?;
         let pieces = pieces.get(slot)?.as_ref()?;
         let (piece, variable) = pieces[pieces.partition_point(|(piece, _)| piece.end() <= span.start)];
-        let read = |b: &mut Builder| {
-            let read = variables.read(&mut b.function, variable);
-            b.place(read);
-            read
-        };
         let Some(&value) = b.function[inst].args.get(1) else {
-            let whole = read(b);
+            let whole = variables.get(b, variable);
             return Some(extract(b, whole, piece, span));
         };
         let whole = if span.scalar.bytes() == piece.scalar.bytes() {
             let value = reinterpret(b, value, piece.scalar.ty());
             b.narrow(piece.scalar, value)
         } else {
-            let whole = read(b);
+            let whole = variables.get(b, variable);
             insert(b, whole, piece, span, value)
         };
-        let write = variables.write(&mut b.function, variable, whole);
-        b.place(write);
-        Some(write)
+        variables.set(b, variable, whole);
+        Some(inst)
     });
     for local in f.debug.iter_mut().flat_map(|debug| &mut debug.locals) {
         if matches!(local.storage, Storage::Slot(slot) | Storage::Indirect(slot) if pieces[slot].is_some()) {

@@ -13,24 +13,33 @@ pub fn parse(file: &str, text: &str) -> Result<Module> {
     let mut lexer = Lexer::new(file, text);
     let mut symbols = Symbols::default();
     symbols.declare_all(lexer.clone())?;
-    let mut last = None;
+    let mut starts: Vec<(SymbolId, Lexer)> = Vec::new();
     while lexer.peek().is_some() {
         if lexer.flag("file") {
             symbols.module.files.push(lexer.string()?);
         } else if lexer.flag("asm") {
             symbols.module.asm.push(lexer.string()?);
         } else if lexer.flag("debug") {
-            match last {
-                Some(id) => symbols.module[id].debug = Some(json(&mut lexer)?),
+            match starts.last() {
+                Some(&(id, _)) => symbols.module[id].debug = Some(json(&mut lexer)?),
                 None => symbols.module.debug = Some(json(&mut lexer)?),
             }
         } else {
-            last = Some(symbols.define(&mut lexer)?);
+            let start = lexer.clone();
+            starts.push((symbols.define(&mut lexer)?, start));
         }
         lexer.end_line()?;
     }
-    verify(&symbols.module).map_err(|error| error.in_file(file))?;
-    Ok(symbols.module)
+    let Some((id, fault)) = verify::first_fault(&symbols.module) else { return Ok(symbols.module) };
+    let mut place = starts.into_iter().find(|start| start.0 == id).map_or(lexer, |start| start.1);
+    if let Some((f, (block, index))) = symbols.module[id].function().zip(fault.spot) {
+        let earlier: usize = f.blocks.values().take(block.index()).map(|it| 2 + it.insts.len()).sum();
+        for _ in 0..2 + usize::from(f.debug.is_some()) + f.slots.len() + earlier + index {
+            place.rest_of_line();
+            place.end_line()?;
+        }
+    }
+    Err(place.error(fault.message))
 }
 
 #[derive(Default)]

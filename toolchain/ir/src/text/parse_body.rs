@@ -207,7 +207,6 @@ fn op(lexer: &mut Lexer) -> Result<Op> {
         "fence" => Op::Fence(order(lexer)?),
         "result" => Op::Result(lexer.expect("index=").and_then(|()| lexer.number())?),
         "asm" => Op::Asm(Arc::new(asm(lexer)?)),
-        "target" => Op::Target(Arc::new(TargetInst { name: lexer.string()?, effects: effects(lexer) })),
         "call" => Op::Call(Arc::new(Call {
             signature: signature(lexer)?,
             effects: effects(lexer),

@@ -124,7 +124,6 @@ impl Display for Op {
                 asm.clobbers.iter().try_for_each(|name| write!(out, " clobber={}", quoted(name.as_bytes())))?;
                 write!(out, "{}{}", flag(asm.clobbers_memory, "clobbers_memory"), flag(asm.volatile, "volatile"))
             }
-            Op::Target(target) => write!(out, "target {}{}", quoted(target.name.as_bytes()), choice(target.effects)),
             Op::Result(index) => write!(out, "result index={index}"),
             _ => out.write_str(super::PLAIN.iter().find(|(_, op)| op == self).map_or("?", |(name, _)| name)),
         }

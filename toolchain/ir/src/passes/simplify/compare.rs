@@ -1,6 +1,7 @@
 //! Comparisons, and the selects and branches that read them.
 
 use super::Simplifier;
+use crate::analysis::interval::Interval;
 use crate::analysis::known::signed;
 use crate::query::is_small;
 use crate::*;
@@ -29,7 +30,7 @@ impl Simplifier<'_> {
     }
 
     fn decide(&mut self, cond: Cond, a: Value, b: Value) -> Option<bool> {
-        let ((a_base, a_offset), (b_base, b_offset)) = (self.base_and_offset(a), self.base_and_offset(b));
+        let ((a_base, a_offset), (b_base, b_offset)) = (self.f.base_and_offset(a), self.f.base_and_offset(b));
         let is_exact = |value: Value, base: Value| value == base || self.f[value].flags.no_signed_wrap;
         let is_equality = matches!(cond, Eq | Ne);
         if a_base == b_base && (is_equality || cond.is_signed() && is_exact(a, a_base) && is_exact(b, b_base)) {
@@ -116,6 +117,15 @@ impl Simplifier<'_> {
         Some(self.compare_imm(cond, shifted, 0))
     }
 
+    /// Both or either of two tests of one value, as one test.
+    pub fn merge_tests(&mut self, op: Binary, a: Value, b: Value) -> Option<Value> {
+        let both =
+            Interval::of(self.f, a, op == And)?.meet(Interval::of(self.f, b, op == And)?).filter(|_| op != Xor)?;
+        let (addend, cond, number) = if op == And { both } else { both.complement() }.test();
+        let moved = self.binary_imm(Add, both.value, addend);
+        Some(self.compare_imm(cond, moved, number))
+    }
+
     /// The opposite of a comparison of integers.
     pub fn opposite(&mut self, value: Value) -> Option<Value> {
         let (cond, a, b) = self.f.as_compare(value).filter(|(cond, ..)| !cond.is_float())?;
@@ -153,6 +163,14 @@ impl Simplifier<'_> {
         let (bare, inverted) = self.bare_condition(condition);
         if bare != condition {
             return Some(self.emit(Op::Select, ty, Flags::NONE, &if inverted { [bare, b, a] } else { [bare, a, b] }));
+        }
+        for (stepped, plain, cond) in [(a, b, Ne), (b, a, Eq)] {
+            if let Some((_, step @ (1 | -1))) =
+                self.f.as_binary_imm(stepped, Add).filter(|it| it.0 == plain && ty == Type::I32)
+            {
+                let flag = self.compare_imm(cond, condition, 0);
+                return Some(self.binary(if step == 1 { Add } else { Sub }, plain, flag));
+            }
         }
         let (x, y) = (self.f.int(a).filter(|_| ty == Type::I32)?, self.f.int(b)?);
         let cond = [(1, Ne), (-1, Eq)].into_iter().find(|&(step, _)| x - y == step)?.1;

@@ -94,18 +94,9 @@ impl Simplifier<'_> {
         self.f.as_binary(a, Sub).filter(|&(_, y)| y == b).map(|(x, _)| x)
     }
 
-    /// A value as a base and a number added to it.
-    pub fn base_and_offset(&mut self, value: Value) -> (Value, i64) {
-        match self.f[value].op {
-            Op::Addr(symbol, offset) => (self.f.intern(Op::Addr(symbol, 0), Type::I32), offset.into()),
-            Op::SlotAddr(slot, offset) => (self.f.intern(Op::SlotAddr(slot, 0), Type::I32), offset.into()),
-            _ => self.f.as_binary_imm(value, Add).unwrap_or((value, 0)),
-        }
-    }
-
     fn subtract(&mut self, a: Value, b: Value) -> Option<Value> {
         let ty = self.f.ty(a);
-        let ((a_base, a_offset), (b_base, b_offset)) = (self.base_and_offset(a), self.base_and_offset(b));
+        let ((a_base, a_offset), (b_base, b_offset)) = (self.f.base_and_offset(a), self.f.base_and_offset(b));
         if a_base == b_base {
             return Some(self.number(ty, a_offset.wrapping_sub(b_offset)));
         }
@@ -177,6 +168,9 @@ impl Simplifier<'_> {
         let ty = self.f.ty(a);
         if a == b {
             return Some(if op == Xor { self.number(ty, 0) } else { a });
+        }
+        if let Some(merged) = self.merge_tests(op, a, b) {
+            return Some(merged);
         }
         if let Some((x, y)) = self.f.as_binary(a, op).filter(|&(x, y)| x == b || y == b) {
             return Some(if op != Xor {

@@ -86,7 +86,7 @@ impl Simplifier<'_> {
             let low = sum << 20 >> 20;
             return (self.f.i32(sum.wrapping_sub(low)), low);
         }
-        let (base, step) = self.base_and_offset(address);
+        let (base, step) = self.f.base_and_offset(address);
         let sum = offset.wrapping_add(step as i32);
         if !is_small(sum.into()) && !self.f.is_constant(base) {
             return (address, offset);
@@ -104,7 +104,7 @@ impl Simplifier<'_> {
     /// A term as `(base << shift) + step`, where taking it apart makes no new work.
     fn split_term(&mut self, term: Value) -> (Value, i64, i64) {
         let (index, shift) = self.f.as_binary_imm(term, Binary::Shl).filter(|it| it.1 < 12).unwrap_or((term, 0));
-        let (base, step) = self.base_and_offset(index);
+        let (base, step) = self.f.base_and_offset(index);
         let is_free = self.f.is_constant(index) || self.has_one_use(index) && self.has_one_use(term);
         if is_free { (base, shift, step << shift) } else { (term, 0, 0) }
     }

@@ -69,15 +69,11 @@ pub fn simplify(f: &mut Function, context: &Context) {
 impl Simplifier<'_> {
     fn walk(&mut self) {
         let (cfg, dominators) = (self.cfg, self.dominators);
-        let mut marks: Vec<usize> = Vec::new();
         // The edges known to be taken are only put in place at the end, since `cfg` names edges by position.
         let mut taken: Table<Block, Option<u32>> = Table::filled(self.f.blocks.len(), None);
         let mut is_dead = Table::filled(self.f.blocks.len(), false);
         for &block in &dominators.preorder {
-            if let Some(mark) = marks.drain(dominators.depth[block] as usize..).next() {
-                self.facts.forget_since(mark);
-            }
-            marks.push(self.facts.mark());
+            self.facts.enter(dominators.depth[block]);
             let is_live =
                 |pred: &&Incoming| !is_dead[pred.block] && taken[pred.block].is_none_or(|it| it == pred.index);
             let preds: smallvec::SmallVec<[Incoming; 4]> = cfg.preds[block].iter().filter(is_live).copied().collect();
@@ -94,8 +90,7 @@ impl Simplifier<'_> {
             taken[block] = self.terminator();
         }
         for (block, index) in taken.iter().filter_map(|(block, index)| Some((block, (*index)?))) {
-            let edge = self.f[block].terminator.edges()[index as usize].clone();
-            self.f[block].terminator = Terminator::Jump(edge);
+            self.f[block].terminator.take_edge(index as usize);
         }
     }
 

@@ -1,0 +1,110 @@
+//! Removes branches that arithmetic can replace for less: two tests of one range, and short conditional assignments.
+
+use super::Context;
+use crate::analysis::Cfg;
+use crate::analysis::interval::Interval;
+use crate::*;
+use std::mem::take;
+
+/// About what a branch costs, taken or not, with the instruction that it guards.
+const BRANCH_COST: u32 = 3;
+
+pub fn convert_branches(f: &mut Function, context: &Context) {
+    edit::remove_unreachable(f);
+    let cfg = Cfg::new(f);
+    let mut entries: Table<Block, usize> = cfg.preds.values().map(|preds| preds.len()).collect();
+    let mut changed = false;
+    for &block in cfg.order.iter().rev() {
+        while let Some(shared) = [0, 1].into_iter().find_map(|side| merge_tests(f, &entries, block, side)) {
+            entries[shared] -= 1;
+            changed = true;
+        }
+    }
+    for &block in &cfg.order {
+        changed |= make_selects(f, context.options.target, &entries, block).is_some();
+    }
+    if changed {
+        super::simplify::simplify(f, context);
+    }
+}
+
+/// The block behind an edge, if nothing else leads there and it only does a little arithmetic on words.
+fn arm(f: &Function, entries: &Table<Block, usize>, edge: &Edge) -> Option<Block> {
+    let is_quick = |&inst: &Value| {
+        f.ty(inst) == Type::I32
+            && match f[inst].op {
+                Op::Binary(op) => {
+                    op.is_shift() || matches!(op, Binary::Add | Binary::Sub | Binary::And | Binary::Or | Binary::Xor)
+                }
+                Op::Compare(_) => f.ty(f[inst].args[0]) == Type::I32,
+                _ => false,
+            }
+    };
+    let insts = &f[edge.block].insts;
+    (entries[edge.block] == 1 && edge.args.is_empty() && insts.len() <= 2 && insts.iter().all(is_quick))
+        .then_some(edge.block)
+}
+
+/// Joins the test of `block` with the one on its `side`. Gives the block that both led to.
+fn merge_tests(f: &mut Function, entries: &Table<Block, usize>, block: Block, side: usize) -> Option<Block> {
+    let Terminator::Branch { condition: first, ref edges, likely: None } = f[block].terminator else { return None };
+    let (next, shared) = (arm(f, entries, &edges[side])?, edges[1 - side].clone());
+    let Terminator::Branch { condition: second, ref edges, likely: None } = f[next].terminator else { return None };
+    let onward = 1 - edges.iter().position(|edge| *edge == shared)?;
+    let both = Interval::of(f, first, side == 0)?.meet(Interval::of(f, second, onward == 0)?)?;
+    let onward = edges[onward].clone();
+    let insts = take(&mut f[next]).insts;
+    f[block].insts.extend(insts);
+    edit::build_in(f, block, |b| {
+        let (addend, cond, number) = both.test();
+        let moved = b.binary_imm(Binary::Add, both.value, addend);
+        let is_within = b.compare_imm(cond, moved, number);
+        b.branch(is_within, onward, shared.clone());
+    });
+    Some(shared.block)
+}
+
+fn make_selects(f: &mut Function, target: Target, entries: &Table<Block, usize>, block: Block) -> Option<()> {
+    let Terminator::Branch { condition, ref edges, likely: None } = f[block].terminator else { return None };
+    let [(first, if_set), (second, if_clear)] =
+        edges.each_ref().map(|edge| match arm(f, entries, edge).map(|arm| (arm, &f[arm].terminator)) {
+            Some((arm, Terminator::Jump(onward))) => (Some(arm), onward.clone()),
+            _ => (None, edge.clone()),
+        });
+    let pairs = || if_set.args.iter().copied().zip(if_clear.args.iter().copied());
+    if if_set.block != if_clear.block {
+        return None;
+    }
+    let arms: Vec<Block> = first.into_iter().chain(second).collect();
+    let selects = pairs().filter(|(a, b)| a != b).map(|(a, b)| select_cost(f, target, condition, a, b));
+    let cost = selects.sum::<Option<u32>>()? + arms.iter().map(|&arm| f[arm].insts.len() as u32).sum::<u32>();
+    if cost > BRANCH_COST + u32::from(arms.len() == 2) {
+        return None;
+    }
+    for arm in arms {
+        let insts = take(&mut f[arm]).insts;
+        f[block].insts.extend(insts);
+    }
+    edit::build_in(f, block, |b| {
+        let args: Values = pairs().map(|(x, y)| if x == y { x } else { b.select(condition, x, y) }).collect();
+        b.jump(if_set.block, &args);
+    });
+    Some(())
+}
+
+/// The instructions that choose between two values, if that needs no branch.
+fn select_cost(f: &Function, target: Target, condition: Value, a: Value, b: Value) -> Option<u32> {
+    let (cond, x, y) = f.as_compare(condition).filter(|_| f.ty(a) == Type::I32)?;
+    let is_equality = matches!(cond, Cond::Eq | Cond::Ne);
+    let is_with_zero = is_equality && f.bits(y) == Some(0);
+    let flag = 1 + u32::from(is_equality && !is_with_zero);
+    let steps =
+        |from: Value, to: Value| f.as_binary_imm(to, Binary::Add).is_some_and(|it| it == (from, 1) || it == (from, -1));
+    match (f.int(a), f.int(b)) {
+        (Some(a), Some(b)) if a.abs_diff(b) == 1 => Some(flag + 1),
+        _ if steps(a, b) || steps(b, a) => Some(flag),
+        _ if target.bit_manipulation && !is_equality && ((x, y) == (a, b) || (x, y) == (b, a)) => Some(1),
+        (Some(0), _) | (_, Some(0)) if target.conditional_zero => Some(2 - u32::from(is_with_zero)),
+        _ => None,
+    }
+}
