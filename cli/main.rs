@@ -7,6 +7,8 @@ mod image;
 mod manual;
 mod model;
 mod nbody;
+mod opt;
+mod reduce;
 mod render;
 mod run;
 mod test;
@@ -31,6 +33,8 @@ enum Command {
     Test(test::Args),
     Completions(manual::Completions),
     Man(manual::Man),
+    Opt(opt::Args),
+    Reduce(reduce::Args),
     #[command(flatten)]
     Tool(tools::Tool),
 }
@@ -49,6 +53,8 @@ fn main() -> ExitCode {
         Command::Test(args) => test::main(args),
         Command::Completions(args) => args.print(Command::command()),
         Command::Man(args) => args.print(Command::command()),
+        Command::Opt(args) => opt::main(args),
+        Command::Reduce(args) => reduce::main(args),
         Command::Tool(tool) => Ok(tools::main(tool)),
     };
     outcome.unwrap_or_else(|error| {
