@@ -33,6 +33,7 @@ pub fn link(modules: Vec<Module>) -> Result<Module> {
             return Err(Diagnostic::error(format!("cannot optimise more than {} source files together", u16::MAX)));
         }
         linked.asm.append(&mut module.asm);
+        linked.reserved_registers.append(&mut module.reserved_registers);
         if let Some(unit) = module.debug {
             let joined =
                 linked.debug.get_or_insert_with(|| UnitInfo { directory: unit.directory, ..UnitInfo::default() });

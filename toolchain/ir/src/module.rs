@@ -103,6 +103,8 @@ pub struct Module {
     pub symbols: Table<SymbolId, Symbol>,
     /// File-scope `asm`, which goes before everything else.
     pub asm: Vec<String>,
+    /// The registers of global register variables, by their ABI names.
+    pub reserved_registers: Vec<String>,
     /// The files that [`crate::debug::Loc`] counts. The first is the main one.
     pub files: Vec<String>,
     /// Present under `-g`.

@@ -19,6 +19,8 @@ pub fn parse(file: &str, text: &str) -> Result<Module> {
             symbols.module.files.push(lexer.string()?);
         } else if lexer.flag("asm") {
             symbols.module.asm.push(lexer.string()?);
+        } else if lexer.flag("reserve") {
+            symbols.module.reserved_registers.push(lexer.string()?);
         } else if lexer.flag("debug") {
             match starts.last() {
                 Some(&(id, _)) => symbols.module[id].debug = Some(json(&mut lexer)?),

@@ -134,6 +134,7 @@ impl Display for Module {
     fn fmt(&self, out: &mut Formatter) -> Result {
         self.files.iter().try_for_each(|file| writeln!(out, "file {}", quoted(file.as_bytes())))?;
         self.asm.iter().try_for_each(|text| writeln!(out, "asm {}", quoted(text.as_bytes())))?;
+        self.reserved_registers.iter().try_for_each(|name| writeln!(out, "reserve {}", quoted(name.as_bytes())))?;
         debug(out, "", self.debug.as_ref())?;
         for (id, it) in self.symbols.iter() {
             let name = symbol(self, id);
