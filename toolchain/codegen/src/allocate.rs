@@ -1,0 +1,256 @@
+//! Register allocation, by regalloc2. It decides what to spill; [`crate::recolour`] then improves on its registers.
+
+use regalloc2::{self as ra, Allocation, InstOrEdit, PReg, PRegSet, RegClass, VReg};
+use tickrv_isa::register::{self, F0, Register};
+
+use crate::mir::*;
+use crate::opcode::Opcode;
+use crate::registers::{self, Set, T1};
+use crate::target::Target;
+
+/// Whether `block` hardly ever runs, even for being in its loop.
+pub fn is_cold(f: &Function, block: BlockId) -> bool {
+    let entries = f[block].innermost_loop.map_or(1.0, |region| f[f.loops[region as usize].preheader].frequency);
+    f[block].frequency < 0.01 * entries.min(1.0)
+}
+
+pub fn allocate(f: &mut Function, target: &Target, context: &mut ra::Ctx) -> Result<(), String> {
+    loop {
+        if f.scratch.is_none() && crate::frame::may_need_scratch(f) {
+            reserve_scratch(f)?;
+        }
+        let code = Code::new(f);
+        let environment = environment(f.allocatable, target);
+        let options = ra::RegallocOptions { validate_ssa: cfg!(debug_assertions), ..Default::default() };
+        let output = ra::run_with_ctx(&code, &environment, &options, context).map_err(|error| match error {
+            ra::RegAllocError::TooManyLiveRegs => {
+                "this function needs more registers at once than there are".to_owned()
+            }
+            _ => format!("cannot allocate registers: {error}"),
+        })?;
+        // The checker's time grows faster than the function.
+        if cfg!(debug_assertions) && code.insts.len() < 2000 {
+            let mut checker = ra::checker::Checker::new(&code, &environment);
+            checker.prepare(output);
+            checker.run().expect("the allocation is sound");
+        }
+        f.spill_bytes = 4 * output.num_spillslots as u32;
+        if f.scratch.is_some() || !crate::frame::may_need_scratch(f) {
+            apply(f, &code, output);
+            return Ok(());
+        }
+    }
+}
+
+fn reserve_scratch(f: &mut Function) -> Result<(), String> {
+    let pinned = f.insts().flat_map(|inst| &inst.operands).filter_map(|operand| match operand.pin {
+        Pin::Fixed(register) | Pin::Tied(register) => Some(register),
+        Pin::Free => None,
+    });
+    let temporaries = (f.allocatable & registers::INTEGERS) - registers::SAVED - registers::ARGUMENTS;
+    let scratch = (temporaries - pinned.chain([T1]).collect()).last();
+    f.scratch = Some(scratch.ok_or("this function is so large that it needs a temporary register, and none is free")?);
+    f.allocatable -= scratch.into_iter().collect();
+    Ok(())
+}
+
+fn class(is_float: bool) -> RegClass {
+    if is_float { RegClass::Float } else { RegClass::Int }
+}
+
+fn physical(register: Register) -> PReg {
+    PReg::new(usize::from(register % F0), class(register::is_float(register)))
+}
+
+fn physical_set(set: Set) -> PRegSet {
+    set.iter().map(physical).collect()
+}
+
+fn machine(reg: PReg) -> Reg {
+    Reg::machine(reg.hw_enc() as Register + if reg.class() == RegClass::Float { F0 } else { 0 })
+}
+
+fn environment(allocatable: Set, target: &Target) -> ra::MachineEnv {
+    let by_class = |set: Set| [registers::INTEGERS, registers::FLOATS, Set::EMPTY].map(|file| physical_set(set & file));
+    ra::MachineEnv {
+        preferred_regs_by_class: by_class(allocatable - target.callee_saved),
+        non_preferred_regs_by_class: by_class(allocatable & target.callee_saved),
+        scratch_by_class: [None; 3],
+        fixed_stack_slots: Vec::new(),
+    }
+}
+
+fn apply(f: &mut Function, code: &Code, output: &ra::Output) {
+    let base = f.base_of(Area::Spills);
+    let in_memory = |place: Allocation| Imm::Frame(Area::Spills, 4 * place.index() as i32);
+    let edit = |from: Allocation, to: Allocation| match (from.as_reg().map(machine), to.as_reg().map(machine)) {
+        (Some(from), Some(to)) => Inst::copy(to, from),
+        (Some(from), None) => {
+            Inst::store(if from.is_float() { Opcode::Fsw } else { Opcode::Sw }, from, base, in_memory(to))
+        }
+        (None, Some(to)) => {
+            Inst::machine(if to.is_float() { Opcode::Flw } else { Opcode::Lw }, to, &[base], in_memory(from))
+        }
+        (None, None) => unreachable!("regalloc2 moves between slots through a register"),
+    };
+    for (index, &block) in f.order.iter().enumerate() {
+        let data = &mut f.blocks[block.index()];
+        let mut old = std::mem::take(&mut data.insts).into_iter();
+        data.insts.reserve(old.len());
+        for step in output.block_insts_and_edits(code, ra::Block::new(index)) {
+            data.insts.push(match step {
+                InstOrEdit::Edit(&ra::Edit::Move { from, to }) => edit(from, to),
+                InstOrEdit::Inst(id) => {
+                    let mut inst = old.next().expect("the instructions are the same");
+                    let virtuals = inst.operands.iter_mut().filter(|operand| operand.reg.is_virtual());
+                    for (operand, place) in virtuals.zip(output.inst_allocs(id)) {
+                        operand.reg = machine(place.as_reg().expect("every operand asks for a register"));
+                    }
+                    inst
+                }
+            });
+        }
+        data.params.clear();
+        data.args.clear();
+    }
+}
+
+struct CodeBlock {
+    insts: ra::InstRange,
+    succs: Vec<ra::Block>,
+    preds: Vec<ra::Block>,
+    params: Vec<VReg>,
+    args: Vec<VReg>,
+    is_cold: bool,
+}
+
+struct CodeInst {
+    operands: std::ops::Range<u32>,
+    clobbers: Set,
+    /// If it ends a block, whether that has successors.
+    branches: Option<bool>,
+}
+
+/// A function as regalloc2 reads it, with its blocks numbered in order.
+struct Code {
+    blocks: Vec<CodeBlock>,
+    insts: Vec<CodeInst>,
+    operands: Vec<ra::Operand>,
+    virtual_count: usize,
+    call_clobbers: (Set, PRegSet),
+}
+
+fn virtual_reg(reg: Reg) -> Option<VReg> {
+    reg.number().map(|number| VReg::new(number, class(reg.is_float())))
+}
+
+fn constrained(operand: &Operand) -> Option<ra::Operand> {
+    let constraint = match operand.pin {
+        Pin::Free => ra::OperandConstraint::Reg,
+        Pin::Fixed(register) | Pin::Tied(register) => ra::OperandConstraint::FixedReg(physical(register)),
+    };
+    let kind = if operand.is_def() { ra::OperandKind::Def } else { ra::OperandKind::Use };
+    let is_early = matches!(operand.role, Role::Use | Role::EarlyDef);
+    let position = if is_early { ra::OperandPos::Early } else { ra::OperandPos::Late };
+    virtual_reg(operand.reg).map(|reg| ra::Operand::new(reg, constraint, kind, position))
+}
+
+impl Code {
+    fn new(f: &Function) -> Self {
+        let mut numbers = vec![ra::Block::invalid(); f.blocks.len()];
+        f.order.iter().enumerate().for_each(|(index, block)| numbers[block.index()] = ra::Block::new(index));
+        let preds = f.predecessors();
+        let (mut insts, mut operands) = (Vec::new(), Vec::new());
+        let describe = |&block: &BlockId| {
+            let (data, first) = (&f[block], ra::Inst::new(insts.len()));
+            for (index, inst) in data.insts.iter().enumerate() {
+                let start = operands.len() as u32;
+                operands.extend(inst.operands.iter().filter_map(constrained));
+                let mut clobbers = f.clobbers(inst) & f.allocatable;
+                for operand in inst.operands.iter().filter(|operand| operand.is_def()) {
+                    if let Pin::Fixed(register) = operand.pin {
+                        clobbers.remove(register);
+                    }
+                }
+                let branches = (index + 1 == data.insts.len()).then_some(!data.succs.is_empty());
+                insts.push(CodeInst { operands: start..operands.len() as u32, clobbers, branches });
+            }
+            CodeBlock {
+                insts: ra::InstRange::new(first, ra::Inst::new(insts.len())),
+                succs: data.successors().map(|next| numbers[next.index()]).collect(),
+                preds: preds[block.index()].iter().map(|pred| numbers[pred.index()]).collect(),
+                params: data.params.iter().copied().filter_map(virtual_reg).collect(),
+                args: data.args.iter().copied().filter_map(virtual_reg).collect(),
+                is_cold: is_cold(f, block),
+            }
+        };
+        let blocks = f.order.iter().map(describe).collect();
+        let call_clobbers = f.call_clobbers & f.allocatable;
+        let call_clobbers = (call_clobbers, physical_set(call_clobbers));
+        Self { blocks, insts, operands, virtual_count: f.virtuals.len(), call_clobbers }
+    }
+}
+
+impl ra::Function for Code {
+    fn num_insts(&self) -> usize {
+        self.insts.len()
+    }
+
+    fn num_blocks(&self) -> usize {
+        self.blocks.len()
+    }
+
+    fn entry_block(&self) -> ra::Block {
+        ra::Block::new(0)
+    }
+
+    fn block_insns(&self, block: ra::Block) -> ra::InstRange {
+        self.blocks[block.index()].insts
+    }
+
+    fn block_succs(&self, block: ra::Block) -> &[ra::Block] {
+        &self.blocks[block.index()].succs
+    }
+
+    fn block_preds(&self, block: ra::Block) -> &[ra::Block] {
+        &self.blocks[block.index()].preds
+    }
+
+    fn block_params(&self, block: ra::Block) -> &[VReg] {
+        &self.blocks[block.index()].params
+    }
+
+    fn is_ret(&self, inst: ra::Inst) -> bool {
+        self.insts[inst.index()].branches == Some(false)
+    }
+
+    fn is_branch(&self, inst: ra::Inst) -> bool {
+        self.insts[inst.index()].branches == Some(true)
+    }
+
+    fn branch_blockparams(&self, block: ra::Block, _: ra::Inst, _: usize) -> &[VReg] {
+        &self.blocks[block.index()].args
+    }
+
+    fn inst_operands(&self, inst: ra::Inst) -> &[ra::Operand] {
+        let range = &self.insts[inst.index()].operands;
+        &self.operands[range.start as usize..range.end as usize]
+    }
+
+    fn inst_clobbers(&self, inst: ra::Inst) -> PRegSet {
+        let clobbers = self.insts[inst.index()].clobbers;
+        if clobbers == self.call_clobbers.0 { self.call_clobbers.1 } else { physical_set(clobbers) }
+    }
+
+    fn num_vregs(&self) -> usize {
+        self.virtual_count
+    }
+
+    fn spillslot_size(&self, _: RegClass) -> usize {
+        1
+    }
+
+    fn is_block_cold(&self, block: ra::Block) -> bool {
+        self.blocks[block.index()].is_cold
+    }
+}

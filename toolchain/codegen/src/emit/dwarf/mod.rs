@@ -1,0 +1,200 @@
+//! What `-g` says of functions, scopes and variables, in DWARF 4. The assembler makes the line and frame tables.
+
+mod entries;
+mod types;
+
+use tickrv_ir::debug::{FunctionInfo, Loc, Local, Storage, UnitInfo, VariableInfo};
+use tickrv_ir::{self as ir, Definition, Linkage, Module, Symbol, SymbolId};
+
+use super::put;
+use crate::frame::Frame;
+use crate::mir::{Area, Function};
+use entries::{Attribute as At, Attributes, Entries, Step, Tag, Value};
+
+const LANGUAGE_C11: u64 = 0x1d;
+
+/// A stretch of code, by the numbers of the labels around it.
+type Range = (u32, u32);
+
+/// Follows the code through a function's lexical scopes.
+pub struct Scopes<'a> {
+    parents: &'a [u16],
+    /// Those that the code is in, outermost first.
+    open: Vec<u16>,
+    ranges: Vec<Vec<Range>>,
+}
+
+impl<'a> Scopes<'a> {
+    pub fn new(parents: &'a [u16]) -> Self {
+        Self { parents, open: Vec::new(), ranges: vec![Vec::new(); parents.len().max(1)] }
+    }
+
+    /// From `label` on, the code is in `scope`, or has ended.
+    pub fn enter(&mut self, scope: Option<u16>, label: u32) {
+        let known = scope.map(|scope| if usize::from(scope) < self.parents.len() { scope } else { 0 });
+        let outwards = std::iter::successors(known, |&scope| (scope != 0).then(|| self.parents[usize::from(scope)]));
+        let mut path: Vec<u16> = outwards.collect();
+        path.reverse();
+        let common = self.open.iter().zip(&path).take_while(|(a, b)| a == b).count();
+        for &left in &self.open[common..] {
+            self.ranges[usize::from(left)].last_mut().expect("it was entered").1 = label;
+        }
+        path[common..].iter().for_each(|&entered| self.ranges[usize::from(entered)].push((label, label)));
+        self.open = path;
+    }
+}
+
+/// Where a function's code and variables came to lie.
+pub struct Placed {
+    symbol: SymbolId,
+    /// By scope.
+    ranges: Vec<Vec<Range>>,
+    /// For each slot that has a place: its offset from the caller's `sp`, and any alignment at run time.
+    slots: Vec<Option<(i32, Option<u32>)>>,
+}
+
+impl Placed {
+    pub fn new(symbol: SymbolId, source: &ir::Function, f: &Function, frame: &Frame, scopes: Scopes) -> Self {
+        let place = |area: Area| frame.has(area).then(|| (frame.depth_of(area), f.excess_alignment(area)));
+        Self {
+            symbol,
+            ranges: scopes.ranges,
+            slots: source.slots.keys().map(|slot| place(Area::Slot(slot.0))).collect(),
+        }
+    }
+}
+
+struct Writer<'a> {
+    module: &'a Module,
+    entries: Entries,
+    range_lists: String,
+    range_list_count: u32,
+}
+
+pub fn write(text: &mut String, module: &Module, unit: &UnitInfo, functions: &[Placed]) {
+    let mut writer = Writer { module, entries: Entries::default(), range_lists: String::new(), range_list_count: 0 };
+    let mut attributes = vec![
+        (At::Producer, Value::Text(concat!("tickrv ", env!("CARGO_PKG_VERSION")))),
+        (At::Language, Value::Unsigned(LANGUAGE_C11)),
+        (At::Name, Value::Text(module.files.first().map_or("", String::as_str))),
+        (At::StatementList, Value::SectionOffset(".LDlines".into())),
+        (At::LowPc, Value::Address("0".into())),
+        writer.range_list(functions.iter().map(|function| function.ranges[0][0])),
+    ];
+    attributes.extend((!unit.directory.is_empty()).then(|| (At::Directory, Value::Text(&unit.directory))));
+    writer.entries.open(Tag::CompileUnit, attributes);
+    types::write(&mut writer.entries, unit);
+    for symbol in module.symbols.values() {
+        if let (Some(variable), Definition::Data(_)) = (&symbol.debug, &symbol.definition) {
+            let attributes = declared(variable).into_iter().chain(external(symbol)).chain(static_location(symbol));
+            writer.entries.leaf(Tag::Variable, attributes.collect());
+        }
+    }
+    functions.iter().for_each(|function| writer.function(function));
+    writer.entries.close();
+
+    let Writer { entries, range_lists, .. } = writer;
+    put!(text, "\t.section\t.debug_info,\"\",@progbits\n.LDunit:\n\t.4byte\t.LDend-.LDunit-4");
+    put!(text, "\t.2byte\t4\n\t.4byte\t.LDabbreviations\n\t.byte\t4\n{}.LDend:", entries.text);
+    put!(text, "\t.section\t.debug_abbrev,\"\",@progbits\n.LDabbreviations:\n{}\t.byte\t0", entries.abbreviations);
+    put!(
+        text,
+        "\t.section\t.debug_ranges,\"\",@progbits\n{range_lists}\t.section\t.debug_line,\"\",@progbits\n.LDlines:"
+    );
+}
+
+fn at<'a>(name: &'a str, loc: Loc) -> Attributes<'a> {
+    let (file, line) = (Value::Unsigned(u64::from(loc.file) + 1), Value::Unsigned(loc.line.into()));
+    vec![(At::Name, Value::Text(name)), (At::File, file), (At::Line, line)]
+}
+
+fn declared(variable: &VariableInfo) -> Attributes<'_> {
+    at(&variable.name, variable.loc).into_iter().chain(types::of_type(Some(variable.ty))).collect()
+}
+
+fn external<'a>(symbol: &Symbol) -> Option<(At, Value<'a>)> {
+    (symbol.linkage != Linkage::Internal).then_some((At::External, Value::Flag))
+}
+
+/// A thread-local variable gets none, since GDB cannot find a thread's storage on a bare machine.
+fn static_location(symbol: &Symbol) -> Option<(At, Value<'_>)> {
+    let has_address = matches!(symbol.definition, Definition::Data(_)) && !symbol.thread_local;
+    has_address.then(|| (At::Location, Value::Expression(vec![Step::Address(&symbol.name)])))
+}
+
+fn bounds<'a>((start, end): Range) -> [(At, Value<'a>); 2] {
+    [(At::LowPc, Value::Address(format!(".LD{start}"))), (At::HighPc, Value::Address(format!(".LD{end}")))]
+}
+
+impl Writer<'_> {
+    fn range_list<'v>(&mut self, ranges: impl Iterator<Item = Range>) -> (At, Value<'v>) {
+        let label = format!(".LDranges{}", self.range_list_count);
+        self.range_list_count += 1;
+        put!(self.range_lists, "{label}:");
+        ranges.for_each(|(start, end)| put!(self.range_lists, "\t.4byte\t.LD{start},.LD{end}"));
+        put!(self.range_lists, "\t.4byte\t0,0");
+        (At::Ranges, Value::SectionOffset(label))
+    }
+
+    fn function(&mut self, placed: &Placed) {
+        let symbol = &self.module[placed.symbol];
+        let Some((source, info)) = symbol.function().and_then(|it| Some((it, it.debug.as_ref()?))) else { return };
+        let mut attributes = at(&info.name, source.loc);
+        attributes
+            .extend(external(symbol).into_iter().chain(types::of_type(info.result)).chain(bounds(placed.ranges[0][0])));
+        attributes
+            .extend([(At::Prototyped, Value::Flag), (At::FrameBase, Value::Expression(vec![Step::CallFrameAddress]))]);
+        self.entries.open(Tag::Subprogram, attributes);
+        info.locals.iter().filter(|local| local.is_parameter).for_each(|local| self.local(local, placed));
+        if source.signature.variadic.is_some() {
+            self.entries.leaf(Tag::UnspecifiedParameters, Vec::new());
+        }
+        self.scopes(info, placed);
+        self.entries.close();
+    }
+
+    /// The variables of the body, and of the scopes within it that have both variables and code.
+    fn scopes(&mut self, info: &FunctionInfo, placed: &Placed) {
+        let mut locals = vec![Vec::new(); placed.ranges.len()];
+        let mut children = vec![Vec::new(); placed.ranges.len()];
+        for local in info.locals.iter().filter(|local| !local.is_parameter) {
+            locals.get_mut(usize::from(local.variable.loc.scope)).into_iter().for_each(|list| list.push(local));
+        }
+        (info.scope_parents.iter().enumerate().skip(1))
+            .for_each(|(scope, &parent)| children[usize::from(parent)].push(scope));
+        // `None` closes an entry.
+        let mut work = vec![Some(0)];
+        while let Some(step) = work.pop() {
+            let Some(scope) = step else {
+                self.entries.close();
+                continue;
+            };
+            if scope != 0 && !locals[scope].is_empty() {
+                let attributes = match placed.ranges[scope][..] {
+                    [] => continue,
+                    [only] => bounds(only).into(),
+                    ref several => vec![self.range_list(several.iter().copied())],
+                };
+                self.entries.open(Tag::LexicalBlock, attributes);
+                work.push(None);
+            }
+            locals[scope].iter().for_each(|local| self.local(local, placed));
+            work.extend(children[scope].iter().rev().copied().map(Some));
+        }
+    }
+
+    fn local(&mut self, local: &Local, placed: &Placed) {
+        let location = match local.storage {
+            Storage::Slot(slot) | Storage::Indirect(slot) => placed.slots[slot.0 as usize].map(|(offset, align)| {
+                let mut steps = vec![Step::FromFrameBase(offset + align.map_or(0, |align| align as i32 - 1))];
+                steps.extend(align.map(Step::AlignDown));
+                steps.extend(matches!(local.storage, Storage::Indirect(_)).then_some(Step::Dereference));
+                (At::Location, Value::Expression(steps))
+            }),
+            Storage::Static(symbol) => static_location(&self.module[symbol]),
+            Storage::OptimisedOut => None,
+        };
+        let tag = if local.is_parameter { Tag::Parameter } else { Tag::Variable };
+        self.entries.leaf(tag, declared(&local.variable).into_iter().chain(location).collect());
+    }
+}

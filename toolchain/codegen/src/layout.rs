@@ -1,0 +1,100 @@
+//! Orders the blocks so that the likeliest edges fall through, after Pettis and Hansen, and then replaces jumps to
+//! short blocks with copies of them.
+
+use crate::allocate::is_cold;
+use crate::frame::Frame;
+use crate::mir::*;
+use crate::target::Target;
+
+pub fn arrange(f: &mut Function, frame: &Frame, target: &Target) {
+    let mut positions = vec![0; f.blocks.len()];
+    f.order.iter().enumerate().for_each(|(position, block)| positions[block.index()] = position);
+    let mut chains = chains(f, &positions, target);
+    chains.sort_by_cached_key(|chain| {
+        let is_cold = chain.iter().all(|&block| is_cold(f, block));
+        (is_cold, chain.iter().map(|block| positions[block.index()]).min())
+    });
+    f.order = chains.concat();
+    copy_short_targets(f, frame, target);
+}
+
+fn chains(f: &Function, positions: &[usize], target: &Target) -> Vec<Vec<BlockId>> {
+    let mut edges = Vec::new();
+    for &from in &f.order {
+        let saving = match f[from].terminator().op {
+            Op::Jump => target.timing.jump,
+            Op::Branch(_) => target.timing.taken_branch.max(1),
+            _ => continue,
+        };
+        for edge in &f[from].succs {
+            let is_forward = positions[edge.to.index()] > positions[from.index()];
+            let cycles = f[from].frequency * edge.probability * saving as f32;
+            if !target.wants_small_code() {
+                // Where it is a toss-up, a loop starts with its header.
+                edges.push((if is_forward { cycles } else { 0.9 * cycles }, from, edge.to));
+            } else if is_forward {
+                // A branch has two chances to do without a jump.
+                edges.push((cycles.min(1e3) + if f[from].succs.len() == 1 { 1e3 } else { 0.0 }, from, edge.to));
+            }
+        }
+    }
+    edges.sort_by(|a, b| b.0.total_cmp(&a.0));
+    let (mut next, mut has_previous) = (vec![None; f.blocks.len()], vec![false; f.blocks.len()]);
+    // For each end of a chain, the other end.
+    let mut ends: Vec<BlockId> = (0..f.blocks.len() as u32).map(BlockId).collect();
+    for (_, from, to) in edges {
+        if next[from.index()].is_none() && !has_previous[to.index()] && ends[from.index()] != to {
+            (next[from.index()], has_previous[to.index()]) = (Some(to), true);
+            let (head, tail) = (ends[from.index()], ends[to.index()]);
+            (ends[head.index()], ends[tail.index()]) = (tail, head);
+        }
+    }
+    let heads = f.order.iter().filter(|block| !has_previous[block.index()]);
+    heads.map(|&head| std::iter::successors(Some(head), |block| next[block.index()]).collect()).collect()
+}
+
+fn copy_short_targets(f: &mut Function, frame: &Frame, target: &Target) {
+    let mut following = vec![None; f.blocks.len()];
+    f.order.windows(2).for_each(|pair| following[pair[0].index()] = Some(pair[1]));
+    let mut roots = vec![f.entry()];
+    for block in f.order.clone() {
+        if f[block].terminator().op != Op::Jump || Some(f[block].succs[0].to) == following[block.index()] {
+            continue;
+        }
+        let to = f[block].succs[0].to;
+        let taken = f[to].succs.iter().filter(|edge| Some(edge.to) != following[to.index()]);
+        let is_hot = f[block].frequency >= 0.1;
+        let most = match f[to].terminator().op {
+            Op::Return | Op::Unreachable | Op::Trap if target.wants_small_code() => 1,
+            _ if target.wants_small_code() => 0,
+            Op::Return | Op::TailCall => 3 + 5 * usize::from(is_hot),
+            Op::JumpTable(_) | Op::JumpLabel => 12,
+            Op::Jump if is_hot => 4,
+            Op::Branch(_) if is_hot && f[to].successors().any(|next| Some(next) == following[block.index()]) => 6,
+            Op::Branch(_) if is_hot && taken.map(|edge| edge.probability).sum::<f32>() > 0.5 => 5,
+            _ => 1,
+        };
+        let length = |inst: &Inst| match inst.op {
+            // It may define a label.
+            Op::Text(_) | Op::Prologue => most + 1,
+            Op::Epilogue => frame.epilogue_length(),
+            _ => 1,
+        };
+        let is_dispatch = matches!(f[to].terminator().op, Op::JumpTable(_) | Op::JumpLabel);
+        let is_pointless = f[to].terminator().op == Op::Jump && Some(f[to].succs[0].to) == following[to.index()];
+        if to == block
+            || is_pointless
+            || f[to].insts.len() > most
+            || f[to].insts.iter().map(length).sum::<usize>() > most
+        {
+            continue;
+        }
+        // The original of a dispatch stays, to say where its labels are.
+        let (insts, succs) = (f[to].insts.clone(), if is_dispatch { Default::default() } else { f[to].succs.clone() });
+        roots.extend(is_dispatch.then_some(to));
+        f[block].insts.pop();
+        f[block].insts.extend(insts);
+        f[block].succs = succs;
+    }
+    crate::tidy::retain_reachable(f, roots);
+}

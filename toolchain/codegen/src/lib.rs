@@ -1,0 +1,88 @@
+//! The C compiler's back end: from the IR to RV32 assembly that GNU as and tickrv's assembler both accept.
+//!
+//! [`compile`] lists the steps that each function goes through.
+
+mod abi;
+mod allocate;
+mod constants;
+mod emit;
+mod estimate;
+mod frame;
+mod hoist;
+mod layout;
+mod liveness;
+mod mir;
+mod opcode;
+mod options;
+mod recolour;
+mod registers;
+mod schedule;
+mod select;
+mod setjmp;
+mod target;
+mod tidy;
+mod timing;
+mod webs;
+
+use tickrv_diagnostic::{Diagnostic, Result};
+use tickrv_ir::{Definition, Module};
+
+use frame::Frame;
+pub use options::Options;
+use target::Target;
+
+/// The assembly for a module that [`tickrv_ir::optimise`] has been through.
+pub fn generate(mut module: Module, options: &Options) -> Result<String> {
+    let target = Target::new(options, &[])?;
+    tickrv_ir::legalise(&mut module, &options.ir());
+    let mut output = emit::Output::new(&module, &target);
+    let mut tools = Tools::default();
+    for id in module.symbols.keys() {
+        // It is taken out for now, as selection adds support routines to the module.
+        let Some(source) = module[id].function_mut().map(std::mem::take) else { continue };
+        let (f, frame) = compile(&source, &mut module, &target, &mut tools)?;
+        output.function(&module, id, &source, &f, &frame);
+        module[id].definition = Definition::Function(Box::new(source));
+    }
+    Ok(output.finish(&module))
+}
+
+/// What one function leaves for the next.
+#[derive(Default)]
+struct Tools {
+    routines: select::Routines,
+    allocator: regalloc2::Ctx,
+}
+
+fn compile(
+    source: &tickrv_ir::Function,
+    module: &mut Module,
+    target: &Target,
+    tools: &mut Tools,
+) -> Result<(mir::Function, Frame)> {
+    let mut f = select::select(source, module, &mut tools.routines, target)?;
+    let located = |message: String| -> Diagnostic { select::error_at(module, source.loc, message) };
+    let optimises = target.optimises() && !setjmp::returns_twice(source);
+    tidy::remove_unreachable(&mut f);
+    liveness::remove_unused(&mut f);
+    if setjmp::returns_twice(source) {
+        setjmp::keep_in_memory(&mut f);
+    }
+    constants::place(&mut f, module, target, optimises);
+    if optimises {
+        schedule::schedule(&mut f, target);
+    }
+    allocate::allocate(&mut f, target, &mut tools.allocator).map_err(located)?;
+    if optimises {
+        frame::prepare_late_prologue(&mut f, target);
+    }
+    recolour::recolour(&mut f, target);
+    tidy::tidy(&mut f, optimises);
+    let frame = Frame::new(&f, target).map_err(located)?;
+    frame.insert(&mut f, target, optimises);
+    if optimises {
+        layout::arrange(&mut f, &frame, target);
+        schedule::schedule(&mut f, target);
+    }
+    Ok((f, frame))
+}

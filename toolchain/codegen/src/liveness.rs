@@ -1,0 +1,98 @@
+//! Which registers hold values that are still to be read.
+
+use crate::mir::*;
+use crate::registers::Set;
+
+/// Removes the instructions whose virtual results nothing reads.
+pub fn remove_unused(f: &mut Function) {
+    let mut counts = vec![0u32; f.virtuals.len()];
+    let args = f.order.iter().flat_map(|&block| f[block].args.iter().copied());
+    f.insts().flat_map(Inst::uses).chain(args).filter_map(Reg::number).for_each(|number| counts[number] += 1);
+    for index in (0..f.order.len()).rev() {
+        let block = f.order[index];
+        let mut insts = std::mem::take(&mut f[block].insts);
+        insts.reverse();
+        insts.retain(|inst| {
+            let is_read = |reg: Reg| reg.number().is_none_or(|number| counts[number] > 0);
+            let stays = inst.defs().any(is_read) || !f.is_removable(inst);
+            inst.uses().filter(|_| !stays).filter_map(Reg::number).for_each(|number| counts[number] -= 1);
+            stays
+        });
+        insts.reverse();
+        f[block].insts = insts;
+    }
+}
+
+/// For each block, the virtual registers that are live at its end. Constants that have no place yet are left out.
+pub fn virtual_live_out(f: &Function) -> Vec<Vec<Reg>> {
+    let mut homes = vec![None; f.virtuals.len()];
+    let mut far_uses = Vec::new();
+    for &block in &f.order {
+        let data = &f[block];
+        let defs = data.params.iter().copied().chain(data.insts.iter().flat_map(Inst::defs));
+        defs.filter_map(Reg::number).for_each(|number| homes[number] = Some(block));
+        let uses = data.insts.iter().flat_map(Inst::uses).chain(data.args.iter().copied());
+        let home = |reg: Reg| reg.number().and_then(|number| homes[number]).filter(|&home| home != block);
+        far_uses.extend(uses.filter_map(|reg| Some((reg, home(reg)?, block))));
+    }
+    far_uses.sort_unstable();
+    let preds = f.predecessors();
+    let mut live_out: Vec<Vec<Reg>> = vec![Vec::new(); f.blocks.len()];
+    let mut work = Vec::new();
+    for (reg, home, block) in far_uses {
+        work.push(block);
+        while let Some(block) = work.pop() {
+            for &pred in &preds[block.index()] {
+                if live_out[pred.index()].last() != Some(&reg) {
+                    live_out[pred.index()].push(reg);
+                    work.extend((pred != home).then_some(pred));
+                }
+            }
+        }
+    }
+    live_out
+}
+
+pub fn defs_of(f: &Function, inst: &Inst) -> Set {
+    inst.defs().map(Reg::register).collect::<Set>() | f.clobbers(inst)
+}
+
+pub fn uses_of(inst: &Inst) -> Set {
+    inst.uses().map(Reg::register).collect()
+}
+
+/// For each block, the machine registers that are live at its start.
+pub struct LiveIn(Vec<Set>);
+
+impl LiveIn {
+    pub fn new(f: &Function) -> Self {
+        let mut live = Self(vec![Set::EMPTY; f.blocks.len()]);
+        let mut written = vec![Set::EMPTY; f.blocks.len()];
+        for &block in &f.order {
+            for inst in &f[block].insts {
+                live.0[block.index()] |= uses_of(inst) - written[block.index()];
+                written[block.index()] |= defs_of(f, inst);
+            }
+        }
+        let preds = f.predecessors();
+        let mut work = f.order.clone();
+        while let Some(block) = work.pop() {
+            for &pred in &preds[block.index()] {
+                let more = live.at_start(block) - written[pred.index()] - live.at_start(pred);
+                if !more.is_empty() {
+                    live.0[pred.index()] |= more;
+                    work.push(pred);
+                }
+            }
+        }
+        live
+    }
+
+    pub fn at_start(&self, block: BlockId) -> Set {
+        self.0[block.index()]
+    }
+
+    pub fn at_end(&self, block: &Block) -> Set {
+        block.successors().fold(Set::EMPTY, |live, next| live | self.at_start(next))
+    }
+}

@@ -1,0 +1,437 @@
+//! Machine code: in SSA form over virtual registers until allocation, and then over the machine's own.
+
+use std::ops::{Index, IndexMut};
+
+use smallvec::SmallVec;
+use tickrv_ir::debug::Loc;
+use tickrv_ir::{AliasClass, Cond, Interrupt, SlotData, SymbolId};
+use tickrv_isa::register::{self, Register};
+
+use crate::opcode::Opcode;
+use crate::registers::{S0, Set};
+
+/// A machine register, or a virtual one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Reg(u32);
+
+impl Reg {
+    pub const ZERO: Self = Self::machine(register::ZERO);
+    pub const SP: Self = Self::machine(register::SP);
+    const FIRST_VIRTUAL: u32 = register::COUNT as u32;
+
+    pub const fn machine(register: Register) -> Self {
+        Self(register as u32)
+    }
+
+    pub fn numbered(number: usize, is_float: bool) -> Self {
+        Self(Self::FIRST_VIRTUAL + 2 * number as u32 + u32::from(is_float))
+    }
+
+    /// Of a virtual register.
+    pub fn number(self) -> Option<usize> {
+        self.0.checked_sub(Self::FIRST_VIRTUAL).map(|code| code as usize / 2)
+    }
+
+    pub fn is_virtual(self) -> bool {
+        self.0 >= Self::FIRST_VIRTUAL
+    }
+
+    /// Of a machine register.
+    pub fn register(self) -> Register {
+        debug_assert!(!self.is_virtual());
+        self.0 as Register
+    }
+
+    pub fn is_float(self) -> bool {
+        if self.is_virtual() { self.0 & 1 != 0 } else { register::is_float(self.register()) }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    Use,
+    /// Still read after results are written and other registers are clobbered.
+    LateUse,
+    Def,
+    /// Written before every source has been read.
+    EarlyDef,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Pin {
+    Free,
+    Fixed(Register),
+    /// Any register, but the same as the instruction's other operand with this pin. Allocation starts with this one.
+    Tied(Register),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Operand {
+    pub reg: Reg,
+    pub role: Role,
+    pub pin: Pin,
+}
+
+impl Operand {
+    pub fn source(reg: Reg) -> Self {
+        Self { reg, role: Role::Use, pin: Pin::Free }
+    }
+
+    pub fn result(reg: Reg) -> Self {
+        Self { reg, role: Role::Def, pin: Pin::Free }
+    }
+
+    pub fn fixed(self, register: Register) -> Self {
+        Self { pin: Pin::Fixed(register), ..self }
+    }
+
+    pub fn is_def(&self) -> bool {
+        matches!(self.role, Role::Def | Role::EarlyDef)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Name {
+    Symbol(SymbolId),
+    /// An index into [`Function::tables`].
+    Table(u32),
+}
+
+/// A part of the stack frame, whose place is known only after allocation.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Area {
+    /// The arguments on the stack. Variable ones that came in registers lie just below.
+    Incoming,
+    /// An index into [`Function::slots`].
+    Slot(u32),
+    Spills,
+    /// What `alloca` took last.
+    Dynamic,
+    Outgoing,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Imm {
+    None,
+    /// For `lui`, the whole number that it makes.
+    Int(i32),
+    Frame(Area, i32),
+    Whole(Name, i32),
+    High(Name, i32),
+    Low(Name, i32),
+    ThreadHigh(Name, i32),
+    ThreadAdd(Name, i32),
+    ThreadLow(Name, i32),
+}
+
+/// A value that can be made anywhere. Selection gives each one a virtual register with no definition, and
+/// [`crate::constants`] then decides where to make it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Constant {
+    Int(i32),
+    Float(u32),
+    /// What `%lo` completes.
+    High(Name, i32),
+    Address(Name, i32),
+    ThreadAddress(Name, i32),
+    Frame(Area, i32),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Op {
+    /// Operands are in the order in which they are written, and then comes the immediate.
+    Machine(Opcode),
+    Move,
+    /// `lla`
+    LoadAddress,
+    /// Defines the argument registers.
+    Entry,
+    /// Of the immediate, or else of the first operand.
+    Call,
+    /// An index into [`Function::texts`].
+    Text(u32),
+    Prologue,
+    Epilogue,
+    /// This and the rest end a block.
+    Jump,
+    /// To the first successor if the condition holds of the two operands.
+    Branch(Cond),
+    /// To the operand, which was read from this table.
+    JumpTable(u32),
+    /// To the operand, which is one of [`Function::labels`], each of which stands for a successor.
+    JumpLabel,
+    Return,
+    TailCall,
+    Trap,
+    Unreachable,
+}
+
+/// What a load or store may have to do with another. See [`tickrv_ir::Access`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Memory {
+    pub volatile: bool,
+    pub class: AliasClass,
+    pub member: Option<u16>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Inst {
+    pub op: Op,
+    pub operands: SmallVec<[Operand; 3]>,
+    pub imm: Imm,
+    pub memory: Memory,
+    pub loc: Loc,
+}
+
+impl Inst {
+    pub fn new(op: Op, operands: impl IntoIterator<Item = Operand>, imm: Imm) -> Self {
+        Self { op, operands: operands.into_iter().collect(), imm, memory: Memory::default(), loc: Loc::default() }
+    }
+
+    pub fn bare(op: Op) -> Self {
+        Self::new(op, [], Imm::None)
+    }
+
+    pub fn machine(opcode: Opcode, result: Reg, sources: &[Reg], imm: Imm) -> Self {
+        let mut inst = Self::new(Op::Machine(opcode), [Operand::result(result)], imm);
+        inst.operands.extend(sources.iter().copied().map(Operand::source));
+        inst
+    }
+
+    pub fn store(opcode: Opcode, value: Reg, base: Reg, offset: Imm) -> Self {
+        Self::new(Op::Machine(opcode), [value, base].map(Operand::source), offset)
+    }
+
+    pub fn copy(to: Reg, from: Reg) -> Self {
+        Self::new(Op::Move, [Operand::result(to), Operand::source(from)], Imm::None)
+    }
+
+    pub fn at(self, loc: Loc) -> Self {
+        Self { loc, ..self }
+    }
+
+    pub fn reg(&self, index: usize) -> Reg {
+        self.operands[index].reg
+    }
+
+    pub fn defs(&self) -> impl Iterator<Item = Reg> {
+        self.operands.iter().filter(|operand| operand.is_def()).map(|operand| operand.reg)
+    }
+
+    pub fn uses(&self) -> impl Iterator<Item = Reg> {
+        self.operands.iter().filter(|operand| !operand.is_def()).map(|operand| operand.reg)
+    }
+
+    pub fn uses_mut(&mut self) -> impl Iterator<Item = &mut Reg> {
+        self.operands.iter_mut().filter(|operand| !operand.is_def()).map(|operand| &mut operand.reg)
+    }
+
+    pub fn is_load(&self) -> bool {
+        matches!(self.op, Op::Machine(opcode) if opcode.is_load())
+    }
+
+    pub fn is_store(&self) -> bool {
+        matches!(self.op, Op::Machine(opcode) if opcode.is_store())
+    }
+
+    /// Whether it does nothing but write its first operand.
+    pub fn is_pure(&self) -> bool {
+        matches!(self.op, Op::Machine(_) | Op::Move | Op::LoadAddress) && !self.is_store() && !self.memory.volatile
+    }
+}
+
+/// Assembly with holes: an `asm` statement, or a sequence that nothing may come into.
+#[derive(Clone, Debug, Default)]
+pub struct Text {
+    pub pieces: Vec<Piece>,
+    pub clobbers: Set,
+    /// Whether it does more than compute its results from its sources.
+    pub has_effects: bool,
+    pub is_from_source: bool,
+}
+
+#[derive(Clone, Debug)]
+pub enum Piece {
+    Literal(String),
+    /// The register of the operand with this index.
+    Register(usize),
+    RegisterNumber(usize),
+    Immediate(Imm),
+    /// A number that differs each time that the text is written.
+    Unique,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct BlockId(pub u32);
+
+impl BlockId {
+    pub fn index(self) -> usize {
+        self.0 as usize
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Edge {
+    pub to: BlockId,
+    pub probability: f32,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Block {
+    pub params: Vec<Reg>,
+    /// The last one ends the block.
+    pub insts: Vec<Inst>,
+    /// Until allocation, if there are several, each has no other predecessor and no parameters.
+    pub succs: SmallVec<[Edge; 2]>,
+    /// For the parameters of the only successor.
+    pub args: Vec<Reg>,
+    /// How often it probably runs in one call.
+    pub frequency: f32,
+    /// An index into [`Function::loops`].
+    pub innermost_loop: Option<u32>,
+    /// Whether the prologue has run when it starts.
+    pub has_frame: bool,
+}
+
+impl Block {
+    pub fn terminator(&self) -> &Inst {
+        self.insts.last().expect("a block has a terminator")
+    }
+
+    pub fn body(&self) -> &[Inst] {
+        &self.insts[..self.insts.len() - 1]
+    }
+
+    pub fn successors(&self) -> impl Iterator<Item = BlockId> {
+        self.succs.iter().map(|edge| edge.to)
+    }
+
+    pub fn append(&mut self, inst: Inst) {
+        self.insts.insert(self.insts.len() - 1, inst);
+    }
+
+    pub fn jump_to(&mut self, to: BlockId) {
+        self.insts.push(Inst::bare(Op::Jump));
+        self.succs.push(Edge { to, probability: 1.0 });
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Loop {
+    /// Always a later one.
+    pub parent: Option<u32>,
+    /// A block outside that every way in passes through.
+    pub preheader: BlockId,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Function {
+    pub blocks: Vec<Block>,
+    /// The blocks in use. Until layout, each comes after those that dominate it, and a loop's are together.
+    pub order: Vec<BlockId>,
+    pub loops: Vec<Loop>,
+    /// For each virtual register, the constant that it stands for.
+    pub virtuals: Vec<Option<Constant>>,
+    /// Each entry is an index into the successors of the block that jumps by the table.
+    pub tables: Vec<Vec<u32>>,
+    pub labels: Vec<SymbolId>,
+    pub texts: Vec<Text>,
+    /// The IR's slots come first.
+    pub slots: Vec<SlotData>,
+    pub incoming_bytes: u32,
+    /// Of the variable arguments that are stored just below the incoming ones.
+    pub variadic_bytes: u32,
+    pub outgoing_bytes: u32,
+    pub spill_bytes: u32,
+    pub has_frame_pointer: bool,
+    /// Whether `sp` moves after the prologue.
+    pub is_dynamic: bool,
+    pub is_naked: bool,
+    pub interrupt: Option<Interrupt>,
+    pub allocatable: Set,
+    /// What a call overwrites.
+    pub call_clobbers: Set,
+    /// Kept for distances that an immediate cannot hold, if there are any.
+    pub scratch: Option<Register>,
+}
+
+impl Function {
+    pub fn entry(&self) -> BlockId {
+        self.order[0]
+    }
+
+    pub fn new_reg(&mut self, is_float: bool) -> Reg {
+        self.virtuals.push(None);
+        Reg::numbered(self.virtuals.len() - 1, is_float)
+    }
+
+    pub fn add_block(&mut self, block: Block) -> BlockId {
+        self.blocks.push(block);
+        BlockId(self.blocks.len() as u32 - 1)
+    }
+
+    pub fn constant_of(&self, reg: Reg) -> Option<Constant> {
+        reg.number().and_then(|number| self.virtuals[number])
+    }
+
+    /// The register from which `area` is addressed.
+    pub fn base_of(&self, area: Area) -> Reg {
+        let moves_with_sp = matches!(area, Area::Outgoing | Area::Dynamic);
+        if self.is_dynamic && !moves_with_sp { Reg::machine(S0) } else { Reg::SP }
+    }
+
+    /// The alignment of `area`, if it is more than the stack has. Its address is then rounded up at run time.
+    pub fn excess_alignment(&self, area: Area) -> Option<u32> {
+        let Area::Slot(slot) = area else { return None };
+        Some(self.slots[slot as usize].align).filter(|&align| align > crate::abi::STACK_ALIGN)
+    }
+
+    pub fn clobbers(&self, inst: &Inst) -> Set {
+        match inst.op {
+            Op::Call => self.call_clobbers,
+            Op::Text(text) => self.texts[text as usize].clobbers,
+            _ => Set::EMPTY,
+        }
+    }
+
+    /// Whether `inst` may go if nothing reads its results.
+    pub fn is_removable(&self, inst: &Inst) -> bool {
+        let is_pure =
+            if let Op::Text(text) = inst.op { !self.texts[text as usize].has_effects } else { inst.is_pure() };
+        is_pure && inst.defs().all(|reg| reg.is_virtual() || self.allocatable.contains(reg.register()))
+    }
+
+    pub fn insts(&self) -> impl Iterator<Item = &Inst> {
+        self.order.iter().flat_map(|&block| &self[block].insts)
+    }
+
+    /// For each block, the source of every edge to it.
+    pub fn predecessors(&self) -> Vec<SmallVec<[BlockId; 2]>> {
+        let mut preds = vec![SmallVec::new(); self.blocks.len()];
+        for &block in &self.order {
+            self[block].successors().for_each(|to| preds[to.index()].push(block));
+        }
+        preds
+    }
+
+    /// Innermost first.
+    pub fn loops_around(&self, block: BlockId) -> impl Iterator<Item = u32> {
+        std::iter::successors(self[block].innermost_loop, |&inner| self.loops[inner as usize].parent)
+    }
+}
+
+impl Index<BlockId> for Function {
+    type Output = Block;
+
+    #[inline]
+    fn index(&self, id: BlockId) -> &Block {
+        &self.blocks[id.index()]
+    }
+}
+
+impl IndexMut<BlockId> for Function {
+    #[inline]
+    fn index_mut(&mut self, id: BlockId) -> &mut Block {
+        &mut self.blocks[id.index()]
+    }
+}

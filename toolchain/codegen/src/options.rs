@@ -1,0 +1,74 @@
+//! What the caller tells the back end. The comments give GCC's flag for each setting.
+
+use tickrv_ir::Level;
+use tickrv_isa::register::Register;
+use tickrv_isa::{Extensions, Isa};
+use tickrv_timing::Core;
+
+#[derive(Clone)]
+pub struct Options<'a> {
+    pub isa: &'a Isa,
+    /// `-march`
+    pub extensions: Extensions,
+    /// `-mtune`
+    pub core: &'a Core,
+    pub level: Level,
+    /// ilp32f rather than ilp32.
+    pub float_abi: bool,
+    /// `-mcmodel=medany`
+    pub any_address: bool,
+    /// `-msmall-data-limit`
+    pub small_data_limit: u32,
+    /// `-ffunction-sections`
+    pub function_sections: bool,
+    /// `-fdata-sections`
+    pub data_sections: bool,
+    /// `-fno-omit-frame-pointer`
+    pub frame_pointer: bool,
+    /// `-ffixed-REGISTER`
+    pub fixed_registers: Vec<Register>,
+    /// Off under `-mno-relax`.
+    pub relax: bool,
+    /// Off under `-fno-optimize-sibling-calls`.
+    pub tail_calls: bool,
+    /// Off under `-fno-zero-initialized-in-bss`.
+    pub zero_in_bss: bool,
+}
+
+impl<'a> Options<'a> {
+    /// GCC's defaults, but ilp32f if there is a float unit.
+    pub fn new(isa: &'a Isa, extensions: Extensions, core: &'a Core) -> Self {
+        Self {
+            isa,
+            extensions,
+            core,
+            level: Level::O0,
+            float_abi: isa.has(extensions, "f"),
+            any_address: false,
+            small_data_limit: 8,
+            function_sections: false,
+            data_sections: false,
+            frame_pointer: false,
+            fixed_registers: Vec::new(),
+            relax: true,
+            tail_calls: true,
+            zero_in_bss: true,
+        }
+    }
+
+    /// What to give [`tickrv_ir::optimise`].
+    pub fn ir(&self) -> tickrv_ir::Options {
+        let target = tickrv_ir::Target {
+            multiply: self.has("zmmul"),
+            divide: self.has("m"),
+            float: self.has("f"),
+            bit_manipulation: self.has("zbb"),
+            conditional_zero: self.has("zicond"),
+        };
+        tickrv_ir::Options { level: self.level, target }
+    }
+
+    pub(crate) fn has(&self, extension: &str) -> bool {
+        self.isa.has(self.extensions, extension)
+    }
+}

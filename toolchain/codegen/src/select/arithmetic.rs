@@ -1,0 +1,350 @@
+//! Operations on values.
+
+use tickrv_ir::{self as ir, Binary, Cond, Unary, Value};
+
+use super::Selector;
+use crate::mir::Reg;
+use crate::opcode::Opcode::{self, *};
+use crate::opcode::fits_immediate;
+
+/// The number of ones in a mask of the low bits.
+pub fn low_mask_width(mask: i32) -> Option<i32> {
+    (mask > 0 && mask & mask.wrapping_add(1) == 0).then(|| mask.count_ones() as i32)
+}
+
+pub fn single_bit(mask: i32) -> Option<i32> {
+    (mask.count_ones() == 1).then(|| mask.trailing_zeros() as i32)
+}
+
+impl Selector<'_> {
+    pub(super) fn as_binary_imm(&self, value: Value, op: Binary) -> Option<(Value, i32)> {
+        let (x, number) = self.source.as_binary_imm(value, op)?;
+        Some((x, if op.is_shift() { number as i32 & 31 } else { number as i32 }))
+    }
+
+    /// The same, if folding the operation in would make it needless.
+    pub(super) fn as_sole_binary_imm(&self, value: Value, op: Binary) -> Option<(Value, i32)> {
+        self.as_binary_imm(value, op).filter(|_| self.use_counts[value] == 1)
+    }
+
+    fn on(&mut self, opcode: Opcode, x: Value, y: Value) -> Reg {
+        let sources = [self.reg(x), self.reg(y)];
+        self.op(opcode, &sources)
+    }
+
+    fn on_imm(&mut self, opcode: Opcode, x: Value, number: i32) -> Reg {
+        let x = self.reg(x);
+        self.op_imm(opcode, x, number)
+    }
+
+    /// Shifts left, and then right.
+    pub(super) fn shift_pair(&mut self, x: Reg, left: i32, right: Opcode, count: i32) -> Reg {
+        let raised = if left == 0 { x } else { self.op_imm(Slli, x, left) };
+        if count == 0 { raised } else { self.op_imm(right, raised, count) }
+    }
+
+    /// The low `width` bits of `x`, extended.
+    pub(super) fn extend(&mut self, x: Reg, width: i32, is_signed: bool) -> Reg {
+        match (width, is_signed) {
+            (8, false) => self.op_imm(Andi, x, 0xff),
+            (8, true) if self.target.zbb => self.op(SextB, &[x]),
+            (16, _) if self.target.zbb => self.op(if is_signed { SextH } else { ZextH }, &[x]),
+            _ => self.shift_pair(x, 32 - width, if is_signed { Srai } else { Srli }, 32 - width),
+        }
+    }
+
+    pub(super) fn unary(&mut self, op: Unary, value: Value) -> Reg {
+        if let Unary::SExt8 | Unary::SExt16 = op {
+            let width = if op == Unary::SExt8 { 8 } else { 16 };
+            let shifted = self.as_binary_imm(value, Binary::LShr).or(self.as_binary_imm(value, Binary::AShr));
+            if let Some((whole, count)) = shifted.filter(|&(_, count)| count + width <= 32) {
+                let whole = self.reg(whole);
+                return self.shift_pair(whole, 32 - width - count, Srai, 32 - width);
+            }
+            let x = self.reg(value);
+            return self.extend(x, width, true);
+        }
+        let x = self.reg(value);
+        let opcode = match op {
+            Unary::FNeg => return self.op(Fsgnjn, &[x, x]),
+            Unary::FAbs => return self.op(Fsgnjx, &[x, x]),
+            Unary::Bitcast => return self.in_file(x, !x.is_float()),
+            Unary::Clz => Clz,
+            Unary::Ctz => Ctz,
+            Unary::PopCount => Cpop,
+            Unary::ByteSwap => Rev8,
+            Unary::Sqrt => Fsqrt,
+            Unary::SToF => FcvtSW,
+            Unary::UToF => FcvtSWu,
+            Unary::FToS => FcvtWS,
+            Unary::FToU => FcvtWuS,
+            _ => unreachable!("`{op}` is legalised away"),
+        };
+        self.op(opcode, &[x])
+    }
+
+    pub(super) fn binary(&mut self, op: Binary, x: Value, y: Value) -> Reg {
+        let (x, y) = if op.is_commutative() && self.int(x).is_some() { (y, x) } else { (x, y) };
+        if let Some(result) = self.int(y).and_then(|number| self.binary_imm(op, x, number)) {
+            return result;
+        }
+        if let Some(result) = self.combined(op, x, y) {
+            return result;
+        }
+        if let Some(result) = op.is_commutative().then(|| self.combined(op, y, x)).flatten() {
+            return result;
+        }
+        // The machine takes a count modulo the width anyway.
+        let unmasked = self.as_binary_imm(y, Binary::And).filter(|&(_, mask)| op.is_shift() && mask & 31 == 31);
+        let opcode = match op {
+            Binary::Add => Add,
+            Binary::Sub => Sub,
+            Binary::Mul => Mul,
+            Binary::SDiv => Div,
+            Binary::UDiv => Divu,
+            Binary::SRem => Rem,
+            Binary::URem => Remu,
+            Binary::And => And,
+            Binary::Or => Or,
+            Binary::Xor => Xor,
+            Binary::Shl => Sll,
+            Binary::LShr => Srl,
+            Binary::AShr => Sra,
+            Binary::RotR => Ror,
+            Binary::SMulHigh => Mulh,
+            Binary::UMulHigh => Mulhu,
+            Binary::FAdd => Fadd,
+            Binary::FSub => Fsub,
+            Binary::FMul => Fmul,
+            Binary::FDiv => Fdiv,
+            Binary::CopySign => Fsgnj,
+            Binary::FMin => Fmin,
+            Binary::FMax => Fmax,
+        };
+        self.on(opcode, x, unmasked.map_or(y, |(count, _)| count))
+    }
+
+    pub(super) fn add_number(&mut self, x: Reg, number: i32) -> Reg {
+        match number {
+            0 => x,
+            -2048..2048 => self.op_imm(Addi, x, number),
+            _ => {
+                let number = self.number(number);
+                self.op(Add, &[x, number])
+            }
+        }
+    }
+
+    fn binary_imm(&mut self, op: Binary, x: Value, number: i32) -> Option<Reg> {
+        let (opcode, number) = match op {
+            Binary::Add | Binary::Sub => {
+                let x = self.reg(x);
+                return Some(self.add_number(x, if op == Binary::Add { number } else { number.wrapping_neg() }));
+            }
+            Binary::And => return self.mask(x, number),
+            Binary::Xor if number == -1 && self.target.zbb && self.use_counts[x] == 1 => {
+                let Some((a, b)) = self.source.as_binary(x, Binary::Xor) else { return Some(self.on_imm(Xori, x, -1)) };
+                return Some(self.on(Xnor, a, b));
+            }
+            Binary::Or if fits_immediate(number) => (Ori, number),
+            Binary::Xor if fits_immediate(number) => (Xori, number),
+            Binary::Or if self.target.zbs => (Bseti, single_bit(number)?),
+            Binary::Xor if self.target.zbs => (Binvi, single_bit(number)?),
+            Binary::RotR => (Rori, number & 31),
+            Binary::Shl | Binary::LShr | Binary::AShr => return Some(self.shift(op, x, number & 31)),
+            _ => return None,
+        };
+        Some(self.on_imm(opcode, x, number))
+    }
+
+    fn mask(&mut self, x: Value, mask: i32) -> Option<Reg> {
+        let shifted = self.as_binary_imm(x, Binary::LShr).or(self.as_binary_imm(x, Binary::AShr));
+        let field = shifted.zip(low_mask_width(mask)).filter(|&((_, count), width)| count + width <= 32);
+        let (x, left, right) = match field {
+            Some(((whole, count), 1)) if self.target.zbs => return Some(self.on_imm(Bexti, whole, count)),
+            _ if mask == 1
+                && self.target.zbs
+                && let Some((whole, count)) = self.source.as_binary(x, Binary::LShr) =>
+            {
+                return Some(self.on(Bext, whole, count));
+            }
+            _ if fits_immediate(mask) => return Some(self.on_imm(Andi, x, mask)),
+            Some(((whole, count), width)) if self.use_counts[x] == 1 => (whole, 32 - width - count, 32 - width),
+            _ if mask == 0xffff && self.target.zbb => {
+                let x = self.reg(x);
+                return Some(self.op(ZextH, &[x]));
+            }
+            _ if self.target.zbs
+                && let Some(bit) = single_bit(!mask) =>
+            {
+                return Some(self.on_imm(Bclri, x, bit));
+            }
+            _ => {
+                // A field that is moved up: what the mask has below the shift does not matter.
+                let (whole, count) = self.as_sole_binary_imm(x, Binary::Shl)?;
+                let width = low_mask_width(mask | ((1u32 << count) - 1) as i32).filter(|&width| width > count)?;
+                (whole, 32 - width + count, 32 - width)
+            }
+        };
+        let x = self.reg(x);
+        Some(self.shift_pair(x, left, Srli, right))
+    }
+
+    /// The value whose low bits `x` extends, if that takes two shifts, which can take a third in. Also gives the
+    /// number of those bits, and the shift that extends them.
+    fn as_extension(&self, x: Value) -> Option<(Value, i32, Opcode)> {
+        let inst = &self.source[x];
+        let (width, opcode) = match inst.op {
+            _ if self.use_counts[x] != 1 => return None,
+            ir::Op::Unary(Unary::SExt8) => (8, Srai),
+            ir::Op::Unary(Unary::SExt16) => (16, Srai),
+            _ => (low_mask_width(self.as_binary_imm(x, Binary::And)?.1).filter(|&width| width > 11)?, Srli),
+        };
+        Some((inst.args[0], width, opcode))
+    }
+
+    fn shift(&mut self, op: Binary, x: Value, count: i32) -> Reg {
+        let folded = self.as_extension(x).and_then(|(whole, width, opcode)| {
+            let right = match op {
+                Binary::Shl => 32 - width - count,
+                Binary::LShr if opcode == Srai => return None,
+                _ => 32 - width + count,
+            };
+            (0..32).contains(&right).then_some((whole, 32 - width, opcode, right))
+        });
+        if let Some((whole, left, opcode, right)) = folded {
+            let whole = self.reg(whole);
+            return self.shift_pair(whole, left, opcode, right);
+        }
+        match op {
+            _ if count == 0 => self.reg(x),
+            Binary::Shl => self.on_imm(Slli, x, count),
+            Binary::LShr => self.on_imm(Srli, x, count),
+            _ => self.on_imm(Srai, x, count),
+        }
+    }
+
+    /// An instruction of Zba, Zbb or Zbs that also does the work that gives `y`.
+    fn combined(&mut self, op: Binary, x: Value, y: Value) -> Option<Reg> {
+        let (source, target) = (self.source, self.target);
+        if !(target.zba || target.zbb || target.zbs) {
+            return None;
+        }
+        let inverse = self.as_binary_imm(y, Binary::Xor).filter(|&(_, mask)| mask == -1).map(|(inner, _)| inner);
+        let second_of = |value: Value, op: Binary, first: i64| {
+            source.as_binary(value, op).filter(|&(a, _)| source.int(a) == Some(first)).map(|(_, second)| second)
+        };
+        let bit = |value: Value| second_of(value, Binary::Shl, 1).filter(|_| target.zbs);
+        let (opcode, y) = match op {
+            Binary::Add if target.zba => {
+                let (index, count) = self.as_binary_imm(y, Binary::Shl).filter(|it| (1..=3).contains(&it.1))?;
+                return Some(self.on([Sh1add, Sh2add, Sh3add][count as usize - 1], index, x));
+            }
+            Binary::And if let Some(index) = inverse.and_then(bit) => (Bclr, index),
+            Binary::Or if let Some(index) = bit(y) => (Bset, index),
+            Binary::Xor if let Some(index) = bit(y) => (Binv, index),
+            Binary::Shl if target.zbs && self.int(x) == Some(1) => {
+                let index = self.reg(y);
+                return Some(self.op(Bset, &[Reg::ZERO, index]));
+            }
+            Binary::And if target.zbb => (Andn, inverse?),
+            Binary::Or if target.zbb => (Orn, inverse?),
+            Binary::Xor if target.zbb => (Xnor, inverse?),
+            Binary::RotR => (Rol, second_of(y, Binary::Sub, 0).or(second_of(y, Binary::Sub, 32))?),
+            _ => return None,
+        };
+        Some(self.on(opcode, x, y))
+    }
+
+    /// A register that is zero just if the two are equal.
+    fn difference(&mut self, x: Value, y: Value) -> Reg {
+        match self.int(y) {
+            Some(0) => self.reg(x),
+            Some(number) if fits_immediate(-i64::from(number)) => self.on_imm(Addi, x, -number),
+            _ => self.on(Xor, x, y),
+        }
+    }
+
+    pub(super) fn compare(&mut self, cond: Cond, x: Value, y: Value) -> Reg {
+        let (cond, x, y) = if self.int(x).is_some() { (cond.swapped(), y, x) } else { (cond, x, y) };
+        let (less, less_imm) = if cond.is_signed() { (Slt, Slti) } else { (Sltu, Sltiu) };
+        let number = self.int(y);
+        let small = number.filter(|&number| fits_immediate(number));
+        // The neighbours of the number, unless the step wraps.
+        let (least, most) = if cond.is_signed() { (i32::MIN, i32::MAX) } else { (0, -1) };
+        let above = number.filter(|&number| number != most).map(|number| number.wrapping_add(1));
+        let below = number.filter(|&number| number != least).map(|number| number.wrapping_sub(1));
+        let opposite = match cond.unsigned() {
+            Cond::FEq => return self.on(Feq, x, y),
+            Cond::FLt => return self.on(Flt, x, y),
+            Cond::FLe => return self.on(Fle, x, y),
+            Cond::Eq | Cond::Ne => {
+                let difference = self.difference(x, y);
+                return if cond == Cond::Eq {
+                    self.op_imm(Sltiu, difference, 1)
+                } else {
+                    self.op(Sltu, &[Reg::ZERO, difference])
+                };
+            }
+            Cond::ULt if let Some(number) = small => return self.on_imm(less_imm, x, number),
+            Cond::ULt => return self.on(less, x, y),
+            Cond::UGt => return self.on(less, y, x),
+            Cond::ULe if let Some(above) = above => {
+                if fits_immediate(above) {
+                    return self.on_imm(less_imm, x, above);
+                }
+                let sources = [self.reg(x), self.number(above)];
+                return self.op(less, &sources);
+            }
+            Cond::UGe if let Some(below) = below => {
+                let sources = [self.number(below), self.reg(x)];
+                return self.op(less, &sources);
+            }
+            Cond::ULe => self.on(less, y, x),
+            Cond::UGe => self.on(less, x, y),
+            _ => unreachable!("`{cond}` is legalised away"),
+        };
+        self.op_imm(Xori, opposite, 1)
+    }
+
+    pub(super) fn fused(&mut self, a: Value, b: Value, c: Value) -> Reg {
+        let [a, b, c] = [a, b, c].map(|value| match self.source.as_unary(value, Unary::FNeg) {
+            Some(positive) => (self.reg(positive), true),
+            None => (self.reg(value), false),
+        });
+        let opcode = match (a.1 != b.1, c.1) {
+            (false, false) => Fmadd,
+            (false, true) => Fmsub,
+            (true, false) => Fnmsub,
+            (true, true) => Fnmadd,
+        };
+        self.op(opcode, &[a.0, b.0, c.0])
+    }
+
+    /// Legalisation leaves only the selects that Zbb or Zicond can do.
+    pub(super) fn conditional(&mut self, condition: Value, if_set: Value, if_clear: Value) -> Reg {
+        let (test, if_set, if_clear) = match self.source.as_compare(condition) {
+            Some((Cond::Ne, x, y)) => (self.difference(x, y), if_set, if_clear),
+            Some((Cond::Eq, x, y)) => (self.difference(x, y), if_clear, if_set),
+            Some((cond, x, y))
+                if self.target.zbb && !cond.is_float() && [(x, y), (y, x)].contains(&(if_set, if_clear)) =>
+            {
+                let picks_least = matches!(cond.unsigned(), Cond::ULt | Cond::ULe) == (if_set == x);
+                let opcodes = if cond.is_signed() { [Max, Min] } else { [Maxu, Minu] };
+                return self.on(opcodes[usize::from(picks_least)], x, y);
+            }
+            Some((cond, x, y)) if matches!(cond.unsigned(), Cond::ULe | Cond::UGe) && self.int(y).is_none() => {
+                (self.compare(cond.negated().unwrap_or(cond), x, y), if_clear, if_set)
+            }
+            _ => (self.reg(condition), if_set, if_clear),
+        };
+        let sides = [(CzeroEqz, if_set), (CzeroNez, if_clear)].map(|(opcode, value)| {
+            let value = self.reg(value);
+            (value != Reg::ZERO).then(|| self.op(opcode, &[value, test]))
+        });
+        match sides {
+            [Some(a), Some(b)] => self.op(Or, &[a, b]),
+            [a, b] => a.or(b).unwrap_or(Reg::ZERO),
+        }
+    }
+}

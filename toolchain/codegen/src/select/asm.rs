@@ -1,0 +1,279 @@
+//! GNU's extended `asm`, with GCC's constraints and modifiers for RISC-V.
+
+use tickrv_ir::{self as ir, AsmOperand, AsmOperandKind, InlineAsm, Type, Value};
+use tickrv_isa::register::{self, Register, SP};
+
+use super::{Regs, Selector};
+use crate::mir::*;
+use crate::opcode::fits_immediate;
+use crate::registers::{self, S0, Set};
+
+type Fallible<T> = Result<T, String>;
+
+/// What stands for an operand in the template.
+#[derive(Clone, Copy)]
+enum Form {
+    /// An index into the instruction's operands.
+    Register(usize),
+    Immediate(Imm),
+    Memory(usize, Imm),
+}
+
+/// An output: the register of each word, and what its type needs.
+struct Output {
+    words: Regs,
+    is_float: bool,
+}
+
+struct Statement<'a> {
+    asm: &'a InlineAsm,
+    operands: Vec<Operand>,
+    clobbers: Set,
+    /// Those that are still there to be chosen for pairs and ties.
+    free: Set,
+    /// Where each output so far lies.
+    pins: Vec<Vec<Pin>>,
+    outputs: Vec<Output>,
+}
+
+fn register_named(name: &str) -> Fallible<Register> {
+    register::from_name(name).ok_or_else(|| format!("there is no register `{name}`"))
+}
+
+fn allows(operand: &AsmOperand, letters: &str) -> bool {
+    operand.constraint.contains(|letter| letters.contains(letter))
+}
+
+/// The output that an input must share its register with.
+fn matched_output(operand: &AsmOperand) -> Option<usize> {
+    operand.constraint.split(|letter: char| !letter.is_ascii_digit()).find_map(|digits| digits.parse().ok())
+}
+
+fn word_count(operand: &AsmOperand) -> usize {
+    operand.ty.bytes() as usize / 4
+}
+
+impl Selector<'_> {
+    pub(super) fn asm(&mut self, asm: &InlineAsm, mut args: &[Value]) -> Fallible<Regs> {
+        let clobbers: Set = asm.clobbers.iter().map(|name| register_named(name)).collect::<Fallible<_>>()?;
+        if self.f.has_frame_pointer && clobbers.contains(S0) {
+            return Err("this `asm` overwrites `s0`, which is the frame pointer here".into());
+        }
+        let mut free = self.f.allocatable - clobbers;
+        for operand in &asm.operands {
+            if let Some(name) = &operand.register {
+                free -= (register_named(name)?..register::COUNT as u8).take(word_count(operand)).collect();
+            }
+        }
+        let mut statement = Statement { asm, operands: vec![], clobbers, free, pins: vec![], outputs: vec![] };
+        let mut forms = Vec::new();
+        for (index, operand) in asm.operands.iter().enumerate() {
+            let count = if operand.kind == AsmOperandKind::Output { 0 } else { word_count(operand) };
+            let values = args.split_off(..count).expect("the arguments match the operands");
+            statement.pins.push(Vec::new());
+            forms.push(match operand.kind {
+                AsmOperandKind::Memory => self.memory_operand(&mut statement, operand, values[0]),
+                AsmOperandKind::Input if let Some(imm) = self.immediate(operand, values) => Form::Immediate(imm),
+                _ => self.register_operand(&mut statement, index, values)?,
+            });
+        }
+        let Statement { mut operands, outputs, .. } = statement;
+        let is_early = |operand: &&Operand| operand.role == Role::EarlyDef && operand.pin != Pin::Free;
+        let early_pins: Vec<Pin> = operands.iter().filter(is_early).map(|operand| operand.pin).collect();
+        let mut reads_late = clobbers.meets(self.f.allocatable);
+        for pin in early_pins {
+            // A register that is read and then written early: it is the other sources that must last longer.
+            if operands.iter().any(|operand| !operand.is_def() && operand.pin == pin) {
+                operands.iter_mut().filter(|it| it.is_def() && it.pin == pin).for_each(|it| it.role = Role::Def);
+                reads_late = true;
+            }
+        }
+        for operand in operands.iter_mut().filter(|it| reads_late && !it.is_def() && it.pin == Pin::Free) {
+            operand.role = Role::LateUse;
+        }
+        let touches_memory = asm.clobbers_memory || forms.iter().any(|form| matches!(form, Form::Memory(..)));
+        let pieces = expand(&asm.template, &forms)?;
+        self.push_text(
+            Text { pieces, clobbers, has_effects: asm.volatile || touches_memory, is_from_source: true },
+            operands,
+        );
+        let mut results = Regs::new();
+        for output in outputs {
+            for word in output.words {
+                let word = if word.is_virtual() { word } else { self.copy(word) };
+                results.push(self.in_file(word, output.is_float));
+            }
+        }
+        Ok(results)
+    }
+
+    fn memory_operand(&mut self, statement: &mut Statement, operand: &AsmOperand, address: Value) -> Form {
+        // A template may put its own offset in front, and a place in the frame may prove too far for one.
+        let folded = allows(operand, "moVg").then(|| self.address(address, 0));
+        let (base, offset) = match folded {
+            Some((base, Imm::Int(offset))) if fits_immediate(offset + 8) => (base, Imm::Int(offset)),
+            _ => (self.reg(address), Imm::Int(0)),
+        };
+        statement.operands.push(Operand::source(base));
+        Form::Memory(statement.operands.len() - 1, offset)
+    }
+
+    fn immediate(&self, operand: &AsmOperand, values: &[Value]) -> Option<Imm> {
+        if operand.register.is_some() {
+            return None;
+        }
+        if let ir::Op::Addr(symbol, offset) = self.source[values[0]].op {
+            let is_allowed = allows(operand, "isSgX") && !self.module[symbol].thread_local;
+            return is_allowed.then_some(Imm::Whole(Name::Symbol(symbol), offset));
+        }
+        let number = self.source.bits(values[0])? as i32;
+        let fits_word = values.get(1).is_none_or(|&high| self.int(high) == Some(number >> 31));
+        let accepts = |letter: char| match letter {
+            'G' | 'J' => number == 0,
+            _ if operand.ty.is_float() => false,
+            'i' | 'n' | 'g' | 'X' => true,
+            'I' => fits_immediate(number),
+            'K' => (0..32).contains(&number),
+            'L' => number & 0xfff == 0,
+            _ => false,
+        };
+        (fits_word && operand.constraint.contains(accepts)).then_some(Imm::Int(number))
+    }
+
+    fn register_operand(&mut self, statement: &mut Statement, index: usize, values: &[Value]) -> Fallible<Form> {
+        let operand = &statement.asm.operands[index];
+        let pins = match matched_output(operand) {
+            Some(output) => statement.pins.get(output).filter(|pins| pins.len() == values.len()).cloned(),
+            None => Some(self.choose_pins(statement, index)?),
+        };
+        let pins = pins.ok_or_else(|| format!("operand {index} of this `asm` matches no output of its size"))?;
+        let form = Form::Register(statement.operands.len());
+        let is_float = |pin: Pin| match pin {
+            Pin::Fixed(register) | Pin::Tied(register) => register::is_float(register),
+            Pin::Free => self.prefers_float(operand),
+        };
+        let files: Vec<bool> = pins.iter().map(|&pin| is_float(pin)).collect();
+        let allocatable = self.f.allocatable;
+        let reserved = |pin: Pin| match pin {
+            Pin::Fixed(register) if !allocatable.contains(register) => Some(Reg::machine(register)),
+            _ => None,
+        };
+        if operand.kind != AsmOperandKind::Input {
+            let role = if operand.constraint.contains('&') { Role::EarlyDef } else { Role::Def };
+            let mut words = Regs::new();
+            for (&pin, &is_float) in pins.iter().zip(&files) {
+                if statement.operands.iter().any(|other| other.is_def() && other.pin == pin && pin != Pin::Free) {
+                    return Err("two outputs of this `asm` are in one register".into());
+                }
+                let (reg, pin) = reserved(pin).map_or_else(|| (self.f.new_reg(is_float), pin), |reg| (reg, Pin::Free));
+                statement.operands.push(Operand { reg, role, pin });
+                words.push(reg);
+            }
+            statement.outputs.push(Output { words, is_float: operand.ty == Type::F32 && self.target.float });
+            statement.pins[index].clone_from(&pins);
+        }
+        for ((&pin, &is_float), &value) in pins.iter().zip(&files).zip(values) {
+            let value = self.reg(value);
+            let mut reg = self.in_file(value, is_float);
+            if let Some(reserved) = reserved(pin) {
+                // A variable in `sp` is a way to read it, and nothing has given it a value to put there.
+                if reserved.register() != SP {
+                    self.push(Inst::copy(reserved, reg));
+                }
+                statement.operands.push(Operand::source(reserved));
+                continue;
+            }
+            if pin != Pin::Free
+                && let Some(earlier) = statement.operands.iter().position(|it| !it.is_def() && it.pin == pin)
+            {
+                return Ok(Form::Register(earlier));
+            }
+            // To some instructions `zero` means more than the number.
+            if reg == Reg::ZERO {
+                reg = self.copy(reg);
+            }
+            statement.operands.push(Operand { reg, role: Role::Use, pin });
+        }
+        Ok(form)
+    }
+
+    fn prefers_float(&self, operand: &AsmOperand) -> bool {
+        allows(operand, "f") && self.target.float && (operand.ty == Type::F32 || !allows(operand, "rgX"))
+    }
+
+    /// A pin for each word of an operand that matches no other.
+    fn choose_pins(&self, statement: &mut Statement, index: usize) -> Fallible<Vec<Pin>> {
+        let operand = &statement.asm.operands[index];
+        let (words, is_float) = (word_count(operand) as u8, self.prefers_float(operand));
+        let run = |first: Register| (first..first + words).map(Pin::Fixed).collect();
+        if let Some(name) = &operand.register {
+            let first = register_named(name)?;
+            if first % 32 + words > 32 || register::is_float(first) && (words > 1 || !self.target.float) {
+                return Err(format!("operand {index} of this `asm` does not fit in `{name}`"));
+            }
+            if (first..first + words).any(|register| statement.clobbers.contains(register)) {
+                return Err(format!("`{name}` is both an operand of this `asm` and among its clobbers"));
+            }
+            return Ok(run(first));
+        }
+        if if is_float { words > 1 } else { !allows(operand, "rgXpjl") } {
+            return Err(format!("operand {index} of this `asm` cannot meet the constraint `{}`", operand.constraint));
+        }
+        let is_matched = statement.asm.operands.iter().any(|other| matched_output(other) == Some(index));
+        if words == 1 && operand.kind != AsmOperandKind::InOut && !is_matched {
+            return Ok(vec![Pin::Free]);
+        }
+        let free = statement.free & if is_float { registers::FLOATS } else { registers::INTEGERS };
+        let fits = |&first: &Register| first.is_multiple_of(words) && free.contains(first + words - 1);
+        let first =
+            (free & registers::ARGUMENTS).iter().chain((free - registers::SAVED).iter()).chain(free.iter()).find(fits);
+        let first = first.ok_or("this `asm` needs more registers than there are")?;
+        statement.free -= (first..first + words).collect();
+        Ok(if words == 1 { vec![Pin::Tied(first)] } else { run(first) })
+    }
+}
+
+fn expand(mut template: &str, forms: &[Form]) -> Fallible<Vec<Piece>> {
+    let literal = |text: &str| Piece::Literal(text.to_owned());
+    let mut pieces = Vec::new();
+    while let Some((before, mut rest)) = template.split_once('%') {
+        pieces.push(literal(before));
+        let modifier = rest.chars().next().filter(|letter| !letter.is_ascii_digit());
+        rest = &rest[modifier.map_or(0, char::len_utf8)..];
+        template = rest;
+        match modifier {
+            Some('=') => pieces.push(Piece::Unique),
+            Some(plain @ ('%' | '{' | '|' | '}')) => pieces.push(Piece::Literal(plain.into())),
+            _ => {
+                template = rest.trim_start_matches(|next: char| next.is_ascii_digit());
+                let index: Option<usize> = rest[..rest.len() - template.len()].parse().ok();
+                let form = index.and_then(|index| forms.get(index));
+                let form = form.ok_or("a `%` in this `asm` names no operand; `%%` stands for the sign itself")?;
+                pieces.extend(modified(*form, modifier)?);
+            }
+        }
+    }
+    pieces.push(literal(template));
+    Ok(pieces)
+}
+
+fn modified(form: Form, modifier: Option<char>) -> Fallible<Vec<Piece>> {
+    let literal = |text: &str| Piece::Literal(text.to_owned());
+    let address =
+        |base: usize, offset: Imm| vec![Piece::Immediate(offset), literal("("), Piece::Register(base), literal(")")];
+    let piece = match (modifier, form) {
+        (Some('z'), Form::Immediate(Imm::Int(0))) => literal("zero"),
+        (Some('i'), Form::Register(_)) => literal(""),
+        (Some('i'), _) => literal("i"),
+        (Some('N'), Form::Register(index)) => Piece::RegisterNumber(index),
+        (Some('n'), Form::Immediate(Imm::Int(number))) => Piece::Immediate(Imm::Int(number.wrapping_neg())),
+        (Some('h'), Form::Immediate(Imm::Whole(name, offset))) => Piece::Immediate(Imm::High(name, offset)),
+        (Some('R'), Form::Immediate(Imm::Whole(name, offset))) => Piece::Immediate(Imm::Low(name, offset)),
+        (Some('a'), Form::Register(base)) => return Ok(address(base, Imm::Int(0))),
+        (None | Some('z' | 'a'), Form::Memory(base, offset)) => return Ok(address(base, offset)),
+        (None | Some('z'), Form::Register(index)) => Piece::Register(index),
+        (None | Some('z' | 'c' | 'a'), Form::Immediate(imm)) => Piece::Immediate(imm),
+        (Some(letter), _) => return Err(format!("the modifier `%{letter}` does not suit its operand in this `asm`")),
+    };
+    Ok(vec![piece])
+}

@@ -1,0 +1,129 @@
+//! Clears up after allocation: needless instructions, and blocks that only jump.
+
+use crate::liveness::{LiveIn, defs_of, uses_of};
+use crate::mir::*;
+
+pub fn tidy(f: &mut Function, optimises: bool) {
+    for &block in &f.order {
+        let is_idle = |inst: &Inst| inst.op == Op::Move && inst.reg(0) == inst.reg(1);
+        f.blocks[block.index()].insts.retain(|inst| !is_idle(inst));
+    }
+    if optimises {
+        remove_dead(f);
+    }
+    skip_empty_blocks(f, optimises);
+    if optimises {
+        lift_short_arms(f);
+        skip_empty_blocks(f, true);
+        merge_blocks(f);
+    }
+}
+
+pub fn remove_unreachable(f: &mut Function) {
+    retain_reachable(f, vec![f.entry()]);
+}
+
+pub fn retain_reachable(f: &mut Function, mut roots: Vec<BlockId>) {
+    let mut is_reached = vec![false; f.blocks.len()];
+    while let Some(block) = roots.pop() {
+        if !std::mem::replace(&mut is_reached[block.index()], true) {
+            roots.extend(f[block].successors());
+        }
+    }
+    f.order.retain(|block| is_reached[block.index()]);
+}
+
+fn remove_dead(f: &mut Function) {
+    let live_in = LiveIn::new(f);
+    for block in f.order.clone() {
+        let mut live = live_in.at_end(&f[block]);
+        let mut insts = std::mem::take(&mut f[block].insts);
+        insts.reverse();
+        insts.retain(|inst| {
+            let written = defs_of(f, inst);
+            let stays = written.meets(live) || !f.is_removable(inst);
+            if stays {
+                live = (live - written) | uses_of(inst);
+            }
+            stays
+        });
+        insts.reverse();
+        f[block].insts = insts;
+    }
+}
+
+/// Without optimisation, a jump that the source has a line for stays, for a debugger to stop at.
+fn skip_empty_blocks(f: &mut Function, optimises: bool) {
+    let mut targets: Vec<BlockId> = (0..f.blocks.len() as u32).map(BlockId).collect();
+    let resolve = |targets: &mut Vec<BlockId>, mut block: BlockId| {
+        while targets[block.index()] != block {
+            targets[block.index()] = targets[targets[block.index()].index()];
+            block = targets[block.index()];
+        }
+        block
+    };
+    for &block in &f.order[1..] {
+        if let [only] = &f[block].insts[..]
+            && only.op == Op::Jump
+            && (optimises || only.loc.line == 0)
+        {
+            targets[block.index()] = resolve(&mut targets, f[block].succs[0].to);
+        }
+    }
+    for &block in &f.order {
+        let data = &mut f.blocks[block.index()];
+        data.succs.iter_mut().for_each(|edge| edge.to = resolve(&mut targets, edge.to));
+        if matches!(data.terminator().op, Op::Branch(_)) && data.succs[0].to == data.succs[1].to {
+            let to = data.succs[0].to;
+            data.insts.pop();
+            data.succs.clear();
+            data.jump_to(to);
+        }
+    }
+    remove_unreachable(f);
+}
+
+/// Moves an arm of one instruction above its branch, where the other way does not mind, which saves a jump.
+fn lift_short_arms(f: &mut Function) {
+    let (live_in, preds) = (LiveIn::new(f), f.predecessors());
+    for block in f.order.clone() {
+        if !matches!(f[block].terminator().op, Op::Branch(_)) {
+            continue;
+        }
+        let likelier = usize::from(f[block].succs[1].probability > f[block].succs[0].probability);
+        for side in [likelier, 1 - likelier] {
+            let (arm, other) = (f[block].succs[side], f[block].succs[1 - side].to);
+            let [inst, Inst { op: Op::Jump, .. }] = &f[arm.to].insts[..] else { continue };
+            let is_quick = inst.op == Op::Move || matches!(inst.op, Op::Machine(opcode) if opcode.is_simple());
+            let join = f[arm.to].succs[0].to;
+            if is_quick
+                && f.is_removable(inst)
+                && preds[arm.to.index()].len() == 1
+                && (arm.probability >= 0.3 || f[other].successors().eq([join]) && arm.probability >= 0.2)
+                && !defs_of(f, inst).meets(live_in.at_start(other) | uses_of(f[block].terminator()))
+            {
+                let inst = f[arm.to].insts.remove(0);
+                f[block].append(inst);
+                break;
+            }
+        }
+    }
+}
+
+/// Joins each block to its only successor, if it is the only way there.
+pub fn merge_blocks(f: &mut Function) {
+    let preds = f.predecessors();
+    for block in f.order.clone() {
+        while let Some(Inst { op: Op::Jump, .. }) = f[block].insts.last()
+            && let next = f[block].succs[0].to
+            && preds[next.index()].len() == 1
+            && next != block
+        {
+            let mut next = std::mem::take(&mut f[next]);
+            f[block].insts.pop();
+            f[block].insts.append(&mut next.insts);
+            f[block].succs = next.succs;
+        }
+    }
+    remove_unreachable(f);
+}

@@ -1,0 +1,250 @@
+//! The interference graph of allocated code.
+//!
+//! A *web* is all the writes and reads of one machine register that are joined by reaching one another. It can move
+//! to another register as a whole, if none of its neighbours, the webs that are live beside it, is there.
+
+use tickrv_isa::register::{self, Register};
+
+use crate::liveness::LiveIn;
+use crate::mir::*;
+use crate::registers::Set;
+
+pub type WebId = u32;
+
+#[derive(Clone, Default)]
+pub struct Web {
+    pub colour: Register,
+    pub allowed: Set,
+    /// They may since have been merged into others.
+    pub neighbours: Vec<WebId>,
+    /// How many operands name it.
+    pub mentions: u32,
+    /// Whether it is live in a block that would rather have no frame.
+    pub is_early: bool,
+}
+
+/// Two webs that are best in one register.
+#[derive(Clone, Copy)]
+pub struct Affinity {
+    pub webs: [WebId; 2],
+    pub weight: f32,
+}
+
+#[derive(Default)]
+pub struct Graph {
+    pub webs: Vec<Web>,
+    /// Each web's own number, or that of one that it was merged into.
+    parents: Vec<WebId>,
+    pub moves: Vec<Affinity>,
+    /// The results and first sources of instructions that are shorter if those are the same.
+    pub in_place: Vec<[WebId; 2]>,
+}
+
+/// The web in each register.
+type Occupants = [WebId; register::COUNT];
+
+impl Graph {
+    /// Replaces each allocatable register in `f` with a virtual one that has its web's number.
+    pub fn new(f: &mut Function) -> Self {
+        let mut graph = Self::default();
+        let live = LiveIn::new(f);
+        let live_out = graph.find_webs(f, &live);
+        for (&block, occupants) in f.order.iter().zip(live_out) {
+            graph.find_neighbours(f, &f[block], &occupants);
+        }
+        graph.simplify();
+        graph
+    }
+
+    pub fn find(&mut self, mut web: WebId) -> WebId {
+        while self.parents[web as usize] != web {
+            let grandparent = self.parents[self.parents[web as usize] as usize];
+            self.parents[web as usize] = grandparent;
+            web = grandparent;
+        }
+        web
+    }
+
+    pub fn is_root(&self, web: WebId) -> bool {
+        self.parents[web as usize] == web
+    }
+
+    /// Both are roots, and have one colour.
+    pub fn merge(&mut self, a: WebId, b: WebId) {
+        if a == b {
+            return;
+        }
+        let (kept, gone) = if (self[a].neighbours.len(), b) > (self[b].neighbours.len(), a) { (a, b) } else { (b, a) };
+        self.parents[gone as usize] = kept;
+        let mut gone = std::mem::take(&mut self[gone]);
+        let kept = &mut self[kept];
+        kept.allowed &= gone.allowed;
+        kept.neighbours.append(&mut gone.neighbours);
+        kept.mentions += gone.mentions;
+        kept.is_early |= gone.is_early;
+    }
+
+    fn join(&mut self, a: WebId, b: WebId) {
+        let (a, b) = (self.find(a), self.find(b));
+        self.merge(a, b);
+    }
+
+    fn add(&mut self, f: &Function, colour: Register, block: BlockId) -> WebId {
+        let (allowed, is_early) = (f.allocatable & Set::file_of(colour), !f[block].has_frame);
+        self.webs.push(Web { colour, allowed, is_early, ..Web::default() });
+        self.parents.push(self.parents.len() as WebId);
+        self.parents.len() as WebId - 1
+    }
+
+    /// Gives the webs that are live at the end of each block, in order.
+    fn find_webs(&mut self, f: &mut Function, live: &LiveIn) -> Vec<Vec<WebId>> {
+        let live_in = |block: BlockId| live.at_start(block) & f.allocatable;
+        // Those that are live into a block have consecutive numbers.
+        let mut starts = vec![(0, Set::EMPTY); f.blocks.len()];
+        for &block in &f.order {
+            starts[block.index()] = (self.webs.len() as WebId, live_in(block));
+            live_in(block).iter().for_each(|colour| _ = self.add(f, colour, block));
+        }
+        let entering = |block: BlockId| starts[block.index()].1.iter().zip(starts[block.index()].0..);
+        let mut live_out = Vec::with_capacity(f.order.len());
+        let mut occupants: Occupants = [0; _];
+        for block in f.order.clone() {
+            entering(block).for_each(|(colour, web)| occupants[usize::from(colour)] = web);
+            let mut insts = std::mem::take(&mut f[block].insts);
+            insts.iter_mut().for_each(|inst| self.name_operands(f, block, inst, &mut occupants));
+            f[block].insts = insts;
+            for (colour, web) in f[block].successors().flat_map(entering) {
+                self.join(occupants[usize::from(colour)], web);
+            }
+            let leaving = live.at_end(&f[block]) & f.allocatable;
+            live_out.push(leaving.iter().map(|colour| occupants[usize::from(colour)]).collect());
+        }
+        live_out
+    }
+
+    fn name_operands(&mut self, f: &Function, block: BlockId, inst: &mut Inst, occupants: &mut Occupants) {
+        for is_def in [false, true] {
+            for operand in inst.operands.iter_mut().filter(|operand| operand.is_def() == is_def) {
+                let colour = operand.reg.register();
+                if !f.allocatable.contains(colour) {
+                    continue;
+                }
+                let occupant = &mut occupants[usize::from(colour)];
+                if is_def && !matches!(operand.pin, Pin::Tied(_)) {
+                    *occupant = self.add(f, colour, block);
+                }
+                let web = self.find(*occupant);
+                self[web].mentions += 1;
+                if let Pin::Fixed(_) = operand.pin {
+                    self[web].allowed = Set::only(colour);
+                }
+                operand.reg = Reg::numbered(web as usize, operand.reg.is_float());
+            }
+        }
+    }
+
+    pub fn web_of(&mut self, reg: Reg) -> Option<WebId> {
+        reg.number().map(|number| self.find(number as WebId))
+    }
+
+    fn connect(&mut self, a: WebId, b: WebId) {
+        if a == b {
+            return;
+        }
+        // What cannot move needs no edges: its colour is simply out of bounds.
+        match [a, b].map(|web| self[web].allowed.len() == 1) {
+            [false, false] => {
+                self[a].neighbours.push(b);
+                self[b].neighbours.push(a);
+            }
+            [true, true] => {}
+            [is_a_fixed, _] => {
+                let (fixed, other) = if is_a_fixed { (a, b) } else { (b, a) };
+                let colour = self[fixed].colour;
+                // The two may share a register if one is a copy of the other.
+                if self[other].colour == colour {
+                    self[other].allowed = Set::only(colour);
+                } else {
+                    self[other].allowed.remove(colour);
+                }
+            }
+        }
+    }
+
+    fn find_neighbours(&mut self, f: &Function, block: &Block, live_out: &[WebId]) {
+        let (mut live, mut occupants): (Set, Occupants) = (Set::EMPTY, [0; _]);
+        for &web in live_out {
+            let web = self.find(web);
+            live.insert(self[web].colour);
+            occupants[usize::from(self[web].colour)] = web;
+        }
+        let mut operands = Vec::new();
+        for inst in block.insts.iter().rev() {
+            operands.clear();
+            operands.extend(inst.operands.iter().filter_map(|operand| Some((self.web_of(operand.reg)?, operand.role))));
+            let copied = match operands[..] {
+                [(to, _), (from, _)] if inst.op == Op::Move => {
+                    self.moves.push(Affinity { webs: [to, from], weight: block.frequency });
+                    Some(from)
+                }
+                [(to, _), (from, _), ..] if matches!(inst.op, Op::Machine(it) if it.compresses_in_place()) => {
+                    self.in_place.push([to, from]);
+                    None
+                }
+                _ => None,
+            };
+            let is_def = |role: Role| matches!(role, Role::Def | Role::EarlyDef);
+            for &(web, role) in operands.iter().filter(|operand| is_def(operand.1)) {
+                let colour = self[web].colour;
+                live.remove(colour);
+                for other in (live & Set::file_of(colour)).iter().map(|other| occupants[usize::from(other)]) {
+                    if Some(other) != copied {
+                        self.connect(web, other);
+                    }
+                }
+                for &(other, other_role) in &operands {
+                    if (other_role != Role::Use || role == Role::EarlyDef) && self[other].colour != colour {
+                        self.connect(web, other);
+                    }
+                }
+            }
+            let clobbers = f.clobbers(inst);
+            if !clobbers.is_empty() {
+                let crossing = live.iter().map(|colour| occupants[usize::from(colour)]);
+                // A call is done with its operands before it overwrites anything, but an `asm` need not be.
+                let own = operands.iter().filter(|_| inst.op != Op::Call).map(|operand| operand.0);
+                for web in crossing.chain(own) {
+                    let colour = Set::only(self[web].colour);
+                    self[web].allowed -= clobbers - colour;
+                }
+            }
+            for &(web, _) in operands.iter().filter(|operand| !is_def(operand.1)) {
+                live.insert(self[web].colour);
+                occupants[usize::from(self[web].colour)] = web;
+            }
+        }
+    }
+
+    fn simplify(&mut self) {
+        for web in &mut self.webs {
+            web.neighbours.sort_unstable();
+            web.neighbours.dedup();
+        }
+    }
+}
+
+impl std::ops::Index<WebId> for Graph {
+    type Output = Web;
+
+    #[inline]
+    fn index(&self, web: WebId) -> &Web {
+        &self.webs[web as usize]
+    }
+}
+
+impl std::ops::IndexMut<WebId> for Graph {
+    #[inline]
+    fn index_mut(&mut self, web: WebId) -> &mut Web {
+        &mut self.webs[web as usize]
+    }
+}
