@@ -32,35 +32,41 @@ Symbols:
       --defsym SYMBOL=EXPRESSION
       --wrap SYMBOL             References go to __wrap_SYMBOL, and __real_SYMBOL to SYMBOL
       --allow-multiple-definition
-  -s, --strip-all; -S, --strip-debug
+  -R, --just-symbols FILE       Take the addresses of a linked program's symbols
+  -s, --strip-all; -S, --strip-debug; -x, --discard-all
 
 Layout:
       --gc-sections             Drop sections that nothing reaches; --print-gc-sections names them
       --no-relax, --no-relax-gp Do not shorten code, or not by means of gp
       -Ttext, -Tdata, -Tbss, -Ttext-segment HEX; --section-start SECTION=HEX
       --orphan-handling place|warn|error|discard
+      --sort-section name|alignment; --sort-common[=ascending|descending]
       --no-check-sections       Let sections overlap
+      --no-warn-mismatch        Link objects of different float ABIs
   -n, --nmagic; -N, --omagic    Do not align segments to pages; -N also makes text writable
   -z KEYWORD                    max-page-size=N, execstack, noexecstack, muldefs
 
 Reports:
       -Map FILE; -M             Write the link map to FILE, or print it
       --print-memory-usage      Print how full each MEMORY region is
-      --fatal-warnings
-      --help, --version
+      --cref                    Add who defines and uses each symbol to the map, or print that
+      --warn-common, --fatal-warnings
+      --help; -v, --version
 ";
 
 pub fn main(arguments: &Arguments) -> Result<()> {
     let mut invocation = Invocation::default();
     let flags = invocation.add_flags(&arguments.words);
     flags.map_err(|error| error.with_note("`tickrv ld --help` lists the options"))?;
+    if invocation.print_version {
+        files::print(concat!("tickrv ld ", env!("CARGO_PKG_VERSION"), "\n").as_bytes())?;
+    }
     if invocation.print_default_script {
         files::print(DEFAULT_SCRIPT.as_bytes())?;
-        if invocation.options.inputs.is_empty() {
-            return Ok(());
-        }
     }
-    link(arguments, &invocation)
+    let only_asks =
+        (invocation.print_version || invocation.print_default_script) && invocation.options.inputs.is_empty();
+    if only_asks { Ok(()) } else { link(arguments, &invocation) }
 }
 
 /// Links, and writes and prints all that `invocation` asks for.
@@ -68,7 +74,7 @@ pub fn link(arguments: &Arguments, invocation: &Invocation) -> Result<()> {
     let linked = tickrv_ld::link(&invocation.options)?;
     linked.warnings.iter().for_each(render::print);
     let output = invocation.output.as_deref().or(linked.output_name.as_deref()).unwrap_or(Path::new("a.out"));
-    let map = linked.map.unwrap_or_default();
+    let map = linked.map.unwrap_or_default() + &linked.cross_references.unwrap_or_default();
     let map_file = invocation.map_file.as_deref().map(|path| map_path(path, output));
     arguments.check_output(output, &linked.files_read)?;
     if let Some(path) = &map_file {
@@ -80,7 +86,7 @@ pub fn link(arguments: &Arguments, invocation: &Invocation) -> Result<()> {
     }
     files::write(output, &linked.elf)?;
     make_executable(output).map_err(|cause| Diagnostic::io("write", output, &cause))?;
-    if invocation.print_map {
+    if invocation.print_map || map_file.is_none() {
         files::print(map.as_bytes())?;
     }
     files::print(if invocation.print_memory_usage { linked.memory_usage.as_bytes() } else { b"" })

@@ -76,6 +76,8 @@ SECTIONS
   _end = .; PROVIDE(end = .);
   . = DATA_SEGMENT_END(.);
 
+  /* While this one is empty, zeroed data that no rule names goes before `_end`, and so not into the heap. */
+  .stab 0 : { *(.stab) }
   .comment 0 : { *(.comment) }
   /DISCARD/ : { *(.note.GNU-stack) *(.gnu_debuglink) *(.gnu.lto_*) }
 }

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use tickrv_diagnostic::{Diagnostic, Result};
 
-use crate::{Input, Options, Orphans, Paging, Strip};
+use crate::{CommonOrder, Input, Options, Orphans, Paging, SortKey, Strip};
 
 /// A link, and what the caller is to do with its results.
 #[derive(Clone, Debug, Default)]
@@ -16,10 +16,11 @@ pub struct Invocation {
     pub print_map: bool,
     pub print_memory_usage: bool,
     pub print_default_script: bool,
+    pub print_version: bool,
 }
 
 /// Long flags that take a value, with the letter that stands for each, if one does.
-const WITH_VALUE: [(&str, &str); 24] = [
+const WITH_VALUE: &[(&str, &str)] = &[
     ("output", "o"),
     ("script", "T"),
     ("library", "l"),
@@ -30,6 +31,10 @@ const WITH_VALUE: [(&str, &str); 24] = [
     ("keyword", "z"),
     ("optimize", "O"),
     ("gpsize", "G"),
+    ("just-symbols", "R"),
+    ("format", "b"),
+    ("sort-section", ""),
+    ("hash-style", ""),
     ("Map", ""),
     ("defsym", ""),
     ("wrap", ""),
@@ -47,7 +52,7 @@ const WITH_VALUE: [(&str, &str); 24] = [
 ];
 
 /// Flags that ask for what this linker always does, or that concern only shared libraries.
-const ALWAYS_SO: [&str; 22] = [
+const ALWAYS_SO: &[&str] = &[
     "static",
     "Bstatic",
     "Bdynamic",
@@ -70,6 +75,12 @@ const ALWAYS_SO: [&str; 22] = [
     "no-warn-rwx-segments",
     "no-warn-execstack",
     "no-demangle",
+    "no-warn-common",
+    "warn-once",
+    "no-export-dynamic",
+    "error-unresolved-symbols",
+    "unresolved-symbols=report-all",
+    "compress-debug-sections=none",
 ];
 
 impl Invocation {
@@ -119,6 +130,13 @@ impl Invocation {
             "check-sections" | "no-check-sections" => options.no_check_sections = !positive,
             "fatal-warnings" | "no-fatal-warnings" => options.fatal_warnings = positive,
             "allow-multiple-definition" => options.allow_multiple_definition = true,
+            "no-warn-mismatch" => options.allow_abi_mismatch = true,
+            "warn-common" => options.warn_common = true,
+            "sort-common" | "sort-common=descending" => options.common_order = Some(CommonOrder::Descending),
+            "sort-common=ascending" => options.common_order = Some(CommonOrder::Ascending),
+            "x" | "discard-all" => options.discard_locals = true,
+            "cref" => options.cross_references = true,
+            "v" | "V" => self.print_version = true,
             "s" | "strip-all" => options.strip = Strip::All,
             "S" | "strip-debug" => options.strip = options.strip.max(Strip::Debug),
             "n" | "nmagic" => options.paging = Paging::Unpaged,
@@ -137,9 +155,12 @@ impl Invocation {
             "output" => self.output = Some(value.into()),
             "Map" => self.map_file = Some(value.into()),
             "script" => options.inputs.push(Input::Script(value.into())),
+            "just-symbols" => options.inputs.push(Input::Symbols(value.into())),
             "library-path" => options.search_paths.push(value.into()),
             // GCC names its plug-in whether or not there is work for it. An object that needs it is refused.
-            "plugin" | "plugin-opt" | "sysroot" | "optimize" | "gpsize" => {}
+            "plugin" | "plugin-opt" => {}
+            // These change nothing in a static RISC-V link.
+            "sysroot" | "optimize" | "gpsize" | "hash-style" => {}
             _ => return set_text(options, name, text(value)?),
         }
         Ok(())
@@ -163,15 +184,21 @@ fn set_text(options: &mut Options, name: &str, value: String) -> Result<()> {
         ("orphan-handling", "warn") => options.orphans = Orphans::Warn,
         ("orphan-handling", "error") => options.orphans = Orphans::Error,
         ("orphan-handling", "discard") => options.orphans = Orphans::Discard,
+        ("sort-section", "name") => options.section_order = Some(SortKey::Name),
+        ("sort-section", "alignment") => options.section_order = Some(SortKey::Alignment),
         ("keyword", "muldefs") => options.allow_multiple_definition = true,
         ("keyword", "execstack" | "noexecstack") => options.executable_stack = Some(value == "execstack"),
         ("keyword", _) if let Some(size) = value.strip_prefix("max-page-size=") => {
             let size = parse_integer(size).filter(|size| size.is_power_of_two());
             options.page_size = Some(size.ok_or_else(|| Diagnostic::error("a page's size is a power of two"))?);
         }
-        ("keyword", "defs" | "norelro" | "noseparate-code" | "text") => {}
+        ("keyword", "defs" | "now" | "norelro" | "noseparate-code" | "text") => {}
         ("emulation", "elf32lriscv" | "elf32lriscv_ilp32" | "elf32lriscv_ilp32f") => {}
-        ("oformat", "elf32-littleriscv") => {}
+        ("oformat" | "format", "elf32-littleriscv") => {}
+        ("format", _) => {
+            return Err(Diagnostic::error("the linker reads only ELF")
+                .with_note("take a file in with the assembler's `.incbin`"));
+        }
         ("oformat", _) => {
             return Err(Diagnostic::error("the linker writes only ELF").with_note("convert it with `tickrv objcopy`"));
         }
@@ -184,7 +211,7 @@ fn set_text(options: &mut Options, name: &str, value: String) -> Result<()> {
 
 /// GNU's flags for other kinds of link, some of which would otherwise read as a letter and its value.
 fn is_unsupported(name: &str) -> bool {
-    let names = ["r", "i", "relocatable", "shared", "pie", "q", "emit-relocs", "b", "format", "cref", "build-id"];
+    let names = ["r", "i", "relocatable", "shared", "pie", "q", "emit-relocs", "build-id"];
     names.contains(&name) || ["eh-frame-hdr", "export-dynamic", "unique", "unresolved-symbols"].contains(&name)
 }
 

@@ -25,7 +25,7 @@ use std::path::PathBuf;
 use tickrv_diagnostic::{Diagnostic, Result};
 
 pub use flags::Invocation;
-pub use options::{Input, Options, Orphans, Paging, Strip};
+pub use options::{CommonOrder, Input, Options, Orphans, Paging, SortKey, Strip};
 
 /// The script that applies when none is given.
 pub const DEFAULT_SCRIPT: &str = include_str!("default.ld");
@@ -34,6 +34,8 @@ pub struct Linked {
     pub elf: Vec<u8>,
     /// Present if [`Options::map`] asked for it.
     pub map: Option<String>,
+    /// Present if [`Options::cross_references`] asked for it.
+    pub cross_references: Option<String>,
     /// The table that `--print-memory-usage` prints.
     pub memory_usage: String,
     /// Warnings, and the notes that [`Options::report_removed`] asks for.
@@ -85,6 +87,7 @@ pub fn link(options: &Options) -> Result<Linked> {
     Ok(Linked {
         elf,
         map: options.map.then(|| link.map()),
+        cross_references: options.cross_references.then(|| link.cross_references()),
         memory_usage: link.memory_usage(),
         output_name: link.layout.output_name.map(PathBuf::from),
         warnings: link.warnings,

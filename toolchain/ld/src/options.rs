@@ -25,7 +25,16 @@ pub struct Options {
     pub allow_multiple_definition: bool,
     /// Let sections overlap.
     pub no_check_sections: bool,
+    /// Link objects of different float ABIs.
+    pub allow_abi_mismatch: bool,
+    /// Warn when a common symbol meets another definition.
+    pub warn_common: bool,
     pub fatal_warnings: bool,
+    /// Sorts what every rule matches, after any order that the script gives.
+    pub section_order: Option<SortKey>,
+    pub common_order: Option<CommonOrder>,
+    /// Leave the objects' local symbols out.
+    pub discard_locals: bool,
     pub orphans: Orphans,
     pub strip: Strip,
     pub paging: Paging,
@@ -38,6 +47,7 @@ pub struct Options {
     /// `-Ttext-segment`.
     pub text_segment: Option<u32>,
     pub map: bool,
+    pub cross_references: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -51,6 +61,8 @@ pub enum Input {
     },
     /// `-l`: `m` for `libm.a`, or `:name` for a whole file name.
     Library(String),
+    /// `--just-symbols`: a program whose symbols give addresses.
+    Symbols(PathBuf),
     /// `-T`: a script that replaces the default one.
     Script(PathBuf),
     ScriptText {
@@ -64,6 +76,20 @@ pub enum Input {
     EndGroup,
     /// Whether the archives that follow supply all their members.
     WholeArchive(bool),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SortKey {
+    Name,
+    Alignment,
+    InitPriority,
+}
+
+/// By alignment.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CommonOrder {
+    Ascending,
+    Descending,
 }
 
 /// What becomes of sections that the script does not name.

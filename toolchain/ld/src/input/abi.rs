@@ -32,12 +32,13 @@ impl Link<'_> {
         };
         let with_code: Vec<&Object<'_>> = self.objects.iter().filter(has_code).collect();
         let first = with_code.first().copied().unwrap_or(&self.objects[0]);
-        if let Some(other) = with_code.iter().find(|other| (other.flags ^ first.flags) & ABI_FLAGS != 0) {
+        let mismatch = with_code.iter().find(|other| (other.flags ^ first.flags) & ABI_FLAGS != 0);
+        if let Some(other) = mismatch.filter(|_| !self.options.allow_abi_mismatch) {
             let (ours, theirs) = (abi_name(first.flags), abi_name(other.flags));
             return Err(Diagnostic::error(format!("{first} is built for the {ours} ABI, but {other} for {theirs}"))
                 .with_note("build every file with the same `-mabi`, and link the libraries made for it"));
         }
-        let flags = with_code.iter().fold(first.flags, |flags, object| flags | object.flags);
+        let flags = with_code.iter().fold(first.flags, |flags, object| flags | object.flags & !ABI_FLAGS);
 
         let mut merged = Some(self.merged_attributes());
         for section in self.sections.iter_mut().filter(|section| section.kind == abi::SHT_RISCV_ATTRIBUTES) {

@@ -4,8 +4,9 @@ use std::fs::File;
 use std::io::{Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
 
-use object::{ReadCache, ReadRef};
+use object::ReadCache;
 use tickrv_diagnostic::{Diagnostic, Result};
+use tickrv_object::archive::is_archive;
 use typed_arena::Arena;
 
 use crate::Options;
@@ -14,6 +15,8 @@ use crate::script::{Command, Includer, OutputDescription, Source, Span};
 /// Limits for all scripts together, each inclusion counted.
 const MAX_SCRIPTS: usize = 10_000;
 const MAX_SCRIPT_BYTES: usize = 16 << 20;
+/// For a file that is read whole.
+const MAX_FILE_BYTES: u64 = 512 << 20;
 
 pub trait Seekable: Read + Seek {}
 impl<T: Read + Seek> Seekable for T {}
@@ -21,9 +24,16 @@ impl<T: Read + Seek> Seekable for T {}
 /// A file that is read only where it is looked at, since a link needs little of a library.
 pub type Lazy<'a> = &'a ReadCache<Box<dyn Seekable>>;
 
+#[derive(Clone, Copy)]
+pub enum Contents<'a> {
+    Archive(Lazy<'a>),
+    Whole(&'a [u8]),
+}
+
 #[derive(Default)]
 pub struct Store<'a> {
-    files: Arena<ReadCache<Box<dyn Seekable>>>,
+    bytes: Arena<Vec<u8>>,
+    archives: Arena<ReadCache<Box<dyn Seekable>>>,
     sources: Arena<Source>,
     pub names: Arena<String>,
     pub commands: Arena<Vec<Command<'a>>>,
@@ -42,26 +52,42 @@ impl<'a> Files<'a> {
         Self { store, search_paths: options.search_paths.clone(), read: Vec::new(), script_bytes: 0 }
     }
 
-    pub fn open(&mut self, path: &Path) -> Result<Lazy<'a>> {
+    pub fn open(&mut self, path: &Path) -> Result<Contents<'a>> {
         let failed = |cause| Diagnostic::io("read", path, &cause);
         let mut file = File::open(path).map_err(failed)?;
         self.read.push(path.to_owned());
         let mut bytes = Vec::new();
         file.by_ref().take(object::archive::MAGIC.len() as u64).read_to_end(&mut bytes).map_err(failed)?;
         if bytes == object::archive::MAGIC && file.rewind().is_ok() {
-            return Ok(self.store.files.alloc(ReadCache::new(Box::new(file))));
+            return Ok(Contents::Archive(self.store.archives.alloc(ReadCache::new(Box::new(file)))));
         }
         // Anything else is needed whole, and a link may have more objects than a process may hold open.
-        file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(failed)?;
-        if bytes.len() as u64 > MAX_FILE_BYTES {
+        let length = file.metadata().map_err(failed)?.len();
+        if length <= MAX_FILE_BYTES {
+            bytes.reserve_exact(length as usize);
+            file.take(MAX_FILE_BYTES).read_to_end(&mut bytes).map_err(failed)?;
+        }
+        if length.max(bytes.len() as u64) > MAX_FILE_BYTES {
             let message = format!("this file is larger than {} MiB", MAX_FILE_BYTES >> 20);
             return Err(Diagnostic::error(message).in_file(path.display().to_string()));
         }
-        Ok(self.adopt(bytes))
+        Ok(self.adopt(self.store.bytes.alloc(bytes)))
     }
 
-    pub fn adopt(&self, bytes: Vec<u8>) -> Lazy<'a> {
-        self.store.files.alloc(ReadCache::new(Box::new(Cursor::new(bytes))))
+    pub fn adopt(&self, bytes: &'a [u8]) -> Contents<'a> {
+        if !is_archive(bytes) {
+            return Contents::Whole(bytes);
+        }
+        Contents::Archive(self.store.archives.alloc(ReadCache::new(Box::new(Cursor::new(bytes.to_vec())))))
+    }
+
+    pub fn open_whole(&mut self, path: &Path) -> Result<&'a [u8]> {
+        match self.open(path)? {
+            Contents::Whole(bytes) => Ok(bytes),
+            Contents::Archive(_) => {
+                Err(Diagnostic::error("an archive cannot stand here").in_file(path.display().to_string()))
+            }
+        }
     }
 
     /// `name` as it is, if that exists, or else in the first search path that has it.
@@ -88,9 +114,8 @@ impl<'a> Files<'a> {
 
     pub fn open_script(&mut self, name: &Path) -> Result<&'a Source> {
         let path = self.find(name).ok_or_else(|| self.missing(&format!("the script `{}`", name.display())))?;
-        let name = path.display().to_string();
-        let bytes = whole(self.open(&path)?, &name)?;
-        self.script(&name, bytes)
+        let bytes = self.open_whole(&path)?;
+        self.script(&path.display().to_string(), bytes)
     }
 
     pub fn script(&mut self, name: &str, bytes: &[u8]) -> Result<&'a Source> {
@@ -106,13 +131,6 @@ impl<'a> Files<'a> {
         }
         Ok(self.store.sources.alloc(Source { name: name.to_owned(), text }))
     }
-}
-
-const MAX_FILE_BYTES: u64 = 512 << 20;
-
-pub fn whole<'a>(file: Lazy<'a>, name: &str) -> Result<&'a [u8]> {
-    let bytes = file.len().and_then(|length| file.read_bytes_at(0, length));
-    bytes.map_err(|()| Diagnostic::error("cannot read").in_file(name))
 }
 
 impl<'a> Includer<'a> for Files<'a> {

@@ -7,9 +7,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use tickrv_diagnostic::{Diagnostic, Result};
 
 use super::{Fate, Home, ObjectId, Section, SectionId, Symbol};
-use crate::Link;
 use crate::layout::Value;
 use crate::script::Assignment;
+use crate::{CommonOrder, Link};
 
 pub type GlobalId = u32;
 
@@ -181,11 +181,19 @@ impl<'a> Link<'a> {
         }
         let replaces = self.globals[id].definition.is_none_or(|old| {
             let earlier = *self.symbol(old);
+            let strengths = [strength(&earlier), strength(&symbol)];
+            if self.options.warn_common && strengths.contains(&Strength::Common) && !strengths.contains(&Strength::Weak)
+            {
+                let (name, other) = (self.globals[id].name, &self.objects[old.object]);
+                let warning = Diagnostic::warning(format!("`{name}` is common, and is merged with the one in {other}"));
+                self.warnings.push(warning.in_file(self.objects[new.object].to_string()));
+            }
             let is_same_number = [earlier.home, symbol.home] == [Home::Absolute; 2] && earlier.value == symbol.value;
             match (strength(&earlier), strength(&symbol)) {
                 (Strength::Common, Strength::Common) => symbol.size > earlier.size,
                 (Strength::Strong, Strength::Strong) if !is_same_number => {
-                    self.globals.clashes.push([old, new]);
+                    let is_lent = self.objects[old.object].only_symbols || self.objects[new.object].only_symbols;
+                    self.globals.clashes.extend((!is_lent).then_some([old, new]));
                     false
                 }
                 (earlier, later) => later > earlier,
@@ -215,6 +223,12 @@ impl<'a> Link<'a> {
     pub(crate) fn allocate_commons(&mut self) -> Result<()> {
         let mut commons: Vec<GlobalId> = self.globals.wanted.iter().copied().filter(|&id| self.is_common(id)).collect();
         self.globals.sort_as_gnu(&mut commons);
+        if let Some(order) = self.options.common_order {
+            commons.sort_by_key(|&id| match (order, i64::from(self.globals[id].common_alignment)) {
+                (CommonOrder::Ascending, alignment) => alignment.min(32),
+                (CommonOrder::Descending, alignment) => -alignment.min(16),
+            });
+        }
         let mut homes = FxHashMap::<(ObjectId, bool), SectionId>::default();
         for id in commons {
             let global = &self.globals[id];

@@ -3,13 +3,12 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use object::ReadRef;
 use rustc_hash::{FxHashMap, FxHashSet};
 use smallvec::SmallVec;
 use tickrv_diagnostic::{Diagnostic, Result};
-use tickrv_object::archive::{self, Archive, Member};
+use tickrv_object::archive::{Archive, Member};
 
-use super::files::{Lazy, whole};
+use super::files::{Contents, Lazy};
 use super::{Files, GlobalId, Object};
 use crate::layout::is_plain_file_name;
 use crate::script::{self, Command, Content, Span};
@@ -54,7 +53,7 @@ impl<'a> Link<'a> {
             script_depth: 0,
         };
         loader.load_all()?;
-        if self.objects.is_empty() {
+        if self.objects.iter().all(|object| object.only_symbols) {
             return Err(Diagnostic::error("there are no input files, or nothing in them is needed"));
         }
         self.check_clashes()
@@ -66,7 +65,11 @@ impl<'a> Loader<'a, '_> {
         let options = self.link.options;
         // What scripts say of the entry point, of search paths and of the first file holds from the start.
         let mut scripts = options.inputs.iter().map(|input| self.parse_script(input)).collect::<Result<Vec<_>>>()?;
-        if !options.inputs.iter().any(|input| matches!(input, Input::Script(_) | Input::ScriptText { .. })) {
+        let replaces_default = |(input, commands): (&Input, &&[Command<'_>])| {
+            matches!(input, Input::Script(_) | Input::ScriptText { .. })
+                && !commands.iter().any(|it| matches!(it, Command::Insert { .. }))
+        };
+        if !options.inputs.iter().zip(&scripts).any(replaces_default) {
             scripts.push(self.default_script()?);
         }
         self.declare_symbols(&scripts);
@@ -79,9 +82,14 @@ impl<'a> Loader<'a, '_> {
             match options.inputs.get(index) {
                 Some(Input::File(path)) => self.load_path(path)?,
                 Some(Input::Bytes { name, bytes }) if !self.loaded_early.remove(name.as_str()) => {
-                    self.load_file(name, self.files.adopt(bytes.clone()))?;
+                    self.load_file(name, self.files.adopt(bytes))?;
                 }
                 Some(Input::Library(name)) => self.load_path(&self.files.find_library(name)?)?,
+                Some(Input::Symbols(path)) => {
+                    let name = self.files.store.names.alloc(path.display().to_string());
+                    let object = Object { name, only_symbols: true, ..Object::default() };
+                    self.link.add_object(object, self.files.open_whole(path)?)?;
+                }
                 Some(Input::WholeArchive(whole)) => self.whole_archive = *whole,
                 Some(Input::StartGroup) => self.groups.push(Vec::new()),
                 Some(Input::EndGroup) => self.end_group()?,
@@ -184,7 +192,7 @@ impl<'a> Loader<'a, '_> {
             _ => None,
         });
         let file = match in_memory {
-            Some(bytes) => self.files.adopt(bytes.clone()),
+            Some(bytes) => self.files.adopt(bytes),
             None => {
                 let advice = format!("`*{}` would match that file in any folder", name.text());
                 self.files.open(&self.find_named(name).map_err(|error| error.with_note(advice))?)?
@@ -203,12 +211,12 @@ impl<'a> Loader<'a, '_> {
         self.load_file(name, file)
     }
 
-    fn load_file(&mut self, name: &'a str, file: Lazy<'a>) -> Result<()> {
+    fn load_file(&mut self, name: &'a str, file: Contents<'a>) -> Result<()> {
         self.loaded.insert(name);
-        if file.read_bytes_at(0, 8).is_ok_and(archive::is_archive) {
-            return self.load_archive(name, file).map_err(|error| error.in_file(name));
-        }
-        let bytes = whole(file, name)?;
+        let bytes = match file {
+            Contents::Archive(file) => return self.load_archive(name, file).map_err(|error| error.in_file(name)),
+            Contents::Whole(bytes) => bytes,
+        };
         if bytes.starts_with(&elf::abi::ELFMAGIC) {
             return self.link.add_object(Object { name, ..Object::default() }, bytes);
         }

@@ -59,6 +59,8 @@ pub struct Object<'a> {
     pub attributes: &'a [u8],
     /// What its `.note.GNU-stack` says.
     pub executable_stack: Option<bool>,
+    /// It is a program that lends its symbols' addresses, and nothing else.
+    pub only_symbols: bool,
 }
 
 impl<'a> Object<'a> {
@@ -90,8 +92,13 @@ impl<'a> Link<'a> {
 
     fn read_object(&mut self, id: ObjectId, bytes: &'a [u8]) -> Result<()> {
         let file = open_elf(bytes)?;
+        if self.objects[id].only_symbols {
+            self.read_symbols(id, &file, &[])?;
+            return self.add_symbols(id);
+        }
         if file.ehdr.e_type != abi::ET_REL {
-            return Err(Diagnostic::error("this is a linked program or library, not a relocatable object"));
+            return Err(Diagnostic::error("this is a linked program or library, not a relocatable object")
+                .with_note("`--just-symbols` takes the addresses of its symbols"));
         }
         self.objects[id].flags = file.ehdr.e_flags;
         let (headers, names) = file.section_headers_with_strtab().map_err(damaged_elf)?;
@@ -173,7 +180,11 @@ impl<'a> Link<'a> {
                 true => Ok(Home::Section(object.sections.start as u32 + index)),
                 false => Err(damaged("a symbol lies in a section that the file lacks")),
             };
+            if object.only_symbols && (symbol.st_bind() == abi::STB_LOCAL || symbol.is_undefined()) {
+                continue;
+            }
             let home = match symbol.st_shndx {
+                _ if object.only_symbols => Home::Absolute,
                 abi::SHN_UNDEF => Home::Undefined,
                 abi::SHN_ABS => Home::Absolute,
                 abi::SHN_COMMON => Home::Common,

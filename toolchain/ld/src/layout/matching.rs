@@ -5,9 +5,9 @@ use std::cmp::{Ordering, Reverse};
 use rustc_hash::FxHashMap;
 use tickrv_object::wildcard_matches;
 
-use crate::Link;
 use crate::input::{Object, SectionId};
-use crate::script::{Content, Pattern, Rule, SortKey};
+use crate::script::{Content, Pattern, Rule};
+use crate::{Link, SortKey};
 
 const WILDCARDS: [char; 4] = ['*', '?', '[', '\\'];
 
@@ -105,20 +105,44 @@ impl<'a> Link<'a> {
         Matches { by_output }
     }
 
-    /// Where only some of a rule's patterns sort, their sections are sorted among the places that they hold.
-    pub(super) fn sort_matches(&self, rule: &Rule<'a>, matches: &mut [Match<'a>]) {
-        let places: Vec<usize> =
-            (0..matches.len()).filter(|&at| rule.sort_files || !matches[at].pattern.order.is_empty()).collect();
-        let Some(order) = places.first().map(|&at| &matches[at].pattern.order) else { return };
-        let mut sorted: Vec<SectionId> = places.iter().map(|&at| matches[at].section).collect();
+    /// The keys by which a pattern's sections are sorted.
+    fn order_of(&self, pattern: &Pattern<'a>) -> Vec<SortKey> {
+        // The pieces of `.init` run into each other, as do those of `.fini`.
+        let is_free = matches!(pattern.order[..], [] | [SortKey::Name | SortKey::Alignment])
+            && !pattern.never_sorted
+            && !matches!(pattern.name, ".init" | ".fini");
+        pattern.order.iter().copied().chain(self.options.section_order.filter(|_| is_free)).collect()
+    }
+
+    /// A rule may sort only some of its patterns. As in GNU ld, a section that is not sorted then goes last so far, and so
+    /// does one that no such section exceeds; any other goes in order before the first of them that does.
+    pub(super) fn sort_matches(&self, rule: &Rule<'a>, matches: &mut Vec<Match<'a>>) {
+        let mut orders = rule.patterns.iter().map(|pattern| self.order_of(pattern));
+        let Some(order) = orders.find(|order| !order.is_empty()).or(rule.sort_files.then(Vec::new)) else { return };
         let file = |id: SectionId| {
             let object = &self.objects[self.sections[id].object];
             rule.sort_files.then(|| (object.archive.unwrap_or(object.name), object.name))
         };
-        sorted.sort_by(|&a, &b| {
+        let compare = |order: &[SortKey], a, b| {
             order.iter().fold(file(a).cmp(&file(b)), |so_far, &key| so_far.then(self.compare(key, a, b)))
+        };
+
+        // Of the sections that went last, those that exceed all before them, with their places.
+        let mut peaks: Vec<(usize, SectionId)> = Vec::new();
+        let mut placed = Vec::with_capacity(matches.len());
+        for (place, found) in matches.drain(..).enumerate() {
+            let own = self.order_of(found.pattern);
+            let greater = peaks.get(peaks.partition_point(|&(_, peak)| compare(&own, peak, found.section).is_le()));
+            let before = greater.map(|&(before, _)| before);
+            if before.is_none() && peaks.last().is_none_or(|&(_, last)| compare(&order, last, found.section).is_le()) {
+                peaks.push((place, found.section));
+            }
+            placed.push(((before.unwrap_or(place), before.is_none()), found));
+        }
+        placed.sort_by(|(a_place, a), (b_place, b)| {
+            a_place.cmp(b_place).then_with(|| compare(&order, a.section, b.section))
         });
-        places.into_iter().zip(sorted).for_each(|(at, section)| matches[at].section = section);
+        matches.extend(placed.into_iter().map(|(_, found)| found));
     }
 
     fn compare(&self, key: SortKey, a: SectionId, b: SectionId) -> Ordering {

@@ -158,6 +158,13 @@ pub struct Region<'a> {
     overflow: Option<(OutputId, u64)>,
 }
 
+/// An `INSERT`, which moves the steps from the one before it up to `end`.
+struct Insertion<'a> {
+    end: usize,
+    anchor: Span<'a>,
+    after: bool,
+}
+
 pub struct Layout<'a> {
     store: &'a Store<'a>,
     pub steps: Vec<Step<'a>>,
@@ -166,6 +173,7 @@ pub struct Layout<'a> {
     pub regions: Vec<Region<'a>>,
     regions_by_name: FxHashMap<&'a str, RegionId>,
     aliases: Vec<[Span<'a>; 2]>,
+    insertions: Vec<Insertion<'a>>,
     pub segments: Vec<&'a SegmentDescription<'a>>,
     pub output_name: Option<&'a str>,
     /// How many program headers `SIZEOF_HEADERS` allows for, once something has needed to know.
@@ -193,6 +201,7 @@ impl<'a> Layout<'a> {
             regions: vec![Region { length: u64::MAX, ..Region::default() }],
             regions_by_name: FxHashMap::default(),
             aliases: Vec::new(),
+            insertions: Vec::new(),
             segments: Vec::new(),
             output_name: None,
             header_count: None,
@@ -267,6 +276,9 @@ impl<'a> Link<'a> {
                 layout.regions.push(Region { description: Some(description), ..Region::default() });
             }
             Command::RegionAlias { alias, region } => layout.aliases.push([*alias, *region]),
+            &Command::Insert { anchor, after } => {
+                layout.insertions.push(Insertion { end: layout.steps.len(), anchor, after })
+            }
             Command::Segment(segment) => layout.segments.push(segment),
             Command::OutputName(name) => layout.output_name = Some(name.text()),
             Command::Entry(_) | Command::Extern(_) | Command::Files { .. } | Command::Startup(_) => {}

@@ -176,7 +176,7 @@ impl<'a> Link<'a> {
 
     /// Symbols assigned right after `leader` stay with it; a move of the location counter belongs to what follows.
     /// With no leader, the first move sets the start address, and so is passed too.
-    fn place_after(&self, leader: Option<OutputId>) -> usize {
+    pub(super) fn place_after(&self, leader: Option<OutputId>) -> usize {
         let steps = &self.layout.steps;
         let start = leader.map_or(0, |id| self.step_of(id) + 1);
         let Some(next) = (start..steps.len()).find(|&at| matches!(steps[at], Step::Output(_))) else {

@@ -1,11 +1,11 @@
 //! Puts input sections into output sections, and works out each output section's traits.
 
 use elf::abi;
-use tickrv_diagnostic::Result;
+use tickrv_diagnostic::{Diagnostic, Result};
 
-use super::{Base, DISCARD, Matches, OutputId, Part, Step, Value};
+use super::{Base, DISCARD, Insertion, Matches, OutputId, Part, Step, Value};
 use crate::input::{Fate, GlobalId, ScriptValue, SectionId, Traits};
-use crate::script::{Content, Expression, OutputType, Query};
+use crate::script::{Content, Expression, OutputType, Query, Rule};
 use crate::{Link, Paging};
 
 /// The section that `__start_NAME` or `__stop_NAME` bounds, and whether it is the end.
@@ -32,6 +32,7 @@ impl<'a> Link<'a> {
                 Step::Output(id) => self.fill_output(id, matches)?,
             }
         }
+        self.follow_insertions()?;
         self.place_orphans()?;
 
         let layout = &mut self.layout;
@@ -63,6 +64,33 @@ impl<'a> Link<'a> {
         Ok(())
     }
 
+    fn follow_insertions(&mut self) -> Result<()> {
+        let insertions = std::mem::take(&mut self.layout.insertions);
+        let moved: Vec<Step<'a>> = self.layout.steps.drain(..insertions.last().map_or(0, |last| last.end)).collect();
+        let mut start = 0;
+        for Insertion { end, anchor, after } in insertions {
+            let order: Vec<OutputId> = self.layout.in_order().filter(|&id| !self.layout.outputs[id].disabled).collect();
+            let Some(at) = order.iter().position(|&id| self.layout.outputs[id].name == anchor.text()) else {
+                let error =
+                    anchor.error(format!("no later part of the scripts has an output section `{}`", anchor.text()));
+                return Err(error.with_note("`INSERT` moves all that comes before it"));
+            };
+            let place = self.place_after(order[..at + usize::from(after)].last().copied());
+            self.layout.steps.splice(place..place, moved[start..end].iter().copied());
+            start = end;
+        }
+        Ok(())
+    }
+
+    fn note_commas(&mut self, rule: &Rule<'a>) {
+        if let Some(pattern) = rule.patterns.iter().find(|pattern| pattern.name.contains(',')) {
+            let message =
+                format!("the comma is part of the pattern `{}`; separate patterns with spaces alone", pattern.name);
+            // A note, so that a script that passes GNU's `--fatal-warnings` passes ours.
+            self.warnings.push(Diagnostic::note(message).at(rule.text.place()));
+        }
+    }
+
     fn fill_output(&mut self, id: OutputId, matches: &mut Matches<'a>) -> Result<()> {
         let (name, description) = (self.layout.outputs[id].name, self.layout.outputs[id].description);
         let rules = std::mem::take(&mut matches.by_output[id]);
@@ -77,6 +105,7 @@ impl<'a> Link<'a> {
             let part = match content {
                 Content::Inputs(_) => {
                     let Some((rule, mut matches)) = rules.next() else { continue };
+                    self.note_commas(rule);
                     self.sort_matches(rule, &mut matches);
                     self.layout.outputs[id].push(Part::Rule(rule));
                     matches.iter().for_each(|found| self.add_input(id, found.section));

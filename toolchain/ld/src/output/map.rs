@@ -1,11 +1,12 @@
-//! The link map and the table of memory use, in GNU ld's formats, which other tools read.
+//! The link map and the tables of memory use and of cross references, in GNU ld's formats, which other tools read.
 
+use std::cmp::Reverse;
 use std::fmt::{self, Write};
 
 use rustc_hash::FxHashMap;
 
 use crate::Link;
-use crate::input::{Fate, GlobalId, SectionId};
+use crate::input::{Fate, GlobalId, Home, SectionId};
 use crate::layout::{Output, Part, Step, Target};
 use crate::script::Statement;
 
@@ -42,6 +43,23 @@ impl<'a> Link<'a> {
             Some(format!("{name:>16}: {}{}{share}\n", with_unit(used), with_unit(region.length)))
         });
         format!("Memory region         Used Size  Region Size  %age Used\n{}", rows.collect::<String>())
+    }
+
+    /// For each global symbol, the files that define it and then those that use it.
+    pub(crate) fn cross_references(&self) -> String {
+        let mut mentions = Vec::new();
+        for (id, object) in self.objects.iter().enumerate().filter(|(_, object)| !object.sections.is_empty()) {
+            mentions.extend(object.symbols.iter().filter_map(|symbol| {
+                Some((self.globals[symbol.global?].name, symbol.home == Home::Undefined, Reverse(id)))
+            }));
+        }
+        mentions.sort_unstable();
+        let mut previous = "";
+        let rows = mentions.into_iter().map(|(name, _, Reverse(id))| {
+            let heading = if std::mem::replace(&mut previous, name) == name { "" } else { name };
+            format!("{heading:49} {}\n", self.objects[id])
+        });
+        format!("\nCross Reference Table\n\n{:49} File\n{}", "Symbol", rows.collect::<String>())
     }
 
     pub(crate) fn map(&self) -> String {

@@ -8,7 +8,7 @@ use tickrv_diagnostic::{Diagnostic, Excerpt, Place, Result};
 use tickrv_image::{ElfFile, SourceLines};
 
 use crate::encoding::Field;
-use crate::input::relocation::Relocation;
+use crate::input::relocation::{Form, Relocation};
 use crate::input::{Home, SectionId, SymbolRef, Traits};
 use crate::{Link, MAX_ERRORS};
 
@@ -56,7 +56,13 @@ impl Link<'_> {
                 None => {
                     let (user, place) = self.locate(&problem, &elf, lines.as_ref());
                     undefined.extend(global.map(|id| (id, errors.len())));
-                    errors.push(Diagnostic::error(self.message(&problem, &user)).at(place));
+                    let error = Diagnostic::error(self.message(&problem, &user)).at(place);
+                    errors.push(match (problem.cause, problem.relocation.form) {
+                        (Cause::OutOfRange { .. }, form) if !matches!(form, Form::Fixed | Form::Relaxable) => {
+                            error.with_note("it was in range when this code was shortened; `--no-relax` keeps it long")
+                        }
+                        _ => error,
+                    });
                 }
             }
         }

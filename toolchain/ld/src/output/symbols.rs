@@ -106,7 +106,7 @@ impl Link<'_> {
         }
         table.by_address.sort_unstable();
 
-        for (object, file) in self.objects.iter().enumerate() {
+        for (object, file) in self.objects.iter().enumerate().filter(|_| !self.options.discard_locals) {
             let mut file_name = Some(file.name.rsplit('/').next().unwrap_or_default().as_bytes());
             for (index, symbol) in file.symbols.iter().enumerate().filter(|(_, symbol)| symbol.global.is_none()) {
                 let name = file.symbol_name(symbol);

@@ -45,6 +45,13 @@ impl<'a> Parser<'a, '_> {
                 let names = self.in_parentheses(Self::input_files)?;
                 commands.push(Command::Files { names, grouped: keyword.text() == "GROUP" });
             }
+            "INSERT" => {
+                let after = self.eat_keyword("AFTER");
+                if !after && !self.eat_keyword("BEFORE") {
+                    return Err(self.expected("`AFTER` or `BEFORE`"));
+                }
+                commands.push(Command::Insert { anchor: self.word(in_section_name, "an output section")?, after });
+            }
             "SEARCH_DIR" => {
                 let folder = file_name(self)?;
                 self.includer.add_search_path(folder.text());
@@ -59,7 +66,7 @@ impl<'a> Parser<'a, '_> {
             }
             // Common symbols always get space.
             "FORCE_COMMON_ALLOCATION" | "FORCE_GROUP_ALLOCATION" => {}
-            "INSERT" | "VERSION" | "NOCROSSREFS" | "NOCROSSREFS_TO" | "LD_FEATURE" | "INHIBIT_COMMON_ALLOCATION" => {
+            "VERSION" | "NOCROSSREFS" | "NOCROSSREFS_TO" | "LD_FEATURE" | "INHIBIT_COMMON_ALLOCATION" => {
                 return Err(keyword.error(format!("`{}` is not supported", keyword.text())));
             }
             unknown => return Err(keyword.error(format!("there is no command `{unknown}`"))),

@@ -7,6 +7,7 @@ mod sections;
 
 use tickrv_diagnostic::{Diagnostic, Place, Result};
 
+use crate::SortKey;
 pub use commands::{parse, parse_definition};
 
 pub struct Source {
@@ -48,10 +49,21 @@ pub enum Command<'a> {
     Entry(Span<'a>),
     Extern(Span<'a>),
     Region(RegionDescription<'a>),
-    RegionAlias { alias: Span<'a>, region: Span<'a> },
+    RegionAlias {
+        alias: Span<'a>,
+        region: Span<'a>,
+    },
     Segment(SegmentDescription<'a>),
-    Files { names: Vec<Span<'a>>, grouped: bool },
+    Files {
+        names: Vec<Span<'a>>,
+        grouped: bool,
+    },
     Startup(Span<'a>),
+    /// Moves all that came before it next to an output section.
+    Insert {
+        anchor: Span<'a>,
+        after: bool,
+    },
     OutputName(Span<'a>),
 }
 
@@ -151,13 +163,8 @@ pub struct Pattern<'a> {
     pub name: &'a str,
     pub excluded_files: Vec<&'a str>,
     pub order: Vec<SortKey>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum SortKey {
-    Name,
-    Alignment,
-    InitPriority,
+    /// `SORT_NONE`, which holds against `--sort-section`.
+    pub never_sorted: bool,
 }
 
 pub enum Expression<'a> {

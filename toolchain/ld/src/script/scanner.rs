@@ -34,6 +34,11 @@ pub fn in_pattern(c: char) -> bool {
     in_file_name(c) || "*?^!".contains(c)
 }
 
+/// GNU ld takes the comma of `*(.a, .b)` as part of the first name, and layouts depend on that.
+pub fn in_section_pattern(c: char) -> bool {
+    in_pattern(c) || c == ','
+}
+
 impl<'a, 'i> Parser<'a, 'i> {
     pub fn new(source: &'a Source, includer: &'i mut dyn Includer<'a>) -> Self {
         let mut parser = Self { source, at: 0, previous_end: 0, nesting: 0, include_depth: 0, includer };

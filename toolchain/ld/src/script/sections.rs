@@ -3,8 +3,9 @@
 use elf::abi;
 use tickrv_diagnostic::Result;
 
-use super::scanner::{Parser, in_pattern, in_section_name, in_symbol};
-use super::{Command, Content, Expression, Fill, OutputDescription, OutputType, Pattern, Rule, SortKey, Span};
+use super::scanner::{Parser, in_pattern, in_section_name, in_section_pattern, in_symbol};
+use super::{Command, Content, Expression, Fill, OutputDescription, OutputType, Pattern, Rule, Span};
+use crate::SortKey;
 
 const OUTPUT_TYPES: [(&str, OutputType); 6] = [
     ("NOLOAD", OutputType::NoLoad),
@@ -161,12 +162,12 @@ impl<'a> Parser<'a, '_> {
         let start = self.at;
         let (with_flags, without_flags) = self.call("INPUT_SECTION_FLAGS", Self::section_flags)?.unwrap_or_default();
         let mut of_files = Pattern::default();
-        let file = self.pattern(&mut of_files, "a file pattern, an assignment or `}`")?;
+        let file = self.pattern(&mut of_files, in_pattern, "a file pattern, an assignment or `}`")?;
         let mut patterns = Vec::new();
         if self.eat("(") {
             while patterns.is_empty() || !self.eat(")") {
                 let mut pattern = Pattern::default();
-                pattern.name = self.pattern(&mut pattern, "a section pattern")?.text();
+                pattern.name = self.pattern(&mut pattern, in_section_pattern, "a section pattern")?.text();
                 patterns.push(pattern);
                 self.eat(",");
             }
@@ -187,20 +188,21 @@ impl<'a> Parser<'a, '_> {
     }
 
     /// Returns the name, and notes in `pattern` the sorting and exclusions around it.
-    fn pattern(&mut self, pattern: &mut Pattern<'a>, what: &str) -> Result<Span<'a>> {
+    fn pattern(&mut self, pattern: &mut Pattern<'a>, belongs: fn(char) -> bool, what: &str) -> Result<Span<'a>> {
         if let Some(files) = self.call("EXCLUDE_FILE", |it| it.words(in_pattern, "a file pattern"))? {
             pattern.excluded_files.extend(files.into_iter().map(Span::text));
         }
         for (keyword, key) in SORTS {
             let sorted = |it: &mut Self| {
                 pattern.order.extend(key);
-                it.pattern(pattern, what)
+                pattern.never_sorted |= key.is_none();
+                it.pattern(pattern, belongs, what)
             };
             if let Some(name) = self.call(keyword, sorted)? {
                 return Ok(name);
             }
         }
-        self.word(in_pattern, what)
+        self.word(belongs, what)
     }
 
     fn section_flags(&mut self) -> Result<(u32, u32)> {
