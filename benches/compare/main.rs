@@ -4,6 +4,7 @@
 //! times its commands with [`Bench::race`], and prints a [`table::Table`].
 
 mod devices;
+mod linker;
 mod measure;
 mod programs;
 mod recipe;
@@ -19,7 +20,8 @@ use std::path::{Path, PathBuf};
 use clap::Parser;
 use tickrv_testkit::cache;
 
-const SECTIONS: [fn(&Bench); 6] = [programs::run, devices::run, short::run, settings::run, recipe::run, suite::run];
+const SECTIONS: [fn(&Bench); 7] =
+    [programs::run, devices::run, short::run, settings::run, recipe::run, suite::run, linker::run];
 
 /// Times tickrv beside QEMU and native code.
 #[derive(Parser)]

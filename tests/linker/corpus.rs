@@ -1,0 +1,108 @@
+//! The joint test: from the same assembly, our as, ld and objcopy give the flat image that GNU's give.
+
+use std::path::{Path, PathBuf};
+
+use tickrv_testkit::assembly::{self, Case};
+use tickrv_testkit::cache::{cached, fingerprint};
+use tickrv_testkit::linking::{Layout, Libraries};
+use tickrv_testkit::{Sandbox, oracles, parallel_map, repository, sandbox};
+
+use crate::words;
+
+/// GNU's flat image; none if GNU ld refuses the link.
+fn gnu_image(name: &str, arguments: &[String]) -> Option<Vec<u8>> {
+    let scripts = arguments.iter().filter_map(|word| word.strip_prefix("-T")).map(|path| fingerprint(Path::new(path)));
+    let portable: Vec<String> = arguments.iter().map(|word| word.replace(repository().to_str().unwrap(), "")).collect();
+    let key = (portable, scripts.collect::<Vec<_>>(), oracles::version(&format!("{}ld", oracles::GNU_PREFIX)));
+    let folder = cached(&format!("image-{name}"), key, |folder| {
+        if oracles::gnu("ld").args(arguments).dir(folder).run().succeeded() {
+            oracles::gnu("objcopy").args(["-O", "binary", "a.out", "image"]).dir(folder).succeed();
+            std::fs::remove_file(folder.join("a.out")).unwrap();
+        }
+    });
+    std::fs::read(folder.join("image")).ok()
+}
+
+fn assemble(sandbox: &Sandbox, flags: &[String], listings: &[PathBuf]) -> Vec<PathBuf> {
+    let objects = listings.iter().enumerate().map(|(index, listing)| {
+        let object = sandbox.path(format!("{index}.o"));
+        sandbox.tickrv_command().arg("as").args(flags).arg(listing).arg("-o").arg(&object).succeed();
+        object
+    });
+    objects.collect()
+}
+
+/// Whether there was an image to compare. Where GNU ld refuses, as it does a few torture programs, so must ours.
+fn compare(sandbox: &Sandbox, arguments: &[String], expected: Option<Vec<u8>>) -> Result<bool, String> {
+    let outcome = sandbox.tickrv_command().arg("ld").args(arguments).run();
+    let Some(expected) = expected else {
+        return if outcome.status() == 1 { Ok(false) } else { Err(format!("only GNU ld refuses: {outcome}")) };
+    };
+    if !outcome.succeeded() {
+        return Err(outcome.to_string());
+    }
+    sandbox.tickrv(["objcopy", "-O", "binary", "a.out", "image"]).assert_success();
+    let image = sandbox.read("image");
+    let same = image.iter().zip(&expected).take_while(|(ours, theirs)| ours == theirs).count();
+    if image == expected { Ok(true) } else { Err(format!("the images differ from byte {same:#x}")) }
+}
+
+#[track_caller]
+fn assert_all_agree(results: &[Result<bool, String>], least_compared: usize) {
+    let failures: Vec<&str> = results.iter().filter_map(|result| result.as_ref().err()).map(String::as_str).collect();
+    assert!(failures.is_empty(), "{} of {} differ:\n{}", failures.len(), results.len(), failures.join("\n"));
+    let compared = results.iter().filter(|result| **result == Ok(true)).count();
+    println!("{compared} of {} links gave an image, and all equal GNU's", results.len());
+    assert!(compared >= least_compared);
+}
+
+/// The layouts are spread over the cases, in a cycle that is out of step with that of the flags.
+fn check_cases(cases: Vec<Case>) {
+    let libraries = ["rv32imf", "rv32imafc"].map(Libraries::new);
+    let least_compared = cases.len() * 9 / 10;
+    let results = parallel_map(cases.into_iter().enumerate(), |(index, case)| {
+        let layout = Layout::ALL[(index + index / 12) % Layout::ALL.len()];
+        let (libraries, listings) = (&libraries[usize::from(case.mix.compressed)], case.build());
+        if listings.is_empty() {
+            return Ok(false);
+        }
+        let theirs: Vec<PathBuf> = listings.iter().map(|listing| listing.with_extension("o")).collect();
+        let expected = gnu_image(&case.program.name, &libraries.arguments(layout, &theirs));
+        let sandbox = sandbox!();
+        let ours = assemble(&sandbox, &case.as_flags(), &listings);
+        let outcome = compare(&sandbox, &libraries.arguments(layout, &ours), expected);
+        outcome.map_err(|problem| format!("{}, {layout:?}, {}: {problem}", case.name(), theirs[0].display()))
+    });
+    assert_all_agree(&results, least_compared);
+}
+
+#[test]
+fn coremark_dhrystone_lua_and_torture_programs() {
+    check_cases(assembly::corpus());
+}
+
+#[test]
+fn the_recipe() {
+    let sandbox = sandbox!();
+    for name in ["start.s", "main.c", "link.ld"] {
+        sandbox.write(name, std::fs::read(repository().join("tests/nbody/recipe").join(name)).unwrap());
+    }
+    sandbox.write("model0.bin", (0..2048).map(|index| index as u8).collect::<Vec<u8>>());
+    let only =
+        "-I elf32-littleriscv -j .rodata -j .srodata.cst4 -j .text -j .text.startup -j .data a.out -O binary image";
+    for mix in assembly::Mix::all() {
+        let (march, debug) = (format!("-march={} -mabi=ilp32f", mix.march()), if mix.debug { "-g" } else { "" });
+        sandbox.gnu("gcc", words(&format!("{march} -S {} {debug} main.c", mix.level)));
+        let steps = [
+            format!("as {march} main.s -o main.o"),
+            format!("as {march} start.s -o start.o"),
+            "ld -m elf32lriscv -Tlink.ld start.o main.o".to_owned(),
+            format!("objcopy {only}"),
+            "objcopy -O binary a.out whole".to_owned(),
+        ];
+        steps.iter().map(|step| words(step)).for_each(|step| _ = sandbox.gnu(step[0], &step[1..]));
+        let expected = ["image", "whole"].map(|name| sandbox.read(name));
+        steps.iter().for_each(|step| _ = sandbox.tickrv(words(step)).assert_success());
+        assert!(["image", "whole"].map(|name| sandbox.read(name)) == expected, "{mix:?}");
+    }
+}
