@@ -1,4 +1,4 @@
-//! `tickrv build`, and the builds that `run` and `nbody` make.
+//! `tickrv build`, and the builds that the other commands make.
 
 use std::env;
 use std::ffi::OsString;
@@ -8,13 +8,17 @@ use std::process::ExitCode;
 use std::sync::LazyLock;
 
 use include_dir::{Dir, include_dir};
-use tickrv_board::Board;
 use tickrv_diagnostic::{Diagnostic, Result};
-use tickrv_driver::{Build, Event, Firmware, Input, Libc, Options, Target, Toolchain};
+use tickrv_driver::{Build, CommandLine, Event, Firmware, Input, Language, Libc, Options, Product, Target, Toolchain};
+use tickrv_timing::Core;
 
-use crate::{files, run};
+use crate::{files, render, run};
 
-mod flags;
+mod outputs;
+mod words;
+
+pub use outputs::{write_program, write_translations};
+pub use words::separate;
 
 const DEFAULT_MACHINE: &str = "virt";
 
@@ -31,46 +35,47 @@ pub static FIRMWARE: LazyLock<Firmware> = LazyLock::new(|| {
 });
 
 /// Compile and link C and assembly, with start-up code and a runtime
-#[derive(clap::Args)]
+#[derive(clap::Parser)]
+#[command(after_help = include_str!("build/flags.txt"))]
 pub struct Args {
-    /// C (.c), assembly (.S, .s), objects (.o) and archives (.a)
+    /// C (.c), assembly (.S, .s), objects (.o) and archives (.a), among GCC's flags
     #[arg(value_name = "SOURCE")]
-    sources: Vec<PathBuf>,
-    /// The ELF file to write
-    #[arg(short, long, value_name = "FILE", default_value = "a.out")]
-    output: PathBuf,
-    /// The memory map, console and exit: fpga, virt, open or a machine file
-    #[arg(long, value_name = "NAME|FILE", default_value = DEFAULT_MACHINE)]
-    machine: String,
-    /// Build for this core's instruction set
+    words: Vec<OsString>,
+    /// The memory map, console and exit: fpga, virt, open or a machine file [default: virt]
+    #[arg(long, value_name = "NAME|FILE")]
+    pub machine: Option<String>,
+    /// Build for this core's instruction set and timing
     #[arg(long, value_name = "NAME|FILE")]
     core: Option<String>,
     /// The C library
     #[arg(long, value_enum, default_value_t = LibcName::Builtin)]
     libc: LibcName,
     #[command(flatten)]
-    steps: Steps,
-    #[command(flatten)]
-    flags: flags::Flags,
+    pub steps: Steps,
 }
 
 /// The options that `build` shares with `nbody`.
 #[derive(clap::Args, Default)]
 pub struct Steps {
-    /// The compiler and linker [default: the first of these that is installed]
-    #[arg(long, value_enum)]
-    toolchain: Option<ToolchainName>,
+    /// The compiler, assembler and linker
+    #[arg(long, value_enum, default_value_t)]
+    toolchain: ToolchainName,
     /// Show each step of the build
     #[arg(short, long)]
-    verbose: bool,
+    pub verbose: bool,
     /// Leave the intermediate files in this folder
     #[arg(long, value_name = "DIR")]
     pub keep: Option<PathBuf>,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, Default, clap::ValueEnum)]
 enum ToolchainName {
+    /// tickrv's own
+    #[default]
+    Builtin,
+    /// An installed GCC, with GNU ld
     Gcc,
+    /// An installed Clang, with LLD
     Clang,
 }
 
@@ -83,57 +88,99 @@ enum LibcName {
 }
 
 pub fn main(args: Args) -> Result<ExitCode> {
-    let libc = match args.libc {
-        LibcName::Builtin => Libc::Builtin,
-        LibcName::Picolibc => Libc::Picolibc,
-    };
-    let flags::Parsed { mut sources, libraries, isa, abi, options } =
-        args.flags.parse(Options { libc, ..Options::default() })?;
-    sources.extend(args.sources);
-    if sources.is_empty() {
-        return Err(Diagnostic::error("there is nothing to build").with_note("usage: tickrv build SOURCE... -o FILE"));
+    let line = args.command_line()?;
+    if line.stage.is_some() || line.query.is_some() {
+        return Err(Diagnostic::error("`tickrv build` always links").with_note("`tickrv cc` takes -E, -S and -c"));
     }
-    if is_source(&args.output) {
-        let error = Diagnostic::error("the output is an ELF file, and this is a source's name");
-        return Err(error.in_file(args.output.display().to_string()));
-    }
-    let choice = run::Options { machine: Some(args.machine), core: args.core, ..run::Options::default() };
-    let paths: Vec<&Path> = sources.iter().chain(&options.linker_script).map(PathBuf::as_path).collect();
-    choice.check_output(&args.output, &paths)?;
-    let machine = choice.target(DEFAULT_MACHINE)?;
-    let target = Target::new(&isa.unwrap_or_else(|| machine.arch()), abi.as_deref())?;
-    let inputs = sources.into_iter().map(Input::File).chain(libraries.into_iter().map(Input::Library)).collect();
-    files::write(&args.output, &args.steps.run(inputs, options, target, &machine.board)?)?;
-    Ok(ExitCode::SUCCESS)
+    write_program(&args, &line).map(|()| ExitCode::SUCCESS)
 }
 
 pub fn is_source(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| ["c", "S", "s"].iter().any(|source| extension == *source))
+    Language::of(path).is_some()
+}
+
+/// Builds for `machine` what `words` say, which are as on the command line of `tickrv build`. Returns the ELF file.
+pub fn elf(words: Vec<OsString>, machine: &run::Target) -> Result<Vec<u8>> {
+    let args = Args::from_words(words)?;
+    Ok(args.with_build(&args.command_line()?, machine, |build| build.run())?.bytes)
 }
 
 /// Builds one source, optimised and with debug information, and returns the ELF file.
-pub fn elf_from_source(source: &Path, board: &Board, isa: &str) -> Result<Vec<u8>> {
+pub fn elf_from_source(source: &Path, machine: &run::Target) -> Result<Vec<u8>> {
     let options = Options { compile_flags: ["-O2", "-g"].map(OsString::from).into(), ..Options::default() };
-    Steps::default().run(vec![Input::File(source.to_owned())], options, Target::new(isa, None)?, board)
+    Ok(Steps::default().run(vec![Input::file(source.to_owned())], options, machine)?.bytes)
+}
+
+impl Args {
+    pub fn command_line(&self) -> Result<CommandLine> {
+        CommandLine::parse(self.words.iter().cloned())
+    }
+
+    fn choice(&self) -> run::Options {
+        run::Options { machine: self.machine.clone(), core: self.core.clone(), ..run::Options::default() }
+    }
+
+    fn with_build<T>(
+        &self,
+        line: &CommandLine,
+        machine: &run::Target,
+        work: impl FnOnce(&Build) -> Result<T>,
+    ) -> Result<T> {
+        if !line.inputs.iter().any(|input| input.path().is_some() || matches!(input, Input::Library(_))) {
+            return Err(Diagnostic::error("there is nothing to build").with_note("name a source or an object"));
+        }
+        let mut options = line.options.clone();
+        if let LibcName::Picolibc = self.libc {
+            options.libc = Libc::Picolibc;
+        }
+        let core = match &line.tune {
+            Some(name) if Core::BUILTIN_NAMES.contains(&name.as_str()) || name.contains(['.', '/']) => {
+                run::find_core(name, Path::new(""))?
+            }
+            // Any other name is one of GCC's or Clang's.
+            other => {
+                options.compile_flags.extend(other.iter().map(|name| format!("-mtune={name}").into()));
+                machine.core.clone()
+            }
+        };
+        let target = target(machine, line.arch.as_deref(), line.abi.as_deref(), core)?;
+        self.steps.with_build(line.inputs.clone(), options, target, machine, work)
+    }
+}
+
+fn target(machine: &run::Target, arch: Option<&str>, abi: Option<&str>, core: Core) -> Result<Target> {
+    Target::new(machine.isa.clone(), Default::default(), arch.unwrap_or(&machine.arch()), abi, core)
 }
 
 impl Steps {
-    /// Returns the ELF file.
-    pub fn run(&self, inputs: Vec<Input>, options: Options, target: Target, board: &Board) -> Result<Vec<u8>> {
-        let toolchain = self.toolchain.map(|name| match name {
+    /// Builds for the machine's own ISA and core.
+    pub fn run(&self, inputs: Vec<Input>, options: Options, machine: &run::Target) -> Result<Product> {
+        self.with_build(inputs, options, target(machine, None, None, machine.core.clone())?, machine, |it| it.run())
+    }
+
+    fn with_build<T>(
+        &self,
+        inputs: Vec<Input>,
+        options: Options,
+        target: Target,
+        machine: &run::Target,
+        work: impl FnOnce(&Build) -> Result<T>,
+    ) -> Result<T> {
+        let toolchain = match self.toolchain {
+            ToolchainName::Builtin => Toolchain::Builtin,
             ToolchainName::Gcc => Toolchain::Gcc,
             ToolchainName::Clang => Toolchain::Clang,
-        });
-        let options = Options { toolchain, keep: self.keep.clone(), cache: cache_folder(), ..options };
-        let observer = |event: Event| {
-            // A closed stderr leaves nowhere to complain.
-            let _ = match event {
-                Event::Step(step) if self.verbose => writeln!(std::io::stderr(), "{step}"),
-                Event::Step(_) => Ok(()),
-                Event::Output(text) => write!(std::io::stderr(), "{text}"),
-            };
         };
-        Build { inputs, options, target, board, firmware: &FIRMWARE, observer: &observer }.run()
+        let options = Options { toolchain, keep: self.keep.clone(), cache: cache_folder(), ..options };
+        // A closed stream leaves nowhere to complain.
+        let observer = |event: Event| match event {
+            Event::Step(step) if self.verbose => _ = writeln!(std::io::stderr(), "{step}"),
+            Event::Step(_) | Event::Printed([]) => {}
+            Event::Output(text) => _ = write!(std::io::stderr(), "{text}"),
+            Event::Printed(bytes) => _ = files::print(bytes),
+            Event::Warning(warning) => render::print(warning),
+        };
+        work(&Build { inputs, options, target, board: &machine.board, firmware: &FIRMWARE, observer: &observer })
     }
 }
 

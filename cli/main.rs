@@ -44,7 +44,12 @@ fn main() -> ExitCode {
     if let Some(status) = tools::run_if_named(std::env::args_os()).or_else(test::worker::serve_if_asked) {
         return status;
     }
-    let outcome = match Command::parse() {
+    let mut words: Vec<_> = std::env::args_os().collect();
+    if words.get(1).is_some_and(|word| word == "build") {
+        let rest = build::separate(words.split_off(2));
+        words.extend(rest);
+    }
+    let outcome = match Command::parse_from(words) {
         Command::Nbody(args) => nbody::main(args),
         Command::Model(args) => model::main(args),
         Command::Build(args) => build::main(*args),

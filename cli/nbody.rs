@@ -109,7 +109,7 @@ impl Args {
     /// The flat image, as an FPGA would get it, with the ELF file's symbols beside it.
     fn make_image(&self, job: &Job, target: &run::Target) -> Result<Program> {
         let (inputs, options) = job.sources(self.kernel.as_deref());
-        let elf = self.build.run(inputs, options, tickrv_driver::Target::new(&target.arch(), None)?, &target.board)?;
+        let elf = self.build.run(inputs, options, target)?.bytes;
         let keep =
             |name: &str, bytes: &[u8]| self.build.keep.iter().try_for_each(|it| files::write(&it.join(name), bytes));
         keep(ELF_NAME, &elf)?;

@@ -22,7 +22,7 @@ pub use diagnosis::of as diagnose;
 pub use execute::{Guest, execute};
 pub use options::{Engine, Options, parse_address, parse_count, parse_frequency};
 pub use report::{Finished, INTERRUPTED};
-pub use target::{Target, find_board, load};
+pub use target::{Target, find_board, find_core, load};
 pub use terminal::{catch_interrupts, interrupted};
 pub use values::Expect;
 
@@ -84,7 +84,7 @@ impl Args {
             return Err(Diagnostic::error("`--base` moves a flat image, and this is a source file").in_file(name));
         }
         let target = self.options.target("virt")?;
-        let elf = build::elf_from_source(path, &target.board, &target.arch())?;
+        let elf = build::elf_from_source(path, &target)?;
         Ok((Program::parse(&name, elf)?, target))
     }
 }

@@ -50,7 +50,7 @@ impl Job<'_> {
             // For a user's kernel, wherever that lies.
             ("gravity.h", FIRMWARE.text("nbody/gravity.h").into()),
         ];
-        let kernel = kernel.map_or(Input::Firmware("nbody/gravity.c".to_owned()), |path| Input::File(path.to_owned()));
+        let kernel = kernel.map_or(Input::Firmware("nbody/gravity.c".to_owned()), |path| Input::file(path.to_owned()));
         let generated = generated.map(|(name, bytes)| Input::Generated { name: name.to_owned(), bytes });
         let inputs = [kernel, Input::Firmware("nbody/main.c".to_owned())].into_iter().chain(generated).collect();
         let flags = ["-O3", "-g", "-ffp-contract=fast", "-fno-math-errno"];

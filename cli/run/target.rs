@@ -76,7 +76,7 @@ pub fn find_board(name: &str) -> Result<Board> {
     }
 }
 
-fn find_core(name: &str, folder: &Path) -> Result<Core> {
+pub fn find_core(name: &str, folder: &Path) -> Result<Core> {
     let path = folder.join(name);
     match Core::builtin(name) {
         Some(core) => Ok(core),

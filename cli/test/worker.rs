@@ -133,11 +133,9 @@ impl Worker {
 
 /// As `tickrv run` builds a source, with the flags of `tickrv build` on top.
 fn build(paths: &[PathBuf], flags: &[String], target: &Target) -> Result<Program> {
-    let compile_flags = ["-O2", "-g"].into_iter().chain(flags.iter().map(String::as_str)).map(Into::into).collect();
-    let options = tickrv_driver::Options { compile_flags, ..Default::default() };
-    let inputs = paths.iter().cloned().map(tickrv_driver::Input::File).collect();
-    let isa = tickrv_driver::Target::new(&target.arch(), None)?;
-    Program::parse(&paths[0].display().to_string(), build::Steps::default().run(inputs, options, isa, &target.board)?)
+    let flags = ["-O2", "-g"].into_iter().chain(flags.iter().map(String::as_str)).map(Into::into);
+    let words = flags.chain(paths.iter().map(|path| tickrv_driver::as_operand(path).into())).collect();
+    Program::parse(&paths[0].display().to_string(), build::elf(words, target)?)
 }
 
 /// The last few things that were made.

@@ -4,7 +4,7 @@ use tickrv_as::{Invocation, STANDARD_INPUT, Source};
 use tickrv_diagnostic::Result;
 
 use super::arguments::Arguments;
-use super::make_rule::make_rule;
+use super::make_rule;
 use crate::{extensions, files, render};
 
 pub const HELP: &str = "\
@@ -54,7 +54,7 @@ pub fn main(arguments: &Arguments) -> Result<()> {
     arguments.check_output(&output, &inputs)?;
     if let Some(path) = &invocation.rule {
         arguments.check_output(path, &inputs)?;
-        files::write(path, make_rule(&output, &inputs).as_bytes())?;
+        files::write(path, make_rule::rule(&make_rule::quoted(&output), &inputs).as_bytes())?;
     }
     files::write(&output, &object.bytes)
 }

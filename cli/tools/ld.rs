@@ -70,26 +70,37 @@ pub fn main(arguments: &Arguments) -> Result<()> {
 }
 
 /// Links, and writes and prints all that `invocation` asks for.
-pub fn link(arguments: &Arguments, invocation: &Invocation) -> Result<()> {
+fn link(arguments: &Arguments, invocation: &Invocation) -> Result<()> {
     let linked = tickrv_ld::link(&invocation.options)?;
     linked.warnings.iter().for_each(render::print);
     let output = invocation.output.as_deref().or(linked.output_name.as_deref()).unwrap_or(Path::new("a.out"));
     let map = linked.map.unwrap_or_default() + &linked.cross_references.unwrap_or_default();
-    let map_file = invocation.map_file.as_deref().map(|path| map_path(path, output));
-    arguments.check_output(output, &linked.files_read)?;
-    if let Some(path) = &map_file {
-        arguments.check_output(path, &linked.files_read)?;
-        if std::path::absolute(path).ok() == std::path::absolute(output).ok() {
-            return Err(Diagnostic::error("the map and the program have one name").in_file(path.display().to_string()));
-        }
-        files::write(path, map.as_bytes())?;
-    }
-    files::write(output, &linked.elf)?;
-    make_executable(output).map_err(|cause| Diagnostic::io("write", output, &cause))?;
-    if invocation.print_map || map_file.is_none() {
+    let check = |path: &Path| arguments.check_output(path, &linked.files_read);
+    write_program(output, &linked.elf, invocation.map_file.as_deref().map(|path| (path, map.as_str())), check)?;
+    if invocation.print_map || invocation.map_file.is_none() {
         files::print(map.as_bytes())?;
     }
     files::print(if invocation.print_memory_usage { linked.memory_usage.as_bytes() } else { b"" })
+}
+
+/// `check` refuses an output that is an input.
+pub fn write_program(
+    output: &Path,
+    elf: &[u8],
+    map: Option<(&Path, &str)>,
+    check: impl Fn(&Path) -> Result<()>,
+) -> Result<()> {
+    check(output)?;
+    if let Some((given, map)) = map {
+        let path = map_path(given, output);
+        check(&path)?;
+        if std::path::absolute(&path).ok() == std::path::absolute(output).ok() {
+            return Err(Diagnostic::error("the map and the program have one name").in_file(path.display().to_string()));
+        }
+        files::write(&path, map.as_bytes())?;
+    }
+    files::write(output, elf)?;
+    make_executable(output).map_err(|cause| Diagnostic::io("write", output, &cause))
 }
 
 /// In a folder, the map is named after the program.

@@ -1,9 +1,13 @@
 //! The rule that tells make which files an output was made from.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-pub fn make_rule(output: &Path, inputs: &[PathBuf]) -> String {
-    let quoted = |path: &Path| path.display().to_string().replace('$', "$$").replace(' ', "\\ ").replace('#', "\\#");
-    let needs: String = inputs.iter().map(|path| format!(" {}", quoted(path))).collect();
-    format!("{}:{needs}\n", quoted(output))
+/// `targets` are as make is to read them.
+pub fn rule(targets: &str, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> String {
+    let needs: String = inputs.into_iter().map(|path| format!(" {}", quoted(path.as_ref()))).collect();
+    format!("{targets}:{needs}\n")
+}
+
+pub fn quoted(path: &Path) -> String {
+    path.display().to_string().replace('$', "$$").replace(' ', "\\ ").replace('#', "\\#")
 }

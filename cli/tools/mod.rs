@@ -6,8 +6,9 @@
 mod ar;
 mod arguments;
 mod r#as;
-mod ld;
-mod make_rule;
+mod cc;
+pub mod ld;
+pub mod make_rule;
 mod nm;
 mod objcopy;
 mod objects;
@@ -33,6 +34,7 @@ struct Entry {
 
 const TOOLS: &[Entry] = &[
     Entry { name: "as", aliases: &[], help: r#as::HELP, main: r#as::main },
+    Entry { name: "cc", aliases: &["gcc"], help: cc::HELP, main: cc::main },
     Entry { name: "ld", aliases: &["ld.bfd"], help: ld::HELP, main: ld::main },
     Entry { name: "ar", aliases: &[], help: ar::HELP, main: ar::main },
     Entry { name: "ranlib", aliases: &[], help: ar::RANLIB_HELP, main: ar::ranlib },

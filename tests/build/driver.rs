@@ -49,12 +49,12 @@ fn files_build_as_people_save_and_name_them() {
 fn steps_are_shown_and_intermediates_kept() {
     let sandbox = sandbox!();
     sandbox.write("a.c", HELLO);
-    tickrv(&sandbox, "build -v --keep kept a.c")
-        .assert_success()
-        .assert_stderr_has(" -S a.c ")
-        .assert_stderr_has("-ld ");
-    assert!(sandbox.text("kept/objects/0-a.s").contains("main:"));
-    assert!(sandbox.text("kept/objects/machine.ld").contains("ORIGIN = 0x80000000"));
+    for (toolchain, compile, link) in [("builtin", " -c a.c ", "tickrv ld "), ("gcc", " -S a.c ", "-ld ")] {
+        let outcome = tickrv(&sandbox, &format!("build -v --toolchain {toolchain} --keep {toolchain} a.c"));
+        outcome.assert_success().assert_stderr_has(compile).assert_stderr_has(link);
+        assert!(sandbox.text(format!("{toolchain}/objects/0-a.s")).contains("main:"));
+        assert!(sandbox.text(format!("{toolchain}/objects/machine.ld")).contains("ORIGIN = 0x80000000"));
+    }
 }
 
 #[test]
@@ -73,6 +73,7 @@ fn the_isa_comes_from_the_flag_or_else_the_core() {
 fn failures_name_their_cause_and_leave_no_output() {
     let sandbox = sandbox!();
     sandbox.write("a.c", HELLO);
+    sandbox.write("notes.txt", "");
     sandbox.write("broken.c", "int main(void) {\n    return nothing;\n}\n");
     for (words, complaint) in [
         ("broken.c", "broken.c:2:"),
@@ -81,15 +82,16 @@ fn failures_name_their_cause_and_leave_no_output() {
         ("a.c -lnone", "no libnone.a"),
         ("a.c -march=rv64gc", "rv32i"),
         ("a.c -march=rv32im -mabi=ilp32f", "needs the extension `f`"),
-        ("a.c -O9", "unknown flag `-O9`"),
-        ("a.c -shared", "unknown flag `-shared`"),
+        ("a.c -Oq", "`-Oq`"),
+        ("a.c -shared", "`-shared` is not supported"),
         ("a.c -o broken.c", "a source's name"),
         ("", "nothing to build"),
     ] {
         tickrv(&sandbox, &format!("build {words}")).assert_status(2).assert_stderr_has(complaint);
         assert!(!sandbox.path("a.out").exists());
     }
-    let without_tools = sandbox.tickrv_command().env("PATH", sandbox.root()).args(["build", "a.c"]).run();
+    let without_tools =
+        sandbox.tickrv_command().env("PATH", sandbox.root()).args(["build", "--toolchain=gcc", "a.c"]).run();
     without_tools.assert_status(2).assert_stderr_has("apt install gcc-riscv64-unknown-elf");
 }
 

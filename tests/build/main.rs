@@ -1,5 +1,6 @@
 //! `tickrv build`: the driver, the layouts that machine files give, and the runtime.
 
+mod cc;
 mod driver;
 mod layout;
 mod runtime;
@@ -8,7 +9,7 @@ use tickrv_testkit::{Outcome, Sandbox};
 
 const HELLO: &str =
     "#include <stdio.h>\nint answer = 42;\nint main(void) { printf(\"hello %d\\n\", answer); return 3; }\n";
-const TOOLCHAINS: [&str; 2] = ["gcc", "clang"];
+const TOOLCHAINS: [&str; 3] = ["builtin", "gcc", "clang"];
 
 /// Runs `tickrv` with words that hold no spaces.
 fn tickrv(sandbox: &Sandbox, words: &str) -> Outcome {

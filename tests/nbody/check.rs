@@ -19,7 +19,15 @@ fn number(report: &Value, key: &str) -> f64 {
 #[test]
 fn the_built_in_model_gives_minus_a_half_on_every_toolchain_core_and_machine() {
     let sandbox = sandbox!();
-    for arguments in ["", "--toolchain clang", "--core ibex", "--core picorv32", "--machine virt", "--machine open"] {
+    for arguments in [
+        "",
+        "--toolchain gcc",
+        "--toolchain clang",
+        "--core ibex",
+        "--core picorv32",
+        "--machine virt",
+        "--machine open",
+    ] {
         let report = nbody(&sandbox, arguments);
         assert_abs_diff_eq!(number(&report, "potential_energy"), -0.5, epsilon = 1e-6);
         assert_eq!(report["standard_units"], true);
@@ -95,6 +103,6 @@ fn a_cold_run_builds_no_more_of_the_runtime_than_its_start_and_end() {
     let sandbox = sandbox!();
     let run =
         || sandbox.tickrv_command().env("TICKRV_CACHE_DIR", sandbox.path("cache")).args(["nbody", "-v"]).succeed();
-    assert_eq!(run().stderr().matches(" -S ").count(), 4, "gravity.c, main.c, exit.c and stop.c");
-    assert_eq!(run().stderr().matches(" -S ").count(), 0);
+    assert_eq!(run().stderr().matches(".c -o ").count(), 4, "gravity.c, main.c, exit.c and stop.c");
+    assert_eq!(run().stderr().matches(".c -o ").count(), 0);
 }

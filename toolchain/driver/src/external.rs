@@ -1,14 +1,14 @@
 //! An installed GCC with GNU ld, or Clang with LLD, run as processes.
 
 use std::env;
-use std::ffi::{OsStr, OsString};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use tickrv_diagnostic::{Diagnostic, Result};
 
-use crate::tools::Tools;
-use crate::{Event, Observer, Toolchain};
+use crate::tools::{Tools, as_operand, command_line, file_identity, read};
+use crate::{Build, Event, Language, Product, Toolchain};
 
 const GNU_PREFIXES: [&str; 7] = [
     "riscv32-unknown-elf-",
@@ -29,47 +29,50 @@ const INSTALL_CLANG: &str =
 const NOISE: &str = "has a LOAD segment with RWX permissions";
 
 pub struct External<'a> {
-    toolchain: Toolchain,
+    build: &'a Build<'a>,
     compiler: PathBuf,
     linker: PathBuf,
-    observer: Observer<'a>,
+    /// It goes when the build ends.
+    scratch: &'a Path,
+    firmware_root: PathBuf,
 }
 
 impl<'a> External<'a> {
-    pub fn find(wanted: Option<Toolchain>, observer: Observer<'a>) -> Result<Self> {
-        let choices = [(Toolchain::Gcc, INSTALL_GCC), (Toolchain::Clang, INSTALL_CLANG)];
-        let choices = choices.into_iter().filter(|(toolchain, _)| wanted.is_none_or(|wanted| wanted == *toolchain));
-        let mut error = Diagnostic::error("found no RISC-V compiler and linker on PATH");
-        for (toolchain, advice) in choices {
-            let installed = |(compiler, linker): (String, String)| Some((on_path(&compiler)?, on_path(&linker)?));
-            match program_names(toolchain).into_iter().find_map(installed) {
-                Some((compiler, linker)) => return Ok(Self { toolchain, compiler, linker, observer }),
-                None => error = error.with_note(format!("install {advice}")),
-            }
+    pub fn find(build: &'a Build, scratch: &'a Path) -> Result<Self> {
+        let is_clang = build.options.toolchain == Toolchain::Clang;
+        if build.options.compile_flags.iter().any(|flag| flag.to_string_lossy().starts_with("-flto")) {
+            return Err(Diagnostic::error("`-flto` needs the built-in toolchain"));
         }
-        Err(error)
+        let installed = |(compiler, linker): (String, String)| Some((on_path(&compiler)?, on_path(&linker)?));
+        let Some((compiler, linker)) = program_names(is_clang).into_iter().find_map(installed) else {
+            let advice = format!("install {}", if is_clang { INSTALL_CLANG } else { INSTALL_GCC });
+            return Err(Diagnostic::error("found no such RISC-V compiler and linker on PATH").with_note(advice));
+        };
+        let firmware_root = scratch.join("firmware");
+        build.firmware.write(&firmware_root, |path| path.ends_with(".h"))?;
+        Ok(Self { build, compiler, linker, scratch, firmware_root })
     }
 
-    fn run_compiler(&self, mode: &str, source: &Path, flags: &[OsString], output: &Path) -> Result<()> {
+    fn run_compiler(&self, mode: &[&str], source: &Path, flags: &[OsString], output: &Path) -> Result<()> {
         let mut command = Command::new(&self.compiler);
-        if self.toolchain == Toolchain::Clang {
+        if self.build.options.toolchain == Toolchain::Clang {
             command.args(["--target=riscv32-unknown-elf", "-Qunused-arguments"]);
         }
-        command.args(flags).arg(mode).arg(as_operand(source)).arg("-o").arg(as_operand(output));
+        command.args(self.build.target.flags()).args(flags).args(["-nostdinc", "-fno-pic", "-ftls-model=local-exec"]);
+        // The scratch folder's name must not reach the output, which is the same from run to run.
+        command.arg(format!("-ffile-prefix-map={}=tickrv", self.scratch.display()));
+        command.args(mode).arg(as_operand(source)).arg("-o").arg(as_operand(output));
         self.run(command).map_err(|error| error.in_file(source.display().to_string()))
     }
 
     fn run(&self, mut command: Command) -> Result<()> {
-        let words = [command.get_program()].into_iter().chain(command.get_args()).map(OsStr::to_string_lossy);
-        let words: Vec<_> = words.map(|word| shlex::try_quote(&word).map(String::from).unwrap_or_default()).collect();
-        (self.observer)(Event::Step(&words.join(" ")));
+        let observer = self.build.observer;
+        observer(Event::Step(&command_line([command.get_program()].into_iter().chain(command.get_args()))));
         let program = PathBuf::from(command.get_program());
         let output = command.stdin(Stdio::null()).output().map_err(|cause| Diagnostic::io("run", &program, &cause))?;
-        let messages = String::from_utf8_lossy(&output.stdout) + String::from_utf8_lossy(&output.stderr);
-        let messages: String = messages.split_inclusive('\n').filter(|line| !line.contains(NOISE)).collect();
-        if !messages.is_empty() {
-            (self.observer)(Event::Output(&messages));
-        }
+        let messages = String::from_utf8_lossy(&output.stderr);
+        observer(Event::Output(&messages.split_inclusive('\n').filter(|it| !it.contains(NOISE)).collect::<String>()));
+        observer(Event::Printed(&output.stdout));
         if output.status.success() {
             return Ok(());
         }
@@ -80,44 +83,61 @@ impl<'a> External<'a> {
 
 impl Tools for External<'_> {
     fn identity(&self) -> String {
-        // Asking for the version would cost a process, and an upgrade changes the file.
-        let file = self.compiler.metadata().ok().map(|file| (file.len(), file.modified().ok()));
-        format!("{:?} {file:?}", self.compiler.canonicalize().ok())
+        file_identity(&self.compiler)
     }
 
-    fn compile(&self, source: &Path, flags: &[OsString], assembly: &Path) -> Result<()> {
-        self.run_compiler("-S", source, flags, assembly)
+    fn firmware_root(&self) -> &Path {
+        &self.firmware_root
     }
 
-    fn assemble(&self, source: &Path, flags: &[OsString], object: &Path) -> Result<()> {
-        self.run_compiler("-c", source, flags, object)
+    fn firmware_source(&self, name: &str) -> Result<PathBuf> {
+        self.build.firmware.write(&self.firmware_root, |path| path == name)?;
+        Ok(self.firmware_root.join(name))
     }
 
-    fn link(&self, arguments: &[OsString], executable: &Path) -> Result<()> {
+    fn translate(&self, source: &Path, language: Language, flags: &[OsString], object: &Path) -> Result<Product> {
+        // The tools' own messages for a missing file are less plain.
+        read(source)?;
+        match language {
+            Language::C => {
+                let assembly = object.with_extension("s");
+                self.run_compiler(&["-xc", "-S"], source, flags, &assembly)?;
+                // The assembly has its own debug information. Inline assembly may still `.include` or `.incbin`.
+                let is_for_assembler = |index: &usize| {
+                    ["-I", "-Wa,", "-mno-relax"].iter().any(|it| flags[*index].to_string_lossy().starts_with(it))
+                        || *index > 0 && flags[index - 1] == "-I"
+                };
+                let flags: Vec<_> = (0..flags.len()).filter(is_for_assembler).map(|it| flags[it].clone()).collect();
+                self.run_compiler(&["-c"], &assembly, &flags, object)?;
+            }
+            Language::AssemblyWithDirectives => {
+                self.run_compiler(&["-xassembler-with-cpp", "-c"], source, flags, object)?
+            }
+            Language::Ir => return Err(Diagnostic::error("IR needs the built-in toolchain")),
+            Language::Assembly => self.run_compiler(&["-xassembler", "-c"], source, flags, object)?,
+        }
+        Ok(Product { bytes: read(object)?, ..Product::default() })
+    }
+
+    fn link(&self, arguments: &[OsString]) -> Result<Product> {
+        let executable = self.scratch.join("a.out");
         let mut command = Command::new(&self.linker);
-        command.args(["-m", "elf32lriscv"]).args(arguments).arg("-o").arg(executable);
-        self.run(command)
+        command.args(["-m", "elf32lriscv"]).args(arguments).arg("-o").arg(&executable);
+        self.run(command)?;
+        Ok(Product { bytes: read(&executable)?, ..Product::default() })
     }
 }
 
 /// Pairs of a compiler and its linker, the most likely first.
-fn program_names(toolchain: Toolchain) -> Vec<(String, String)> {
-    match toolchain {
-        Toolchain::Gcc => GNU_PREFIXES.iter().map(|prefix| (format!("{prefix}gcc"), format!("{prefix}ld"))).collect(),
-        Toolchain::Clang => {
-            let suffixes = [String::new()].into_iter().chain(LLVM_VERSIONS.rev().map(|version| format!("-{version}")));
-            suffixes.map(|suffix| (format!("clang{suffix}"), format!("ld.lld{suffix}"))).collect()
-        }
+fn program_names(is_clang: bool) -> Vec<(String, String)> {
+    if !is_clang {
+        return GNU_PREFIXES.iter().map(|prefix| (format!("{prefix}gcc"), format!("{prefix}ld"))).collect();
     }
+    let suffixes = [String::new()].into_iter().chain(LLVM_VERSIONS.rev().map(|version| format!("-{version}")));
+    suffixes.map(|suffix| (format!("clang{suffix}"), format!("ld.lld{suffix}"))).collect()
 }
 
 fn on_path(name: &str) -> Option<PathBuf> {
     let name = format!("{name}{}", env::consts::EXE_SUFFIX);
     env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(&name)).find(|program| program.is_file())
-}
-
-/// A path that a tool cannot take for an option or a response file.
-pub fn as_operand(path: &Path) -> PathBuf {
-    let is_special = matches!(path.as_os_str().as_encoded_bytes().first(), Some(b'-' | b'@' | b'='));
-    if is_special { Path::new(".").join(path) } else { path.to_owned() }
 }

@@ -21,8 +21,8 @@ impl Firmware {
         Self { files: files.into_iter().collect() }
     }
 
-    pub(crate) fn has(&self, path: &str) -> bool {
-        self.files.contains_key(path)
+    pub(crate) fn get(&self, path: &str) -> Option<&'static str> {
+        self.files.get(path).copied()
     }
 
     /// The text of a file that the firmware is known to have.

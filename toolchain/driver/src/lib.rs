@@ -3,7 +3,9 @@
 //! The steps are those of the `Tools` trait, which a toolchain implements with processes or in this one.
 //! The runtime is handed in as source. Only the files that define what a program needs are compiled, and cached.
 
+mod builtin;
 mod cache;
+mod command_line;
 mod external;
 mod firmware;
 mod layout;
@@ -15,15 +17,21 @@ mod target;
 mod tools;
 
 use std::ffi::OsString;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+pub use command_line::{CommandLine, Query, Rule};
 pub use firmware::Firmware;
+use rayon::prelude::*;
 pub use target::Target;
 use tickrv_board::Board;
-use tickrv_diagnostic::Result;
+pub use tickrv_cc::Dependency;
+use tickrv_diagnostic::{Diagnostic, Result};
+pub use tools::as_operand;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Toolchain {
+    #[default]
+    Builtin,
     Gcc,
     Clang,
 }
@@ -34,36 +42,102 @@ pub enum Libc {
     #[default]
     Builtin,
     Picolibc,
-    /// No C library: only the freestanding headers and the compiler's support routines.
-    None,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Language {
+    C,
+    /// The built-in compiler's, as text.
+    Ir,
+    /// To be preprocessed: `.S`.
+    AssemblyWithDirectives,
+    Assembly,
+}
+
+impl Language {
+    /// What a file's name says that it holds.
+    pub fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()? {
+            "c" | "i" => Some(Self::C),
+            "ir" => Some(Self::Ir),
+            "S" | "sx" => Some(Self::AssemblyWithDirectives),
+            "s" => Some(Self::Assembly),
+            _ => None,
+        }
+    }
+}
+
+/// How far a source is taken.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stage {
+    /// `-E`
+    Preprocess,
+    /// `-fsyntax-only`
+    Check,
+    /// `-emit-ir`
+    Lower,
+    /// `-S`
+    Compile,
+    /// `-c`
+    Assemble,
 }
 
 #[derive(Clone, Debug)]
 pub enum Input {
-    /// A `.c`, `.S`, `.s`, `.o` or `.a` file.
-    File(PathBuf),
+    /// The path `-` is standard input.
+    Source(PathBuf, Language),
+    /// An object or an archive.
+    Linkable(PathBuf),
     /// The NAME of `-lNAME`.
     Library(String),
+    /// A word for GNU ld. Some act on the inputs that follow them.
+    LinkFlag(OsString),
     /// The path of a source in [`Firmware`]. It is built with the same flags as the other inputs, and cached.
     Firmware(String),
     /// A file made for this build. One that is not a source is there for `.incbin` and `#include`.
     Generated { name: String, bytes: Vec<u8> },
 }
 
+impl Input {
+    pub fn file(path: PathBuf) -> Self {
+        match Language::of(&path) {
+            Some(language) => Self::Source(path, language),
+            None => Self::Linkable(path),
+        }
+    }
+
+    pub fn path(&self) -> Option<&Path> {
+        match self {
+            Self::Source(path, _) | Self::Linkable(path) => Some(path),
+            _ => None,
+        }
+    }
+}
+
+/// What `--specs=picolibc.specs` means to GCC: picolibc's own start-up code and linker script.
+#[derive(Clone, Debug, Default)]
+pub struct PicolibcSpecs {
+    /// `--crt0=NAME`
+    pub start_up: Option<String>,
+    /// `--oslib=NAME`
+    pub system_library: Option<String>,
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// `None` takes the first that is installed.
-    pub toolchain: Option<Toolchain>,
+    pub toolchain: Toolchain,
     pub libc: Libc,
+    pub picolibc_specs: Option<PicolibcSpecs>,
     /// For C and assembly sources, in GCC's spelling: `-O2`, `-g`, `-DNAME` and so on.
     pub compile_flags: Vec<OsString>,
-    /// In GNU ld's spelling.
-    pub link_flags: Vec<OsString>,
     pub library_folders: Vec<PathBuf>,
-    /// Replaces the script made from the machine file.
-    pub linker_script: Option<PathBuf>,
+    /// Make no linker script from the machine file: a link flag names one, or the linker's own applies.
+    pub no_machine_script: bool,
     /// A program that defines `_start` gets no start-up code even without this.
     pub no_start_up: bool,
+    /// Link only what a compiler calls by itself: the support routines, and `memcpy` and its kind.
+    pub no_libc: bool,
+    pub no_standard_headers: bool,
     /// Where to leave the intermediate files.
     pub keep: Option<PathBuf>,
     pub cache: Option<PathBuf>,
@@ -72,13 +146,26 @@ pub struct Options {
 /// What happens during a build. Steps run side by side, so events come from several threads.
 #[derive(Clone, Copy, Debug)]
 pub enum Event<'a> {
-    /// A step begins. For a process, this is its command line.
+    /// A step begins. This is its command line.
     Step(&'a str),
-    /// What a tool printed: its warnings and errors.
+    /// What another toolchain's process wrote on stderr.
     Output(&'a str),
+    /// What a tool was asked to print, such as the linker's table of memory use.
+    Printed(&'a [u8]),
+    Warning(&'a Diagnostic),
 }
 
 pub type Observer<'a> = &'a (dyn Fn(Event) + Sync);
+
+/// What a step or a build makes. The built-in tools write no file of the user's: the caller does.
+#[derive(Clone, Debug, Default)]
+pub struct Product {
+    pub bytes: Vec<u8>,
+    /// The files that the built-in tools read beyond the inputs: headers, `.incbin` files and linker scripts.
+    pub dependencies: Vec<Dependency>,
+    /// The link map, and the name that `-Map` gives it.
+    pub map: Option<(PathBuf, String)>,
+}
 
 pub struct Build<'a> {
     pub inputs: Vec<Input>,
@@ -90,8 +177,42 @@ pub struct Build<'a> {
 }
 
 impl Build<'_> {
-    /// Returns the ELF file.
-    pub fn run(&self) -> Result<Vec<u8>> {
+    /// Makes the ELF file.
+    pub fn run(&self) -> Result<Product> {
         session::run(self)
     }
+
+    /// Takes each source among the inputs as far as `stage`, with the built-in tools.
+    pub fn translate(&self, stage: Stage) -> Result<Vec<(&Path, Result<Product>)>> {
+        let tools = builtin::Builtin::new(self);
+        let flags = objects::flags(self, &tools, self.picolibc()?.as_ref(), &self.options.compile_flags);
+        let translate = |input| {
+            let &Input::Source(ref source, language) = input else { return None };
+            let product = tools.translate_to(stage, source, language, &flags, None);
+            Some((source.as_path(), product.map_err(|error| objects::point_to_picolibc(self, source, error))))
+        };
+        // Starting threads would be a good part of a small file's time.
+        Ok(match &self.inputs[..] {
+            [only] => translate(only).into_iter().collect(),
+            inputs => inputs.par_iter().filter_map(translate).collect(),
+        })
+    }
+
+    fn picolibc(&self) -> Result<Option<picolibc::Picolibc>> {
+        (self.options.libc == Libc::Picolibc).then(|| picolibc::find(&self.target, &self.options)).transpose()
+    }
+}
+
+/// One error for several steps that failed: the first, with the others related to it.
+pub fn all<T>(steps: impl IntoIterator<Item = Result<T>>) -> Result<Vec<T>> {
+    let (mut products, mut failure) = (Vec::new(), None::<Diagnostic>);
+    for step in steps {
+        match (step, &mut failure) {
+            (Ok(product), _) => products.push(product),
+            (Err(error), None) => failure = Some(error),
+            // A bad flag fails every step alike.
+            (Err(error), Some(first)) => first.related.extend((error != *first).then_some(error)),
+        }
+    }
+    failure.map_or(Ok(products), Err)
 }

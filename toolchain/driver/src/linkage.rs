@@ -1,5 +1,6 @@
 //! Follows a link's symbols ahead of the linker, to learn which of the runtime's files it will need.
 
+use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Cursor, Read};
 
@@ -13,6 +14,7 @@ use tickrv_diagnostic::{Diagnostic, Result};
 pub struct Symbols {
     pub defined: Vec<String>,
     needed: Vec<String>,
+    weakly_needed: Vec<String>,
 }
 
 impl Symbols {
@@ -24,9 +26,16 @@ impl Symbols {
             } else if symbol.st_bind() == STB_GLOBAL {
                 // `--wrap=malloc` turns `__real_malloc` into `malloc`.
                 symbols.needed.push(name.strip_prefix("__real_").unwrap_or(name).to_owned());
+            } else {
+                symbols.weakly_needed.push(name.to_owned());
             }
         }
         symbols
+    }
+
+    /// Every name in it, defined or not.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        [&self.defined, &self.needed, &self.weakly_needed].into_iter().flatten().map(String::as_str)
     }
 }
 
@@ -43,6 +52,7 @@ fn global_symbols(file: &[u8]) -> impl Iterator<Item = (&str, elf::symbol::Symbo
 pub struct Archives {
     members: Vec<Symbols>,
     member_defining: BTreeMap<String, usize>,
+    names: OnceCell<BTreeSet<String>>,
 }
 
 impl Archives {
@@ -57,12 +67,20 @@ impl Archives {
             self.members.push(symbols);
         }
     }
+
+    pub fn mentions(&self, name: &str) -> bool {
+        self.names
+            .get_or_init(|| self.members.iter().flat_map(Symbols::names).map(String::from).collect())
+            .contains(name)
+    }
 }
 
 #[derive(Default)]
 pub struct Linkage {
     defined: BTreeSet<String>,
     undefined: BTreeSet<String>,
+    /// Names that may be needed. It is no fault if nothing defines them.
+    wanted: BTreeSet<String>,
 }
 
 impl Linkage {
@@ -80,9 +98,17 @@ impl Linkage {
         }
     }
 
+    pub fn want(&mut self, name: &str) {
+        self.wanted.insert(name.to_owned());
+    }
+
+    pub fn want_all_that_members_need(&mut self, archives: &Archives) {
+        self.wanted.extend(archives.members.iter().flat_map(|member| &member.needed).cloned());
+    }
+
     /// Adds the members that define what is now undefined, but for what `is_taken` by another. True if it added any.
     pub fn search(&mut self, archives: &Archives, is_taken: impl Fn(&str) -> bool) -> bool {
-        let wanted = self.undefined().filter(|name| !is_taken(name));
+        let wanted = self.sought().filter(|name| !is_taken(name));
         let members: BTreeSet<usize> = wanted.filter_map(|name| archives.member_defining.get(name).copied()).collect();
         members.iter().for_each(|&member| self.add(&archives.members[member]));
         !members.is_empty()
@@ -90,6 +116,10 @@ impl Linkage {
 
     pub fn defines(&self, name: &str) -> bool {
         self.defined.contains(name)
+    }
+
+    pub fn sought(&self) -> impl Iterator<Item = &str> {
+        self.undefined().chain(self.wanted.difference(&self.defined).map(String::as_str))
     }
 
     pub fn undefined(&self) -> impl Iterator<Item = &str> {

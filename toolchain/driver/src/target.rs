@@ -1,71 +1,77 @@
-//! The instruction set and calling convention that a build is for.
+//! The instruction set, calling convention and core that a build is for.
+
+use std::sync::Arc;
 
 use tickrv_diagnostic::{Diagnostic, Result};
+use tickrv_isa::{Extensions, Isa};
+use tickrv_timing::Core;
 
 /// In the order that an ISA string needs.
-const LETTERS: &str = "mafc";
+const LETTERS: [&str; 5] = ["i", "m", "a", "f", "c"];
 /// Compilers disagree on whether these must be named, may be named or are unknown, and programs expect them.
 const IMPLIED: [&str; 3] = ["zicsr", "zifencei", "zicntr"];
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone)]
 pub struct Target {
-    letters: String,
-    long_names: Vec<String>,
-    has_float_abi: bool,
+    pub(crate) isa: Arc<Isa>,
+    /// All that code may use.
+    pub(crate) extensions: Extensions,
+    /// Those of them that users described, which no other toolchain knows.
+    pub(crate) custom: Extensions,
+    pub(crate) core: Core,
+    pub(crate) has_float_abi: bool,
+    /// The standard extensions that the ISA string names, without the implied ones.
+    named: Vec<String>,
 }
 
 impl Target {
-    /// Without `abi`, floats are passed in registers if there are any.
-    pub fn new(isa: &str, abi: Option<&str>) -> Result<Self> {
-        let refuse = |why: String| Diagnostic::error(format!("cannot build for `{isa}`: {why}"));
-        let lower = isa.to_ascii_lowercase();
-        let Some(extensions) = lower.strip_prefix("rv32i") else {
-            return Err(refuse("an ISA starts with `rv32i`, as in rv32imf".to_owned()));
-        };
-        let (short, long) = extensions.split_at(extensions.find(['z', 'x', 's']).unwrap_or(extensions.len()));
-        // Versions, as in `i2p1_m2p0`, are dropped.
-        let is_version = |mark: char| mark.is_ascii_digit() || mark == 'p' || mark == '_';
-        if let Some(letter) = short.chars().find(|&letter| !is_version(letter) && !LETTERS.contains(letter)) {
-            return Err(refuse(format!("tickrv has no extension `{letter}`; the letters are m, a, f and c")));
-        }
-        let is_implied = |name: &str| IMPLIED.contains(&name.trim_end_matches(is_version));
+    /// `added` is enabled whatever `arch` says. Without `abi`, floats are passed in registers if there are any.
+    pub fn new(isa: Arc<Isa>, added: Extensions, arch: &str, abi: Option<&str>, core: Core) -> Result<Self> {
+        let extensions = isa.parse_arch(arch)? | isa.parse_arch("rv32i_zicsr_zifencei")? | added;
+        let has_floats = isa.has(extensions, "f");
         let has_float_abi = match abi {
-            None => short.contains('f'),
+            None => has_floats,
             Some("ilp32") => false,
-            Some("ilp32f") if short.contains('f') => true,
-            Some("ilp32f") => return Err(refuse("the ABI ilp32f needs the extension `f`".to_owned())),
+            Some("ilp32f") if has_floats => true,
+            Some("ilp32f") => {
+                return Err(Diagnostic::error(format!("the ABI ilp32f needs the extension `f`, which `{arch}` lacks")));
+            }
             Some(abi) => return Err(Diagnostic::error(format!("the ABIs are ilp32 and ilp32f, not `{abi}`"))),
         };
-        Ok(Self {
-            letters: LETTERS.chars().filter(|&letter| short.contains(letter)).collect(),
-            long_names: long
-                .split('_')
-                .filter(|name| !name.is_empty() && !is_implied(name))
-                .map(String::from)
-                .collect(),
-            has_float_abi,
-        })
+        let standard = Isa::standard();
+        let mut named = Isa::split_arch(arch)?;
+        named.retain(|name| name.len() > 1 && !IMPLIED.contains(&name.as_str()));
+        named.retain(|name| standard.extension_named(name).is_some());
+        Ok(Self { custom: extensions.without(standard.all_extensions()), isa, extensions, core, has_float_abi, named })
     }
 
     /// Such as `rv32imf`.
-    pub fn isa(&self) -> String {
-        self.isa_with("")
+    pub fn arch(&self) -> String {
+        self.arch_with("")
     }
 
     pub fn abi(&self) -> &'static str {
         if self.has_float_abi { "ilp32f" } else { "ilp32" }
     }
 
-    pub(crate) fn has(&self, letter: char) -> bool {
-        self.letters.contains(letter)
+    pub(crate) fn has(&self, extension: &str) -> bool {
+        self.isa.has(self.extensions, extension)
     }
 
+    /// For GCC and Clang.
     pub(crate) fn flags(&self) -> [String; 2] {
-        [format!("-march={}", self.isa_with("_zicsr_zifencei")), format!("-mabi={}", self.abi())]
+        [format!("-march={}", self.arch_with("_zicsr_zifencei")), format!("-mabi={}", self.abi())]
     }
 
-    fn isa_with(&self, implied: &str) -> String {
-        self.long_names.iter().fold(format!("rv32i{}{implied}", self.letters), |isa, name| isa + "_" + name)
+    /// All of it that an object depends on.
+    pub(crate) fn identity(&self) -> String {
+        let descriptions: Vec<_> = self.custom.iter().map(|id| &self.isa.extensions[usize::from(id)].text).collect();
+        format!("{:?} {descriptions:?} {:?}", self.flags(), self.core)
+    }
+
+    fn arch_with(&self, implied: &str) -> String {
+        let letters: String = LETTERS.into_iter().filter(|letter| self.has(letter)).collect();
+        self.named.iter().fold(format!("rv32{letters}{implied}"), |arch, name| arch + "_" + name)
     }
 }
 
@@ -73,20 +79,24 @@ impl Target {
 mod tests {
     use super::*;
 
+    fn target(arch: &str, abi: Option<&str>) -> Result<Target> {
+        Target::new(Arc::new(Isa::standard()), Extensions::default(), arch, abi, Core::builtin("ibex").unwrap())
+    }
+
     #[test]
     fn spellings_of_one_isa_give_the_same_flags() {
         for isa in
             ["rv32imfc", "RV32IMCF", "rv32imfc_zicsr", "rv32imfczicsr_zicntr", "rv32i2p1_m2p0_f2p2_c2p0_zicsr2p0"]
         {
-            assert_eq!(Target::new(isa, None).unwrap().flags(), ["-march=rv32imfc_zicsr_zifencei", "-mabi=ilp32f"]);
+            assert_eq!(target(isa, None).unwrap().flags(), ["-march=rv32imfc_zicsr_zifencei", "-mabi=ilp32f"]);
         }
-        assert_eq!(Target::new("rv32im_zba", None).unwrap().flags()[0], "-march=rv32im_zicsr_zifencei_zba");
+        assert_eq!(target("rv32im_zba", None).unwrap().flags()[0], "-march=rv32im_zicsr_zifencei_zba");
     }
 
     #[test]
     fn what_cannot_run_is_refused() {
         for (isa, abi) in [("rv64im", None), ("rv32imfd", None), ("rv32im", Some("ilp32f")), ("rv32i", Some("lp64"))] {
-            assert!(Target::new(isa, abi).is_err(), "{isa} {abi:?}");
+            assert!(target(isa, abi).is_err(), "{isa} {abi:?}");
         }
     }
 }

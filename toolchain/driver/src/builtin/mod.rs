@@ -1,0 +1,198 @@
+//! tickrv's own compiler, assembler and linker, called in this process.
+
+mod settings;
+mod whole_program;
+
+use std::ffi::{OsStr, OsString};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use tickrv_as::Source;
+use tickrv_diagnostic::{Diagnostic, Result};
+use tickrv_ir::{Definition, Inlining, Module};
+
+use crate::objects::Object;
+use crate::tools::{Tools, command_line, file_identity, write};
+use crate::{Build, Dependency, Event, Language, Product, Stage};
+use settings::Settings;
+
+/// The runtime's files are read from memory, under this name.
+const FIRMWARE_ROOT: &str = "<tickrv>";
+
+pub struct Builtin<'a> {
+    build: &'a Build<'a>,
+}
+
+impl<'a> Builtin<'a> {
+    pub fn new(build: &'a Build) -> Self {
+        Self { build }
+    }
+
+    /// `assembly_file` is where to leave the assembly that comes of C.
+    pub fn translate_to(
+        &self,
+        stage: Stage,
+        path: &Path,
+        language: Language,
+        flags: &[OsString],
+        assembly_file: Option<&Path>,
+    ) -> Result<Product> {
+        let read_header = |path: &Path| self.embedded(path).unwrap_or_else(|| tickrv_cc::read_header(path));
+        let mut settings = Settings::new(&self.build.target, flags)?;
+        settings.front.read_file = &read_header;
+        self.warn(&settings.warnings);
+        let mut source = match self.embedded(path) {
+            Some(Ok(bytes)) => Source { name: path.display().to_string(), bytes },
+            _ => Source::read(path)?,
+        };
+        let mut dependencies = Vec::new();
+        if language == Language::Ir || language == Language::C && stage > Stage::Preprocess {
+            let module = if language == Language::Ir {
+                tickrv_ir::parse(&source.name, &String::from_utf8_lossy(&source.bytes))?
+            } else {
+                let output = tickrv_cc::compile(source.name.as_ref(), &source.bytes, &settings.front)?;
+                prepared(self.take(output, &mut dependencies), &settings)
+            };
+            if stage <= Stage::Lower {
+                let bytes = if stage == Stage::Check { Vec::new() } else { module.to_string().into_bytes() };
+                return Ok(Product { bytes, dependencies, map: None });
+            }
+            let carried =
+                (settings.whole_program && stage == Stage::Assemble).then(|| whole_program::carry(&module, &settings));
+            let assembly = generate(module, &settings).map_err(|error| error.in_file(&source.name))?;
+            assembly_file.map(|file| write(file, assembly.as_bytes())).transpose()?;
+            source = Source { name: format!("{} (as assembly)", source.name), bytes: assembly.into_bytes() };
+            source.bytes.extend(carried.unwrap_or_default().into_bytes());
+        } else {
+            settings.assembler.options.debug |= settings.front.debug;
+            if language != Language::Assembly {
+                if language == Language::AssemblyWithDirectives {
+                    settings.front.language = tickrv_cc::Language::Assembly;
+                }
+                let output = tickrv_cc::preprocess(source.name.as_ref(), &source.bytes, &settings.front)?;
+                source.bytes = self.take(output, &mut dependencies);
+            }
+        }
+        match stage {
+            Stage::Check => Ok(Product { dependencies, ..Product::default() }),
+            Stage::Preprocess | Stage::Lower | Stage::Compile => {
+                Ok(Product { bytes: source.bytes, dependencies, map: None })
+            }
+            Stage::Assemble => self.assemble(source, &settings, dependencies),
+        }
+    }
+
+    fn assemble(&self, source: Source, settings: &Settings, mut dependencies: Vec<Dependency>) -> Result<Product> {
+        let object = settings.assembler.assemble(&self.build.target.isa, vec![source])?;
+        if !settings.front.warnings.silent {
+            self.warn(&object.warnings);
+        }
+        (self.build.observer)(Event::Printed(&object.printed));
+        dependencies.extend(object.files_read.into_iter().map(|path| Dependency { path, is_system: false }));
+        Ok(Product { bytes: object.bytes, dependencies, map: None })
+    }
+
+    /// `None` for a path outside the runtime.
+    fn embedded(&self, path: &Path) -> Option<io::Result<Vec<u8>>> {
+        let mut parts = Vec::new();
+        for part in path.strip_prefix(FIRMWARE_ROOT).ok()? {
+            match part.to_str()? {
+                ".." => _ = parts.pop(),
+                part => parts.push(part),
+            }
+        }
+        Some(self.build.firmware.get(&parts.join("/")).map(Vec::from).ok_or(io::ErrorKind::NotFound.into()))
+    }
+
+    fn take<T>(&self, output: tickrv_cc::Output<T>, dependencies: &mut Vec<Dependency>) -> T {
+        self.warn(&output.warnings);
+        dependencies.extend(output.dependencies.into_iter().filter(|it| !it.path.starts_with(FIRMWARE_ROOT)));
+        output.product
+    }
+
+    fn warn(&self, warnings: &[Diagnostic]) {
+        warnings.iter().for_each(|warning| (self.build.observer)(Event::Warning(warning)));
+    }
+
+    /// Shows a step as the command that does the same.
+    fn announce<'w>(&self, tool: &'w str, words: impl Iterator<Item = &'w OsStr>) {
+        (self.build.observer)(Event::Step(&command_line(["tickrv".as_ref(), tool.as_ref()].into_iter().chain(words))));
+    }
+}
+
+/// Applies the flags that act on the front end's output.
+fn prepared(mut module: Module, settings: &Settings) -> Module {
+    if !settings.inlines {
+        for symbol in module.symbols.values_mut() {
+            if let Definition::Function(function) = &mut symbol.definition
+                && function.attributes.inlining != Inlining::Always
+            {
+                function.attributes.inlining = Inlining::Never;
+            }
+        }
+    }
+    if let Some(unit) = &mut module.debug {
+        unit.directory = std::env::current_dir().unwrap_or_default().display().to_string();
+        for path in module.files.iter_mut().chain([&mut unit.directory]) {
+            let renamed = |(old, new): &(String, String)| Some(format!("{new}{}", path.strip_prefix(old)?));
+            if let Some(renamed) = settings.renamed_folders.iter().rev().find_map(renamed) {
+                *path = renamed;
+            }
+        }
+    }
+    module
+}
+
+fn generate(mut module: Module, settings: &Settings) -> Result<String> {
+    tickrv_ir::optimise(&mut module, &settings.back.ir());
+    tickrv_codegen::generate(module, &settings.back)
+}
+
+impl Tools for Builtin<'_> {
+    fn identity(&self) -> String {
+        format!("{} {}", env!("CARGO_PKG_VERSION"), file_identity(&std::env::current_exe().unwrap_or_default()))
+    }
+
+    fn firmware_root(&self) -> &Path {
+        FIRMWARE_ROOT.as_ref()
+    }
+
+    fn firmware_source(&self, name: &str) -> Result<PathBuf> {
+        Ok(self.firmware_root().join(name))
+    }
+
+    fn translate(&self, source: &Path, language: Language, flags: &[OsString], object: &Path) -> Result<Product> {
+        let target = self.build.target.flags();
+        let words = target.iter().map(OsStr::new).chain(flags.iter().map(OsString::as_os_str));
+        self.announce("cc", words.chain(["-c".as_ref(), source.as_ref(), "-o".as_ref(), object.as_ref()]));
+        let assembly = self.build.options.keep.as_ref().map(|_| object.with_extension("s"));
+        let product = self.translate_to(Stage::Assemble, source, language, flags, assembly.as_deref())?;
+        write(object, &product.bytes).map(|()| product)
+    }
+
+    fn optimise_together(
+        &self,
+        objects: &mut Vec<Object>,
+        folder: &Path,
+        is_needed: &dyn Fn(&str) -> bool,
+    ) -> Result<()> {
+        whole_program::optimise(self, objects, folder, is_needed)
+    }
+
+    fn link(&self, arguments: &[OsString]) -> Result<Product> {
+        self.announce("ld", arguments.iter().map(OsString::as_os_str));
+        let mut invocation = tickrv_ld::Invocation::default();
+        invocation.add_flags(arguments)?;
+        let linked = tickrv_ld::link(&invocation.options)?;
+        self.warn(&linked.warnings);
+        let map = linked.map.unwrap_or_default() + &linked.cross_references.unwrap_or_default();
+        let prints_map = invocation.print_map || invocation.map_file.is_none();
+        for (is_wanted, text) in [(prints_map, &map), (invocation.print_memory_usage, &linked.memory_usage)] {
+            if is_wanted {
+                (self.build.observer)(Event::Printed(text.as_bytes()));
+            }
+        }
+        let dependencies = linked.files_read.into_iter().map(|path| Dependency { path, is_system: true }).collect();
+        Ok(Product { bytes: linked.elf, dependencies, map: invocation.map_file.map(|path| (path, map)) })
+    }
+}
