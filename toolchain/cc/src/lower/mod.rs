@@ -18,6 +18,7 @@ mod place;
 mod statement;
 mod wide;
 
+use std::collections::BTreeSet;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
@@ -46,10 +47,18 @@ struct ModuleLowering<'u> {
 }
 
 pub fn run<'u>(context: &'u Context<'u>, unit: &'u Unit, file: Rc<str>) -> Module {
+    let register = |global: &Global| if let Definition::Register(name) = global.definition { Some(name) } else { None };
+    let registers: BTreeSet<&str> = unit.globals.iter().filter_map(register).collect();
+    let reserved_registers = registers.into_iter().map(String::from).collect();
     let mut lowering = ModuleLowering {
         context,
         unit,
-        module: Module { asm: unit.asm.clone(), files: vec![file.to_string()], ..Module::default() },
+        module: Module {
+            asm: unit.asm.clone(),
+            reserved_registers,
+            files: vec![file.to_string()],
+            ..Module::default()
+        },
         by_name: FxHashMap::default(),
         symbols: vec![None; unit.globals.len()],
         unneeded: FxHashMap::default(),
