@@ -33,7 +33,7 @@ use target::Target;
 
 /// The assembly for a module that [`tickrv_ir::optimise`] has been through.
 pub fn generate(mut module: Module, options: &Options) -> Result<String> {
-    let target = Target::new(options, &[])?;
+    let target = Target::new(options, &module.reserved_registers)?;
     tickrv_ir::legalise(&mut module, &options.ir());
     let mut output = emit::Output::new(&module, &target);
     let mut tools = Tools::default();

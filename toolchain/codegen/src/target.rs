@@ -2,7 +2,7 @@
 
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_ir::{Level, Symbol};
-use tickrv_isa::register::{self, Register};
+use tickrv_isa::register;
 
 use crate::Options;
 use crate::registers::{self, Set};
@@ -24,12 +24,13 @@ pub struct Target<'a> {
 }
 
 impl<'a> Target<'a> {
-    pub fn new(options: &'a Options<'a>, reserved: &[Register]) -> Result<Self> {
+    pub fn new(options: &'a Options<'a>, reserved: &[String]) -> Result<Self> {
         let float = options.has("f");
         if options.float_abi && !float {
             return Err(Diagnostic::error("the ABI ilp32f needs the F extension"));
         }
-        let fixed: Set = options.fixed_registers.iter().chain(reserved).copied().collect();
+        let reserved = reserved.iter().filter_map(|name| register::from_name(name));
+        let fixed: Set = options.fixed_registers.iter().copied().chain(reserved).collect();
         if let Some(register) = (fixed & registers::ARGUMENTS).iter().next() {
             let name = register::NAMES[usize::from(register)];
             return Err(Diagnostic::error(format!("`{name}` passes arguments, so it cannot be reserved")));
