@@ -22,6 +22,8 @@ Options:
   -I DIR                        Look here for .include and .incbin files
       --defsym NAME=NUMBER      Define an absolute symbol
   -g, --gdwarf-{2,3,4,5}        Describe source lines, unless the text has its own .loc directives
+      --debug-prefix-map OLD=NEW
+                                Replace the start of paths in line tables
   -mrelax, -mno-relax           Let the linker shorten code, or not [default: -mrelax]
   -fpic, -fno-pic               Make `la` use the global offset table, or not [default: -fno-pic]
   -misa-spec=VERSION            2.2, 20190608 or 20191213: the versions that attributes state

@@ -3,7 +3,7 @@
 use std::fmt;
 
 use tickrv_diagnostic::{Diagnostic, Result};
-use tickrv_isa::{Extensions, Isa};
+use tickrv_isa::{ExtensionId, Extensions, Isa};
 
 use crate::Options;
 
@@ -87,6 +87,15 @@ impl Arch {
         let mut arch = self.clone();
         arch.names.retain(|(known, _)| known != name && !PARTS.iter().any(|part| (part.0, part.1) == (known, name)));
         Ok(arch.completed(isa, options))
+    }
+
+    /// Names the extension of an instruction that is in use, so that other tools will decode it.
+    pub fn mention(&mut self, isa: &Isa, extension: ExtensionId, options: &Options) {
+        let name = isa.extensions[usize::from(extension)].name.as_str();
+        if ONCE_IN_BASE.contains(&name) && !self.names.iter().any(|(known, _)| known == name) {
+            self.add(isa, name, None, options).expect("it is described");
+            *self = std::mem::take(self).completed(isa, options);
+        }
     }
 
     fn add(&mut self, isa: &Isa, name: &str, version: Option<Version>, options: &Options) -> Result<()> {

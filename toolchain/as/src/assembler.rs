@@ -11,7 +11,7 @@ use crate::dwarf::{Frames, Lines};
 use crate::expression::{Value, label_number};
 use crate::instruction::Forms;
 use crate::sections::{Content, Fixup, Sections};
-use crate::source::{Conditions, Cursor, Input, Macros, Origin, shown};
+use crate::source::{Conditions, Cursor, Input, Macros, Origin, check_characters, shown};
 use crate::symbols::{Definition, SymbolId, Symbols};
 use crate::{Fallible, Files, Object, Options, Source, limits};
 
@@ -103,6 +103,10 @@ impl<'a> Assembler<'a> {
             self.fail("this has no `.endif`".to_owned(), origin);
         }
         let bytes = if self.has_failed() { None } else { self.finish() };
+        if let Some(origin) = self.input.preprocessor_line.filter(|_| self.has_failed()) {
+            let advice = "to the assembler this is a comment; `tickrv cc -c FILE.S` runs the C preprocessor first";
+            self.errors.push(self.input.placed(Diagnostic::note(advice), origin));
+        }
         let mut errors = self.errors.into_iter();
         match errors.next() {
             Some(first) => Err(errors.chain(self.warnings).fold(first, Diagnostic::with)),
@@ -118,6 +122,9 @@ impl<'a> Assembler<'a> {
     fn statement(&mut self, mut cursor: Cursor) -> Fallible {
         if self.conditions.skipping() {
             return self.skip(&mut cursor);
+        }
+        if !cursor.rest().is_ascii() {
+            check_characters(cursor.rest())?;
         }
         while !cursor.at_end() {
             let start = cursor;

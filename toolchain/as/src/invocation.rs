@@ -120,6 +120,10 @@ fn parse(request: &mut Invocation, mut parser: lexopt::Parser) -> Result<(), lex
             Long("warn") => (request.quiet, request.fatal_warnings) = (false, false),
             Long("fatal-warnings") => request.fatal_warnings = true,
             Long("noexecstack") => request.stack_note = true,
+            Short('a') => return Err("the assembler writes no listings: give it `-g`, then use `objdump -dS`".into()),
+            Long("debug-prefix-map") => options.prefix_maps.push(parser.value()?.parse_with(|map| {
+                map.split_once('=').map(|(old, new)| (old.to_owned(), new.to_owned())).ok_or("write OLD=NEW")
+            })?),
             // GCC passes these, and they ask for nothing that is not done anyway.
             Short('v') | Long("traditional-format" | "nocompress-debug-sections") => {}
             Value(path) => request.inputs.push(path.into()),

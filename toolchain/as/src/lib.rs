@@ -53,6 +53,8 @@ pub struct Options {
     pub debug: bool,
     /// From 3 to 5. `.file 0` raises it to 5.
     pub dwarf_version: u16,
+    /// The starts of paths in line tables, each with what replaces it. The last that fits is used.
+    pub prefix_maps: Vec<(String, String)>,
     /// Keep symbols that begin with `.L`.
     pub keep_locals: bool,
     /// Write `.riscv.attributes` even if no directive asks for it.
@@ -72,6 +74,7 @@ impl Default for Options {
             pic: false,
             debug: false,
             dwarf_version: 3,
+            prefix_maps: Vec::new(),
             keep_locals: false,
             attributes: true,
             symbols: Vec::new(),

@@ -159,7 +159,9 @@ impl Symbols {
     /// Earlier uses of a variable keep the value that it had then, so a new value gets a new symbol.
     pub fn define(&mut self, name: &[u8], definition: Definition, origin: Origin) -> Fallible<SymbolId> {
         let mut id = self.named(name, origin);
-        if self[id].is_defined() {
+        // The architectural tests' macros put one label at one place twice.
+        let is_repeat = matches!(definition, Definition::Label(position) if self[id].position() == Some(position));
+        if self[id].is_defined() && !is_repeat {
             if !self[id].variable {
                 return Err(format!("`{}` is defined already", shown(name)));
             }

@@ -81,6 +81,14 @@ impl Assembler<'_> {
             digits => digits,
         };
         let text = String::from_utf8_lossy(digits);
+        if let Some(bits) = text.strip_prefix(':') {
+            // The bits in hexadecimal, from the most significant on.
+            let size = if double { 8 } else { 4 };
+            let padded = format!("{:0<1$}", bits.replace('_', ""), 2 * size);
+            let bits = u64::from_str_radix(&padded, 16).ok().filter(|_| padded.len() == 2 * size);
+            let bits = bits.ok_or_else(|| format!("`{}` is not {size} bytes in hexadecimal", shown(written)))?;
+            return self.data(&bits.to_le_bytes()[..size]);
+        }
         let (Ok(wide), Ok(narrow)) = (text.parse::<f64>(), text.parse::<f32>()) else {
             return Err(format!("`{}` is not a decimal floating-point number", shown(written)));
         };

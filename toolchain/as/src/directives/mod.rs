@@ -102,8 +102,8 @@ impl Assembler<'_> {
             b"err" | b"error" => Err(message(name, cursor)?),
             b"warning" => message(name, cursor).map(|text| self.warn(text, self.input.origin)),
             b"print" => cursor.string().map(|text| self.printed.extend(text.into_iter().chain([b'\n']))),
-            // These shape a listing, and there is none.
-            b"list" | b"nolist" | b"title" | b"sbttl" | b"psize" | b"eject" => {
+            // These shape a listing or stabs, and there are none.
+            b"func" | b"endfunc" | b"list" | b"nolist" | b"title" | b"sbttl" | b"psize" | b"eject" => {
                 cursor.take_rest();
                 Ok(())
             }

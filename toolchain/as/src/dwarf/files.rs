@@ -6,7 +6,7 @@ use super::Encode;
 use crate::assembler::Assembler;
 use crate::expression::{Value, integer};
 use crate::source::{Cursor, shown};
-use crate::{Fallible, limits};
+use crate::{Fallible, Options, limits};
 
 /// Stands for the folder in which the assembler ran, so that the object does not depend on where that was.
 pub const HERE: &[u8] = b".";
@@ -25,6 +25,14 @@ pub struct FileTable {
     first_folder: Option<Vec<u8>>,
     folders: Vec<Vec<u8>>,
     folder_numbers: FxHashMap<Vec<u8>, usize>,
+}
+
+impl Options {
+    pub(super) fn mapped(&self, path: &[u8]) -> Vec<u8> {
+        let replaced =
+            |(old, new): &(String, String)| Some([new.as_bytes(), path.strip_prefix(old.as_bytes())?].concat());
+        self.prefix_maps.iter().rev().find_map(replaced).unwrap_or_else(|| path.to_vec())
+    }
 }
 
 impl FileTable {
@@ -77,7 +85,7 @@ impl Assembler<'_> {
             return cursor.c_string().map(|name| self.lines.object_files.push(name));
         }
         let number = self.number(cursor, "a file's number")?;
-        let first = cursor.c_string()?;
+        let first = self.options.mapped(&cursor.c_string()?);
         let second = (cursor.peek() == b'"').then(|| cursor.c_string()).transpose()?;
         let md5 = cursor.eat_word("md5").then(|| integer(cursor.word()).ok_or("expected an MD5 sum")).transpose()?;
         self.lines.stop_describing_assembly();

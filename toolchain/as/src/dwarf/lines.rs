@@ -129,7 +129,7 @@ impl Assembler<'_> {
         let Lines { assembly_files: Some(numbers), files, rows, current, .. } = &mut self.lines else { return };
         let next = numbers.len() as u32 + 1;
         let file = *numbers.entry(name.clone()).or_insert(next);
-        if file == next && files.define(file, None, name.as_bytes(), None).is_err() {
+        if file == next && files.define(file, None, &self.options.mapped(name.as_bytes()), None).is_err() {
             return;
         }
         let latest = rows.get(&self.sections.index_of(self.sections.here())).and_then(|rows| rows.last());

@@ -81,7 +81,7 @@ impl Assembler<'_> {
         };
         // Only the base ISA's branches are known to have opposites.
         let layout = self.forms.layout_of(operand);
-        if long.extension != isa.instruction(self.forms.id("jal")).extension || layout.is_none() {
+        if long.extension != super::BASE || layout.is_none() {
             return self.emit_with_distance(bits, operand, target);
         }
         let short = if written.length() == 2 { Some(bits) } else { self.compressed(given, compression) };

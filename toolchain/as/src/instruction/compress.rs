@@ -81,7 +81,8 @@ impl Assembler<'_> {
             _ if rd == 0 => return None,
             (Family::Shift, _) if last == 0 => return None,
             (Family::AddImmediate, Compression::Move | Compression::Sum) if rs1 == 0 => return None,
-            (Family::AddImmediate, Compression::Sum) if last == 0 => return None,
+            (Family::AddImmediate, Compression::Sum) if last == 0 && rd != rs1 => return None,
+            (Family::AddImmediate, Compression::Sum) => {}
             (Family::AddImmediate, _) if rs1 != 0 && last == 0 => {
                 long = Decoded { id: self.forms.id("add"), operands: [rd, 0, rs1, 0, 0, 0], ..long };
             }

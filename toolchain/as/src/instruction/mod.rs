@@ -8,7 +8,7 @@ mod pseudo;
 mod raw;
 
 use object::elf::{self, RelocationType};
-use tickrv_isa::{Decoded, Instruction, InstructionId, MAX_OPERANDS, OperandKind, length_of};
+use tickrv_isa::{Decoded, ExtensionId, Instruction, InstructionId, MAX_OPERANDS, OperandKind, length_of};
 
 use crate::Fallible;
 use crate::assembler::Assembler;
@@ -21,6 +21,9 @@ use forms::Form;
 pub use forms::Forms;
 pub use operands::out_of_range;
 use operands::{Mismatch, Operands};
+
+/// I is described first.
+const BASE: ExtensionId = 0;
 
 /// Whether the linker may remove or shorten an instruction with this relocation.
 fn can_shrink(relocation: RelocationType) -> bool {
@@ -74,6 +77,12 @@ impl Assembler<'_> {
         self.privileged |= form.privileged;
         if form.compression == Compression::Illegal && self.arch().compressed {
             return self.emit_bits(0);
+        }
+        let (isa, extension) = (self.forms.isa, self.forms.isa.instruction(form.id).extension);
+        if extension != BASE {
+            for arch in [self.file_arch, self.mode.arch] {
+                self.arches[arch].mention(isa, extension, self.options);
+            }
         }
         let values = form.template.map_or(operands.values, |template| template.apply(&operands.values));
         let compression = if operands.keep_long { Compression::Never } else { form.compression };

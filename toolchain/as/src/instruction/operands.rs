@@ -203,7 +203,8 @@ impl Assembler<'_> {
                 let mut word = cursor.word();
                 let mut take = |letter: &u8| word.first() == Some(letter) && word.split_off_first().is_some();
                 let set = b"iorw".iter().fold(0, |set, letter| set << 1 | u32::from(take(letter)));
-                if word != b"0" && (set == 0 || !word.is_empty()) {
+                // The disassembler calls the empty set `unknown`, as GNU's does.
+                if !matches!(word, b"0" | b"unknown") && (set == 0 || !word.is_empty()) {
                     return Err(Mismatch::expected("some of the letters `iorw`, in that order", start));
                 }
                 set

@@ -34,11 +34,13 @@ impl Assembler<'_> {
     /// Fills each code section up to its alignment, and gives every section's end before that.
     fn pad_code(&mut self) -> Vec<Position> {
         let (count, sections) = (self.sections.all.len(), &mut self.sections);
+        // Nothing runs these bytes. GNU as makes them zeros if the text ends with relaxation on.
+        let fill = if self.mode.relax { Fill::Pattern { value: 0, width: 1 } } else { Fill::Nops };
         let end = |index: usize| {
             sections.current = sections.all[index].last_stream();
             let (end, section) = (sections.here(), &sections.all[index]);
             if section.is_code() && section.has_bytes() {
-                let padding = Variable::Align { alignment: section.alignment, fill: Fill::Nops, most: u32::MAX };
+                let padding = Variable::Align { alignment: section.alignment, fill, most: u32::MAX };
                 sections.add_fragment(padding, self.input.origin);
             }
             end

@@ -1,5 +1,6 @@
 //! `.if` and its relatives.
 
+use super::macros::squeezed;
 use super::{Cursor, Origin};
 use crate::Fallible;
 use crate::assembler::Assembler;
@@ -97,9 +98,9 @@ impl Assembler<'_> {
             b".ifb" => cursor.take_rest().is_empty(),
             b".ifnb" => !cursor.take_rest().is_empty(),
             b".ifc" | b".ifnc" => {
-                let first = cursor.take_until(|byte| byte == b',').trim_ascii_end();
+                let first = cursor.take_until(|byte| byte == b',');
                 cursor.expect(b',')?;
-                (first == cursor.take_rest()) == (name == b".ifc")
+                (squeezed(first) == squeezed(cursor.take_rest())) == (name == b".ifc")
             }
             b".ifeqs" | b".ifnes" => {
                 let first = cursor.string()?;

@@ -23,14 +23,14 @@ pub struct Origin {
 struct View {
     name: Rc<str>,
     stored_name: Rc<str>,
-    text: Rc<[u8]>,
+    text: Rc<Vec<u8>>,
     first_line: i64,
 }
 
 /// Stored statements. Those of one line are still on one line, so that counting lines leads back to the file.
 #[derive(Clone)]
 pub struct Body {
-    pub text: Rc<[u8]>,
+    pub text: Rc<Vec<u8>>,
     pub origin: Origin,
 }
 
@@ -41,7 +41,7 @@ struct Frame {
     /// How many more times it is read.
     repeats: u64,
     /// Texts to read in its place afterwards, the last first.
-    sequels: Vec<Rc<[u8]>>,
+    sequels: Vec<Rc<Vec<u8>>>,
     /// For a macro, how many conditionals were open when it was used.
     conditions: Option<usize>,
 }
@@ -56,7 +56,11 @@ pub struct Input {
     pub origin: Origin,
     /// Set by `.end`, and by errors after which nothing more is worth reading.
     pub stopped: bool,
+    /// The first comment that looks meant for the C preprocessor.
+    pub preprocessor_line: Option<Origin>,
 }
+
+const DOS_END_OF_FILE: u8 = 0x1a;
 
 static SPECIAL: [bool; 256] = {
     let mut table = [false; 256];
@@ -83,6 +87,23 @@ pub fn quoted_length(text: &[u8]) -> usize {
         }
     }
     at + usize::from(text.get(at) == Some(&text[0]))
+}
+
+/// Refuses the spaces, dashes and quotes that documents and input methods put in place of ASCII's. They would
+/// otherwise be read as parts of names.
+pub fn check_characters(mut statement: &[u8]) -> Fallible {
+    while !statement.is_empty() {
+        let plain = statement.iter().position(|&byte| byte == b'"').unwrap_or(statement.len());
+        let is_lookalike = |letter: &char| matches!(letter, '\u{a0}' | '\u{2000}'..='\u{202f}' | '\u{2212}' | '\u{3000}' | '\u{feff}'..='\u{ff20}');
+        if let Some(letter) = String::from_utf8_lossy(&statement[..plain]).chars().find(is_lookalike) {
+            return Err(format!("this has the character U+{:04X}; retype it in ASCII", u32::from(letter)));
+        }
+        statement = &statement[plain..];
+        if !statement.is_empty() {
+            statement = &statement[quoted_length(statement)..];
+        }
+    }
+    Ok(())
 }
 
 /// Each line with its ending, which is LF, CRLF or CR.
@@ -121,7 +142,7 @@ impl Input {
         Ok(())
     }
 
-    pub fn push_file(&mut self, Source { name, bytes }: Source) -> Fallible {
+    pub fn push_file(&mut self, Source { name, mut bytes }: Source) -> Fallible {
         if bytes.len() > limits::FILE_SIZE {
             return self.stop(format!("`{name}` is larger than {} MiB", limits::FILE_SIZE >> 20));
         }
@@ -129,10 +150,12 @@ impl Input {
             self.charge(bytes.len(), 1)?;
         }
         // Without a byte-order mark the bytes stay as they are, since strings may be in any encoding.
-        let text: Rc<[u8]> = match Encoding::for_bom(&bytes) {
-            Some((encoding, _)) if encoding != UTF_8 => encoding.decode(&bytes).0.as_bytes().into(),
-            mark => bytes[mark.map_or(0, |(_, length)| length)..].into(),
-        };
+        match Encoding::for_bom(&bytes) {
+            Some((encoding, _)) if encoding != UTF_8 => bytes = encoding.decode(&bytes).0.into_owned().into(),
+            mark => _ = bytes.drain(..mark.map_or(0, |(_, length)| length)),
+        }
+        bytes.pop_if(|last| *last == DOS_END_OF_FILE);
+        let text = Rc::new(bytes);
         let origin = Origin { view: self.views.len() as u32, line: 0, call: 0 };
         let name: Rc<str> = name.into();
         self.views.push(View { stored_name: name.clone(), name, text: text.clone(), first_line: 1 });
@@ -145,7 +168,7 @@ impl Input {
     }
 
     /// Texts that have been charged for, each of which stands for the lines at `origin`.
-    pub fn push_sequence(&mut self, mut texts: Vec<Rc<[u8]>>, origin: Origin) -> Fallible {
+    pub fn push_sequence(&mut self, mut texts: Vec<Rc<Vec<u8>>>, origin: Origin) -> Fallible {
         texts.reverse();
         self.push(Body { text: Rc::default(), origin }, texts.len() as u64, None)?;
         self.frames.last_mut().expect("it was just pushed").sequels = texts;
@@ -205,10 +228,16 @@ impl Input {
                 [b'#', ..] | [b'/', b'/', ..] => {
                     let comment = &rest[..line_length(rest)];
                     if let Some((line, name)) = statement.is_empty().then(|| line_marker(comment)).flatten() {
-                        let first_line = i64::from(line) - i64::from(frame.origin.line) - 1;
                         let view = self.views[frame.origin.view as usize].clone();
+                        // GCC ends inline assembly with an empty name.
+                        let (name, first_line) = match name.is_empty() {
+                            true => (view.stored_name.clone(), 1),
+                            false => (name.into(), i64::from(line) - i64::from(frame.origin.line) - 1),
+                        };
                         frame.origin.view = self.views.len() as u32;
-                        self.views.push(View { name: name.into(), first_line, ..view });
+                        self.views.push(View { name, first_line, ..view });
+                    } else if ["#include ", "#define ", "#ifdef "].iter().any(|it| comment.starts_with(it.as_bytes())) {
+                        self.preprocessor_line.get_or_insert(frame.origin);
                     }
                     (comment.len(), false)
                 }
@@ -309,6 +338,5 @@ fn line_marker(comment: &[u8]) -> Option<(u32, String)> {
     let mut cursor = Cursor::new(comment.strip_prefix(b"#")?);
     cursor.eat_word("line");
     let line = str::from_utf8(cursor.word()).ok()?.parse().ok()?;
-    // GCC ends inline assembly with an empty name.
-    Some((line, cursor.text().ok().filter(|name| !name.is_empty())?))
+    Some((line, cursor.text().ok()?))
 }

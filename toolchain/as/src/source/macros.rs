@@ -74,9 +74,12 @@ impl Macros {
     }
 }
 
+fn in_word(byte: u8) -> bool {
+    in_name(byte) || matches!(byte, b'"' | b'\'' | b'\\')
+}
+
 /// The length of an argument. A space ends it only between words or strings, so `a + b` is one and `a b` two.
 fn argument_length(text: &[u8]) -> usize {
-    let separates = |byte: u8| in_name(byte) || matches!(byte, b'"' | b'\'' | b'\\');
     let (mut at, mut depth) = (0, 0usize);
     while let Some(&byte) = text.get(at) {
         match byte {
@@ -86,7 +89,7 @@ fn argument_length(text: &[u8]) -> usize {
             b')' | b']' => depth = depth.saturating_sub(1),
             _ if byte.is_ascii_whitespace() => {
                 let next = text[at..].trim_ascii_start();
-                if depth == 0 && separates(text[at - 1]) && next.first().is_some_and(|&next| separates(next)) {
+                if depth == 0 && in_word(text[at - 1]) && next.first().is_some_and(|&next| in_word(next)) {
                     break;
                 }
                 at = text.len() - next.len() - 1;
@@ -96,6 +99,21 @@ fn argument_length(text: &[u8]) -> usize {
         at += 1;
     }
     at
+}
+
+/// `text` as GNU as sees it: with white space only in strings, and one space where it parts two words.
+pub fn squeezed(mut text: &[u8]) -> Vec<u8> {
+    let mut out = Vec::with_capacity(text.len());
+    while let Some(&byte) = text.first() {
+        let length = if matches!(byte, b'"' | b'\'') { quoted_length(text) } else { 1 };
+        if !byte.is_ascii_whitespace() {
+            out.extend_from_slice(&text[..length]);
+        } else if [out.last(), text.get(1)].into_iter().all(|byte| byte.is_some_and(|&byte| in_word(byte))) {
+            out.push(b' ');
+        }
+        text = &text[length..];
+    }
+    out
 }
 
 /// What stands between `<` and its `>`, where `!` takes the next byte as it is.
@@ -129,7 +147,7 @@ impl Assembler<'_> {
                 let quoted = &cursor.take(quoted_length(cursor.rest()))[1..];
                 Ok(quoted.strip_suffix(b"\"").ok_or("the string has no closing `\"`")?.to_vec())
             }
-            _ => Ok(cursor.take(argument_length(cursor.rest())).trim_ascii_end().to_vec()),
+            _ => Ok(squeezed(cursor.take(argument_length(cursor.rest())))),
         }
     }
 
@@ -171,7 +189,7 @@ impl Assembler<'_> {
             } else {
                 in_order.next().ok_or_else(|| format!("too many arguments: the macro takes {}", parameters.len()))?
             };
-            let value = if parameter.takes_rest { cursor.take_rest().to_vec() } else { self.argument(cursor)? };
+            let value = if parameter.takes_rest { squeezed(cursor.take_rest()) } else { self.argument(cursor)? };
             if !value.is_empty() {
                 bindings.insert(&parameter.name, value);
             }
