@@ -11,6 +11,7 @@ pub mod ld;
 pub mod make_rule;
 mod nm;
 mod objcopy;
+mod objdump;
 mod objects;
 mod size;
 
@@ -39,6 +40,7 @@ const TOOLS: &[Entry] = &[
     Entry { name: "ar", aliases: &[], help: ar::HELP, main: ar::main },
     Entry { name: "ranlib", aliases: &[], help: ar::RANLIB_HELP, main: ar::ranlib },
     Entry { name: "objcopy", aliases: &[], help: objcopy::HELP, main: objcopy::main },
+    Entry { name: "objdump", aliases: &[], help: objdump::HELP, main: objdump::main },
     Entry { name: "nm", aliases: &[], help: nm::HELP, main: nm::main },
     Entry { name: "size", aliases: &[], help: size::HELP, main: size::main },
 ];

@@ -10,8 +10,8 @@ pub struct Style {
     pub no_aliases: bool,
     /// `x10` in place of `a0`.
     pub numeric: bool,
-    /// `add a0,a0,1` in place of `addi a0,a0,1`, as GNU's version 2.40 has it.
-    pub bare_immediates: bool,
+    /// As GNU's version 2.40 has them: `add a0,a0,1` for `addi a0,a0,1`, and `cbo.zero (a0)` for `cbo.zero 0(a0)`.
+    pub gnu_spelling: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -34,6 +34,19 @@ impl Isa {
     pub fn disassemble(&self, decoded: &Decoded, pc: u32, style: Style) -> Disassembly {
         let written = &self.instruction(decoded.id).syntax;
         let mut long = self.expand(decoded);
+        // To GNU's tools `c.nop` is an alias of `c.addi`, with a number or without, and so is `add a0,a0,0`.
+        let named = |mnemonic: &str, operands| Disassembly { mnemonic: mnemonic.to_owned(), operands, target: None };
+        match (written.mnemonic.as_str(), style.gnu_spelling, style.no_aliases, decoded.operands) {
+            ("c.nop", true, true, _) => {
+                return named("c.addi", if style.numeric { "x0,0" } else { "zero,0" }.to_owned());
+            }
+            ("c.addi", true, false, [0, number, ..]) => return named("c.nop", (number as i32).to_string()),
+            ("c.addi", true, false, [_, 0, ..]) => {
+                let text = self.write_syntax(&self.instruction(long.id).syntax, &long.operands, pc, style);
+                return named("add", text.operands);
+            }
+            _ => {}
+        }
         if style.no_aliases || self.is_hint(written, &long) {
             return self.write_syntax(written, &decoded.operands, pc, style);
         }
@@ -45,11 +58,12 @@ impl Isa {
         }
         let printed = self.aliases.iter().filter(|alias| alias.template.id == long.id && alias.printed);
         let fitting = printed.filter_map(|alias| Some((&alias.syntax, alias.template.unapply(&alias.syntax, &long)?)));
-        let free_bits = |syntax: &Syntax| syntax.operands.iter().map(|operand| operand.width()).sum::<u32>();
-        let best = fitting.min_by_key(|(syntax, _)| free_bits(syntax));
+        // The shortest, and then one that has its CSR in its name.
+        let has_csr = |syntax: &Syntax| syntax.operands.iter().any(|operand| operand.kind == OperandKind::Csr);
+        let best = fitting.min_by_key(|(syntax, _)| (syntax.operands.len(), has_csr(syntax)));
         let (syntax, values) = best.unwrap_or((&self.instruction(long.id).syntax, long.operands));
         let mut text = self.write_syntax(syntax, &values, pc, style);
-        if style.bare_immediates && self.has_shorthand_without_i(syntax, long.id) {
+        if style.gnu_spelling && self.has_shorthand_without_i(syntax, long.id) {
             text.mnemonic.pop();
         }
         text
@@ -71,7 +85,8 @@ impl Isa {
     }
 
     fn write_syntax(&self, syntax: &Syntax, values: &[u32], pc: u32, style: Style) -> Disassembly {
-        let mut text = Disassembly { mnemonic: syntax.mnemonic.clone(), ..Disassembly::default() };
+        let mut text =
+            Disassembly { mnemonic: syntax.mnemonic.clone(), operands: String::with_capacity(32), target: None };
         for piece in &syntax.pieces {
             match *piece {
                 Piece::Comma => text.operands.push(','),
@@ -105,6 +120,7 @@ impl Isa {
                     out.write_str(register::NAMES[usize::from(register)])
                 }
             }
+            OperandKind::Unsigned if style.gnu_spelling && operand.name == "no_offset" => Ok(()),
             OperandKind::Unsigned if operand.hexadecimal => write!(out, "{value:#x}"),
             OperandKind::Signed | OperandKind::Unsigned => write!(out, "{}", value as i32),
             OperandKind::Upper => write!(out, "{:#x}", value >> 12),
