@@ -3,6 +3,7 @@
 //! A section is a module with a `run` function and a line in [`SECTIONS`]. It asks [`Bench::wants`] before each row,
 //! times its commands with [`Bench::race`], and prints a [`table::Table`].
 
+mod assembler;
 mod devices;
 mod linker;
 mod measure;
@@ -20,8 +21,8 @@ use std::path::{Path, PathBuf};
 use clap::Parser;
 use tickrv_testkit::cache;
 
-const SECTIONS: [fn(&Bench); 7] =
-    [programs::run, devices::run, short::run, settings::run, recipe::run, suite::run, linker::run];
+const SECTIONS: [fn(&Bench); 8] =
+    [programs::run, devices::run, short::run, settings::run, recipe::run, suite::run, assembler::run, linker::run];
 
 /// Times tickrv beside QEMU and native code.
 #[derive(Parser)]
