@@ -144,8 +144,14 @@ impl Checker<'_> {
         if let Some(&id) = self.library.get(&name) {
             return Some(id);
         }
-        let symbol = self.context.names.text(name).strip_prefix("__builtin_")?.to_owned();
-        let ty = self.library_type(&symbol)?;
+        let called = self.context.names.text(name);
+        let (symbol, like) = match called.strip_prefix("__builtin_")? {
+            "powi" => ("__powidf2", "ldexp"),
+            "powif" => ("__powisf2", "ldexpf"),
+            "powil" => ("__powitf2", "ldexpl"),
+            name => (name, name),
+        };
+        let (symbol, ty) = (symbol.to_owned(), self.library_type(like)?);
         let id = self.add_global(Some(name), symbol, ty, span);
         self.unit.globals[id].is_external = true;
         self.mark_library(id);

@@ -55,7 +55,7 @@ impl Types {
     pub(super) fn abi_type(&self, ty: Type) -> AbiType {
         self.scalar(ty).map(AbiType::Scalar).unwrap_or_else(|| {
             let mut fields = Vec::new();
-            if self.flatten(ty, 0, &mut fields).is_none() {
+            if self.flatten(self.sole_float(ty).unwrap_or(ty), 0, &mut fields).is_none() {
                 fields.clear();
             }
             AbiType::Aggregate(Aggregate { size: self.bytes(ty), align: self.value_align(ty), fields })
@@ -66,11 +66,27 @@ impl Types {
         (!self.is_void(ty)).then(|| self.abi_type(ty))
     }
 
+    /// The floating member that is all of `ty`, whatever empty members lie beside it.
+    fn sole_float(&self, ty: Type) -> Option<Type> {
+        match self.kind(ty) {
+            Kind::Float(_) | Kind::Complex(_) => Some(ty),
+            Kind::Array(element, Length::Fixed(1)) => self.sole_float(element),
+            _ => {
+                let layout = self.record(ty).filter(|record| !record.is_union)?.layout.as_ref()?;
+                let is_plain = layout.align >= 4 && layout.fields.iter().all(|field| self.is_complete(field.ty));
+                let whole =
+                    layout.fields.iter().find(|field| field.bits.is_none() && self.bytes(field.ty) == layout.size);
+                self.sole_float(whole.filter(|_| is_plain)?.ty)
+            }
+        }
+    }
+
     /// Appends the scalars of `ty`. Fails if it has more than two, or any that the psABI does not put in float registers.
+    /// As in GCC 12, it passes over an empty structure, but fails on an empty array or union.
     fn flatten(&self, ty: Type, offset: u32, fields: &mut Vec<(u32, Scalar)>) -> Option<()> {
         match self.kind(ty) {
             Kind::Array(_, Length::Unknown) | Kind::Pointer(_) => return None,
-            _ if self.size(ty) == Some(0) => {}
+            _ if self.size(ty) == Some(0) => return self.layout(ty)?.is_all_structures.then_some(()),
             Kind::Array(element, Length::Fixed(length)) => {
                 for index in 0..length.min(3) {
                     self.flatten(element, offset + index * self.bytes(element), fields)?;
@@ -80,6 +96,7 @@ impl Types {
                 let part = self.scalar(Type::float(kind))?;
                 fields.extend([(offset, part), (offset + kind.size(), part)]);
             }
+
             Kind::Record(_) => {
                 for field in &self.record(ty).filter(|record| !record.is_union)?.layout.as_ref()?.fields {
                     match field.bits {

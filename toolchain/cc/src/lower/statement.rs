@@ -101,6 +101,8 @@ impl<'u> Lowering<'_, 'u> {
                 if let (Some(address), Some(value)) = (self.result_address, value) {
                     self.store_plain(&Place::new(address, self.result, self.types.value_align(self.result)), value);
                 }
+                // A debugger stops at the closing brace, while the variables can still be seen.
+                self.locate(self.body.end);
                 self.run_guards(*guard, None);
                 self.return_value(value);
             }

@@ -20,6 +20,8 @@ pub struct Layout {
     pub size: u32,
     pub align: u32,
     pub depth: u32,
+    /// Whether it is a structure with no members, at any depth, but structures and bit-fields.
+    pub is_all_structures: bool,
     pub may_alias: bool,
     /// Those of any member, at any depth.
     pub inner_qualifiers: Qualifiers,
@@ -97,7 +99,19 @@ impl Types {
         find_reaches(&mut fields, size, request.is_union);
         let depth = 1 + fields.iter().map(|field| self.depth(field.ty)).max().unwrap_or(0);
         let inner_qualifiers = fields.iter().fold(Qualifiers::NONE, |all, field| all | self.all_qualifiers(field.ty));
-        Some(Layout { fields, by_name, size, align, depth, may_alias: request.may_alias, inner_qualifiers })
+        let is_structure = |field: &Field| self.layout(field.ty).is_some_and(|layout| layout.is_all_structures);
+        let is_all_structures =
+            !request.is_union && fields.iter().all(|field| field.bits.is_some() || is_structure(field));
+        Some(Layout {
+            fields,
+            by_name,
+            size,
+            align,
+            depth,
+            is_all_structures,
+            may_alias: request.may_alias,
+            inner_qualifiers,
+        })
     }
 
     fn all_qualifiers(&self, ty: Type) -> Qualifiers {
