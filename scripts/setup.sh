@@ -22,15 +22,7 @@ need() {
 
 host_compiler_links() { echo 'int main(void) { return 0; }' | cc -x c -o /dev/null -; }
 
-has_cross_compiler() {
-    has riscv64-unknown-elf-gcc || has riscv32-unknown-elf-gcc || has riscv-none-elf-gcc
-}
-
 has_picolibc() { echo '#include <picolibc.h>' | riscv64-unknown-elf-gcc --specs=picolibc.specs -E -; }
-
-need_for_run() {
-    need gcc-riscv64-unknown-elf has_cross_compiler
-}
 
 need_for_c_programs() {
     need gcc-riscv64-unknown-elf has riscv64-unknown-elf-gcc
@@ -94,7 +86,7 @@ install_rust() {
 
 job=${1-}
 case $job in
-run) need_for_run ;;
+run) ;;
 test) need_for_test ;;
 lint) need_for_lint ;;
 *) fail "usage: scripts/setup.sh run|test|lint" ;;
