@@ -16,6 +16,8 @@
 #define DIRECTION(re, im) \
     (re = SIGNED(IS_INFINITE(re) ? 1.0f : 0.0f, re), im = SIGNED(IS_INFINITE(im) ? 1.0f : 0.0f, im))
 #define NAN_TO_ZERO(x) (x = IS_NAN(x) ? SIGNED(0.0f, x) : x)
+// `x * ratio`, where the ratio of `small` to `large` may have underflowed.
+#define BY_RATIO(x, small, large) (small == 0 || __builtin_isnormal(ratio) ? x * ratio : small * (x / large))
 
 #define DEFINE(type, name)                                                                               \
     typedef struct {                                                                                     \
@@ -39,8 +41,8 @@
     static name divide_##name(type a, type b, type c, type d) {                                          \
         int is_steep = MAGNITUDE(c) < MAGNITUDE(d);                                                      \
         type ratio = is_steep ? c / d : d / c, scale = is_steep ? c * ratio + d : d * ratio + c;         \
-        name z = is_steep ? (name){(a * ratio + b) / scale, (b * ratio - a) / scale}                     \
-                          : (name){(b * ratio + a) / scale, (b - a * ratio) / scale};                    \
+        name z = is_steep ? (name){(BY_RATIO(a, c, d) + b) / scale, (BY_RATIO(b, c, d) - a) / scale}     \
+                          : (name){(BY_RATIO(b, d, c) + a) / scale, (b - BY_RATIO(a, d, c)) / scale};    \
         if (!IS_NAN(z.re) || !IS_NAN(z.im)) return z;                                                    \
         type size = __builtin_inff();                                                                    \
         if (c == 0 && d == 0) return (name){SIGNED(size, c) * a, SIGNED(size, c) * b};                   \
@@ -84,7 +86,18 @@ EXPORT twice __divdc3(double a, double b, double c, double d) {
     return (twice){z.re, z.im};
 }
 
-EXPORT quad __divtc3(long double a, long double b, long double c, long double d) { return divide_quad(a, b, c, d); }
+// The power of two that brings the larger part of a number well within the range.
+static long double moderating(long double re, long double im) {
+    long double larger = MAGNITUDE(re) < MAGNITUDE(im) ? MAGNITUDE(im) : MAGNITUDE(re);
+    return larger > 0x1p16380L ? 0x1p-4L : larger < 0x1p-16000L ? 0x1p400L : 1;
+}
+
+// There is no wider type, so the operands are scaled instead.
+EXPORT quad __divtc3(long double a, long double b, long double c, long double d) {
+    long double above = moderating(a, b), below = moderating(c, d);
+    quad z = divide_quad(a * above, b * above, c * below, d * below);
+    return (quad){z.re * (below / above), z.im * (below / above)};
+}
 
 EXPORT float __powisf2(float base, int exponent) { return power_single(base, exponent); }
 EXPORT double __powidf2(double base, int exponent) { return power_twice(base, exponent); }

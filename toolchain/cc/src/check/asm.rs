@@ -63,6 +63,14 @@ impl Checker<'_> {
             } else if reserved.contains(&described.constraint) {
                 return self.context.unsupported(value.span, "an operand that matches a global register variable");
             }
+            // An input that shares an output's registers must fill just those.
+            let tied = described.constraint.parse().ok().and_then(|output: usize| operands.get(output));
+            if let Some(ty) = tied.map(|output: &Expr| output.ty)
+                && [ty, value.ty].iter().all(|&ty| self.types().bits_kind(ty).is_some())
+                && (self.types().size(ty) == Some(8)) != (self.types().size(value.ty) == Some(8))
+            {
+                value = self.convert(value, if self.types().size(ty) == Some(8) { ty } else { Type::INT });
+            }
             description.operands.push(described);
             operands.push(value);
         }

@@ -17,6 +17,14 @@ type Magnitude = (Value, Value);
 
 impl<'u> Lowering<'_, 'u> {
     pub fn builtin(&mut self, builtin: Builtin, arguments: &'u [Expr], expr: &'u Expr) -> Value {
+        // With the conversion last, the optimiser can often drop it.
+        if builtin == Builtin::Abs
+            && let Some(single) = self.before_widening(&arguments[0])
+        {
+            let value = self.value(single);
+            let magnitude = self.absolute(value, single.ty);
+            return self.convert(magnitude, single.ty, expr.ty);
+        }
         let values: Vec<Typed> = arguments.iter().map(|argument| (self.value(argument), argument.ty)).collect();
         let operands: ir::Values = values.iter().map(|&(value, _)| value).collect();
         let (types, ty) = (self.types, expr.ty);

@@ -4,8 +4,9 @@ use tickrv_ir::{self as ir, Binary, Bulk, Call, Cond, Effects, Op, Signature, Te
 
 use super::arithmetic::Typed;
 use super::function::Lowering;
+use crate::float::Float;
 use crate::tree::{Expr, ExprKind};
-use crate::types::Type;
+use crate::types::{FloatKind, Kind, Type};
 
 impl<'u> Lowering<'_, 'u> {
     pub fn call(&mut self, callee: &'u Expr, arguments: &'u [Expr], expr: &'u Expr) -> Value {
@@ -93,8 +94,18 @@ impl<'u> Lowering<'_, 'u> {
             let align = pointers.iter().fold(16, |align, pointer| self.known_align(pointer).min(align));
             Bulk { align: align as u8, volatile: false }
         };
+        let constant = |index: usize| match arguments.get(index)?.kind {
+            ExprKind::Float(Float { kind: FloatKind::Double, bits }) => Some(f64::from_bits(bits as u64)),
+            ExprKind::Float(Float { kind: FloatKind::Float, bits }) => Some(f32::from_bits(bits as u32).into()),
+            _ => None,
+        };
         let values: ir::Values = values.iter().map(|&(value, _)| value).collect();
         Some(match (name, &values[..]) {
+            ("pow" | "powf", &[base, _]) if constant(1) == Some(2.0) => self.builder.binary(Binary::FMul, base, base),
+            // IEEE 754 gives this one result on every host.
+            ("sqrt", [_]) => {
+                self.builder.constant(ir::Type::F64, constant(0).filter(|&square| square >= 0.0)?.sqrt().to_bits())
+            }
             ("memcpy", &[to, from, bytes]) => {
                 self.builder.mem_copy(bulk(&arguments[..2]), to, from, bytes);
                 to
@@ -113,21 +124,50 @@ impl<'u> Lowering<'_, 'u> {
             ("fmaf", operands @ [_, _, _]) => self.builder.inst(Op::Fma, ir::Type::F32, operands),
             ("fminf", &[first, second]) => self.builder.binary(Binary::FMin, first, second),
             ("fmaxf", &[first, second]) => self.builder.binary(Binary::FMax, first, second),
-            ("sqrtf", &[square]) if !options.math_errno => self.builder.unary(Unary::Sqrt, ir::Type::F32, square),
-            ("sqrtf", &[square]) => {
-                let condition = self.compare_with(Cond::FLt, square, 0);
-                let branch = |this: &mut Self, negative: ir::Block, other: ir::Block| {
-                    this.builder.terminate(Terminator::Branch {
-                        condition,
-                        edges: [negative.into(), other.into()],
-                        likely: Some(false),
-                    });
-                };
-                self.split(branch, Some(ir::Type::F32), |this, is_negative| {
-                    Some(if is_negative { call(this) } else { this.builder.unary(Unary::Sqrt, ir::Type::F32, square) })
-                })?
-            }
+            ("sqrtf", &[square]) => self.square_root(square, call),
             _ => return None,
         })
+    }
+
+    /// Of a `float`. Only a negative one needs the library's `call`, which sets `errno`.
+    fn square_root(&mut self, square: Value, call: impl Fn(&mut Self) -> Value) -> Value {
+        if !self.module.context.options.math_errno {
+            return self.builder.unary(Unary::Sqrt, ir::Type::F32, square);
+        }
+        let condition = self.compare_with(Cond::FLt, square, 0);
+        let branch = |this: &mut Self, negative: ir::Block, other: ir::Block| {
+            this.builder.terminate(Terminator::Branch {
+                condition,
+                edges: [negative.into(), other.into()],
+                likely: Some(false),
+            });
+        };
+        let arm = |this: &mut Self, is_negative| {
+            Some(if is_negative { call(this) } else { this.builder.unary(Unary::Sqrt, ir::Type::F32, square) })
+        };
+        self.split(branch, Some(ir::Type::F32), arm).expect("it has a type")
+    }
+
+    /// The `float` from which a `double` was converted.
+    pub fn before_widening(&self, number: &'u Expr) -> Option<&'u Expr> {
+        let ExprKind::Convert(single) = &number.kind else { return None };
+        let kinds = [single.ty, number.ty].map(|ty| self.types.kind(ty));
+        (kinds == [FloatKind::Float, FloatKind::Double].map(Kind::Float)).then_some(single)
+    }
+
+    /// `(float)sqrt(x)` of a `float`, given the call. It rounds as `sqrtf(x)` does, which is one instruction.
+    pub fn narrowed_square_root(&mut self, root: &'u Expr) -> Option<Value> {
+        let ExprKind::Call(callee, arguments) = &root.kind else { return None };
+        let function = &self.unit.globals[callee.function()?];
+        let is_known = function.is_library && function.symbol == "sqrt" && !self.module.defines("sqrt");
+        if !is_known || !self.module.context.options.target.has("f") {
+            return None;
+        }
+        let square = self.value(self.before_widening(arguments.first()?)?);
+        Some(self.square_root(square, |this| {
+            let wide = this.convert(square, Type::FLOAT, Type::DOUBLE);
+            let root = this.call_runtime("sqrt", &[(wide, Type::DOUBLE)], Type::DOUBLE);
+            this.convert(root, Type::DOUBLE, Type::FLOAT)
+        }))
     }
 }

@@ -6,7 +6,7 @@ use super::function::Lowering;
 use super::place::Place;
 use crate::syntax::{BinaryOp, UnaryOp};
 use crate::tree::{Builtin, Expr, ExprKind};
-use crate::types::{IntKind, Kind, Length, Type};
+use crate::types::{FloatKind, IntKind, Kind, Length, Type};
 
 impl<'u> Lowering<'_, 'u> {
     /// Of a `void` expression, it is any value.
@@ -38,6 +38,12 @@ impl<'u> Lowering<'_, 'u> {
             ExprKind::Convert(operand) if self.types.is_void(ty) => {
                 self.effects(operand);
                 self.nothing()
+            }
+            ExprKind::Convert(operand)
+                if self.types.kind(ty) == Kind::Float(FloatKind::Float)
+                    && let Some(root) = self.narrowed_square_root(operand) =>
+            {
+                root
             }
             ExprKind::Convert(operand) => {
                 let value = self.value(operand);
