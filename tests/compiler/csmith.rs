@@ -1,0 +1,43 @@
+//! Csmith's random programs, built with our compiler and runtime, print what GCC's builds do.
+
+use tickrv_testkit::{parallel_map, sandbox, thorough, tickrv_path};
+
+use crate::csmith_programs::{Generated, INCLUDE, generate};
+use crate::{check_all, output_of};
+
+/// The programs take these in turn.
+const SETTINGS: [&str; 10] = [
+    "-O2 -march=rv32imf",
+    "-O0 -march=rv32imf",
+    "-O2 -march=rv32imafc -g",
+    "-Os -march=rv32imc",
+    "-O2 -march=rv32i",
+    "-O3 -march=rv32imf",
+    "-O2 -march=rv32im_zba_zbb_zbs_zicond",
+    "-O1 -march=rv32imf",
+    "-O2 -march=rv32imf -flto",
+    "-O2 -march=rv32imf -mcmodel=medany",
+];
+
+/// The first `count` seeds whose programs end.
+fn programs(count: usize) -> Vec<(usize, Generated)> {
+    let (mut programs, mut next) = (Vec::new(), 1);
+    while programs.len() < count {
+        let seeds = next..next + count - programs.len();
+        next = seeds.end;
+        programs
+            .extend(parallel_map(seeds, |seed| Some((seed, generate(tickrv_path!(), seed)?))).into_iter().flatten());
+    }
+    programs
+}
+
+#[test]
+fn random_programs_agree_with_gcc() {
+    check_all(programs(if thorough() { 2000 } else { 20 }), |(seed, Generated { source, output })| {
+        let (source, settings) = (source.to_string_lossy(), SETTINGS[seed % SETTINGS.len()]);
+        match output_of(&sandbox!(), "builtin", settings.split(' ').chain(["-w", INCLUDE, &source]))? {
+            ours if ours == output => Ok(()),
+            ours => Err(format!("seed {seed}, {settings} {source}\nours: {ours}GCC's: {output}")),
+        }
+    });
+}

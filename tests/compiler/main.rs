@@ -1,0 +1,56 @@
+//! The built-in compiler from source to result, judged by GCC and by its test programs.
+
+mod calls;
+mod csmith;
+mod csmith_programs;
+mod debug_info;
+mod language;
+mod makefile;
+mod programs;
+mod random_types;
+mod torture;
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+
+use tickrv_testkit::{Outcome, Sandbox, parallel_map};
+
+/// Far more than any of these programs needs. It ends one that was compiled into a loop.
+const MOST_CYCLES: &str = "2000000000";
+
+/// Where these tests' builds keep the runtime.
+fn cache_folder() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("compiler-cache")
+}
+
+/// Builds `a.out`.
+fn build(sandbox: &Sandbox, toolchain: &str, args: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Outcome {
+    let tickrv = sandbox.tickrv_command().env("TICKRV_CACHE_DIR", cache_folder());
+    tickrv.args(["build", "--toolchain", toolchain]).args(args).run()
+}
+
+fn run(sandbox: &Sandbox) -> Outcome {
+    sandbox.tickrv(["run", "--max-cycles", MOST_CYCLES, "--allow-dir", ".", "a.out"])
+}
+
+/// Builds and runs a program, which must end with status 0.
+fn output_of(
+    sandbox: &Sandbox,
+    toolchain: &str,
+    args: impl IntoIterator<Item = impl AsRef<OsStr>>,
+) -> Result<String, String> {
+    let built = build(sandbox, toolchain, args);
+    if !built.succeeded() {
+        return Err(built.to_string());
+    }
+    let outcome = run(sandbox);
+    if outcome.succeeded() { Ok(outcome.stdout()) } else { Err(format!("{built}{outcome}")) }
+}
+
+/// Checks every item, and only then fails, with all the complaints.
+fn check_all<T: Send>(items: impl IntoIterator<Item = T>, check: impl Fn(T) -> Result<(), String> + Sync) {
+    let results = parallel_map(items, check);
+    let total = results.len();
+    let complaints: Vec<String> = results.into_iter().filter_map(Result::err).collect();
+    assert!(complaints.is_empty(), "{} of {total} failed:\n\n{}", complaints.len(), complaints.join("\n\n"));
+}
