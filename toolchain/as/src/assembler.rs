@@ -9,7 +9,7 @@ use crate::arch::Arch;
 use crate::directives::Attribute;
 use crate::dwarf::{Frames, Lines};
 use crate::expression::{Value, label_number};
-use crate::instruction::Forms;
+use crate::instruction::{Forms, Remembered};
 use crate::sections::{Content, Fixup, Sections};
 use crate::source::{Conditions, Cursor, Input, Macros, Origin, check_characters, shown};
 use crate::symbols::{Definition, SymbolId, Symbols};
@@ -40,6 +40,9 @@ pub struct Assembler<'a> {
     pub file_arch: usize,
 
     pub symbols: Symbols,
+    /// How often an expression has named a symbol or a place.
+    pub symbols_read: u64,
+    pub remembered: Remembered,
     pub sections: Sections,
     /// From `.reloc`: where each applies, and what it is.
     pub placed_fixups: Vec<(Value, Fixup)>,
@@ -69,6 +72,8 @@ impl<'a> Assembler<'a> {
             arches: vec![arch],
             file_arch: 0,
             symbols: Symbols::default(),
+            symbols_read: 0,
+            remembered: Remembered::default(),
             sections: Sections::default(),
             placed_fixups: Vec::new(),
             attributes: BTreeMap::new(),

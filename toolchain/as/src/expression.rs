@@ -136,6 +136,12 @@ pub fn integer(word: &[u8]) -> Option<u128> {
         digits @ [b'0', ..] => (digits, 8),
         digits => (digits, 10),
     };
+    // Most numbers are short enough not to overflow.
+    if (1..=15).contains(&digits.len()) {
+        let add_digit =
+            |value: u64, &digit: &u8| Some(value * u64::from(radix) + u64::from(char::from(digit).to_digit(radix)?));
+        return digits.iter().try_fold(0, add_digit).map(u128::from);
+    }
     let add_digit = |value: u128, &digit: &u8| {
         value.checked_mul(radix.into())?.checked_add(char::from(digit).to_digit(radix)?.into())
     };
@@ -221,6 +227,7 @@ impl Assembler<'_> {
             }
             _ => {
                 let name = cursor.name().or_else(|_| cursor.expected("an expression"))?;
+                self.symbols_read += 1;
                 if *name == *b"." {
                     return Ok(Value::symbol(self.label_here()));
                 }
@@ -236,6 +243,7 @@ impl Assembler<'_> {
         if let [digits @ .., direction @ (b'b' | b'f')] = word
             && let Some(number) = label_number(digits)
         {
+            self.symbols_read += 1;
             return self.symbols.numbered(number, *direction == b'f', self.input.origin).map(Value::symbol);
         }
         let value = integer(word).ok_or_else(|| format!("`{}` is not a number", shown(word)))?;

@@ -159,7 +159,7 @@ impl Symbols {
     /// Earlier uses of a variable keep the value that it had then, so a new value gets a new symbol.
     pub fn define(&mut self, name: &[u8], definition: Definition, origin: Origin) -> Fallible<SymbolId> {
         let mut id = self.named(name, origin);
-        // The architectural tests' macros put one label at one place twice.
+        // As in GNU as, a label may be put at one place twice.
         let is_repeat = matches!(definition, Definition::Label(position) if self[id].position() == Some(position));
         if self[id].is_defined() && !is_repeat {
             if !self[id].variable {
@@ -192,6 +192,10 @@ impl Symbols {
 
     /// `value` in terms of labels and undefined symbols alone, with the distances between labels worked out.
     pub fn flatten(&self, value: Value, sections: &Sections, distances: Distances) -> Fallible<Value> {
+        let is_flat = |id| matches!(self[id].definition, Definition::Label(_) | Definition::Undefined);
+        if value.minus.is_none() && value.plus.is_none_or(is_flat) {
+            return Ok(value);
+        }
         Flattener { symbols: self, sections, distances, known: FxHashMap::default() }.value(value, 0)
     }
 

@@ -151,7 +151,8 @@ impl<'a> Listing<'a> {
                 }
                 write!(self.line, "{kind}\t{symbol}")?;
                 addend.map(|(sign, size)| write!(self.line, "{sign}{size:#x}")).transpose()?;
-                self.out.write_all(&std::mem::take(&mut self.line))?;
+                self.out.write_all(&self.line)?;
+                self.line.clear();
                 gap = "\n";
             }
             self.end_line()?;

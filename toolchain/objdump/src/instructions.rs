@@ -1,9 +1,10 @@
 //! The text of one instruction or datum, and the address that it is seen to use.
 
 use std::io::Write;
+use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use tickrv_isa::{Decoded, Extensions, Isa, OperandKind, Piece, Style};
+use tickrv_isa::{Decoded, Disassembly, Extensions, Isa, OperandKind, Piece, Style};
 
 use crate::Options;
 use crate::file::File;
@@ -46,6 +47,8 @@ pub struct Instructions<'a> {
     /// What `lui` or `auipc` has left in each register, until it is used.
     uppers: [Option<u32>; 32],
     global_pointer: Option<u32>,
+    /// Instructions whose text does not depend on their address, by their bits.
+    remembered: FxHashMap<u32, Rc<(Decoded, Disassembly)>>,
 }
 
 /// Those that an ISA string names and `isa` describes. Without a string, all.
@@ -95,6 +98,7 @@ impl<'a> Instructions<'a> {
             enabled: extensions(isa, file.elf.and_then(|elf| elf.arch()), options),
             mappings,
             uppers: [None; 32],
+            remembered: FxHashMap::default(),
             global_pointer: global_pointer.map(|symbol| symbol.address),
         }
     }
@@ -122,13 +126,8 @@ impl<'a> Instructions<'a> {
 
     fn push_instruction(&mut self, text: &mut Vec<u8>, bytes: &[u8], address: u32) -> Item {
         let (isa, item, bits) = (self.isa, Item::new(bytes.len()), little_endian(bytes));
-        let decoded = (bytes.len() <= 4).then(|| isa.decode(bits as u32)).flatten();
-        // No syntax shows the bits that an instruction ignores, so it would not assemble back to them.
-        let can_be_written = |decoded: &Decoded| {
-            let instruction = isa.instruction(decoded.id);
-            self.enabled.includes(instruction.needs) && instruction.encode(&decoded.operands) == Ok(bits as u32)
-        };
-        let Some(decoded) = decoded.filter(can_be_written) else {
+        let known = (bytes.len() <= 4).then(|| self.disassembled(bits as u32, address)).flatten();
+        let Some(known) = known.filter(|known| self.enabled.includes(isa.instruction(known.0.id).needs)) else {
             _ = match bytes.len() {
                 2 if bits == 0 && isa.has(self.enabled, "c") => {
                     text.write_all(if self.options.no_aliases { b"c.unimp" } else { b"unimp" })
@@ -138,15 +137,30 @@ impl<'a> Instructions<'a> {
             };
             return item;
         };
-        let style = Style { no_aliases: self.options.no_aliases, numeric: self.options.numeric, gnu_spelling: true };
-        let written = isa.disassemble(&decoded, address, style);
+        let (decoded, written) = &*known;
         // The caller writes a target with its name, if it comes last.
         let last = written.operands.rfind(',').map_or(0, |comma| comma + 1);
         let target = written.target.filter(|&target| u32::from_str_radix(&written.operands[last..], 16) == Ok(target));
         text.extend(written.mnemonic.as_bytes());
         text.extend((!written.operands.is_empty()).then_some(b'\t'));
         text.extend(&written.operands.as_bytes()[..if target.is_some() { last } else { written.operands.len() }]);
-        Item { target, comment: self.follow(&decoded, &written.mnemonic, address), ..item }
+        Item { target, comment: self.follow(decoded, &written.mnemonic, address), ..item }
+    }
+
+    fn disassembled(&mut self, bits: u32, address: u32) -> Option<Rc<(Decoded, Disassembly)>> {
+        const MOST_REMEMBERED: usize = 1 << 15;
+        if let Some(known) = self.remembered.get(&bits) {
+            return Some(known.clone());
+        }
+        // No syntax shows the bits that an instruction ignores, so it would not assemble back to them.
+        let can_be_written = |decoded: &Decoded| self.isa.instruction(decoded.id).encode(&decoded.operands) == Ok(bits);
+        let decoded = self.isa.decode(bits).filter(can_be_written)?;
+        let style = Style { no_aliases: self.options.no_aliases, numeric: self.options.numeric, gnu_spelling: true };
+        let known = Rc::new((decoded, self.isa.disassemble(&decoded, address, style)));
+        if known.1.target.is_none() && self.remembered.len() < MOST_REMEMBERED {
+            self.remembered.insert(bits, known.clone());
+        }
+        Some(known)
     }
 
     /// Keeps track of the upper halves of addresses, and gives the whole where an instruction adds the lower half.

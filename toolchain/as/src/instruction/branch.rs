@@ -20,14 +20,22 @@ pub struct Branch {
     pub target: Value,
 }
 
-impl Branch {
+/// What decides a branch's length, besides its distance.
+#[derive(Clone, Copy)]
+pub struct Choices {
+    conditional: bool,
+    can_be_short: bool,
+}
+
+impl Choices {
     /// The bytes that it takes to go `distance`, which is `None` if only the linker will know it.
-    pub fn length(&self, distance: Option<i64>, forms: &Forms) -> u32 {
-        let reaches = |layout| {
-            let (least, greatest) = forms.field(layout).range();
+    #[inline]
+    pub fn length(self, distance: Option<i64>, forms: &Forms) -> u32 {
+        let reaches = |layout: Layout| {
+            let (least, greatest) = forms.ranges[layout as usize];
             distance.is_some_and(|distance| (least..=greatest + 1).contains(&distance))
         };
-        match (self.conditional, self.short.is_some()) {
+        match (self.conditional, self.can_be_short) {
             (false, true) if reaches(Layout::ShortJump) => 2,
             (false, _) => 4,
             (true, true) if reaches(Layout::ShortBranch) => 2,
@@ -35,6 +43,12 @@ impl Branch {
             (true, true) if distance.is_some() => 6,
             (true, _) => 8,
         }
+    }
+}
+
+impl Branch {
+    pub fn choices(&self) -> Choices {
+        Choices { conditional: self.conditional, can_be_short: self.short.is_some() }
     }
 
     /// Appends its form of `length` bytes. Gives the relocation of the last instruction, and that one's length.

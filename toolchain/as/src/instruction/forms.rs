@@ -75,6 +75,8 @@ pub struct Forms<'a> {
     entries: FxHashMap<Cow<'a, [u8]>, Entry<'a>>,
     registers: FxHashMap<Cow<'a, [u8]>, u8>,
     layouts: [&'a Operand; 7],
+    /// The least and greatest value of each layout.
+    pub(super) ranges: [(i64, i64); 7],
     /// By instruction.
     pub(super) shorter: Vec<Shorter>,
 }
@@ -90,6 +92,7 @@ impl<'a> Forms<'a> {
             entries: FxHashMap::with_capacity_and_hasher(2 * isa.instructions.len(), Default::default()),
             registers: numeric.chain(named).collect(),
             layouts: LAYOUTS.map(|(_, name)| &**operand_named(isa, name)),
+            ranges: LAYOUTS.map(|(_, name)| operand_named(isa, name).range()),
             shorter: isa.instructions.iter().map(Shorter::new).collect(),
         };
         for (instruction, id) in isa.instructions.iter().zip(0..) {
@@ -143,7 +146,8 @@ impl<'a> Forms<'a> {
         fn shape(operand: &Operand) -> impl PartialEq {
             (operand.kind, &operand.bits, operand.shift, operand.bias, &operand.except)
         }
-        self.layouts.iter().position(|known| shape(known) == shape(operand)).map(|index| LAYOUTS[index].0)
+        let is_alike = |known: &&Operand| shape(known) == shape(operand);
+        self.layouts.iter().position(is_alike).map(|index| LAYOUTS[index].0)
     }
 
     pub(super) fn field(&self, layout: Layout) -> &'a Operand {

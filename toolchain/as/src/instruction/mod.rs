@@ -8,6 +8,7 @@ mod pseudo;
 mod raw;
 
 use object::elf::{self, RelocationType};
+use rustc_hash::FxHashMap;
 use tickrv_isa::{Decoded, ExtensionId, Instruction, InstructionId, MAX_OPERANDS, OperandKind, length_of};
 
 use crate::Fallible;
@@ -15,7 +16,7 @@ use crate::assembler::Assembler;
 use crate::expression::Value;
 use crate::sections::{Content, FixupKind, Variable};
 use crate::source::{Cursor, shown};
-pub use branch::Branch;
+pub use branch::{Branch, Choices};
 use compress::Compression;
 use forms::Form;
 pub use forms::Forms;
@@ -31,8 +32,30 @@ fn can_shrink(relocation: RelocationType) -> bool {
     matches!(relocation, R_RISCV_CALL_PLT | R_RISCV_HI20 | R_RISCV_PCREL_HI20 | R_RISCV_TPREL_HI20 | R_RISCV_TPREL_ADD)
 }
 
+/// The bits of instructions that name no symbol, by ISA and text. Compilers write the same ones over and over.
+#[derive(Default)]
+pub struct Remembered(FxHashMap<(usize, [u64; 4]), u32>);
+
+impl Remembered {
+    const MOST: usize = 1 << 14;
+
+    /// None if it is too long to be worth remembering.
+    fn text(mnemonic: &[u8], operands: &[u8]) -> Option<[u64; 4]> {
+        let mut text = [b' '; 32];
+        text.get_mut(mnemonic.len() + 1..)?.get_mut(..operands.len())?.copy_from_slice(operands);
+        text[..mnemonic.len()].copy_from_slice(mnemonic);
+        Some(std::array::from_fn(|index| u64::from_le_bytes(text.as_chunks().0[index])))
+    }
+}
+
 impl Assembler<'_> {
     pub fn instruction(&mut self, mnemonic: &[u8], cursor: &mut Cursor) -> Fallible {
+        let key = Remembered::text(mnemonic, cursor.rest()).map(|text| (self.mode.arch, text));
+        if let Some(&bits) = key.and_then(|key| self.remembered.0.get(&key)) {
+            cursor.take_rest();
+            return self.emit_bits(bits);
+        }
+        let symbols_read = self.symbols_read;
         let forms = self.forms;
         let entry = forms.entry(mnemonic).ok_or_else(|| format!("unknown instruction `{}`", shown(mnemonic)))?;
         let mut closest: Option<Mismatch> = None;
@@ -41,7 +64,11 @@ impl Assembler<'_> {
             match self.operands(form.syntax, *cursor) {
                 Ok(operands) => {
                     cursor.take_rest();
-                    return self.emit_form(form, operands);
+                    let bits = self.emit_form(form, operands)?;
+                    if self.symbols_read == symbols_read && self.remembered.0.len() < Remembered::MOST {
+                        self.remembered.0.extend(key.zip(bits));
+                    }
+                    return Ok(());
                 }
                 Err(mismatch) => closest = Some(mismatch.or_closer(closest)),
             }
@@ -70,13 +97,14 @@ impl Assembler<'_> {
         format!("`{}` needs the extension `{names}`, which {} lacks", shown(mnemonic), self.arch())
     }
 
-    fn emit_form(&mut self, form: &Form, mut operands: Operands) -> Fallible {
+    /// Gives the bits, if they are final.
+    fn emit_form(&mut self, form: &Form, mut operands: Operands) -> Fallible<Option<u32>> {
         if let Some(index) = form.syntax.operands.iter().position(|operand| operand.kind == OperandKind::Ordering) {
             operands.values[index] = form.ordering;
         }
         self.privileged |= form.privileged;
         if form.compression == Compression::Illegal && self.arch().compressed {
-            return self.emit_bits(0);
+            return self.emit_bits(0).map(|()| None);
         }
         let (isa, extension) = (self.forms.isa, self.forms.isa.instruction(form.id).extension);
         if extension != BASE {
@@ -87,8 +115,11 @@ impl Assembler<'_> {
         let values = form.template.map_or(operands.values, |template| template.apply(&operands.values));
         let compression = if operands.keep_long { Compression::Never } else { form.compression };
         match operands.target {
-            Some(target) => self.emit_relative(form.id, values, target, compression),
-            None => self.emit(form.id, values, operands.fixup, compression),
+            Some(target) => self.emit_relative(form.id, values, target, compression).map(|()| None),
+            None => {
+                let bits = self.emit(form.id, values, operands.fixup, compression)?;
+                Ok(operands.fixup.is_none().then_some(bits))
+            }
         }
     }
 
@@ -98,12 +129,10 @@ impl Assembler<'_> {
         operands: [u32; MAX_OPERANDS],
         fixup: Option<(RelocationType, Value)>,
         compression: Compression,
-    ) -> Fallible {
+    ) -> Fallible<u32> {
         let short = fixup.is_none().then(|| self.compressed(Decoded { id, length: 4, operands }, compression));
-        match short.flatten() {
-            Some(bits) => self.emit_bits(bits),
-            None => self.emit_with(encode(self.forms.isa.instruction(id), &operands)?, fixup),
-        }
+        let bits = short.flatten().map_or_else(|| encode(self.forms.isa.instruction(id), &operands), Ok)?;
+        self.emit_with(bits, fixup).map(|()| bits)
     }
 
     fn emit_with(&mut self, bits: u32, fixup: Option<(RelocationType, Value)>) -> Fallible {

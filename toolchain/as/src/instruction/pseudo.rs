@@ -139,7 +139,7 @@ impl Assembler<'_> {
     fn named(&mut self, name: &str, values: &[u32], fixup: Option<(RelocationType, Value)>) -> Fallible {
         let mut operands = [0; MAX_OPERANDS];
         operands[..values.len()].copy_from_slice(values);
-        self.emit(self.forms.id(name), operands, fixup, Compression::Any)
+        self.emit(self.forms.id(name), operands, fixup, Compression::Any).map(|_| ())
     }
 
     fn load_immediate(&mut self, rd: u32, number: i64) -> Fallible {

@@ -4,19 +4,38 @@
 //! the limit of its reach can be right in either of two lengths, and which one it gets depends on the order of the
 //! work. To agree with GNU as, the sweeps follow its order: the first takes a label further on to be near address 0,
 //! and the later ones take it to be where the sweep before left it.
+//!
+//! That order settles only a few kilobytes a sweep. So branches get a fast path, and after `GNU_SWEEPS`, enough for
+//! about 3 MB of code in one section, labels further on are taken to have moved as much as the branch has.
 
 use gimli::leb128::write::Leb128;
 
 use crate::assembler::Assembler;
 use crate::expression::Value;
-use crate::sections::{Distances, Position, Variable, too_much_output};
+use crate::instruction::Choices;
+use crate::sections::{Distances, Fragment, Position, Stream, Variable, too_much_output};
 use crate::source::Origin;
 use crate::{Fallible, limits};
 
+const GNU_SWEEPS: u32 = 256;
 /// After so many sweeps of a section, branches no longer shrink; then they all take their longest form.
-const FREE_SWEEPS: u32 = 40;
-const GROWING_SWEEPS: u32 = 80;
-const MOST_SWEEPS: u32 = 120;
+const FREE_SWEEPS: u32 = GNU_SWEEPS + 40;
+const GROWING_SWEEPS: u32 = FREE_SWEEPS + 40;
+const MOST_SWEEPS: u32 = GROWING_SWEEPS + 40;
+
+/// What a sweep needs to know of a fragment, small enough for all of them to stay in the cache.
+#[derive(Clone, Copy)]
+enum Plan {
+    General,
+    /// A branch to an undefined symbol.
+    Fixed,
+    /// A branch to a label of its own stream, which has `fragments` before it, and lies `bytes` known bytes away.
+    Near {
+        choices: Choices,
+        fragments: u32,
+        bytes: i32,
+    },
+}
 
 /// One fragment in one sweep.
 struct Visit {
@@ -26,6 +45,8 @@ struct Visit {
     address: u32,
     /// Its size in the sweep before.
     size: u32,
+    /// How far it has moved since then.
+    moved: u32,
     sweep: u32,
 }
 
@@ -36,11 +57,13 @@ impl Assembler<'_> {
         for stream in &mut self.sections.streams {
             stream.shifts.resize(stream.fragments.len() + 1, stream.shifts.last().copied().unwrap_or(0));
         }
+        let plan_stream = |stream: &Stream| Vec::from_iter(stream.fragments.iter().map(|it| self.plan(stream, it)));
+        let plans: Vec<Vec<Plan>> = self.sections.streams.iter().map(plan_stream).collect();
         // A fragment may depend on distances in another section, so it is not enough that its own has settled.
         let mut moved = true;
         while std::mem::take(&mut moved) {
             for section in 0..self.sections.all.len() {
-                while let Some(origin) = self.sweep(section) {
+                while let Some(origin) = self.sweep(section, &plans) {
                     moved = true;
                     self.sections.all[section].sweeps += 1;
                     if self.sections.all[section].sweeps == MOST_SWEEPS {
@@ -52,28 +75,54 @@ impl Assembler<'_> {
         self.check_sizes();
     }
 
+    fn plan(&self, stream: &Stream, fragment: &Fragment) -> Plan {
+        let Variable::Branch(branch) = &fragment.variable else { return Plan::General };
+        let Value { plus: Some(symbol), minus: None, offset: 0 } = branch.target else { return Plan::General };
+        let symbol = &self.symbols[symbol];
+        let label = symbol.position().filter(|label| label.stream == stream.end.stream && !symbol.is_weak());
+        let near = |label: Position| Plan::Near {
+            choices: branch.choices(),
+            fragments: label.fragments,
+            bytes: label.offset.wrapping_sub(fragment.offset) as i32,
+        };
+        label.map_or(if symbol.is_defined() { Plan::General } else { Plan::Fixed }, near)
+    }
+
     /// Tells where a fragment that changed was written. The first sweep only guesses, and so always calls for another.
-    fn sweep(&mut self, section: usize) -> Option<Origin> {
+    fn sweep(&mut self, section: usize, plans: &[Vec<Plan>]) -> Option<Origin> {
         let sweep = self.sections.all[section].sweeps;
-        let (mut changed, mut start) = ((sweep == 0).then(Origin::default), 0u32);
+        let has_fast_path = (1..GNU_SWEEPS).contains(&sweep);
+        let (mut changed, mut start) = (None, 0u32);
         for stream in self.sections.all[section].streams.values().copied().collect::<Vec<_>>() {
             let at = stream as usize;
             let mut old_shift = std::mem::replace(&mut self.sections.streams[at].shifts[0], start);
             let mut shift = start;
-            for index in 0..self.sections.streams[at].fragments.len() {
-                let fragment = &self.sections.streams[at].fragments[index];
-                let next = self.sections.streams[at].shifts[index + 1];
-                let (address, size) = (shift.wrapping_add(fragment.offset), next.wrapping_sub(old_shift));
-                let visit = Visit { section, stream, index, address, size, sweep };
-                // What is wrong is reported when the bytes are written, by which time addresses are right.
-                let new_size = self.size(&fragment.variable, &visit).unwrap_or(0);
-                changed = changed.or((new_size != size).then_some(fragment.origin));
+            for (index, &plan) in plans[at].iter().enumerate() {
+                let Stream { shifts, fragments: all, .. } = &self.sections.streams[at];
+                let next = shifts[index + 1];
+                let size = next.wrapping_sub(old_shift);
+                let new_size = match plan {
+                    Plan::Fixed if has_fast_path => size,
+                    Plan::Near { choices, fragments, bytes } if has_fast_path => {
+                        let between = shifts[fragments as usize].wrapping_sub(shift) as i32;
+                        choices.length(Some(i64::from(bytes) + i64::from(between)), self.forms)
+                    }
+                    _ => {
+                        let (address, moved) = (shift.wrapping_add(all[index].offset), shift.wrapping_sub(old_shift));
+                        let visit = Visit { section, stream, index, address, size, moved, sweep };
+                        // What is wrong is reported when the bytes are written, by which time addresses are right.
+                        self.size(&all[index].variable, &visit).unwrap_or(0)
+                    }
+                };
+                if changed.is_none() && new_size != size {
+                    changed = Some(all[index].origin);
+                }
                 (old_shift, shift) = (next, shift.wrapping_add(new_size));
                 self.sections.streams[at].shifts[index + 1] = shift;
             }
             start = shift.wrapping_add(self.sections.streams[at].end.offset);
         }
-        changed
+        changed.or((sweep == 0).then(Origin::default))
     }
 
     fn size(&self, variable: &Variable, visit: &Visit) -> Fallible<u32> {
@@ -83,9 +132,9 @@ impl Assembler<'_> {
                     offset.wrapping_add(self.estimate(label, visit).into()).wrapping_sub(visit.address.into())
                 });
                 match visit.sweep {
-                    ..FREE_SWEEPS => branch.length(distance, self.forms),
-                    FREE_SWEEPS..GROWING_SWEEPS => branch.length(distance, self.forms).max(visit.size),
-                    _ => branch.length(None, self.forms),
+                    ..FREE_SWEEPS => branch.choices().length(distance, self.forms),
+                    FREE_SWEEPS..GROWING_SWEEPS => branch.choices().length(distance, self.forms).max(visit.size),
+                    _ => branch.choices().length(None, self.forms),
                 }
             }
             Variable::Align { alignment, most, .. } => {
@@ -111,8 +160,12 @@ impl Assembler<'_> {
     }
 
     fn estimate(&self, label: Position, visit: &Visit) -> u32 {
-        let unseen = visit.sweep == 0 && label.stream == visit.stream && label.fragments as usize > visit.index;
-        if unseen { label.offset - label.run_start } else { self.sections.address(label) }
+        let is_ahead = label.stream == visit.stream && label.fragments as usize > visit.index;
+        match visit.sweep {
+            0 if is_ahead => label.offset - label.run_start,
+            GNU_SWEEPS.. if is_ahead => self.sections.address(label).wrapping_add(visit.moved),
+            _ => self.sections.address(label),
+        }
     }
 
     pub(super) fn advance(&self, target: Value, section: usize, address: u32) -> Fallible<u32> {
