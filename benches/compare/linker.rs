@@ -45,7 +45,7 @@ pub fn run(bench: &Bench) {
         let [our_file, their_file] = ["our.elf", "gnu.elf"].map(|file| sandbox.path(file));
         let ours = || bench.tickrv().arg("ld").args(&arguments).arg("-o").arg(&our_file);
         let theirs = || oracles::gnu("ld").args(&arguments).arg("-o").arg(&their_file);
-        let [ours, theirs] = bench.race([&ours, &theirs]);
+        let [ours, theirs] = bench.sprint([&ours, &theirs]);
         let images = ["our.elf", "gnu.elf"].map(|file| {
             sandbox.gnu("objcopy", ["-O", "binary", file, "image"]);
             sandbox.read("image")

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use tickrv_testkit::assembly::{self, Case};
-use tickrv_testkit::cache::{cached, fingerprint};
+use tickrv_testkit::cache::{cached, files_with_extension, fingerprint};
 use tickrv_testkit::linking::{Layout, Libraries};
-use tickrv_testkit::{Sandbox, oracles, parallel_map, repository, sandbox};
+use tickrv_testkit::{Sandbox, oracles, packages, parallel_map, repository, sandbox, thorough};
 
 use crate::words;
 
@@ -79,6 +79,45 @@ fn check_cases(cases: Vec<Case>) {
 #[test]
 fn coremark_dhrystone_lua_and_torture_programs() {
     check_cases(assembly::corpus());
+}
+
+#[test]
+fn riscv_tests() {
+    let environment = repository().join("tests/isa/env");
+    let includes = [
+        environment.clone(),
+        packages::riscv_test_env(),
+        packages::riscv_tests().join("isa/macros/scalar"),
+        packages::ibex().join("dv/uvm/core_ibex/directed_tests"),
+    ];
+    let suites = ["rv32ui", "rv32um", "rv32uf", "rv32ua", "rv32uc", "rv32mi"];
+    let sources =
+        suites.iter().flat_map(|suite| files_with_extension(&packages::riscv_tests().join("isa").join(suite), "S"));
+    let both = sources.flat_map(|source| ["rv32imaf", "rv32imafc"].map(|march| (source.clone(), march)));
+    let cases: Vec<_> = both.step_by(if thorough() { 1 } else { 3 }).collect();
+    let results = parallel_map(&cases, |(source, march)| {
+        let name = source.file_stem().unwrap().to_str().unwrap();
+        let flags = [format!("-march={march}_zicsr_zifencei"), "-mabi=ilp32".to_owned()];
+        let folder =
+            cached(&format!("assembly-{name}"), (fingerprint(source), &flags, fingerprint(&environment)), |folder| {
+                let preprocess =
+                    oracles::gnu("gcc").args(&flags).args(includes.iter().map(|it| format!("-I{}", it.display())));
+                preprocess.arg(source).args(words("-E -o 0.s")).dir(folder).succeed();
+                oracles::gnu("as").args(&flags).args(words("0.s -o 0.o")).dir(folder).succeed();
+            });
+        let arguments = |object: &Path| {
+            [
+                "-melf32lriscv".into(),
+                format!("-T{}", environment.join("link.ld").display()),
+                object.display().to_string(),
+            ]
+        };
+        let sandbox = sandbox!();
+        let ours = assemble(&sandbox, &flags, &[folder.join("0.s")]);
+        let expected = gnu_image(name, &arguments(&folder.join("0.o")));
+        compare(&sandbox, &arguments(&ours[0]), expected).map_err(|problem| format!("{name} for {march}: {problem}"))
+    });
+    assert_all_agree(&results, cases.len());
 }
 
 #[test]

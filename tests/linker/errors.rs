@@ -79,7 +79,7 @@ fn faults_in_scripts_show_the_line() {
         ("OUTPUT_FORMAT(\"elf64-littleriscv\")", "writes only `elf32-littleriscv`"),
     ] {
         sandbox.write("s.ld", format!("{memory}\n{script}"));
-        assert_refused(&sandbox, "-T s.ld a.o", &[message, "s.ld:2:", script]);
+        assert_refused(&sandbox, "-T s.ld a.o --fatal-warnings", &[message, "s.ld:2:", script]);
     }
     sandbox.write("s.ld", "SECTIONS { .text : { *(.text) . += SIZEOF(.text); } }");
     assert_refused(&sandbox, "-T s.ld a.o", &["does not settle", "`.text`"]);

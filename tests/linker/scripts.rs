@@ -96,7 +96,12 @@ fn orphans_go_where_gnu_puts_them() {
         "ENTRY(_start) SECTIONS { . = 0x400; .code : { *(.text*) } . = ALIGN(64); .ro : { *(.rodata) } .rw : { *(.data) } top = .; }",
         "$MEMORY SECTIONS { .text : { *(.text) } >rom .data : { *(.data) } >ram AT>rom .bss : { *(.bss) } >ram }",
         "$MEMORY",
+        "MEMORY { rom : o = 0x1000, l = 4K } SECTIONS { .text : { *(.text*) } >rom . = 0x4000; .data : { *(.data) } }",
+        "SECTIONS { .text 0x100 : { *(.text*) } .tbss : ALIGN(64) { *(.tbss) } .zero (NOLOAD) : { *(.noinit) } }",
     ]);
+    let sandbox =
+        with_objects(&[".section .mixed, \"a\"; .word 1; .data; .word 2", ".section .mixed, \"aw\"; .word 3"]);
+    check(&sandbox, "SECTIONS { .rodata 0x100 : { BYTE(4) } .data 0x200 : { *(.data) } }", "");
 }
 
 #[test]

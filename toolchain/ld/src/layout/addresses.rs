@@ -185,7 +185,7 @@ impl<'a> Link<'a> {
     }
 
     /// The alignment that the script asks for, as a power of two.
-    fn alignment_from(&mut self, expression: Option<&Expression<'a>>) -> Result<Option<u64>> {
+    pub(super) fn alignment_from(&mut self, expression: Option<&Expression<'a>>) -> Result<Option<u64>> {
         let value = expression.map(|expression| self.constant(expression)).transpose()?;
         Ok(value.map(|value| value.min(1 << 31).next_power_of_two()))
     }

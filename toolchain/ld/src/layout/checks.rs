@@ -3,14 +3,34 @@
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_image::ADDRESS_SPACE;
 
-use super::{ANYWHERE, Output};
+use super::{ANYWHERE, Layout, Output};
 use crate::Link;
 use crate::input::Traits;
 
 fn error_in(output: &Output<'_>, message: String) -> Diagnostic {
+    about(output, Diagnostic::error(message))
+}
+
+fn about(output: &Output<'_>, diagnostic: Diagnostic) -> Diagnostic {
     match output.description.name {
-        Some(name) => name.error(message),
-        None => Diagnostic::error(message).with_note(format!("the script has no rule for `{}`", output.name)),
+        Some(name) => diagnostic.at(name.place()),
+        None => diagnostic.with_note(format!("the script has no rule for `{}`", output.name)),
+    }
+}
+
+impl Layout<'_> {
+    /// It is no error, since GNU ld links such scripts while it relaxes.
+    fn stray_warning(&self, output: &Output<'_>) -> Option<Diagnostic> {
+        let is_stray = output.region == ANYWHERE && self.regions.len() > 1 && !output.has_address();
+        (is_stray && output.is_allocated() && output.footprint() > 0).then(|| {
+            let (name, address) = (output.name, output.address);
+            about(
+                output,
+                Diagnostic::warning(format!(
+                    "no memory region is given for section `{name}`, and none suits it, so it lies at {address:#x}"
+                )),
+            )
+        })
     }
 }
 
@@ -18,14 +38,21 @@ impl Link<'_> {
     pub(super) fn check_layout(&mut self) -> Result<()> {
         let mut errors = self.region_errors();
         if errors.is_empty() {
-            errors.extend(self.layout.in_file().filter_map(|(_, output)| self.address_error(output)));
+            errors.extend(self.layout.in_file().filter_map(|(_, output)| address_error(output)));
         }
         if errors.is_empty() && !self.options.no_check_sections {
             errors.extend(self.overlaps());
         }
         errors.append(&mut self.layout.problems);
+        let mut strays: Vec<_> =
+            self.layout.in_file().filter_map(|(_, output)| self.layout.stray_warning(output)).collect();
         let missing = self.options.required.iter().filter(|name| self.named_target(name).address().is_none());
         errors.extend(missing.map(|name| Diagnostic::error(format!("the required symbol `{name}` is not defined"))));
+        if !errors.is_empty() {
+            // A section in no region often explains them.
+            errors.append(&mut strays);
+        }
+        self.warnings.append(&mut strays);
         crate::fail_with(errors)
     }
 
@@ -47,19 +74,6 @@ impl Link<'_> {
         errors.collect()
     }
 
-    fn address_error(&self, output: &Output<'_>) -> Option<Diagnostic> {
-        let (name, start) = (output.name, output.address.max(output.load_address));
-        let excess = start.saturating_add(output.size).saturating_sub(ADDRESS_SPACE);
-        if excess > 0 {
-            let message =
-                format!("section `{name}` at {start:#x} runs {excess} bytes past the end of the address space");
-            return Some(error_in(output, message));
-        }
-        let is_stray = output.region == ANYWHERE && self.layout.regions.len() > 1 && !output.has_address();
-        (is_stray && output.is_allocated() && output.footprint() > 0 && !self.options.no_check_sections)
-            .then(|| error_in(output, format!("no memory region is given for section `{name}`, and none suits it")))
-    }
-
     fn overlaps(&self) -> Vec<Diagnostic> {
         let occupying = self.layout.in_file().map(|(_, it)| it).filter(|it| it.is_allocated() && it.footprint() > 0);
         let mut running: Vec<(u64, &Output<'_>)> = occupying.map(|output| (output.address, output)).collect();
@@ -71,6 +85,17 @@ impl Link<'_> {
         let has_overlays = running.windows(2).any(|pair| pair[0].0 == pair[1].0);
         if errors.is_empty() && !has_overlays { running_errors } else { errors }
     }
+}
+
+fn address_error(output: &Output<'_>) -> Option<Diagnostic> {
+    let (name, start) = (output.name, output.address.max(output.load_address));
+    let excess = start.saturating_add(output.size).saturating_sub(ADDRESS_SPACE);
+    (excess > 0).then(|| {
+        error_in(
+            output,
+            format!("section `{name}` at {start:#x} runs {excess} bytes past the end of the address space"),
+        )
+    })
 }
 
 fn overlaps_among(sections: &mut [(u64, &Output<'_>)], verb: &str) -> Vec<Diagnostic> {

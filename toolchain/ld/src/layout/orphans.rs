@@ -2,7 +2,7 @@
 //! one after the script's section of the same class, or the one that is most like them.
 
 use elf::abi;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tickrv_diagnostic::{Diagnostic, Result};
 
 use super::{Output, OutputId, Step};
@@ -54,7 +54,15 @@ impl<'a> Link<'a> {
     pub(super) fn place_orphans(&mut self) -> Result<()> {
         let mut classes = FxHashMap::<&str, Class>::default();
         let mut errors = Vec::new();
-        for id in self.undecided_sections() {
+        let orphans = self.undecided_sections();
+        // Namesakes are placed as writable if any of them is.
+        let sections = orphans.iter().map(|&id| &self.sections[id]);
+        let writable: FxHashSet<_> =
+            sections.filter(|it| !it.traits.has(Traits::READ_ONLY)).map(|it| (it.name, it.kind)).collect();
+        for id in orphans {
+            let section = &mut self.sections[id];
+            section.traits =
+                section.traits.without(Traits::READ_ONLY.when(writable.contains(&(section.name, section.kind))));
             let section = &self.sections[id];
             if section.full_size > 0 && section.kind != abi::SHT_RISCV_ATTRIBUTES {
                 let message = || format!("the script has no rule for the orphan section {}", self.describe(id));

@@ -56,10 +56,12 @@ impl<'a> Link<'a> {
         }
         let is_thread_local = |id: &OutputId| layout.outputs[*id].traits.has(Traits::THREAD_LOCAL);
         let thread_local: Vec<OutputId> = order.into_iter().filter(is_thread_local).collect();
-        if let Some(&first) = thread_local.first() {
-            layout.outputs[first].alignment =
-                thread_local.iter().fold(1, |most, &id| layout.outputs[id].alignment.max(most));
-            layout.thread_data = Some(first);
+        self.layout.thread_data = thread_local.first().copied();
+        for &id in &thread_local {
+            let asked = self.alignment_from(self.layout.outputs[id].description.alignment.as_ref())?.unwrap_or(1);
+            let alignment = self.layout.outputs[id].alignment.max(asked);
+            let first = &mut self.layout.outputs[thread_local[0]];
+            first.alignment = first.alignment.max(alignment);
         }
         Ok(())
     }
@@ -170,7 +172,7 @@ impl<'a> Link<'a> {
         let (output, section) = (&mut self.layout.outputs[id], &mut self.sections[input]);
         let read_only = traits.has(Traits::READ_ONLY) && (!output.has_inputs || output.traits.has(Traits::READ_ONLY));
         output.traits = (output.traits | traits).without(Traits::READ_ONLY) | Traits::READ_ONLY.when(read_only);
-        if !output.has_inputs && output.traits == section.traits {
+        if !output.has_inputs && output.traits == section.traits && output.description.kind != OutputType::NoLoad {
             output.kind = section.kind;
         }
         output.has_inputs = true;
