@@ -8,12 +8,6 @@ use crate::opcode::Opcode;
 use crate::registers::{self, Set, T1};
 use crate::target::Target;
 
-/// Whether `block` hardly ever runs, even for being in its loop.
-pub fn is_cold(f: &Function, block: BlockId) -> bool {
-    let entries = f[block].innermost_loop.map_or(1.0, |region| f[f.loops[region as usize].preheader].frequency);
-    f[block].frequency < 0.01 * entries.min(1.0)
-}
-
 pub fn allocate(f: &mut Function, target: &Target, context: &mut ra::Ctx) -> Result<(), String> {
     loop {
         if f.scratch.is_none() && crate::frame::may_need_scratch(f) {
@@ -181,7 +175,7 @@ impl Code {
                 preds: preds[block.index()].iter().map(|pred| numbers[pred.index()]).collect(),
                 params: data.params.iter().copied().filter_map(virtual_reg).collect(),
                 args: data.args.iter().copied().filter_map(virtual_reg).collect(),
-                is_cold: is_cold(f, block),
+                is_cold: f.is_cold(block),
             }
         };
         let blocks = f.order.iter().map(describe).collect();

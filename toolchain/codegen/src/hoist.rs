@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 
-use crate::allocate::is_cold;
 use crate::constants::Prices;
 use crate::liveness::virtual_live_out;
 use crate::mir::*;
@@ -59,7 +58,7 @@ pub fn choose(f: &Function, prices: &Prices) -> Vec<(u32, Reg)> {
     }
     let (mut pressures, mut chosen) = (measure_pressures(f), Vec::new());
     let target = prices.target;
-    for (region, &Loop { parent, preheader }) in f.loops.iter().enumerate() {
+    for (region, &Loop { parent, preheader, .. }) in f.loops.iter().enumerate() {
         let mut pressure = pressures[region];
         let price = |reg: Reg| f.constant_of(reg).map_or(0, |constant| prices.of(constant));
         let gain = |(reg, saving): (Reg, Saving)| {
@@ -100,7 +99,7 @@ fn measure_pressures(f: &Function) -> Vec<Pressure> {
     // The block in which each register was last found live.
     let mut live_in_block = vec![None; f.virtuals.len()];
     for &block in &f.order {
-        let Some(region) = f[block].innermost_loop.filter(|_| !is_cold(f, block)) else { continue };
+        let Some(region) = f[block].innermost_loop.filter(|_| !f.is_cold(block)) else { continue };
         let mut counts = [0, 0];
         let mut set_live = |counts: &mut [u32; 2], reg: Reg, is_live: bool| {
             let Some(number) = reg.number().filter(|&number| f.virtuals[number].is_none()) else { return };

@@ -1,7 +1,6 @@
 //! Orders the blocks so that the likeliest edges fall through, after Pettis and Hansen, and then replaces jumps to
 //! short blocks with copies of them.
 
-use crate::allocate::is_cold;
 use crate::frame::Frame;
 use crate::mir::*;
 use crate::target::Target;
@@ -11,11 +10,27 @@ pub fn arrange(f: &mut Function, frame: &Frame, target: &Target) {
     f.order.iter().enumerate().for_each(|(position, block)| positions[block.index()] = position);
     let mut chains = chains(f, &positions, target);
     chains.sort_by_cached_key(|chain| {
-        let is_cold = chain.iter().all(|&block| is_cold(f, block));
+        let is_cold = chain.iter().all(|&block| f.is_cold(block));
         (is_cold, chain.iter().map(|block| positions[block.index()]).min())
     });
     f.order = chains.concat();
-    copy_short_targets(f, frame, target);
+    // The copy of a loop's last block may well end in a jump to its first.
+    (0..2).for_each(|_| copy_short_targets(f, frame, target));
+    if target.aligns_code() {
+        align_hot_targets(f);
+    }
+}
+
+/// Marks the blocks that are jumped to so often that it pays to run any padding before them.
+fn align_hot_targets(f: &mut Function) {
+    let mut gains = vec![0.0; f.blocks.len()];
+    for (index, &block) in f.order.iter().enumerate() {
+        for edge in &f[block].succs {
+            let weight = if f.order.get(index + 1) == Some(&edge.to) { -2.0 } else { 1.0 };
+            gains[edge.to.index()] += weight * f[block].frequency * edge.probability;
+        }
+    }
+    f.blocks.iter_mut().zip(gains).for_each(|(block, gain)| block.is_aligned = gain > 1.0);
 }
 
 fn chains(f: &Function, positions: &[usize], target: &Target) -> Vec<Vec<BlockId>> {
@@ -56,7 +71,10 @@ fn chains(f: &Function, positions: &[usize], target: &Target) -> Vec<Vec<BlockId
 fn copy_short_targets(f: &mut Function, frame: &Frame, target: &Target) {
     let mut following = vec![None; f.blocks.len()];
     f.order.windows(2).for_each(|pair| following[pair[0].index()] = Some(pair[1]));
-    let mut roots = vec![f.entry()];
+    // The original of a dispatch stays, to say where its labels are.
+    let is_dispatch = |block: &Block| matches!(block.terminator().op, Op::JumpTable(_) | Op::JumpLabel);
+    let dispatches = f.order.iter().copied().filter(|&block| is_dispatch(&f[block]) && !f[block].succs.is_empty());
+    let roots = dispatches.chain([f.entry()]).collect();
     for block in f.order.clone() {
         if f[block].terminator().op != Op::Jump || Some(f[block].succs[0].to) == following[block.index()] {
             continue;
@@ -64,11 +82,14 @@ fn copy_short_targets(f: &mut Function, frame: &Frame, target: &Target) {
         let to = f[block].succs[0].to;
         let taken = f[to].succs.iter().filter(|edge| Some(edge.to) != following[to.index()]);
         let is_hot = f[block].frequency >= 0.1;
+        let is_slow = |inst: &Inst| f.opcode_of(inst).is_some_and(|opcode| target.timing.of(opcode).busy > 0);
         let most = match f[to].terminator().op {
             Op::Return | Op::Unreachable | Op::Trap if target.wants_small_code() => 1,
             _ if target.wants_small_code() => 0,
             Op::Return | Op::TailCall => 3 + 5 * usize::from(is_hot),
             Op::JumpTable(_) | Op::JumpLabel => 12,
+            // The scheduler can hide it behind the slow operation.
+            _ if is_hot && f[block].insts.iter().any(is_slow) => 10,
             Op::Jump if is_hot => 4,
             Op::Branch(_) if is_hot && f[to].successors().any(|next| Some(next) == following[block.index()]) => 6,
             Op::Branch(_) if is_hot && taken.map(|edge| edge.probability).sum::<f32>() > 0.5 => 5,
@@ -80,7 +101,6 @@ fn copy_short_targets(f: &mut Function, frame: &Frame, target: &Target) {
             Op::Epilogue => frame.epilogue_length(),
             _ => 1,
         };
-        let is_dispatch = matches!(f[to].terminator().op, Op::JumpTable(_) | Op::JumpLabel);
         let is_pointless = f[to].terminator().op == Op::Jump && Some(f[to].succs[0].to) == following[to.index()];
         if to == block
             || is_pointless
@@ -89,9 +109,7 @@ fn copy_short_targets(f: &mut Function, frame: &Frame, target: &Target) {
         {
             continue;
         }
-        // The original of a dispatch stays, to say where its labels are.
-        let (insts, succs) = (f[to].insts.clone(), if is_dispatch { Default::default() } else { f[to].succs.clone() });
-        roots.extend(is_dispatch.then_some(to));
+        let (insts, succs) = (f[to].insts.clone(), if is_dispatch(&f[to]) { Default::default() } else { f[to].succs.clone() });
         f[block].insts.pop();
         f[block].insts.extend(insts);
         f[block].succs = succs;

@@ -1,12 +1,14 @@
 //! The C compiler's back end: from the IR to RV32 assembly that GNU as and tickrv's assembler both accept.
 //!
-//! [`compile`] lists the steps that each function goes through.
+//! `compile` lists the steps that each function goes through.
 
 mod abi;
 mod allocate;
+mod carried;
 mod constants;
 mod emit;
 mod estimate;
+mod forward;
 mod frame;
 mod hoist;
 mod layout;
@@ -19,6 +21,7 @@ mod registers;
 mod schedule;
 mod select;
 mod setjmp;
+mod tails;
 mod target;
 mod tidy;
 mod timing;
@@ -68,6 +71,13 @@ fn compile(
     if setjmp::returns_twice(source) {
         setjmp::keep_in_memory(&mut f);
     }
+    if optimises {
+        forward::forward_stores(&mut f);
+        if !target.wants_small_code() {
+            carried::compute_on_edges(&mut f);
+        }
+        carried::update_late(&mut f);
+    }
     constants::place(&mut f, module, target, optimises);
     if optimises {
         schedule::schedule(&mut f, target);
@@ -77,7 +87,7 @@ fn compile(
         frame::prepare_late_prologue(&mut f, target);
     }
     recolour::recolour(&mut f, target);
-    tidy::tidy(&mut f, optimises);
+    tidy::tidy(&mut f, target, optimises);
     let frame = Frame::new(&f, target).map_err(located)?;
     frame.insert(&mut f, target, optimises);
     if optimises {

@@ -3,11 +3,17 @@
 use crate::mir::*;
 use crate::registers::Set;
 
-/// Removes the instructions whose virtual results nothing reads.
-pub fn remove_unused(f: &mut Function) {
+/// How often each virtual register is read.
+pub fn use_counts(f: &Function) -> Vec<u32> {
     let mut counts = vec![0u32; f.virtuals.len()];
     let args = f.order.iter().flat_map(|&block| f[block].args.iter().copied());
     f.insts().flat_map(Inst::uses).chain(args).filter_map(Reg::number).for_each(|number| counts[number] += 1);
+    counts
+}
+
+/// Removes the instructions whose virtual results nothing reads.
+pub fn remove_unused(f: &mut Function) {
+    let mut counts = use_counts(f);
     for index in (0..f.order.len()).rev() {
         let block = f.order[index];
         let mut insts = std::mem::take(&mut f[block].insts);

@@ -248,6 +248,8 @@ pub struct Text {
     /// Whether it does more than compute its results from its sources.
     pub has_effects: bool,
     pub is_from_source: bool,
+    /// The instruction that it consists of, for the scheduler.
+    pub opcode: Option<Opcode>,
 }
 
 #[derive(Clone, Debug)]
@@ -291,6 +293,8 @@ pub struct Block {
     pub innermost_loop: Option<u32>,
     /// Whether the prologue has run when it starts.
     pub has_frame: bool,
+    /// Whether it is worth starting on a word.
+    pub is_aligned: bool,
 }
 
 impl Block {
@@ -322,6 +326,8 @@ pub struct Loop {
     pub parent: Option<u32>,
     /// A block outside that every way in passes through.
     pub preheader: BlockId,
+    /// The frequency of its header.
+    pub rounds: f32,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -386,6 +392,15 @@ impl Function {
         Some(self.slots[slot as usize].align).filter(|&align| align > crate::abi::STACK_ALIGN)
     }
 
+    /// The machine instruction that `inst` is, if it is just one.
+    pub fn opcode_of(&self, inst: &Inst) -> Option<Opcode> {
+        match inst.op {
+            Op::Machine(opcode) => Some(opcode),
+            Op::Text(text) => self.texts[text as usize].opcode,
+            _ => None,
+        }
+    }
+
     pub fn clobbers(&self, inst: &Inst) -> Set {
         match inst.op {
             Op::Call => self.call_clobbers,
@@ -412,6 +427,14 @@ impl Function {
             self[block].successors().for_each(|to| preds[to.index()].push(block));
         }
         preds
+    }
+
+    /// Whether `block` hardly ever runs, even for being in its loop.
+    pub fn is_cold(&self, block: BlockId) -> bool {
+        let data = &self[block];
+        let rounds = data.innermost_loop.map_or(1.0, |region| self.loops[region as usize].rounds);
+        static K: std::sync::LazyLock<(f32, f32)> = std::sync::LazyLock::new(|| { let g = |n: &str, d: f32| std::env::var(n).map_or(d, |v| v.parse().unwrap()); (g("K1", 0.01), g("K2", 0.0)) });
+        data.frequency < (K.0 * rounds.min(1.0)).max(K.1 * rounds)
     }
 
     /// Innermost first.

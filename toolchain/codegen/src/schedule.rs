@@ -4,6 +4,7 @@
 use smallvec::SmallVec;
 use tickrv_ir::AliasClass;
 
+use crate::carried::Carried;
 use crate::mir::*;
 use crate::opcode::Opcode;
 use crate::target::Target;
@@ -14,10 +15,11 @@ const WINDOW: usize = Mask::BITS as usize;
 type Mask = u128;
 
 pub fn schedule(f: &mut Function, target: &Target) {
-    let mut scheduler = Scheduler { target, nodes: Vec::new() };
+    let (carried, mut nodes) = (Carried::new(f), Vec::new());
     for index in 0..f.order.len() {
         let block = f.order[index];
         let mut insts = std::mem::take(&mut f[block].insts);
+        let mut scheduler = Scheduler { f, target, carried: &carried, nodes: &mut nodes };
         let mut start = 0;
         while start < insts.len() {
             // The instruction that ends a run stays last, but what it waits for counts.
@@ -82,8 +84,10 @@ struct Node {
 }
 
 struct Scheduler<'a> {
+    f: &'a Function,
     target: &'a Target<'a>,
-    nodes: Vec<Node>,
+    carried: &'a Carried,
+    nodes: &'a mut Vec<Node>,
 }
 
 /// The state of the pipeline.
@@ -97,7 +101,7 @@ struct Clock {
 impl Scheduler<'_> {
     fn delays(&self, inst: &Inst) -> Delays {
         match inst.op {
-            Op::Machine(opcode) => self.target.timing.of(opcode),
+            _ if let Some(opcode) = self.f.opcode_of(inst) => self.target.timing.of(opcode),
             // It will probably vanish.
             Op::Move if inst.reg(1).is_virtual() => Delays::default(),
             Op::Move if inst.reg(0).is_float() => self.target.timing.of(Opcode::Fsgnj),
@@ -146,6 +150,8 @@ impl Scheduler<'_> {
                 *readers |= 1 << index;
             }
             node.after = node.sources.iter().fold(0, |mask, &source| mask | 1 << source);
+            // The two will share a register, if their lives do not overlap.
+            node.after |= self.carried.replaced_by(inst).map_or(0, |old| registers[&old].1);
             for reg in inst.defs() {
                 let (writer, readers) = registers.insert(reg, (Some(index as u8), 0)).unwrap_or_default();
                 node.after |= writer.map_or(0, |writer| 1 << writer) | readers;

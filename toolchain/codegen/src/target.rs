@@ -64,6 +64,11 @@ impl<'a> Target<'a> {
         self.options.level == Level::Os
     }
 
+    /// Whether the targets of jumps are best on a word.
+    pub fn aligns_code(&self) -> bool {
+        self.compressed && self.timing.misaligned_target > 0 && matches!(self.options.level, Level::O2 | Level::O3)
+    }
+
     /// Whether `symbol` goes in a section that `gp` reaches.
     pub fn is_small_data(&self, symbol: &Symbol) -> bool {
         (1..=self.options.small_data_limit).contains(&symbol.size)

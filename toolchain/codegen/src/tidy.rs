@@ -2,8 +2,12 @@
 
 use crate::liveness::{LiveIn, defs_of, uses_of};
 use crate::mir::*;
+use crate::target::Target;
 
-pub fn tidy(f: &mut Function, optimises: bool) {
+/// Each round can share the endings of fewer blocks than the last.
+const TAIL_ROUNDS: usize = 6;
+
+pub fn tidy(f: &mut Function, target: &Target, optimises: bool) {
     for &block in &f.order {
         let is_idle = |inst: &Inst| inst.op == Op::Move && inst.reg(0) == inst.reg(1);
         f.blocks[block.index()].insts.retain(|inst| !is_idle(inst));
@@ -16,6 +20,13 @@ pub fn tidy(f: &mut Function, optimises: bool) {
         lift_short_arms(f);
         skip_empty_blocks(f, true);
         merge_blocks(f);
+        f.order.iter().for_each(|block| reuse_spills(&mut f.blocks[block.index()]));
+    }
+    for _ in (0..TAIL_ROUNDS).take_while(|_| optimises && target.wants_small_code()) {
+        if !crate::tails::share_tails(f) {
+            break;
+        }
+        skip_empty_blocks(f, true);
     }
 }
 
@@ -50,6 +61,27 @@ fn remove_dead(f: &mut Function) {
         insts.reverse();
         f[block].insts = insts;
     }
+}
+
+/// Drops the spills and reloads that only copy what is there already.
+fn reuse_spills(block: &mut Block) {
+    // Places, each with a register that holds the same.
+    let mut equal: Vec<(Imm, Reg)> = Vec::new();
+    block.insts.retain_mut(|inst| {
+        let spilled = matches!(inst.imm, Imm::Frame(Area::Spills, _)).then(|| (inst.imm, inst.reg(0)));
+        if let Some(pair @ (place, reg)) = spilled {
+            if equal.contains(&pair) {
+                return false;
+            } else if inst.is_store() {
+                equal.retain(|other| other.0 != place);
+            } else if let Some(other) = equal.iter().find(|it| it.0 == place && it.1.is_float() == reg.is_float()) {
+                *inst = Inst::copy(reg, other.1);
+            }
+        }
+        equal.retain(|other| !matches!(inst.op, Op::Call | Op::Text(_)) && inst.defs().all(|reg| reg != other.1));
+        equal.extend(spilled.filter(|_| equal.len() < 32));
+        true
+    });
 }
 
 /// Without optimisation, a jump that the source has a line for stays, for a debugger to stop at.
@@ -99,6 +131,7 @@ fn lift_short_arms(f: &mut Function) {
             if is_quick
                 && f.is_removable(inst)
                 && preds[arm.to.index()].len() == 1
+                && f[arm.to].has_frame == f[block].has_frame
                 && (arm.probability >= 0.3 || f[other].successors().eq([join]) && arm.probability >= 0.2)
                 && !defs_of(f, inst).meets(live_in.at_start(other) | uses_of(f[block].terminator()))
             {
@@ -111,7 +144,7 @@ fn lift_short_arms(f: &mut Function) {
 }
 
 /// Joins each block to its only successor, if it is the only way there.
-pub fn merge_blocks(f: &mut Function) {
+fn merge_blocks(f: &mut Function) {
     let preds = f.predecessors();
     for block in f.order.clone() {
         while let Some(Inst { op: Op::Jump, .. }) = f[block].insts.last()

@@ -40,9 +40,12 @@ pub struct Timing {
     /// What a branch costs more when it is taken.
     pub taken_branch: u32,
     pub jump: u32,
+    /// What a jump costs more if its target straddles two words.
+    pub misaligned_target: u32,
 }
 
-struct Probe<'a>(&'a Core);
+/// A core, and how far past a word its jumps lead.
+struct Probe<'a>(&'a Core, u32);
 
 impl Probe<'_> {
     /// The cycles of each of a run of instructions, given as class, source and destination.
@@ -64,6 +67,7 @@ impl Probe<'_> {
             let operands = if source >= F0 { FLOAT_OPERANDS } else { INTEGER_OPERANDS };
             let latency = self.0.latency(class).map_or(0, |formula| formula.evaluate(operands) as u16);
             let taken = taken && class == Class::Branch || matches!(class, Class::Jump | Class::JumpRegister);
+            address += if taken { 64 + self.1 } else { 0 };
             self.0.step(&mut pipeline, &issue, &Outcome { taken, latency, ..Outcome::default() }).total()
         };
         // The pipeline fills first.
@@ -86,7 +90,8 @@ impl Probe<'_> {
         let occupancy = gap(IDLE);
         let mut delays = Delays { occupancy, latency: gap(reader), class: 1 << kind.class as u32, ..Delays::default() };
         // Only what outlasts its turn in the pipeline can hold others up.
-        for &other in kinds.iter().filter(|_| delays.latency > occupancy + 1).collect::<Vec<_>>() {
+        let others = if delays.latency > occupancy + 1 { kinds } else { &[] };
+        for &other in others {
             let gap = gap(inst(other, A0 + 4));
             if gap > occupancy + 1 {
                 delays.busy = delays.busy.max(gap);
@@ -115,7 +120,7 @@ impl Timing {
                 kinds.push(kind);
             }
         }
-        let probe = Probe(core);
+        let probe = Probe(core, 0);
         let measured: Vec<Delays> = kinds.iter().map(|&kind| probe.delays(kind, &kinds)).collect();
         let delays_of = |kind: &Kind| measured[kinds.iter().position(|known| known == kind).expect("it was listed")];
         let (branch, result) = ((Class::Branch, A0, 0), (Class::Alu, A0, A0 + 1));
@@ -124,6 +129,7 @@ impl Timing {
             delays: by_opcode.iter().map(delays_of).collect(),
             jump_source_delay: jump_through(result.2).saturating_sub(jump_through(A0)),
             taken_branch: probe.total([branch, IDLE], true).saturating_sub(probe.total([branch, IDLE], false)),
+            misaligned_target: Probe(core, 2).total([branch, IDLE], true).saturating_sub(probe.total([branch, IDLE], true)),
             jump: probe.total([(Class::Jump, 0, 0), IDLE], false).saturating_sub(probe.total([IDLE], false)),
         }
     }
@@ -149,6 +155,7 @@ mod tests {
         assert!(divide.occupancy == 1 && divide.latency >= 19);
         assert!(divide.blocks & timing.of(Opcode::Fadd).class != 0 && divide.blocks & load.class == 0);
         assert_eq!((timing.taken_branch, timing.jump, timing.jump_source_delay), (2, 2, 1));
+        assert_eq!(timing.misaligned_target, 1);
     }
 
     #[test]

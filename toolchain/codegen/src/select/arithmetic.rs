@@ -1,20 +1,12 @@
 //! Operations on values.
 
-use tickrv_ir::{self as ir, Binary, Cond, Unary, Value};
+use tickrv_ir::{Binary, Cond, Unary, Value};
 
 use super::Selector;
+use super::fields::single_bit;
 use crate::mir::Reg;
 use crate::opcode::Opcode::{self, *};
 use crate::opcode::fits_immediate;
-
-/// The number of ones in a mask of the low bits.
-pub fn low_mask_width(mask: i32) -> Option<i32> {
-    (mask > 0 && mask & mask.wrapping_add(1) == 0).then(|| mask.count_ones() as i32)
-}
-
-pub fn single_bit(mask: i32) -> Option<i32> {
-    (mask.count_ones() == 1).then(|| mask.trailing_zeros() as i32)
-}
 
 impl Selector<'_> {
     pub(super) fn as_binary_imm(&self, value: Value, op: Binary) -> Option<(Value, i32)> {
@@ -27,45 +19,21 @@ impl Selector<'_> {
         self.as_binary_imm(value, op).filter(|_| self.use_counts[value] == 1)
     }
 
-    fn on(&mut self, opcode: Opcode, x: Value, y: Value) -> Reg {
+    pub(super) fn on(&mut self, opcode: Opcode, x: Value, y: Value) -> Reg {
         let sources = [self.reg(x), self.reg(y)];
         self.op(opcode, &sources)
     }
 
-    fn on_imm(&mut self, opcode: Opcode, x: Value, number: i32) -> Reg {
+    pub(super) fn on_imm(&mut self, opcode: Opcode, x: Value, number: i32) -> Reg {
         let x = self.reg(x);
         self.op_imm(opcode, x, number)
     }
 
-    /// Shifts left, and then right.
-    pub(super) fn shift_pair(&mut self, x: Reg, left: i32, right: Opcode, count: i32) -> Reg {
-        let raised = if left == 0 { x } else { self.op_imm(Slli, x, left) };
-        if count == 0 { raised } else { self.op_imm(right, raised, count) }
-    }
-
-    /// The low `width` bits of `x`, extended.
-    pub(super) fn extend(&mut self, x: Reg, width: i32, is_signed: bool) -> Reg {
-        match (width, is_signed) {
-            (8, false) => self.op_imm(Andi, x, 0xff),
-            (8, true) if self.target.zbb => self.op(SextB, &[x]),
-            (16, _) if self.target.zbb => self.op(if is_signed { SextH } else { ZextH }, &[x]),
-            _ => self.shift_pair(x, 32 - width, if is_signed { Srai } else { Srli }, 32 - width),
-        }
-    }
-
     pub(super) fn unary(&mut self, op: Unary, value: Value) -> Reg {
-        if let Unary::SExt8 | Unary::SExt16 = op {
-            let width = if op == Unary::SExt8 { 8 } else { 16 };
-            let shifted = self.as_binary_imm(value, Binary::LShr).or(self.as_binary_imm(value, Binary::AShr));
-            if let Some((whole, count)) = shifted.filter(|&(_, count)| count + width <= 32) {
-                let whole = self.reg(whole);
-                return self.shift_pair(whole, 32 - width - count, Srai, 32 - width);
-            }
-            let x = self.reg(value);
-            return self.extend(x, width, true);
-        }
         let x = self.reg(value);
         let opcode = match op {
+            Unary::SExt8 => return self.signed_field(value, 8, 0),
+            Unary::SExt16 => return self.signed_field(value, 16, 0),
             Unary::FNeg => return self.op(Fsgnjn, &[x, x]),
             Unary::FAbs => return self.op(Fsgnjx, &[x, x]),
             Unary::Bitcast => return self.in_file(x, !x.is_float()),
@@ -155,73 +123,6 @@ impl Selector<'_> {
             _ => return None,
         };
         Some(self.on_imm(opcode, x, number))
-    }
-
-    fn mask(&mut self, x: Value, mask: i32) -> Option<Reg> {
-        let shifted = self.as_binary_imm(x, Binary::LShr).or(self.as_binary_imm(x, Binary::AShr));
-        let field = shifted.zip(low_mask_width(mask)).filter(|&((_, count), width)| count + width <= 32);
-        let (x, left, right) = match field {
-            Some(((whole, count), 1)) if self.target.zbs => return Some(self.on_imm(Bexti, whole, count)),
-            _ if mask == 1
-                && self.target.zbs
-                && let Some((whole, count)) = self.source.as_binary(x, Binary::LShr) =>
-            {
-                return Some(self.on(Bext, whole, count));
-            }
-            _ if fits_immediate(mask) => return Some(self.on_imm(Andi, x, mask)),
-            Some(((whole, count), width)) if self.use_counts[x] == 1 => (whole, 32 - width - count, 32 - width),
-            _ if mask == 0xffff && self.target.zbb => {
-                let x = self.reg(x);
-                return Some(self.op(ZextH, &[x]));
-            }
-            _ if self.target.zbs
-                && let Some(bit) = single_bit(!mask) =>
-            {
-                return Some(self.on_imm(Bclri, x, bit));
-            }
-            _ => {
-                // A field that is moved up: what the mask has below the shift does not matter.
-                let (whole, count) = self.as_sole_binary_imm(x, Binary::Shl)?;
-                let width = low_mask_width(mask | ((1u32 << count) - 1) as i32).filter(|&width| width > count)?;
-                (whole, 32 - width + count, 32 - width)
-            }
-        };
-        let x = self.reg(x);
-        Some(self.shift_pair(x, left, Srli, right))
-    }
-
-    /// The value whose low bits `x` extends, if that takes two shifts, which can take a third in. Also gives the
-    /// number of those bits, and the shift that extends them.
-    fn as_extension(&self, x: Value) -> Option<(Value, i32, Opcode)> {
-        let inst = &self.source[x];
-        let (width, opcode) = match inst.op {
-            _ if self.use_counts[x] != 1 => return None,
-            ir::Op::Unary(Unary::SExt8) => (8, Srai),
-            ir::Op::Unary(Unary::SExt16) => (16, Srai),
-            _ => (low_mask_width(self.as_binary_imm(x, Binary::And)?.1).filter(|&width| width > 11)?, Srli),
-        };
-        Some((inst.args[0], width, opcode))
-    }
-
-    fn shift(&mut self, op: Binary, x: Value, count: i32) -> Reg {
-        let folded = self.as_extension(x).and_then(|(whole, width, opcode)| {
-            let right = match op {
-                Binary::Shl => 32 - width - count,
-                Binary::LShr if opcode == Srai => return None,
-                _ => 32 - width + count,
-            };
-            (0..32).contains(&right).then_some((whole, 32 - width, opcode, right))
-        });
-        if let Some((whole, left, opcode, right)) = folded {
-            let whole = self.reg(whole);
-            return self.shift_pair(whole, left, opcode, right);
-        }
-        match op {
-            _ if count == 0 => self.reg(x),
-            Binary::Shl => self.on_imm(Slli, x, count),
-            Binary::LShr => self.on_imm(Srli, x, count),
-            _ => self.on_imm(Srai, x, count),
-        }
     }
 
     /// An instruction of Zba, Zbb or Zbs that also does the work that gives `y`.

@@ -5,7 +5,7 @@ use tickrv_isa::register::{self, Register, SP};
 
 use super::{Regs, Selector};
 use crate::mir::*;
-use crate::opcode::fits_immediate;
+use crate::opcode::{Opcode, fits_immediate};
 use crate::registers::{self, S0, Set};
 
 type Fallible<T> = Result<T, String>;
@@ -93,8 +93,10 @@ impl Selector<'_> {
         }
         let touches_memory = asm.clobbers_memory || forms.iter().any(|form| matches!(form, Form::Memory(..)));
         let pieces = expand(&asm.template, &forms)?;
+        let mnemonic = asm.template.split_whitespace().next().filter(|_| !asm.template.trim().contains(['\n', ';']));
+        let opcode = Opcode::ALL.iter().copied().find(|opcode| Some(opcode.mnemonic()) == mnemonic);
         self.push_text(
-            Text { pieces, clobbers, has_effects: asm.volatile || touches_memory, is_from_source: true },
+            Text { pieces, clobbers, has_effects: asm.volatile || touches_memory, is_from_source: true, opcode },
             operands,
         );
         let mut results = Regs::new();

@@ -3,7 +3,7 @@
 use tickrv_ir::{self as ir, Binary, Cond, Terminator, Value};
 
 use super::Selector;
-use super::arithmetic::{low_mask_width, single_bit};
+use super::fields::{low_mask_width, single_bit};
 use crate::mir::*;
 use crate::opcode::Opcode::*;
 use crate::opcode::fits_immediate;

@@ -162,6 +162,7 @@ impl Selector<'_> {
             && !matches!(options.level, Level::O0 | Level::O1)
             && !(self.has_hidden_slots || self.f.is_naked || self.f.is_dynamic || self.f.variadic_bytes > 0)
             && self.f.interrupt.is_none()
+            && !self.returns_twice
             && self.f.allocatable.contains(T1);
         let returned = match &source[block].terminator {
             _ if !is_allowed => return None,
@@ -180,7 +181,6 @@ impl Selector<'_> {
             Passing::Reference(_) => SmallVec::<[Place; 2]>::new(),
         };
         let can_jump = (call.tail || source.slots.is_empty() && !self.f.has_frame_pointer)
-            && !call.returns_twice
             && !call.signature.returns_aggregate()
             && callee.stack_bytes == 0
             && callee.params.iter().all(|passing| matches!(passing, Passing::Parts(_)))

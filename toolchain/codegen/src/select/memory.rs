@@ -90,11 +90,25 @@ impl Selector<'_> {
                 let (high, low) = split_immediate(start.wrapping_add(offset));
                 (self.number(high), Imm::Int(low))
             }
-            _ => {
-                let (high, low) = split_immediate(offset);
-                (self.add_number(base, high), Imm::Int(low))
-            }
+            _ => match split_immediate(offset) {
+                (0, _) => (base, Imm::Int(offset)),
+                (high, low) => (self.far_base(base, high), Imm::Int(low)),
+            },
         }
+    }
+
+    /// `base + distance`, which all the far members of a large structure share.
+    fn far_base(&mut self, base: Reg, distance: i32) -> Reg {
+        let earlier = self.far_bases.get(&(base, distance)).into_iter().flatten().rev().take(8);
+        let mut usable = earlier.filter(|(block, _)| self.estimate.dominators.dominates(*block, self.source_block));
+        if let Some(&(_, sum)) = usable.next() {
+            return sum;
+        }
+        let sum = self.add_number(base, distance);
+        if self.target.optimises() {
+            self.far_bases.entry((base, distance)).or_default().push((self.source_block, sum));
+        }
+        sum
     }
 
     fn in_symbol(&mut self, symbol: SymbolId, offset: i32) -> (Reg, Imm) {

@@ -8,6 +8,7 @@ mod asm;
 mod atomics;
 mod branches;
 mod calls;
+mod fields;
 mod memory;
 
 use rustc_hash::FxHashMap;
@@ -17,7 +18,7 @@ use tickrv_ir::debug::Loc;
 use tickrv_ir::{self as ir, Linkage, Module, Symbol, SymbolId, Table, Type, Value};
 use tickrv_isa::register::{self, RA, Register};
 
-pub use arithmetic::low_mask_width;
+pub use fields::low_mask_width;
 
 use crate::abi::Convention;
 use crate::estimate::Estimate;
@@ -56,6 +57,12 @@ struct Selector<'a> {
     copies_slot: Option<u32>,
     /// Whether an argument may point into the frame although the IR cannot tell.
     has_hidden_slots: bool,
+    /// Whether it calls `setjmp`, and so must keep its frame to the end.
+    returns_twice: bool,
+    /// By base and distance: the sums that bring far members within reach, and their blocks.
+    far_bases: FxHashMap<(Reg, i32), Vec<(ir::Block, Reg)>>,
+    /// The block being translated.
+    source_block: ir::Block,
 }
 
 pub fn select(
@@ -90,6 +97,9 @@ pub fn select(
         return_address: None,
         copies_slot: None,
         has_hidden_slots: false,
+        returns_twice: crate::setjmp::returns_twice(source),
+        far_bases: FxHashMap::default(),
+        source_block: ir::Function::ENTRY,
     };
     estimate.order().into_iter().try_for_each(|block| selector.block(block))?;
     selector.find_preheaders();
@@ -131,6 +141,7 @@ fn outline(source: &ir::Function, estimate: &Estimate, target: &Target) -> Funct
 impl Selector<'_> {
     fn block(&mut self, block: ir::Block) -> Result<()> {
         let data = &self.source[block];
+        self.source_block = block;
         self.start(BlockId(block.0));
         if block == ir::Function::ENTRY {
             self.entry();
@@ -209,10 +220,10 @@ impl Selector<'_> {
 
     fn find_preheaders(&mut self) {
         let preds = self.f.predecessors();
-        for (id, region) in self.estimate.loops.loops.iter() {
+        for (_, region) in self.estimate.loops.loops.iter() {
             let preheader = BlockId(self.estimate.dominators.parent[region.header].0);
-            self.f.loops.push(Loop { parent: region.parent.map(|parent| parent.0), preheader });
-            debug_assert_eq!(self.f.loops.len() - 1, id.0 as usize);
+            let (parent, rounds) = (region.parent.map(|parent| parent.0), self.estimate.frequencies[region.header]);
+            self.f.loops.push(Loop { parent, preheader, rounds });
         }
         for (id, region) in self.estimate.loops.loops.iter() {
             let is_outside = |&&pred: &&BlockId| self.f.loops_around(pred).all(|around| around != id.0);

@@ -1,0 +1,152 @@
+//! Programs that lean on the back end, assembled by GNU as and run by QEMU beside GCC's builds of them.
+
+use std::path::{Path, PathBuf};
+
+use tickrv_codegen::Options;
+use tickrv_diagnostic::Result;
+use tickrv_ir::Level::{self, *};
+use tickrv_isa::Isa;
+use tickrv_testkit::{Program, Runtime, Sandbox, Target, oracles, repository};
+use tickrv_timing::Core;
+
+const BUILDS: [(&str, Level); 5] =
+    [("rv32imafc", O0), ("rv32imf", O2), ("rv32imac", Os), ("rv32i", O1), ("rv32imafc_zba_zbb_zbs_zicond", O2)];
+
+/// GNU as 2.40 and QEMU 7.2 lack Zicond.
+const ZICOND: &str = r"
+    .irp kind, eqz, nez
+    .macro czero.\kind rd, value, condition
+        b\kind \condition, 8f
+        mv \rd, \value
+        j 9f
+    8:  li \rd, 0
+    9:
+    .endm
+    .endr
+";
+
+fn guest(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/programs/guest").join(name)
+}
+
+fn generate(path: &Path, source: &str, march: &str, adjust: impl FnOnce(&mut Options)) -> Result<String> {
+    let (isa, core) = (Isa::standard(), Core::builtin("cv32e40p").unwrap());
+    let mut options = Options::new(&isa, isa.parse_arch(march)?, &core);
+    adjust(&mut options);
+    let system_directories =
+        vec!["/usr/lib/picolibc/riscv64-unknown-elf/include".into(), repository().join("firmware/include")];
+    let mut front = tickrv_cc::Options { system_directories, ..Default::default() };
+    let extensions = options.extensions.iter().map(|id| &isa.extensions[usize::from(id)]);
+    front.target.extensions = extensions.map(|it| (it.name.clone(), it.version)).collect();
+    front.target.float_abi = options.float_abi;
+    let mut module = tickrv_cc::compile(path, source.as_bytes(), &front)?.product;
+    tickrv_ir::optimise(&mut module, &options.ir());
+    tickrv_codegen::generate(module, &options)
+}
+
+fn assembly(source: &str, march: &str, level: Level) -> String {
+    generate("test.c".as_ref(), source, march, |options| options.level = level).unwrap()
+}
+
+fn link(sandbox: &Sandbox, assembly: &str, march: &str, runtime: Runtime) -> PathBuf {
+    // In the older manual, I includes the CSR instructions.
+    let assembly = assembly.replace("_zicond1p0", "").replace("rv32i2p1", "rv32i2p0");
+    let source = sandbox.write("program.s", assembly.replacen("\t.text\n", ZICOND, 1));
+    let target = Target::guest(march.split('_').next().unwrap(), runtime);
+    target.link_command([source], &["-o", "program.elf"]).dir(sandbox.root()).succeed();
+    sandbox.path("program.elf")
+}
+
+fn build(sandbox: &Sandbox, name: &str, (march, level): (&str, Level), runtime: Runtime) -> PathBuf {
+    let path = guest(name);
+    let adjust = |options: &mut Options| {
+        (options.level, options.any_address, options.frame_pointer) = (level, level == Os, level == O1);
+    };
+    link(sandbox, &generate(&path, &std::fs::read_to_string(&path).unwrap(), march, adjust).unwrap(), march, runtime)
+}
+
+fn agrees_with_gcc(name: &str, builds: impl IntoIterator<Item = (&'static str, Level)>) {
+    let sandbox = Sandbox::new();
+    for (march, level) in builds {
+        let program = Program::new("codegen", [guest(name)]).define("REFERENCE");
+        let target = Target::guest(if march.contains('f') { "rv32imf" } else { "rv32im" }, Runtime::User);
+        let expected = oracles::qemu_user(&program.build(&target, &["-O0"])).succeed().stdout();
+        let found = oracles::qemu_user(&build(&sandbox, name, (march, level), Runtime::User)).succeed().stdout();
+        assert!(!expected.is_empty());
+        assert_eq!(found, expected, "{name} for {march} at -O{level}");
+    }
+}
+
+#[test]
+fn extended_asm() {
+    agrees_with_gcc("asm.c", BUILDS);
+}
+
+#[test]
+fn atomics() {
+    agrees_with_gcc("atomics.c", BUILDS.into_iter().filter(|(march, _)| march.contains("ma")));
+}
+
+#[test]
+fn frames() {
+    agrees_with_gcc("frames.c", BUILDS);
+}
+
+#[test]
+fn arithmetic() {
+    agrees_with_gcc("arithmetic.c", BUILDS);
+}
+
+#[test]
+fn interrupt_handlers_keep_every_register() {
+    for configuration in &BUILDS[..3] {
+        oracles::qemu_system(&build(&Sandbox::new(), "interrupt.c", *configuration, Runtime::Virt)).succeed();
+    }
+}
+
+#[test]
+fn jumps_reach_across_more_than_a_mebibyte() {
+    let calls = "step(0x12345678, 0x23456789);".repeat(48_000);
+    let source = format!(
+        "int total; void step(int a, int b) {{ total += b - a == 0x11111111; }}
+         int main(void) {{ for (int i = 0; i < 3; i++) if (i != 1) {{ {calls} }} return total != 96000; }}"
+    );
+    let text = generate("test.c".as_ref(), &source, "rv32im", |options| options.relax = false).unwrap();
+    oracles::qemu_user(&link(&Sandbox::new(), &text, "rv32im", Runtime::User)).succeed();
+}
+
+#[test]
+fn extensions_are_used_when_named_and_only_then() {
+    let source = std::fs::read_to_string(guest("arithmetic.c")).unwrap();
+    let text = |march| generate(&guest("arithmetic.c"), &source, march, |options| options.level = O2).unwrap();
+    let (plain, extended) = (text("rv32im"), text("rv32im_zba_zbb_zbs_zicond"));
+    for mnemonic in "sh2add andn orn xnor min maxu rol rori rev8 cpop zext.h bset bclri bext czero.eqz".split(' ') {
+        let uses = |text: &str| text.contains(&format!("\t{mnemonic}\t"));
+        assert!(uses(&extended) && !uses(&plain), "{mnemonic}");
+    }
+}
+
+#[test]
+fn what_needs_no_frame_gets_none() {
+    let tail = assembly("int g(int, int); int f(int x) { return g(1, x); }", "rv32im", O2);
+    assert!(tail.contains("\tmv\ta1,a0\n\tli\ta0,1\n\ttail\tg\n"), "{tail}");
+    let pair = "struct p { float x, y; }; struct p f(struct p a) { return (struct p){a.y, a.x + a.y}; }";
+    assert!(!assembly(pair, "rv32imf", O2).contains("sp"));
+    let early = assembly("int g(int); int f(int x, int y) { return x ? y : g(y) + y; }", "rv32im", O2);
+    assert!(early.find("\tb").unwrap() < early.find("sp").unwrap(), "{early}");
+}
+
+#[test]
+fn what_cannot_be_done_is_an_error_at_its_line() {
+    for (body, message) in [
+        (r#"asm("li a0, %0" : : "I"(x));"#, "cannot meet the constraint `I`"),
+        (r#"asm("li a0, %0" : : "K"(32));"#, "cannot meet the constraint `K`"),
+        (r#"asm("fmv.s ft0, %0" : : "f"(1.0f));"#, "cannot meet the constraint `f`"),
+        (r#"asm("li a0, %q0" : : "r"(x));"#, "the modifier `%q`"),
+        (r#"char a[x]; asm("" : : "r"(a) : "s0");"#, "the frame pointer"),
+    ] {
+        let source = format!("void f(int x) {{\n{body}\n}}");
+        let error = generate("test.c".as_ref(), &source, "rv32im", |_| {}).unwrap_err().to_string();
+        assert!(error.starts_with("test.c:2: ") && error.contains(message), "{error}");
+    }
+}
