@@ -8,6 +8,7 @@ mod devices;
 mod linker;
 mod measure;
 mod programs;
+mod quality;
 mod recipe;
 mod settings;
 mod short;
@@ -23,6 +24,7 @@ use tickrv_testkit::cache;
 
 const SECTIONS: [fn(&Bench); 8] =
     [programs::run, devices::run, short::run, settings::run, recipe::run, suite::run, assembler::run, linker::run];
+    [programs::run, devices::run, short::run, settings::run, recipe::run, suite::run, linker::run, quality::run];
 
 /// Times tickrv beside QEMU and native code.
 #[derive(Parser)]

@@ -95,7 +95,7 @@ pub fn packed_model(bench: &Bench, bodies: u32) -> Vec<u8> {
     sandbox.read("model.bin")
 }
 
-fn nbody(bench: &Bench, bodies: u32, evaluations: u32) -> Program {
+pub fn nbody(bench: &Bench, bodies: u32, evaluations: u32) -> Program {
     let packed = packed_model(bench, bodies);
     let model = cached("model", &packed, |folder| {
         let values: String =

@@ -43,6 +43,8 @@ const OPTIMISE: &[(&str, &[Level])] = &[
 /// What [`legalise`] runs.
 const LEGALISE: &[(&str, &[Level])] = &[
     ("settle", ALWAYS),
+    ("tables", OPTIMISED),
+    ("remainders", OPTIMISED),
     ("fuse", OPTIMISED),
     ("strength", OPTIMISED),
     ("lower-bulk", ALWAYS),
@@ -112,6 +114,8 @@ pub const PASSES: &[Pass] = &[
     pass("unused", "Drop internal symbols that nothing refers to", Whole(symbols::remove_unused)),
     pass("read-only", "Find internal variables that never change", Whole(|it, _| symbols::find_constants(it))),
     pass("arguments", "Propagate constants that every call passes", Whole(|it, _| symbols::propagate_arguments(it))),
+    pass("tables", "Look up the constants that a switch chooses among", LowerToCalls(legalise::tables::look_up)),
+    pass("remainders", "Get a remainder from the quotient beside it", Optimise(legalise::arithmetic::share_divisions)),
     pass("fuse", "Fuse float multiplications and additions", Optimise(legalise::floats::fuse)),
     pass("lower-bulk", "Expand or call block copies and fills", LowerToCalls(legalise::memory::lower_bulk)),
     pass("lower-switches", "Turn switches into comparisons and dense tables", Lower(legalise::switches::lower)),

@@ -90,6 +90,23 @@ impl Function {
         }
     }
 
+    /// What each of the entry's parameters stands for, whether or not wide ones have been split into words.
+    pub(crate) fn param_types(&self) -> impl Iterator<Item = Option<&AbiType>> {
+        let is_split = self.params().len() > self.signature.argument_types().count();
+        let words = move |ty: &AbiType| 1 + usize::from(is_split && ty.ty().bytes() == 8);
+        let named = self.signature.params.iter().flat_map(move |ty| std::iter::repeat_n(Some(ty), words(ty)));
+        self.signature.returns_aggregate().then_some(None).into_iter().chain(named)
+    }
+
+    /// The size of the object that `address` is a fixed place in, if it surely exists.
+    pub(crate) fn object_size(&self, module: &Module, address: Value) -> Option<u32> {
+        match self[address].op {
+            Op::SlotAddr(slot, _) => Some(self[slot].size),
+            Op::Addr(id, _) if module[id].linkage != Linkage::Weak => Some(module[id].size),
+            _ => None,
+        }
+    }
+
     /// A value as a base and a number added to it.
     pub(crate) fn base_and_offset(&mut self, value: Value) -> (Value, i64) {
         match self[value].op {

@@ -14,6 +14,7 @@ pub enum Origin {
     Unseen,
     Slot(Slot),
     Symbol(SymbolId),
+    /// A `restrict` parameter, or the copy of a structure that was passed by value.
     Restrict(Value),
     /// Anything that has escaped.
     Unknown,
@@ -78,8 +79,8 @@ impl<'a> Aliases<'a> {
         for (value, _) in f.values.iter().filter(|(_, inst)| inst.op.is_constant()) {
             this.origins[value] = this.derive(f, value);
         }
-        for (index, &param) in (0..).zip(f.params()) {
-            let is_restrict = f.attributes.restrict.contains(&index);
+        for (index, (&param, ty)) in (0..).zip(f.params().iter().zip(f.param_types())) {
+            let is_restrict = f.attributes.restrict.contains(&index) || matches!(ty, Some(AbiType::Aggregate(_)));
             this.origins[param] = if is_restrict { Origin::Restrict(param) } else { Origin::Unknown };
         }
         // A value only ever moves down from `Unseen` through one object to `Unknown`, so this settles.
@@ -186,8 +187,11 @@ impl<'a> Aliases<'a> {
     /// Whether it lies at a fixed place within a slot, or within an object of known size.
     pub fn is_within_object(&self, f: &Function, location: &Location) -> bool {
         let (size, start) = match f[location.base].op {
-            Op::SlotAddr(slot, start) => (f[slot].size, start),
-            Op::Addr(id, start) if self.module[id].linkage != Linkage::Weak => (self.module[id].size, start),
+            Op::SlotAddr(_, start) | Op::Addr(_, start) => (f.object_size(self.module, location.base).unwrap_or(0), start),
+            Op::Param => match f.params().iter().zip(f.param_types()).find(|it| *it.0 == location.base) {
+                Some((_, Some(AbiType::Aggregate(aggregate)))) => (aggregate.size, 0),
+                _ => return false,
+            },
             _ => return false,
         };
         let start = i64::from(start) + i64::from(location.offset);

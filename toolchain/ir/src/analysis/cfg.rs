@@ -89,14 +89,18 @@ impl Dominators {
         let count = cfg.position.len();
         let mut parent = Table::filled(count, NONE);
         parent[Function::ENTRY] = Function::ENTRY;
+        let (mut climbed, mut visit) = (Table::filled(count, 0u64), 0);
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for &block in &cfg.order[1..] {
-                // Latest first: a ladder of branches to one block then climbs the tree only once.
-                let known = cfg.preds[block].iter().rev().map(|pred| pred.block).filter(|&pred| parent[pred] != NONE);
+                visit += 1;
+                let known = cfg.preds[block].iter().map(|pred| pred.block).filter(|&pred| parent[pred] != NONE);
+                // What was climbed for an earlier predecessor is below `a`, so no step is taken twice.
                 let common = known.reduce(|mut a, mut b| {
-                    while a != b {
-                        if cfg.position[a] > cfg.position[b] { a = parent[a] } else { b = parent[b] }
+                    while a != b && climbed[b] != visit {
+                        let lower = if cfg.position[a] > cfg.position[b] { &mut a } else { &mut b };
+                        climbed[*lower] = visit;
+                        *lower = parent[*lower];
                     }
                     a
                 });

@@ -38,7 +38,18 @@ impl Range {
         Self { signed: (-half, half - 1), unsigned: (0, known.ones.into()) }.reconciled(ty)
     }
 
-    fn meet(self, other: Self) -> Self {
+    /// The bounds after adding `step`. With `no_signed_wrap`, the sums that would overflow do not count.
+    pub fn plus(self, ty: Type, step: i64, no_signed_wrap: bool) -> Self {
+        let (half, step) = (1 << (ty.bits() - 1), i128::from(step));
+        let moved = |own: (i128, i128), all: (i128, i128), clips: bool| {
+            let (low, high) = (own.0 + step, own.1 + step);
+            if clips || all.0 <= low && high <= all.1 { (low.max(all.0), high.min(all.1)) } else { all }
+        };
+        let signed = moved(self.signed, (-half, half - 1), no_signed_wrap);
+        Self { signed, unsigned: moved(self.unsigned, (0, 2 * half - 1), false) }.reconciled(ty)
+    }
+
+    pub fn meet(self, other: Self) -> Self {
         let meet = |a: (i128, i128), b: (i128, i128)| (a.0.max(b.0), a.1.min(b.1));
         Self { signed: meet(self.signed, other.signed), unsigned: meet(self.unsigned, other.unsigned) }
     }
@@ -147,10 +158,14 @@ impl Facts {
         *possible &= outcomes(ordered);
         let nothing = Known::nothing(f.ty(a));
         for (value, cond, other) in [(a, cond, b), (b, cond.swapped(), a)] {
-            if f.bits(value).is_none() {
-                let range = self.range(f, value, nothing).given(cond, self.range(f, other, nothing));
-                self.undo.push(Undo::Range(value, self.ranges.insert(value, range.reconciled(f.ty(a)))));
-            }
+            let range = self.range(f, value, nothing).given(cond, self.range(f, other, nothing));
+            self.assume_range(f, value, range);
+        }
+    }
+
+    pub fn assume_range(&mut self, f: &Function, value: Value, range: Range) {
+        if f.bits(value).is_none() {
+            self.undo.push(Undo::Range(value, self.ranges.insert(value, range.reconciled(f.ty(value)))));
         }
     }
 

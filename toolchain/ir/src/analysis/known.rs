@@ -25,6 +25,10 @@ impl Known {
         Self { ones: ty.mask(), sign_bits: 1 }
     }
 
+    pub fn non_negative(ty: Type) -> Self {
+        Self { ones: ty.mask() >> 1, sign_bits: 1 }
+    }
+
     pub fn of_scalar(scalar: Scalar) -> Self {
         match scalar {
             Scalar::U8 => Self { ones: 0xff, sign_bits: 24 },

@@ -1,8 +1,10 @@
 //! Multiplication and division: by constants, of 64 bits, and without the M extension.
 
 use super::{Runtime, mode};
+use crate::passes::Context;
 use crate::*;
 use Binary::*;
+use rustc_hash::FxHashSet;
 
 pub fn lower(f: &mut Function, runtime: &mut Runtime) {
     edit::rewrite(f, |b, inst| {
@@ -20,6 +22,30 @@ pub fn lower(f: &mut Function, runtime: &mut Runtime) {
             _ => None,
         }
     });
+}
+
+/// A block that needs both a quotient and its remainder divides only once.
+pub fn share_divisions(f: &mut Function, context: &Context) {
+    let homes = f.homes();
+    let key = |f: &Function, inst: Value, op: Binary| (op, f[inst].args[0], f[inst].args[1], homes[inst]);
+    let is_quick = |divisor: Value| f.int(divisor).is_some_and(|it| f.ty(divisor) == Type::I32 || it.count_ones() == 1);
+    let quotients: FxHashSet<_> = (f.insts())
+        .filter_map(|inst| match f[inst].op {
+            Op::Binary(op @ (SDiv | UDiv)) if !is_quick(f[inst].args[1]) => Some(key(f, inst, op)),
+            _ => None,
+        })
+        .collect();
+    if quotients.is_empty() || !context.options.target.multiply || context.options.level == Level::Os {
+        return;
+    }
+    edit::rewrite(f, |b, inst| {
+        let op = [(SRem, SDiv), (URem, UDiv)].into_iter().find(|it| b.function[inst].op == Op::Binary(it.0))?.1;
+        let &(_, x, y, _) = quotients.get(&key(&b.function, inst, op))?;
+        let quotient = b.binary(op, x, y);
+        let whole = b.binary(Mul, quotient, y);
+        Some(b.binary(Sub, x, whole))
+    });
+    crate::passes::simplify::simplify(f, context);
 }
 
 /// `None` if the target's own multiplication is best.

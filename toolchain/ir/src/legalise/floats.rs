@@ -13,13 +13,15 @@ pub fn fuse(f: &mut Function, context: &Context) {
     if !context.options.target.float || !f.insts().any(|inst| is_sum(f, inst)) {
         return;
     }
-    let mut other_uses = f.use_counts();
+    let (mut other_uses, homes) = (f.use_counts(), f.homes());
     f.insts().filter(|&inst| is_sum(f, inst)).for_each(|sum| f[sum].args.iter().for_each(|&arg| other_uses[arg] -= 1));
     edit::rewrite(f, |b, sum| {
         let f = &b.function;
         let is_product =
             |&arg: &Value| f[arg].op == Op::Binary(FMul) && can_fuse(f, arg) && other_uses.get(arg) == Some(&0);
-        let side = f[sum].args.iter().position(is_product).filter(|_| is_sum(f, sum))?;
+        // A product made elsewhere may have been hoisted, and then costs nothing here.
+        let products = f[sum].args.iter().enumerate().filter(|(_, arg)| is_sum(f, sum) && is_product(arg));
+        let (side, _) = products.min_by_key(|&(_, &arg)| homes[arg] != homes[sum])?;
         let (product, addend) = (f[sum].args[side], f[sum].args[1 - side]);
         let mut args = [f[product].args[0], f[product].args[1], addend];
         if f[sum].op == Op::Binary(FSub) {

@@ -13,16 +13,13 @@ pub fn lower_bulk(f: &mut Function, runtime: &mut Runtime) {
             _ => return None,
         };
         let args = b.function[inst].args.clone();
-        let unit = u64::from(bulk.align.min(4));
+        let addresses = &args[..1 + usize::from(is_copy)];
+        let is_aligned = level != Level::O0 && bulk.align < 4 && align_objects(&mut b.function, runtime.module, addresses);
+        let unit = if is_aligned { 4 } else { u64::from(bulk.align.min(4)) };
         let limit = match level {
             _ if bulk.volatile => 64,
-            Level::Os => {
-                if is_copy {
-                    3
-                } else {
-                    6
-                }
-            }
+            Level::Os if is_copy => 3,
+            Level::Os => 6,
             _ => 16,
         };
         let byte = b.function.bits(args[1]).filter(|_| !is_copy);
@@ -56,6 +53,29 @@ pub fn lower_bulk(f: &mut Function, runtime: &mut Runtime) {
         }
         Some(inst)
     });
+}
+
+/// Aligns to words the objects that `addresses` are in, if that aligns all of them and is ours to decide.
+fn align_objects(f: &mut Function, module: &mut Module, addresses: &[Value]) -> bool {
+    let can_align = |&address: &Value| match f[address].op {
+        Op::SlotAddr(_, offset) => offset % 4 == 0,
+        Op::Addr(id, offset) => {
+            let it = &module[id];
+            offset % 4 == 0 && it.is_final() && it.section.is_none() && matches!(it.definition, Definition::Data(_))
+        }
+        _ => false,
+    };
+    if !addresses.iter().all(can_align) {
+        return false;
+    }
+    for &address in addresses {
+        match f[address].op {
+            Op::SlotAddr(slot, _) => f[slot].align = f[slot].align.max(4),
+            Op::Addr(id, _) => module[id].align = module[id].align.max(4),
+            _ => {}
+        }
+    }
+    true
 }
 
 /// Not every core can make a misaligned access, so these go a byte or a halfword at a time.

@@ -6,6 +6,7 @@ pub mod floats;
 pub mod memory;
 pub mod selects;
 pub mod switches;
+pub mod tables;
 pub mod wide;
 
 use crate::*;

@@ -31,6 +31,8 @@ pub fn split(f: &mut Function, runtime: &mut Runtime) {
         let (x, count) = b.function.as_binary(inst, RotR).filter(|_| b.ty(inst) == Type::I64)?;
         Some(super::bits::rotate(b, x, count))
     });
+    let words_before = |&index: &u32| f.params().iter().take(index as usize).map(|&it| f.ty(it).bytes() / 4).sum();
+    f.attributes.restrict = f.attributes.restrict.iter().map(words_before).collect();
     for block in f.blocks.keys() {
         for param in take(&mut f[block].params) {
             if splitter.changes(f.ty(param)) {

@@ -8,6 +8,8 @@ use std::mem::take;
 
 /// No caller grows past this size, unless by `always_inline`.
 const MAX_CALLER_SIZE: u32 = 6000;
+/// How much a function may grow by copies of itself.
+const MAX_RECURSIVE_GROWTH: u32 = 100;
 /// The largest frame that is added to a caller's, which keeps it for the whole of its run.
 const MAX_FRAME_BYTES: u64 = 256;
 
@@ -56,12 +58,27 @@ pub fn inline(module: &mut Module, options: &Options) {
             if is_optimised && options.level != Level::O1 {
                 super::tail_calls::loop_tail_recursion(f, id, module);
             }
+            if is_optimised && matches!(options.level, Level::O2 | Level::O3) && module[id].is_final() {
+                inline_recursion(f, id);
+            }
             edit::compact(f);
-            summaries[id] = summarise(f).filter(|_| module[id].is_final() || f.attributes.inlining == Inlining::Always);
+            summaries[id] = summarise(f, options.level).filter(|_| module[id].is_final() || f.attributes.inlining == Inlining::Always);
             if is_optimised && module[id].is_final() && module[id].linkage != Linkage::InlineOnly {
                 module[id].effects = module[id].effects.min(effects_of(f, module));
             }
         });
+    }
+}
+
+/// Inlines one level of a small function in itself, which halves its calls.
+fn inline_recursion(f: &mut Function, id: SymbolId) {
+    let is_own = |inst: Value| matches!(&f[inst].op, Op::Call(call) if call.signature == f.signature) && f.callee(inst) == Some(id);
+    let sites = f.blocks.iter().flat_map(|(block, data)| (0..data.insts.len()).map(move |index| (block, index)));
+    let sites: Vec<(Block, usize)> = sites.filter(|&(block, index)| is_own(f[block].insts[index])).collect();
+    let is_small = |it: Summary| !it.is_awkward && it.size * sites.len() as u32 <= MAX_RECURSIVE_GROWTH;
+    if !sites.is_empty() && f.slots.is_empty() && summarise(f, Level::O2).is_some_and(is_small) {
+        let body = f.clone();
+        sites.into_iter().rev().for_each(|(block, index)| splice(f, block, index, &body));
     }
 }
 
@@ -81,7 +98,7 @@ fn callees_first(module: &Module) -> Vec<SymbolId> {
 }
 
 /// `None` if it cannot be inlined.
-fn summarise(f: &Function) -> Option<Summary> {
+fn summarise(f: &Function, level: Level) -> Option<Summary> {
     let attributes = &f.attributes;
     let is_refused = attributes.inlining == Inlining::Never || attributes.interrupt.is_some() || f.is_frozen();
     if is_refused || f.signature.variadic.is_some() || !f.labels.is_empty() {
@@ -91,7 +108,13 @@ fn summarise(f: &Function) -> Option<Summary> {
     let frame: u64 = f.slots.values().map(|slot| u64::from(slot.size)).sum();
     let cfg = Cfg::new(f);
     let has_loop = cfg.order.iter().any(|&block| cfg.closes_cycle(block));
-    Some(Summary { size: f.size(), is_awkward: frame > MAX_FRAME_BYTES || f.insts().any(minds_frame), has_loop })
+    let mut size = f.size();
+    if level == Level::Os {
+        // Constants and jumps take room too, though in a loop they take little time.
+        let is_loaded = |inst: Value| matches!(f[inst].op, Op::Compare(_) | Op::Store(_)) && f.bits(f[inst].args[1]).is_some_and(|it| it != 0);
+        size += f.insts().filter(|&inst| is_loaded(inst)).count() as u32 + f.blocks.len() as u32 / 2;
+    }
+    Some(Summary { size, is_awkward: frame > MAX_FRAME_BYTES || f.insts().any(minds_frame), has_loop })
 }
 
 struct Chooser<'a> {
@@ -164,7 +187,7 @@ impl Chooser<'_> {
         let base = match self.level {
             Level::O0 | Level::Os => return shrinking,
             Level::O1 => 4,
-            Level::O2 => 12,
+            Level::O2 => std::env::var("IN").map_or(12, |it| it.parse().unwrap()),
             Level::O3 => 30,
         };
         let Some(depth) = depth else { return shrinking };

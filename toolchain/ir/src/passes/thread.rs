@@ -149,6 +149,11 @@ impl Search<'_> {
             self.path.pop();
             return;
         }
+        if let Some(condition) = operand.filter(|_| !is_switch && self.path.is_empty() && !progress.goes_round)
+            && self.tests_comparison(block, condition)
+        {
+            self.best = (vec![(Incoming { block, index: 0 }, false)], progress);
+        }
         // Going past an open branch is only worth it with a number in hand.
         let has_number = || self.values.iter().any(|it| self.f[it.0].op == Op::Param && self.bits(it.0).is_some());
         if !is_switch && (operand.is_none() || has_number()) {
@@ -159,6 +164,15 @@ impl Search<'_> {
                 self.path.pop();
             }
         }
+    }
+
+    /// Whether `block` only branches on a comparison that was passed to it, which a branch of its own could make.
+    fn tests_comparison(&self, block: Block, condition: Value) -> bool {
+        let flag = self.f.as_compare(condition).filter(|it| self.f.bits(it.2) == Some(0)).map_or(condition, |it| it.1);
+        let passed = self.earlier(flag).filter(|_| self.f[block].params.contains(&flag));
+        passed.is_some_and(|it| self.f.as_compare(it).is_some())
+            && self.f[block].insts.iter().all(|&inst| inst == condition)
+            && matches!(self.f[block].terminator, Terminator::Branch { .. })
     }
 
     fn pays(&self, progress: Progress) -> bool {

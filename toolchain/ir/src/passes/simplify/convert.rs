@@ -11,8 +11,9 @@ impl Simplifier<'_> {
         let inner = if let Op::Unary(inner) = self.f[x].op { Some((inner, self.f[x].args[0])) } else { None };
         Some(match (op, inner) {
             (SExt8 | SExt16, _) => {
-                let (sign_bits, kept) = if op == SExt8 { (25, 0xff) } else { (17, 0xffff) };
-                if self.known(x).sign_bits >= sign_bits {
+                let (half, kept) = if op == SExt8 { (0x80, 0xff) } else { (0x8000, 0xffff) };
+                let (least, most) = self.range(x).signed;
+                if -half <= least && most < half {
                     return Some(x);
                 }
                 self.unary(op, ty, self.without_effect_on(x, kept)?)

@@ -19,6 +19,7 @@ impl Simplifier<'_> {
             Sub => self.subtract(a, b),
             And | Or | Xor => self.logic_of_values(op, a, b).or_else(|| self.logic_of_values(op, b, a)),
             SDiv | SRem | UDiv | URem => self.divide(op, a, b),
+            _ if op.is_shift() && self.f.bits(a) == Some(0) => Some(a),
             _ if op.is_shift() => {
                 let all = i64::from(self.f.ty(a).bits() - 1);
                 let (count, _) = self.f.as_binary_imm(b, And).filter(|(_, mask)| mask & all == all)?;
@@ -28,8 +29,8 @@ impl Simplifier<'_> {
         })
     }
 
-    pub fn is_non_negative(&self, value: Value) -> bool {
-        self.facts.range(self.f, value, self.known(value)).signed.0 >= 0
+    fn is_non_negative(&self, value: Value) -> bool {
+        self.range(value).signed.0 >= 0
     }
 
     fn negated(&self, value: Value) -> Option<Value> {
@@ -142,6 +143,7 @@ impl Simplifier<'_> {
             (Or | Xor, 0) => return Some(a),
             (Or, _) if ones & !bits == 0 => return Some(self.number(ty, number)),
             (And, _) if ones & !bits == 0 => return Some(a),
+            (And, _) if bits & bits.wrapping_add(1) == 0 && self.range(a).unsigned.1 <= bits.into() => return Some(a),
             (Xor, 1) if let Some(opposite) = self.opposite(a) => return Some(opposite),
             (And, _) if !is_small(number) && is_small(signed(ty, bits & ones)) => {
                 return Some(self.binary_imm(And, a, (bits & ones) as i64));
@@ -180,6 +182,14 @@ impl Simplifier<'_> {
             } else {
                 x
             });
+        }
+        if let (Some((x, mask)), Some((y, other))) = (self.f.as_binary_imm(a, And), self.f.as_binary_imm(b, And))
+            && mask == other
+            && self.has_one_use(a)
+            && self.has_one_use(b)
+        {
+            let both = self.binary(op, x, y);
+            return Some(self.binary_imm(And, both, mask));
         }
         let ((x, left), (y, right)) = (self.f.as_binary(a, Shl)?, self.f.as_binary(b, LShr)?);
         let is_rest = |count: Value, other: Value| match (self.f.int(count), self.f.int(other)) {
@@ -225,6 +235,9 @@ impl Simplifier<'_> {
                 let is_free = self.known(x).ones & !(mask as u64) == 0;
                 (is_small(mask) || is_free || mask == 0xffff || ty == Type::I64)
                     .then(|| self.binary_imm(And, x, mask))?
+            }
+            (LShr, Shl) if inner < count.into() && self.known(x).ones >> (i64::from(width) - inner).clamp(0, 63) == 0 && inner > 0 => {
+                self.binary_imm(LShr, x, i64::from(count) - inner)
             }
             (AShr, Shl) if inner == i64::from(count) => match (ty, count) {
                 _ if self.known(x).sign_bits > count => x,

@@ -89,7 +89,9 @@ impl Simplifier<'_> {
         let (base, step) = self.f.base_and_offset(address);
         let sum = offset.wrapping_add(step as i32);
         if !is_small(sum.into()) && !self.f.is_constant(base) {
-            return (address, offset);
+            // Members far into one structure then share their base.
+            let low = sum << 20 >> 20;
+            return (self.binary_imm(Binary::Add, base, sum.wrapping_sub(low).into()), low);
         }
         let Some((a, b)) = self.f.as_binary(base, Binary::Add) else { return (base, sum) };
         let ((a_base, a_shift, a_step), (b_base, b_shift, b_step)) = (self.split_term(a), self.split_term(b));

@@ -9,7 +9,7 @@ mod memory;
 use super::evaluate::evaluate;
 use super::{Context, cleanup};
 use crate::analysis::alias::Aliases;
-use crate::analysis::facts::Facts;
+use crate::analysis::facts::{Facts, Range};
 use crate::analysis::known::Known;
 use crate::analysis::{Cfg, Dominators, Incoming};
 use crate::debug::Loc;
@@ -71,6 +71,11 @@ impl Simplifier<'_> {
         let (cfg, dominators) = (self.cfg, self.dominators);
         // The edges known to be taken are only put in place at the end, since `cfg` names edges by position.
         let mut taken: Table<Block, Option<u32>> = Table::filled(self.f.blocks.len(), None);
+        for (&param, ty) in self.f.params().iter().zip(self.f.param_types()) {
+            if let Some(&AbiType::Scalar(scalar @ (Scalar::I8 | Scalar::U8 | Scalar::I16 | Scalar::U16))) = ty {
+                self.known[param] = Some(Known::of_scalar(scalar));
+            }
+        }
         let mut is_dead = Table::filled(self.f.blocks.len(), false);
         for &block in &dominators.preorder {
             self.facts.enter(dominators.depth[block]);
@@ -100,14 +105,14 @@ impl Simplifier<'_> {
         if let Some(only) = self.dominators.only_entry(block, preds)
             && only.block == self.dominators.parent[block]
         {
+            let tested = self.f[only.block].terminator.operands().first().and_then(|&it| self.f.as_compare(it));
+            for value in tested.into_iter().flat_map(|(_, a, b)| [a, b]).filter(|&it| self.f.ty(it).is_int()) {
+                self.facts.assume_range(self.f, value, self.facts.range(self.f, value, self.known(value)));
+            }
             self.facts.assume_edge(self.f, only);
         }
         for index in 0..self.f[block].params.len() {
             let param = self.f[block].params[index];
-            if block == Function::ENTRY {
-                self.known[param] = self.known_of_parameter(index);
-                continue;
-            }
             let args = preds.iter().map(|pred| self.replacements.resolve(pred.edge(self.f).args[index]));
             let mut args = args.filter(|&arg| arg != param);
             let Some(first) = args.next() else { continue };
@@ -116,19 +121,25 @@ impl Simplifier<'_> {
             if is_visible && args.clone().all(|arg| arg == first) {
                 self.replace(param, first);
             } else {
-                self.known[param] = Some(args.fold(self.known(first), |known, arg| known.union(self.known(arg))));
+                let ty = self.f.ty(param);
+                let known = |arg: Value| if self.counts_up(param, arg) { Known::non_negative(ty) } else { self.known(arg) };
+                self.known[param] = Some(args.fold(known(first), |all, arg| all.union(known(arg))));
             }
         }
     }
 
-    fn known_of_parameter(&self, index: usize) -> Option<Known> {
-        let signature = &self.f.signature;
-        match signature.params.get(index) {
-            Some(&AbiType::Scalar(scalar)) if signature.params.len() == self.f.params().len() && scalar.bytes() < 4 => {
-                let is_in_step = signature.params[..index].iter().all(|param| param.size() <= 4);
-                (is_in_step && !signature.returns_aggregate()).then(|| Known::of_scalar(scalar))
-            }
-            _ => None,
+    /// Whether `next` is `param` with something added that cannot make it negative.
+    fn counts_up(&self, param: Value, next: Value) -> bool {
+        self.f.as_binary_imm(next, Binary::Add).is_some_and(|(old, step)| old == param && step >= 0)
+            && self.f[next].flags.no_signed_wrap
+    }
+
+    /// The bounds on `value` here.
+    fn range(&self, value: Value) -> Range {
+        let own = |value: Value| self.facts.range(self.f, value, self.known(value));
+        match self.f.as_binary_imm(value, Binary::Add) {
+            Some((x, step)) => own(value).meet(own(x).plus(self.f.ty(x), step, self.f[value].flags.no_signed_wrap)),
+            None => own(value),
         }
     }
 
