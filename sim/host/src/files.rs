@@ -72,7 +72,13 @@ impl Files {
     }
 
     pub fn rename(&mut self, from: &[u8], to: &[u8]) -> Result<()> {
-        self.in_folder([from, to], |dir, [from, to]| dir.rename(from, dir, to))
+        self.in_folder([from, to], |dir, [from, to]| {
+            // A link, or a folder that holds one, could be moved to where the host will write: the name of a report, say.
+            if !dir.symlink_metadata(&from)?.is_file() {
+                return Err(std::io::ErrorKind::PermissionDenied.into());
+            }
+            dir.rename(from, dir, to)
+        })
     }
 
     pub fn length_of(&mut self, name: &[u8]) -> Result<u64> {
