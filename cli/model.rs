@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use tickrv_diagnostic::{Diagnostic, Result};
-use tickrv_models::{MAX_BODIES, Model};
+use tickrv_diagnostic::Result;
+use tickrv_models::Model;
 
 use crate::files;
 
@@ -64,12 +64,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
 
 /// Reads a model that will be run with the given softening length.
 pub fn read(path: &Path, softening: f32) -> Result<Model> {
-    let name = path.display().to_string();
-    if path.metadata().is_ok_and(|file| file.len() > LARGEST_FILE) {
-        let limits = format!("a model may have at most {MAX_BODIES} bodies, in {} MiB", LARGEST_FILE >> 20);
-        return Err(Diagnostic::error(limits).in_file(name));
-    }
-    let model = tickrv_models::read(&name, &files::read_text(path)?)?;
+    let model = tickrv_models::read(&path.display().to_string(), &files::read_text_within(path, LARGEST_FILE)?)?;
     if softening == 0.0 {
         model.check_apart()?;
     }

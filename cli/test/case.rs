@@ -75,6 +75,10 @@ impl Case {
         self.core.as_ref().map_or_else(|| self.name.clone(), |core| format!("{} [{core}]", self.name))
     }
 
+    pub fn to_line(&self) -> String {
+        serde_json::to_string(self).expect("the paths in a manifest are text") + "\n"
+    }
+
     /// The files that the manifest names for it.
     pub fn inputs(&self) -> impl Iterator<Item = &Path> {
         let data = [&self.stdin, &self.stdout.whole, &self.stderr.whole].into_iter().filter_map(|data| match data {

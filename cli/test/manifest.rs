@@ -14,7 +14,9 @@ use crate::build::is_source;
 use crate::run::Expect;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
-const MOST_CASES: usize = 250_000;
+const MOST_CASES: usize = 100_000;
+/// Each case has its own copy of the defaults.
+const MOST_BYTES: usize = 256 << 20;
 
 /// One case for each core. There is at least one.
 pub type Test = Vec<Case>;
@@ -88,7 +90,7 @@ impl Manifest {
         }
         let defaults = file.defaults.map(Spanned::into_inner).unwrap_or_default();
 
-        let (mut tests, mut names, mut count) = (Vec::new(), HashSet::new(), 0);
+        let (mut tests, mut names, mut count, mut bytes) = (Vec::new(), HashSet::new(), 0, 0);
         for table in file.test {
             let span = table.span();
             let at_test = |message: String| document.error(span.clone(), message);
@@ -101,11 +103,15 @@ impl Manifest {
                 }
                 let subject = table.subject(program, asks_for_build).map_err(at_test)?;
                 let cores = table.cores().map_err(at_test)?;
-                count += cores.len();
-                if count > MOST_CASES {
-                    return Err(at_test(format!("a manifest has at most {MOST_CASES} runs of a test on a core")));
-                }
-                let cases = cores.into_iter().map(|core| table.case(&name, &subject, core).map_err(at_test));
+                let cases = cores.into_iter().map(|core| {
+                    let case = table.case(&name, &subject, core).map_err(at_test)?;
+                    (count, bytes) = (count + 1, bytes + case.to_line().len());
+                    if count > MOST_CASES || bytes > MOST_BYTES {
+                        let most = format!("{MOST_CASES} runs, of {} MiB in all", MOST_BYTES >> 20);
+                        return Err(at_test(format!("a manifest may stand for at most {most}")));
+                    }
+                    Ok(case)
+                });
                 tests.push(cases.collect::<Result<Test>>()?);
             }
         }
@@ -219,6 +225,9 @@ fn matching(folder: &Path, pattern: &str) -> Result<Vec<PathBuf>, String> {
     let found = found.map_err(|error| format!("`{pattern}` is not a pattern: {}", error.msg))?;
     let mut paths = found.take(MOST_CASES + 1).collect::<Result<Vec<_>, _>>().map_err(|error| error.to_string())?;
     paths.retain(|path| !path.is_dir());
+    if let Some(path) = paths.iter().find(|path| path.to_str().is_none()) {
+        return Err(format!("the name `{}` is not UTF-8", path.display()));
+    }
     if paths.is_empty() {
         return Err(format!("no file matches `{pattern}`"));
     }

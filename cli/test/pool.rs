@@ -91,9 +91,8 @@ impl Worker {
     /// Gives the worker back if it can take another case.
     fn judge(mut self, case: &Case, bar: &ProgressBar) -> (Verdict, Option<Self>) {
         let deadline = Instant::now() + case.timeout + GRACE;
-        let line = serde_json::to_string(case).expect("the paths in a manifest are text") + "\n";
         // If it has died, the wait below finds that out.
-        let _ = self.process.stdin.as_ref().map(|mut input| input.write_all(line.as_bytes()));
+        let _ = self.process.stdin.as_ref().map(|mut input| input.write_all(case.to_line().as_bytes()));
         loop {
             let (messages, verdict) = match self.replies.recv_timeout(PATIENCE) {
                 _ if run::interrupted() => return (Verdict::default(), None),

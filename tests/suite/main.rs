@@ -1,9 +1,14 @@
 //! tickrv in other people's CI: `tickrv test`, installing, limits, untidy files, failing disks, and the manual.
 
 mod baselines;
+mod limits;
 mod manifests;
+mod outputs;
+mod packaging;
 mod runner;
+mod saved_files;
 mod shell;
+mod untrusted;
 
 use std::process::Child;
 use std::time::Duration;
