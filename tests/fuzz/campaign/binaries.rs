@@ -12,6 +12,8 @@ use tickrv_object::{archive, nm, size};
 use crate::Target;
 use crate::seeds::{built, literals};
 
+pub use crate::texts::ADDRESS_SPACE;
+
 fn list(elf: &ElfFile) -> Result<()> {
     size::Sizes::of(elf);
     elf.arch();

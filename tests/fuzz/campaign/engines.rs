@@ -15,6 +15,8 @@ use crate::Target;
 use crate::random_program::{self, CODE, DATA_BYTES, FAR, Generator, NEAR, ROM, SIDE, STACK};
 use crate::seeds::{files, literals, words};
 
+/// Room for two machines, each of which may reserve 5 GiB.
+pub const ADDRESS_SPACE: u64 = 12 << 30;
 const CYCLES: u64 = 30_000;
 
 #[derive(Clone)]

@@ -30,7 +30,7 @@ macro_rules! targets {
     ($($module:ident::$name:ident),* $(,)?) => {$(
         #[test]
         fn $name() {
-            supervise::campaign(stringify!($name), $module::$name);
+            supervise::campaign(stringify!($name), $module::$name, $module::ADDRESS_SPACE);
         }
     )*};
 }

@@ -13,7 +13,8 @@ use crate::search::{PROGRESS, search};
 /// In CPU seconds, so that a busy machine neither shortens a campaign nor seems to hang.
 const THOROUGH_SECONDS: f64 = 300.0;
 const HANG_SECONDS: f64 = 20.0;
-const MEMORY_CAP: &str = "--as=2000000000";
+/// After this many processes have died or hung, there is enough to look into.
+const MOST_PROCESSES: usize = 10;
 /// That of a program's main thread.
 const STACK_BYTES: usize = 8 << 20;
 /// Set for a searching process: the folder for what it finds.
@@ -24,7 +25,7 @@ fn setting<T: std::str::FromStr>(name: &str) -> Option<T> {
     Some(std::env::var(name).ok()?.parse().ok().unwrap_or_else(|| panic!("{name} cannot be read")))
 }
 
-pub fn campaign(name: &'static str, make: fn() -> Target) {
+pub fn campaign(name: &'static str, make: fn() -> Target, address_space: u64) {
     if let Some(folder) = setting::<PathBuf>(FOLDER) {
         let work = move || search(with_past_faults(name, make()), &folder, setting(SEED));
         return std::thread::Builder::new().stack_size(STACK_BYTES).spawn(work).unwrap().join().unwrap();
@@ -32,8 +33,9 @@ pub fn campaign(name: &'static str, make: fn() -> Target) {
     let seconds = setting("TICKRV_FUZZ_SECONDS").unwrap_or(if thorough() { THOROUGH_SECONDS } else { 0.0 });
     let findings = Sandbox::new();
     let (mut used, mut inputs) = (0.0, 0);
-    for seed in setting(SEED).unwrap_or(1_u64).. {
-        let (time, count) = watch(name, findings.root(), (seconds > 0.0).then_some((seed, seconds - used)));
+    for seed in (setting(SEED).unwrap_or(1_u64)..).take(MOST_PROCESSES) {
+        let (time, count) =
+            watch(name, address_space, findings.root(), (seconds > 0.0).then_some((seed, seconds - used)));
         (used, inputs) = (used + time, inputs + count);
         if used >= seconds || count == 0 {
             break;
@@ -52,12 +54,16 @@ fn with_past_faults(name: &str, mut target: Target) -> Target {
 }
 
 /// Gives the CPU seconds that one process used, and how many inputs it tried.
-fn watch(name: &str, folder: &Path, seed_and_seconds: Option<(u64, f64)>) -> (f64, u64) {
+fn watch(name: &str, address_space: u64, folder: &Path, seed_and_seconds: Option<(u64, f64)>) -> (f64, u64) {
     let empty = Sandbox::new();
     let log = File::create(folder.join("log")).unwrap();
     let _ = fs::remove_file(folder.join(PROGRESS));
     let mut command = Command::new("prlimit");
-    command.args([MEMORY_CAP, "--core=0"]).arg(std::env::current_exe().unwrap()).args(["--exact", name, "--nocapture"]);
+    command.args([&format!("--as={address_space}"), "--core=0"]).arg(std::env::current_exe().unwrap()).args([
+        "--exact",
+        name,
+        "--nocapture",
+    ]);
     command.env(FOLDER, folder).env_remove(SEED).envs(seed_and_seconds.map(|(seed, _)| (SEED, seed.to_string())));
     command.current_dir(empty.root()).env("TMPDIR", empty.root()).env("RUST_BACKTRACE", "0");
     let mut child = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(log).spawn().expect("prlimit");

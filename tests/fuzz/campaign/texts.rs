@@ -11,6 +11,8 @@ use tickrv_ld::Input;
 use crate::Target;
 use crate::seeds::{built, files, literals, words};
 
+pub const ADDRESS_SPACE: u64 = 2_000_000_000;
+
 fn compile(source: &[u8]) -> Result<Module> {
     // The input can name the runtime's headers, and no other file.
     let read_file = |path: &Path| {
