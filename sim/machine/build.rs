@@ -67,7 +67,7 @@ fn write_body(out: &mut String, instruction: &Instruction, body: &Body) -> fmt::
             Node::Select { condition, then, otherwise } => {
                 define(format!("if v{condition} != 0 {{ v{then} }} else {{ v{otherwise} }}"))
             }
-            Node::Float { op, arguments: [a, b, c], guard: None } => {
+            Node::Float { op, arguments: [a, b, c] } => {
                 define(format!("float::apply(FloatOp::{op:?}, [v{a}, v{b}, v{c}], op.rounding, &mut registers.fflags)"))
             }
             Node::Load { width, signed, address, guard: None } => format!(

@@ -1,9 +1,9 @@
 //! Extensions, sets of them, and the `rv32imfc_zicsr` strings that name such sets.
 
 use std::borrow::Cow;
-use std::ops::BitOr;
+use std::ops::{BitOr, Range};
 
-use tickrv_diagnostic::{Diagnostic, Result};
+use tickrv_diagnostic::{Diagnostic, Place, Result};
 
 use crate::Isa;
 
@@ -20,6 +20,39 @@ pub struct Extension {
     /// The description's file name and text.
     pub file: String,
     pub text: Cow<'static, str>,
+    /// Where its name stands in that text.
+    pub span: Range<usize>,
+    /// Whether a user's file describes it.
+    pub is_custom: bool,
+    /// The conventions that it breaks on purpose.
+    pub allowed: Vec<Rule>,
+}
+
+impl Extension {
+    pub fn place(&self, span: &Range<usize>) -> Place {
+        Place::span(&self.file, &self.text, span.clone())
+    }
+}
+
+/// A convention that `tickrv extension check` holds a description to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rule {
+    Names,
+    CsrNames,
+    StandardSpace,
+}
+
+impl Rule {
+    pub(crate) const ALL: [Self; 3] = [Self::Names, Self::CsrNames, Self::StandardSpace];
+
+    /// What follows `allow`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Names => "names",
+            Self::CsrNames => "csr_names",
+            Self::StandardSpace => "standard_space",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -77,6 +110,16 @@ impl Isa {
         self.extensions.iter().fold(Extensions::default(), |all, extension| all | extension.implies)
     }
 
+    /// The extensions that users' files describe, in the order of loading.
+    pub fn custom(&self) -> impl Iterator<Item = (ExtensionId, &Extension)> {
+        (0..).zip(&self.extensions).filter(|(_, extension)| extension.is_custom)
+    }
+
+    /// Those, and all that they imply.
+    pub fn custom_extensions(&self) -> Extensions {
+        self.custom().fold(Extensions::default(), |all, (_, extension)| all | extension.implies)
+    }
+
     /// Whether the extension called `name` is in `set`.
     pub fn has(&self, set: Extensions, name: &str) -> bool {
         self.extension_named(name).is_some_and(|id| set.contains(id))
@@ -111,10 +154,11 @@ impl Isa {
         Self::split_arch(arch)?.iter().try_fold(Extensions::default(), |set, name| {
             let id = self.extension_named(name).ok_or_else(|| {
                 let known: Vec<&str> = self.extensions.iter().map(|extension| extension.name.as_str()).collect();
+                let advice = if name.starts_with('x') { "; `--extension FILE` loads another" } else { "" };
                 Diagnostic::error(format!(
                     "the ISA `{arch}` has the extension `{name}`, of which there is no description"
                 ))
-                .with_note(format!("the described extensions are {}", known.join(", ")))
+                .with_note(format!("the described extensions are {}{advice}", known.join(", ")))
             })?;
             Ok(set | self.extensions[usize::from(id)].implies)
         })

@@ -12,7 +12,7 @@ use crate::{Binary, FloatOp, SystemCall, Unary, Width};
 pub type Value = u16;
 
 /// A node with a `guard` acts only if that value is not zero, and otherwise gives zero.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Node {
     Constant(u32),
     /// An operand as encoded: an immediate's value, or a register's number.
@@ -31,10 +31,10 @@ pub enum Node {
         otherwise: Value,
     },
     /// Rounds by the instruction's rounding operand, or by `frm` if it has none. Unused arguments repeat the first.
+    /// It needs no guard: where it is not to run, the parser gives it arguments that raise no flag.
     Float {
         op: FloatOp,
         arguments: [Value; 3],
-        guard: Option<Value>,
     },
     Load {
         width: Width,
@@ -113,6 +113,26 @@ impl Body {
     /// Whether it has a float operation that depends on the rounding mode.
     pub fn rounds(&self) -> bool {
         self.nodes.iter().any(|node| matches!(node, Node::Float { op, .. } if op.rounds()))
+    }
+
+    /// For each node, whether it is a float operation or needs the result of one. A store needs only its place.
+    pub fn after_floats(&self) -> SmallVec<[bool; 16]> {
+        let mut marks: SmallVec<[bool; 16]> = SmallVec::new();
+        for node in &self.nodes {
+            let any = |values: &[Value], guard: Option<Value>| {
+                values.iter().chain(&guard).any(|&value| marks[usize::from(value)])
+            };
+            marks.push(match *node {
+                Node::Float { .. } => true,
+                Node::Unary(_, a) => any(&[a], None),
+                Node::Binary(_, a, b) => any(&[a, b], None),
+                Node::Select { condition, then, otherwise } => any(&[condition, then, otherwise], None),
+                Node::Load { address, guard, .. } | Node::Store { address, guard, .. } => any(&[address], guard),
+                Node::System { arguments, guard, .. } => any(&arguments, guard),
+                _ => false,
+            });
+        }
+        marks
     }
 
     /// The CSR that it accesses through `csr_read` or `csr_write`, if its number is known in advance.

@@ -71,7 +71,7 @@ impl Body {
                 Node::ReadState(slot) => result = context.read_state(slot),
                 Node::Pc => result = context.pc(),
                 Node::NextPc => result = context.next_pc(),
-                Node::Float { op, arguments, guard } if values.holds(guard) => {
+                Node::Float { op, arguments } => {
                     result = context.float(op, arguments.map(|argument| values.get(argument)));
                 }
                 Node::Load { width, signed, address, guard } if values.holds(guard) => {

@@ -15,7 +15,8 @@ impl Isa {
         let mut isa = self.clone();
         // A user may have described some of these too. The names are put aside so as not to clash, and come first.
         let mnemonics: Vec<String> = isa.instructions.iter_mut().map(|it| take(&mut it.syntax.mnemonic)).collect();
-        isa = isa.with_extension("foreign.isa", include_str!("../standard/foreign.isa"))?;
+        isa.parse("foreign.isa", include_str!("../standard/foreign.isa").into(), false)?;
+        isa.index();
         isa.instructions.iter_mut().zip(mnemonics).for_each(|(it, mnemonic)| it.syntax.mnemonic = mnemonic);
         let stored: Vec<u16> = self.csrs.iter().filter(|csr| csr.storage.is_some()).map(|csr| csr.number).collect();
         isa.csrs.retain(|csr| csr.storage.is_some() || !stored.contains(&csr.number));

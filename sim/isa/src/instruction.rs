@@ -183,6 +183,7 @@ pub struct Alias {
     pub template: Template,
     /// Whether the disassembler prefers it. The assembler accepts all.
     pub printed: bool,
+    pub extension: ExtensionId,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

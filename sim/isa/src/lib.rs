@@ -9,25 +9,29 @@ mod body;
 mod class;
 mod disassemble;
 mod evaluate;
+mod example;
 mod foreign;
 mod formula;
 mod instruction;
 mod operand;
+mod overlap;
 mod parse;
 mod primitive;
 pub mod register;
 mod set;
 
-pub use arch::{Extension, ExtensionId, Extensions};
+pub use arch::{Extension, ExtensionId, Extensions, Rule};
 pub use body::{Body, CsrUse, Node, Value};
 pub use class::Class;
 pub use disassemble::{Disassembly, Style};
 pub use evaluate::Context;
+pub use example::{Example, Fact, Subject};
 pub use formula::Formula;
 pub use instruction::{
     Alias, Argument, Decoded, Instruction, InstructionId, MAX_OPERANDS, Meaning, Piece, Syntax, Template, length_of,
 };
 pub use operand::{Operand, OperandKind};
+pub use overlap::Overlap;
 pub use parse::SyntaxError;
 pub use primitive::{Binary, FloatOp, SystemCall, Unary, Width};
 pub use set::{Csr, Isa, MAX_STATE, State};

@@ -123,6 +123,14 @@ impl Operand {
         (value(least), value(least + count - 1))
     }
 
+    /// The values that it can take, in words: "from 0 to 124 in steps of 4".
+    pub fn values(&self) -> String {
+        let (least, greatest) = self.range();
+        let step = if self.shift == 0 { String::new() } else { format!(" in steps of {}", 1u64 << self.shift) };
+        let exceptions: String = self.except.iter().map(|&value| format!(", and not {}", value as i32)).collect();
+        format!("from {least} to {greatest}{step}{exceptions}")
+    }
+
     /// The register that `value` names, if this is a register operand.
     pub fn register(&self, value: u32) -> Option<Register> {
         match self.kind {

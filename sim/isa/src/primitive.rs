@@ -1,5 +1,7 @@
 //! The primitives that behaviour is written in. All work on 32-bit words, and the pure ones are total.
 
+use tickrv_float::{self as soft, Rounding};
+
 const SIGN: u32 = 1 << 31;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -222,6 +224,34 @@ impl FloatOp {
             SquareRoot | ToSigned | ToUnsigned | FromSigned | FromUnsigned | Classify => 1,
             Add | Subtract | Multiply | Divide | Min | Max | Equal | Less | LessOrEqual => 2,
             MultiplyAdd => 3,
+        }
+    }
+
+    pub(crate) fn gives_float(self) -> bool {
+        use FloatOp::*;
+        !matches!(self, ToSigned | ToUnsigned | Equal | Less | LessOrEqual | Classify)
+    }
+
+    /// Leaves the host's FPU alone.
+    #[inline(always)]
+    pub fn apply(self, [a, b, c]: [u32; 3], rounding: Rounding, flags: &mut u32) -> u32 {
+        match self {
+            Self::Add => soft::add(a, b, rounding, flags),
+            Self::Subtract => soft::sub(a, b, rounding, flags),
+            Self::Multiply => soft::mul(a, b, rounding, flags),
+            Self::Divide => soft::div(a, b, rounding, flags),
+            Self::SquareRoot => soft::sqrt(a, rounding, flags),
+            Self::MultiplyAdd => soft::mul_add(a, b, c, rounding, flags),
+            Self::ToSigned => soft::to_i32(a, rounding, flags),
+            Self::ToUnsigned => soft::to_u32(a, rounding, flags),
+            Self::FromSigned => soft::from_i32(a, rounding, flags),
+            Self::FromUnsigned => soft::from_u32(a, rounding, flags),
+            Self::Min => soft::min(a, b, flags),
+            Self::Max => soft::max(a, b, flags),
+            Self::Equal => soft::eq(a, b, flags),
+            Self::Less => soft::lt(a, b, flags),
+            Self::LessOrEqual => soft::le(a, b, flags),
+            Self::Classify => soft::classify(a),
         }
     }
 

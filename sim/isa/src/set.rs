@@ -2,14 +2,19 @@
 
 use std::borrow::Cow;
 use std::cmp::Reverse;
+use std::ops::Range;
 use std::sync::Arc;
 
 use tickrv_diagnostic::{Diagnostic, Place, Result};
 
-use crate::{Alias, Body, Class, Decoded, Extension, ExtensionId, Instruction, InstructionId, Meaning, Operand, parse};
+use crate::{
+    Alias, Body, Class, Decoded, Example, Extension, ExtensionId, Instruction, InstructionId, Meaning, Operand, parse,
+};
 
 /// How many words of hidden state and described CSRs there can be.
 pub const MAX_STATE: usize = 128;
+
+const MAX_TEXT_BYTES: usize = 1 << 20;
 
 macro_rules! standard {
     ($($name:literal)*) => {
@@ -36,6 +41,8 @@ pub struct Csr {
     /// The slot of [`Isa::state`] that holds it, and the bits that CSR instructions can write. The privileged
     /// architecture's own CSRs have none: the description only names them.
     pub storage: Option<(u8, u32)>,
+    /// Where its name stands in its extension's text.
+    pub span: Range<usize>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -46,7 +53,8 @@ pub struct Isa {
     pub aliases: Vec<Alias>,
     pub csrs: Vec<Csr>,
     pub state: Vec<State>,
-    /// The latest declaration of a name hides earlier ones.
+    pub examples: Vec<Example>,
+    /// Those of the built-in descriptions. A user's file may hide them with its own, which no other file sees.
     pub operands: Vec<Arc<Operand>>,
     /// (mask, pattern, instruction), those that fix the most bits first.
     patterns: Vec<(u32, u32, InstructionId)>,
@@ -57,27 +65,40 @@ impl Isa {
     pub fn standard() -> Self {
         let mut isa = Self::default();
         for (file, text) in STANDARD {
-            isa.parse(file, Cow::Borrowed(text)).unwrap_or_else(|error| panic!("{error}"));
+            isa.parse(file, Cow::Borrowed(text), false).unwrap_or_else(|error| panic!("{error}"));
         }
         isa.index();
         isa
     }
 
     /// Adds the extension that `text` describes.
-    pub fn with_extension(mut self, file: &str, text: &str) -> Result<Self> {
-        self.parse(file, Cow::Owned(text.to_owned()))?;
+    pub fn with_extension(self, file: &str, text: &str) -> Result<Self> {
+        let added = self.extensions.len() as ExtensionId;
+        let isa = self.with_draft(file, text)?;
+        let clash = isa.overlaps(added).find(|overlap| !overlap.is_special_case);
+        clash.map(|overlap| overlap.diagnostic(&isa)).map_or(Ok(isa), Err)
+    }
+
+    /// As [`Self::with_extension`], even if encodings overlap.
+    pub fn with_draft(mut self, file: &str, text: &str) -> Result<Self> {
+        if text.len() > MAX_TEXT_BYTES {
+            return Err(Diagnostic::error("a description can have at most 1 MiB").in_file(file));
+        }
+        let shared_operands = self.operands.len();
+        self.parse(file, Cow::Owned(text.to_owned()), true)?;
+        self.operands.truncate(shared_operands);
         self.index();
         Ok(self)
     }
 
-    fn parse(&mut self, file: &str, text: Cow<'static, str>) -> Result<()> {
-        let extension = parse::description(self, file, &text)
+    pub(crate) fn parse(&mut self, file: &str, text: Cow<'static, str>, is_custom: bool) -> Result<()> {
+        let extension = parse::description(self, file, &text, is_custom)
             .map_err(|error| Diagnostic::error(error.message).at(Place::span(file, &text, error.span)))?;
         self.extensions[usize::from(extension)].text = text;
         Ok(())
     }
 
-    fn index(&mut self) {
+    pub(crate) fn index(&mut self) {
         self.patterns = self.instructions.iter().zip(0..).map(|(it, id)| (it.mask, it.pattern, id)).collect();
         self.patterns.sort_by_key(|&(mask, ..)| Reverse(mask.count_ones()));
     }

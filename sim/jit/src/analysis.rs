@@ -100,7 +100,9 @@ fn usage(isa: &Isa, vertex: &Vertex) -> Usage {
                 usage.writes |= 1 << written & !1;
                 usage.copy = sum(value).map(|(source, offset)| (written, source, offset));
             }
-            Node::Load { width, address, .. } | Node::Store { width, address, .. } if is_plain => {
+            Node::Load { width, address, guard: None, .. } | Node::Store { width, address, guard: None, .. }
+                if is_plain =>
+            {
                 let is_store = matches!(node, Node::Store { .. });
                 usage.references.extend(sum(address).map(|(base, offset)| Reference { base, offset, width, is_store }));
             }

@@ -16,6 +16,8 @@ use tickrv_timing::Outcome;
 
 const MAX_VERTICES: usize = 2500;
 const MAX_EAGER_VERTICES: usize = 200;
+/// The bodies of custom instructions can be far longer than the standard ones.
+const MAX_NODES: usize = 16 * MAX_VERTICES;
 const MAX_INLINED: usize = 70;
 const MAX_INLINE_DEPTH: usize = 3;
 /// A region that is this large is jumped to, and not copied into others.
@@ -155,18 +157,31 @@ fn is_return(step: &Step, inlined: bool) -> bool {
     step.shape == Shape::Indirect && !step.is_call() && step.issue.sources[0].is_some_and(is_link)
 }
 
-/// Whether the emitter can lower the body without branching inside it.
-fn is_lowerable(body: &Body, shape: Shape) -> bool {
-    let is_conditional =
-        |node: &Node| matches!(node, Node::Load { guard: Some(_), .. } | Node::Float { guard: Some(_), .. });
-    !(body.nodes.iter().any(is_conditional) || shape == Shape::Timed && body.stores())
-}
-
 impl Explorer<'_> {
+    /// Whether code in place would do better than a call of the interpreter.
+    fn is_lowerable(&self, step: &Step) -> bool {
+        let Some(body) = self.body(step) else { return false };
+        // The host's float flags cannot be taken back, so nothing may trap once a float operation has run.
+        let (marks, is_indirect) = (body.after_floats(), step.shape == Shape::Indirect);
+        let can_trap = |node: &Node| matches!(node, Node::Load { .. } | Node::Store { .. } | Node::System { .. });
+        if body.nodes.iter().zip(marks).any(|(node, is_late)| is_late && (is_indirect || can_trap(node))) {
+            return false;
+        }
+        let is_conditional =
+            |node: &Node| matches!(node, Node::Load { guard: Some(_), .. } | Node::Store { guard: Some(_), .. });
+        if body.nodes.iter().any(is_conditional) {
+            // An access that is not made must cost the same as one that is.
+            return step.off_window == 0 && step.irregular < IRREGULAR && self.machine.memory().window().data_wait == 0;
+        }
+        // Its arcs are all for the window.
+        step.shape != Shape::Timed || step.off_window.max(step.irregular) < IRREGULAR
+    }
+
     /// Takes the likeliest places first, so that a full region loses only cold ones.
     pub fn explore(&mut self, root: Key) -> Vec<Vertex> {
         let limit = if self.eager { MAX_EAGER_VERTICES } else { MAX_VERTICES };
         let mut vertices: Vec<Vertex> = Vec::new();
+        let mut nodes = 0;
         let mut numbers: FxHashMap<Place, usize> = FxHashMap::default();
         let mut places = vec![(Place { key: root, returns: Returns::new(), general: false }, None)];
         let mut queue = BinaryHeap::from([(1f32.to_bits(), 0)]);
@@ -176,7 +191,7 @@ impl Explorer<'_> {
                 Entry::Occupied(known) => *known.get(),
                 Entry::Vacant(vacant) => {
                     let is_forced = from.is_none() || place.general;
-                    if !is_forced && (vertices.len() >= limit || !self.is_worth_copying(&place)) {
+                    if !is_forced && (vertices.len() >= limit || nodes >= MAX_NODES || !self.is_worth_copying(&place)) {
                         continue;
                     }
                     let (vertex, targets) = self.vertex(&place);
@@ -186,6 +201,7 @@ impl Explorer<'_> {
                         queue.push((likelihood.to_bits(), places.len()));
                         places.push((target, Some((vertices.len(), position))));
                     }
+                    nodes += self.body(&vertex.step).map_or(0, |body| body.nodes.len());
                     vertices.push(vertex);
                     *vacant.insert(vertices.len() - 1)
                 }
@@ -259,7 +275,7 @@ impl Explorer<'_> {
         let mut returns = place.returns.clone();
         let step = &vertex.step;
         let mut edges = self.live_edges(step);
-        let is_lowerable = self.body(step).is_some_and(|body| is_lowerable(body, step.shape));
+        let is_lowerable = self.is_lowerable(step);
         let is_plain_csr = self.is_plain_csr_access(step, &edges);
         if is_plain_csr {
             vertex.csr = self.machine.plain_csr(step);

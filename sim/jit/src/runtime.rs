@@ -267,5 +267,5 @@ unsafe extern "C" fn step(runtime: *mut Runtime<'_>, key: u64, id: u64) -> u64 {
 
 extern "C" fn float(flags: &mut u32, op: u32, rounding: u32, a: u32, b: u32, c: u32) -> u32 {
     let rounding = Rounding::from_bits(rounding).unwrap_or(Rounding::NearestEven);
-    tickrv_machine::float::apply_in_software(FloatOp::ALL[op as usize], [a, b, c], rounding, flags)
+    FloatOp::ALL[op as usize].apply([a, b, c], rounding, flags)
 }

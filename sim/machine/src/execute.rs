@@ -219,7 +219,7 @@ impl Context for Running<'_> {
 
     fn float(&mut self, op: FloatOp, arguments: [u32; 3]) -> u32 {
         if self.on.record.is_some() {
-            return float::apply_in_software(op, arguments, self.on.step.rounding, &mut self.flags);
+            return op.apply(arguments, self.on.step.rounding, &mut self.flags);
         }
         // With the flags that are set already, the quick way is open more often.
         let old = self.on.system.memory.registers().fflags;

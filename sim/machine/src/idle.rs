@@ -9,7 +9,7 @@ use tickrv_float::Rounding;
 use tickrv_isa::{Class, Context, Decoded, FloatOp, Instruction, Node, SystemCall, Width, length_of, register};
 
 use crate::decode::{direct_target, fetch};
-use crate::float::{self, FloatMode};
+use crate::float::FloatMode;
 use crate::graph::{Key, StepId};
 use crate::memory::{FIRST_STATE, Registers};
 use crate::system::System;
@@ -202,7 +202,7 @@ impl Context for Rehearsal<'_> {
     }
 
     fn float(&mut self, op: FloatOp, arguments: [u32; 3]) -> u32 {
-        float::apply_in_software(op, arguments, self.rounding, &mut self.registers.fflags)
+        op.apply(arguments, self.rounding, &mut self.registers.fflags)
     }
 
     fn load(&mut self, width: Width, address: u32) -> Result<u32, Busy> {

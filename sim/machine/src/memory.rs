@@ -23,7 +23,7 @@ use crate::Watchpoint;
 use crate::clock::SLICE;
 
 /// Where writes to x0 go.
-pub(crate) const SINK: u8 = 64;
+pub const SINK: u8 = 64;
 /// The first word of the descriptions' own state.
 pub const FIRST_STATE: u8 = 128;
 

@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use rustc_hash::FxHashMap;
+
 use super::Parsed;
 use super::tokens::{Kind, Token, Tokens};
 use crate::{Binary, Body, Formula, Node, Operand, State, Value};
@@ -9,6 +11,9 @@ use crate::{Binary, Body, Formula, Node, Operand, State, Value};
 /// The most nodes in a body, and the most loop iterations, after unrolling.
 const MAX_NODES: usize = 4096;
 const MAX_NESTING: u32 = 64;
+const MAX_VARIABLES: usize = 256;
+/// Nodes up to here are found by search, which is quicker for the few that most bodies have.
+const UNINDEXED_NODES: usize = 32;
 
 /// Something that can be assigned to.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,6 +33,9 @@ pub struct Builder<'a, 'b> {
     state: &'b [State],
     pub is_formula: bool,
     pub nodes: Vec<Node>,
+    index: FxHashMap<Node, Value>,
+    /// The constants that were written as floats.
+    pub float_constants: Vec<Value>,
     stores: Vec<Node>,
     /// The condition under which the statement being read runs.
     pub guard: Option<Value>,
@@ -61,8 +69,20 @@ pub fn formula(text: &str) -> Parsed<Body> {
 
 impl<'a, 'b> Builder<'a, 'b> {
     pub fn new(tokens: &'b mut Tokens<'a>, operands: &'b [Arc<Operand>], state: &'b [State]) -> Self {
-        let (nodes, stores, values) = (Vec::with_capacity(8), Vec::new(), Vec::new());
-        Self { tokens, operands, state, is_formula: false, nodes, stores, guard: None, values, depth: 0, iterations: 0 }
+        Self {
+            tokens,
+            operands,
+            state,
+            is_formula: false,
+            nodes: Vec::with_capacity(8),
+            index: FxHashMap::default(),
+            float_constants: Vec::new(),
+            stores: Vec::new(),
+            guard: None,
+            values: Vec::new(),
+            depth: 0,
+            iterations: 0,
+        }
     }
 
     /// Puts the effects in their order: jump, latency, stores, registers.
@@ -112,10 +132,15 @@ impl<'a, 'b> Builder<'a, 'b> {
             _ => None,
         };
         let node = folded.map_or(node, Node::Constant);
-        match self.nodes.iter().position(|known| *known == node) {
-            Some(index) => Ok(index as Value),
-            None => self.push(node),
+        let early = self.nodes.iter().take(UNINDEXED_NODES).position(|known| *known == node);
+        if let Some(known) = early.map(|index| index as Value).or_else(|| self.index.get(&node).copied()) {
+            return Ok(known);
         }
+        let value = self.push(node)?;
+        if usize::from(value) >= UNINDEXED_NODES {
+            self.index.insert(node, value);
+        }
+        Ok(value)
     }
 
     pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
@@ -210,10 +235,14 @@ impl<'a, 'b> Builder<'a, 'b> {
                 let name = self.tokens.name()?;
                 self.tokens.expect("=")?;
                 let value = self.expression()?;
+                if self.values.len() >= MAX_VARIABLES {
+                    return name.error(format!("there are more than {MAX_VARIABLES} variables"));
+                }
                 self.values.push((Target::Local(name.text), value));
             }
             "latency" if !self.is_formula => {
                 self.tokens.advance();
+                self.tokens.eat("=");
                 let cycles = self.expression()?;
                 self.assign(Target::Latency, cycles)?;
             }
@@ -235,6 +264,7 @@ impl<'a, 'b> Builder<'a, 'b> {
         let mut value = self.expression()?;
         if operator.text != "=" {
             let old = self.variable(name)?;
+            self.check_integers(operator, old, value)?;
             value = self.binary(&operator.text[..1], old, value)?;
         }
         match self.target(name.text) {
@@ -287,11 +317,11 @@ impl<'a, 'b> Builder<'a, 'b> {
         if start >= end {
             return end_token.error("the loop never runs: its end is excluded");
         }
-        let body = self.tokens.clone();
+        let body = self.tokens.next;
         for index in start..end {
             self.iterations += 1;
             self.check_length()?;
-            *self.tokens = body.clone();
+            self.tokens.rewind(body)?;
             let counter = self.pure(Node::Constant(index))?;
             self.nested(|this| this.block(Some((name.text, counter))))?;
         }

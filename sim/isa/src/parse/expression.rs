@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use super::Parsed;
 use super::behaviour::Builder;
 use super::tokens::{Kind, Token};
-use crate::{Binary, FloatOp, Node, SystemCall, Unary, Value, Width};
+use crate::{Binary, FloatOp, Node, OperandKind, SystemCall, Unary, Value, Width};
 
 fn binding_power(operator: &str) -> Option<u8> {
     Some(match operator {
@@ -42,6 +42,11 @@ fn store_named(name: &str) -> Option<Width> {
     })
 }
 
+fn on_floats<T>(operator: Token<'_>, function: &str) -> Parsed<T> {
+    let symbol = operator.text;
+    operator.error(format!("`{symbol}` works on integers: use `{function}`, or `bits(x)` for a float's encoding"))
+}
+
 impl<'a> Builder<'a, '_> {
     pub fn expression(&mut self) -> Parsed<Value> {
         self.operators_above(0)
@@ -50,11 +55,44 @@ impl<'a> Builder<'a, '_> {
     fn operators_above(&mut self, floor: u8) -> Parsed<Value> {
         let mut left = self.nested(Self::term)?;
         while let Some(power) = binding_power(self.tokens.next.text).filter(|&power| power > floor) {
-            let operator = self.tokens.advance().text;
-            let right = self.operators_above(power)?;
-            left = self.binary(operator, left, right)?;
+            let operator = self.tokens.advance();
+            let right = if matches!(operator.text, "&&" | "||") && !self.is_formula {
+                // A load or a trap on the right happens only if the left side leaves the answer open.
+                let is_open = if operator.text == "&&" { self.truth(left)? } else { self.not(left)? };
+                self.guarded(is_open, |this| this.operators_above(power))?
+            } else {
+                self.operators_above(power)?
+            };
+            self.check_integers(operator, left, right)?;
+            left = self.binary(operator.text, left, right)?;
         }
         Ok(left)
+    }
+
+    fn is_float(&self, value: Value) -> bool {
+        match self.nodes[usize::from(value)] {
+            Node::Read(index) => {
+                self.operands.get(usize::from(index)).is_some_and(|it| it.kind == OperandKind::FloatRegister)
+            }
+            Node::Float { op, .. } => op.gives_float(),
+            Node::Unary(Unary::FloatNegate, _) | Node::Binary(Binary::CopySign | Binary::XorSign, ..) => true,
+            Node::Constant(_) => self.float_constants.contains(&value),
+            _ => false,
+        }
+    }
+
+    /// Operators work on integers, so one between two floats is nearly always a mistake.
+    pub fn check_integers(&self, operator: Token<'a>, a: Value, b: Value) -> Parsed<()> {
+        let function = match operator.text {
+            "+" | "+=" => "fadd",
+            "-" | "-=" => "fsub",
+            "*" | "*=" => "fmul",
+            "/" => "fdiv",
+            "<" | ">" => "flt",
+            "<=" | ">=" => "fle",
+            _ => return Ok(()),
+        };
+        if self.is_float(a) && self.is_float(b) { on_floats(operator, function) } else { Ok(()) }
     }
 
     pub fn binary(&mut self, operator: &str, a: Value, b: Value) -> Parsed<Value> {
@@ -109,6 +147,15 @@ impl<'a> Builder<'a, '_> {
 
     fn term(&mut self) -> Parsed<Value> {
         match (self.tokens.next.kind, self.tokens.next.text) {
+            _ if self.tokens.at_float() => {
+                let bits = self.tokens.float()?;
+                let constant = self.pure(Node::Constant(bits))?;
+                // Zero is an integer as well.
+                if bits != 0 && !self.float_constants.contains(&constant) {
+                    self.float_constants.push(constant);
+                }
+                Ok(constant)
+            }
             (Kind::Number, _) => {
                 let number = self.tokens.number()?;
                 self.pure(Node::Constant(number))
@@ -124,8 +171,11 @@ impl<'a> Builder<'a, '_> {
             }
             (_, "(") => self.between("(", ")"),
             (_, operator @ ("-" | "~" | "!")) => {
-                self.tokens.advance();
+                let token = self.tokens.advance();
                 let value = self.nested(Self::term)?;
+                if operator == "-" && self.is_float(value) {
+                    return on_floats(token, "fneg");
+                }
                 let constant = self.pure(Node::Constant(if operator == "~" { u32::MAX } else { 0 }))?;
                 match operator {
                     "-" => self.binary("-", constant, value),
@@ -190,6 +240,11 @@ impl<'a> Builder<'a, '_> {
         } else if name.text == "select" {
             let [condition, then, otherwise] = self.arguments(name, 3)?;
             self.pure(Node::Select { condition, then, otherwise })
+        } else if name.text == "bits" {
+            let [a, ..] = self.arguments(name, 1)?;
+            let zero = self.pure(Node::Constant(0))?;
+            // Pushed as it is, or a constant would fold back into the float.
+            self.push(Node::Binary(Binary::Or, a, zero))
         } else if self.is_formula {
             name.error(format!("a formula has no function `{}`", name.text))
         } else if name.text == "number" {
@@ -201,8 +256,15 @@ impl<'a> Builder<'a, '_> {
                 None => operand.error(format!("`{}` is not an operand of this instruction", operand.text)),
             }
         } else if let Some(op) = FloatOp::from_name(name.text) {
-            let arguments = self.arguments(name, op.arity())?;
-            self.push(Node::Float { op, arguments, guard })
+            let mut arguments = self.arguments(name, op.arity())?;
+            if let Some(condition) = guard {
+                // Every operation is exact on 1.0, whether it takes those bits for a float or an integer.
+                let otherwise = self.pure(Node::Constant(1f32.to_bits()))?;
+                for argument in &mut arguments {
+                    *argument = self.pure(Node::Select { condition, then: *argument, otherwise })?;
+                }
+            }
+            self.push(Node::Float { op, arguments })
         } else if let Some((width, signed)) = load_named(name.text) {
             let [address, ..] = self.arguments(name, 1)?;
             self.push(Node::Load { width, signed, address, guard })

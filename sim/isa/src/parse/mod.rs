@@ -2,7 +2,9 @@
 
 mod behaviour;
 mod declaration;
+mod example;
 mod expression;
+mod instruction;
 mod tokens;
 
 use std::ops::Range;

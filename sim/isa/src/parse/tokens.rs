@@ -4,10 +4,15 @@ use std::ops::Range;
 
 use super::{Parsed, SyntaxError};
 
+const MAX_NAME_BYTES: usize = 64;
+const MAX_REREAD_BYTES: usize = 1 << 20;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
     Name,
     Number,
+    /// Digits on both sides of a point, and perhaps an exponent.
+    Float,
     Symbol,
     End,
 }
@@ -31,16 +36,27 @@ impl Token<'_> {
     }
 }
 
-/// A place in the text. A copy of it lets the parser read a loop's body again.
-#[derive(Clone)]
+/// A place in the text.
 pub struct Tokens<'a> {
     text: &'a str,
     pub next: Token<'a>,
+    /// How many bytes loops have made the parser read again.
+    reread: usize,
 }
 
 impl<'a> Tokens<'a> {
     pub fn new(text: &'a str) -> Self {
-        Self { text, next: Token { starts_line: true, ..scan(text, 0) } }
+        Self { text, next: Token { starts_line: true, ..scan(text, 0) }, reread: 0 }
+    }
+
+    /// Goes back to an earlier token.
+    pub fn rewind(&mut self, to: Token<'a>) -> Parsed<()> {
+        self.reread += self.next.offset - to.offset;
+        self.next = to;
+        if self.reread > MAX_REREAD_BYTES {
+            return to.error("this is too long: unrolling a file's loops may add at most 1 MiB of text");
+        }
+        Ok(())
     }
 
     pub fn advance(&mut self) -> Token<'a> {
@@ -72,7 +88,7 @@ impl<'a> Tokens<'a> {
     pub fn expected<T>(&self, what: &str) -> Parsed<T> {
         match self.next.kind {
             Kind::End => self.next.error(format!("expected {what}, but the text ends")),
-            _ => self.next.error(format!("expected {what}, found `{}`", self.next.text)),
+            _ => self.next.error(format!("expected {what}, found `{}`", self.next.text.escape_debug())),
         }
     }
 
@@ -85,7 +101,25 @@ impl<'a> Tokens<'a> {
     }
 
     pub fn name(&mut self) -> Parsed<Token<'a>> {
-        if self.next.kind == Kind::Name { Ok(self.advance()) } else { self.expected("a name") }
+        match self.next.kind {
+            Kind::Name if self.next.text.len() <= MAX_NAME_BYTES => Ok(self.advance()),
+            Kind::Name => self.next.error(format!("a name can have at most {MAX_NAME_BYTES} characters")),
+            _ => self.expected("a name"),
+        }
+    }
+
+    pub fn at_float(&self) -> bool {
+        self.next.kind == Kind::Float || self.next.text == "-" && self.second().kind == Kind::Float
+    }
+
+    /// The bits of the nearest binary32 value. Call it [`Self::at_float`].
+    pub fn float(&mut self) -> Parsed<u32> {
+        let sign = u32::from(self.eat("-")) << 31;
+        let token = self.advance();
+        match token.text.strip_suffix('f').unwrap_or(token.text).parse::<f32>() {
+            Ok(value) if value.is_finite() => Ok(sign | value.to_bits()),
+            _ => token.error(format!("`{}` is not a single-precision number", token.text)),
+        }
     }
 
     /// A decimal, `0x` or `0b` number, which may be negative.
@@ -103,8 +137,9 @@ impl<'a> Tokens<'a> {
         let mut digits = digits.chars().filter(|&digit| digit != '_').peekable();
         let append = |value: u32, digit: char| value.checked_mul(radix)?.checked_add(digit.to_digit(radix)?);
         match digits.peek().is_some().then(|| digits.try_fold(0, append)).flatten() {
-            Some(value) => Ok(if negative { value.wrapping_neg() } else { value }),
-            None => token.error(format!("`{}` is not a 32-bit number", token.text)),
+            Some(value) if !negative => Ok(value),
+            Some(value @ ..=0x8000_0000) => Ok(value.wrapping_neg()),
+            _ => token.error(format!("`{}` is not a 32-bit number", token.text)),
         }
     }
 }
@@ -116,18 +151,30 @@ fn scan(text: &str, mut offset: usize) -> Token<'_> {
     let (kind, length) = loop {
         match bytes[offset..] {
             [] => break (Kind::End, 0),
-            [b'\n' | b';', ..] => (starts_line, offset) = (true, offset + 1),
-            [b' ' | b'\t' | b'\r', ..] => offset += 1,
-            [b'#', ..] | [b'/', b'/', ..] => offset += run(offset, |byte| byte != b'\n'),
+            [b'\n' | b'\r' | b';', ..] => (starts_line, offset) = (true, offset + 1),
+            [b' ' | b'\t', ..] => offset += 1,
+            [b'#', ..] | [b'/', b'/', ..] => offset += run(offset, |byte| !matches!(byte, b'\n' | b'\r')),
             [b'0'..=b'9', ..] => {
-                break (Kind::Number, run(offset, |byte| byte.is_ascii_alphanumeric() || byte == b'_'));
+                let end_of_word = |from: usize| from + run(from, |byte| byte.is_ascii_alphanumeric() || byte == b'_');
+                let point = end_of_word(offset);
+                let [b'.', b'0'..=b'9', ..] = bytes[point..] else { break (Kind::Number, point - offset) };
+                let end = end_of_word(point + 1);
+                let has_signed_exponent = matches!(bytes[end - 1..], [b'e' | b'E', b'+' | b'-', b'0'..=b'9', ..]);
+                break (Kind::Float, if has_signed_exponent { end_of_word(end + 1) } else { end } - offset);
             }
             [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
                 break (Kind::Name, run(offset, |byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.')));
             }
             [first @ (b'.' | b'<' | b'>' | b'&' | b'|'), second, ..] if first == second => break (Kind::Symbol, 2),
             [b'=' | b'!' | b'<' | b'>' | b'+' | b'-' | b'*' | b'&' | b'|' | b'^', b'=', ..] => break (Kind::Symbol, 2),
-            _ => break (Kind::Symbol, text.ceil_char_boundary(offset + 1) - offset),
+            _ => {
+                let mark = &text[offset..text.ceil_char_boundary(offset + 1)];
+                // Text that was pasted from a page brings spaces of other kinds.
+                if !mark.starts_with(|mark: char| mark.is_whitespace() || matches!(mark, '\u{feff}' | '\u{200b}')) {
+                    break (Kind::Symbol, mark.len());
+                }
+                offset += mark.len();
+            }
         }
     };
     Token { kind, text: &text[offset..offset + length], offset, starts_line }

@@ -2,7 +2,7 @@
 
 use cranelift_codegen::ir::types::I32;
 use cranelift_codegen::ir::{InstBuilder, MemFlagsData};
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 use tickrv_isa::{Binary, Node, SystemCall, Width, register};
 use tickrv_machine::PlainCsr;
 use tickrv_machine::memory::FIRST_STATE;
@@ -32,8 +32,17 @@ impl Emitter<'_> {
         let sum = |value| register_plus_constant(isa, vertex, body, value);
         let loads_float = vertex.step.issue.destination.is_some_and(register::is_float);
         let mut effects = Effects::default();
-        let mut words: SmallVec<[Word; 16]> = SmallVec::new();
-        for &node in &body.nodes {
+        let mut words: SmallVec<[Word; 16]> = smallvec![Word::Constant(0); body.nodes.len()];
+        let mut stores: SmallVec<[(Checked, Width, u16); 1]> = SmallVec::new();
+        // Float operations wait until all checks have passed: an instruction that traps raises no flag.
+        let marks = body.after_floats();
+        let is_late = |index: usize| {
+            use Node::{Jump, Latency, Write, WriteState};
+            marks[index] || matches!(body.nodes[index], Jump { .. } | Latency(_) | Write { .. } | WriteState { .. })
+        };
+        let all = 0..body.nodes.len();
+        for index in all.clone().filter(|&index| !is_late(index)).chain(all.filter(|&index| is_late(index))) {
+            let node = body.nodes[index];
             let word = |value: u16| words[usize::from(value)];
             let holds = |guard: Option<u16>| guard.map_or(Word::Constant(1), word);
             let mut result = Word::Constant(0);
@@ -43,9 +52,13 @@ impl Emitter<'_> {
                 Node::ReadState(slot) => result = self.load_word((FIRST_STATE + slot).into()),
                 Node::Pc => result = Word::Constant(pc),
                 Node::NextPc => result = Word::Constant(pc.wrapping_add(decoded.length.into())),
-                Node::Float { op, arguments, .. } => result = self.float_operation(op, arguments.map(word)),
-                Node::Load { width, signed, address, .. } => {
-                    let place = self.check_access(word(address), sum(address), width, false);
+                Node::Float { op, arguments } => result = self.float_operation(op, arguments.map(word)),
+                Node::Load { width, signed, address, guard } => {
+                    // The parser selects away what a load gives when its guard fails.
+                    let place = match guard {
+                        None => self.check_access(word(address), sum(address), width, false),
+                        Some(guard) => self.check_access_if(word(guard), word(address), width, false),
+                    };
                     result = self.load(place, width, signed, loads_float);
                 }
                 Node::System { call, arguments: [_, new], guard } => match (call, vertex.csr) {
@@ -59,10 +72,11 @@ impl Emitter<'_> {
                 Node::Jump { target, guard } => effects.jump = Some((word(target), holds(guard))),
                 Node::Latency(cycles) => effects.latency = Some(word(cycles)),
                 Node::Store { width, address, value, guard } => {
-                    // A store that does not happen costs no wait states, which the arc's cost assumes that it does.
-                    self.require(holds(guard), true);
-                    let place = self.check_access(word(address), sum(address), width, true);
-                    effects.stores.push((place, width, word(value)));
+                    let place = match guard {
+                        None => self.check_access(word(address), sum(address), width, true),
+                        Some(guard) => self.check_access_if(word(guard), word(address), width, true),
+                    };
+                    stores.push((place, width, value));
                 }
                 Node::Write { operand, value } => {
                     let register = usize::from(instruction.register(operand, decoded));
@@ -79,8 +93,11 @@ impl Emitter<'_> {
                 }
                 _ => result = self.pure(node, &words).expect("a body has no other kind of node"),
             }
-            words.push(result);
+            words[index] = result;
         }
+        effects
+            .stores
+            .extend(stores.into_iter().map(|(place, width, value)| (place, width, words[usize::from(value)])));
         effects
     }
 

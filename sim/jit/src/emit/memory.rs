@@ -10,9 +10,9 @@ use cranelift_codegen::ir::{Endianness, InstBuilder, MemFlagsData, Value};
 use smallvec::SmallVec;
 use tickrv_isa::register::{Register, SP};
 use tickrv_isa::{Binary, Width};
-use tickrv_machine::memory::{PAGE, shadow};
+use tickrv_machine::memory::{PAGE, SINK, shadow};
 
-use super::state::{Test, Word};
+use super::state::{Test, Word, offset_of};
 use super::{Emitter, MEMORY_ABOVE_BASE};
 use crate::analysis::Reference;
 
@@ -285,6 +285,23 @@ impl Emitter<'_> {
             }
             (None, _) => self.check_cover(address, Cover::of(Reference { base: 0, offset: 0, width, is_store })),
         }
+    }
+
+    /// Checks an access to the window that is made only if `guard` holds. Otherwise the place is one that nothing reads.
+    pub fn check_access_if(&mut self, guard: Word, address: Word, width: Width, is_store: bool) -> Checked {
+        let sink = Checked { pointer: self.base, offset: offset_of(SINK.into()) };
+        let cover = Cover::of(Reference { base: 0, offset: 0, width, is_store });
+        let test = match self.truth(guard) {
+            Ok(true) => return self.check_cover(address, cover),
+            Ok(false) => return sink,
+            Err(test) => test,
+        };
+        let passing = self.environment.window.store_start.next_multiple_of(4) as u32;
+        let address = self.select(guard, address, Word::Constant(passing));
+        let [place, sink] = [self.check_cover(address, cover), sink]
+            .map(|it| self.cursor.ins().iadd_imm_s(it.pointer, i64::from(it.offset)));
+        let condition = self.condition(test);
+        Checked { pointer: self.cursor.ins().select(condition, place, sink), offset: 0 }
     }
 
     pub fn load(&mut self, Checked { pointer, offset }: Checked, width: Width, signed: bool, as_float: bool) -> Word {

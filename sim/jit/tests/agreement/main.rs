@@ -18,15 +18,7 @@ use tickrv_machine::{Machine, Observer, Retired, Setup, Stop, Transfer, Transfer
 use tickrv_timing::{Core, Cost, Outcome};
 
 /// Instructions of kinds that the standard ones lack.
-const CUSTOM: &str = "extension xtest 1.0
-    state total reset 5
-    insn t.mac rd, rs1, rs2 { encoding 31..25=0 14..12=1 6..0=0x5b; class mul; rd += rs1 * rs2; total += rd }
-    insn t.slow rd, rs1 { encoding 31..20=0 14..12=2 6..0=0x5b; rd = total ^ rs1; latency 2 + (rs1 & 7) }
-    insn t.swap rd, imm(rs1) { encoding 14..12=3 6..0=0x5b; class load
-        rd = load16(rs1 + imm); store8(rs1 + imm + 4, rd); store8(rs1 + imm, total) }
-    insn t.maybe rd, imm(rs1) { encoding 14..12=4 6..0=0x5b; class load; if rd & 1 { rd = load32(rs1 + imm) } }
-    insn t.norm frd, frs1, frs2 { encoding 31..25=0 14..12=5 6..0=0x5b; class fsqrt
-        frd = fsqrt(fma(frs1, frs1, fmul(frs2, frs2))) }";
+const CUSTOM: &str = include_str!("custom.isa");
 
 #[derive(Default, PartialEq)]
 struct Profile {
