@@ -1,18 +1,52 @@
 //! `--extension FILE`, which several commands take.
 
-use std::path::PathBuf;
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
 
-use tickrv_diagnostic::Result;
+use tickrv_diagnostic::{Diagnostic, Result};
+use tickrv_image::Program;
 use tickrv_isa::{Extensions, Isa};
 
-use crate::files;
+/// Past the parser's limit in any encoding, so a file that is cut here is still refused.
+const MOST_BYTES: u64 = 4 << 20;
 
 /// The standard descriptions with those in `paths`, and the extensions that the latter enable.
 pub fn load(paths: &[PathBuf]) -> Result<(Isa, Extensions)> {
-    let (mut isa, mut added) = (Isa::standard(), Extensions::default());
+    let mut isa = Isa::standard();
     for path in paths {
-        isa = isa.with_extension(&path.display().to_string(), &files::read_text(path)?)?;
-        added = added | isa.extensions.last().expect("one was just added").implies;
+        let text = read(path)?;
+        // Makefiles pass one flag twice easily.
+        if isa.custom().all(|(_, extension)| extension.text != text) {
+            isa = isa.with_extension(&path.display().to_string(), &text)?;
+        }
     }
+    let added = isa.custom_extensions();
     Ok((isa, added))
+}
+
+pub fn read(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes));
+    read.map_err(|cause| Diagnostic::io("read", path, &cause))?;
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+/// Warnings of the vendor extensions that a program was built for, and that are not loaded or have another version.
+/// They are no errors: it may not use them, or may emulate them in its trap handler.
+pub fn mismatches(isa: &Isa, program: &Program) -> Vec<Diagnostic> {
+    let arch = program.arch().unwrap_or_default().to_ascii_lowercase();
+    let warn = |written: &str| {
+        let name = Isa::split_arch(&format!("rv32i_{written}")).ok()?.pop()?;
+        let Some((_, loaded)) = isa.custom().find(|(_, extension)| extension.name == name) else {
+            let name = name.escape_debug();
+            let message = format!("built for the extension `{name}`, whose description is missing");
+            return Some(Diagnostic::warning(message).with_note("`--extension FILE` loads it"));
+        };
+        let (version, (major, minor)) = (written[name.len()..].replace('p', "."), loaded.version);
+        let is_other = version.split('.').next()?.parse::<u32>().ok()? != major;
+        let message = format!("built for version {version} of `{name}`, and {} describes {major}.{minor}", loaded.file);
+        is_other.then(|| Diagnostic::warning(message))
+    };
+    arch.split('_').filter(|written| written.starts_with('x')).filter_map(warn).collect()
 }

@@ -1,6 +1,7 @@
 //! The `tickrv` command: one module a subcommand. All printing and exiting happens in this package.
 
 mod build;
+mod extension;
 mod extensions;
 mod files;
 mod image;
@@ -35,6 +36,7 @@ enum Command {
     Man(manual::Man),
     Opt(opt::Args),
     Reduce(reduce::Args),
+    Extension(extension::Args),
     #[command(flatten)]
     Tool(tools::Tool),
 }
@@ -60,6 +62,7 @@ fn main() -> ExitCode {
         Command::Man(args) => args.print(Command::command()),
         Command::Opt(args) => opt::main(args),
         Command::Reduce(args) => reduce::main(args),
+        Command::Extension(args) => extension::main(args),
         Command::Tool(tool) => Ok(tools::main(tool)),
     };
     outcome.unwrap_or_else(|error| {

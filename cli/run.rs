@@ -26,7 +26,7 @@ pub use target::{Target, find_board, find_core, load};
 pub use terminal::{catch_interrupts, interrupted};
 pub use values::Expect;
 
-use crate::{build, files};
+use crate::{build, extensions, files, render};
 use signature::Signature;
 
 /// Run a program and count its cycles
@@ -61,6 +61,9 @@ pub fn main(args: Args) -> Result<ExitCode> {
     let folder = args.allow_dir.as_deref().map(open_folder).transpose()?;
 
     let (program, target) = args.program_and_target(path)?;
+    for warning in extensions::mismatches(&target.isa, &program) {
+        render::print(&warning.in_file(path.display().to_string()));
+    }
     let in_program = |error: Diagnostic| error.in_file(path.display().to_string());
     let signature = args.signature.as_ref().map(|_| Signature::of(&program, &target.board));
     let signature = signature.transpose().map_err(in_program)?;

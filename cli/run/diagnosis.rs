@@ -135,6 +135,8 @@ impl Case<'_> {
             return Some("this memory holds zeros, and no code".into());
         }
         let kind = unimplemented_kind(bits).map(|kind| format!("it is {kind}, which tickrv does not implement"));
+        let is_custom = matches!(bits & 0x7f, 0x0b | 0x2b | 0x5b | 0x7b);
+        let kind = kind.or(is_custom.then(|| "it is a custom instruction: `--extension FILE` describes it".into()));
         let arch = self.finished.program.arch().map(|arch| format!("the program was built for {arch:?}"));
         kind.into_iter().chain(arch).reduce(|kind, arch| format!("{kind}; {arch}"))
     }
@@ -255,7 +257,6 @@ fn unimplemented_kind(bits: u32) -> Option<&'static str> {
         (0x07 | 0x27, 1, _) | (0x43 | 0x47 | 0x4b | 0x4f | 0x53, _, 2) => Some("an instruction of the Zfh extension"),
         (0x57, ..) | (0x07 | 0x27, 0 | 5.., _) => Some("an instruction of the V extension (vectors)"),
         (0x1b | 0x3b, ..) | (0x03 | 0x23, 3, _) => Some("an instruction of RV64"),
-        (0x0b | 0x2b | 0x5b | 0x7b, ..) => Some("a custom instruction"),
         _ => None,
     }
 }

@@ -17,6 +17,9 @@ pub struct Options {
     /// Timing model: cv32e40p (the default), ibex, picorv32 or a core file. Naming one narrows the ISA to that core's
     #[arg(long, value_name = "NAME|FILE")]
     pub core: Option<String>,
+    /// Load custom instructions and enable them, whatever the machine or the core says
+    #[arg(long = "extension", value_name = "FILE")]
+    pub extensions: Vec<PathBuf>,
     /// How to execute; results and counts never differ
     #[arg(long, value_enum, default_value_t)]
     pub engine: Engine,
@@ -70,6 +73,7 @@ impl Options {
     pub fn check_output(&self, output: &Path, inputs: &[&Path]) -> Result<()> {
         let machine = self.machine.as_deref().filter(|name| !BUILTIN_NAMES.contains(name));
         let core = self.core.as_deref().filter(|name| !Core::BUILTIN_NAMES.contains(name));
+        files::check_distinct(output, &self.extensions)?;
         files::check_distinct(output, machine.into_iter().chain(core).map(Path::new).chain(inputs.iter().copied()))?;
         let refuse = |why: &str| Err(Diagnostic::error(why).in_file(output.display().to_string()));
         if output.is_dir() {

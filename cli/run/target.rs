@@ -11,7 +11,7 @@ use tickrv_isa::{Extensions, Isa};
 use tickrv_timing::Core;
 
 use super::Options;
-use crate::files;
+use crate::{extensions, files};
 
 const DEFAULT_CORE: &str = "cv32e40p";
 /// These were part of I until 2019, and people still leave them out of ISA strings.
@@ -41,7 +41,8 @@ impl Options {
             (None, Some(name)) => find_core(name, Path::new(&machine_file).parent().unwrap_or(Path::new("")))?,
             (None, None) => find_core(DEFAULT_CORE, Path::new(""))?,
         };
-        let isa = Arc::new(Isa::standard());
+        let (isa, custom) = extensions::load(&self.extensions)?;
+        let isa = Arc::new(isa);
         let always = isa.parse_arch(ALWAYS_PRESENT)?;
         let parse = |arch: &str, place: Place| isa.parse_arch(arch).map(|set| set | always).map_err(|it| it.at(place));
         let core_extensions =
@@ -53,6 +54,9 @@ impl Options {
         if self.core.is_some() || board.core.is_some() && board.isa.is_none() {
             extensions = extensions.without(extensions.without(core_extensions));
         }
+        // A description gives its own instructions' costs.
+        let core_extensions = isa.custom().fold(core_extensions, |set, (id, _)| set | Extensions::only(id));
+        let extensions = extensions | custom;
         board.clock_hz = self.clock.unwrap_or(board.clock_hz);
         Ok(Target { board, core, isa, extensions, core_extensions })
     }
