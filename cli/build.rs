@@ -47,6 +47,9 @@ pub struct Args {
     /// Build for this core's instruction set and timing
     #[arg(long, value_name = "NAME|FILE")]
     core: Option<String>,
+    /// Load custom instructions and their builtins, and enable them whatever -march says
+    #[arg(long = "extension", value_name = "FILE")]
+    extensions: Vec<PathBuf>,
     /// The C library
     #[arg(long, value_enum, default_value_t = LibcName::Builtin)]
     libc: LibcName,
@@ -117,7 +120,8 @@ impl Args {
     }
 
     fn choice(&self) -> run::Options {
-        run::Options { machine: self.machine.clone(), core: self.core.clone(), ..run::Options::default() }
+        let (machine, core, extensions) = (self.machine.clone(), self.core.clone(), self.extensions.clone());
+        run::Options { machine, core, extensions, ..run::Options::default() }
     }
 
     fn with_build<T>(
@@ -149,7 +153,7 @@ impl Args {
 }
 
 fn target(machine: &run::Target, arch: Option<&str>, abi: Option<&str>, core: Core) -> Result<Target> {
-    Target::new(machine.isa.clone(), Default::default(), arch.unwrap_or(&machine.arch()), abi, core)
+    Target::new(machine.isa.clone(), machine.isa.custom_extensions(), arch.unwrap_or(&machine.arch()), abi, core)
 }
 
 impl Steps {

@@ -5,6 +5,7 @@
 
 mod assembler;
 mod devices;
+mod extensions;
 mod linker;
 mod measure;
 mod programs;
@@ -25,6 +26,7 @@ use tickrv_testkit::cache;
 const SECTIONS: [fn(&Bench); 8] =
     [programs::run, devices::run, short::run, settings::run, recipe::run, suite::run, assembler::run, linker::run];
     [programs::run, devices::run, short::run, settings::run, recipe::run, suite::run, linker::run, quality::run];
+    [programs::run, devices::run, short::run, settings::run, extensions::run, recipe::run, suite::run, linker::run];
 
 /// Times tickrv beside QEMU and native code.
 #[derive(Parser)]

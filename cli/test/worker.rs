@@ -68,6 +68,7 @@ impl Worker {
         let options = Options {
             machine: case.machine.clone(),
             core: case.core.clone(),
+            extensions: case.extensions.clone(),
             engine: self.engine,
             max_cycles: case.max_cycles.or(leash),
             clock: case.clock,

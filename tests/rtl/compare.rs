@@ -134,8 +134,12 @@ impl Case {
 
     /// Runs the `tickrv` command, in [`Self::sandbox`].
     pub fn totals(&self, sandbox: &Sandbox, engine: &str) -> Totals {
-        let arguments = ["--machine=bench.toml", "--core", &self.core_argument(), "--engine", engine, "image.bin"];
-        let (outcome, report) = sandbox.tickrv_json("run", arguments);
+        self.totals_with(sandbox, &["--engine", engine])
+    }
+
+    pub fn totals_with(&self, sandbox: &Sandbox, options: &[&str]) -> Totals {
+        let machine = ["--machine=bench.toml", "--core", &self.core_argument()];
+        let (outcome, report) = sandbox.tickrv_json("run", [&machine[..], options, &["image.bin"]].concat());
         let status = outcome.status().try_into().unwrap();
         Totals { status, output: outcome.stdout(), cycles: report["cycles"].as_u64().unwrap() }
     }

@@ -1,6 +1,7 @@
 //! tickrv's cycle counts against the RTL of three cores, under Verilator.
 
 mod compare;
+mod coprocessor;
 mod examples;
 mod guests;
 mod random;

@@ -135,26 +135,33 @@ impl Design {
 
 impl Rtl {
     fn bench(&self) -> PathBuf {
+        self.bench_with(&[])
+    }
+
+    /// With the files of a module `coprocessor`, if there are any. Only PicoRV32 has a port for one.
+    pub fn bench_with(&self, coprocessor: &[PathBuf]) -> PathBuf {
         let name = format!("{:?}", self.design).to_lowercase();
         let files = ["bench_pkg", "bench", "answers", &name].map(|file| folder().join(format!("benches/{file}.sv")));
-        let sources = (files.each_ref().map(|file| fingerprint(file)), fingerprint(&self.design.package()));
+        let files = [coprocessor, &files].concat();
+        let prints: Vec<_> = files.iter().map(|file| fingerprint(file)).collect();
+        let sources = (prints, fingerprint(&self.design.package()));
         let key =
             (sources, self.parameters, fingerprint(&folder().join("benches/main.cpp")), oracles::version("verilator"));
         let built = cached(&format!("bench-{name}"), key, |built| {
-            let parameters = format!("-DPARAMETERS={}", self.parameters);
-            verilate(built, self.design, files.iter().map(|file| file.as_os_str()).chain([parameters.as_ref()]));
+            let mut defines = vec![format!("-DPARAMETERS={}", self.parameters)];
+            defines.extend(coprocessor.first().map(|_| "-DCOPROCESSOR".to_owned()));
+            verilate(
+                built,
+                self.design,
+                files.iter().map(|file| file.as_os_str()).chain(defines.iter().map(OsStr::new)),
+            );
         });
         built.join("Vbench")
     }
 
     /// The bench, set to run `image` in `folder`.
     pub fn command(&self, image: &[u8], waits: Waits, folder: &Path) -> Command {
-        fs::write(folder.join("image.hex"), hex_words(image)).unwrap();
-        Command::new(self.bench())
-            .args(["+image=image.hex", &format!("+fetch_wait={}", waits.fetch), &format!("+data_wait={}", waits.data)])
-            .arg(format!("+slow_bytes={}", waits.slow_bytes))
-            .dir(folder)
-            .time_limit(TIME_LIMIT)
+        command(&self.bench(), image, waits, folder)
     }
 
     /// Runs an image that begins at the reset address, or recalls having done so.
@@ -166,6 +173,15 @@ impl Rtl {
             fs::remove_file(folder.join("trace.txt")).unwrap();
         }))
     }
+}
+
+pub fn command(bench: &Path, image: &[u8], waits: Waits, folder: &Path) -> Command {
+    fs::write(folder.join("image.hex"), hex_words(image)).unwrap();
+    Command::new(bench)
+        .args(["+image=image.hex", &format!("+fetch_wait={}", waits.fetch), &format!("+data_wait={}", waits.data)])
+        .arg(format!("+slow_bytes={}", waits.slow_bytes))
+        .dir(folder)
+        .time_limit(TIME_LIMIT)
 }
 
 /// For `$readmemh`.
@@ -185,7 +201,7 @@ fn pack(trace: &str) -> Vec<u8> {
     trace.lines().flat_map(event).collect()
 }
 
-fn totals(stdout: &str) -> Totals {
+pub fn totals(stdout: &str) -> Totals {
     let (output, ending) = stdout.rsplit_once("\nend ").expect("the bench's last line");
     let numbers: Vec<u64> = ending.split_whitespace().map_while(|field| field.parse().ok()).collect();
     Totals { status: numbers[0], output: output.to_owned(), cycles: numbers[2] }

@@ -15,7 +15,23 @@ module hart
   request_t request;
   logic reads, trap;
 
+`ifdef COPROCESSOR
+  logic valid, busy, ready;
+  logic [31:0] word, rs1, rs2, product;
+  coprocessor coprocessor (.*);
+
+  picorv32 #(.PROGADDR_RESET(ResetAddress), .ENABLE_PCPI(1), `PARAMETERS) top (
+      .pcpi_valid(valid),
+      .pcpi_insn(word),
+      .pcpi_rs1(rs1),
+      .pcpi_rs2(rs2),
+      .pcpi_wait(busy),
+      .pcpi_ready(ready),
+      .pcpi_wr(ready),
+      .pcpi_rd(product),
+`else
   picorv32 #(.PROGADDR_RESET(ResetAddress), `PARAMETERS) top (
+`endif
       .clk,
       .resetn(running),
       .trap,

@@ -6,9 +6,11 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
 use tickrv_diagnostic::{Diagnostic, Result};
+use tickrv_extension::Spelling;
 
-use crate::tools::{Tools, as_operand, command_line, file_identity, read};
-use crate::{Build, Event, Language, Product, Toolchain};
+use crate::builtin::Builtin;
+use crate::tools::{Tools, as_operand, command_line, file_identity, read, write};
+use crate::{Build, Event, Language, Product, Toolchain, extensions};
 
 const GNU_PREFIXES: [&str; 7] = [
     "riscv32-unknown-elf-",
@@ -50,6 +52,10 @@ impl<'a> External<'a> {
         };
         let firmware_root = scratch.join("firmware");
         build.firmware.write(&firmware_root, |path| path.ends_with(".h"))?;
+        if build.target.has_custom_instructions() {
+            let header = tickrv_extension::c_header(&build.target.isa, Spelling::Insn);
+            write(&firmware_root.join(extensions::HEADER), header.as_bytes())?;
+        }
         Ok(Self { build, compiler, linker, scratch, firmware_root })
     }
 
@@ -98,24 +104,41 @@ impl Tools for External<'_> {
     fn translate(&self, source: &Path, language: Language, flags: &[OsString], object: &Path) -> Result<Product> {
         // The tools' own messages for a missing file are less plain.
         read(source)?;
-        match language {
+        let (target, assembly) = (&self.build.target, object.with_extension("s"));
+        // The assembly that comes of C has its own debug information. Inline assembly may still `.include`.
+        let is_for_assembler = |index: &usize| {
+            let begins = |start: &str| flags[*index].to_string_lossy().starts_with(start);
+            ["-I", "-Wa,", "-mno-relax"].into_iter().any(begins)
+                || *index > 0 && flags[index - 1] == "-I"
+                || language != Language::C && flags[*index] == "-g"
+        };
+        let assembler_flags: Vec<_> = (0..flags.len()).filter(is_for_assembler).map(|it| flags[it].clone()).collect();
+        let is_extended = target.has_custom_instructions();
+        let (input, mode) = match language {
             Language::C => {
-                let assembly = object.with_extension("s");
-                self.run_compiler(&["-xc", "-S"], source, flags, &assembly)?;
-                // The assembly has its own debug information. Inline assembly may still `.include` or `.incbin`.
-                let is_for_assembler = |index: &usize| {
-                    ["-I", "-Wa,", "-mno-relax"].iter().any(|it| flags[*index].to_string_lossy().starts_with(it))
-                        || *index > 0 && flags[index - 1] == "-I"
-                };
-                let flags: Vec<_> = (0..flags.len()).filter(is_for_assembler).map(|it| flags[it].clone()).collect();
-                self.run_compiler(&["-c"], &assembly, &flags, object)?;
+                // Or Clang would read inline assembly itself, and refuse the mnemonics.
+                let passes_on = is_extended && self.build.options.toolchain == Toolchain::Clang;
+                let mode = if passes_on { &["-xc", "-S", "-fno-integrated-as"][..] } else { &["-xc", "-S"] };
+                self.run_compiler(mode, source, flags, &assembly)?;
+                (&*assembly, "-xassembler")
             }
-            Language::AssemblyWithDirectives => {
-                self.run_compiler(&["-xassembler-with-cpp", "-c"], source, flags, object)?
+            Language::AssemblyWithDirectives if is_extended => {
+                self.run_compiler(&["-xassembler-with-cpp", "-E"], source, flags, &assembly)?;
+                (&*assembly, "-xassembler")
             }
+            Language::AssemblyWithDirectives => (source, "-xassembler-with-cpp"),
+            Language::Assembly => (source, "-xassembler"),
             Language::Ir => return Err(Diagnostic::error("IR needs the built-in toolchain")),
-            Language::Assembly => self.run_compiler(&["-xassembler", "-c"], source, flags, object)?,
+        };
+        if is_extended && target.is_named_in(&read(input)?) {
+            return Builtin::new(self.build).translate(input, Language::Assembly, &assembler_flags, object);
         }
+        self.run_compiler(
+            &[mode, "-c"],
+            input,
+            if language == Language::C { &assembler_flags } else { flags },
+            object,
+        )?;
         Ok(Product { bytes: read(object)?, ..Product::default() })
     }
 
@@ -123,6 +146,11 @@ impl Tools for External<'_> {
         let executable = self.scratch.join("a.out");
         let mut command = Command::new(&self.linker);
         command.args(["-m", "elf32lriscv"]).args(arguments).arg("-o").arg(&executable);
+        if self.build.target.has_custom_instructions() {
+            let attributes = self.scratch.join("attributes.o");
+            write(&attributes, &self.build.target.attributes()?)?;
+            command.arg(attributes);
+        }
         self.run(command)?;
         Ok(Product { bytes: read(&executable)?, ..Product::default() })
     }

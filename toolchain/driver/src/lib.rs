@@ -6,6 +6,7 @@
 mod builtin;
 mod cache;
 mod command_line;
+mod extensions;
 mod external;
 mod firmware;
 mod layout;

@@ -10,7 +10,7 @@ use crate::cache::Entry;
 use crate::linkage::Symbols;
 use crate::picolibc::Picolibc;
 use crate::tools::{Tools, read, write};
-use crate::{Build, Dependency, Event, Input, Language, Libc, Product, Toolchain};
+use crate::{Build, Dependency, Event, Input, Language, Libc, Product, Toolchain, extensions};
 
 /// The runtime defines `memcpy` and its kind, so the compiler must not turn their loops into calls of them.
 const RUNTIME_FLAGS: [&str; 7] = [
@@ -137,7 +137,9 @@ impl<'a> Workshop<'a> {
 /// All that a compiler is told.
 pub fn flags(build: &Build, tools: &dyn Tools, picolibc: Option<&Picolibc>, own_flags: &[OsString]) -> Vec<OsString> {
     let headers = standard_headers(tools, picolibc).filter(|_| !build.options.no_standard_headers);
-    own_flags.iter().cloned().chain(headers).collect()
+    let builtins = build.target.has_custom_instructions().then(|| tools.firmware_root().join(extensions::HEADER));
+    let builtins = builtins.into_iter().flat_map(|header| ["-include".into(), header.into()]);
+    builtins.chain(own_flags.iter().cloned()).chain(headers).collect()
 }
 
 fn standard_headers(tools: &dyn Tools, picolibc: Option<&Picolibc>) -> impl Iterator<Item = OsString> {

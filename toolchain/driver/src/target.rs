@@ -20,7 +20,7 @@ pub struct Target {
     pub(crate) custom: Extensions,
     pub(crate) core: Core,
     pub(crate) has_float_abi: bool,
-    /// The standard extensions that the ISA string names, without the implied ones.
+    /// The standard extensions that the ISA string names, or that only descriptions imply.
     named: Vec<String>,
 }
 
@@ -38,11 +38,13 @@ impl Target {
             }
             Some(abi) => return Err(Diagnostic::error(format!("the ABIs are ilp32 and ilp32f, not `{abi}`"))),
         };
-        let standard = Isa::standard();
+        let custom = isa.custom().fold(Extensions::default(), |set, (id, _)| set | Extensions::only(id));
+        let letters = isa.parse_arch(&format!("rv32{}", letters(&isa, extensions)))?;
         let mut named = Isa::split_arch(arch)?;
-        named.retain(|name| name.len() > 1 && !IMPLIED.contains(&name.as_str()));
-        named.retain(|name| standard.extension_named(name).is_some());
-        Ok(Self { custom: extensions.without(standard.all_extensions()), isa, extensions, core, has_float_abi, named })
+        let implied = added.without(isa.parse_arch(arch)? | letters);
+        named.extend(implied.iter().map(|id| isa.extensions[usize::from(id)].name.clone()));
+        named.retain(|name| name.len() > 1 && !IMPLIED.contains(&name.as_str()) && !isa.has(custom, name));
+        Ok(Self { custom, isa, extensions, core, has_float_abi, named })
     }
 
     /// Such as `rv32imf`.
@@ -70,9 +72,13 @@ impl Target {
     }
 
     fn arch_with(&self, implied: &str) -> String {
-        let letters: String = LETTERS.into_iter().filter(|letter| self.has(letter)).collect();
+        let letters = letters(&self.isa, self.extensions);
         self.named.iter().fold(format!("rv32{letters}{implied}"), |arch, name| arch + "_" + name)
     }
+}
+
+fn letters(isa: &Isa, extensions: Extensions) -> String {
+    LETTERS.into_iter().filter(|letter| isa.has(extensions, letter)).collect()
 }
 
 #[cfg(test)]

@@ -9,11 +9,12 @@ use std::path::{Path, PathBuf};
 
 use tickrv_as::Source;
 use tickrv_diagnostic::{Diagnostic, Result};
+use tickrv_extension::Spelling;
 use tickrv_ir::{Definition, Inlining, Module};
 
 use crate::objects::Object;
 use crate::tools::{Tools, command_line, file_identity, write};
-use crate::{Build, Dependency, Event, Language, Product, Stage};
+use crate::{Build, Dependency, Event, Language, Product, Stage, extensions};
 use settings::Settings;
 
 /// The runtime's files are read from memory, under this name.
@@ -45,7 +46,7 @@ impl<'a> Builtin<'a> {
             Some(Ok(bytes)) => Source { name: path.display().to_string(), bytes },
             _ => Source::read(path)?,
         };
-        let mut dependencies = Vec::new();
+        let mut dependencies: Vec<Dependency> = self.build.target.descriptions().collect();
         if language == Language::Ir || language == Language::C && stage > Stage::Preprocess {
             let module = if language == Language::Ir {
                 tickrv_ir::parse(&source.name, &String::from_utf8_lossy(&source.bytes))?
@@ -100,6 +101,9 @@ impl<'a> Builtin<'a> {
                 ".." => _ = parts.pop(),
                 part => parts.push(part),
             }
+        }
+        if parts == [extensions::HEADER] {
+            return Some(Ok(tickrv_extension::c_header(&self.build.target.isa, Spelling::Mnemonic).into_bytes()));
         }
         Some(self.build.firmware.get(&parts.join("/")).map(Vec::from).ok_or(io::ErrorKind::NotFound.into()))
     }
