@@ -57,14 +57,19 @@ pub fn write_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<(
     replace(path, fill).map_err(|cause| Diagnostic::io("write", path, &cause))
 }
 
+/// Whether it is a device, a pipe or the stream behind /dev/stdout.
+pub fn is_stream(path: &Path) -> bool {
+    path.starts_with("/dev") && !path.starts_with("/dev/shm") || fs::metadata(path).is_ok_and(|it| !it.is_file())
+}
+
 fn replace(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
     let fill_file = |file: &File| {
         let mut out = BufWriter::new(file);
         fill(&mut out)?;
         out.flush()
     };
-    // Renaming over a device, a pipe or the stream behind /dev/stdout would replace it.
-    if path.starts_with("/dev") && !path.starts_with("/dev/shm") || fs::metadata(path).is_ok_and(|it| !it.is_file()) {
+    // Renaming over it would replace it.
+    if is_stream(path) {
         return fill_file(&File::options().append(true).open(path)?);
     }
     // Write through a link, as opening it would.

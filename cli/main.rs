@@ -14,6 +14,7 @@ mod render;
 mod run;
 mod test;
 mod tools;
+mod trace;
 
 use std::process::ExitCode;
 
@@ -32,6 +33,7 @@ enum Command {
     Run(run::Args),
     Image(image::Args),
     Test(test::Args),
+    Trace(trace::Args),
     Completions(manual::Completions),
     Man(manual::Man),
     Opt(opt::Args),
@@ -58,6 +60,7 @@ fn main() -> ExitCode {
         Command::Run(args) => run::main(args),
         Command::Image(args) => image::main(args),
         Command::Test(args) => test::main(args),
+        Command::Trace(args) => trace::main(args),
         Command::Completions(args) => args.print(Command::command()),
         Command::Man(args) => args.print(Command::command()),
         Command::Opt(args) => opt::main(args),

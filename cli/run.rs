@@ -2,7 +2,9 @@
 
 mod diagnosis;
 mod execute;
+mod inspection;
 mod options;
+mod profile;
 mod replay;
 mod report;
 mod signature;

@@ -16,7 +16,8 @@ git ls-files -z 'firmware/*.c' 'tests/firmware/*.c' ':!firmware/picolibc' |
     xargs -0 "${gcc[@]}" -ffreestanding -nostdinc -Ifirmware/include -Ifirmware/libc/include -Ifirmware/nbody \
         -DMACHINE_{IDLE_IS_END,UART16550,CONSOLE,FINISHER,EXIT}=0x10000
 
-git ls-files -z 'firmware/picolibc/*.c' 'benches/*.c' 'tests/support/runtime/*.c' 'tests/nbody/*.c' |
+git ls-files -z 'firmware/picolibc/*.c' 'benches/*.c' 'tests/support/runtime/*.c' 'tests/nbody/*.c' \
+    'tests/debugging/*.c' |
     xargs -0 "${gcc[@]}" --specs=picolibc.specs -DSIZE=100
 
 # Verilator lints the RTL benches as the tests build them.

@@ -42,6 +42,9 @@ need_for_test() {
     need verilator has verilator
     need iverilog has iverilog
     need gdb-multiarch has gdb-multiarch
+    need chromium has chromium
+    need valgrind has callgrind_annotate
+    need lcov has lcov
     need gcc-12-source test -d /usr/src/gcc-12
     need parallel parallel --version
     need groff-base has groff

@@ -4,8 +4,10 @@
 //! times its commands with [`Bench::race`], and prints a [`table::Table`].
 
 mod assembler;
+mod compile;
 mod devices;
 mod extensions;
+mod inspection;
 mod linker;
 mod measure;
 mod programs;
@@ -23,10 +25,20 @@ use std::path::{Path, PathBuf};
 use clap::Parser;
 use tickrv_testkit::cache;
 
-const SECTIONS: [fn(&Bench); 8] =
-    [programs::run, devices::run, short::run, settings::run, recipe::run, suite::run, assembler::run, linker::run];
-    [programs::run, devices::run, short::run, settings::run, recipe::run, suite::run, linker::run, quality::run];
-    [programs::run, devices::run, short::run, settings::run, extensions::run, recipe::run, suite::run, linker::run];
+const SECTIONS: &[fn(&Bench)] = &[
+    programs::run,
+    devices::run,
+    short::run,
+    settings::run,
+    extensions::run,
+    recipe::run,
+    suite::run,
+    assembler::run,
+    linker::run,
+    compile::run,
+    quality::run,
+    inspection::run,
+];
 
 /// Times tickrv beside QEMU and native code.
 #[derive(Parser)]

@@ -1,5 +1,6 @@
 //! Says why a guest could not go on, in terms of its source, and what the usual cure is.
 
+use tickrv_debug::backtrace;
 use tickrv_diagnostic::{Diagnostic, Place};
 use tickrv_image::Program;
 use tickrv_isa::register::{A7, GP, Register};
@@ -21,7 +22,9 @@ pub fn of(finished: &Finished) -> Option<Diagnostic> {
         Stop::Idle { handling: None } if !finished.succeeded() => case.hang(),
         _ => return case.start_up_faults().into_iter().map(Diagnostic::warning).reduce(Diagnostic::with),
     };
-    Some(case.start_up_faults().into_iter().fold(error, Diagnostic::with_note))
+    let calls = backtrace::lines(&finished.machine, &finished.program, finished.stop);
+    let backtrace = (calls.len() > 1).then(|| format!("backtrace:\n{}", calls.join("\n")));
+    Some(case.start_up_faults().into_iter().chain(backtrace).fold(error, Diagnostic::with_note))
 }
 
 /// An address, with its symbol if it has one.
@@ -88,7 +91,7 @@ impl Case<'_> {
     fn trap(&self, trap: Trap) -> Diagnostic {
         let is_fetch = matches!(trap.cause, cause::FETCH_FAULT);
         let subject = if is_fetch { self.place(trap.pc) } else { self.instruction(trap.pc) };
-        let error = Diagnostic::error(format!("{}: {subject}", cause_name(trap.cause)));
+        let error = Diagnostic::error(format!("{}: {subject}", cause::name(trap.cause)));
         let is_in_code = self.finished.program.source_line(trap.pc).is_some();
         let source_pc = self.trail.last_jump.filter(|_| !is_in_code && self.is_wild(trap)).unwrap_or(trap.pc);
         let explanation = match trap.detail {
@@ -222,24 +225,6 @@ impl Case<'_> {
         let overflow = self.trail.overflow.as_ref()?;
         let by = overflow.pc.map_or(String::new(), |pc| format!(", first by {}", self.instruction(pc)));
         Some(format!("the stack overflowed into {}, below {:#x}{by}", overflow.victim, overflow.floor))
-    }
-}
-
-fn cause_name(code: u32) -> &'static str {
-    match code {
-        cause::MISALIGNED_FETCH => "misaligned jump",
-        cause::FETCH_FAULT => "instruction access fault",
-        cause::ILLEGAL_INSTRUCTION => "illegal instruction",
-        cause::BREAKPOINT => "breakpoint",
-        cause::MISALIGNED_LOAD => "misaligned load",
-        cause::LOAD_FAULT => "load access fault",
-        cause::MISALIGNED_STORE => "misaligned store",
-        cause::STORE_FAULT => "store access fault",
-        cause::ENVIRONMENT_CALL => "environment call",
-        cause::SOFTWARE_INTERRUPT => "software interrupt",
-        cause::TIMER_INTERRUPT => "timer interrupt",
-        cause::EXTERNAL_INTERRUPT => "external interrupt",
-        _ => "trap",
     }
 }
 

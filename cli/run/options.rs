@@ -1,11 +1,12 @@
 //! The options that every subcommand that runs a guest takes.
 
-use std::path::{Path, PathBuf};
+use std::path::{self, Path, PathBuf};
 
 use tickrv_board::BUILTIN_NAMES;
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_timing::Core;
 
+use super::inspection::{Inspection, STDOUT};
 use super::values::{Expect, Print};
 use crate::files;
 
@@ -51,6 +52,8 @@ pub struct Options {
     /// Add what the JIT did to the JSON report; these figures vary from run to run
     #[arg(long)]
     pub jit_statistics: bool,
+    #[command(flatten)]
+    pub inspection: Inspection,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, clap::ValueEnum)]
@@ -67,7 +70,18 @@ pub enum Engine {
 impl Options {
     /// Refuses, before a long run, a report that could not be written or would overwrite one of `inputs`.
     pub fn check_outputs(&self, inputs: &[&Path]) -> Result<()> {
-        self.json.iter().try_for_each(|output| self.check_output(output, inputs))
+        let files = self.inspection.outputs().filter(|&path| path != Path::new(STDOUT));
+        let outputs: Vec<&Path> = self.json.as_deref().into_iter().chain(files).collect();
+        for (index, output) in outputs.iter().enumerate() {
+            self.check_output(output, inputs)?;
+            let is_same = |other: &&Path| path::absolute(other).ok() == path::absolute(output).ok();
+            if outputs[..index].iter().any(is_same) && !files::is_stream(output) {
+                return Err(
+                    Diagnostic::error("two options would write this file").in_file(output.display().to_string())
+                );
+            }
+        }
+        Ok(())
     }
 
     pub fn check_output(&self, output: &Path, inputs: &[&Path]) -> Result<()> {

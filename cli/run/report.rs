@@ -5,9 +5,10 @@ use std::io::{self, Write as _};
 use std::path::Path;
 
 use serde_json::{Map, Value, json};
+use tickrv_debug::profile::Recorder;
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_image::Program;
-use tickrv_machine::{Ending, Machine, Stop};
+use tickrv_machine::{Ending, Machine, Stop, exit_status};
 
 use super::values::Print;
 use super::{Options, Target, diagnosis};
@@ -29,7 +30,11 @@ pub struct Finished {
     /// Further keys for the JSON report.
     pub json: Map<String, Value>,
     pub(super) options: Options,
+    /// What a profile calls the program.
+    pub(super) title: String,
+    pub(super) recorder: Option<Box<Recorder>>,
     pub(super) stdout_is_mid_line: bool,
+    pub(super) is_output_closed: bool,
 }
 
 /// One way of stopping, in each of the forms that a report needs.
@@ -76,10 +81,13 @@ impl Finished {
             // A closed stderr leaves nowhere to complain.
             let _ = io::stderr().write_all(self.summary(&outcome).as_bytes());
         }
+        let profile = self.profile();
+        let profiled = profile.as_ref().map_or(Ok(()), |profile| self.write_profile(profile));
         failures.iter().for_each(|failure| render::print(&Diagnostic::error(failure)));
 
         let lost_output = self.machine.host().console.failure().filter(|it| it.kind() != io::ErrorKind::BrokenPipe);
-        let written = lost_output.map_or(printed, |it| Err(Diagnostic::io("write", Path::new("standard output"), it)));
+        let written = lost_output
+            .map_or(printed.and(profiled), |it| Err(Diagnostic::io("write", Path::new("standard output"), it)));
         let status = match written {
             Err(_) => BAD_INPUT,
             Ok(()) if self.exit_code().is_some() && !failures.is_empty() => CHECK_FAILED,
@@ -89,6 +97,9 @@ impl Finished {
             let mut report = self.to_json(&outcome);
             report["diagnosis"] = diagnosis.iter().map(Diagnostic::to_string).collect();
             report["failed_expectations"] = failures.into();
+            if let Some(profile) = &profile {
+                report["profile"] = super::profile::to_json(profile);
+            }
             files::write(path, format!("{report:#}\n").as_bytes())?;
         }
         written.map(|()| status)
@@ -98,16 +109,14 @@ impl Finished {
         let place = diagnosis::place(&self.program, self.machine.pc());
         let (key, words, status) = match self.stop {
             Stop::Exited { code, ending } => {
-                // Only the low byte reaches the shell, and a failure must stay one.
-                let status = if code as u8 == 0 { (code != 0).into() } else { code as u8 };
-                ("exit", format!("exit code {code}, through {}", ending_names(ending).1), status)
+                ("exit", format!("exit code {code}, through {}", ending_names(ending).1), exit_status(code))
             }
             Stop::Idle { .. } if self.succeeded() => ("idle", format!("idle loop at {place}"), 0),
             Stop::Idle { .. } => ("hang", format!("hang in an idle loop at {place}"), CANNOT_GO_ON),
             Stop::Trapped(_) => ("trap", format!("trap at {place}"), CANNOT_GO_ON),
             Stop::Breakpoint => ("interrupted", format!("breakpoint at {place}"), INTERRUPTED),
             Stop::CycleLimit => ("cycle-limit", format!("cycle limit at {place}"), CYCLE_LIMIT),
-            Stop::Interrupted if self.machine.host().console.failure().is_some() => {
+            Stop::Interrupted if self.is_output_closed => {
                 ("output-closed", format!("output closed at {place}"), OUTPUT_CLOSED)
             }
             Stop::Interrupted => ("interrupted", format!("interrupted at {place}"), INTERRUPTED),
@@ -162,7 +171,7 @@ impl Finished {
             ("instructions", self.instructions().to_string()),
             ("cycles", self.cycles().to_string()),
         ];
-        let parts = self.breakdown().unwrap_or_default();
+        let parts = self.breakdown().filter(|_| self.options.breakdown).unwrap_or_default();
         let width = self.cycles().to_string().len();
         for (cause, cycles) in parts.into_iter().filter(|&(_, cycles)| cycles > 0) {
             let share = 100.0 * cycles as f64 / self.cycles() as f64;

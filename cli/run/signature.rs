@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use tickrv_board::Board;
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_image::Program;
+use tickrv_sim::setup::is_memory;
 
 use super::Finished;
-use super::target::is_memory;
 
 pub struct Signature {
     address: u32,

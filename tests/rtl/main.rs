@@ -4,6 +4,7 @@ mod compare;
 mod coprocessor;
 mod examples;
 mod guests;
+mod library;
 mod random;
 mod rtl;
 

@@ -134,7 +134,7 @@ impl Design {
 }
 
 impl Rtl {
-    fn bench(&self) -> PathBuf {
+    pub fn bench(&self) -> PathBuf {
         self.bench_with(&[])
     }
 

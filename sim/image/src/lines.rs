@@ -17,6 +17,12 @@ pub struct SourceLine {
     pub line: u32,
 }
 
+impl SourceLine {
+    fn of(location: addr2line::Location<'_>) -> Option<Self> {
+        Some(Self { file: location.file?.to_owned(), line: location.line? })
+    }
+}
+
 impl fmt::Display for SourceLine {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "{}:{}", self.file, self.line)
@@ -45,7 +51,17 @@ impl<'a> SourceLines<'a> {
     }
 
     pub fn at(&self, address: u32) -> Option<SourceLine> {
-        let location = self.0.find_location(address.into()).ok()??;
-        Some(SourceLine { file: location.file?.to_owned(), line: location.line? })
+        SourceLine::of(self.0.find_location(address.into()).ok()??)
+    }
+
+    /// The functions that `address` lies in, each with the line that it has reached: those that were inlined, innermost
+    /// first, and then the one that holds them.
+    pub fn inlined_calls(&self, address: u32) -> Vec<(String, Option<SourceLine>)> {
+        let Ok(mut frames) = self.0.find_frames(address.into()).skip_all_loads() else { return Vec::new() };
+        let calls = std::iter::from_fn(|| frames.next().ok()?).map(|frame| {
+            let name = frame.function.and_then(|function| Some(function.raw_name().ok()?.into_owned()));
+            (name.unwrap_or_default(), frame.location.and_then(SourceLine::of))
+        });
+        calls.collect()
     }
 }

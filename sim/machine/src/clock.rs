@@ -15,6 +15,7 @@ impl Meter {
         Self((i64::from(cycles) << Self::CYCLE_SHIFT) + i64::from(instructions))
     }
 
+    #[inline]
     pub fn cycles(self) -> i64 {
         self.0 >> Self::CYCLE_SHIFT
     }
@@ -60,6 +61,7 @@ impl Clock {
         self.cycles_at(self.meter)
     }
 
+    #[inline]
     pub fn cycles_at(&self, meter: Meter) -> u64 {
         self.deadline.wrapping_add_signed(meter.cycles())
     }

@@ -136,7 +136,7 @@ impl Machine {
     pub fn forget_code(&mut self) {
         self.settle_tally();
         let context = *self.graph.context(self.key);
-        (self.graph, self.stepper) = (Graph::new(), Stepper::default());
+        (self.graph, self.stepper, self.known_footprints) = (Graph::new(), Stepper::default(), None);
         self.key = self.graph.key(self.key.pc(), context);
         self.tally_arrival();
         self.system.memory.forget_code();

@@ -109,7 +109,9 @@ impl Running<'_> {
         }
         if let Some(record) = &mut self.on.record {
             record.csr_writes.extend((self.flags != 0).then(|| (FFLAGS, system.memory.registers().fflags)));
-            if system.csrs.mstatus() != old_mstatus && record.csr_writes.iter().all(|&(number, _)| number != MSTATUS) {
+            let wrote_mstatus =
+                system.csrs.mstatus() != old_mstatus || self.on.step.issue.class == tickrv_isa::Class::TrapReturn;
+            if wrote_mstatus && record.csr_writes.iter().all(|&(number, _)| number != MSTATUS) {
                 record.csr_writes.push((MSTATUS, system.csrs.mstatus()));
             }
         }
@@ -289,5 +291,6 @@ impl Context for Running<'_> {
 
     fn write_state(&mut self, slot: u8, value: u32) {
         self.on.system.memory.registers_mut().words[usize::from(FIRST_STATE + slot)] = value;
+        self.on.record.iter_mut().for_each(|record| record.state_writes.push((slot, value)));
     }
 }

@@ -13,6 +13,7 @@ use tickrv_timing::{Core, Pipeline};
 
 use crate::clock::{Clock, SLICE};
 use crate::csr::{Csrs, Moment};
+use crate::footprints::KnownFootprints;
 use crate::graph::{Context, Graph, Key};
 use crate::htif::Htif;
 use crate::idle::Lap;
@@ -62,6 +63,7 @@ pub struct Machine {
     pub(crate) observer: Option<Box<dyn Observer>>,
     pub(crate) asleep_since: Option<u64>,
     pub(crate) stepper: Stepper,
+    pub(crate) known_footprints: Option<Box<KnownFootprints>>,
     /// Memory as it was at the last snapshot taken or restored.
     pub(crate) pages: Option<Pages>,
 }
@@ -119,6 +121,7 @@ impl Machine {
             observer: None,
             asleep_since: None,
             stepper: Stepper::default(),
+            known_footprints: None,
             pages: None,
         })
     }

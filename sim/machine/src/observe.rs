@@ -1,7 +1,7 @@
 //! Tells a profiler what a run does, on either engine, without changing it.
 //!
 //! The counts of instructions come in batches, from the [tally](crate::tally). Transfers between functions come in
-//! order: the interpreter's inner loop stops at each, and compiled code writes them to the [`Trail`], which is read
+//! order: the interpreter's inner loop stops at each, and compiled code writes them to the [trail](crate::memory::Trail), which is read
 //! whenever that code hands back.
 
 use std::any::Any;
@@ -11,8 +11,7 @@ use tickrv_isa::register::{RA, SP, T0};
 use tickrv_timing::{Cost, Outcome};
 
 use crate::graph::{Choice, EdgeId, Shape, Step};
-use crate::memory::{Footprint, Trail};
-use crate::{Machine, Meter};
+use crate::{Machine, Transfers};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TransferKind {
@@ -43,6 +42,10 @@ pub trait Observer: Any + Send {
     /// Whether these addresses are in different functions. The answer must never change.
     fn are_apart(&self, from: u32, to: u32) -> bool;
     fn transfer(&mut self, transfer: Transfer);
+    /// The same for many. It must call [`Transfers::each`].
+    fn transfers(&mut self, transfers: &mut Transfers<'_>) {
+        transfers.each(|transfer| self.transfer(transfer));
+    }
     /// The instruction at `pc` has ended in `outcome` another `times` times, at `cost` each. There is no outcome for
     /// the taking of an interrupt before that instruction, or for sleep.
     fn spent(&mut self, pc: u32, outcome: Option<Outcome>, cost: &Cost, times: u64);
@@ -123,35 +126,5 @@ impl Machine {
             let sp = if is_trap { self.system.memory.registers().words[usize::from(SP)] } else { 0 };
             observer.transfer(Transfer { kind, from, to: edge.next.pc(), cycles, sp });
         }
-    }
-
-    /// Counts and reports the edges that compiled code has noted since the deadline was last set.
-    pub(crate) fn read_trail(&mut self) {
-        let bytes = std::mem::take(&mut self.system.memory.registers_mut().trail_bytes) as usize;
-        for index in 0..bytes / size_of::<Footprint>() {
-            let Footprint { meter, id, value } = self.system.memory.trail()[index];
-            let edge = if id & Trail::BY_STEP == 0 { id } else { self.edge_of(id & !Trail::BY_STEP, value) };
-            let link = &mut self.graph.links[edge as usize];
-            link.count = link.count.wrapping_add(1);
-            self.report_edge(edge, self.system.clock.cycles_at(Meter(meter)));
-        }
-    }
-
-    /// The edge of a jump to `value`, or of a timed step with that latency.
-    fn edge_of(&mut self, id: u32, value: u32) -> EdgeId {
-        let step = self.graph.step(id);
-        let choice = match (step.shape, step.decoded) {
-            (Shape::Timed, Ok(decoded)) => Choice {
-                outcome: Outcome { latency: value as u16, ..self.usual_outcome(&decoded) },
-                next_pc: step.key.pc().wrapping_add(decoded.length.into()),
-                float: self.graph.context(step.key).float,
-            },
-            (Shape::Branch, _) => return step.edges[1],
-            _ => match self.graph.jump_edge(id, value) {
-                Ok(edge) => return edge,
-                Err(choice) => choice,
-            },
-        };
-        self.graph.find_edge(id, choice).unwrap_or_else(|| self.add_edge(id, choice))
     }
 }

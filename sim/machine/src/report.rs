@@ -20,6 +20,24 @@ pub mod cause {
     pub const SOFTWARE_INTERRUPT: u32 = INTERRUPT | 3;
     pub const TIMER_INTERRUPT: u32 = INTERRUPT | 7;
     pub const EXTERNAL_INTERRUPT: u32 = INTERRUPT | 11;
+
+    pub fn name(code: u32) -> &'static str {
+        match code {
+            MISALIGNED_FETCH => "misaligned jump",
+            FETCH_FAULT => "instruction access fault",
+            ILLEGAL_INSTRUCTION => "illegal instruction",
+            BREAKPOINT => "breakpoint",
+            MISALIGNED_LOAD => "misaligned load",
+            LOAD_FAULT => "load access fault",
+            MISALIGNED_STORE => "misaligned store",
+            STORE_FAULT => "store access fault",
+            ENVIRONMENT_CALL => "environment call",
+            SOFTWARE_INTERRUPT => "software interrupt",
+            TIMER_INTERRUPT => "timer interrupt",
+            EXTERNAL_INTERRUPT => "external interrupt",
+            _ => "trap",
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,6 +58,11 @@ pub enum Stop {
     CycleLimit,
     /// The poll function asked for it.
     Interrupted,
+}
+
+/// The status of a process that exits with `code`. Only the low byte reaches the shell, and a failure must stay one.
+pub fn exit_status(code: i32) -> u8 {
+    if code as u8 == 0 { (code != 0).into() } else { code as u8 }
 }
 
 /// How the guest said that it had finished.
@@ -113,8 +136,10 @@ pub struct Retired {
     pub cost: Cost,
     /// Writes to x0 are left out.
     pub writes: SmallVec<[(Register, u32); 2]>,
-    /// The new values, with `fflags` whenever a flag was raised and `mstatus` when it changed.
+    /// The new values, with `fflags` whenever a flag was raised and `mstatus` when it changed or after `mret`.
     pub csr_writes: SmallVec<[(u16, u32); 2]>,
+    /// Writes to extensions' own state, by index into [`tickrv_isa::Isa::state`].
+    pub state_writes: Vec<(u8, u32)>,
     pub accesses: SmallVec<[Access; 2]>,
     pub trap: Option<Trap>,
 }

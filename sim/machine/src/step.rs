@@ -62,6 +62,7 @@ impl Machine {
         (record.bits, record.length, record.trap) = (0, 0, None);
         record.writes.clear();
         record.csr_writes.clear();
+        record.state_writes.clear();
         record.accesses.clear();
         loop {
             let has_time = self.system.clock.meter.has_time() && !self.graph.is_full();
@@ -149,6 +150,7 @@ impl Machine {
         });
         // Only standard instructions have a native form, and their loads and stores all add an immediate to rs1.
         let access = match (kind, class, step.issue.sources[0], offset) {
+            _ if body.nodes.iter().any(|node| matches!(node, Node::WriteState { .. })) => return Plan::General,
             (None, ..) => None,
             (Some((width, is_store)), Class::Load | Class::Store, Some(base), Some(offset)) => {
                 Some(PlainAccess { base, offset, width, is_store })

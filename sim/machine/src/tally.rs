@@ -98,6 +98,7 @@ impl Machine {
     /// Adds the edges' counts to the totals, and clears them.
     pub(crate) fn settle_tally(&mut self) {
         let Some(mut tally) = self.tally.take() else { return };
+        self.count_footprints();
         tally.arrive(self.key, -1);
         for id in 0..self.graph.edges.len() as EdgeId {
             let times = std::mem::take(&mut self.graph.links[id as usize].count) + self.system.memory.take_count(id);

@@ -12,6 +12,7 @@ pub mod assembly;
 pub mod cache;
 mod command;
 pub mod floats;
+pub mod gdb;
 pub mod linking;
 pub mod oracles;
 pub mod packages;

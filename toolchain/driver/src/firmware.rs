@@ -25,6 +25,10 @@ impl Firmware {
         self.files.get(path).copied()
     }
 
+    pub fn find(&self, path: &str) -> Option<&'static str> {
+        self.files.get(path).copied()
+    }
+
     /// The text of a file that the firmware is known to have.
     pub fn text(&self, path: &str) -> &'static str {
         self.files[path]

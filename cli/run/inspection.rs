@@ -1,0 +1,124 @@
+//! The options that look into a run: GDB, traces and profiles.
+
+use std::fs::File;
+use std::io::{self, ErrorKind, Write};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tickrv_debug::gdb::{Listener, Session};
+use tickrv_debug::trace::{Readable, Scope, Spool, write_commit};
+use tickrv_debug::{Engine, Functions};
+use tickrv_diagnostic::{Diagnostic, Result};
+use tickrv_machine::{Machine, Stop};
+
+use super::options::parse_count;
+use super::profile::Destination;
+
+/// As a file's name, stdout.
+pub const STDOUT: &str = "-";
+
+#[derive(clap::Args, Clone, Default)]
+#[command(group = clap::ArgGroup::new("traces").multiple(true))]
+pub struct Inspection {
+    /// Wait for GDB on this port of 127.0.0.1; 0 picks a free one
+    #[arg(long, value_name = "PORT", conflicts_with_all = ["traces", "profile", "breakdown"])]
+    pub gdb: Option<u16>,
+    /// Write Spike's commit log; - is stdout
+    #[arg(long, value_name = "FILE", group = "traces")]
+    log_commits: Option<PathBuf>,
+    /// Write each instruction's cycle, symbol, disassembly, effects and stalls; - is stdout
+    #[arg(long, value_name = "FILE", group = "traces")]
+    trace: Option<PathBuf>,
+    /// Trace only calls of this function, with all that they call
+    #[arg(long, value_name = "NAME", requires = "traces")]
+    trace_function: Vec<String>,
+    /// Trace only what begins in these cycles, such as 1e6..2e6 or 5000..
+    #[arg(long, value_name = "FROM..TO", value_parser = parse_range, requires = "traces")]
+    trace_cycles: Option<Range<u64>>,
+    /// Profile the run, into FILE.html, .folded, .callgrind, .info (lcov) or .txt; - is a table on stdout
+    #[arg(long, value_name = "FILE")]
+    pub profile: Vec<Destination>,
+}
+
+fn parse_range(text: &str) -> Result<Range<u64>, &'static str> {
+    let (from, to) = text.split_once("..").ok_or("a range is FROM..TO, and either may be left out")?;
+    let bound = |text: &str, open: u64| if text.trim().is_empty() { Ok(open) } else { parse_count(text) };
+    let range = bound(from, 0)?..bound(to, u64::MAX)?;
+    if range.is_empty() { Err("the range is empty: it ends just before TO") } else { Ok(range) }
+}
+
+impl Inspection {
+    pub fn outputs(&self) -> impl Iterator<Item = &Path> {
+        self.log_commits.iter().chain(&self.trace).chain(self.profile.iter().map(|it| &it.path)).map(PathBuf::as_path)
+    }
+
+    pub fn traces(&self) -> bool {
+        self.log_commits.is_some() || self.trace.is_some()
+    }
+
+    /// Runs the guest and writes the traces. None if their reader went away.
+    pub fn run_tracing(
+        &self,
+        machine: &mut Machine,
+        engine: &mut Engine,
+        max_cycles: u64,
+        functions: &Arc<Functions>,
+    ) -> Result<Option<Stop>> {
+        let mut scope = Scope { functions: Vec::new(), cycles: self.trace_cycles.clone().unwrap_or(0..u64::MAX) };
+        for name in &self.trace_function {
+            if functions.named(name).next().is_none() {
+                return Err(Diagnostic::error(format!("there is no function {name:?} to trace"))
+                    .with_note("a function that was inlined everywhere has no symbol"));
+            }
+            scope.functions.extend(functions.named(name));
+        }
+        let open = |path: &Option<PathBuf>| path.as_deref().map(open_trace).transpose();
+        let (mut commits, mut trace) = (open(&self.log_commits)?, open(&self.trace)?);
+        trace.iter_mut().for_each(|spool| spool.buffer.extend(Readable::HEADING.bytes()));
+        let isa = machine.isa().clone();
+        let mut readable = Readable::new(isa.clone(), functions.clone());
+        let stop = scope.run(machine, engine, max_cycles, |retired| {
+            commits.as_mut().is_none_or(|spool| {
+                write_commit(&mut spool.buffer, &isa, retired);
+                spool.pass_on()
+            }) && trace.as_mut().is_none_or(|spool| {
+                readable.write(&mut spool.buffer, retired);
+                spool.pass_on()
+            })
+        });
+        let mut is_closed = false;
+        let results = [commits, trace].map(|spool| spool.map_or(Ok(()), Spool::finish));
+        for (result, path) in results.into_iter().zip([&self.log_commits, &self.trace]) {
+            match (result, path) {
+                (Err(cause), _) if cause.kind() == ErrorKind::BrokenPipe => is_closed = true,
+                (Err(cause), Some(path)) => return Err(Diagnostic::io("write", path, &cause)),
+                _ => {}
+            }
+        }
+        Ok(Some(stop).filter(|&stop| !is_closed || stop != Stop::Interrupted))
+    }
+}
+
+/// A trace is written in place, so that it can be read as it grows, and is of use if the run is killed.
+fn open_trace(path: &Path) -> Result<Spool> {
+    if path == Path::new(STDOUT) {
+        return Ok(Spool::new(io::stdout()));
+    }
+    let file = if crate::files::is_stream(path) { File::options().append(true).open(path) } else { File::create(path) };
+    file.map(Spool::new).map_err(|cause| Diagnostic::io("write", path, &cause))
+}
+
+/// `elf` is for a program that the user has no file of.
+pub fn serve_gdb(
+    port: u16,
+    machine: &mut Machine,
+    engine: &mut Engine,
+    max_cycles: u64,
+    elf: Option<&[u8]>,
+) -> Result<Stop> {
+    let listener = Listener::bind(port)?;
+    // A closed stderr leaves nowhere to complain.
+    let _ = io::stderr().write_all(format!("waiting for GDB: target remote {}\n", listener.address()).as_bytes());
+    Session { listener, max_cycles, elf, goes_on: &mut || !super::interrupted() }.serve(machine, engine)
+}

@@ -1,0 +1,122 @@
+//! Writes a run's profile to each place that `--profile` names.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use serde_json::{Map, Value, json};
+use tickrv_debug::profile::{Detail, Profile, stack_top};
+use tickrv_diagnostic::Result;
+use tickrv_host::Host;
+
+use super::Finished;
+use super::execute::new_machine;
+use super::inspection::STDOUT;
+use crate::build::FIRMWARE;
+use crate::files;
+
+/// A larger file is not a source that anyone would read.
+const LARGEST_SOURCE: u64 = 32 << 20;
+
+#[derive(Clone, Copy)]
+enum Format {
+    Terminal,
+    Table,
+    Folded,
+    Callgrind,
+    Lcov,
+    Html,
+}
+
+#[derive(Clone)]
+pub struct Destination {
+    pub path: PathBuf,
+    format: Format,
+}
+
+impl FromStr for Destination {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let name = Path::new(text).file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+        let format = match name.rsplit_once('.').map_or("", |(_, extension)| extension) {
+            _ if text == STDOUT => Format::Terminal,
+            "txt" => Format::Table,
+            "folded" => Format::Folded,
+            "html" | "htm" => Format::Html,
+            "info" | "lcov" => Format::Lcov,
+            _ if name.contains("callgrind") => Format::Callgrind,
+            _ => {
+                return Err("the name says the format: end it in .html, .folded, .callgrind, .info or .txt, or give -");
+            }
+        };
+        Ok(Self { path: text.into(), format })
+    }
+}
+
+impl Finished {
+    pub(super) fn profile(&self) -> Option<Profile<'_>> {
+        let recorder = self.recorder.as_deref()?;
+        let top = new_machine(&self.target, &self.program, Host::default()).ok().and_then(stack_top);
+        Some(Profile::new(&self.title, recorder, &self.machine, &self.program, top))
+    }
+
+    pub(super) fn write_profile(&self, profile: &Profile<'_>) -> Result<()> {
+        let destinations = &self.options.inspection.profile;
+        if !self.options.quiet && !destinations.iter().any(|it| matches!(it.format, Format::Terminal)) {
+            // A closed stderr leaves nowhere to complain.
+            let _ = io::stderr().write_all(&table(profile, Detail::Summary, "\n"));
+        }
+        // One that cannot be written must not cost the others.
+        let written = destinations.iter().map(|Destination { path, format }| match format {
+            Format::Terminal => {
+                files::print(&table(profile, Detail::Hottest, if self.stdout_is_mid_line { "\n" } else { "" }))
+            }
+            Format::Table => files::write_with(path, |out| profile.write_table(out, Detail::Everything)),
+            Format::Folded => files::write_with(path, |out| profile.write_folded(out)),
+            Format::Callgrind => files::write_with(path, |out| profile.write_callgrind(out)),
+            Format::Lcov => files::write_with(path, |out| profile.write_lcov(out)),
+            Format::Html => files::write_with(path, |out| profile.write_html(out, &read_source)),
+        });
+        let written: Vec<Result<()>> = written.collect();
+        if destinations.iter().any(|it| matches!(it.format, Format::Lcov)) && !profile.has_lines() {
+            let warning =
+                tickrv_diagnostic::Diagnostic::warning("the coverage is empty: the program has no source lines");
+            crate::render::print(&warning.with_note("build it with `-g`"));
+        }
+        written.into_iter().collect()
+    }
+}
+
+fn table(profile: &Profile<'_>, detail: Detail, start: &str) -> Vec<u8> {
+    let mut text = Vec::from(start);
+    profile.write_table(&mut text, detail).expect("a vector takes any bytes");
+    text
+}
+
+/// The runtime's sources are built as `tickrv/firmware/...`, and lie in no folder.
+fn read_source(name: &str) -> Option<String> {
+    let path = Path::new(name);
+    let is_readable = path.metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST_SOURCE);
+    let embedded = || FIRMWARE.find(name.rsplit_once("tickrv/firmware/")?.1).map(str::to_owned);
+    is_readable.then(|| files::read_text(path).ok()).flatten().or_else(embedded)
+}
+
+pub fn to_json(profile: &Profile<'_>) -> Value {
+    let functions = profile.rows.iter().map(|row| {
+        json!({
+            "name": profile.name(row.function),
+            "self": row.own.cycles(),
+            "inclusive": row.inclusive,
+            "calls": row.calls,
+            "instructions": row.own.count,
+        })
+    });
+    let mix = profile.mix(false).into_iter().map(|(mnemonic, spent)| (mnemonic.to_owned(), spent.count.into()));
+    json!({
+        "functions": functions.collect::<Vec<_>>(),
+        "mix": mix.collect::<Map<_, _>>(),
+        "deepest_stack_bytes": profile.deepest_bytes,
+        "deepest_stack_calls": profile.deepest_calls,
+    })
+}

@@ -1,0 +1,91 @@
+//! Serves GDB's remote protocol on the loopback interface.
+
+mod link;
+mod program_file;
+mod registers;
+mod target;
+
+use gdbstub::conn::Connection;
+use gdbstub::stub::state_machine::GdbStubStateMachine;
+use gdbstub::stub::{DisconnectReason, GdbStub};
+use tickrv_diagnostic::{Diagnostic, Result};
+use tickrv_machine::{Machine, Stop};
+
+use crate::Engine;
+use crate::timeline::{Halt, Timeline};
+use link::Link;
+pub use link::Listener;
+use target::Debuggee;
+
+/// GDB moves memory in packets of up to this size.
+const PACKET_BYTES: usize = 1 << 16;
+
+pub struct Session<'a> {
+    pub listener: Listener,
+    pub max_cycles: u64,
+    /// The ELF file to offer a GDB that was started without one.
+    pub elf: Option<&'a [u8]>,
+    /// Called every few milliseconds. The session ends if it gives false.
+    pub goes_on: &'a mut dyn FnMut() -> bool,
+}
+
+impl Session<'_> {
+    /// Waits for GDB, and does as it asks. If it detaches, the guest runs on to its end. If it kills the guest or goes
+    /// away, the run counts as interrupted.
+    pub fn serve(self, machine: &mut Machine, engine: &mut Engine) -> Result<Stop> {
+        let Self { listener, max_cycles, elf, goes_on } = self;
+        let Some(link) = listener.accept(goes_on) else {
+            return Ok(Stop::Interrupted);
+        };
+        let mut debuggee = Debuggee::new(Timeline::new(machine, engine, max_cycles), elf);
+        let reason = converse(link, &mut debuggee, goes_on)
+            .map_err(|cause| Diagnostic::error(format!("the session with GDB failed: {cause}")))?;
+        let (verdict, mut timeline) = (debuggee.verdict(), debuggee.timeline);
+        if reason != DisconnectReason::Disconnect {
+            return Ok(verdict.unwrap_or(Stop::Interrupted));
+        }
+        (timeline.breakpoints, timeline.watchpoints) = (Vec::new(), Vec::new());
+        match timeline.resume(goes_on) {
+            Halt::Stopped(stop) => Ok(stop),
+            _ => Ok(Stop::Interrupted),
+        }
+    }
+}
+
+fn converse(
+    link: Link,
+    debuggee: &mut Debuggee<'_>,
+    goes_on: &mut dyn FnMut() -> bool,
+) -> Result<DisconnectReason, Box<dyn std::error::Error>> {
+    let mut state = GdbStub::builder(link).packet_buffer_size(PACKET_BYTES).build()?.run_state_machine(debuggee)?;
+    loop {
+        state = match state {
+            GdbStubStateMachine::Idle(mut stub) => {
+                let Some(byte) = stub.borrow_conn().read(goes_on) else {
+                    return Ok(DisconnectReason::Kill);
+                };
+                stub.incoming_data(debuggee, byte)?
+            }
+            GdbStubStateMachine::Running(mut stub) => {
+                let link = stub.borrow_conn();
+                link.send();
+                match debuggee.go(&mut || goes_on() && link.is_silent()) {
+                    Some(reason) => stub.report_stop(debuggee, reason)?,
+                    None => match link.read(&mut || false) {
+                        Some(byte) => stub.incoming_data(debuggee, byte)?,
+                        None => return Ok(DisconnectReason::Kill),
+                    },
+                }
+            }
+            GdbStubStateMachine::CtrlCInterrupt(stub) => stub.interrupt_handled(debuggee, Some(target::INTERRUPT))?,
+            GdbStubStateMachine::Disconnected(mut stub) => {
+                if stub.get_reason() == DisconnectReason::Kill {
+                    // GDB waits for this after `vKill`, and gdbstub sends it only in extended mode.
+                    let Ok(()) = stub.borrow_conn().write_all(b"$OK#9a");
+                }
+                stub.borrow_conn().close();
+                return Ok(stub.get_reason());
+            }
+        };
+    }
+}

@@ -1,0 +1,106 @@
+//! The observer that a profile is made from.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use tickrv_machine::{Machine, Observer, Transfer, Transfers};
+use tickrv_timing::{Cause, Cost, Outcome};
+
+use super::Spent;
+use super::stack::CallStack;
+use crate::Functions;
+
+pub struct Recorder {
+    pub(super) functions: Arc<Functions>,
+    pub(super) instructions: BTreeMap<u32, Spent>,
+    pub(super) stack: CallStack,
+    /// The cost of an interrupt that is being taken. It goes to the handler, and not to the code that was cut into.
+    entry: Option<Spent>,
+    /// What has happened since the guest may have exited.
+    held: Option<Vec<Event>>,
+}
+
+enum Event {
+    Transfer(Transfer),
+    Spent(u32, Option<Outcome>, Cost, u64),
+}
+
+impl Recorder {
+    /// Call before the first run.
+    pub fn attach(machine: &mut Machine, functions: Arc<Functions>) {
+        let stack = CallStack::new(functions.clone(), machine.pc(), machine.cycles());
+        machine.observe(Box::new(Self { functions, instructions: BTreeMap::new(), stack, entry: None, held: None }));
+    }
+
+    /// Call after the last run.
+    pub fn detach(machine: &mut Machine) -> Option<Box<Self>> {
+        let mut recorder = machine.take_observer::<Self>()?;
+        recorder.goes_on();
+        recorder.stack.charge_until(machine.cycles());
+        Some(recorder)
+    }
+}
+
+impl Observer for Recorder {
+    fn are_apart(&self, from: u32, to: u32) -> bool {
+        self.functions.at(from) != self.functions.at(to)
+    }
+
+    fn transfer(&mut self, transfer: Transfer) {
+        if let Some(held) = &mut self.held {
+            held.push(Event::Transfer(transfer));
+        } else if let Some(entry) = self.entry.take() {
+            *self.instructions.entry(transfer.to).or_default() += &entry;
+            self.stack.charge_until(transfer.cycles - entry.cycles());
+            self.stack.interrupt(transfer);
+        } else {
+            self.stack.follow(transfer);
+        }
+    }
+
+    fn transfers(&mut self, transfers: &mut Transfers<'_>) {
+        match &mut self.held {
+            Some(held) => transfers.each(|transfer| held.push(Event::Transfer(transfer))),
+            None => transfers.each(
+                #[inline(always)]
+                |transfer| self.stack.follow(transfer),
+            ),
+        }
+    }
+
+    fn spent(&mut self, mut pc: u32, outcome: Option<Outcome>, cost: &Cost, times: u64) {
+        if let Some(held) = &mut self.held {
+            return held.push(Event::Spent(pc, outcome, *cost, times));
+        }
+        let spent = Spent {
+            count: if outcome.is_some_and(|it| !it.trapped) { times } else { 0 },
+            taken: if outcome.is_some_and(|it| it.taken) { times } else { 0 },
+            causes: cost.parts().map(|(_, cycles)| times * u64::from(cycles)),
+        };
+        if outcome.is_none() && cost.parts()[Cause::Sleep as usize].1 == 0 {
+            return self.entry = Some(spent);
+        } else if outcome.is_none() && !self.are_apart(pc.wrapping_sub(4), pc) {
+            // The machine has passed the `wfi` that it sleeps in.
+            pc = pc.wrapping_sub(4);
+        }
+        *self.instructions.entry(pc).or_default() += &spent;
+    }
+
+    fn may_end(&mut self) {
+        self.goes_on();
+        self.held = Some(Vec::new());
+    }
+
+    fn goes_on(&mut self) {
+        for event in self.held.take().into_iter().flatten() {
+            match event {
+                Event::Transfer(transfer) => self.transfer(transfer),
+                Event::Spent(pc, outcome, cost, times) => self.spent(pc, outcome, &cost, times),
+            }
+        }
+    }
+
+    fn ended_earlier(&mut self) {
+        self.held = None;
+    }
+}

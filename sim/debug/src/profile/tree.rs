@@ -1,0 +1,207 @@
+//! The tree of all the call stacks that a run has had, with the cycles spent on each.
+//!
+//! Recursion could make it as large as the run is long. So past a limit, a call of a function that is on the stack
+//! already takes the place of the last such call. That changes neither the innermost function nor the set of those on
+//! the stack, so self and inclusive cycles stay exact.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use crate::{FunctionId, Functions};
+
+pub type NodeId = u32;
+
+/// Above all stacks.
+pub const ROOT: NodeId = 0;
+/// For an arrival that no instruction made. No instruction is at an odd address.
+pub const NO_SITE: u32 = 1;
+
+const FOLD_AT_DEPTH: u32 = 128;
+const FOLD_AT_NODES: usize = 1 << 18;
+const MOST_LINKS: usize = 1 << 21;
+const RECENT: usize = 1 << 14;
+
+struct Node {
+    parent: NodeId,
+    function: FunctionId,
+    /// The calling instruction; none if the function is on the stack already.
+    site: Option<u32>,
+    depth: u32,
+    is_folded: bool,
+}
+
+/// A call from one node, by one instruction, to one address.
+#[derive(Clone, Copy, Default)]
+struct Link {
+    parent: NodeId,
+    site: u32,
+    to: u32,
+    child: NodeId,
+    /// Whether the instruction after the call is in the caller.
+    may_return: bool,
+    is_to_start: bool,
+    count: u64,
+}
+
+/// A stack, with call sites left out.
+pub struct Stack {
+    pub function: FunctionId,
+    /// Indices of the stacks that are one call longer.
+    pub children: Vec<usize>,
+    pub own: u64,
+    pub inclusive: u64,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Calls {
+    pub count: u64,
+    /// A recursive call has none: they are counted once, in the outermost.
+    pub cycles: u64,
+}
+
+pub struct Tree {
+    functions: Arc<Functions>,
+    /// Each after its parent.
+    nodes: Vec<Node>,
+    cycles: Vec<u64>,
+    children: FxHashMap<(NodeId, FunctionId, Option<u32>), NodeId>,
+    links: FxHashMap<(NodeId, u32, u32), Link>,
+    /// Copies of the links that were last used, each with the calls since it was copied.
+    recent: Box<[Link; RECENT]>,
+    /// Tail calls that went back to a frame that was there already.
+    repeats: FxHashMap<(u32, FunctionId), u64>,
+}
+
+impl Tree {
+    pub fn new(functions: Arc<Functions>) -> Self {
+        let root = Node { parent: ROOT, function: FunctionId::MAX, site: None, depth: 0, is_folded: false };
+        let (children, links, repeats) = Default::default();
+        let unused = Link { parent: NodeId::MAX, ..Link::default() };
+        let recent = vec![unused; RECENT].try_into().ok().expect("the length is right");
+        Self { functions, nodes: vec![root], cycles: vec![0], children, links, recent, repeats }
+    }
+
+    #[inline(always)]
+    pub fn charge(&mut self, node: NodeId, cycles: u64) {
+        self.cycles[node as usize] += cycles;
+    }
+
+    pub fn function(&self, node: NodeId) -> FunctionId {
+        self.nodes[node as usize].function
+    }
+
+    pub fn is_on_path(&self, node: NodeId, function: FunctionId) -> bool {
+        let parent = |&node: &NodeId| (node != ROOT).then(|| self.nodes[node as usize].parent);
+        std::iter::successors(Some(node), parent).any(|node| self.function(node) == function)
+    }
+
+    /// Counts a call. Gives the callee's node, and whether a return to just after `site` is one to the caller.
+    #[inline(always)]
+    pub fn enter(&mut self, parent: NodeId, site: u32, to: u32) -> (NodeId, bool) {
+        let place = (site ^ to.rotate_left(13)).wrapping_mul(0x9e37_79b1) >> 16;
+        let slot = (place ^ parent) as usize % RECENT;
+        let link = &mut self.recent[slot];
+        if link.parent != parent || link.site != site || link.to != to {
+            return self.enter_anew(slot, parent, site, to);
+        }
+        link.count += 1;
+        (link.child, link.may_return)
+    }
+
+    #[cold]
+    #[inline(never)]
+    fn enter_anew(&mut self, slot: usize, parent: NodeId, site: u32, to: u32) -> (NodeId, bool) {
+        let key = self.link(parent, site, to);
+        let old = std::mem::replace(&mut self.recent[slot], Link { count: 1, ..self.links[&key] });
+        self.links.entry((old.parent, old.site, old.to)).and_modify(|link| link.count += old.count);
+        (self.recent[slot].child, self.recent[slot].may_return)
+    }
+
+    pub fn count_again(&mut self, node: NodeId, site: u32, is_to_start: bool) {
+        *self.repeats.entry((site, self.function(node))).or_default() += u64::from(is_to_start);
+    }
+
+    pub fn interrupts(&mut self) -> NodeId {
+        self.child(ROOT, Functions::INTERRUPT, Some(NO_SITE), false)
+    }
+
+    /// The key of the link for a call, which is made if need be.
+    fn link(&mut self, caller: NodeId, site: u32, to: u32) -> (NodeId, u32, u32) {
+        if self.links.contains_key(&(caller, site, to)) {
+            return (caller, site, to);
+        }
+        let is_full = self.links.len() >= MOST_LINKS;
+        let other_stacks = is_full.then(|| self.child(ROOT, Functions::OTHER_STACKS, Some(NO_SITE), false));
+        if let Some(other_stacks) = other_stacks.filter(|&node| node != caller) {
+            return self.link(other_stacks, site, to);
+        }
+        let function = self.functions.at(to);
+        let Node { parent, is_folded, depth, .. } = self.nodes[caller as usize];
+        let parent = if is_folded { parent } else { caller };
+        let child = if self.is_on_path(parent, function) {
+            self.child(parent, function, None, depth >= FOLD_AT_DEPTH || self.nodes.len() >= FOLD_AT_NODES)
+        } else {
+            self.child(parent, function, Some(site), false)
+        };
+        // A call may be 2 or 4 bytes long. If in doubt, the return is looked into when it comes.
+        let may_return = self.functions.at(site) == self.functions.at(site.wrapping_add(4));
+        let is_to_start = self.functions.get(function).range.start == u64::from(to);
+        self.links
+            .insert((caller, site, to), Link { parent: caller, site, to, child, may_return, is_to_start, count: 0 });
+        (caller, site, to)
+    }
+
+    fn child(&mut self, parent: NodeId, function: FunctionId, site: Option<u32>, is_folded: bool) -> NodeId {
+        *self.children.entry((parent, function, site)).or_insert_with(|| {
+            self.nodes.push(Node { parent, function, site, depth: self.nodes[parent as usize].depth + 1, is_folded });
+            self.cycles.push(0);
+            self.nodes.len() as NodeId - 1
+        })
+    }
+
+    fn inclusive(&self) -> Vec<u64> {
+        let mut inclusive = self.cycles.clone();
+        for (index, node) in self.nodes.iter().enumerate().skip(1).rev() {
+            inclusive[node.parent as usize] += inclusive[index];
+        }
+        inclusive
+    }
+
+    /// By the calling instruction and the function called.
+    pub fn calls(&self) -> BTreeMap<(u32, FunctionId), Calls> {
+        let mut calls: BTreeMap<_, Calls> = BTreeMap::new();
+        for link @ &Link { site, .. } in self.links.values().chain(self.recent.iter()).filter(|link| link.count > 0) {
+            let is_call = link.is_to_start || site != NO_SITE;
+            calls.entry((site, self.function(link.child))).or_default().count += link.count * u64::from(is_call);
+        }
+        self.repeats.iter().for_each(|(&key, count)| calls.entry(key).or_default().count += count);
+        for (node, cycles) in self.nodes.iter().zip(self.inclusive()) {
+            node.site.into_iter().for_each(|site| calls.entry((site, node.function)).or_default().cycles += cycles);
+        }
+        calls
+    }
+
+    /// The root comes first, and children are in the order of their names.
+    pub fn stacks(&self) -> Vec<Stack> {
+        let inclusive = self.inclusive();
+        let mut stacks = vec![Stack { function: 0, children: Vec::new(), own: 0, inclusive: inclusive[0] }];
+        let (mut merged, mut known) = (vec![0], FxHashMap::default());
+        for (index, node) in self.nodes.iter().enumerate().skip(1) {
+            let parent: usize = merged[node.parent as usize];
+            let stack = *known.entry((parent, node.function)).or_insert_with(|| {
+                let stack = stacks.len();
+                stacks[parent].children.push(stack);
+                stacks.push(Stack { function: node.function, children: Vec::new(), own: 0, inclusive: 0 });
+                stack
+            });
+            stacks[stack].own += self.cycles[index];
+            stacks[stack].inclusive += inclusive[index];
+            merged.push(stack);
+        }
+        let names: Vec<&str> = stacks.iter().map(|stack| &*self.functions.get(stack.function).name).collect();
+        stacks.iter_mut().for_each(|stack| stack.children.sort_by_key(|&child| names[child]));
+        stacks
+    }
+}

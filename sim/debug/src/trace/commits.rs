@@ -1,0 +1,120 @@
+//! The lines of `spike --log-commits --priv=m`.
+
+use std::io::Write;
+
+use smallvec::SmallVec;
+use tickrv_isa::Isa;
+use tickrv_isa::register::{self, Register};
+use tickrv_machine::Retired;
+
+const FFLAGS: u16 = 0x001;
+const FRM: u16 = 0x002;
+const FCSR: u16 = 0x003;
+const MSTATUS: u16 = 0x300;
+const MSTATUSH: u16 = 0x310;
+/// The hart has no such register, but Spike's `mret` logs one.
+const TCONTROL: u16 = 0x7a5;
+
+/// Spike clears a block a byte at a time.
+const CBO_ZERO: u32 = 0x0040_200f;
+const RS1_FIELD: u32 = 0x1f << 15;
+
+/// Eight hexadecimal digits, made side by side in one word.
+#[inline]
+fn hex(value: u32) -> [u8; 8] {
+    const ONES: u64 = 0x0101_0101_0101_0101;
+    let halves = (u64::from(value) | u64::from(value) << 16) & 0x0000_ffff_0000_ffff;
+    let bytes = (halves | halves << 8) & 0x00ff_00ff_00ff_00ff;
+    let nibbles = (bytes | bytes << 4) & (0x0f * ONES);
+    let letters = (nibbles + 6 * ONES) >> 4 & ONES;
+    (nibbles + u64::from(b'0') * ONES + letters * u64::from(b'a' - b'0' - 10)).to_be_bytes()
+}
+
+/// Adds `template` with `value` in place of its last eight bytes.
+#[inline]
+fn put<const N: usize>(out: &mut Vec<u8>, template: &[u8; N], value: u32) {
+    let mut text = *template;
+    text[N - 8..].copy_from_slice(&hex(value));
+    out.extend_from_slice(&text);
+}
+
+/// As [`put`], with digits for only the low `bytes` of the value.
+#[inline]
+fn put_low<const N: usize>(out: &mut Vec<u8>, template: &[u8; N], value: u32, bytes: u32) {
+    put(out, template, value << (32 - 8 * bytes));
+    out.truncate(out.len() - (8 - 2 * bytes as usize));
+}
+
+#[inline]
+fn put_register(out: &mut Vec<u8>, register: Register, value: u32) {
+    let (file, number) = (if register::is_float(register) { b'f' } else { b'x' }, register % 32);
+    let digits = if number < 10 { [b'0' + number, b' '] } else { [b'0' + number / 10, b'0' + number % 10] };
+    let mut text = *b" x?? 0x????????";
+    text[1..4].copy_from_slice(&[file, digits[0], digits[1]]);
+    put(out, &text, value);
+}
+
+/// Adds the line for an instruction. One that traps has none, and nor has an interrupt.
+#[inline]
+pub fn write_commit(out: &mut Vec<u8>, isa: &Isa, retired: &Retired) {
+    if retired.trap.is_some() {
+        return;
+    }
+    put(out, b"core   0: 3 0x????????", retired.pc);
+    put_low(out, b" (0x????????", retired.bits, retired.length.into());
+    out.push(b')');
+    match (&retired.writes[..], &retired.csr_writes[..]) {
+        ([], []) => {}
+        (&[(register, value)], []) => put_register(out, register, value),
+        (&[(register, value)], &[(FFLAGS, flags)]) => {
+            let comes_first = register % 32 <= 1;
+            if comes_first {
+                put_register(out, register, value);
+            }
+            put(out, b" c1_fflags 0x????????", flags);
+            if !comes_first {
+                put_register(out, register, value);
+            }
+        }
+        _ => put_in_order(out, isa, retired),
+    }
+    for access in retired.accesses.iter().filter(|access| !access.is_store) {
+        put(out, b" mem 0x????????", access.address);
+    }
+    for access in retired.accesses.iter().filter(|access| access.is_store) {
+        let size = if retired.bits & !RS1_FIELD == CBO_ZERO { 1 } else { access.width.bytes() };
+        let mut offset = 0;
+        while offset < access.width.bytes() {
+            put(out, b" mem 0x????????", access.address + offset);
+            put_low(out, b" 0x????????", access.value, size);
+            offset += size;
+        }
+    }
+    out.push(b'\n');
+}
+
+/// Spike orders writes by number, and then by kind: integer, float, CSR.
+#[cold]
+fn put_in_order(out: &mut Vec<u8>, isa: &Isa, retired: &Retired) {
+    const CSR: u8 = 2;
+    let registers = retired.writes.iter().map(|&(register, value)| (u16::from(register % 32), register / 32, value));
+    let mut writes: SmallVec<[(u16, u8, u32); 4]> = registers.collect();
+    for &(number, value) in &retired.csr_writes {
+        match number {
+            FCSR => writes.extend([(FFLAGS, CSR, value & 0x1f), (FRM, CSR, value >> 5)]),
+            MSTATUS if retired.bits == super::MRET => {
+                writes.extend([(MSTATUS, CSR, value), (MSTATUSH, CSR, 0), (TCONTROL, CSR, 0)]);
+            }
+            _ => writes.push((number, CSR, value)),
+        }
+    }
+    writes.sort_by_key(|&(number, kind, _)| (number, kind));
+    for (number, kind, value) in writes {
+        if kind == CSR {
+            let name = isa.csr(number).map_or(if number == TCONTROL { "tcontrol" } else { "unknown" }, |it| &it.name);
+            let _ = write!(out, " c{number}_{name} {value:#010x}");
+        } else {
+            put_register(out, 32 * kind + number as u8, value);
+        }
+    }
+}
