@@ -45,7 +45,8 @@ pub fn run(bench: &Bench) {
         let nbody = workloads::nbody(bench, 128, 1);
         compare(bench, "cycles", "Cycles at -O2, beside GCC at -O3", [nbody], |it| bench.cycles(it, ["-O2", "-O3"]));
     }
-    for (group, title, march) in [("size", "Bytes at -Os", MARCH), ("size-c", "Bytes at -Os, compressed", "rv32imafc")] {
+    for (group, title, march) in [("size", "Bytes at -Os", MARCH), ("size-c", "Bytes at -Os, compressed", "rv32imafc")]
+    {
         compare(bench, group, title, suite(), |program| BOTH.map(|compiler| bench.size(compiler, program, march)));
     }
     let mut table = Table::new("Compiling at -O2", &["tickrv ms", "   GCC ms", "tickrv / GCC"]);
@@ -93,7 +94,9 @@ impl Bench {
 
     /// Ours are made afresh in `scratch`.
     fn objects(&self, compiler: Compiler, program: &Program, march: &str, level: &str, scratch: &Path) -> Vec<PathBuf> {
-        let build = |folder: &Path| _ = self.compile(compiler, program, march, level).args(&program.sources).dir(folder).succeed();
+        let build = |folder: &Path| {
+            _ = self.compile(compiler, program, march, level).args(&program.sources).dir(folder).succeed()
+        };
         let folder = match compiler {
             Compiler::Builtin => {
                 build(scratch);
@@ -109,18 +112,26 @@ impl Bench {
 
     /// Of the whole run, ours first. Both builds must print the same.
     fn cycles(&self, program: &Program, levels: [&str; 2]) -> [u64; 2] {
-        let [ours, gcc] = [(Compiler::Builtin, levels[0], "builtin"), (Compiler::Gcc, levels[1], "gcc")].map(|(compiler, level, tag)| {
-            let sandbox = Sandbox::with_tickrv(&self.tickrv);
-            let objects = self.objects(compiler, program, MARCH, level, sandbox.root());
-            let link = Target::guest(MARCH, Runtime::User).link_command(objects, &["-O2"]);
-            link.args(["-o", "program.elf"]).dir(sandbox.root()).succeed();
-            let elf = keep(&sandbox.root().join("program.elf"), &format!("{}.{tag}.elf", program.name));
-            let (outcome, report) = sandbox.tickrv_json("run", [elf]);
-            // Which products are fused shows in a float's last bits.
-            let lines = outcome.assert_success().stdout().lines().filter(|it| !it.starts_with("exact:")).map(String::from).collect();
-            (report["cycles"].as_u64().expect("a count of cycles"), lines)
-        });
-        assert_eq!(ours.1 as Vec<String>, gcc.1, "{}: the outputs differ", program.name);
+        let [ours, gcc] = [(Compiler::Builtin, levels[0], "builtin"), (Compiler::Gcc, levels[1], "gcc")].map(
+            |(compiler, level, tag)| {
+                let sandbox = Sandbox::with_tickrv(&self.tickrv);
+                let objects = self.objects(compiler, program, MARCH, level, sandbox.root());
+                let link = Target::guest(MARCH, Runtime::User).link_command(objects, &["-O2"]);
+                link.args(["-o", "program.elf"]).dir(sandbox.root()).succeed();
+                let elf = keep(&sandbox.root().join("program.elf"), &format!("{}.{tag}.elf", program.name));
+                let (outcome, report) = sandbox.tickrv_json("run", [elf]);
+                // Which products are fused shows in a float's last bits.
+                let lines: Vec<_> = outcome
+                    .assert_success()
+                    .stdout()
+                    .lines()
+                    .filter(|it| !it.starts_with("exact:"))
+                    .map(String::from)
+                    .collect();
+                (report["cycles"].as_u64().expect("a count of cycles"), lines)
+            },
+        );
+        assert_eq!(ours.1, gcc.1, "{}: the outputs differ", program.name);
         [ours.0, gcc.0]
     }
 

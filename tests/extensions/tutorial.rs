@@ -24,7 +24,10 @@ fn a_reciprocal_square_root_saves_cycles_and_keeps_the_energy() {
     let commands = commands.iter().filter_map(|line| line.trim_start_matches("$ ").strip_prefix("tickrv "));
     let words = commands.map(|command| command.split('#').next().unwrap().split_whitespace().collect::<Vec<_>>());
     let (runs, others): (Vec<_>, Vec<_>) = words.partition(|words| words[0] == "nbody");
-    assert!(others.into_iter().map(|words| sandbox.tickrv(words).assert_success()).count() >= 2);
+    assert!(others.len() >= 2);
+    for words in others {
+        sandbox.tickrv(words).assert_success();
+    }
     for toolchain in ["builtin", "gcc", "clang"] {
         let reports = runs.iter().map(|words| {
             let (outcome, report) = sandbox.tickrv_json("nbody", [&words[1..], &["--toolchain", toolchain]].concat());

@@ -137,12 +137,12 @@ pub struct Memory {
     guest_offset: usize,
     /// No two overlap.
     regions: Vec<Region>,
-    window: Window,
+    whole_window: Window,
     /// Stores here must take the general path.
     watched: Range<u64>,
     watchpoints: Vec<Watchpoint>,
     /// The window, less what watchpoints take out of it.
-    unwatched: Window,
+    window: Window,
     /// The shadow bytes that have code bits.
     code_words: Vec<u32>,
     /// Set when a store has changed decoded code, or code has been found above `store_start`.
@@ -228,10 +228,10 @@ impl Memory {
             span,
             guest_offset,
             regions,
-            window,
+            whole_window: window,
             watched: 0..0,
             watchpoints: Vec::new(),
-            unwatched: window,
+            window,
             code_words: Vec::new(),
             code_changed: false,
             window_changed: false,
@@ -269,8 +269,8 @@ impl Memory {
     }
 
     fn keep_stores_above(&mut self, range: Range<u64>) {
-        if range.start < self.window.end && range.end > self.window.store_start {
-            self.window.raise(range.end, false);
+        if range.start < self.whole_window.end && range.end > self.whole_window.store_start {
+            self.whole_window.raise(range.end, false);
             self.narrow_window();
         }
     }
@@ -281,7 +281,7 @@ impl Memory {
     }
 
     pub fn window(&self) -> Window {
-        self.unwatched
+        self.window
     }
 
     /// The guest addresses that have a place in the mapping, and a shadow.
@@ -335,7 +335,7 @@ impl Memory {
     /// The registers, the window's bytes, and the pages' marks if they are kept.
     #[inline]
     pub(crate) fn split(&mut self) -> (&mut Registers, &mut [u8], &mut [u8]) {
-        let Window { start, end, marks_below, .. } = self.unwatched;
+        let Window { start, end, marks_below, .. } = self.window;
         let (registers, window) = (self.registers_range(), self.in_mapping(start.into()..end));
         let (below, above) = self.mapping.split_at_mut(window.start);
         let (trail, rest) = below.split_at_mut(registers.start);
@@ -384,7 +384,7 @@ impl Memory {
     pub(crate) fn put(&mut self, address: u32, bytes: &[u8]) {
         let range = u64::from(address)..u64::from(address) + bytes.len() as u64;
         let place = self.in_mapping(range.clone());
-        if range.start < self.window.store_start || range.end > self.window.end {
+        if range.start < self.whole_window.store_start || range.end > self.whole_window.end {
             let is_code = |address: u64| self.mapping[self.shadow_index(address)] & code_bit(address) != 0;
             let mut changes = range.clone().zip(bytes.iter().zip(&self.mapping[place.clone()]));
             self.code_changed |= changes.any(|(address, (new, old))| new != old && is_code(address));
@@ -414,7 +414,7 @@ impl Memory {
             self.code_words.push(index as u32);
         }
         self.mapping[index] |= code_bit(address);
-        if (self.window.store_start..self.window.end).contains(&address) {
+        if (self.whole_window.store_start..self.whole_window.end).contains(&address) {
             // Code that was loaded at run time is found bit by bit, so leave room for more.
             self.keep_stores_above(address..(address + 1).next_multiple_of(0x1_0000));
         }

@@ -65,7 +65,11 @@ pub fn forward_stores(f: &mut Function) {
                 if is_same_file && value.is_virtual() && f.constant_of(value).is_none() {
                     renamed.insert(reg, value);
                 }
-                let new = if is_same_file { Inst::copy(reg, value) } else { Inst::machine(transfer, reg, &[value], Imm::None) };
+                let new = if is_same_file {
+                    Inst::copy(reg, value)
+                } else {
+                    Inst::machine(transfer, reg, &[value], Imm::None)
+                };
                 *inst = new.at(inst.loc);
             } else {
                 loaded.insert(word);

@@ -109,7 +109,8 @@ fn copy_short_targets(f: &mut Function, frame: &Frame, target: &Target) {
         {
             continue;
         }
-        let (insts, succs) = (f[to].insts.clone(), if is_dispatch(&f[to]) { Default::default() } else { f[to].succs.clone() });
+        let (insts, succs) =
+            (f[to].insts.clone(), if is_dispatch(&f[to]) { Default::default() } else { f[to].succs.clone() });
         f[block].insts.pop();
         f[block].insts.extend(insts);
         f[block].succs = succs;

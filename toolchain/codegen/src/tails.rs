@@ -19,7 +19,8 @@ pub fn share_tails(f: &mut Function) -> bool {
     let mut known: FxHashMap<Ending, usize> = FxHashMap::default();
     for &block in f.order.iter().filter(|&&block| f[block].succs.len() <= 2) {
         let [.., before, last] = &f[block].insts[..] else { continue };
-        let group = *known.entry((f[block].successors().collect(), written(last), written(before))).or_insert(groups.len());
+        let group =
+            *known.entry((f[block].successors().collect(), written(last), written(before))).or_insert(groups.len());
         groups.resize_with(groups.len().max(group + 1), Vec::new);
         groups[group].push(block);
     }

@@ -129,7 +129,9 @@ impl Timing {
             delays: by_opcode.iter().map(delays_of).collect(),
             jump_source_delay: jump_through(result.2).saturating_sub(jump_through(A0)),
             taken_branch: probe.total([branch, IDLE], true).saturating_sub(probe.total([branch, IDLE], false)),
-            misaligned_target: Probe(core, 2).total([branch, IDLE], true).saturating_sub(probe.total([branch, IDLE], true)),
+            misaligned_target: Probe(core, 2)
+                .total([branch, IDLE], true)
+                .saturating_sub(probe.total([branch, IDLE], true)),
             jump: probe.total([(Class::Jump, 0, 0), IDLE], false).saturating_sub(probe.total([IDLE], false)),
         }
     }

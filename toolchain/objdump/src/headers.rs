@@ -31,7 +31,8 @@ fn power_of_two(alignment: u64) -> u32 {
 
 pub fn file_header(out: &mut dyn Write, file: &File) -> io::Result<()> {
     let is_misplaced = |section: &Section| {
-        let congruent = |it: &elf::segment::ProgramHeader| it.p_vaddr.abs_diff(it.p_offset) % it.p_align.max(1) == 0;
+        let congruent =
+            |it: &elf::segment::ProgramHeader| it.p_vaddr.abs_diff(it.p_offset).is_multiple_of(it.p_align.max(1));
         section.has(abi::SHF_ALLOC) && !file.segments.iter().take(1).all(congruent)
     };
     let kind = file.elf.map(|elf| elf.kind);

@@ -22,9 +22,9 @@ impl Memory {
 
     /// Call when the window or the watchpoints have changed.
     pub(super) fn narrow_window(&mut self) {
-        (self.unwatched, self.window_changed) = (self.window, true);
-        for watchpoint in self.watchpoints.iter().filter(|it| it.addresses.start < self.window.end) {
-            self.unwatched.raise(watchpoint.addresses.end, watchpoint.loads);
+        (self.window, self.window_changed) = (self.whole_window, true);
+        for watchpoint in self.watchpoints.iter().filter(|it| it.addresses.start < self.whole_window.end) {
+            self.window.raise(watchpoint.addresses.end, watchpoint.loads);
         }
     }
 
@@ -50,7 +50,7 @@ impl Memory {
         self.regions = without(&self.regions, start..end);
         self.regions.push(Region { start: base, end, kind: RegionKind::Device(device) });
         self.unshade(start..end);
-        let window = &mut self.window;
+        let window = &mut self.whole_window;
         if start < window.end && u64::from(window.start) < end {
             if start.saturating_sub(window.start.into()) > window.end.saturating_sub(end) {
                 (window.end, window.store_start) = (start, window.store_start.min(start));
@@ -64,7 +64,7 @@ impl Memory {
 
     /// Has the engines mark pages from now on. If they have run already, any page may have been written.
     pub(crate) fn mark_stores(&mut self, has_run: bool) {
-        self.window.marks_below = Some(self.guest_offset - Trail::MARKS_OFFSET);
+        self.whole_window.marks_below = Some(self.guest_offset - Trail::MARKS_OFFSET);
         self.narrow_window();
         if has_run {
             self.mark_pages(self.span());
@@ -84,9 +84,9 @@ impl Memory {
         let spanned = (self.span.start / PAGE as u64) as usize..self.span.end.div_ceil(PAGE as u64) as usize;
         let (blocks, _) = self.mapping[Trail::MARKS_OFFSET..Trail::BYTES].as_chunks_mut::<BLOCK>();
         let mut pages = Vec::new();
-        for index in spanned.start / BLOCK..spanned.end.div_ceil(BLOCK) {
-            if blocks[index] != [0; BLOCK] {
-                let marks = std::mem::replace(&mut blocks[index], [0; BLOCK]);
+        for (index, block) in blocks[..spanned.end.div_ceil(BLOCK)].iter_mut().enumerate().skip(spanned.start / BLOCK) {
+            if *block != [0; BLOCK] {
+                let marks = std::mem::replace(block, [0; BLOCK]);
                 let marked = (index * BLOCK..).zip(marks).filter(|&(_, mark)| mark != 0);
                 pages.extend(marked.flat_map(|(page, _)| [page, page + 1]).filter(|page| spanned.contains(page)));
             }

@@ -243,7 +243,7 @@ impl Assembler<'_> {
         }
         let number = self.immediate(cursor)?;
         let value = match operand.kind {
-            OperandKind::Upper => (0..1 << 20).contains(&number).then(|| (number as u32) << 12),
+            OperandKind::Upper => (0..1 << 20).contains(&number).then_some((number as u32) << 12),
             _ => u32::try_from(number).ok().or(i32::try_from(number).ok().map(|signed| signed as u32)),
         };
         all.keep_long |= number > i32::MAX.into();

@@ -121,11 +121,7 @@ impl Preprocessor<'_, '_> {
                     self.file().conditionals.pop();
                     break;
                 }
-                b"elif" | b"elifdef" | b"elifndef" | b"else" if depth == 0 => {
-                    if self.enter_group(word)? {
-                        break;
-                    }
-                }
+                b"elif" | b"elifdef" | b"elifndef" | b"else" if depth == 0 && self.enter_group(word)? => break,
                 _ => {}
             }
         }

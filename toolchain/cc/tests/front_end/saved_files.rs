@@ -14,7 +14,8 @@ fn every_way_of_saving_gives_the_same_ir() {
         };
         text.split_inclusive('\n').flat_map(line).collect()
     };
-    let ways: [(&str, &dyn Fn(&str) -> Vec<u8>); 9] = [
+    type Way<'a> = &'a dyn Fn(&str) -> Vec<u8>;
+    let ways: [(&str, Way); 9] = [
         ("plain", &|text| text.into()),
         ("CRLF", &|text| text.replace('\n', "\r\n").into()),
         ("CR", &|text| text.replace('\n', "\r").into()),

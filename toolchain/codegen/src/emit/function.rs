@@ -71,7 +71,11 @@ impl Output<'_> {
         let (symbol, has_debug) = (&module[id], module.debug.is_some());
         let name = &symbol.name;
         // `mtvec` can only hold a multiple of four.
-        let least = if self.target.compressed && !self.target.aligns_code() && f.interrupt.is_none() && !f.is_naked { 2 } else { 4 };
+        let least = if self.target.compressed && !self.target.aligns_code() && f.interrupt.is_none() && !f.is_naked {
+            2
+        } else {
+            4
+        };
         put!(self.text, "\t.section\t{}", self.sections.of_function(symbol, self.target));
         self.binding(symbol);
         put!(self.text, "\t.p2align\t{}\n\t.type\t{name}, @function\n{name}:", symbol.align.max(least).ilog2());

@@ -50,7 +50,11 @@ impl Field {
         let shift = |distance: i32| (distance != 0).then(|| (if distance > 0 { Slli } else { Srli }, distance.abs()));
         // Bits that the shift clears or drops may be set in the immediate or not.
         let and = |mask: u32, unseen: u32| {
-            [mask, mask | unseen].map(|mask| mask as i32).into_iter().find(|&mask| fits_immediate(mask)).map(|mask| (Andi, mask))
+            [mask, mask | unseen]
+                .map(|mask| mask as i32)
+                .into_iter()
+                .find(|&mask| fits_immediate(mask))
+                .map(|mask| (Andi, mask))
         };
         if mask == moved(!0, distance) {
             return Some([shift(distance), None]);
@@ -101,7 +105,8 @@ impl Selector<'_> {
     fn field(&mut self, op: Binary, x: Value, number: i32) -> Option<Reg> {
         let alone = Field { source: x, distance: 0, mask: !0 }.through(op, x, number)?;
         let deeper = |field: &Field| {
-            let ir::Op::Binary(op @ (Binary::And | Binary::Shl | Binary::LShr | Binary::AShr)) = self.source[field.source].op
+            let ir::Op::Binary(op @ (Binary::And | Binary::Shl | Binary::LShr | Binary::AShr)) =
+                self.source[field.source].op
             else {
                 return None;
             };
@@ -157,7 +162,9 @@ mod tests {
 
     #[test]
     fn the_steps_for_any_chain_of_three_do_what_it_does() {
-        let shifts = [Binary::Shl, Binary::LShr, Binary::AShr].into_iter().flat_map(|op| [0, 1, 7, 16, 21, 31].map(|it| (op, it)));
+        let shifts = [Binary::Shl, Binary::LShr, Binary::AShr]
+            .into_iter()
+            .flat_map(|op| [0, 1, 7, 16, 21, 31].map(|it| (op, it)));
         let masks = [1, 0xff, 0x7f0, 0xff00, 0xffff, 0x0f0f_0f0f, -16, -0x10000, i32::MAX].map(|it| (Binary::And, it));
         let operations: Vec<_> = shifts.chain(masks).collect();
         let apply = |x: u32, (op, number): (Binary, i32)| match op {

@@ -72,7 +72,8 @@ pub fn columns(described: Described<'_>) -> Vec<(String, Reader<'_>)> {
         };
         let count = |body: &Body| body.nodes.iter().filter(is_wanted).count();
         for index in 0..described.bodies().map(count).max().unwrap_or(0) {
-            let parts: [(&str, fn(&Access) -> u32); 3] =
+            type Part = fn(&Access) -> u32;
+            let parts: [(&str, Part); 3] =
                 [("bytes", |it| it.width.bytes()), ("address", |it| it.address), ("data", |it| it.value)];
             for (part, read) in parts {
                 let reader = move |trial: &Trial| {

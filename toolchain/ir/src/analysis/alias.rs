@@ -187,7 +187,9 @@ impl<'a> Aliases<'a> {
     /// Whether it lies at a fixed place within a slot, or within an object of known size.
     pub fn is_within_object(&self, f: &Function, location: &Location) -> bool {
         let (size, start) = match f[location.base].op {
-            Op::SlotAddr(_, start) | Op::Addr(_, start) => (f.object_size(self.module, location.base).unwrap_or(0), start),
+            Op::SlotAddr(_, start) | Op::Addr(_, start) => {
+                (f.object_size(self.module, location.base).unwrap_or(0), start)
+            }
             Op::Param => match f.params().iter().zip(f.param_types()).find(|it| *it.0 == location.base) {
                 Some((_, Some(AbiType::Aggregate(aggregate)))) => (aggregate.size, 0),
                 _ => return false,

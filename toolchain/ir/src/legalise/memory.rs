@@ -14,7 +14,8 @@ pub fn lower_bulk(f: &mut Function, runtime: &mut Runtime) {
         };
         let args = b.function[inst].args.clone();
         let addresses = &args[..1 + usize::from(is_copy)];
-        let is_aligned = level != Level::O0 && bulk.align < 4 && align_objects(&mut b.function, runtime.module, addresses);
+        let is_aligned =
+            level != Level::O0 && bulk.align < 4 && align_objects(&mut b.function, runtime.module, addresses);
         let unit = if is_aligned { 4 } else { u64::from(bulk.align.min(4)) };
         let limit = match level {
             _ if bulk.volatile => 64,

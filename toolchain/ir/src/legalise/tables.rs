@@ -52,7 +52,8 @@ fn convert(f: &mut Function, module: &mut Module, block: Block) -> Option<()> {
 
 /// The constants as data, in the smallest scalar that holds them.
 fn table(f: &Function, module: &Module, column: &[Value]) -> Option<(Scalar, Data)> {
-    let narrow = [(Scalar::U8, 0..0x100), (Scalar::I8, -0x80..0x80), (Scalar::U16, 0..0x1_0000), (Scalar::I16, -0x8000..0x8000)];
+    let narrow =
+        [(Scalar::U8, 0..0x100), (Scalar::I8, -0x80..0x80), (Scalar::U16, 0..0x1_0000), (Scalar::I16, -0x8000..0x8000)];
     let ty = f.ty(column[0]);
     let fits = |range: &std::ops::Range<i64>| column.iter().all(|&it| f.int(it).is_some_and(|it| range.contains(&it)));
     let scalar = narrow.iter().find(|it| ty == Type::I32 && fits(&it.1)).map_or(Scalar::of(ty), |it| it.0);

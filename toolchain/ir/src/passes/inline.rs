@@ -62,7 +62,8 @@ pub fn inline(module: &mut Module, options: &Options) {
                 inline_recursion(f, id);
             }
             edit::compact(f);
-            summaries[id] = summarise(f, options.level).filter(|_| module[id].is_final() || f.attributes.inlining == Inlining::Always);
+            summaries[id] = summarise(f, options.level)
+                .filter(|_| module[id].is_final() || f.attributes.inlining == Inlining::Always);
             if is_optimised && module[id].is_final() && module[id].linkage != Linkage::InlineOnly {
                 module[id].effects = module[id].effects.min(effects_of(f, module));
             }
@@ -72,7 +73,9 @@ pub fn inline(module: &mut Module, options: &Options) {
 
 /// Inlines one level of a small function in itself, which halves its calls.
 fn inline_recursion(f: &mut Function, id: SymbolId) {
-    let is_own = |inst: Value| matches!(&f[inst].op, Op::Call(call) if call.signature == f.signature) && f.callee(inst) == Some(id);
+    let is_own = |inst: Value| {
+        matches!(&f[inst].op, Op::Call(call) if call.signature == f.signature) && f.callee(inst) == Some(id)
+    };
     let sites = f.blocks.iter().flat_map(|(block, data)| (0..data.insts.len()).map(move |index| (block, index)));
     let sites: Vec<(Block, usize)> = sites.filter(|&(block, index)| is_own(f[block].insts[index])).collect();
     let is_small = |it: Summary| !it.is_awkward && it.size * sites.len() as u32 <= MAX_RECURSIVE_GROWTH;
@@ -111,7 +114,9 @@ fn summarise(f: &Function, level: Level) -> Option<Summary> {
     let mut size = f.size();
     if level == Level::Os {
         // Constants and jumps take room too, though in a loop they take little time.
-        let is_loaded = |inst: Value| matches!(f[inst].op, Op::Compare(_) | Op::Store(_)) && f.bits(f[inst].args[1]).is_some_and(|it| it != 0);
+        let is_loaded = |inst: Value| {
+            matches!(f[inst].op, Op::Compare(_) | Op::Store(_)) && f.bits(f[inst].args[1]).is_some_and(|it| it != 0)
+        };
         size += f.insts().filter(|&inst| is_loaded(inst)).count() as u32 + f.blocks.len() as u32 / 2;
     }
     Some(Summary { size, is_awkward: frame > MAX_FRAME_BYTES || f.insts().any(minds_frame), has_loop })

@@ -46,8 +46,8 @@ impl Link<'_> {
                     // The two halves of an address are one reference.
                     let (user, place) = self.locate(&problem, &elf, lines.as_ref());
                     let note = Diagnostic::note(format!("also wanted by {user}")).at(place);
-                    if !error.related.contains(&note) && !(error.place == note.place && error.message.ends_with(&user))
-                    {
+                    let is_first_user = error.place == note.place && error.message.ends_with(&user);
+                    if !is_first_user && !error.related.contains(&note) {
                         error.related.push(note);
                     }
                 }

@@ -66,7 +66,15 @@ pub fn unroll(f: &mut Function, context: &Context) {
         let knob = |name: &str, default: u32| std::env::var(name).map_or(default, |it| it.parse().unwrap());
         let straight = nest.loops[id].blocks[1..].iter().all(|&block| nest.cfg.preds[block].len() == 1);
         let one_exit = nest.exits(f, id).len() == 1;
-        let limit = if !straight { knob("BR", 0) } else if trips.is_some() { knob("CT", limit) } else if test.is_some() && one_exit { knob("RT", 32) } else { knob("UN", 16) };
+        let limit = if !straight {
+            knob("BR", 0)
+        } else if trips.is_some() {
+            knob("CT", limit)
+        } else if test.is_some() && one_exit {
+            knob("RT", 32)
+        } else {
+            knob("UN", 16)
+        };
         let most = (limit / size.max(1)).min(if trips.is_some() { 8 } else { 4 });
         match (2..=most).rev().find(|copies| trips.is_some_and(|trips| trips % copies == 0)) {
             Some(copies) => Some((copies, Tests::OnlyLast)),

@@ -48,7 +48,9 @@ impl Simplifier<'_> {
         if is_equality && is_object && self.f.bits(b) == Some(0) {
             return Some(cond == Ne);
         }
-        let is_inside = |base: Value, offset: i64| self.f.object_size(self.module, base).is_some_and(|size| (0..=size.into()).contains(&offset));
+        let is_inside = |base: Value, offset: i64| {
+            self.f.object_size(self.module, base).is_some_and(|size| (0..=size.into()).contains(&offset))
+        };
         if a_base == b_base && !cond.is_signed() && is_inside(a_base, a_offset) && is_inside(b_base, b_offset) {
             let (a, b) = (self.number(Type::I32, a_offset), self.number(Type::I32, b_offset));
             return self.facts.decide_plain(self.f, cond, a, b);

@@ -236,7 +236,11 @@ impl Simplifier<'_> {
                 (is_small(mask) || is_free || mask == 0xffff || ty == Type::I64)
                     .then(|| self.binary_imm(And, x, mask))?
             }
-            (LShr, Shl) if inner < count.into() && self.known(x).ones >> (i64::from(width) - inner).clamp(0, 63) == 0 && inner > 0 => {
+            (LShr, Shl)
+                if inner < count.into()
+                    && self.known(x).ones >> (i64::from(width) - inner).clamp(0, 63) == 0
+                    && inner > 0 =>
+            {
                 self.binary_imm(LShr, x, i64::from(count) - inner)
             }
             (AShr, Shl) if inner == i64::from(count) => match (ty, count) {

@@ -122,7 +122,8 @@ impl Simplifier<'_> {
                 self.replace(param, first);
             } else {
                 let ty = self.f.ty(param);
-                let known = |arg: Value| if self.counts_up(param, arg) { Known::non_negative(ty) } else { self.known(arg) };
+                let known =
+                    |arg: Value| if self.counts_up(param, arg) { Known::non_negative(ty) } else { self.known(arg) };
                 self.known[param] = Some(args.fold(known(first), |all, arg| all.union(known(arg))));
             }
         }
