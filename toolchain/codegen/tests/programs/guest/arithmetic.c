@@ -1,43 +1,37 @@
-// Operations on numbers at the edges of immediates' ranges, and the shapes that Zba, Zbb, Zbs and Zicond take over.
-#include "show.h"
+// Expressions for which the back end has special sequences, over edge operands.
+#include <stdio.h>
 
-static const int edges[] = {0, 1, -1, 2, 31, 255, 2047, 2048, -2048, -2049, 4094, 4095, -4096, 0x8000, 0xffff,
-                            0x12345678, -0x7654321, INT32_MAX, INT32_MIN};
-static unsigned hash;
+#define EXPRESSIONS(X)                                                                                                  \
+    X(scaled, a * 4 + b) X(and_not, a & ~b) X(or_not, a | ~b) X(xor_not, ~(a ^ b))                                      \
+    X(least, (int)a < (int)b ? a : b) X(greatest, a > b ? a : b)                                                        \
+    X(left, a << (b & 31) | a >> (-b & 31)) X(right, a >> 7 | a << 25)                                                  \
+    X(swapped, __builtin_bswap32(a)) X(ones, __builtin_popcount(a))                                                     \
+    X(leading, a ? __builtin_clz(a) : 32) X(trailing, a ? __builtin_ctz(a) : 32)                                        \
+    X(half, (unsigned short)(a + b)) X(signed_byte, (signed char)(a + b))                                               \
+    X(set, a | 1u << (b & 31)) X(clear, a & ~(1u << 20)) X(bit, a >> (b & 31) & 1) X(field, a >> 9 & 0x3fff)            \
+    X(or_zero, b ? a : 0) X(either, a < 77 ? a + 1 : b)                                                                 \
+    X(tenth, a / 10) X(signed_seventh, (int)a / 7) X(remainder_of, (int)a % 16) X(by_constant, a * 1000003)             \
+    X(high, (unsigned long long)a * b >> 32) X(signed_high, (long long)(int)a * (int)b >> 32)                           \
+    X(wide_shift, (((unsigned long long)a << 32 | b) << (b & 63)) >> 29) X(range, a - 2048 < 4096)                      \
+    X(quotient, b ? a / b + a % b : 0) X(rounded, (int)((float)(a >> 2) * 0.5f))
 
-APART static void note(unsigned value) { hash = (hash ^ value) * 16777619; }
-APART static void taken(void) { hash += 77; }
+#define DEFINE(name, expression) \
+    static unsigned __attribute__((noinline)) name(unsigned a, unsigned b) { return (expression); }
+EXPRESSIONS(DEFINE)
 
-#define TEST(condition) note(condition); if (condition) taken(); note((condition) ? x : y);
-#define WITH(n)                                                                                  \
-    note(u + (n)); note(u - (n)); note(u & (n)); note(u | (n)); note(u ^ (n)); note((n) - u);    \
-    note((u & (n)) << 3); note(u >> 5 & (n)); note(x >> 20 & (n)); note(u << 9 & (n));           \
-    TEST(x < (n)) TEST(x <= (n)) TEST(x > (n)) TEST(x >= (n)) TEST(x == (n)) TEST(u & (n))       \
-    TEST(u < (unsigned)(n)) TEST(u <= (unsigned)(n)) TEST(u > (unsigned)(n)) TEST(u >= (unsigned)(n)) TEST(!(u >> 3 & (n)))
+static const unsigned edges[] = {0,      1,      2,       31,         32,         77,         2047,       2048,      6143,
+                                 0x8000, 0xffff, 1 << 20, 0x12345678, 0x7fffffff, 0x80000000, 0xfffff800, 0xffffffff};
 
-APART static void with_numbers(int x, int y) {
-    unsigned u = x;
-    WITH(0) WITH(1) WITH(-1) WITH(2047) WITH(2048) WITH(-2048) WITH(-2049) WITH(4094) WITH(4095) WITH(-4096)
-    WITH(0xffff) WITH(~0x8000) WITH(INT32_MAX) WITH(INT32_MIN)
-}
-
-APART static void with_each_other(int x, int y) {
-    unsigned u = x, v = y, bit = v & 31;
-    note(u * 2 + v); note(v + u * 4); note(u * 8 + v); note(u & ~v); note(~u | v); note(~(u ^ v));
-    note(u | 1u << bit); note(u & ~(1u << bit)); note(u ^ 1u << bit); note(u >> bit & 1); note(1u << bit);
-    note(u << bit | u >> (-bit & 31)); note(u >> bit | u << (-bit & 31)); note(u >> 7 | u << 25);
-    note((int8_t)x); note((int16_t)(x >> 9)); note((int16_t)x >> 3); note((int8_t)(u >> 4) * 16); note((uint16_t)x);
-    note(__builtin_clz(u | 1)); note(__builtin_ctz(u | 1u << 31)); note(__builtin_popcount(u)); note(__builtin_bswap32(u));
-    TEST(x < y) TEST(x >= y) TEST(u <= v) TEST(u > v) TEST(x != y) note(x < y ? 0 : u + 1); note(x ? v : 0);
-    float a = x % 100, b = y % 100;
-    note((int)(a * b + 3)); note((int)(a * b - 3)); note((int)(3 - a * b)); note((int)(-(a * b) - a));
-    TEST(a < b) TEST(a >= b) TEST(a != b)
+static void show(const char *name, unsigned (*function)(unsigned, unsigned)) {
+    unsigned hash = 0, count = sizeof edges / sizeof *edges;
+    for (unsigned i = 0; i < count * count; i++) {
+        hash = (hash ^ hash >> 15) * 1000003 + function(edges[i / count], edges[i % count]);
+    }
+    printf("%s %x\n", name, hash);
 }
 
 int main(void) {
-    for (unsigned i = 0; i < sizeof edges / sizeof *edges; i++) {
-        with_numbers(edges[i], 12345);
-        for (unsigned j = 0; j < sizeof edges / sizeof *edges; j++) with_each_other(edges[i], edges[j]);
-        SHOW(hash);
-    }
+#define SHOW(name, expression) show(#name, name);
+    EXPRESSIONS(SHOW)
+    return 0;
 }

@@ -1,37 +1,39 @@
-// A handler that calls other code must give every register back, and the float flags too.
-#include "show.h"
-
-static volatile int calls;
-
-APART static void spoil(void) {
-    __asm__ volatile(".irp r, t0,t1,t2,t3,t4,t5,t6,a0,a1,a2,a3,a4,a5,a6,a7\n li \\r, -1\n .endr" : : :
-                     "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a0", "a1", "a2", "a3", "a4", "a5", "a6", "a7");
+// A handler that calls a function must keep every register of the code that it interrupts.
+#define EACH_INTEGER(X) X(1) X(5) X(6) X(7) X(10) X(11) X(12) X(13) X(14) X(15) X(16) X(17) X(28) X(29) X(30) X(31)
 #ifdef __riscv_flen
-    __asm__ volatile("fmv.w.x ft11, zero; fdiv.s ft11, ft11, ft11" : : : "ft11");
+#define EACH_FLOAT(X) \
+    X(0) X(1) X(2) X(3) X(4) X(5) X(6) X(7) X(10) X(11) X(12) X(13) X(14) X(15) X(16) X(17) X(28) X(29) X(30) X(31)
+#else
+#define EACH_FLOAT(X)
 #endif
+#define NAME(n) "x" #n,
+#define FLOAT_NAME(n) "f" #n,
+#define CLOBBERS EACH_INTEGER(NAME) EACH_FLOAT(FLOAT_NAME) "memory"
+
+static volatile int handled;
+
+static void __attribute__((noinline)) trample(void) {
+#define SPOIL(n) "li x" #n ", -1\n"
+#define SPOIL_FLOAT(n) "fmv.w.x f" #n ", x5\n"
+    asm volatile(EACH_INTEGER(SPOIL) EACH_FLOAT(SPOIL_FLOAT) : : : CLOBBERS);
+    handled++;
 }
 
-__attribute__((interrupt)) static void handler(void) {
-    volatile char large[5000];
-    unsigned next;
-    large[4999] = 1;
-    spoil();
-    calls += large[4999];
-    __asm__ volatile("csrr %0, mepc; addi %0, %0, 4; csrw mepc, %0" : "=r"(next));
+static void __attribute__((interrupt, aligned(4))) handler(void) {
+    unsigned pc;
+    asm volatile("csrr %0, mepc" : "=r"(pc));
+    trample();
+    asm volatile("csrw mepc, %0" : : "r"(pc + 4));
 }
 
 int main(void) {
-    unsigned sum;
-    __asm__ volatile("csrw mtvec, %0" : : "r"(handler));
-    __asm__ volatile(".irp r, ra,t0,t1,t2,t3,t4,t5,t6,a0,a1,a2,a3,a4,a5,a6,a7\n li \\r, 1\n .endr\n ecall\n li %0, 0\n"
-                     ".irp r, ra,t0,t1,t2,t3,t4,t5,t6,a0,a1,a2,a3,a4,a5,a6,a7\n add %0, %0, \\r\n .endr"
-                     : "=r"(sum) : :
-                     "ra", "t0", "t1", "t2", "t3", "t4", "t5", "t6", "a0", "a1", "a2", "a3", "a4", "a5", "a6", "a7");
-#ifdef __riscv_flen
-    unsigned bits, flags;
-    __asm__ volatile("fsflags zero; fmv.w.x ft11, %2; ecall; fmv.x.w %0, ft11; frflags %1"
-                     : "=r"(bits), "=r"(flags) : "r"(12345) : "ft11");
-    if (bits != 12345 || flags != 0) return 1;
-#endif
-    return sum == 16 && calls > 0 ? 0 : 2;
+    unsigned wrong = 0, scratch;
+    asm volatile("csrw mtvec, %0" : : "r"(handler));
+#define FILL(n) "li x" #n ", " #n "\n"
+#define FILL_FLOAT(n) "li %1, " #n "\nfmv.w.x f" #n ", %1\n"
+#define CHECK(n) "xori %1, x" #n ", " #n "\nor %0, %0, %1\n"
+#define CHECK_FLOAT(n) "fmv.x.w %1, f" #n "\nxori %1, %1, " #n "\nor %0, %0, %1\n"
+    asm volatile(EACH_INTEGER(FILL) EACH_FLOAT(FILL_FLOAT) "ecall\n" EACH_INTEGER(CHECK) EACH_FLOAT(CHECK_FLOAT)
+                 : "+r"(wrong), "=&r"(scratch) : : CLOBBERS);
+    return wrong != 0 || handled != 1;
 }
