@@ -121,7 +121,10 @@ impl Preprocessor<'_, '_> {
                     self.file().conditionals.pop();
                     break;
                 }
-                b"elif" | b"elifdef" | b"elifndef" | b"else" if depth == 0 && self.enter_group(word)? => break,
+                b"elif" | b"elifdef" | b"elifndef" | b"else" if depth == 0 => match self.enter_group(word)? {
+                    true => break,
+                    false => continue,
+                },
                 _ => {}
             }
         }
