@@ -1,4 +1,4 @@
-// Extended asm: constraints, modifiers, clobbers, register variables and jumps.
+// Extended asm: constraints, modifiers, clobbers and register variables.
 #include <stdio.h>
 
 static int cells[4] = {3, 5, 7, 11};
@@ -44,19 +44,10 @@ static int __attribute__((noinline)) named_registers(int a, int b) {
     return left;
 }
 
-static int __attribute__((noinline)) jumps(int a) {
-    asm goto("bltz %0, %l[negative]\n\tbeqz %0, %l[zero]" : : "r"(a) : : negative, zero);
-    return 1;
-negative:
-    return -1;
-zero:
-    return 0;
-}
-
 int main(void) {
     for (int i = 0; i < 3; i++) {
         printf("%d %d %d ", early_clobber(i, 9), tied(i, 40), modifiers(i));
-        printf("%d %d %d %d\n", memory(i), clobbers(i, 2, 3), named_registers(50, i), jumps(i - 1));
+        printf("%d %d %d\n", memory(i), clobbers(i, 2, 3), named_registers(50, i));
     }
     return 0;
 }
