@@ -98,7 +98,9 @@ fn riscv_tests_and_architectural_tests() {
             let name = source.with_extension("s");
             let name = Path::new(name.file_name().unwrap());
             std::fs::rename(sandbox.path("a.s"), sandbox.path(name)).unwrap();
-            assert_assembles_as_gnu(&sandbox, name, "-march=rv32imafc_zifencei -mabi=ilp32");
+            // Macros compare these names. Left undefined, they would stay in GNU's symbol table and not in ours.
+            let modes = "--defsym M=1 --defsym S=2 --defsym V=3";
+            assert_assembles_as_gnu(&sandbox, name, &format!("-march=rv32imafc_zifencei -mabi=ilp32 {modes}"));
         }
     }
 }

@@ -74,12 +74,21 @@ fn an_operand_out_of_range_is_an_error() {
 }
 
 #[test]
+fn compression_can_be_turned_off_though_an_extension_implies_it() {
+    let sandbox = with_description();
+    sandbox.write("a.s", ".option norvc\nnop\n.option arch, +zbb\nnop\n.option rvc\nnop\nnop\n");
+    tickrv(&sandbox, "as --extension xacme.isa a.s -o a.o").assert_success();
+    assert_eq!(linked_text(&sandbox, "a.o"), [0x13, 0, 0, 0, 0x13, 0, 0, 0, 1, 0, 1, 0]);
+}
+
+#[test]
 fn vendor_names_reach_the_attributes() {
     let sandbox = with_description();
     sandbox.write("a.s", "nop\n");
     sandbox.write("compiled.s", ".attribute arch, \"rv32i2p1\"\nac.mix a0, a0, 0, a0, 4\n");
     for flags in ["-march=rv32i a.s", "-march=rv32i_xacme a.s", "-march=rv32i_Xacme1p2 a.s", "compiled.s"] {
         tickrv(&sandbox, &format!("as --extension xacme.isa {flags}")).assert_success();
-        assert!(gnu(&sandbox, "readelf -A a.out").contains("\"rv32i2p1_xacme1p2\""), "{flags}");
+        // Its float operand and its 16-bit encoding imply F and C.
+        assert!(gnu(&sandbox, "readelf -A a.out").contains("\"rv32i2p1_f2p2_c2p0_zicsr2p0_xacme1p2\""), "{flags}");
     }
 }

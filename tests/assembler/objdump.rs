@@ -57,7 +57,7 @@ fn a_program_with_the_flags_that_makefiles_pass() {
         "-s -j .data -j .comment",
         "-d -M no-aliases -Mnumeric --no-show-raw-insn",
         "--disassemble=main",
-        "-ds --start-address=0x80000102 --stop-address=0x80000200",
+        "-ds --start-address=0x80000102 --stop-address=0x80000202",
         "--disassemble=crcu8 --prefix-addresses --show-raw-insn",
         "--disassemble=crcu16 --no-addresses",
     ];

@@ -30,6 +30,8 @@ pub struct Arch {
     names: Vec<(String, Version)>,
     pub enabled: Extensions,
     pub compressed: bool,
+    /// C was turned off, though a custom extension still implies it.
+    declines_c: bool,
 }
 
 fn rank(name: &str) -> (usize, Option<usize>) {
@@ -75,6 +77,7 @@ impl Arch {
     pub fn with(&self, isa: &Isa, text: &str, options: &Options) -> Result<Self> {
         let added = Self::parse(isa, &format!("rv32i_{text}"), options)?;
         let mut arch = self.clone();
+        arch.declines_c &= !text.starts_with('c');
         added.names.iter().try_for_each(|(name, version)| arch.add(isa, name, Some(*version), options))?;
         Ok(arch.completed(isa, options))
     }
@@ -86,7 +89,11 @@ impl Arch {
         }
         let mut arch = self.clone();
         arch.names.retain(|(known, _)| known != name && !PARTS.iter().any(|part| (part.0, part.1) == (known, name)));
-        Ok(arch.completed(isa, options))
+        let mut arch = arch.completed(isa, options);
+        if name == "c" && arch.compressed {
+            (arch.declines_c, arch.compressed) = (true, false);
+        }
+        Ok(arch)
     }
 
     /// Names the extension of an instruction that is in use, so that other tools will decode it.
@@ -122,7 +129,7 @@ impl Arch {
         let named = self.names.iter().map(|(name, _)| name.as_str()).fold(Extensions::default(), union);
         let wholes = PARTS.iter().filter(|part| self.names.iter().any(|(name, _)| name == part.0)).map(|part| part.1);
         self.enabled = wholes.chain(ONCE_IN_BASE).chain([Isa::FOREIGN]).fold(named, union);
-        self.compressed = isa.has(self.enabled, "c");
+        self.compressed = isa.has(self.enabled, "c") && !self.declines_c;
         for id in named.iter() {
             self.add(isa, &isa.extensions[usize::from(id)].name, None, options).expect("it is described");
         }

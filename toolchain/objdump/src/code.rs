@@ -124,8 +124,11 @@ impl<'a> Listing<'a> {
 
     /// How many of the bytes in `range` to show as `...`. Instructions after them must stay aligned.
     fn skipped_zeros(&self, range: Range<usize>) -> usize {
+        if self.options.keep_zeros {
+            return 0;
+        }
         let Some(bytes) = self.current().bytes.get(range.clone()) else { return range.len() };
-        match bytes.iter().take_while(|&&byte| byte == 0 && !self.options.keep_zeros).count() {
+        match bytes.iter().take_while(|&&byte| byte == 0).count() {
             zeros if zeros == bytes.len() && !(LEAST_FINAL_ZEROS..LEAST_ZEROS).contains(&zeros) => zeros,
             zeros @ LEAST_ZEROS.. => zeros & !3,
             _ => 0,
@@ -163,7 +166,9 @@ impl<'a> Listing<'a> {
     /// Lays out one instruction, or one row of an object, and tells its length.
     fn item(&mut self, range: Range<usize>, is_object: bool) -> io::Result<usize> {
         let (section, options) = (self.current(), self.options);
-        let (address, bytes) = (section.at(range.start), &section.bytes[range.start..]);
+        let zeros = &[0; OBJECT_ROW][..OBJECT_ROW.min(section.size as usize - range.start)];
+        let (address, bytes) =
+            (section.at(range.start), if section.has_contents() { &section.bytes[range.start..] } else { zeros });
         if let Some(source) = &mut self.source {
             source.show(self.out, self.section, address)?;
         }

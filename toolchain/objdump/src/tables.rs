@@ -109,13 +109,13 @@ pub fn contents(out: &mut dyn Write, file: &File, options: &Options) -> io::Resu
             line.push(b' ');
             push_hex(&mut line, section.at(offset).into(), digits);
             for column in 0..ROW {
-                line.extend((column % 4 == 0).then_some(b' '));
+                line.extend((column == 0 || (offset + column) % 4 == 0).then_some(b' '));
                 match row.get(column) {
                     Some(&byte) => push_hex(&mut line, byte.into(), 2),
                     None => line.extend(b"  "),
                 }
             }
-            line.extend(b"  ");
+            line.extend(if offset % 4 == 0 { &b"  "[..] } else { b" " });
             line.extend(as_text(row).chain(std::iter::repeat(b' ')).take(ROW));
             line.push(b'\n');
             out.write_all(&line)?;
