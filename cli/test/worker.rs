@@ -52,12 +52,16 @@ fn serve(engine: Engine) -> Result<()> {
 /// All that a target depends on: the board's name, then the case's machine, core, extensions and clock.
 type TargetKey = (String, Option<String>, Option<String>, Vec<PathBuf>, Option<u64>);
 
+fn target_key(case: &Case, board: &Board) -> TargetKey {
+    (board.name.clone(), case.machine.clone(), case.core.clone(), case.extensions.clone(), case.clock)
+}
+
 struct Worker {
     engine: Engine,
     /// Reading the descriptions of the instructions takes longer than a small test does.
     targets: Recent<TargetKey, Target>,
-    /// By the machine, the extensions, the ISA and the sources.
-    builds: Recent<(Option<String>, Vec<PathBuf>, String, Subject), Program>,
+    /// The compiler schedules for the core, so each target has a build of its own.
+    builds: Recent<(TargetKey, Subject), Program>,
 }
 
 impl Worker {
@@ -120,15 +124,14 @@ impl Worker {
             Subject::Sources { paths, flags } => {
                 let board = run::find_board(case.machine.as_deref().unwrap_or("virt"))?;
                 let target = self.target(case, options, board)?;
-                let key = (case.machine.clone(), case.extensions.clone(), target.arch(), case.subject.clone());
+                let key = (target_key(case, &target.board), case.subject.clone());
                 Ok((self.builds.get(key, || build(paths, flags, &target))?, target))
             }
         }
     }
 
     fn target(&mut self, case: &Case, options: &Options, board: Board) -> Result<Target> {
-        let key = (board.name.clone(), case.machine.clone(), case.core.clone(), case.extensions.clone(), case.clock);
-        self.targets.get(key, || options.target_on(board))
+        self.targets.get(target_key(case, &board), || options.target_on(board))
     }
 }
 
