@@ -20,7 +20,7 @@ static double total(node item, long long count, float scale, int depth) {
     static int calls;
     double sum = item.weight * scale + calls++;
     if (depth > 0)
-        return total(item, count + 1, scale, depth - 1);
+        return 1 + total(item, count + 1, scale, depth - 1);
     for (int i = 0; i < 2; i++) {
         _Bool depth = i == 0;
         sum += grid[i][depth];

@@ -30,8 +30,10 @@ fn a_fatal_trap_shows_every_call_with_its_line() {
 
 #[test]
 fn inlined_calls_are_shown() {
-    let (stderr, at) = failure("-g -O2 --toolchain gcc");
-    assert_in_order(&stderr, &["(inlined)  in poke at", &at("poke"), "in leaf at", &at("leaf")]);
+    for toolchain in TOOLCHAINS {
+        let (stderr, at) = failure(&format!("-g -O2 --toolchain {toolchain}"));
+        assert_in_order(&stderr, &["(inlined)  in poke at", &at("poke"), "in leaf at", &at("leaf")]);
+    }
 }
 
 #[test]

@@ -144,6 +144,8 @@ pub struct Label {
 pub struct Guard {
     pub parent: GuardId,
     pub action: GuardAction,
+    /// `alloca` is called within it, and what that takes must last until the function returns.
+    pub holds_alloca: bool,
 }
 
 pub enum GuardAction {
@@ -161,7 +163,6 @@ pub struct Body {
     pub block: Block,
     /// Those whose addresses are taken.
     pub labels: Vec<LabelId>,
-    pub calls_alloca: bool,
     pub end: Span,
 }
 

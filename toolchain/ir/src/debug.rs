@@ -121,4 +121,28 @@ pub struct FunctionInfo {
     pub locals: Vec<Local>,
     /// For each lexical scope, the one around it. Scope 0 is the body, and its own parent.
     pub scope_parents: Vec<u16>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inlined: Vec<InlinedCall>,
+}
+
+/// A scope that is the body of another function.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct InlinedCall {
+    pub scope: u16,
+    pub name: String,
+    pub call: Loc,
+}
+
+impl FunctionInfo {
+    /// Takes in the scopes of a function that is inlined at `call`, and says how far their numbers have moved.
+    pub(crate) fn adopt(&mut self, callee: &Self, call: Loc) -> Option<u16> {
+        u16::try_from(self.scope_parents.len() + callee.scope_parents.len()).ok()?;
+        let first = self.scope_parents.len() as u16;
+        self.scope_parents.push(call.scope);
+        self.scope_parents.extend(callee.scope_parents.iter().skip(1).map(|parent| parent.saturating_add(first)));
+        self.inlined.push(InlinedCall { scope: first, name: callee.name.clone(), call });
+        let moved = |inner: &InlinedCall| InlinedCall { scope: inner.scope.saturating_add(first), ..inner.clone() };
+        self.inlined.extend(callee.inlined.iter().map(moved));
+        Some(first)
+    }
 }

@@ -128,6 +128,7 @@ impl Shift {
                 if let Some(debug) = &mut f.debug {
                     debug.result.iter_mut().for_each(|ty| self.ty(ty));
                     debug.locals.iter_mut().for_each(|local| self.variable(&mut local.variable));
+                    debug.inlined.iter_mut().for_each(|inlined| self.loc(&mut inlined.call));
                 }
             }
             Definition::Data(data) => {

@@ -165,7 +165,7 @@ pub fn has_builtin(name: &str) -> bool {
 impl Checker<'_> {
     pub(super) fn builtin(&mut self, builtin: Builtin, arguments: Vec<Expr>, ty: Type, span: Span) -> Result<Expr> {
         if builtin == Builtin::Alloca {
-            self.require_function(span, "`alloca`")?.calls_alloca = true;
+            self.note_alloca(span)?;
         }
         Ok(self.folded(ExprKind::Builtin(builtin, arguments), ty, span))
     }

@@ -26,7 +26,6 @@ pub struct FunctionState {
     pub continue_label: Option<LabelId>,
     /// The open `switch`es, each with the guard around it.
     pub switches: Vec<(Switch, GuardId)>,
-    pub calls_alloca: bool,
 }
 
 impl Checker<'_> {
@@ -92,7 +91,6 @@ impl Checker<'_> {
             break_label: None,
             continue_label: None,
             switches: Vec::new(),
-            calls_alloca: false,
         });
         let body = self.body(definition, prototype, parameters);
         self.define(id, Definition::Function(Box::new(body)), span);
@@ -125,7 +123,7 @@ impl Checker<'_> {
         }
         let labels =
             (first_label..self.unit.labels.len()).filter(|&label| self.unit.labels[label].address_taken).collect();
-        Body { parameters, block, labels, calls_alloca: state.calls_alloca, end: definition.end }
+        Body { parameters, block, labels, end: definition.end }
     }
 
     fn old_parameters(&mut self, names: &[Identifier], declarations: &[Declaration]) -> Result<Prototype> {
@@ -194,7 +192,15 @@ impl Checker<'_> {
     pub(super) fn add_guard(&mut self, action: GuardAction) {
         let index = self.unit.guards.len();
         let parent = self.state().guard.replace(index);
-        self.unit.guards.push(Guard { parent, action });
+        self.unit.guards.push(Guard { parent, action, holds_alloca: false });
+    }
+
+    pub(super) fn note_alloca(&mut self, span: Span) -> Result<()> {
+        let mut around = self.require_function(span, "`alloca`")?.guard;
+        while let Some(guard) = around.map(|index| &mut self.unit.guards[index]).filter(|it| !it.holds_alloca) {
+            (guard.holds_alloca, around) = (true, guard.parent);
+        }
+        Ok(())
     }
 
     pub(super) fn check_jump(&self, from: GuardId, to: GuardId, span: Span) -> Result<()> {

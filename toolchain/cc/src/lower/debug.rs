@@ -1,8 +1,8 @@
 //! What `-g` records of types, variables and functions.
 
 use rustc_hash::FxHashMap;
-use tickrv_ir::Table;
 use tickrv_ir::debug::{Encoding, FunctionInfo, Member, TypeId, TypeInfo, TypeRef, UnitInfo, VariableInfo};
+use tickrv_ir::{SymbolId, Table};
 
 use super::ModuleLowering;
 use crate::names::{Name, Names};
@@ -113,8 +113,20 @@ impl ModuleLowering<'_> {
         }
     }
 
+    pub(super) fn describe_global(&mut self, global: &Global, symbol: SymbolId) {
+        if self.context.options.debug && !global.is_block_local {
+            self.module[symbol].debug =
+                global.name.map(|name| Box::new(self.variable_info(name, global.ty, global.span, 0)));
+        }
+    }
+
     pub(super) fn function_info(&mut self, function: &Global, result: Type) -> FunctionInfo {
         let name = function.name.map_or(String::new(), |name| self.context.names.text(name).into_owned());
-        FunctionInfo { name, result: self.debug_types.reference(result), locals: Vec::new(), scope_parents: vec![0] }
+        FunctionInfo {
+            name,
+            result: self.debug_types.reference(result),
+            scope_parents: vec![0],
+            ..FunctionInfo::default()
+        }
     }
 }

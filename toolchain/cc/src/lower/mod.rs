@@ -117,11 +117,11 @@ impl<'u> ModuleLowering<'u> {
     fn declare(&mut self, id: GlobalId) -> SymbolId {
         let (global, types) = (&self.unit.globals[id], &self.unit.types);
         let is_new = !self.by_name.contains_key(global.symbol.as_str());
-        let symbol = self.named(&global.symbol);
+        let named = self.named(&global.symbol);
         if is_new {
             let (attributes, linkage) = (&global.attributes, self.linkage(global));
             let is_object = !types.is_function(global.ty);
-            let symbol = &mut self.module[symbol];
+            let symbol = &mut self.module[named];
             symbol.linkage = linkage;
             symbol.size = types.size(global.ty).filter(|_| is_object && !types.is_void(global.ty)).unwrap_or(0);
             symbol.align = attributes.align.unwrap_or(0).max(if is_object { types.align(global.ty) } else { 0 });
@@ -130,8 +130,12 @@ impl<'u> ModuleLowering<'u> {
             symbol.thread_local = global.is_thread_local;
             symbol.used = attributes.is_used;
             symbol.effects = attributes.effects.unwrap_or_default();
+            // Assembly or a linker script may define it, and then only this says what its type is.
+            if is_object && matches!(global.definition, Definition::None) {
+                self.describe_global(global, named);
+            }
         }
-        symbol
+        named
     }
 
     /// The global's symbol, whose definition is then needed.
@@ -174,10 +178,7 @@ impl<'u> ModuleLowering<'u> {
     }
 
     fn object(&mut self, global: &Global, symbol: SymbolId, image: &Image) -> ir::Definition {
-        if self.context.options.debug && !global.is_block_local {
-            self.module[symbol].debug =
-                global.name.map(|name| Box::new(self.variable_info(name, global.ty, global.span, 0)));
-        }
+        self.describe_global(global, symbol);
         let is_placed_exactly = global.attributes.section.is_some() || global.attributes.align.is_some();
         let align = if is_placed_exactly { 1 } else { self.preferred_align(global.ty) };
         let symbol = &mut self.module[symbol];

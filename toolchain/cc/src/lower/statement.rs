@@ -50,8 +50,7 @@ impl<'u> Lowering<'_, 'u> {
             match &guard.action {
                 GuardAction::Call(call) => self.effects(call),
                 GuardAction::StatementExpression => {}
-                // What `alloca` took since must last until the function returns.
-                GuardAction::Free(_) if self.body.calls_alloca => {}
+                GuardAction::Free(_) if guard.holds_alloca => {}
                 &GuardAction::Free(array) => {
                     if let Storage::Dynamic { mark, .. } = self.storage(array) {
                         let mark = self.load_slot(mark);

@@ -215,10 +215,12 @@ fn splice(f: &mut Function, block: Block, index: usize, callee: &Function) {
     let rest = f.blocks.push(BlockData { params, insts: after, terminator, terminator_loc });
     let entry = Block::new(f.blocks.len());
     edit::import(f, callee, |symbol| symbol);
+    let first_scope = f.debug.as_mut().zip(callee.debug.as_ref()).and_then(|(outer, inner)| outer.adopt(inner, loc));
+    let rescope = |scope: &mut u16| *scope = first_scope.map_or(loc.scope, |first| scope.saturating_add(first));
     for copy in f.blocks.keys().skip(entry.index()) {
         let data = &mut f.blocks[copy];
-        data.terminator_loc.scope = loc.scope;
-        data.insts.iter().for_each(|&inst| f.values[inst].loc.scope = loc.scope);
+        rescope(&mut data.terminator_loc.scope);
+        data.insts.iter().for_each(|&inst| rescope(&mut f.values[inst].loc.scope));
         if let Terminator::Return(values) = &mut data.terminator {
             data.terminator = Terminator::Jump(Edge { block: rest, args: take(values) });
         }

@@ -19,6 +19,7 @@ pub enum Tag {
     Typedef = 0x16,
     Union = 0x17,
     UnspecifiedParameters = 0x18,
+    InlinedSubroutine = 0x1d,
     Subrange = 0x21,
     Base = 0x24,
     Const = 0x26,
@@ -52,6 +53,8 @@ pub enum Attribute {
     FrameBase = 0x40,
     Type = 0x49,
     Ranges = 0x55,
+    CallFile = 0x58,
+    CallLine = 0x59,
     BitOffset = 0x6b,
 }
 

@@ -3,6 +3,7 @@
 mod entries;
 mod types;
 
+use rustc_hash::FxHashMap;
 use tickrv_ir::debug::{FunctionInfo, Loc, Local, Storage, UnitInfo, VariableInfo};
 use tickrv_ir::{self as ir, Definition, Linkage, Module, Symbol, SymbolId};
 
@@ -85,10 +86,13 @@ pub fn write(text: &mut String, module: &Module, unit: &UnitInfo, functions: &[P
     writer.entries.open(Tag::CompileUnit, attributes);
     types::write(&mut writer.entries, unit);
     for symbol in module.symbols.values() {
-        if let (Some(variable), Definition::Data(_)) = (&symbol.debug, &symbol.definition) {
-            let attributes = declared(variable).into_iter().chain(external(symbol)).chain(static_location(symbol));
-            writer.entries.leaf(Tag::Variable, attributes.collect());
-        }
+        let (variable, place) = match (&symbol.debug, &symbol.definition) {
+            (Some(variable), Definition::Data(_)) => (variable, static_location(symbol)),
+            (Some(variable), Definition::Extern) => (variable, Some((At::Declaration, Value::Flag))),
+            _ => continue,
+        };
+        let attributes = declared(variable).into_iter().chain(external(symbol)).chain(place);
+        writer.entries.leaf(Tag::Variable, attributes.collect());
     }
     functions.iter().for_each(|function| writer.function(function));
     writer.entries.close();
@@ -103,13 +107,19 @@ pub fn write(text: &mut String, module: &Module, unit: &UnitInfo, functions: &[P
     );
 }
 
-fn at<'a>(name: &'a str, loc: Loc) -> Attributes<'a> {
-    let (file, line) = (Value::Unsigned(u64::from(loc.file) + 1), Value::Unsigned(loc.line.into()));
-    vec![(At::Name, Value::Text(name)), (At::File, file), (At::Line, line)]
+fn at<'a>(name: &'a str, loc: Loc, [file, line]: [At; 2]) -> Attributes<'a> {
+    vec![
+        (At::Name, Value::Text(name)),
+        (file, Value::Unsigned(u64::from(loc.file) + 1)),
+        (line, Value::Unsigned(loc.line.into())),
+    ]
 }
 
 fn declared(variable: &VariableInfo) -> Attributes<'_> {
-    at(&variable.name, variable.loc).into_iter().chain(types::of_type(Some(variable.ty))).collect()
+    at(&variable.name, variable.loc, [At::File, At::Line])
+        .into_iter()
+        .chain(types::of_type(Some(variable.ty)))
+        .collect()
 }
 
 fn external<'a>(symbol: &Symbol) -> Option<(At, Value<'a>)> {
@@ -139,7 +149,7 @@ impl Writer<'_> {
     fn function(&mut self, placed: &Placed) {
         let symbol = &self.module[placed.symbol];
         let Some((source, info)) = symbol.function().and_then(|it| Some((it, it.debug.as_ref()?))) else { return };
-        let mut attributes = at(&info.name, source.loc);
+        let mut attributes = at(&info.name, source.loc, [At::File, At::Line]);
         attributes
             .extend(external(symbol).into_iter().chain(types::of_type(info.result)).chain(bounds(placed.ranges[0][0])));
         attributes
@@ -153,7 +163,7 @@ impl Writer<'_> {
         self.entries.close();
     }
 
-    /// The variables of the body, and of the scopes within it that have both variables and code.
+    /// The variables of the body, and the scopes within it that have code, and either variables or a name.
     fn scopes(&mut self, info: &FunctionInfo, placed: &Placed) {
         let mut locals = vec![Vec::new(); placed.ranges.len()];
         let mut children = vec![Vec::new(); placed.ranges.len()];
@@ -162,6 +172,7 @@ impl Writer<'_> {
         }
         (info.scope_parents.iter().enumerate().skip(1))
             .for_each(|(scope, &parent)| children[usize::from(parent)].push(scope));
+        let inlined: FxHashMap<_, _> = info.inlined.iter().map(|call| (usize::from(call.scope), call)).collect();
         // `None` closes an entry.
         let mut work = vec![Some(0)];
         while let Some(step) = work.pop() {
@@ -169,13 +180,15 @@ impl Writer<'_> {
                 self.entries.close();
                 continue;
             };
-            if scope != 0 && !locals[scope].is_empty() {
-                let attributes = match placed.ranges[scope][..] {
+            let call = inlined.get(&scope);
+            if scope != 0 && (call.is_some() || !locals[scope].is_empty()) {
+                let mut attributes = match placed.ranges[scope][..] {
                     [] => continue,
                     [only] => bounds(only).into(),
                     ref several => vec![self.range_list(several.iter().copied())],
                 };
-                self.entries.open(Tag::LexicalBlock, attributes);
+                attributes.extend(call.into_iter().flat_map(|it| at(&it.name, it.call, [At::CallFile, At::CallLine])));
+                self.entries.open(if call.is_some() { Tag::InlinedSubroutine } else { Tag::LexicalBlock }, attributes);
                 work.push(None);
             }
             locals[scope].iter().for_each(|local| self.local(local, placed));
