@@ -44,7 +44,7 @@ fn assembly_may_name_custom_instructions_and_csrs_under_every_toolchain() {
     let sandbox = furnished();
     sandbox.write(
         "load.S",
-        "#if __riscv_xevery\n#define BACK (-4 * 2)\n#endif\n.globl load\nload: ev.lw a0, BACK(a0), 4\nret\n",
+        "#if __riscv_xevery\n#define BACK (-4 * 2)\n#endif\n.globl load\nload: mv a1, a0\nev.lw a0, BACK(a1), 4\nret\n",
     );
     sandbox.write(
         "main.c",
@@ -122,7 +122,8 @@ fn latency_follows_the_operands_on_every_core() {
     let sandbox = furnished();
     for (core, engine) in ["cv32e40p", "ibex", "picorv32"].into_iter().flat_map(|core| ENGINES.map(|it| (core, it))) {
         let [few, many] = [0x7, 0x7ff].map(|ones| {
-            let source = format!("li a1, {ones}; li t0, 50; 1: ev.count a0, a1; addi t0, t0, -1; bnez t0, 1b");
+            let source =
+                format!(".option norvc; li a1, {ones}; li t0, 50; 1: ev.count a0, a1; addi t0, t0, -1; bnez t0, 1b");
             sandbox.write("count.s", format!("{source}; li a0, 0; li a7, 93; ecall\n"));
             let arguments = [&BOTH[..], &["--core", core, "--engine", engine, "count.s"]].concat();
             let (outcome, report) = sandbox.tickrv_json("run", arguments);

@@ -103,6 +103,6 @@ fn a_cold_run_builds_no_more_of_the_runtime_than_its_start_and_end() {
     let sandbox = sandbox!();
     let run =
         || sandbox.tickrv_command().env("TICKRV_CACHE_DIR", sandbox.path("cache")).args(["nbody", "-v"]).succeed();
-    assert_eq!(run().stderr().matches(".c -o ").count(), 4, "gravity.c, main.c, exit.c and stop.c");
-    assert_eq!(run().stderr().matches(".c -o ").count(), 0);
+    assert_eq!(run().stderr().matches(".c' -o ").count(), 4, "gravity.c, main.c, exit.c and stop.c");
+    assert_eq!(run().stderr().matches(".c' -o ").count(), 0);
 }

@@ -51,9 +51,10 @@ fn files() {
         bench.refuses(words, "512 MiB");
     }
     bench.refuses("nbody huge", "256 MiB");
-    for words in ["run --machine FILE pass.bin", "run --core FILE pass.bin", "as --extension FILE a.s", "test FILE"] {
+    for words in ["run --machine FILE pass.bin", "run --core FILE pass.bin", "test FILE"] {
         bench.refuses(&words.replace("FILE", "/dev/zero"), "8 MiB");
     }
+    bench.refuses("as --extension /dev/zero a.s", "1 MiB");
     bench.refuses_each(
         "ld @in",
         [("@in", "too many arguments"), (&("a ".repeat(600_000) + "@in"), "too many arguments")],
@@ -139,7 +140,7 @@ fn descriptions() {
     let insn = |body: String| format!("insn my.op rd, rs1 {{ encoding 31..20=0 14..12=0 6..0=0x0b\n{body}\n}}");
     let inputs = [
         (insn(nested("rd = ", "(", "1", ")", "")), "64 deep"),
-        (insn(nested("", "if rs1 { ", "rd = 1", " }", "")), "64 deep"),
+        (insn(nested("", "if rs1{", "rd = 1", "}", "")), "64 deep"),
         (insn(format!("rd = rs1{}", " + rs1".repeat(100_000))), "4096 operations"),
         (insn("for a in 0..64 { for b in 0..64 { for c in 0..64 { rd += rs1 } } }".into()), "4096 operations"),
         (numbered(129, |index| format!("state s{index}")), "128 words"),

@@ -2,7 +2,7 @@
 module decoder;
   import xevery_pkg::*;
 
-  logic [$bits(vector_t)-1:0] lines[`LINES];
+  logic [$bits(vector_t)-1:0] lines[0:`LINES-1];
   vector_t line;
 
   initial begin

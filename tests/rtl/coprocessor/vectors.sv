@@ -4,7 +4,7 @@ module vectors;
 
   localparam int CoreCycles = 4;
 
-  logic [$bits(vector_t)-1:0] lines[`LINES];
+  logic [$bits(vector_t)-1:0] lines[0:`LINES-1];
   vector_t line;
   logic clk = 0, valid = 0, ready;
   logic [31:0] product;

@@ -116,9 +116,10 @@ impl Tools for External<'_> {
         let is_extended = target.has_custom_instructions();
         let (input, mode) = match language {
             Language::C => {
-                // Or Clang would read inline assembly itself, and refuse the mnemonics.
+                // Or Clang would read inline assembly itself, and refuse the mnemonics. Its driver drops
+                // `-fno-integrated-as` for bare metal.
                 let passes_on = is_extended && self.build.options.toolchain == Toolchain::Clang;
-                let mode = if passes_on { &["-xc", "-S", "-fno-integrated-as"][..] } else { &["-xc", "-S"] };
+                let mode = if passes_on { &["-xc", "-S", "-Xclang", "-no-integrated-as"][..] } else { &["-xc", "-S"] };
                 self.run_compiler(mode, source, flags, &assembly)?;
                 (&*assembly, "-xassembler")
             }
