@@ -14,9 +14,10 @@ test:
 	@scripts/setup.sh test
 	cargo test --no-fail-fast $(ARGS)
 
-# The same tests, with their long campaigns.
+# The same tests on the release build, and then with their long campaigns.
 verify:
 	@scripts/setup.sh test
+	cargo test --release --no-fail-fast $(ARGS)
 	TICKRV_THOROUGH=1 cargo test --no-fail-fast $(ARGS)
 
 bench:

@@ -96,7 +96,11 @@ impl<'c> Parser<'c> {
 
     fn accept(&mut self, name: Name) -> bool {
         let found = self.at(name);
-        self.position += usize::from(found);
+        // Not `+= usize::from(found)`: with optimisation, rustc 1.95 drops a comparison that is both cast and
+        // branched on (rust-lang/rust#158206).
+        if found {
+            self.position += 1;
+        }
         found
     }
 
