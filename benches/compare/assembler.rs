@@ -45,7 +45,9 @@ fn repeated(text: &str, copies: usize) -> String {
     let defined: HashSet<&str> = text.lines().filter_map(|line| line.strip_suffix(':')).collect();
     let mut all = text.to_owned();
     for copy in 1..copies {
-        for line in text.split_inclusive('\n').filter(|line| !line.starts_with("\t.attribute")) {
+        for line in
+            text.split_inclusive('\n').filter(|line| !line.starts_with("\t.attribute") && !line.starts_with("\t.file"))
+        {
             for (index, piece) in line.split_inclusive(is_gap).enumerate() {
                 let word = piece.trim_end_matches(is_gap);
                 let is_mnemonic = index == 1 && line.starts_with('\t');

@@ -1,4 +1,4 @@
-//! The built-in compiler beside GCC: the cycles and size of its code, and the time that it takes.
+//! The built-in compiler beside GCC: the cycles and size of its code.
 //!
 //! Both compile the same sources with the same flags. GCC links both sets of objects with picolibc and libgcc, so
 //! only the compilers differ.
@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use tickrv_testkit::cache::{cached, files_with_extension};
 use tickrv_testkit::{Command, Program, Runtime, Sandbox, Target, oracles, programs};
 
-use crate::table::{Table, geomean, milliseconds, ratio};
+use crate::table::{Table, geomean, ratio};
 use crate::{Bench, keep, workloads};
 
 const MARCH: &str = "rv32imf";
@@ -48,17 +48,6 @@ pub fn run(bench: &Bench) {
     for (group, title, march) in [("size", "Bytes at -Os", MARCH), ("size-c", "Bytes at -Os, compressed", "rv32imafc")]
     {
         compare(bench, group, title, suite(), |program| BOTH.map(|compiler| bench.size(compiler, program, march)));
-    }
-    let mut table = Table::new("Compiling at -O2", &["tickrv ms", "   GCC ms", "tickrv / GCC"]);
-    for program in suite().filter(|it| ["coremark", "lua"].contains(&&*it.name) && bench.wants("compile", &it.name)) {
-        let sandbox = Sandbox::new();
-        // One process for each file, as a Makefile would run them.
-        let times = program.sources.iter().map(|source| {
-            let compile = |compiler| bench.compile(compiler, &program, MARCH, "-O2").arg(source).dir(sandbox.root());
-            bench.race([&|| compile(Compiler::Builtin), &|| compile(Compiler::Gcc)]).map(|best| best.usage.wall)
-        });
-        let [ours, gcc] = times.reduce(|sum, time| [sum[0] + time[0], sum[1] + time[1]]).expect("some sources");
-        table.row(&program.name, &[milliseconds(ours), milliseconds(gcc), ratio(ours.div_duration_f64(gcc))]);
     }
 }
 

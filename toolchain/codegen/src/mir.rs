@@ -433,11 +433,7 @@ impl Function {
     pub fn is_cold(&self, block: BlockId) -> bool {
         let data = &self[block];
         let rounds = data.innermost_loop.map_or(1.0, |region| self.loops[region as usize].rounds);
-        static K: std::sync::LazyLock<(f32, f32)> = std::sync::LazyLock::new(|| {
-            let g = |n: &str, d: f32| std::env::var(n).map_or(d, |v| v.parse().unwrap());
-            (g("K1", 0.01), g("K2", 0.0))
-        });
-        data.frequency < (K.0 * rounds.min(1.0)).max(K.1 * rounds)
+        data.frequency < 0.01 * rounds.min(1.0)
     }
 
     /// Innermost first.

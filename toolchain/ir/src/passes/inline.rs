@@ -192,7 +192,7 @@ impl Chooser<'_> {
         let base = match self.level {
             Level::O0 | Level::Os => return shrinking,
             Level::O1 => 4,
-            Level::O2 => std::env::var("IN").map_or(12, |it| it.parse().unwrap()),
+            Level::O2 => 12,
             Level::O3 => 30,
         };
         let Some(depth) = depth else { return shrinking };

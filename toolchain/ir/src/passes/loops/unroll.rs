@@ -29,7 +29,7 @@ enum Tests {
 pub fn flatten(f: &mut Function, context: &Context) {
     let limit = match context.options.level {
         Level::O3 => 240,
-        Level::O2 => std::env::var("FL").map_or(100, |it| it.parse().unwrap()),
+        Level::O2 => 100,
         _ => 0,
     };
     let mut outliving = None;
@@ -60,20 +60,17 @@ pub fn unroll(f: &mut Function, context: &Context) {
         if is_cold || waits || nest.frequency[nest.preheader(id)] < 0.05 || nest.insts(f, id).next().is_none() {
             return None;
         }
+        if nest.loops[id].blocks[1..].iter().any(|&block| nest.cfg.preds[block].len() > 1) {
+            return None;
+        }
         let recurrences = Recurrences::new(f, nest, id);
         let test = recurrences.exit_test(f, nest);
         let trips = test.as_ref().and_then(|test| recurrences.trips(f, test));
-        let knob = |name: &str, default: u32| std::env::var(name).map_or(default, |it| it.parse().unwrap());
-        let straight = nest.loops[id].blocks[1..].iter().all(|&block| nest.cfg.preds[block].len() == 1);
-        let one_exit = nest.exits(f, id).len() == 1;
-        let limit = if !straight {
-            knob("BR", 0)
-        } else if trips.is_some() {
-            knob("CT", limit)
-        } else if test.is_some() && one_exit {
-            knob("RT", 32)
-        } else {
-            knob("UN", 16)
+        // The less is known of the trips, the more tests the copies keep, and the less they gain.
+        let limit = match (trips, test) {
+            (Some(_), _) => limit,
+            (None, Some(_)) if nest.exits(f, id).len() == 1 => 32,
+            _ => 16,
         };
         let most = (limit / size.max(1)).min(if trips.is_some() { 8 } else { 4 });
         match (2..=most).rev().find(|copies| trips.is_some_and(|trips| trips % copies == 0)) {
