@@ -5,22 +5,46 @@ use std::path::PathBuf;
 
 use tickrv_isa::{Body, Instruction, Isa, MAX_OPERANDS, Node, OperandKind, SystemCall, Value};
 
+/// The commonest instructions in compiled code. Each also gets a handler for every one of them, and every jump, that
+/// can follow it, which saves a dispatch.
+const COMMON: [&str; 14] =
+    ["addi", "lw", "sw", "add", "slli", "srli", "andi", "lbu", "lui", "xor", "or", "and", "sub", "mul"];
+
 fn main() -> Result<(), Box<dyn std::error::Error>> {
+    const PARAMETERS: &str = "(ops: &[Op], registers: &mut Registers, bus: &mut Bus<'_>) -> Flow";
     let isa = Isa::standard();
-    let (mut source, mut handlers) = (String::new(), Vec::new());
-    for instruction in &isa.instructions {
-        let Some((_, body)) = instruction.behaviour().filter(|(_, body)| is_native(instruction, body)) else {
-            handlers.push("None".to_owned());
-            continue;
-        };
-        let name = format!("run_{}", instruction.name().replace('.', "_"));
-        writeln!(source, "fn {name}(ops: &[Op], registers: &mut Registers, bus: &mut Bus<'_>) -> Flow {{")?;
-        write_body(&mut source, instruction, body)?;
-        writeln!(source, "}}\n")?;
-        handlers.push(format!("Some({name})"));
+    let natives: Vec<(usize, &Instruction, &Body)> = (isa.instructions.iter().enumerate())
+        .filter_map(|(id, instruction)| Some((id, instruction, instruction.behaviour()?.1)))
+        .filter(|(_, instruction, body)| is_native(instruction, body))
+        .collect();
+    let (mut source, mut singles, mut pairs) = (String::new(), String::new(), String::new());
+    for &(id, instruction, body) in &natives {
+        let name = instruction.name().replace('.', "_");
+        writeln!(singles, "        {id} => run_{name},")?;
+        writeln!(
+            source,
+            "fn run_{name}{PARAMETERS} {{\n    let [op, next, ..] = ops else {{ return Flow::leave(ops) }};"
+        )?;
+        let flow = write_body(&mut source, instruction, body)?;
+        writeln!(source, "    {flow}\n}}\n")?;
+        let is_common = |instruction: &Instruction| COMMON.contains(&instruction.name());
+        for &(second_id, second, second_body) in natives.iter().filter(|_| is_common(instruction)) {
+            if is_common(second) || second_body.jump().is_some() {
+                let name = format!("run_{name}_{}", second.name());
+                writeln!(pairs, "        ({id}, {second_id}) => {name},")?;
+                writeln!(source, "fn {name}{PARAMETERS} {{")?;
+                writeln!(source, "    let [op, second, next, ..] = ops else {{ return Flow::leave(ops) }};")?;
+                write_body(&mut source, instruction, body)?;
+                writeln!(source, "    let (op, ops) = (second, &ops[1..]);")?;
+                let flow = write_body(&mut source, second, second_body)?;
+                writeln!(source, "    {flow}\n}}\n")?;
+            }
+        }
     }
-    writeln!(source, "/// By instruction id.")?;
-    writeln!(source, "pub(super) static HANDLERS: [Option<Handler>; {}] = [{}];", handlers.len(), handlers.join(", "))?;
+    for (name, key, arms) in [("single", "InstructionId", singles), ("pair", "(InstructionId, InstructionId)", pairs)] {
+        writeln!(source, "pub(super) fn {name}(key: {key}) -> Option<Handler> {{")?;
+        writeln!(source, "    Some(match key {{\n{arms}        _ => return None,\n    }})\n}}\n")?;
+    }
     std::fs::write(PathBuf::from(std::env::var("OUT_DIR")?).join("native.rs"), source)?;
     Ok(())
 }
@@ -47,8 +71,8 @@ fn is_native(instruction: &Instruction, body: &Body) -> bool {
         && body.nodes.iter().filter(|node| matches!(node, Node::Store { .. })).count() <= 1
 }
 
-fn write_body(out: &mut String, instruction: &Instruction, body: &Body) -> fmt::Result {
-    writeln!(out, "    let [op, next, ..] = ops else {{ return Flow::leave(ops) }};")?;
+/// Writes the statements for `op`, and gives the expression that carries on.
+fn write_body(out: &mut String, instruction: &Instruction, body: &Body) -> Result<String, fmt::Error> {
     let mut flow = "(next.handler)(&ops[1..], registers, bus)".to_owned();
     let fields = vec![0; instruction.syntax.operands.len()];
     for (index, node) in body.nodes.iter().enumerate() {
@@ -75,12 +99,13 @@ fn write_body(out: &mut String, instruction: &Instruction, body: &Body) -> fmt::
             ),
             Node::System { call: SystemCall::Trap, guard: Some(guard), .. } => leave_if(format!("v{guard} != 0")),
             Node::Jump { target, guard } if body.constant(target, &fields, 0, 0).is_some() => {
-                flow =
-                    guard.map_or("Flow::branch(op, true)".into(), |guard| format!("Flow::branch(op, v{guard} != 0)"));
+                flow = guard.map_or("branch(op, true, registers, bus)".into(), |guard| {
+                    format!("branch(op, v{guard} != 0, registers, bus)")
+                });
                 continue;
             }
             Node::Jump { target, guard: None } => {
-                flow = format!("Flow::jump(ops, v{target})");
+                flow = format!("jump(ops, v{target}, registers, bus)");
                 leave_if(format!("v{target} & bus.misaligned_pc != 0"))
             }
             // A store that does not happen costs no wait states, and so is not the usual case.
@@ -93,5 +118,5 @@ fn write_body(out: &mut String, instruction: &Instruction, body: &Body) -> fmt::
         };
         writeln!(out, "    {line}")?;
     }
-    writeln!(out, "    {flow}")
+    Ok(flow)
 }

@@ -200,7 +200,9 @@ impl Graph {
         let step = &mut self.steps[id as usize];
         step.entry = Some((code, margin));
         self.has_entries = true;
-        self.ops[step.op as usize] = Op::LEAVE;
+        let op = step.op as usize;
+        self.ops[op] = Op::LEAVE;
+        self.ops[..op].last_mut().into_iter().for_each(|before| before.pair_with(&Op::LEAVE));
     }
 
     pub(crate) fn has_entries(&self) -> bool {
@@ -227,6 +229,7 @@ impl Graph {
     }
 
     pub(crate) fn push_op(&mut self, op: Op, id: StepId) {
+        self.ops[..self.op_steps.len()].last_mut().into_iter().for_each(|before| before.pair_with(&op));
         self.ops.insert(self.op_steps.len(), op);
         self.op_steps.push(id);
     }
@@ -266,6 +269,13 @@ impl Graph {
         self.edges[edge as usize].target = Some(target);
         // The inner loop stops at an edge that is not linked.
         let cost = if transfer.is_some() { Link::UNLINKED.cost } else { cost };
+        // The edge is followed by its step's operation, or by the one that ends the run after that.
+        let from = self.step(self.edge(edge).from).op as usize;
+        for follower in &mut self.ops[from..from + 2] {
+            if let Some(target) = follower.targets.get_mut(edge.wrapping_sub(follower.edge) as usize) {
+                *target = op;
+            }
+        }
         let link = &mut self.links[edge as usize];
         *link = Link { cost: cost + ahead, op, pc: next.pc(), count: link.count };
     }

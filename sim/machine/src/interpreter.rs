@@ -1,24 +1,28 @@
 //! The interpreter's inner loop: threaded code over pre-decoded operations, whose handlers build.rs generates from the
-//! standard descriptions. Each handler ends by calling the next, which the optimiser turns into a jump; runs are short,
-//! so nothing depends on that.
+//! standard descriptions. Each handler ends by calling the next, which the optimiser turns into a jump. A chain of
+//! such calls is short, so nothing depends on that.
 //!
 //! It pays for a whole run of instructions as it enters it, so nothing is counted between jumps. An operation that
 //! meets anything unusual leaves before it has changed anything; the rest of the run is refunded, and the general path
 //! does that instruction.
 
 use tickrv_float::Rounding;
-use tickrv_isa::{Binary, Decoded, FloatOp, Instruction, Node, Unary, Width, register};
+use tickrv_isa::{Binary, Decoded, FloatOp, Instruction, InstructionId, Node, Unary, Width, register};
 
 use crate::graph::{Choice, EdgeId, Graph, NO_EDGE, StepId};
 use crate::memory::{FIRST_STATE, Memory, PAGE, Registers, SINK};
 use crate::{Meter, float};
 
-/// Runs the first of `ops`, and those after it up to a jump.
+/// The cycles after which handlers stop calling each other.
+const MAX_CHAIN: i64 = 1024;
+
+/// Runs the first of `ops`, and carries on for as long as nothing is unusual.
 type Handler = fn(ops: &[Op], &mut Registers, &mut Bus<'_>) -> Flow;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Op {
     handler: Handler,
+    id: InstructionId,
     /// False if it leaves its instruction to the general path.
     pub is_native: bool,
     rounding: Rounding,
@@ -29,11 +33,14 @@ pub(crate) struct Op {
     pc: u32,
     /// The first of a branch's two edges; or the edge that an indirect jump took last.
     pub edge: EdgeId,
+    /// Where the links of that edge and the next lead. With a copy here, the next run begins a load sooner.
+    pub targets: [u32; 2],
 }
 
 impl Op {
     pub const LEAVE: Self = Self {
         handler: |ops, _, _| Flow::leave(ops),
+        id: InstructionId::MAX,
         is_native: false,
         rounding: Rounding::NearestEven,
         length: 0,
@@ -41,16 +48,23 @@ impl Op {
         immediate: 0,
         pc: 0,
         edge: NO_EDGE,
+        targets: [0; 2],
     };
 
     /// Ends a run by following its last instruction's edge.
     pub fn goto(edge: EdgeId) -> Self {
-        Self { handler: |ops, _, _| Flow::branch(&ops[0], false), edge, ..Self::LEAVE }
+        Self { handler: |ops, registers, bus| follow::<0>(&ops[0], registers, bus), edge, ..Self::LEAVE }
+    }
+
+    /// Has it run `next` too, if there is a handler for the two; and otherwise only itself.
+    pub fn pair_with(&mut self, next: &Self) {
+        self.handler = native::pair((self.id, next.id)).or(native::single(self.id)).unwrap_or(self.handler);
     }
 
     pub fn native(instruction: &Instruction, decoded: &Decoded, pc: u32, rounding: Rounding) -> Option<Self> {
-        let handler = native::HANDLERS.get(usize::from(decoded.id)).copied().flatten()?;
-        let mut op = Self { handler, is_native: true, rounding, length: decoded.length, pc, ..Self::LEAVE };
+        let handler = native::single(decoded.id)?;
+        let mut op =
+            Self { handler, id: decoded.id, is_native: true, rounding, length: decoded.length, pc, ..Self::LEAVE };
         for node in &instruction.behaviour()?.1.nodes {
             match *node {
                 Node::Field(index) => op.immediate = decoded.operands[usize::from(index)],
@@ -90,16 +104,6 @@ struct Flow {
 
 impl Flow {
     #[inline(always)]
-    fn branch(op: &Op, is_taken: bool) -> Self {
-        if is_taken {
-            // Keeps this a branch, which the host predicts. As arithmetic, the next run would wait for its operands.
-            std::hint::black_box(());
-            return Self { left: 0, value: op.edge + 1 };
-        }
-        Self { left: 0, value: op.edge }
-    }
-
-    #[inline(always)]
     fn jump(ops: &[Op], target: u32) -> Self {
         Self { left: ops.len() as u32, value: target }
     }
@@ -120,7 +124,44 @@ pub(crate) enum Exit {
     Unforeseen(StepId, Choice),
 }
 
+/// Goes along the first or the second edge of `op`.
+#[inline(always)]
+fn follow<const SIDE: usize>(op: &Op, registers: &mut Registers, bus: &mut Bus<'_>) -> Flow {
+    let (edge, target) = (op.edge as usize + SIDE, op.targets[SIDE] as usize);
+    if let Some(link) = bus.links.get_mut(edge)
+        && (bus.meter + link.cost).has_time()
+        && let Some(first) = bus.ops.get(target)
+    {
+        (bus.meter, link.count) = (bus.meter + link.cost, link.count.wrapping_add(1));
+        return (first.handler)(&bus.ops[target..], registers, bus);
+    }
+    std::hint::cold_path();
+    Flow { left: 0, value: edge as EdgeId }
+}
+
+#[inline(always)]
+fn branch(op: &Op, is_taken: bool, registers: &mut Registers, bus: &mut Bus<'_>) -> Flow {
+    if is_taken {
+        // Keeps this a branch, which the host predicts. As arithmetic, the next run would wait for its operands.
+        std::hint::black_box(());
+        return follow::<1>(op, registers, bus);
+    }
+    follow::<0>(op, registers, bus)
+}
+
+#[inline(always)]
+fn jump(ops: &[Op], target: u32, registers: &mut Registers, bus: &mut Bus<'_>) -> Flow {
+    let is_as_before = bus.links.get(ops[0].edge as usize).is_some_and(|link| link.pc == target);
+    if is_as_before && target != bus.return_to { follow::<0>(&ops[0], registers, bus) } else { Flow::jump(ops, target) }
+}
+
+/// All that handlers need besides the registers.
 struct Bus<'a> {
+    ops: &'a [Op],
+    links: &'a mut [Link],
+    /// It runs out at the deadline, or when the chain of handlers is long enough.
+    meter: Meter,
+    return_to: u32,
     window: &'a mut [u8],
     window_start: u32,
     /// The offset in the window below which stores take the general path.
@@ -144,13 +185,17 @@ impl Registers {
 }
 
 impl<'a> Bus<'a> {
+    /// With no links, so that handlers stop at the first jump.
     #[inline(always)]
     fn of(memory: &'a mut Memory, misaligned_pc: u32) -> (&'a mut Registers, Self) {
         let bounds = memory.window();
         let (registers, window, marks) = memory.split();
         let marking_floor = (bounds.store_start - u64::from(bounds.start)) as usize;
         let store_floor = if marks.is_empty() { marking_floor } else { usize::MAX };
-        (registers, Self { window, window_start: bounds.start, store_floor, marking_floor, marks, misaligned_pc })
+        let (ops, links, meter, return_to, window_start) = (&[][..], &mut [][..], Meter(0), 1, bounds.start);
+        let bus =
+            Self { ops, links, meter, return_to, window, window_start, store_floor, marking_floor, marks, misaligned_pc };
+        (registers, bus)
     }
 
     #[inline(always)]
@@ -206,7 +251,8 @@ pub(crate) fn run_one(
     misaligned_pc: u32,
 ) -> Option<Result<EdgeId, Choice>> {
     let (registers, mut bus) = Bus::of(memory, misaligned_pc);
-    let op = graph.ops[graph.step(id).op as usize];
+    let mut op = graph.ops[graph.step(id).op as usize];
+    op.pair_with(&Op::LEAVE);
     match (op.handler)(&[op, Op::LEAVE], registers, &mut bus) {
         Flow { left: 0, value } => Some(Ok(value)),
         Flow { left: 1, .. } => Some(Ok(op.edge)),
@@ -217,12 +263,15 @@ pub(crate) fn run_one(
 /// Runs for as long as `meter` has time for whole runs. It must have time for the first.
 #[inline(never)]
 pub(crate) fn run(graph: &mut Graph, memory: &mut Memory, meter: &mut Meter, stretch: Stretch) -> Exit {
-    let (registers, mut bus) = Bus::of(memory, stretch.misaligned_pc);
     let mut paid = *meter + graph.step(stretch.first).ahead;
     let mut at = graph.step(stretch.first).op as usize;
     let exit = loop {
-        let ops = &graph.ops[at..];
-        let Flow { left, value } = (ops[0].handler)(ops, registers, &mut bus);
+        let early = Meter::cost((-paid.cycles() - MAX_CHAIN).max(0) as u32, 0);
+        let (registers, bus) = Bus::of(memory, stretch.misaligned_pc);
+        let (ops, links) = (&graph.ops[..], &mut graph.links[..]);
+        let mut bus = Bus { ops, links, meter: paid + early, return_to: stretch.return_to, ..bus };
+        let Flow { left, value } = (bus.ops[at].handler)(&bus.ops[at..], registers, &mut bus);
+        paid = bus.meter - early;
         let mut edge = value;
         if left != 0 {
             at = graph.ops.len() - left as usize;
@@ -233,7 +282,10 @@ pub(crate) fn run(graph: &mut Graph, memory: &mut Memory, meter: &mut Meter, str
                 break Exit::Before(id);
             } else if graph.links[edge as usize].pc != value {
                 match graph.jump_edge(graph.op_steps[at], value) {
-                    Ok(found) => (edge, graph.ops[at].edge) = (found, found),
+                    Ok(found) => {
+                        edge = found;
+                        (graph.ops[at].edge, graph.ops[at].targets[0]) = (edge, graph.links[edge as usize].op);
+                    }
                     Err(choice) => break Exit::Unforeseen(graph.op_steps[at], choice),
                 }
             }
