@@ -12,13 +12,13 @@ run:
 
 test:
 	@scripts/setup.sh test
-	cargo test --no-fail-fast $(ARGS)
+	cargo test --workspace --no-fail-fast $(ARGS)
 
 # The same tests on the release build, and then with their long campaigns.
 verify:
 	@scripts/setup.sh test
-	cargo test --release --no-fail-fast $(ARGS)
-	TICKRV_THOROUGH=1 cargo test --no-fail-fast $(ARGS)
+	cargo test --workspace --release --no-fail-fast $(ARGS)
+	TICKRV_THOROUGH=1 cargo test --workspace --no-fail-fast $(ARGS)
 
 bench:
 	@scripts/setup.sh test
