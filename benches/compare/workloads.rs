@@ -41,7 +41,7 @@ const fn workload(name: &'static str, role: Role, program: fn(&Bench) -> Program
     Workload { name, role, march: "rv32imf", qemu_define: None, program }
 }
 
-pub const INTEGER: [Workload; 18] = [
+pub const INTEGER: [Workload; 19] = [
     workload("coremark", Role::Tuning, |_| programs::coremark(COREMARK_ITERATIONS)),
     workload("dhrystone", Role::Tuning, |_| programs::dhrystone(2_000_000)),
     workload("lua", Role::Tuning, |_| lua(300)),
@@ -51,6 +51,7 @@ pub const INTEGER: [Workload; 18] = [
     workload("calls", Role::Tuning, |_| own("calls", 100_000)),
     workload("sha256", Role::Tuning, |_| own("sha256", 600_000)),
     Workload { march: "rv32imafc", ..workload("compressed", Role::Tuning, |_| own("huffman", 200)) },
+    workload("alignment", Role::Tuning, |_| own("alignment", 3000)),
     workload("lukewarm", Role::Tuning, |_| own("lukewarm", 4000)),
     workload("soft-double", Role::NoNativePeer, |_| own("soft_double", 1500)),
     Workload {

@@ -3,10 +3,10 @@
 
 use smallvec::SmallVec;
 use tickrv_isa::register::{self, Register};
-use tickrv_isa::{Binary, Body, Isa, Node, Value, Width};
+use tickrv_isa::{Binary, Body, Decoded, Isa, Node, Value, Width};
 use tickrv_machine::Meter;
 
-use crate::region::{Arc, Kind, Region, Vertex, When};
+use crate::region::{Arc, Kind, Region, Vertex, When, decoded};
 
 /// The longest path between two tests of the deadline, in cycles. The interpreter runs that much before each one.
 const MAX_MARGIN: i64 = 256;
@@ -65,8 +65,7 @@ pub struct Analysis {
 }
 
 /// The register and constant whose sum a node is.
-pub fn register_plus_constant(isa: &Isa, vertex: &Vertex, body: &Body, value: Value) -> Option<(Register, i32)> {
-    let decoded = vertex.decoded();
+pub fn register_plus_constant(isa: &Isa, decoded: &Decoded, body: &Body, value: Value) -> Option<(Register, i32)> {
     let register = |value: Value| match body.nodes[usize::from(value)] {
         Node::Read(operand) => Some(isa.instruction(decoded.id).register(operand, decoded)),
         _ => None,
@@ -84,14 +83,29 @@ pub fn register_plus_constant(isa: &Isa, vertex: &Vertex, body: &Body, value: Va
 }
 
 fn usage(isa: &Isa, vertex: &Vertex) -> Usage {
-    let mut usage = Usage::default();
     if vertex.kind == Kind::General {
-        return usage;
+        return Usage::default();
     }
-    let decoded = vertex.decoded();
-    let (instruction, body) = (isa.instruction(decoded.id), isa.behaviour(decoded.id).1);
     let is_plain = vertex.shadowed.is_none() && vertex.arcs.iter().all(|arc| arc.when != When::Refused);
-    let sum = |value| register_plus_constant(isa, vertex, body, value);
+    let mut usage = instruction_usage(isa, vertex.decoded(), is_plain);
+    if let Some(choice) = &vertex.choice {
+        let [first, second] = choice.arms.each_ref().map(|arm| {
+            arm.iter().map(|step| instruction_usage(isa, decoded(step), false)).fold(0, |written, it| {
+                usage.reads |= it.reads & !written;
+                written | it.writes
+            })
+        });
+        // What only one arm writes, the other keeps.
+        (usage.reads, usage.writes) = (usage.reads | first ^ second, first | second);
+    }
+    usage
+}
+
+/// `is_plain` is whether its accesses are to the window.
+fn instruction_usage(isa: &Isa, decoded: &Decoded, is_plain: bool) -> Usage {
+    let mut usage = Usage::default();
+    let (instruction, body) = (isa.instruction(decoded.id), isa.behaviour(decoded.id).1);
+    let sum = |value| register_plus_constant(isa, decoded, body, value);
     for node in &body.nodes {
         match *node {
             Node::Read(operand) => usage.reads |= 1 << instruction.register(operand, decoded) & !1,
@@ -247,7 +261,8 @@ impl Analysis {
 
     /// Whether the deadline is tested on this arc. Every cycle has such an arc, as has every path from a call.
     pub fn is_tested(&self, from: usize, arc: &Arc) -> bool {
-        let is_far = |to: usize| arc.when != When::Refused && self.margin[to].cycles() > MAX_MARGIN;
+        let is_far =
+            |to: usize| !matches!(arc.when, When::Refused | When::ToTwin) && self.margin[to].cycles() > MAX_MARGIN;
         arc.when == When::Arrived || arc.to.is_some_and(|to| self.leads_back(from, to) || is_far(to))
     }
 

@@ -7,6 +7,7 @@
 //! interpreter carries on. So what is compiled, and when, never shows in a result or a count.
 
 mod analysis;
+mod choices;
 mod code;
 mod compiler;
 mod emit;

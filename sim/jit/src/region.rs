@@ -14,6 +14,8 @@ use tickrv_machine::memory::{Trail, shadow};
 use tickrv_machine::{Machine, Meter, PlainCsr};
 use tickrv_timing::Outcome;
 
+use crate::choices::{self, Choice};
+
 const MAX_VERTICES: usize = 2500;
 const MAX_EAGER_VERTICES: usize = 200;
 /// The bodies of custom instructions can be far longer than the standard ones.
@@ -24,6 +26,8 @@ const MAX_INLINE_DEPTH: usize = 3;
 const SHARED_SIZE: usize = 400;
 const MAX_ARCS: usize = 256;
 const MAX_RETURNS: usize = 4;
+/// A row of twins shares one checkpoint, whose old values take up host registers.
+const MAX_TWINS: u8 = 4;
 /// After this many unusual accesses, an instruction gets a way to make them without leaving compiled code.
 const IRREGULAR: u32 = 8;
 
@@ -46,6 +50,10 @@ pub struct Vertex {
     pub csr: Option<PlainCsr>,
     /// The mode that the host's FPU is in when it runs.
     pub host_rounding: Rounding,
+    /// For a branch that has one arc, to where its two arms meet.
+    pub choice: Option<Box<Choice>>,
+    /// It stands for two steps, so the code has no key to stop at before it.
+    pub is_twin: bool,
     /// The likeliest first. In any other case, the code leaves.
     pub arcs: SmallVec<[Arc; 2]>,
 }
@@ -73,6 +81,8 @@ pub enum When {
     Arrived,
     /// A check has failed, so the instruction has not run.
     Refused,
+    /// Always, from a choice to its own copy of a twin.
+    ToTwin,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -103,9 +113,13 @@ impl Arc {
     }
 }
 
+pub fn decoded(step: &Step) -> &Decoded {
+    step.decoded.as_ref().expect("only the general path takes an instruction that does not decode")
+}
+
 impl Vertex {
     pub fn decoded(&self) -> &Decoded {
-        self.step.decoded.as_ref().expect("only the general path takes an instruction that does not decode")
+        decoded(&self.step)
     }
 
     pub fn goes_straight_on(&self) -> bool {
@@ -142,6 +156,16 @@ struct Place {
     returns: Returns,
     /// The copy of the step that calls the interpreter.
     general: bool,
+    twin: Option<Twin>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Twin {
+    /// The step that it also stands for.
+    other: StepId,
+    /// The vertex that alone leads to it, and how many twins in a row it makes.
+    from: usize,
+    count: u8,
 }
 
 pub struct Explorer<'a> {
@@ -183,18 +207,18 @@ impl Explorer<'_> {
         let mut vertices: Vec<Vertex> = Vec::new();
         let mut nodes = 0;
         let mut numbers: FxHashMap<Place, usize> = FxHashMap::default();
-        let mut places = vec![(Place { key: root, returns: Returns::new(), general: false }, None)];
+        let mut places = vec![(Place { key: root, returns: Returns::new(), general: false, twin: None }, None)];
         let mut queue = BinaryHeap::from([(1f32.to_bits(), 0)]);
         while let Some((likelihood, index)) = queue.pop() {
             let (place, from): (Place, Option<(usize, usize)>) = places[index].clone();
             let number = match numbers.entry(place.clone()) {
                 Entry::Occupied(known) => *known.get(),
                 Entry::Vacant(vacant) => {
-                    let is_forced = from.is_none() || place.general;
+                    let is_forced = from.is_none() || place.general || place.twin.is_some();
                     if !is_forced && (vertices.len() >= limit || nodes >= MAX_NODES || !self.is_worth_copying(&place)) {
                         continue;
                     }
-                    let (vertex, targets) = self.vertex(&place);
+                    let (vertex, targets) = self.vertex(&place, vertices.len());
                     for (position, (arc, target)) in vertex.arcs.iter().zip(targets).enumerate() {
                         // A loop's exit is unlikely on each turn, but sure to come.
                         let likelihood = f32::from_bits(likelihood) * arc.probability.max(0.1);
@@ -223,10 +247,14 @@ impl Explorer<'_> {
     }
 
     /// The edges that have been taken, with their weights.
-    fn live_edges(&mut self, step: &Step) -> SmallVec<[(EdgeId, f32); 4]> {
+    fn live_edges(&mut self, step: &Step, twin: Option<Twin>) -> SmallVec<[(EdgeId, f32); 4]> {
         let mut edges: SmallVec<[_; 4]> =
             step.edges.iter().map(|&it| (it, self.profile.weight(self.machine, it))).collect();
         if step.shape == Shape::Branch {
+            let others = twin.iter().flat_map(|twin| &self.machine.graph().step(twin.other).edges);
+            for ((_, weight), &other) in edges.iter_mut().zip(others).take(2) {
+                *weight += self.profile.weight(self.machine, other);
+            }
             let always_jumps = self.body(step).and_then(Body::jump).is_some_and(|(_, guard)| guard.is_none());
             if always_jumps {
                 edges[1].1 += 1.0;
@@ -257,7 +285,7 @@ impl Explorer<'_> {
         Arc { cost: edge.cost, probability: weight, note, ..Arc::free(when, edge.next) }
     }
 
-    fn vertex(&mut self, place: &Place) -> (Vertex, Vec<Place>) {
+    fn vertex(&mut self, place: &Place, number: usize) -> (Vertex, Vec<Place>) {
         let id = self.machine.step_for(place.key);
         let step = self.machine.graph().step(id).clone();
         let frm = self.machine.graph().context(step.key).float.rounding();
@@ -266,15 +294,17 @@ impl Explorer<'_> {
             id,
             step,
             kind: Kind::Inline,
-            is_outermost: place.returns.is_empty() && !place.general,
+            is_outermost: place.returns.is_empty() && !place.general && place.twin.is_none(),
             shadowed: None,
             csr: None,
             host_rounding,
+            choice: None,
+            is_twin: place.twin.is_some(),
             arcs: SmallVec::new(),
         };
         let mut returns = place.returns.clone();
         let step = &vertex.step;
-        let mut edges = self.live_edges(step);
+        let mut edges = self.live_edges(step, place.twin);
         let is_lowerable = self.is_lowerable(step);
         let is_plain_csr = self.is_plain_csr_access(step, &edges);
         if is_plain_csr {
@@ -293,9 +323,35 @@ impl Explorer<'_> {
         }
         let total: f32 = vertex.arcs.iter().map(|arc| arc.probability).sum();
         vertex.arcs.iter_mut().for_each(|arc| arc.probability /= total);
-        let target = |arc: &Arc| Place { key: arc.next, returns: returns.clone(), general: arc.when == When::Refused };
+        let twins = place.twin.map_or(0, |twin| twin.count);
+        self.merge_arms(&mut vertex, twins < MAX_TWINS);
+        let target = |arc: &Arc| Place {
+            key: arc.next,
+            returns: returns.clone(),
+            general: arc.when == When::Refused,
+            twin: vertex.choice.as_ref().and_then(|it| it.twin).map(|other| Twin {
+                other,
+                from: number,
+                count: twins + 1,
+            }),
+        };
         let targets = vertex.arcs.iter().map(target).collect();
         (vertex, targets)
+    }
+
+    /// Makes a choice of a branch that goes both ways and soon comes together again.
+    fn merge_arms(&self, vertex: &mut Vertex, may_have_twin: bool) {
+        let is_balanced = matches!(vertex.arcs[..], [Arc { when: When::Taken(_), probability, .. }, _] if probability <= choices::MAX_BIAS);
+        // A tally needs to know which way it went.
+        if !is_balanced || self.machine.counts_causes() {
+            return;
+        }
+        let can_be_twin = |step: &Step| may_have_twin && self.is_lowerable(step);
+        let Some(choice) = choices::find(self.machine, &vertex.step, can_be_twin) else { return };
+        let when = if choice.twin.is_some() { When::ToTwin } else { When::Always };
+        let cost = choice.costs[0].max(choice.costs[1]);
+        vertex.arcs = [Arc { cost, ..Arc::free(when, choice.next) }].into_iter().collect();
+        vertex.choice = Some(Box::new(choice));
     }
 
     /// Whether the step has always done the same, and touches only CSRs that [`Machine::plain_csr`] describes.

@@ -72,20 +72,62 @@ impl Emitter<'_> {
         })
     }
 
-    /// What `value` is a shift of, and by how much, if it was made by `opcode` with a constant.
-    fn shift_of(&self, value: Value, opcode: Opcode) -> Option<(Value, i64)> {
+    /// The operands that made `value`, if it was made by `opcode` and the second is a constant.
+    fn made_with_constant(&self, value: Value, opcode: Opcode) -> Option<(Value, i64)> {
         let dfg = &self.cursor.func.dfg;
         let made = |value: Value| Some(dfg.insts[dfg.value_def(value).inst()?]);
-        let InstructionData::Binary { opcode: found, args: [shifted, count] } = made(value)? else { return None };
-        let InstructionData::UnaryImm { imm, .. } = made(count)? else { return None };
-        (found == opcode).then_some((shifted, imm.bits() & 31))
+        let InstructionData::Binary { opcode: found, args: [first, second] } = made(value)? else { return None };
+        let InstructionData::UnaryImm { imm, .. } = made(second)? else { return None };
+        (found == opcode).then_some((first, imm.bits()))
     }
 
     /// `high << n | low >> 32 - n`, for which Cranelift would choose a slow double shift.
     fn funnel(&mut self, left: Value, right: Value) -> Option<Word> {
-        let ((high, up), (low, down)) = (self.shift_of(left, Opcode::Ishl)?, self.shift_of(right, Opcode::Ushr)?);
-        let ins = (up + down == 32).then(|| self.cursor.ins())?;
+        let ((high, up), (low, down)) =
+            (self.made_with_constant(left, Opcode::Ishl)?, self.made_with_constant(right, Opcode::Ushr)?);
+        let ins = (up + down == 32 && up % 32 != 0).then(|| self.cursor.ins())?;
         Some(Word::Integer(if high == low { ins.rotr_imm_u(low, down) } else { ins.iadd(left, right) }))
+    }
+
+    /// Code often wants the remainder too, and then divides only once.
+    fn quotient(&mut self, a: Word, b: Word, is_signed: bool) -> Word {
+        if let Some((_, known)) = self.state.division.filter(|&(operands, _)| operands == (a, b, is_signed)) {
+            return known;
+        }
+        // The host traps on a divisor of 0 and may on one of -1, so the interpreter takes those.
+        let shifted = self.add_constant(b, is_signed.into());
+        let is_safe = self.binary(Binary::Less, Word::Constant(is_signed.into()), shifted);
+        self.require(is_safe, true);
+        let quotient = Word::Integer(match (self.integer(a), b) {
+            (dividend, Word::Constant(divisor @ 2..0x8000_0000)) => self.divide_by(dividend, divisor, is_signed),
+            (dividend, _) => {
+                let (divisor, ins) = (self.integer(b), self.cursor.ins());
+                if is_signed { ins.sdiv(dividend, divisor) } else { ins.udiv(dividend, divisor) }
+            }
+        });
+        self.state.division = Some(((a, b, is_signed), quotient));
+        quotient
+    }
+
+    /// Multiplies by the reciprocal, rounded up to 64 bits. That is too close to change the quotient of 32 bits, except
+    /// that a negative one comes out one too low.
+    fn divide_by(&mut self, dividend: Value, divisor: u32, is_signed: bool) -> Value {
+        let reciprocal = (1u128 << 64) / u128::from(divisor) + 1;
+        let ins = self.cursor.ins();
+        if is_signed && divisor == 2 {
+            let sign = ins.ushr_imm_u(dividend, 31);
+            let rounded = self.cursor.ins().iadd(dividend, sign);
+            return self.cursor.ins().sshr_imm_u(rounded, 1);
+        }
+        let wide = if is_signed { ins.sextend(I64, dividend) } else { ins.uextend(I64, dividend) };
+        let (reciprocal, ins) = (self.wide(reciprocal as i64), self.cursor.ins());
+        let high = if is_signed { ins.smulhi(wide, reciprocal) } else { ins.umulhi(wide, reciprocal) };
+        let floor = self.cursor.ins().ireduce(I32, high);
+        if !is_signed {
+            return floor;
+        }
+        let sign = self.cursor.ins().ushr_imm_u(dividend, 31);
+        self.cursor.ins().iadd(floor, sign)
     }
 
     pub fn binary(&mut self, op: Binary, a: Word, b: Word) -> Word {
@@ -105,17 +147,36 @@ impl Emitter<'_> {
                 let sign = self.binary(And, b, Word::Constant(1 << 31));
                 return self.binary(Xor, a, sign);
             }
+            // Cranelift would put both constants in one address, and spend a register on the second.
+            (Add, Word::Integer(value), Word::Constant(more)) => {
+                if let Some((start, constant)) = self.made_with_constant(value, Opcode::Iadd) {
+                    return self.add_constant(Word::Integer(start), (constant as u32).wrapping_add(more));
+                }
+            }
+            (ShiftRight | ShiftRightSigned, Word::Integer(value), Word::Constant(count @ (16 | 24))) => {
+                if let Some((start, _)) = self.made_with_constant(value, Opcode::Ishl).filter(|it| it.1 == count.into())
+                {
+                    let low = self.cursor.ins().ireduce(if count == 16 { I16 } else { I8 }, start);
+                    let ins = self.cursor.ins();
+                    return Word::Integer(if op == ShiftRight { ins.uextend(I32, low) } else { ins.sextend(I32, low) });
+                }
+            }
+            // A jump's target is tested for the bit that has just been cleared.
+            (And, Word::Integer(value), Word::Constant(mask)) => {
+                if self.made_with_constant(value, Opcode::Band).is_some_and(|(_, kept)| kept as u32 & mask == 0) {
+                    return Word::Constant(0);
+                }
+            }
             (Or, Word::Integer(a), Word::Integer(b)) => {
                 if let Some(word) = self.funnel(a, b).or_else(|| self.funnel(b, a)) {
                     return word;
                 }
             }
-            (Divide | Remainder | DivideSigned | RemainderSigned, ..) => {
-                // The host traps on a divisor of 0 and may on one of -1, so the interpreter takes those.
-                let is_signed = u32::from(matches!(op, DivideSigned | RemainderSigned));
-                let shifted = self.add_constant(b, is_signed);
-                let is_safe = self.binary(Less, Word::Constant(is_signed), shifted);
-                self.require(is_safe, true);
+            (Divide | DivideSigned, ..) => return self.quotient(a, b, op == DivideSigned),
+            (Remainder | RemainderSigned, ..) => {
+                let quotient = self.quotient(a, b, op == RemainderSigned);
+                let product = self.binary(Multiply, quotient, b);
+                return self.binary(Subtract, a, product);
             }
             _ => {}
         }
@@ -144,10 +205,6 @@ impl Emitter<'_> {
             Max => ins.umax(a, b),
             MinSigned => ins.smin(a, b),
             MaxSigned => ins.smax(a, b),
-            Divide => ins.udiv(a, b),
-            DivideSigned => ins.sdiv(a, b),
-            Remainder => ins.urem(a, b),
-            RemainderSigned => ins.srem(a, b),
             MultiplyHigh | MultiplyHighSigned | MultiplyHighSignedUnsigned => {
                 let a = if op == MultiplyHigh { ins.uextend(I64, a) } else { ins.sextend(I64, a) };
                 let ins = self.cursor.ins();
@@ -156,7 +213,7 @@ impl Emitter<'_> {
                 let high = self.cursor.ins().ushr_imm_u(product, 32);
                 self.cursor.ins().ireduce(I32, high)
             }
-            CopySign | XorSign => unreachable!("sign injection is lowered above"),
+            CopySign | XorSign | Divide | DivideSigned | Remainder | RemainderSigned => unreachable!("lowered above"),
         })
     }
 }

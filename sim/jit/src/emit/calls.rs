@@ -62,8 +62,8 @@ impl Emitter<'_> {
             return self.key(next.at(pc));
         }
         let pc = self.integer(target);
-        let (pc, context) = (self.cursor.ins().uextend(I64, pc), self.key(next.at(0)));
-        self.cursor.ins().bor(pc, context)
+        let pc = self.cursor.ins().uextend(I64, pc);
+        if next.at(0) == Key(0) { pc } else { self.cursor.ins().bor_imm_u(pc, next.at(0).0 as i64) }
     }
 
     /// The code that the table has for that key.

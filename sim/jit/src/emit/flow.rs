@@ -20,7 +20,9 @@ impl Emitter<'_> {
     /// Lowers the current vertex, and ends its block.
     pub fn lower(&mut self) {
         let vertex = &self.region.vertices[self.at];
-        self.make_room(self.at);
+        if !vertex.is_twin {
+            self.make_room(self.at);
+        }
         if vertex.kind == Kind::General {
             return self.call_interpreter();
         }
@@ -28,7 +30,9 @@ impl Emitter<'_> {
         if refusal.is_some() {
             self.pass_checkpoint();
         }
-        self.mark_boundary(vertex.step.key);
+        if !vertex.is_twin {
+            self.mark_boundary(vertex.step.key);
+        }
         let begins_run =
             !matches!(self.analysis.predecessors[self.at][..], [from] if self.region.vertices[from].goes_straight_on());
         if begins_run && self.region.bold && refusal.is_none() {
@@ -44,6 +48,9 @@ impl Emitter<'_> {
             });
         }
         let arcs: SmallVec<[&Arc; 4]> = vertex.arcs.iter().filter(|arc| arc.when != When::Refused).collect();
+        if let (Some(choice), Some((_, jumps))) = (&vertex.choice, effects.jump) {
+            return self.run_both_arms(choice, jumps, arcs[0]);
+        }
         match (vertex.kind, effects.jump) {
             (Kind::Return { cost, next }, Some((target, _))) => self.return_to(&effects, target, cost, next),
             (Kind::Call { cost, next }, Some((target, _))) => self.call(&effects, target, cost, next),

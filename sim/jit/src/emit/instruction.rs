@@ -5,12 +5,14 @@ use cranelift_codegen::ir::{InstBuilder, MemFlagsData};
 use smallvec::{SmallVec, smallvec};
 use tickrv_isa::{Binary, Node, SystemCall, Width, register};
 use tickrv_machine::PlainCsr;
+use tickrv_machine::graph::Step;
 use tickrv_machine::memory::FIRST_STATE;
 
 use super::Emitter;
 use super::memory::{Checked, Cover};
 use super::state::{FLAGS, Word, offset_of, word_of};
 use crate::analysis::register_plus_constant;
+use crate::region::decoded;
 
 /// What an instruction will do, now that its checks have passed.
 #[derive(Clone, Default)]
@@ -26,11 +28,16 @@ pub struct Effects {
 
 impl Emitter<'_> {
     pub fn prepare(&mut self) -> Effects {
+        self.prepare_step(&self.region.vertices[self.at].step)
+    }
+
+    /// `step` is the current vertex's own, or one in the arms of its choice.
+    pub fn prepare_step(&mut self, step: &Step) -> Effects {
         let (isa, vertex) = (&*self.environment.isa, &self.region.vertices[self.at]);
-        let (decoded, pc) = (vertex.decoded(), vertex.step.key.pc());
+        let (decoded, pc) = (decoded(step), step.key.pc());
         let (instruction, body) = (isa.instruction(decoded.id), isa.behaviour(decoded.id).1);
-        let sum = |value| register_plus_constant(isa, vertex, body, value);
-        let loads_float = vertex.step.issue.destination.is_some_and(register::is_float);
+        let sum = |value| register_plus_constant(isa, decoded, body, value);
+        let loads_float = step.issue.destination.is_some_and(register::is_float);
         let mut effects = Effects::default();
         let mut words: SmallVec<[Word; 16]> = smallvec![Word::Constant(0); body.nodes.len()];
         let mut stores: SmallVec<[(Checked, Width, u16); 1]> = SmallVec::new();

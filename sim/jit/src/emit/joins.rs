@@ -112,6 +112,14 @@ impl Emitter<'_> {
                 for (register, cover) in state.covers.iter_mut().enumerate() {
                     let mut covers = arrivals.iter().map(|arrival| arrival.state.covers[register]);
                     *cover = covers.next().flatten().and_then(|first| covers.try_fold(first, |all, it| all.meet(it?)));
+                    // The other ways in would have to make this check next in any case.
+                    if let Some(known) = likeliest.covers[register].filter(|_| self.region.bold) {
+                        let ahead =
+                            Cover::spanning(self.analysis.references_ahead(self.region, self.at, register as u8));
+                        let is_lost =
+                            |&ahead: &Cover| known.includes(ahead) && !cover.is_some_and(|it| it.includes(ahead));
+                        *cover = ahead.filter(is_lost).or(*cover);
+                    }
                 }
             }
         }

@@ -8,6 +8,7 @@
 
 mod arithmetic;
 mod calls;
+mod choice;
 mod float;
 mod flow;
 mod instruction;

@@ -55,6 +55,8 @@ pub struct State {
     pub dirty: u64,
     /// What is known of the addresses around each integer register's value.
     pub covers: [Option<Cover>; 32],
+    /// The last division since paths met: its operands and whether they are signed, and its quotient.
+    pub division: Option<((Word, Word, bool), Word)>,
     pub meter: Value,
     pub unpaid: Meter,
 }
@@ -63,7 +65,7 @@ impl State {
     pub fn new(meter: Value) -> Self {
         let mut held = [None; register::COUNT];
         held[0] = Some(Word::Constant(0));
-        Self { held, dirty: 0, covers: [None; 32], meter, unpaid: Meter(0) }
+        Self { held, dirty: 0, covers: [None; 32], division: None, meter, unpaid: Meter(0) }
     }
 }
 

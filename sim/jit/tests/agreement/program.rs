@@ -202,7 +202,7 @@ impl<'a> Generator<'a> {
     fn block(&mut self, length: u32, depth: usize) {
         for _ in 0..length {
             let inner = self.random.random_range(1..6);
-            match self.random.random_range(0..24) {
+            match self.random.random_range(0..28) {
                 0..2 if depth < 2 => self.repeat(inner, depth),
                 2..6 if depth < 3 => self.conditional(inner, depth),
                 6 if depth < 2 => self.switch(depth),
@@ -217,6 +217,8 @@ impl<'a> Generator<'a> {
                     let operands = [self.free_register(), 4 * self.random.random_range(0..64), base];
                     self.emit(name, &operands);
                 }
+                14..17 => (0..inner.min(3)).for_each(|_| self.choice()),
+                17 => self.idiom(),
                 _ => (0..inner).for_each(|_| self.ordinary()),
             }
         }
@@ -239,6 +241,50 @@ impl<'a> Generator<'a> {
         let (operands, skip) = ([self.free_register(), self.free_register()], self.placeholder());
         self.block(length, depth + 1);
         self.land(skip, name, &operands);
+    }
+
+    /// A branch that goes both ways, over arms that only compute.
+    fn choice(&mut self) {
+        let mut operands = [self.free_register(), self.free_register()];
+        if self.random.random() {
+            self.emit("andi", &[TEMPORARY, COUNTERS[0], 1]);
+            operands = [TEMPORARY, 0];
+        }
+        let (name, mut skip) = (*["beq", "blt", "bgeu"].choose(&mut self.random).unwrap(), self.placeholder());
+        self.arithmetic();
+        if self.random.random_bool(0.3) {
+            let over = self.placeholder();
+            self.land(std::mem::replace(&mut skip, over), name, &operands);
+            self.arithmetic();
+            return self.land(skip, "jal", &[0]);
+        }
+        self.land(skip, name, &operands);
+    }
+
+    fn arithmetic(&mut self) {
+        for _ in 0..self.random.random_range(0..3) {
+            let name = *["add", "xor", "sub", "srl", "mul", "sltu"].choose(&mut self.random).unwrap();
+            let operands = [(); 3].map(|()| self.free_register());
+            self.emit(name, &operands);
+        }
+    }
+
+    /// Sequences that the JIT has short cuts for.
+    fn idiom(&mut self) {
+        let [first, second, value] = [(); 3].map(|()| self.free_register());
+        if self.random.random() {
+            let counts = [(); 2].map(|()| *[8, 16, 16, 24].choose(&mut self.random).unwrap());
+            let back = *["srli", "srai"].choose(&mut self.random).unwrap();
+            self.emit("slli", &[first, value, counts[0]]);
+            return self.emit(back, &[second, first, counts[1]]);
+        }
+        let divisor = [word(&mut self.random), self.random.random_range(2..12), 1 << self.random.random_range(0..32)];
+        let divisor = *divisor.choose(&mut self.random).unwrap();
+        self.constant(TEMPORARY, divisor);
+        for result in [first, second] {
+            let name = *["div", "divu", "rem", "remu"].choose(&mut self.random).unwrap();
+            self.emit(name, &[result, value, TEMPORARY]);
+        }
     }
 
     fn switch(&mut self, depth: usize) {
