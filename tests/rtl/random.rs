@@ -10,7 +10,7 @@ use rand_chacha::ChaCha8Rng;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum FloatDivision {
     None,
-    /// Yes, but without what docs/cores.md lists as not modelled: a result in f0 or f1.
+    /// Yes, but without what docs/cores.md lists as not modelled: a result in f0.
     Modelled,
     Any,
 }
@@ -38,7 +38,7 @@ const FLOAT_WORDS: u32 = 32;
 // sp points at data, s0 at a word that points at itself, and s2 at `spill`. s1 and ra hold jump targets, s3 counts the
 // rounds, and t5 is the trap handler's. t6 takes counter readings, which nothing uses, so no branch depends on time.
 const INTEGERS: [&str; 7] = ["a0", "a1", "a2", "a3", "a4", "t0", "zero"];
-const FLOATS: [&str; 6] = ["fa0", "fa1", "fa2", "fa3", "ft0", "ft1"];
+const FLOATS: [&str; 6] = ["fa0", "fa1", "fa2", "fa3", "ft1", "ft0"];
 
 pub fn program(seed: u64, mix: Mix) -> String {
     let mut writer = Writer { random: ChaCha8Rng::seed_from_u64(seed), mix, text: String::new(), labels: 0 };
@@ -231,7 +231,7 @@ impl Writer {
             12 => emit!(self, "{} {integer_rd}, {rs1}", self.pick(&["fcvt.w.s", "fmv.x.w", "fclass.s"])),
             13 => emit!(self, "{} {rd}, {integer_rs1}", self.pick(&["fcvt.s.w", "fcvt.s.wu", "fmv.w.x"])),
             kind => {
-                let rd = if self.mix.float_division == FloatDivision::Any { rd } else { self.pick(&FLOATS[..4]) };
+                let rd = if self.mix.float_division == FloatDivision::Any { rd } else { self.pick(&FLOATS[..5]) };
                 if kind == 14 {
                     emit!(self, "fsqrt.s {rd}, {rs1}");
                 } else {

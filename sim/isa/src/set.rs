@@ -14,6 +14,7 @@ use crate::{
 /// How many words of hidden state and described CSRs there can be.
 pub const MAX_STATE: usize = 128;
 
+const OPCODE: u32 = 0x7f;
 const MAX_TEXT_BYTES: usize = 1 << 20;
 
 macro_rules! standard {
@@ -56,8 +57,9 @@ pub struct Isa {
     pub examples: Vec<Example>,
     /// Those of the built-in descriptions. A user's file may hide them with its own, which no other file sees.
     pub operands: Vec<Arc<Operand>>,
-    /// (mask, pattern, instruction), those that fix the most bits first.
-    patterns: Vec<(u32, u32, InstructionId)>,
+    /// By a word's opcode field, each (mask, pattern, instruction) that it may match. Those that fix the most bits come
+    /// first.
+    patterns: Vec<Vec<(u32, u32, InstructionId)>>,
 }
 
 impl Isa {
@@ -99,8 +101,14 @@ impl Isa {
     }
 
     pub(crate) fn index(&mut self) {
-        self.patterns = self.instructions.iter().zip(0..).map(|(it, id)| (it.mask, it.pattern, id)).collect();
-        self.patterns.sort_by_key(|&(mask, ..)| Reverse(mask.count_ones()));
+        let mut all: Vec<_> = self.instructions.iter().zip(0..).map(|(it, id)| (it.mask, it.pattern, id)).collect();
+        all.sort_by_key(|&(mask, ..)| Reverse(mask.count_ones()));
+        self.patterns = vec![Vec::new(); OPCODE as usize + 1];
+        for entry @ (mask, pattern, _) in all {
+            let free = OPCODE & !mask;
+            let subsets = std::iter::successors(Some(free), |&bits| (bits != 0).then(|| (bits - 1) & free));
+            subsets.for_each(|bits| self.patterns[(pattern & OPCODE | bits) as usize].push(entry));
+        }
     }
 
     #[inline]
@@ -118,10 +126,14 @@ impl Isa {
 
     /// Decodes the instruction in the low bits of `bits`, whichever extension it belongs to.
     pub fn decode(&self, bits: u32) -> Option<Decoded> {
-        self.patterns.iter().filter(|&&(mask, pattern, _)| bits & mask == pattern).find_map(|&(_, _, id)| {
-            let instruction = self.instruction(id);
-            Some(Decoded { id, length: instruction.length(), operands: instruction.decode(bits)? })
-        })
+        self.patterns
+            .get((bits & OPCODE) as usize)?
+            .iter()
+            .filter(|&&(mask, pattern, _)| bits & mask == pattern)
+            .find_map(|&(_, _, id)| {
+                let instruction = self.instruction(id);
+                Some(Decoded { id, length: instruction.length(), operands: instruction.decode(bits)? })
+            })
     }
 
     /// The instruction that gives `decoded` its behaviour: itself, unless it is a compressed form.

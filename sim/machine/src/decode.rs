@@ -2,13 +2,14 @@
 
 use smallvec::SmallVec;
 use tickrv_float::Rounding;
-use tickrv_isa::{Class, Decoded, Extensions, Isa, OperandKind, length_of};
-use tickrv_timing::{CsrAccess, Issue, Outcome};
+use tickrv_isa::{Class, Decoded, length_of};
+use tickrv_timing::{Issue, Outcome};
 
 use crate::float::FloatMode;
 use crate::graph::{Choice, EdgeId, Key, NO_EDGE, Shape, Step, StepId};
 use crate::interpreter::Op;
 use crate::memory::{Memory, RegionKind};
+use crate::words::{Word, direct_target};
 use crate::{AccessFault, Illegal, Machine, Meter, Trap, TrapDetail, cause};
 
 /// A run is paid for in advance, so near a deadline a long one would have to go by the general path.
@@ -40,39 +41,7 @@ pub(crate) fn illegal(pc: u32, bits: u32, why: Illegal) -> Trap {
     Trap { cause: cause::ILLEGAL_INSTRUCTION, pc, value: bits, detail: TrapDetail::Illegal(why) }
 }
 
-/// The address that an expanded instruction at `pc` jumps to, if it is known in advance.
-pub(crate) fn direct_target(isa: &Isa, decoded: &Decoded, pc: u32) -> Option<u32> {
-    let body = isa.behaviour(decoded.id).1;
-    body.constant(body.jump()?.0, &decoded.operands, pc, pc.wrapping_add(decoded.length.into()))
-}
-
 impl Machine {
-    /// Decodes `bits` for this hart, and gives the rounding mode that the instruction will use.
-    pub(crate) fn decode(&self, bits: u32, float: FloatMode) -> Result<(Decoded, Rounding), Illegal> {
-        let written = self.isa.decode(bits).ok_or(Illegal::Unknown)?;
-        if let Some(missing) = self.isa.instruction(written.id).needs.without(self.system.extensions).iter().next() {
-            return Err(Illegal::Extension(missing));
-        }
-        let decoded = self.isa.expand(&written);
-        let instruction = self.isa.instruction(decoded.id);
-        if !instruction.uses_fpu() {
-            return Ok((decoded, Rounding::NearestEven));
-        }
-        if float.status == FloatMode::OFF {
-            return Err(Illegal::FpuOff);
-        }
-        let rounding = match instruction.rounding_operand().map(|index| decoded.operands[index]) {
-            None if !self.isa.behaviour(decoded.id).1.rounds() => Some(Rounding::NearestEven),
-            None | Some(OperandKind::DYNAMIC_ROUNDING) => float.rounding(),
-            Some(mode) => Rounding::from_bits(mode),
-        };
-        Ok((decoded, rounding.ok_or(Illegal::RoundingMode)?))
-    }
-
-    fn needs(&self, bits: u32) -> Extensions {
-        self.isa.decode(bits).map_or(Extensions::default(), |written| self.isa.instruction(written.id).needs)
-    }
-
     /// The step for `key`, decoded if need be.
     pub fn step_for(&mut self, key: Key) -> StepId {
         self.graph.step_at(key).unwrap_or_else(|| self.decode_run(key))
@@ -80,7 +49,7 @@ impl Machine {
 
     fn decode_run(&mut self, mut key: Key) -> StepId {
         let first = self.graph.steps.len();
-        let loop_heads = self.short_loop_heads(key.pc(), MAX_RUN);
+        let loop_heads = self.short_loop_heads(key, MAX_RUN);
         loop {
             let id = self.graph.steps.len() as StepId;
             let op = self.add_step(key, loop_heads.contains(&key.pc()));
@@ -122,11 +91,11 @@ impl Machine {
         let (pc, float) = (key.pc(), self.graph.context(key).float);
         let fetched = self.fetch_as_code(pc);
         let (bits, fetch_wait) = fetched.unwrap_or_default();
-        let result = fetched.and_then(|_| self.decode(bits, float).map_err(|why| illegal(pc, bits, why)));
+        let result = fetched.and_then(|_| self.word(bits, float).copied().map_err(|why| illegal(pc, bits, why)));
         let mut step = Step {
             key,
             bits,
-            decoded: result.map(|(decoded, _)| decoded),
+            decoded: result.map(|word| word.decoded),
             issue: Issue {
                 class: Class::Illegal,
                 sources: [None; 3],
@@ -137,9 +106,10 @@ impl Machine {
                 csr: None,
                 fall_through: None,
                 own_latency: false,
+                unused_source: None,
             },
             shape: Shape::General,
-            rounding: result.map_or(Rounding::NearestEven, |(_, rounding)| rounding),
+            rounding: result.map_or(Rounding::NearestEven, |word| word.rounding),
             edges: SmallVec::new(),
             off_window: 0,
             irregular: 0,
@@ -151,15 +121,16 @@ impl Machine {
         };
         let mut op = None;
         let mut choices: SmallVec<[Choice; 2]> = SmallVec::new();
-        if let Ok(decoded) = step.decoded {
-            self.extensions_used = self.extensions_used | self.needs(bits);
-            self.describe(&mut step.issue, &decoded, float);
-            let target = direct_target(&self.isa, &decoded, pc);
-            step.shape = self.shape(&decoded, target, float);
+        if let Ok(word) = &result {
+            self.extensions_used = self.extensions_used | word.needs;
+            self.describe(&mut step.issue, word, float);
+            let target = (word.shape == Shape::Branch).then(|| direct_target(&self.isa, &word.decoded, pc)).flatten();
+            let is_misaligned = target.is_some_and(|target| target & self.system.misaligned_pc != 0);
+            step.shape = if is_misaligned { Shape::General } else { word.shape };
             let is_watched = step.may_idle || step.is_breakpoint || self.observer.is_some() && step.moves_stack();
             let usual = Choice {
-                outcome: self.usual_outcome(&decoded),
-                next_pc: pc.wrapping_add(decoded.length.into()),
+                outcome: self.outcome_in_window(word.accesses_memory),
+                next_pc: pc.wrapping_add(word.decoded.length.into()),
                 float,
             };
             if matches!(step.shape, Shape::Straight | Shape::Branch) {
@@ -169,7 +140,7 @@ impl Machine {
                 choices.push(Choice { outcome: Outcome { taken: true, ..usual.outcome }, next_pc, float });
             }
             if matches!(step.shape, Shape::Straight | Shape::Branch | Shape::Indirect) && !is_watched {
-                op = Op::native(self.isa.instruction(decoded.id), &decoded, pc, step.rounding);
+                op = word.op.map(|op| op.at(pc));
             }
         }
         let id = self.graph.steps.len() as StepId;
@@ -186,43 +157,22 @@ impl Machine {
     /// The outcome of an instruction that does not jump, and whose accesses fall in the window.
     pub fn usual_outcome(&self, decoded: &Decoded) -> Outcome {
         let body = self.isa.behaviour(decoded.id).1;
-        let data_wait = if body.loads() || body.stores() { self.system.memory.window().data_wait } else { 0 };
+        self.outcome_in_window(body.loads() || body.stores())
+    }
+
+    fn outcome_in_window(&self, accesses_memory: bool) -> Outcome {
+        let data_wait = if accesses_memory { self.system.memory.window().data_wait } else { 0 };
         Outcome { data_wait, ..Outcome::default() }
     }
 
-    fn shape(&self, decoded: &Decoded, target: Option<u32>, float: FloatMode) -> Shape {
-        let (class, body) = self.isa.behaviour(decoded.id);
-        let dirties_fpu = float.status != FloatMode::DIRTY && self.isa.instruction(decoded.id).uses_fpu();
-        let is_timed = body.has_latency() || self.core.latency(class).is_some();
-        match (body.jump(), target) {
-            _ if body.is_system() || dirties_fpu => Shape::General,
-            (None, _) if is_timed => Shape::Timed,
-            (None, _) => Shape::Straight,
-            _ if is_timed || body.loads() || body.stores() => Shape::General,
-            (Some(_), Some(target)) if target & self.system.misaligned_pc == 0 => Shape::Branch,
-            (Some((_, None)), None) => Shape::Indirect,
-            _ => Shape::General,
-        }
-    }
-
     /// Fills in what the timing model wants to know of a legal instruction.
-    fn describe(&mut self, issue: &mut Issue, decoded: &Decoded, float: FloatMode) {
-        let instruction = self.isa.instruction(decoded.id);
-        let (class, body) = self.isa.behaviour(decoded.id);
-        let sources = instruction.sources(&decoded.operands);
-        issue.class = class;
-        issue.sources = std::array::from_fn(|index| sources.get(index).copied());
-        issue.destination = instruction.destinations(&decoded.operands).first().copied();
-        issue.own_latency = body.has_latency();
-        issue.csr = (body.csr_use(&decoded.operands)).map(|access| CsrAccess {
-            number: access.number,
-            writes: access.writes,
-            clears: access.clears,
-        });
+    fn describe(&mut self, issue: &mut Issue, word: &Word, float: FloatMode) {
+        let Word { class, sources, unused_source, destination, csr, own_latency, .. } = *word;
+        *issue = Issue { class, sources, unused_source, destination, csr, own_latency, ..*issue };
         if class == Class::Branch {
             let next = self.fetch_as_code(issue.address.wrapping_add(issue.length.into()));
-            let next = next.ok().and_then(|(bits, _)| self.decode(bits, float).ok());
-            issue.fall_through = Some(next.map_or(Class::Illegal, |(next, _)| self.isa.behaviour(next.id).0));
+            let next = next.ok().and_then(|(bits, _)| Some(self.word(bits, float).ok()?.class));
+            issue.fall_through = Some(next.unwrap_or(Class::Illegal));
         }
     }
 }

@@ -145,6 +145,8 @@ pub struct Graph {
     jump_edges: FxHashMap<(StepId, u32), EdgeId>,
     /// The keys that indirect jumps have gone to, by address.
     landings: FxHashMap<u32, SmallVec<[Key; 1]>>,
+    /// What the timing model has said. Many steps differ only in their addresses and immediates.
+    transitions: FxHashMap<(Key, Issue, Outcome, FloatMode), (Meter, Key)>,
     has_entries: bool,
     contexts: Vec<Context>,
     context_numbers: FxHashMap<Context, u32>,
@@ -256,11 +258,15 @@ impl Graph {
 
     /// What the timing model says of one outcome of a step.
     pub(crate) fn transition(&mut self, core: &Core, id: StepId, choice: Choice) -> (Meter, Key) {
-        let step = self.step(id);
-        let mut pipeline = self.context(step.key).pipeline;
-        let cycles = core.step(&mut pipeline, &step.issue, &choice.outcome).total();
-        let cost = Meter::cost(cycles, (!choice.outcome.trapped).into());
-        (cost, self.key(choice.next_pc, Context { pipeline, float: choice.float }))
+        let Step { key, issue, .. } = *self.step(id);
+        let question = (key.at(0), issue.without_place(), choice.outcome, choice.float);
+        let (cost, next) = self.transitions.get(&question).copied().unwrap_or_else(|| {
+            let mut context = Context { float: choice.float, ..*self.context(key) };
+            let cycles = core.step(&mut context.pipeline, &question.1, &choice.outcome).total();
+            let answer = (Meter::cost(cycles, (!choice.outcome.trapped).into()), self.key(0, context));
+            *self.transitions.entry(question).or_insert(answer)
+        });
+        (cost, next.at(choice.next_pc))
     }
 
     pub(crate) fn link(&mut self, edge: EdgeId, target: StepId) {

@@ -8,11 +8,12 @@ use smallvec::SmallVec;
 use tickrv_float::Rounding;
 use tickrv_isa::{Class, Context, Decoded, FloatOp, Instruction, Node, SystemCall, Width, length_of, register};
 
-use crate::decode::{direct_target, fetch};
+use crate::decode::fetch;
 use crate::float::FloatMode;
 use crate::graph::{Key, StepId};
 use crate::memory::{FIRST_STATE, Registers};
 use crate::system::System;
+use crate::words::{Word, direct_target};
 use crate::{Machine, Stop};
 
 /// In instructions.
@@ -37,16 +38,16 @@ pub(crate) struct Lap {
 
 impl Machine {
     /// The targets of short backward jumps that lie in, or just after, a run of `length` instructions from `start`.
-    pub(crate) fn short_loop_heads(&self, start: u32, length: usize) -> SmallVec<[u32; 4]> {
-        let mut heads = SmallVec::new();
+    pub(crate) fn short_loop_heads(&mut self, start: Key, length: usize) -> SmallVec<[u32; 4]> {
+        let (mut heads, float, start) = (SmallVec::new(), self.graph.context(start).float, start.pc());
         let (mut pc, mut left) = (start, length + SHORT_LOOP);
         while let (1.., Ok((bits, _))) = (left, fetch(&self.system.memory, pc)) {
             left -= 1;
             let is_jump = self.jump_patterns.iter().any(|&(mask, pattern)| bits & mask == pattern);
-            if let Some(decoded) = is_jump.then(|| self.isa.decode(bits)).flatten().map(|it| self.isa.expand(&it)) {
+            if is_jump && let Ok(&Word { decoded, class, .. }) = self.word(bits, float) {
                 let target = direct_target(&self.isa, &decoded, pc);
                 heads.extend(target.filter(|target| (start..=pc).contains(target)));
-                if self.isa.behaviour(decoded.id).0 != Class::Branch {
+                if class != Class::Branch {
                     break;
                 }
                 left = left.min(SHORT_LOOP);
@@ -60,7 +61,7 @@ impl Machine {
     pub(crate) fn may_idle(&self, head: u32, float: FloatMode) -> bool {
         let (mut pc, mut inputs, mut written) = (head, 0u64, 0u64);
         for _ in 0..SHORT_LOOP {
-            let Some((decoded, _)) = self.decode_at(pc, float) else { break };
+            let Some(Word { decoded, .. }) = self.decode_at(pc, float) else { break };
             let (instruction, (class, body)) = (self.isa.instruction(decoded.id), self.isa.behaviour(decoded.id));
             let set = |registers: &[u8]| registers.iter().fold(0u64, |set, register| set | 1 << register) & !1;
             inputs |= set(&instruction.sources(&decoded.operands)) & !written;
@@ -78,7 +79,7 @@ impl Machine {
         false
     }
 
-    fn decode_at(&self, pc: u32, float: FloatMode) -> Option<(Decoded, Rounding)> {
+    fn decode_at(&self, pc: u32, float: FloatMode) -> Option<Word> {
         self.decode(fetch(&self.system.memory, pc).ok()?.0, float).ok()
     }
 
@@ -87,7 +88,7 @@ impl Machine {
         let before = self.system.memory.registers();
         let (mut registers, mut pc, mut sleeps) = (*before, self.key.pc(), false);
         for count in 1..=longest as u64 {
-            let (decoded, rounding) = self.decode_at(pc, self.system.csrs.float).ok_or(Busy::Leaving)?;
+            let Word { decoded, rounding, .. } = self.decode_at(pc, self.system.csrs.float).ok_or(Busy::Leaving)?;
             let (instruction, (class, body)) = (self.isa.instruction(decoded.id), self.isa.behaviour(decoded.id));
             let target = pc.wrapping_add(decoded.length.into());
             let mut rehearsal = Rehearsal {

@@ -61,10 +61,13 @@ impl Op {
         self.handler = native::pair((self.id, next.id)).or(native::single(self.id)).unwrap_or(self.handler);
     }
 
-    pub fn native(instruction: &Instruction, decoded: &Decoded, pc: u32, rounding: Rounding) -> Option<Self> {
+    pub fn at(self, pc: u32) -> Self {
+        Self { pc, ..self }
+    }
+
+    pub fn native(instruction: &Instruction, decoded: &Decoded, rounding: Rounding) -> Option<Self> {
         let handler = native::single(decoded.id)?;
-        let mut op =
-            Self { handler, id: decoded.id, is_native: true, rounding, length: decoded.length, pc, ..Self::LEAVE };
+        let mut op = Self { handler, id: decoded.id, is_native: true, rounding, length: decoded.length, ..Self::LEAVE };
         for node in &instruction.behaviour()?.1.nodes {
             match *node {
                 Node::Field(index) => op.immediate = decoded.operands[usize::from(index)],
@@ -193,8 +196,18 @@ impl<'a> Bus<'a> {
         let marking_floor = (bounds.store_start - u64::from(bounds.start)) as usize;
         let store_floor = if marks.is_empty() { marking_floor } else { usize::MAX };
         let (ops, links, meter, return_to, window_start) = (&[][..], &mut [][..], Meter(0), 1, bounds.start);
-        let bus =
-            Self { ops, links, meter, return_to, window, window_start, store_floor, marking_floor, marks, misaligned_pc };
+        let bus = Self {
+            ops,
+            links,
+            meter,
+            return_to,
+            window,
+            window_start,
+            store_floor,
+            marking_floor,
+            marks,
+            misaligned_pc,
+        };
         (registers, bus)
     }
 

@@ -28,6 +28,7 @@ mod step;
 mod system;
 mod tally;
 mod watch;
+mod words;
 
 pub use clock::Meter;
 pub use csr::PlainCsr;

@@ -23,6 +23,7 @@ use crate::step::Stepper;
 use crate::system::{self, System};
 use crate::tally::Tally;
 use crate::watch::Watch;
+use crate::words::Words;
 use crate::{Observer, Stop, Trap};
 
 pub struct Setup {
@@ -43,6 +44,7 @@ pub struct Machine {
     pub(crate) core: Core,
     pub(crate) system: System,
     pub(crate) graph: Graph,
+    pub(crate) words: Words,
     /// The pc, the pipeline's state and the float mode.
     pub(crate) key: Key,
     pub(crate) generation: u64,
@@ -107,6 +109,7 @@ impl Machine {
             core,
             system,
             graph,
+            words: Words::default(),
             generation: 0,
             max_cycles: u64::MAX,
             next_poll: SLICE,

@@ -107,6 +107,8 @@ pub(crate) struct Hazards {
     pub early_jump_source: bool,
     /// Interlocks go on looking at the last instruction decoded until another replaces it.
     pub stale_decode: bool,
+    /// A unit's interlock also looks at [`Issue::unused_source`].
+    pub unused_source: bool,
 }
 
 /// Hardware that works on while later instructions execute.

@@ -15,11 +15,13 @@ pub struct CsrAccess {
 }
 
 /// The facts that are known before an instruction runs.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Issue {
     pub class: Class,
     /// rs1, rs2 and rs3, x0 included.
     pub sources: [Option<Register>; 3],
+    /// For a square root or a conversion, the float register that the bits of rs2 would name.
+    pub unused_source: Option<Register>,
     /// rd, x0 included.
     pub destination: Option<Register>,
     pub address: u32,
@@ -32,6 +34,14 @@ pub struct Issue {
     pub fall_through: Option<Class>,
     /// A custom instruction whose description gives its latency: [`Outcome::latency`] replaces the class's cycles.
     pub own_latency: bool,
+}
+
+impl Issue {
+    /// With no more of its address than the model looks at.
+    #[must_use]
+    pub fn without_place(self) -> Self {
+        Self { address: self.address % 4, ..self }
+    }
 }
 
 /// The facts that only running an instruction can tell.

@@ -60,6 +60,7 @@ struct HazardsEntry {
     load_overwrite: bool,
     early_jump_source: bool,
     stale_decode: bool,
+    unused_source: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -142,7 +143,7 @@ impl Reader<'_> {
             cycles: cycles.get(class).unwrap_or(Cycles::Fixed(1)),
             result_delay: result_delays.get(class).unwrap_or(0),
         };
-        let HazardsEntry { load_overwrite, early_jump_source, stale_decode, .. } = file.hazards;
+        let HazardsEntry { load_overwrite, early_jump_source, stale_decode, unused_source, .. } = file.hazards;
         Ok(Core {
             name: file.name,
             isa: file.isa.into_inner().to_ascii_lowercase(),
@@ -151,7 +152,7 @@ impl Reader<'_> {
             csr_rules: file.csr.into_iter().map(|entry| self.csr_rule(entry)).collect::<Result<_>>()?,
             stages: file.pipeline,
             fetch: self.fetcher(&file.fetch)?,
-            hazards: Hazards { load_overwrite, early_jump_source, stale_decode },
+            hazards: Hazards { load_overwrite, early_jump_source, stale_decode, unused_source },
             units: self.units(&file.unit)?,
         })
     }

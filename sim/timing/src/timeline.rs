@@ -19,7 +19,7 @@ impl Core {
         let mut timeline = Timeline::new(self, *pipeline, issue.fetch_wait);
         // A float instruction traps in the decoder, before its operands are looked at.
         let issue = &if outcome.trapped && uses_float(issue) {
-            Issue { class: Class::Illegal, sources: [None; 3], destination: None, ..*issue }
+            Issue { class: Class::Illegal, sources: [None; 3], unused_source: None, destination: None, ..*issue }
         } else {
             *issue
         };
@@ -210,6 +210,7 @@ impl<'a> Timeline<'a> {
         let reads = |register: Register| register != 0 && issue.sources.contains(&Some(register));
         let early = Time::from(self.core.hazards.early_jump_source && issue.class == Class::JumpRegister);
         let overwrites = self.core.hazards.load_overwrite && writes_from_execute(issue);
+        let unused_source = issue.unused_source.filter(|_| self.core.hazards.unused_source);
         let need = |timeline: &mut Self, time: Time, cause| {
             timeline.decoded = timeline.decoded.max(time);
             timeline.wait_until(time, cause);
@@ -226,7 +227,7 @@ impl<'a> Timeline<'a> {
             let Operation { destination, finish, cause, .. } = operation;
             if unit.blocks_decode.contains(&issue.class) {
                 self.wait_until(finish + 1, cause);
-            } else if destination.is_some_and(reads) {
+            } else if destination.is_some_and(|it| reads(it) || Some(it) == unused_source) {
                 need(self, finish + early, cause);
             } else if destination.is_some() && destination == issue.destination && !unit.stalls(issue.class) {
                 self.wait_until(finish, cause);

@@ -63,6 +63,7 @@ impl Probe<'_> {
                 csr: None,
                 fall_through: Some(Class::Alu).filter(|_| class == Class::Branch),
                 own_latency: false,
+                unused_source: None,
             };
             let operands = if source >= F0 { FLOAT_OPERANDS } else { INTEGER_OPERANDS };
             let latency = self.0.latency(class).map_or(0, |formula| formula.evaluate(operands) as u16);

@@ -20,6 +20,7 @@ fn step(class: Class, destination: Option<Register>, source: Option<Register>) -
         csr: None,
         fall_through: None,
         own_latency: false,
+        unused_source: None,
     };
     (issue, Outcome { taken: matches!(class, Class::Jump | Class::JumpRegister), ..Outcome::default() })
 }

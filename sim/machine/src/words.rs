@@ -1,0 +1,117 @@
+//! What an instruction's bits mean, wherever they lie. Programs repeat the same words, so each is worked out once.
+
+use rustc_hash::FxHashMap;
+use tickrv_float::Rounding;
+use tickrv_isa::register::{self, Register};
+use tickrv_isa::{Class, Decoded, Extensions, Isa, OperandKind};
+use tickrv_timing::CsrAccess;
+
+use crate::float::FloatMode;
+use crate::graph::Shape;
+use crate::interpreter::Op;
+use crate::{Illegal, Machine};
+
+/// A guest that writes code can make any number of different words.
+const MAX_WORDS: usize = 1 << 16;
+
+#[derive(Clone, Copy)]
+pub(crate) struct Word {
+    /// Expanded, if it is a compressed form.
+    pub decoded: Decoded,
+    pub rounding: Rounding,
+    pub needs: Extensions,
+    pub class: Class,
+    pub sources: [Option<Register>; 3],
+    pub unused_source: Option<Register>,
+    pub destination: Option<Register>,
+    pub csr: Option<CsrAccess>,
+    pub own_latency: bool,
+    pub accesses_memory: bool,
+    /// For a direct jump, provided that its target is aligned.
+    pub shape: Shape,
+    pub op: Option<Op>,
+}
+
+#[derive(Default)]
+pub(crate) struct Words {
+    numbers: FxHashMap<(u32, FloatMode), u32>,
+    all: Vec<Word>,
+}
+
+/// The address that an expanded instruction at `pc` jumps to, if it is known in advance.
+pub(crate) fn direct_target(isa: &Isa, decoded: &Decoded, pc: u32) -> Option<u32> {
+    let body = isa.behaviour(decoded.id).1;
+    body.constant(body.jump()?.0, &decoded.operands, pc, pc.wrapping_add(decoded.length.into()))
+}
+
+impl Machine {
+    pub(crate) fn word(&mut self, bits: u32, float: FloatMode) -> Result<&Word, Illegal> {
+        let number = match self.words.numbers.get(&(bits, float)) {
+            Some(&known) => known as usize,
+            None => {
+                let word = self.decode(bits, float)?;
+                if self.words.all.len() == MAX_WORDS {
+                    self.words = Words::default();
+                }
+                self.words.numbers.insert((bits, float), self.words.all.len() as u32);
+                self.words.all.push(word);
+                self.words.all.len() - 1
+            }
+        };
+        Ok(&self.words.all[number])
+    }
+
+    /// Decodes `bits` for this hart, and remembers nothing.
+    pub(crate) fn decode(&self, bits: u32, float: FloatMode) -> Result<Word, Illegal> {
+        let written = self.isa.decode(bits).ok_or(Illegal::Unknown)?;
+        let needs = self.isa.instruction(written.id).needs;
+        if let Some(missing) = needs.without(self.system.extensions).iter().next() {
+            return Err(Illegal::Extension(missing));
+        }
+        let decoded = self.isa.expand(&written);
+        let (instruction, (class, body)) = (self.isa.instruction(decoded.id), self.isa.behaviour(decoded.id));
+        let uses_fpu = instruction.uses_fpu();
+        let rounding = if uses_fpu { self.rounding(&decoded, float)? } else { Rounding::NearestEven };
+        let sources = instruction.sources(&decoded.operands);
+        let csr = body.csr_use(&decoded.operands);
+        let is_timed = body.has_latency() || self.core.latency(class).is_some();
+        let accesses_memory = body.loads() || body.stores();
+        let shape = match body.jump() {
+            _ if body.is_system() || uses_fpu && float.status != FloatMode::DIRTY => Shape::General,
+            None if is_timed => Shape::Timed,
+            None => Shape::Straight,
+            _ if is_timed || accesses_memory => Shape::General,
+            Some(_) if direct_target(&self.isa, &decoded, 0).is_some() => Shape::Branch,
+            Some((_, None)) => Shape::Indirect,
+            Some(_) => Shape::General,
+        };
+        Ok(Word {
+            decoded,
+            rounding,
+            needs,
+            class,
+            sources: std::array::from_fn(|index| sources.get(index).copied()),
+            unused_source: (matches!(class, Class::FloatRoot | Class::FloatConvert) && sources.len() == 1)
+                .then_some(register::F0 + (bits >> 20 & 31) as Register),
+            destination: instruction.destinations(&decoded.operands).first().copied(),
+            csr: csr.map(|it| CsrAccess { number: it.number, writes: it.writes, clears: it.clears }),
+            own_latency: body.has_latency(),
+            accesses_memory,
+            shape,
+            op: Op::native(instruction, &decoded, rounding),
+        })
+    }
+
+    /// The mode that a float instruction will use.
+    fn rounding(&self, decoded: &Decoded, float: FloatMode) -> Result<Rounding, Illegal> {
+        if float.status == FloatMode::OFF {
+            return Err(Illegal::FpuOff);
+        }
+        let rounding = match self.isa.instruction(decoded.id).rounding_operand().map(|index| decoded.operands[index]) {
+            None if !self.isa.behaviour(decoded.id).1.rounds() => Some(Rounding::NearestEven),
+            None | Some(OperandKind::DYNAMIC_ROUNDING) => float.rounding(),
+            Some(mode) => Rounding::from_bits(mode),
+        };
+        rounding.ok_or(Illegal::RoundingMode)
+    }
+}
