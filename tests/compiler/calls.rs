@@ -50,7 +50,8 @@ fn function(generator: &mut Generator, number: usize) -> String {
         callee += &format!("__builtin_va_list list;\n__builtin_va_start(list, a{});\n", named - 1);
     }
     for index in 0..count {
-        let ty = generator.ty(3);
+        // GCC's calls align an empty structure on the stack and its `va_arg` does not, so it disagrees with itself.
+        let ty = std::iter::repeat_with(|| generator.ty(3)).find(|ty| index < named || !ty.is_empty()).unwrap();
         let (value, name, variable) = (generator.value(&ty), &ty.name, format!("a{index}"));
         if index < named {
             parameters.push(format!("{name} {variable}"));

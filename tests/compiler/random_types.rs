@@ -40,6 +40,10 @@ impl Type {
     }
 
     /// The type in which it passes through `...`.
+    pub fn is_empty(&self) -> bool {
+        self.leaves.is_empty()
+    }
+
     pub fn promoted(&self) -> &str {
         match self.name.as_str() {
             "float" => "double",

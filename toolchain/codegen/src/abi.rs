@@ -77,7 +77,8 @@ impl Placer {
         if !is_named && align > 4 && size > 0 {
             self.integers = self.integers.next_multiple_of(2);
         }
-        if self.integers == ARGUMENT_COUNT && size > 0 {
+        // As in GCC, even an empty structure is aligned. `va_arg` passes over one, though.
+        if self.integers == ARGUMENT_COUNT && (size > 0 || is_named) {
             self.stack_bytes = self.stack_bytes.next_multiple_of(align.clamp(4, STACK_ALIGN));
         }
         let part = |offset: u32| Part { place: self.word(), offset, size: (size - offset).min(4) };
