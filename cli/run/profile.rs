@@ -94,11 +94,11 @@ fn table(profile: &Profile<'_>, detail: Detail, start: &str) -> Vec<u8> {
     text
 }
 
-/// The runtime's sources are built as `tickrv/firmware/...`, and lie in no folder.
+/// The runtime's sources lie in no folder.
 fn read_source(name: &str) -> Option<String> {
     let path = Path::new(name);
     let is_readable = path.metadata().is_ok_and(|it| it.is_file() && it.len() <= LARGEST_SOURCE);
-    let embedded = || FIRMWARE.find(name.rsplit_once("tickrv/firmware/")?.1).map(str::to_owned);
+    let embedded = || FIRMWARE.source_named(name).map(str::to_owned);
     is_readable.then(|| files::read_text(path).ok()).flatten().or_else(embedded)
 }
 

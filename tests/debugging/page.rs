@@ -77,3 +77,12 @@ fn the_page_shows_zooms_and_keeps_text_as_text() {
     assert!(seen["source"].as_array().unwrap().contains(&json!(source.lines().nth(1))), "{}", seen["source"]);
     assert_eq!((&seen["before"], &seen["after"]), (&json!([70, 25, ["hot"]]), &json!([0, 100, ["warm"]])));
 }
+
+#[test]
+fn the_page_has_the_source_of_the_embedded_kernel() {
+    let sandbox = sandbox!();
+    for toolchain in crate::TOOLCHAINS {
+        sandbox.tickrv(["nbody", "--toolchain", toolchain, "--profile", "nbody.html"]).assert_success();
+        assert!(sandbox.text("nbody.html").contains("float inverse = 1.0f / square_root("), "{toolchain}");
+    }
+}

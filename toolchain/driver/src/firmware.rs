@@ -16,6 +16,9 @@ pub struct Firmware {
     files: BTreeMap<String, &'static str>,
 }
 
+/// The built-in tools read the runtime's files from memory, under this name.
+pub(crate) const FIRMWARE_ROOT: &str = "<tickrv>";
+
 impl Firmware {
     pub fn new(files: impl IntoIterator<Item = (String, &'static str)>) -> Self {
         Self { files: files.into_iter().collect() }
@@ -25,8 +28,10 @@ impl Firmware {
         self.files.get(path).copied()
     }
 
-    pub fn find(&self, path: &str) -> Option<&'static str> {
-        self.files.get(path).copied()
+    /// The text of a file, by the name that any of the toolchains has given it in debug information.
+    pub fn source_named(&self, name: &str) -> Option<&'static str> {
+        let (_, path) = name.rsplit_once(FIRMWARE_ROOT).or_else(|| name.rsplit_once("tickrv/firmware"))?;
+        self.get(path.strip_prefix('/')?)
     }
 
     /// The text of a file that the firmware is known to have.

@@ -164,7 +164,7 @@ impl Page<'_> {
         let (own, inclusive, calls) = (Count(row.own.cycles()), Count(row.inclusive), Count(row.calls));
         writeln!(
             self.out,
-            "<p class=\"totals\"><b>{own}</b> self <b>{inclusive}</b> inclusive <b>{calls}</b> calls</p>"
+            "<p class=\"totals\"><b>{own}</b> self <b>{inclusive}</b> inclusive <b>{calls}</b> times called</p>"
         )?;
         if let Some(callers) = self.callers.get(&id) {
             let callers = callers.iter().map(|(&caller, &count)| format!("{} ({})", self.link(caller), Count(count)));

@@ -12,13 +12,11 @@ use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_extension::Spelling;
 use tickrv_ir::{Definition, Inlining, Module};
 
+use crate::firmware::FIRMWARE_ROOT;
 use crate::objects::Object;
 use crate::tools::{Tools, command_line, file_identity, write};
 use crate::{Build, Dependency, Event, Language, Product, Stage, extensions};
 use settings::Settings;
-
-/// The runtime's files are read from memory, under this name.
-const FIRMWARE_ROOT: &str = "<tickrv>";
 
 pub struct Builtin<'a> {
     build: &'a Build<'a>,
@@ -136,7 +134,10 @@ fn prepared(mut module: Module, settings: &Settings) -> Module {
         }
     }
     if let Some(unit) = &mut module.debug {
-        unit.directory = std::env::current_dir().unwrap_or_default().display().to_string();
+        // The runtime's objects are cached, and so must not name the folder of whichever build came first.
+        if !module.files.first().is_some_and(|file| file.starts_with(FIRMWARE_ROOT)) {
+            unit.directory = std::env::current_dir().unwrap_or_default().display().to_string();
+        }
         for path in module.files.iter_mut().chain([&mut unit.directory]) {
             let renamed = |(old, new): &(String, String)| Some(format!("{new}{}", path.strip_prefix(old)?));
             if let Some(renamed) = settings.renamed_folders.iter().rev().find_map(renamed) {
