@@ -3,6 +3,7 @@
 mod baselines;
 mod limits;
 mod manifests;
+mod manual;
 mod outputs;
 mod packaging;
 mod runner;
