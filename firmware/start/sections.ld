@@ -72,7 +72,8 @@ SECTIONS {
         PROVIDE(end = .);
     } > __data
 
-    __heap_end = MAX(__heap_start, __stack - __stack_size);
+    /* picolibc takes the size of its heap for a signed number. */
+    __heap_end = __heap_start + MIN(MAX(__heap_start, __stack - __stack_size) - __heap_start, 0x7ffff000);
 
     /DISCARD/ : { *(.eh_frame .note.GNU-stack) }
 }

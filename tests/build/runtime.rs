@@ -145,3 +145,13 @@ fn what_the_small_library_lacks_points_to_picolibc_which_has_it() {
         tickrv(&sandbox, "run a.out").assert_status(5).assert_stdout("0.479426 1 2147483647\n");
     }
 }
+
+#[test]
+fn picolibc_can_allocate_on_a_machine_with_more_than_two_gibibytes() {
+    let sandbox = sandbox!();
+    sandbox.write("a.c", "#include <stdlib.h>\nvoid *volatile kept; int main(void) { return !(kept = malloc(9)); }");
+    for toolchain in ["builtin", "gcc", "clang"] {
+        build(&sandbox, &format!("--libc picolibc --machine open --toolchain {toolchain} a.c -o a.elf"));
+        tickrv(&sandbox, "run a.elf").assert_success();
+    }
+}
