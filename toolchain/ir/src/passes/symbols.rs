@@ -168,17 +168,30 @@ pub fn propagate_arguments(module: &mut Module) {
             before.iter_mut().zip(here).filter(|(before, here)| *before != here).for_each(|(before, _)| *before = None);
         }
     }
+    let mut spare_addresses: Table<SymbolId, Vec<usize>> = Table::filled(module.symbols.len(), Vec::new());
     for id in
         module.symbols.keys().filter(|&id| !is_open[id] && module[id].linkage == Linkage::Internal).collect::<Vec<_>>()
     {
         let (Some(f), Some(constants)) = (module[id].function_mut(), agreed[id].take()) else { continue };
         let mut replacements = edit::Replacements::default();
-        let params = f.params()[usize::from(f.signature.returns_aggregate())..].to_vec();
-        for (param, (op, ty)) in params.into_iter().zip(constants).filter_map(|(param, it)| Some((param, it?))) {
+        // Assembly may read an argument straight from its register.
+        let may_peek = f.is_frozen() || f.insts().any(|inst| matches!(f[inst].op, Op::Asm(_)));
+        let params = f.params().to_vec().into_iter().enumerate().skip(f.signature.returns_aggregate().into());
+        for ((index, param), (op, ty)) in params.zip(constants).filter_map(|(param, it)| Some((param, it?))) {
             if f.ty(param) == ty {
+                spare_addresses[id].extend((matches!(op, Op::Addr(..)) && !may_peek).then_some(1 + index));
                 replacements.insert(param, f.intern(op, ty));
             }
         }
         replacements.apply(f);
+    }
+    // An address that is no longer passed no longer escapes.
+    for f in module.symbols.values_mut().filter_map(Symbol::function_mut) {
+        let calls = f.insts().filter(|&inst| matches!(f[inst].op, Op::Call(_)));
+        for (call, callee) in calls.filter_map(|inst| Some((inst, f.callee(inst)?))).collect::<Vec<_>>() {
+            for &index in &spare_addresses[callee] {
+                f[call].args[index] = f.intern(Op::Const(0), Type::I32);
+            }
+        }
     }
 }
