@@ -72,12 +72,23 @@ impl Emitter<'_> {
         })
     }
 
+    /// The same value, in a form that Cranelift cannot see into. It would work a sum out again within each address
+    /// that uses it, and so keep the operands in registers long after the guest has let them go.
+    pub fn sealed(&mut self, value: Value) -> Value {
+        let is_scaled = self.made_with_constant(value, Opcode::Ishl).is_some_and(|(_, count)| count <= 3);
+        let is_foldable = is_scaled || self.maker(value).is_some_and(|it| it.opcode() == Opcode::Iadd);
+        if is_foldable { self.bits(value) } else { value }
+    }
+
+    fn maker(&self, value: Value) -> Option<InstructionData> {
+        let dfg = &self.cursor.func.dfg;
+        Some(dfg.insts[dfg.value_def(value).inst()?])
+    }
+
     /// The operands that made `value`, if it was made by `opcode` and the second is a constant.
     fn made_with_constant(&self, value: Value, opcode: Opcode) -> Option<(Value, i64)> {
-        let dfg = &self.cursor.func.dfg;
-        let made = |value: Value| Some(dfg.insts[dfg.value_def(value).inst()?]);
-        let InstructionData::Binary { opcode: found, args: [first, second] } = made(value)? else { return None };
-        let InstructionData::UnaryImm { imm, .. } = made(second)? else { return None };
+        let InstructionData::Binary { opcode: found, args: [first, second] } = self.maker(value)? else { return None };
+        let InstructionData::UnaryImm { imm, .. } = self.maker(second)? else { return None };
         (found == opcode).then_some((first, imm.bits()))
     }
 

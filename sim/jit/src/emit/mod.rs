@@ -118,6 +118,9 @@ struct Emitter<'a> {
     pointers: Pointers,
     /// The last store of each register, unless it has been loaded since.
     unseen_stores: [Option<Inst>; register::COUNT],
+    /// How many vertices have been lowered, and how many had been when each register was last written.
+    lowered: usize,
+    written_at: [usize; register::COUNT],
     /// The ways into each vertex that has not been lowered yet, and into the loops that have.
     arrivals: Vec<Vec<Arrival>>,
     heads: Vec<Option<Head>>,
@@ -164,6 +167,8 @@ pub fn region(function: &mut Function, environment: &Environment, region: &Regio
         untested: SmallVec::new(),
         pointers: Pointers::new(),
         unseen_stores: [None; register::COUNT],
+        lowered: 0,
+        written_at: [0; register::COUNT],
         arrivals: region.vertices.iter().map(|_| Vec::new()).collect(),
         heads: region.vertices.iter().map(|_| None).collect(),
         side_exit,
@@ -174,6 +179,7 @@ pub fn region(function: &mut Function, environment: &Environment, region: &Regio
     for &vertex in &analysis.order {
         if emitter.enter(vertex) {
             emitter.lower();
+            emitter.lowered += 1;
         }
     }
     emitter.epilogue(number);

@@ -19,6 +19,9 @@ const CAPACITY: [usize; 2] = [10, 13];
 /// A register that scores less is not kept.
 const WORTH_KEEPING: f32 = 0.2;
 
+/// For this many instructions, a sum may become part of the addresses that use it.
+const FRESH: usize = 3;
+
 /// `fflags`, counted in words from the first register.
 pub const FLAGS: usize = std::mem::offset_of!(Registers, fflags) / 4;
 
@@ -157,6 +160,12 @@ impl Emitter<'_> {
                 self.cursor.ins().load(type_of(register), MemFlagsData::trusted(), self.base, offset_of(register));
             word_of(register, value)
         });
+        let word = match word {
+            Word::Integer(value) if self.lowered - self.written_at[register] > FRESH => {
+                Word::Integer(self.sealed(value))
+            }
+            _ => word,
+        };
         *self.state.held[register].insert(word)
     }
 
@@ -172,6 +181,7 @@ impl Emitter<'_> {
             self.checkpoint = None;
         }
         self.state.held[register] = Some(word);
+        self.written_at[register] = self.lowered;
         self.state.dirty |= 1 << register;
         if let Some(known) = self.state.covers.get_mut(register) {
             *known = cover;
