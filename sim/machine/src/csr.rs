@@ -9,10 +9,10 @@ use crate::memory::FIRST_STATE;
 use crate::system::System;
 use crate::{Illegal, Machine, Trap, cause};
 
-pub(crate) const FFLAGS: u16 = 0x001;
-pub(crate) const FRM: u16 = 0x002;
-pub(crate) const FCSR: u16 = 0x003;
-pub(crate) const MSTATUS: u16 = 0x300;
+pub const FFLAGS: u16 = 0x001;
+pub const FRM: u16 = 0x002;
+pub const FCSR: u16 = 0x003;
+pub const MSTATUS: u16 = 0x300;
 const MISA: u16 = 0x301;
 const MIE: u16 = 0x304;
 const MTVEC: u16 = 0x305;

@@ -31,7 +31,7 @@ mod watch;
 mod words;
 
 pub use clock::Meter;
-pub use csr::PlainCsr;
+pub use csr::{FCSR, FFLAGS, FRM, MSTATUS, PlainCsr};
 pub use dispatch::{Leg, Pause};
 pub use footprints::Transfers;
 pub use machine::{Machine, Poll, Setup};

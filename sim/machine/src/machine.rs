@@ -172,11 +172,6 @@ impl Machine {
         self.system.clock.instructions()
     }
 
-    /// The part of [`Self::cycles`] that was spent asleep in `wfi`.
-    pub fn cycles_asleep(&self) -> u64 {
-        self.slept
-    }
-
     /// If a cycle limit has stopped the machine in the midst of a sleep, the cycle at which that began.
     pub fn asleep_since(&self) -> Option<u64> {
         self.asleep_since

@@ -5,12 +5,8 @@ use std::io::Write;
 use smallvec::SmallVec;
 use tickrv_isa::Isa;
 use tickrv_isa::register::{self, Register};
-use tickrv_machine::Retired;
+use tickrv_machine::{FCSR, FFLAGS, FRM, MSTATUS, Retired};
 
-const FFLAGS: u16 = 0x001;
-const FRM: u16 = 0x002;
-const FCSR: u16 = 0x003;
-const MSTATUS: u16 = 0x300;
 const MSTATUSH: u16 = 0x310;
 /// The hart has no such register, but Spike's `mret` logs one.
 const TCONTROL: u16 = 0x7a5;
