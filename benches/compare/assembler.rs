@@ -96,12 +96,14 @@ pub fn run(bench: &Bench) {
         assert!(code[0] == code[1], "{name}: the code differs");
     }
 
-    let mut table = Table::new("Disassembling with `-dr`, and `lua-g` with `-dS`", COLUMNS);
-    for row @ (name, debug, copies) in ROWS.into_iter().take(4).filter(|(name, ..)| bench.wants("objdump", name)) {
+    // GNU's takes minutes on the larger files.
+    let mut table = Table::new("Disassembling with `-dr`", &["tickrv ms", "GNU ms", "time / GNU"]);
+    for row @ (name, _, copies) in ROWS.into_iter().take(2).filter(|(name, ..)| bench.wants("objdump", name)) {
         oracles::gnu("as").arg(&march).arg(source(&sandbox, row)).args(["-o", "in.o"]).dir(sandbox.root()).succeed();
-        let (ours, gnu) = contenders("objdump", vec![if debug { "-dS" } else { "-dr" }.into(), "in.o".into()]);
-        let best = bench.race_rounds(if debug { bench.runs } else { rounds(copies) }, [&ours, &gnu]);
+        let (ours, gnu) = contenders("objdump", vec!["-dr".into(), "in.o".into()]);
+        let best = bench.race_rounds(if copies > 0 { bench.runs } else { rounds(copies) }, [&ours, &gnu]);
         best[0].assert_prints_as(&best[1], name);
-        add_row(&mut table, name, &best);
+        let [ours, gnu] = &best;
+        table.row(name, &[milliseconds(ours.usage.wall), milliseconds(gnu.usage.wall), ratio(gnu.speed_against(ours))]);
     }
 }

@@ -14,6 +14,7 @@ const MAX_MARGIN: i64 = 256;
 const DISCOUNT: f32 = 0.985;
 /// The turns that a loop is taken to make.
 const TURNS: f32 = 8.0;
+const BUSY: f32 = 0.3;
 
 pub type Scores = [f32; register::COUNT];
 
@@ -41,6 +42,9 @@ pub struct Loop {
     pub writes: u64,
     /// Whether its registers can also get their values from a callee, or by a way in that passes its head by.
     pub is_open: bool,
+    /// Whether its own turns bring much of what passes its head. An outer loop often comes back into the midst of an
+    /// inner one, since it reaches the first instruction in another state of the pipeline; that head is not busy.
+    pub is_busy: bool,
     /// The references whose base does not change in the loop, and how often they are made in a turn.
     pub invariant: Vec<(Reference, f32)>,
 }
@@ -207,6 +211,11 @@ impl Analysis {
     fn find_loop(&self, region: &Region, head: usize) -> Option<Loop> {
         let mut members: Vec<usize> = self.latches(head).collect();
         members.first()?;
+        let back = |&latch: &usize| {
+            let arcs = region.vertices[latch].arcs.iter().filter(|arc| arc.to == Some(head));
+            self.weight[latch] * arcs.map(|arc| arc.probability).sum::<f32>()
+        };
+        let is_busy = members.iter().map(back).sum::<f32>() >= BUSY * self.weight[head];
         let mut is_member = vec![false; self.order.len()];
         is_member[head] = true;
         members.retain(|&latch| !std::mem::replace(&mut is_member[latch], true));
@@ -224,7 +233,12 @@ impl Analysis {
         let is_way_in =
             |member: usize| member != head && self.predecessors[member].iter().any(|&from| !is_member[from]);
         let is_open = members.iter().any(|&member| region.vertices[member].is_barrier() || is_way_in(member));
-        Some(Loop { writes, is_open, invariant: references.filter(|(it, _)| writes >> it.base & 1 == 0).collect() })
+        Some(Loop {
+            writes,
+            is_open,
+            is_busy,
+            invariant: references.filter(|(it, _)| writes >> it.base & 1 == 0).collect(),
+        })
     }
 
     fn find_entries(&mut self, region: &Region) {

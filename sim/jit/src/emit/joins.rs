@@ -6,7 +6,6 @@ use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{Block, InstBuilder, Value};
 use smallvec::SmallVec;
 use tickrv_isa::register::{GP, SP};
-use tickrv_machine::Meter;
 
 use super::memory::{Cover, Pointers};
 use super::state::{Checkpoint, State, Test, Word, type_of, word_of};
@@ -92,7 +91,7 @@ impl Emitter<'_> {
                 agreed |= 1 << register;
             }
         }
-        let (candidates, dirty) = match repeats {
+        let (candidates, dirty) = match repeats.filter(|it| it.is_busy) {
             None => (values | constants, likeliest.dirty),
             Some(_) => {
                 let overwritten = &self.analysis.overwritten_soon[self.at];
@@ -105,25 +104,27 @@ impl Emitter<'_> {
                 Some(word_of(register, self.cursor.func.dfg.append_block_param(block, type_of(register))));
         }
         state.dirty = dirty & (parameters | agreed);
-        match repeats {
+        state.unpaid = likeliest.unpaid;
+        match repeats.filter(|it| it.is_busy) {
             Some(repeats) => self.promise_covers(&mut state, repeats),
-            None => {
-                state.unpaid = likeliest.unpaid;
-                for (register, cover) in state.covers.iter_mut().enumerate() {
-                    let mut covers = arrivals.iter().map(|arrival| arrival.state.covers[register]);
-                    *cover = covers.next().flatten().and_then(|first| covers.try_fold(first, |all, it| all.meet(it?)));
-                    // The other ways in would have to make this check next in any case.
-                    if let Some(known) = likeliest.covers[register].filter(|_| self.region.bold) {
-                        let ahead =
-                            Cover::spanning(self.analysis.references_ahead(self.region, self.at, register as u8));
-                        let is_lost =
-                            |&ahead: &Cover| known.includes(ahead) && !cover.is_some_and(|it| it.includes(ahead));
-                        *cover = ahead.filter(is_lost).or(*cover);
-                    }
-                }
-            }
+            None => state.covers = std::array::from_fn(|register| self.kept_cover(register, arrivals, repeats)),
         }
         Head { block, state, parameters }
+    }
+
+    /// What to go on knowing of a register where paths meet.
+    fn kept_cover(&self, register: usize, arrivals: &[Arrival], repeats: Option<&Loop>) -> Option<Cover> {
+        let likeliest = arrivals[0].state.covers[register]?;
+        let is_steady = |it: &Loop| {
+            let is_kept_by_calls = register == SP.into() || register == GP.into();
+            self.region.bold && it.writes >> register & 1 == 0 && (!it.is_open || is_kept_by_calls)
+        };
+        let mut covers = arrivals.iter().map(|arrival| arrival.state.covers[register]);
+        let common = covers.try_fold(likeliest, |all, it| all.meet(it?)).filter(|_| repeats.is_none_or(is_steady));
+        // The other ways in would have to make this check next in any case.
+        let ahead = Cover::spanning(self.analysis.references_ahead(self.region, self.at, register as u8));
+        let is_lost = |&ahead: &Cover| likeliest.includes(ahead) && !common.is_some_and(|it| it.includes(ahead));
+        ahead.filter(|ahead| self.region.bold && is_lost(ahead)).or(common)
     }
 
     /// Has the checks that would be the same on every turn of a loop made before it.
@@ -175,7 +176,6 @@ impl Emitter<'_> {
         let values = self.conform(vertex, &head);
         let late = self.cold_block();
         self.in_block(late, |this| this.leave(key, this.exit));
-        debug_assert_eq!(self.state.unpaid, Meter(0));
         let has_time = self.is_out_of_time(self.analysis.margin[vertex]).not();
         let has_time = self.condition(has_time);
         self.cursor.ins().brif(has_time, head.block, &arguments(&values), late, &[]);
