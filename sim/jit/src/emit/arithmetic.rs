@@ -173,10 +173,10 @@ impl Emitter<'_> {
                 }
             }
             // A jump's target is tested for the bit that has just been cleared.
-            (And, Word::Integer(value), Word::Constant(mask)) => {
-                if self.made_with_constant(value, Opcode::Band).is_some_and(|(_, kept)| kept as u32 & mask == 0) {
-                    return Word::Constant(0);
-                }
+            (And, Word::Integer(value), Word::Constant(mask))
+                if self.made_with_constant(value, Opcode::Band).is_some_and(|(_, kept)| kept as u32 & mask == 0) =>
+            {
+                return Word::Constant(0);
             }
             (Or, Word::Integer(a), Word::Integer(b)) => {
                 if let Some(word) = self.funnel(a, b).or_else(|| self.funnel(b, a)) {
