@@ -12,7 +12,8 @@ const FLAGS: [&str; 5] = ["-march=rv32imf", "-mabi=ilp32f", "--specs=picolibc.sp
 const EACH_SOURCE: &str = r#"while IFS= read -r source; do "$@" "$source" || exit; done"#;
 
 pub fn run(bench: &Bench) {
-    let programs: [(&str, fn() -> Program); 3] =
+    type Make = fn() -> Program;
+    let programs: [(&str, Make); 3] =
         [("coremark", || programs::coremark(1)), ("lua", || programs::lua("")), ("zlib", || programs::zlib(1))];
     let mut table = Table::new("`tickrv cc -c`, beside GCC", &["tickrv ms", "CPU ms", "GCC ms", "time / GCC"]);
     for (level, (name, program)) in ["-O2", "-O0"].into_iter().flat_map(|level| programs.map(|it| (level, it))) {
