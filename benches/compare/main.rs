@@ -1,4 +1,5 @@
-//! `make bench`: times whole processes beside their peers, and prints Markdown tables. docs/testing.md has the method.
+//! `make bench`: times whole processes beside their peers, and prints Markdown tables.
+//! docs/internals/testing.md has the method.
 //!
 //! A section is a module with a `run` function and a line in [`SECTIONS`]. It asks [`Bench::wants`] before each row,
 //! times its commands with [`Bench::race`], and prints a [`table::Table`].

@@ -10,7 +10,10 @@ use tickrv_testkit::cache::files_with_extension;
 use tickrv_testkit::{Sandbox, parallel_map, repository, sandbox, tickrv_path};
 
 fn pages() -> Vec<PathBuf> {
-    [repository(), &repository().join("docs")].into_iter().flat_map(|it| files_with_extension(it, "md")).collect()
+    ["", "docs", "docs/internals"]
+        .into_iter()
+        .flat_map(|it| files_with_extension(&repository().join(it), "md"))
+        .collect()
 }
 
 fn matches(expected: &str, found: &str) -> bool {

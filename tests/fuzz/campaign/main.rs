@@ -1,4 +1,5 @@
-//! A mutation fuzzer for each parser that the project wrote, and for the engines. docs/testing.md says how to run it.
+//! A mutation fuzzer for each parser that the project wrote, and for the engines.
+//! docs/internals/testing.md says how to run it.
 //!
 //! It runs on the test build, which has overflow checks and debug assertions, and needs no instrumentation: in place of
 //! coverage, it keeps each input that draws a message that it has not seen, and some of those that are accepted.

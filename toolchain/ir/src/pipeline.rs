@@ -171,7 +171,7 @@ pub fn optimise(module: &mut Module, options: &Options) {
     run_all(module, options, Pass::listed(OPTIMISE, options.level));
 }
 
-/// Leaves only what the target has instructions for. docs/ir.md lists what that is.
+/// Leaves only what the target has instructions for. docs/internals/ir.md lists what that is.
 pub fn legalise(module: &mut Module, options: &Options) {
     run_all(module, options, Pass::listed(LEGALISE, options.level));
 }

@@ -1,4 +1,4 @@
-//! The text form, which docs/ir.md describes. What is printed parses back to the same module.
+//! The text form, which docs/internals/ir.md describes. What is printed parses back to the same module.
 
 mod lexer;
 mod parse;
