@@ -1,22 +1,20 @@
 //! Reads a machine file and checks it, so that whoever holds a `Board` can rely on its stated invariants.
 
-use std::ops::{Range, RangeInclusive};
 use std::path::Path;
 
 use serde::Deserialize;
-use tickrv_diagnostic::{Diagnostic, Place, Result};
+use tickrv_diagnostic::{Diagnostic, Result};
+use tickrv_toml::{Number, TomlFile};
 use toml::Spanned;
 
 use crate::size::Size;
 use crate::{Board, Device, DeviceKind, Memory, Quirks, Reset};
 
+const FORMAT: u32 = 1;
 const ADDRESS_SPACE: u64 = 1 << 32;
 const DEFAULT_CLOCK_HZ: u64 = 100_000_000;
 /// Of memories, and of devices: an access that misses the fast path searches them.
 const MOST_REGIONS: usize = 64;
-
-/// Any integer, so that the message for one out of range is ours and not a Rust type's name.
-type Number = Spanned<i64>;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -80,30 +78,16 @@ struct QuirksTable {
     custom_csrs_zero: bool,
 }
 
-pub fn parse(file: &str, text: &str) -> Result<Board> {
-    let source = Source { file, text };
-    let table = toml::from_str(text).map_err(|error| source.syntax_error(&error))?;
-    source.board(table)
+pub fn parse(name: &str, text: &str) -> Result<Board> {
+    let file = TomlFile { name, text };
+    Reader { file }.board(file.read("machine file", FORMAT)?.1)
 }
 
-struct Source<'a> {
-    file: &'a str,
-    text: &'a str,
+struct Reader<'a> {
+    file: TomlFile<'a>,
 }
 
-impl Source<'_> {
-    fn error(&self, span: Range<usize>, message: impl Into<String>) -> Diagnostic {
-        Diagnostic::error(message).at(Place::span(self.file, self.text, span))
-    }
-
-    fn syntax_error(&self, error: &toml::de::Error) -> Diagnostic {
-        let message = error.message().replace("expected a sequence", "expected a table in [[double brackets]]");
-        match error.span() {
-            Some(span) => self.error(span, message),
-            None => Diagnostic::error(message).in_file(self.file),
-        }
-    }
-
+impl Reader<'_> {
     fn board(&self, table: BoardTable) -> Result<Board> {
         let memories = self.memories(&table.memory)?;
         let null_guard = match &table.null_guard {
@@ -113,20 +97,22 @@ impl Source<'_> {
         Ok(Board {
             name: match &table.name {
                 Some(name) if name.get_ref().trim().is_empty() || name.get_ref().contains(char::is_control) => {
-                    return Err(self.error(name.span(), "a machine's name cannot be empty, or hold control characters"));
+                    return Err(self
+                        .file
+                        .error(name.span(), "a machine's name cannot be empty, or hold control characters"));
                 }
                 Some(name) => name.get_ref().clone(),
-                None => Path::new(self.file).file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+                None => Path::new(self.file.name).file_stem().unwrap_or_default().to_string_lossy().into_owned(),
             },
-            clock_hz: self.number("clock_hz", &table.clock_hz, 1..=1_000_000_000_000)?.unwrap_or(DEFAULT_CLOCK_HZ),
-            timer_divisor: self.number("timer_divisor", &table.timer_divisor, 1..=u32::MAX)?.unwrap_or(1),
+            clock_hz: self.file.number("clock_hz", &table.clock_hz, 1..=1_000_000_000_000)?.unwrap_or(DEFAULT_CLOCK_HZ),
+            timer_divisor: self.file.number("timer_divisor", &table.timer_divisor, 1..=u32::MAX)?.unwrap_or(1),
             reset: self.reset(&table.reset, &memories)?,
             idle_is_end: table.idle_is_end,
             null_guard,
             devices: self.devices(&table.device)?,
             quirks: self.quirks(&table.quirks)?,
             memories,
-            isa_place: table.isa.as_ref().map(|isa| Place::span(self.file, self.text, isa.span())),
+            isa_place: table.isa.as_ref().map(|isa| self.file.place(isa.span())),
             isa: table.isa.map(Spanned::into_inner),
             core: table.core,
         })
@@ -135,20 +121,22 @@ impl Source<'_> {
     fn memories(&self, tables: &[MemoryTable]) -> Result<Vec<Memory>> {
         if tables.is_empty() {
             let advice = "add a [[memory]] table with a `name`, a `base` and a `size`";
-            return Err(Diagnostic::error("the machine has no memory").in_file(self.file).with_note(advice));
+            return Err(Diagnostic::error("the machine has no memory").in_file(self.file.name).with_note(advice));
         }
         let mut memories: Vec<Memory> = Vec::new();
         for table in tables {
             if memories.len() == MOST_REGIONS {
-                return Err(self.error(table.name.span(), format!("a machine has at most {MOST_REGIONS} memories")));
+                return Err(self
+                    .file
+                    .error(table.name.span(), format!("a machine has at most {MOST_REGIONS} memories")));
             }
             let memory = self.memory(table)?;
             if memories.iter().any(|other| other.name.eq_ignore_ascii_case(&memory.name)) {
-                return Err(self.error(table.name.span(), format!("two memories are named `{}`", memory.name)));
+                return Err(self.file.error(table.name.span(), format!("two memories are named `{}`", memory.name)));
             }
             if let Some(other) = memories.iter().find(|it| it.contains(memory.base) || memory.contains(it.base)) {
                 let (name, other_name, extent) = (&memory.name, &other.name, extent(other.base, other.end()));
-                return Err(self.error(table.base.span(), format!("`{name}` overlaps `{other_name}`, {extent}")));
+                return Err(self.file.error(table.base.span(), format!("`{name}` overlaps `{other_name}`, {extent}")));
             }
             memories.push(memory);
         }
@@ -161,24 +149,24 @@ impl Source<'_> {
         let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
         if !starts_well || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
             let message = "a memory's name is made of ASCII letters, digits and `_`, and does not start with a digit";
-            return Err(self.error(table.name.span(), message));
+            return Err(self.file.error(table.name.span(), message));
         }
         let base = self.address("base", &table.base, 4)?;
-        let wait = self.number("wait", &table.wait, 0..=u8::MAX)?.unwrap_or(0);
+        let wait = self.file.number("wait", &table.wait, 0..=u8::MAX)?.unwrap_or(0);
         Ok(Memory {
             name: name.clone(),
             base,
             size: self.size(&table.size, base)?,
             writable: table.writable.unwrap_or(true),
-            fetch_wait: self.number("fetch_wait", &table.fetch_wait, 0..=u8::MAX)?.unwrap_or(wait),
-            data_wait: self.number("data_wait", &table.data_wait, 0..=u8::MAX)?.unwrap_or(wait),
+            fetch_wait: self.file.number("fetch_wait", &table.fetch_wait, 0..=u8::MAX)?.unwrap_or(wait),
+            data_wait: self.file.number("data_wait", &table.data_wait, 0..=u8::MAX)?.unwrap_or(wait),
         })
     }
 
     fn devices(&self, tables: &[DeviceTable]) -> Result<Vec<Device>> {
         let mut devices: Vec<Device> = Vec::new();
         for table in tables {
-            let at_base = |message: String| Err(self.error(table.base.span(), message));
+            let at_base = |message: String| Err(self.file.error(table.base.span(), message));
             if devices.len() == MOST_REGIONS {
                 return at_base(format!("a machine has at most {MOST_REGIONS} devices"));
             }
@@ -204,13 +192,15 @@ impl Source<'_> {
         if let Some(number) = &table.pc {
             reset.pc = self.address("pc", number, 2)?;
             if !memories.iter().any(|memory| memory.contains(reset.pc)) {
-                return Err(self.error(number.span(), "the reset `pc` is in none of the machine's memories"));
+                return Err(self.file.error(number.span(), "the reset `pc` is in none of the machine's memories"));
             }
         }
         if let Some(number) = &table.sp {
             let sp = self.address("sp", number, 4)?;
             if !memories.iter().any(|memory| memory.writable && memory.contains(sp.wrapping_sub(4))) {
-                return Err(self.error(number.span(), "the stack grows down from `sp`, where no memory is writable"));
+                return Err(self
+                    .file
+                    .error(number.span(), "the stack grows down from `sp`, where no memory is writable"));
             }
             reset.sp = Some(sp);
         }
@@ -218,14 +208,14 @@ impl Source<'_> {
     }
 
     fn quirks(&self, table: &QuirksTable) -> Result<Quirks> {
-        let alignment = self.number("mtvec_alignment", &table.mtvec_alignment, 4..=1_u32 << 31)?.unwrap_or(4);
+        let alignment = self.file.number("mtvec_alignment", &table.mtvec_alignment, 4..=1_u32 << 31)?.unwrap_or(4);
         if let Some(number) = table.mtvec_alignment.as_ref().filter(|_| !alignment.is_power_of_two()) {
-            return Err(self.error(number.span(), "`mtvec_alignment` must be a power of two"));
+            return Err(self.file.error(number.span(), "`mtvec_alignment` must be a power of two"));
         }
-        let reset = self.number("mtvec_reset", &table.mtvec_reset, 0..=u32::MAX)?.unwrap_or(0);
+        let reset = self.file.number("mtvec_reset", &table.mtvec_reset, 0..=u32::MAX)?.unwrap_or(0);
         if let Some(number) = table.mtvec_reset.as_ref().filter(|_| reset % alignment > 1) {
             let message = format!("`mtvec_reset` must be a multiple of {alignment}, plus 1 for vectored mode");
-            return Err(self.error(number.span(), message));
+            return Err(self.file.error(number.span(), message));
         }
         Ok(Quirks {
             mtvec_alignment: alignment,
@@ -238,22 +228,11 @@ impl Source<'_> {
         })
     }
 
-    fn number<T>(&self, key: &str, number: &Option<Number>, range: RangeInclusive<T>) -> Result<Option<T>>
-    where
-        T: TryFrom<i64> + PartialOrd + std::fmt::Display,
-    {
-        let Some(number) = number else { return Ok(None) };
-        match T::try_from(*number.get_ref()) {
-            Ok(value) if range.contains(&value) => Ok(Some(value)),
-            _ => Err(self.error(number.span(), format!("`{key}` must be from {} to {}", range.start(), range.end()))),
-        }
-    }
-
     fn address(&self, key: &str, number: &Number, alignment: u32) -> Result<u32> {
         match u32::try_from(*number.get_ref()) {
             Ok(address) if address.is_multiple_of(alignment) => Ok(address),
-            Ok(_) => Err(self.error(number.span(), format!("`{key}` must be a multiple of {alignment}"))),
-            Err(_) => Err(self.error(number.span(), format!("`{key}` must be an address, from 0 to 0xffff_ffff"))),
+            Ok(_) => Err(self.file.error(number.span(), format!("`{key}` must be a multiple of {alignment}"))),
+            Err(_) => Err(self.file.error(number.span(), format!("`{key}` must be an address, from 0 to 0xffff_ffff"))),
         }
     }
 
@@ -261,16 +240,18 @@ impl Source<'_> {
         let bytes = size.get_ref().0;
         let room = ADDRESS_SPACE - u64::from(base);
         if bytes == 0 || !bytes.is_multiple_of(4) {
-            Err(self.error(size.span(), "a size must be a positive multiple of 4 bytes"))
+            Err(self.file.error(size.span(), "a size must be a positive multiple of 4 bytes"))
         } else if bytes > room {
-            Err(self.error(size.span(), format!("this runs {} bytes past the end of the address space", bytes - room)))
+            Err(self
+                .file
+                .error(size.span(), format!("this runs {} bytes past the end of the address space", bytes - room)))
         } else {
             Ok(bytes)
         }
     }
 
     fn small_size(&self, size: &Spanned<Size>, base: u32) -> Result<u32> {
-        u32::try_from(self.size(size, base)?).map_err(|_| self.error(size.span(), "this must be less than 4 GiB"))
+        u32::try_from(self.size(size, base)?).map_err(|_| self.file.error(size.span(), "this must be less than 4 GiB"))
     }
 }
 

@@ -60,3 +60,14 @@ fn a_mistake_is_reported_with_its_line() {
     }
     assert!(Board::parse("f", "").unwrap_err().message.contains("no memory"));
 }
+
+#[test]
+fn a_later_format_is_refused_before_its_new_keys_are() {
+    assert_eq!(Board::parse("f", &format!("format = 1\n{RAM}")), Board::parse("f", &format!("\n{RAM}")));
+    let refusal = |format: &str| Board::parse("f", &format!("colour = 1\nformat = {format}\n{RAM}")).unwrap_err();
+    let expected = "f:2: this machine file has format 2, and this tickrv reads up to format 1: upgrade tickrv";
+    assert_eq!(refusal("2").to_string(), expected);
+    for format in ["0", "-1", "1.0", "\"1\""] {
+        assert!(refusal(format).message.contains("counted from 1"), "{format}");
+    }
+}

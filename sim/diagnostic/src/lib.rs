@@ -1,8 +1,12 @@
 //! Errors and warnings as values that carry a place. Libraries return them; only the command line renders them.
 
+mod format;
+
 use std::fmt;
 use std::ops::Range;
 use std::path::Path;
+
+pub use format::check_format;
 
 pub type Result<T, E = Diagnostic> = std::result::Result<T, E>;
 

@@ -56,3 +56,13 @@ fn mistakes_name_their_line() {
     assert_eq!(mistake("insn a rd {\nencoding 31..12=0 6..0=0x0b\nrd = rs1 }"), "x.isa:4: unknown name `rs1`");
     assert!(mistake("operand big x 12..7").contains("within 0 to 31"));
 }
+
+#[test]
+fn a_later_format_is_refused_before_its_new_words_are() {
+    let load = |text: &str| Isa::standard().with_extension("x.isa", text).map(drop).map_err(|it| it.to_string());
+    assert_eq!(load("# Ours.\nformat 1\nextension xtest 1.0"), Ok(()));
+    let refusal = "x.isa:1: this extension file has format 2, and this tickrv reads up to format 1: upgrade tickrv";
+    assert_eq!(load("format 2\nvector extension xtest").unwrap_err(), refusal);
+    assert!(load("format 0\nextension xtest 1.0").unwrap_err().contains("counted from 1"));
+    assert!(mistake("format 1").contains("first line"));
+}

@@ -10,6 +10,7 @@ use super::tokens::{Kind, Token, Tokens};
 use crate::operand::low_bits;
 use crate::{Csr, Extension, ExtensionId, Extensions, Isa, MAX_STATE, Operand, OperandKind, Rule, State};
 
+const FORMAT: u32 = 1;
 /// With the built-in ones. It does not bind those, which the assembler adds after a user's.
 const MAX_DECLARATIONS: usize = 4096;
 const MAX_CUSTOM_EXTENSIONS: usize = 32;
@@ -27,6 +28,7 @@ pub struct Parser<'a, 'b> {
 pub fn description(isa: &mut Isa, file: &str, text: &str, is_custom: bool) -> Parsed<ExtensionId> {
     let extension = isa.extensions.len() as ExtensionId;
     let mut parser = Parser { tokens: Tokens::new(text), first_slot: isa.state.len(), isa, extension };
+    parser.tokens.format("extension file", FORMAT)?;
     parser.header(file, is_custom)?;
     while !parser.tokens.at_end() {
         parser.tokens.expect_line_end()?;
@@ -44,6 +46,7 @@ pub fn description(isa: &mut Isa, file: &str, text: &str, is_custom: bool) -> Pa
             "insn" => parser.instruction()?,
             "alias" => parser.alias(true)?,
             "shorthand" => parser.alias(false)?,
+            "format" => return keyword.error("`format` must be the first line"),
             "extension" => return keyword.error("a file describes one extension"),
             other => {
                 let other = other.escape_debug();

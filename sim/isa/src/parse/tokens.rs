@@ -108,6 +108,16 @@ impl<'a> Tokens<'a> {
         }
     }
 
+    /// `format N`, if the text opens with it.
+    pub fn format(&mut self, kind: &str, latest: u32) -> Parsed<u32> {
+        if !self.eat("format") {
+            return Ok(1);
+        }
+        self.eat("=");
+        let (token, found) = (self.next, self.number()?);
+        tickrv_diagnostic::check_format(kind, (found as i32).into(), latest).or_else(|message| token.error(message))
+    }
+
     pub fn at_float(&self) -> bool {
         self.next.kind == Kind::Float || self.next.text == "-" && self.second().kind == Kind::Float
     }
