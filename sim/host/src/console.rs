@@ -115,6 +115,11 @@ impl Console {
         }
     }
 
+    /// Whether a read has met the end of the input.
+    pub fn has_input_ended(&self) -> bool {
+        self.input_ended
+    }
+
     /// Waits for the next byte. `None` is the end of the input.
     pub fn read_byte(&mut self) -> Option<u8> {
         self.taped(Self::next_byte)

@@ -21,6 +21,7 @@ use std::time::Duration;
 pub use console::{Console, Input, Stream};
 pub use devices::{Bus, Device, device};
 pub use folder::AllowedFolder;
+pub use semihosting::SEMIHOSTING_HINT;
 pub use tape::Tape;
 pub use timer::Timer;
 

@@ -62,6 +62,8 @@ impl<'a> Execution<'a> {
         let formula = formula.map(|formula| (formula, step.formula_sources(instruction).map(|it| running.source(it))));
         if let Err(trap) = body.run(&mut running) {
             running.call_host(trap)?;
+        } else if step.bits == tickrv_host::SEMIHOSTING_HINT {
+            running.call_host_by_hint();
         }
         running.commit(mstatus);
         if let Some((formula, [a, b, c])) = formula {
@@ -134,13 +136,29 @@ impl Running<'_> {
             }
             _ => return Err(trap),
         };
+        if self.take_reply(reply, ending) { Ok(()) } else { Err(trap) }
+    }
+
+    #[cold]
+    fn call_host_by_hint(&mut self) {
+        let (parameter, operation) = (self.register(A0 + 1), self.register(A0 + 2));
+        let System { host, memory, clock, .. } = &mut *self.on.system;
+        let reply = host.semihost(memory, operation, parameter, clock.cycles());
+        // Rewriting the same value would show in a trace as a write that the hardware does not make.
+        if reply != Reply::Value(self.register(A0).into()) {
+            self.take_reply(reply, Ending::Semihosting);
+        }
+    }
+
+    /// Gives whether the host knew the call.
+    fn take_reply(&mut self, reply: Reply, ending: Ending) -> bool {
         match reply {
             Reply::Value(value) => self.set_register(A0, value as u32),
             Reply::Exit(code) => self.on.system.stop = Some(Stop::Exited { code, ending }),
-            Reply::Unknown => return Err(trap),
+            Reply::Unknown => return false,
         }
         self.effects.reschedules = true;
-        Ok(())
+        true
     }
 
     #[inline]

@@ -80,7 +80,9 @@ impl Machine {
     }
 
     fn decode_at(&self, pc: u32, float: FloatMode) -> Option<Word> {
-        self.decode(fetch(&self.system.memory, pc).ok()?.0, float).ok()
+        let (bits, _) = fetch(&self.system.memory, pc).ok()?;
+        // A call to the host has effects that its description does not show.
+        self.decode(bits, float).ok().filter(|_| bits != tickrv_host::SEMIHOSTING_HINT)
     }
 
     /// The number of instructions in a turn of the idle loop at the pc, and whether one of them is `wfi`.

@@ -77,6 +77,7 @@ impl Machine {
         let is_timed = body.has_latency() || self.core.latency(class).is_some();
         let accesses_memory = body.loads() || body.stores();
         let shape = match body.jump() {
+            _ if bits == tickrv_host::SEMIHOSTING_HINT => Shape::General,
             _ if body.is_system() || uses_fpu && float.status != FloatMode::DIRTY => Shape::General,
             None if is_timed => Shape::Timed,
             None => Shape::Straight,
