@@ -93,7 +93,8 @@ impl Selector<'_> {
     /// The low `width` bits of `value` with their sign extended, and then moved left by `distance`, or right.
     pub(super) fn signed_field(&mut self, value: Value, width: i32, distance: i32) -> Reg {
         let shifted = self.as_binary_imm(value, Binary::LShr).or(self.as_binary_imm(value, Binary::AShr));
-        let (whole, start) = shifted.filter(|&(_, count)| count + width <= 32).unwrap_or((value, 0));
+        // A move to the left would bring the bits below the field back in, so the shift that drops them must stay.
+        let (whole, start) = shifted.filter(|&(_, count)| count + width <= 32 && distance <= 0).unwrap_or((value, 0));
         let whole = self.reg(whole);
         if (start, distance) == (0, 0) {
             return self.extend(whole, width, true);

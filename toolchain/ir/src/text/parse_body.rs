@@ -66,8 +66,7 @@ impl<'a> Body<'a, '_> {
     fn declare_blocks(&mut self, mut lexer: Lexer<'a>) -> Result<()> {
         while lexer.peek().is_some_and(|byte| byte != b'}') {
             let start = lexer.clone();
-            if let Ok(name) = lexer.word()
-                && name != "call"
+            if let Some(name) = lexer.eat_named(|word| (!word.is_empty() && word != "call").then_some(word))
                 && matches!(lexer.peek(), Some(b':' | b'('))
                 && self.blocks.insert(name, self.f.add_block()).is_some()
             {

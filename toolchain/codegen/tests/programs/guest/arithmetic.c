@@ -13,6 +13,7 @@
     X(tenth, a / 10) X(signed_seventh, (int)a / 7) X(remainder_of, (int)a % 16) X(by_constant, a * 1000003)             \
     X(high, (unsigned long long)a * b >> 32) X(signed_high, (long long)(int)a * (int)b >> 32)                           \
     X(wide_shift, (((unsigned long long)a << 32 | b) << (b & 63)) >> 29) X(range, a - 2048 < 4096)                      \
+    X(raised_byte, (unsigned)(signed char)(a >> 20) << 10) X(scaled_half, (short)(a >> 8) * 4)                          \
     X(quotient, b ? a / b + a % b : 0) X(rounded, (int)((float)(a >> 2) * 0.5f))
 
 #define DEFINE(name, expression) \
