@@ -1,10 +1,31 @@
-//! Reads a `.riscv.attributes` section, whose layout the psABI gives.
+//! Reads and writes a `.riscv.attributes` section, whose layout and tags the psABI gives.
 
-use std::ffi::CStr;
+use object::elf::{FileHeader32, Tag_File};
+use object::read::elf::{AttributeReader, AttributesSection};
+use object::write::elf::AttributesWriter;
+use object::{Endianness, LittleEndian};
 
-const FORMAT_VERSION: u8 = b'A';
-const TAG_FILE: u64 = 1;
+const VENDOR: &[u8] = b"riscv";
+
+pub const TAG_STACK_ALIGN: u64 = 4;
 pub const TAG_ARCH: u64 = 5;
+pub const TAG_UNALIGNED_ACCESS: u64 = 6;
+/// The major version, the minor one and the revision.
+pub const TAGS_PRIV_SPEC: [u64; 3] = [8, 10, 12];
+pub const TAG_ATOMIC_ABI: u64 = 14;
+pub const TAG_X3_REG_USAGE: u64 = 16;
+
+/// Each tag's name after `Tag_RISCV_`.
+pub const TAG_NAMES: [(&str, u64); 8] = [
+    ("stack_align", TAG_STACK_ALIGN),
+    ("arch", TAG_ARCH),
+    ("unaligned_access", TAG_UNALIGNED_ACCESS),
+    ("priv_spec", TAGS_PRIV_SPEC[0]),
+    ("priv_spec_minor", TAGS_PRIV_SPEC[1]),
+    ("priv_spec_revision", TAGS_PRIV_SPEC[2]),
+    ("atomic_abi", TAG_ATOMIC_ABI),
+    ("x3_reg_usage", TAG_X3_REG_USAGE),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Attribute<'a> {
@@ -14,12 +35,15 @@ pub enum Attribute<'a> {
 
 /// The attributes of the whole file, with their tags, up to any damage.
 pub fn read(section: &[u8]) -> impl Iterator<Item = (u64, Attribute<'_>)> {
-    let mut rest = file_attributes(section).unwrap_or_default();
+    let mut reader = file_attributes(section);
     std::iter::from_fn(move || {
+        let reader = reader.as_mut()?;
+        let tag = reader.read_tag().ok()??;
         // Odd tags hold strings, and even ones numbers.
-        let tag = number(&mut rest)?;
-        let value =
-            if tag % 2 == 1 { Attribute::Text(string(&mut rest)?) } else { Attribute::Number(number(&mut rest)?) };
+        let value = match tag % 2 {
+            1 => Attribute::Text(str::from_utf8(reader.read_string().ok()?).ok()?),
+            _ => Attribute::Number(reader.read_integer().ok()?),
+        };
         Some((tag, value))
     })
 }
@@ -29,38 +53,25 @@ pub fn arch(section: &[u8]) -> Option<&str> {
         .find_map(|attribute| if let (TAG_ARCH, Attribute::Text(arch)) = attribute { Some(arch) } else { None })
 }
 
-fn file_attributes(section: &[u8]) -> Option<&[u8]> {
-    let mut vendors = section.strip_prefix(&[FORMAT_VERSION])?;
-    let mut groups = loop {
-        let mut vendor = block(&mut vendors, 0)?;
-        if string(&mut vendor)? == "riscv" {
-            break vendor;
-        }
-    };
-    loop {
-        let tag = number(&mut groups)?;
-        let group = block(&mut groups, 1)?;
-        if tag == TAG_FILE {
-            return Some(group);
+fn file_attributes(section: &[u8]) -> Option<AttributeReader<'_>> {
+    let vendors = AttributesSection::<FileHeader32<LittleEndian>>::new(LittleEndian, section).ok()?.subsections();
+    let ours = vendors.ok()?.map_while(Result::ok).find(|it| it.vendor() == VENDOR)?;
+    Some(ours.subsubsections().map_while(Result::ok).find(|it| it.tag() == Tag_File)?.attributes())
+}
+
+/// A section of `attributes`, less those that are 0, which is what an absent one means.
+pub fn write<'a>(attributes: impl IntoIterator<Item = (u64, Attribute<'a>)>) -> Vec<u8> {
+    let mut writer = AttributesWriter::new(Endianness::Little);
+    writer.start_subsection(VENDOR);
+    writer.start_subsubsection(Tag_File);
+    for (tag, value) in attributes.into_iter().filter(|(_, value)| *value != Attribute::Number(0)) {
+        writer.write_attribute_tag(tag);
+        match value {
+            Attribute::Number(number) => writer.write_attribute_integer(number),
+            Attribute::Text(text) => writer.write_attribute_string(text.as_bytes()),
         }
     }
-}
-
-/// A block led by a length that counts itself and the `already_read` bytes before it.
-fn block<'a>(rest: &mut &'a [u8], already_read: usize) -> Option<&'a [u8]> {
-    let length = u32::from_le_bytes(rest.split_off(..4)?.try_into().ok()?);
-    rest.split_off(..(length as usize).checked_sub(4 + already_read)?)
-}
-
-fn string<'a>(rest: &mut &'a [u8]) -> Option<&'a str> {
-    let string = CStr::from_bytes_until_nul(rest).ok()?;
-    *rest = &rest[string.count_bytes() + 1..];
-    string.to_str().ok()
-}
-
-fn number(rest: &mut &[u8]) -> Option<u64> {
-    let mut reader = crate::gimli::EndianSlice::new(rest, crate::gimli::LittleEndian);
-    let value = crate::gimli::leb128::read::unsigned(&mut reader).ok()?;
-    *rest = reader.slice();
-    Some(value)
+    writer.end_subsubsection();
+    writer.end_subsection();
+    writer.data()
 }

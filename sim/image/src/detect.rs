@@ -16,7 +16,7 @@ pub fn text(bytes: &[u8]) -> Cow<'_, str> {
 }
 
 pub fn is_blank(c: char) -> bool {
-    c.is_whitespace() || c == END_OF_FILE_MARK || c == '\u{feff}'
+    c.is_whitespace() || c == END_OF_FILE_MARK
 }
 
 /// Lines with their numbers. They end in LF, CRLF or CR.

@@ -46,7 +46,7 @@ pub struct Assembler<'a> {
     pub sections: Sections,
     /// From `.reloc`: where each applies, and what it is.
     pub placed_fixups: Vec<(Value, Fixup)>,
-    pub attributes: BTreeMap<u32, Attribute>,
+    pub attributes: BTreeMap<u64, Attribute>,
     /// Whether any instruction depends on the privileged specification.
     pub privileged: bool,
     pub lines: Lines,

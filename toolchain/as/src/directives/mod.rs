@@ -11,7 +11,7 @@ use object::elf;
 use crate::assembler::Assembler;
 use crate::source::{Cursor, shown};
 use crate::{Fallible, Source};
-pub use options::{Attribute, TAG_ARCH, TAG_PRIVILEGED_SPEC};
+pub use options::Attribute;
 
 impl Assembler<'_> {
     pub fn directive(&mut self, name: &[u8], cursor: &mut Cursor) -> Fallible {

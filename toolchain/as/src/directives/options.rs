@@ -1,29 +1,15 @@
 //! `.option` and `.attribute`.
 
 use tickrv_diagnostic::Result;
+use tickrv_image::attributes::{TAG_ARCH, TAG_NAMES};
 
 use crate::Fallible;
 use crate::arch::Arch;
 use crate::assembler::Assembler;
 use crate::source::{Cursor, shown};
 
-pub const TAG_ARCH: u32 = 5;
-/// The major version; the minor one has the next even tag.
-pub const TAG_PRIVILEGED_SPEC: u32 = 8;
-
-const TAGS: [(&str, u32); 8] = [
-    ("stack_align", 4),
-    ("arch", TAG_ARCH),
-    ("unaligned_access", 6),
-    ("priv_spec", TAG_PRIVILEGED_SPEC),
-    ("priv_spec_minor", 10),
-    ("priv_spec_revision", 12),
-    ("atomic_abi", 14),
-    ("x3_reg_usage", 16),
-];
-
 pub enum Attribute {
-    Number(u32),
+    Number(u64),
     Text(String),
 }
 
@@ -70,7 +56,7 @@ impl Assembler<'_> {
         } else {
             let name = cursor.name()?;
             let short = name.strip_prefix(b"Tag_RISCV_").unwrap_or(&name);
-            let known = TAGS.iter().find(|(known, _)| known.as_bytes() == short);
+            let known = TAG_NAMES.iter().find(|(known, _)| known.as_bytes() == short);
             known.ok_or_else(|| format!("unknown attribute `{}`", shown(&name)))?.1
         };
         cursor.expect(b',')?;

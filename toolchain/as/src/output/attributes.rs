@@ -1,15 +1,14 @@
 //! What an object says of its ISA and ABI: `.riscv.attributes`, and the flags in the ELF header.
 
-use object::Endianness;
 use object::elf::{self, FileFlags};
-use object::write::elf::AttributesWriter;
+use tickrv_image::attributes::{self, TAG_ARCH, TAGS_PRIV_SPEC};
 
 use crate::assembler::Assembler;
-use crate::directives::{Attribute, TAG_ARCH, TAG_PRIVILEGED_SPEC};
+use crate::directives::Attribute;
 use crate::{Abi, Fallible};
 
 /// The version that GNU as states by default. Its linker warns of objects that differ.
-const PRIVILEGED_SPEC: [u32; 2] = [1, 11];
+const PRIVILEGED_SPEC: [u64; 2] = [1, 11];
 
 impl Assembler<'_> {
     pub(super) fn write_attributes(&mut self) -> Fallible {
@@ -17,25 +16,16 @@ impl Assembler<'_> {
             return Ok(());
         }
         self.attributes.insert(TAG_ARCH, Attribute::Text(self.arch().to_string()));
-        if self.privileged && !self.attributes.contains_key(&TAG_PRIVILEGED_SPEC) {
-            let tags = [TAG_PRIVILEGED_SPEC, TAG_PRIVILEGED_SPEC + 2];
-            self.attributes.extend(tags.into_iter().zip(PRIVILEGED_SPEC.map(Attribute::Number)));
+        if self.privileged && !self.attributes.contains_key(&TAGS_PRIV_SPEC[0]) {
+            self.attributes.extend(TAGS_PRIV_SPEC.into_iter().zip(PRIVILEGED_SPEC.map(Attribute::Number)));
         }
-        let mut writer = AttributesWriter::new(Endianness::Little);
-        writer.start_subsection(b"riscv");
-        writer.start_subsubsection(elf::Tag_File);
-        for (&tag, value) in self.attributes.iter().filter(|(_, value)| !matches!(value, Attribute::Number(0))) {
-            writer.write_attribute_tag(tag.into());
-            match value {
-                Attribute::Number(number) => writer.write_attribute_integer((*number).into()),
-                Attribute::Text(text) => writer.write_attribute_string(text.as_bytes()),
-            }
-        }
-        writer.end_subsubsection();
-        writer.end_subsection();
+        let bytes = attributes::write(self.attributes.iter().map(|(&tag, value)| match value {
+            Attribute::Number(number) => (tag, attributes::Attribute::Number(*number)),
+            Attribute::Text(text) => (tag, attributes::Attribute::Text(text)),
+        }));
         let section = self.section_named(".riscv.attributes", "")?;
         self.sections.all[section].attributes.kind = elf::SHT_RISCV_ATTRIBUTES;
-        self.in_section(section, 0, |this| this.data(&writer.data()))
+        self.in_section(section, 0, |this| this.data(&bytes))
     }
 
     pub(super) fn header_flags(&self) -> Fallible<FileFlags> {

@@ -1,8 +1,9 @@
 //! The stack of texts being read, cut into statements that know where they came from.
 
+use std::io::Read;
 use std::rc::Rc;
 
-use encoding_rs::{Encoding, UTF_8};
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use tickrv_diagnostic::{Diagnostic, Excerpt, Place};
 
 use super::Cursor;
@@ -142,20 +143,19 @@ impl Input {
         Ok(())
     }
 
-    pub fn push_file(&mut self, Source { name, mut bytes }: Source) -> Fallible {
+    pub fn push_file(&mut self, Source { name, bytes }: Source) -> Fallible {
         if bytes.len() > limits::FILE_SIZE {
             return self.stop(format!("`{name}` is larger than {} MiB", limits::FILE_SIZE >> 20));
         }
         if !self.frames.is_empty() {
             self.charge(bytes.len(), 1)?;
         }
-        // Without a byte-order mark the bytes stay as they are, since strings may be in any encoding.
-        match Encoding::for_bom(&bytes) {
-            Some((encoding, _)) if encoding != UTF_8 => bytes = encoding.decode(&bytes).0.into_owned().into(),
-            mark => _ = bytes.drain(..mark.map_or(0, |(_, length)| length)),
-        }
-        bytes.pop_if(|last| *last == DOS_END_OF_FILE);
-        let text = Rc::new(bytes);
+        // Only UTF-16 is converted, since strings may be in any 8-bit encoding.
+        let mut text = Vec::with_capacity(bytes.len() + 1);
+        let mut decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(&bytes[..]);
+        decoder.read_to_end(&mut text).map_err(|cause| cause.to_string())?;
+        text.pop_if(|last| *last == DOS_END_OF_FILE);
+        let text = Rc::new(text);
         let origin = Origin { view: self.views.len() as u32, line: 0, call: 0 };
         let name: Rc<str> = name.into();
         self.views.push(View { stored_name: name.clone(), name, text: text.clone(), first_line: 1 });

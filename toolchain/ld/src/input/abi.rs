@@ -3,8 +3,6 @@
 use std::collections::BTreeMap;
 
 use elf::abi;
-use object::Endianness;
-use object::write::elf::AttributesWriter;
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_image::attributes::{self, Attribute, TAG_ARCH};
 
@@ -73,19 +71,7 @@ impl Link<'_> {
         let arch = format!("rv32{}", parts.join("_"));
         merged.entry(TAG_ARCH).and_modify(|value| *value = Attribute::Text(&arch));
 
-        let mut writer = AttributesWriter::new(Endianness::Little);
-        writer.start_subsection(b"riscv");
-        writer.start_subsubsection(object::elf::Tag_File);
-        for (tag, value) in merged {
-            writer.write_attribute_tag(tag);
-            match value {
-                Attribute::Number(number) => writer.write_attribute_integer(number),
-                Attribute::Text(text) => writer.write_attribute_string(text.as_bytes()),
-            }
-        }
-        writer.end_subsubsection();
-        writer.end_subsection();
-        writer.data()
+        attributes::write(merged)
     }
 }
 

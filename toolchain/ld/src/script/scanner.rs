@@ -56,7 +56,7 @@ impl<'a, 'i> Parser<'a, 'i> {
         self.previous_end = taken.end;
         let mut rest = &self.source.text[taken.end..];
         loop {
-            rest = rest.trim_start_matches(|c: char| c.is_whitespace() || matches!(c, '\u{feff}' | '\x1a'));
+            rest = rest.trim_start_matches(|c: char| c.is_whitespace() || c == '\x1a');
             rest = match rest.as_bytes() {
                 [b'/', b'*', ..] if let Some((_, after)) = rest[2..].split_once("*/") => after,
                 [b'#', ..] => rest.trim_start_matches(|c| !matches!(c, '\n' | '\r')),
