@@ -1,6 +1,7 @@
 //! `tickrv ld`, `ar`, `nm` and `size`, judged by GNU's tools, lld, QEMU and GDB.
 
 mod archives;
+mod attributes;
 mod corpus;
 mod errors;
 mod firmware;

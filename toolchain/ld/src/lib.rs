@@ -55,6 +55,8 @@ struct Link<'a> {
     layout: layout::Layout<'a>,
     got: input::Got,
     entry: Option<&'a str>,
+    /// False if `Tag_RISCV_x3_reg_usage` gives the register another use.
+    gp_is_global_pointer: bool,
     warnings: Vec<Diagnostic>,
 }
 
@@ -70,10 +72,12 @@ pub fn link(options: &Options) -> Result<Linked> {
         layout: layout::Layout::new(&store),
         got: input::Got::default(),
         entry: None,
+        gp_is_global_pointer: true,
         warnings: Vec::new(),
     };
     link.load(&mut files)?;
     let abi_flags = link.merge_abi()?;
+    let attributes = link.merge_attributes()?;
     link.prepare_script()?;
     link.allocate_commons()?;
     link.add_got_sections();
@@ -81,6 +85,7 @@ pub fn link(options: &Options) -> Result<Linked> {
     link.collect_garbage(&matches)?;
     link.fill_got();
     link.place_sections(&mut matches)?;
+    link.store_attributes(&attributes);
     link.merge_constants();
     link.lay_out()?;
     let elf = link.write_elf(abi_flags)?;

@@ -69,7 +69,8 @@ impl Link<'_> {
 
     fn shorten(&self, id: SectionId, start: u64, relocations: &mut [Relocation]) -> Vec<Range<u32>> {
         let section = &self.sections[id];
-        let global_pointer = self.globals.find(GLOBAL_POINTER).filter(|_| !self.options.no_relax_gp);
+        let may_use_gp = self.gp_is_global_pointer && !self.options.no_relax_gp;
+        let global_pointer = self.globals.find(GLOBAL_POINTER).filter(|_| may_use_gp);
         let global_pointer = global_pointer.and_then(|id| match self.global_target(id) {
             Target::At { address, output, .. } => Some((id, Place { address: address as i64, output })),
             _ => None,
