@@ -157,6 +157,8 @@ fn faults_in_hex_files_name_their_line() {
         (":0100000001FE\n:01000O0001FE", "f:2: 'O' is not"),
         (":0100000001FE\n:0100000002FD\n:00000001FF", "f:1: a later record gives address 0x0 another value"),
         (":02000004FFFFFC\n:02FFFF000102FD", "f:2: the data runs past"),
+        (":020000040001F9\n:020000020100FB\n:0100000001FE", "f:3: address records of types 02 and 04"),
+        (":020000020100FB\n:020000040000FA\n:0100000001FE", "may load at 0x0 or at 0x1000"),
         (":00000001FF", "nothing to load"),
         ("S104000001FA\r\nS104000101F8", "f:2: the checksum is F8"),
         ("S104000001FA\nS5030002FA", "f:2: this counts 2 data records, but 1"),

@@ -28,6 +28,8 @@ struct Reader {
     ended: bool,
     /// Intel HEX: what the last address record adds to each offset.
     base: u64,
+    /// Intel HEX: what the last record of type 02, and of type 04, would add.
+    bases: [u64; 2],
     /// S-records: data records since the last end record.
     data_records: u32,
     /// The bytes of the current record.
@@ -95,11 +97,24 @@ impl Reader {
         let (offset, kind, data) = (big_endian(&self.record[1..3]), self.record[3], &self.record[4..]);
         self.ended = kind == 1;
         match (kind, data.len()) {
+            // Some readers add the two kinds, GNU's among them, and others heed only the later one.
+            (0, _) if self.base != self.bases[0] + self.bases[1] => {
+                let [later, sum] = [self.base, self.bases[0] + self.bases[1]].map(|base| base + u64::from(offset));
+                return Err(format!(
+                    "address records of types 02 and 04 are both in force, so this may load at {later:#x} or at {sum:#x}"
+                ));
+            }
             (0, _) => self.runs.add(self.base + u64::from(offset), data, number)?,
-            (1, 0) => self.base = 0,
-            (2, 2) => self.base = u64::from(big_endian(data)) << 4,
+            (1, 0) => {
+                // The oldest files give the start address here.
+                self.entry = self.entry.or(Some(offset).filter(|&start| start != 0));
+                (self.base, self.bases) = (0, [0; 2]);
+            }
+            (2 | 4, 2) => {
+                self.base = u64::from(big_endian(data)) << if kind == 2 { 4 } else { 16 };
+                self.bases[usize::from(kind == 4)] = self.base;
+            }
             (3, 4) => self.entry = Some((big_endian(&data[..2]) << 4) + big_endian(&data[2..])),
-            (4, 2) => self.base = u64::from(big_endian(data)) << 16,
             (5, 4) => self.entry = Some(big_endian(data)),
             (1..=5, length) => return Err(format!("a record of type {kind:02X} cannot hold {length} bytes")),
             _ => return Err(format!("Intel HEX has no record type {kind:02X}")),
