@@ -131,3 +131,16 @@ fn csr_instructions_bring_their_extension_with_them() {
     tickrv(&sandbox, "as -march=rv32im a.s -o ours.o").assert_success();
     assert_eq!(described(&sandbox, "ours.o"), described(&sandbox, "gnu.o"));
 }
+
+#[test]
+fn a_missing_number_is_zero_with_a_warning() {
+    let sandbox = sandbox!();
+    let lines = [".byte 1,", ".half ,1", ".word 1,,2", ".octa 1,", ".float 1,", ".double 1,", ".fill 2,", ".fill 2,,5"];
+    for line in lines.into_iter().chain([".cfi_startproc; .cfi_escape 0,; .cfi_escape 10; .cfi_endproc"]) {
+        let text = sandbox.write("comma.s", format!(".data; {line}; .byte 0xee\n"));
+        assert_assembles_as_gnu(&sandbox, &text, "-march=rv32i");
+        tickrv(&sandbox, "as comma.s").assert_stderr_has("counts as 0");
+    }
+    sandbox.write("comma.s", ".uleb128 1,");
+    tickrv(&sandbox, "as comma.s").assert_status(1);
+}

@@ -33,7 +33,7 @@ impl Assembler<'_> {
     }
 
     pub(super) fn integers(&mut self, cursor: &mut Cursor, size: u8) -> Fallible {
-        self.list(cursor, |this, cursor| {
+        self.numbers(cursor, size.into(), |this, cursor| {
             // `.byte "text"` gives the text's bytes.
             if size == 1 && cursor.peek() == b'"' {
                 return this.data(&cursor.string()?);

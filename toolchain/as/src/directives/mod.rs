@@ -20,12 +20,12 @@ impl Assembler<'_> {
             b"2byte" | b"half" | b"hword" | b"short" | b"dc" | b"dc.w" => self.integers(cursor, 2),
             b"4byte" | b"word" | b"int" | b"long" | b"dc.l" | b"dc.a" => self.integers(cursor, 4),
             b"8byte" | b"dword" | b"quad" => self.integers(cursor, 8),
-            b"octa" => self.list(cursor, Self::wide_integer),
-            b"dtprelword" => self.list(cursor, Self::thread_offset),
-            b"uleb128" => self.list(cursor, |this, cursor| this.leb128(cursor, false)),
-            b"sleb128" => self.list(cursor, |this, cursor| this.leb128(cursor, true)),
-            b"float" | b"single" | b"dc.s" => self.list(cursor, |this, cursor| this.float(cursor, false)),
-            b"double" | b"dc.d" => self.list(cursor, |this, cursor| this.float(cursor, true)),
+            b"octa" => self.numbers(cursor, 16, Self::wide_integer),
+            b"dtprelword" => self.operands(cursor, Self::thread_offset),
+            b"uleb128" => self.operands(cursor, |this, cursor| this.leb128(cursor, false)),
+            b"sleb128" => self.operands(cursor, |this, cursor| this.leb128(cursor, true)),
+            b"float" | b"single" | b"dc.s" => self.numbers(cursor, 4, |this, cursor| this.float(cursor, false)),
+            b"double" | b"dc.d" => self.numbers(cursor, 8, |this, cursor| this.float(cursor, true)),
             b"ascii" => self.strings(cursor, 1, false),
             b"asciz" | b"string" | b"string8" => self.strings(cursor, 1, true),
             b"string16" => self.strings(cursor, 2, true),
@@ -111,7 +111,43 @@ impl Assembler<'_> {
         }
     }
 
-    /// Any number of items, with commas between them.
+    /// Any number of items, with commas between them. An item follows every comma, even if it is empty.
+    pub fn operands(
+        &mut self,
+        cursor: &mut Cursor,
+        mut item: impl FnMut(&mut Self, &mut Cursor) -> Fallible,
+    ) -> Fallible {
+        let mut more = !cursor.at_end();
+        while more {
+            item(self, cursor)?;
+            more = cursor.eat(b',');
+        }
+        Ok(())
+    }
+
+    /// Numbers of `size` bytes each.
+    fn numbers(
+        &mut self,
+        cursor: &mut Cursor,
+        size: usize,
+        item: impl Fn(&mut Self, &mut Cursor) -> Fallible,
+    ) -> Fallible {
+        self.operands(cursor, |this, cursor| match this.counts_as_zero(*cursor) {
+            true => this.data(&[0; 16][..size]),
+            false => item(this, cursor),
+        })
+    }
+
+    /// Whether an operand is missing here, for which GNU as takes 0.
+    pub fn counts_as_zero(&mut self, cursor: Cursor) -> bool {
+        let is_missing = matches!(cursor.peek(), b',' | 0);
+        if is_missing {
+            self.warn("an operand is missing beside a comma, and counts as 0".to_owned(), self.input.origin);
+        }
+        is_missing
+    }
+
+    /// Any number of items, each of which a comma may follow.
     pub fn list(&mut self, cursor: &mut Cursor, mut item: impl FnMut(&mut Self, &mut Cursor) -> Fallible) -> Fallible {
         while !cursor.at_end() {
             item(self, cursor)?;

@@ -34,7 +34,11 @@ impl Assembler<'_> {
     /// `.fill COUNT[, SIZE[, VALUE]]`, of whose value only 4 bytes count.
     pub(super) fn fill(&mut self, cursor: &mut Cursor) -> Fallible {
         let count = self.expression(cursor)?;
-        let size = self.optional_constant(cursor)?.unwrap_or(1);
+        let size = match cursor.eat(b',') {
+            true if self.counts_as_zero(*cursor) => 0,
+            true => self.constant(cursor)?,
+            false => 1,
+        };
         let bytes = u64::from(self.optional_constant(cursor)?.unwrap_or(0) as u32).to_le_bytes();
         let pattern = usize::try_from(size).ok().and_then(|size| bytes.get(..size));
         self.repeated(count, pattern.ok_or_else(|| format!("the size must be from 0 to 8, not {size}"))?)

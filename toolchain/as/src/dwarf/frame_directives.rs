@@ -138,8 +138,9 @@ impl Assembler<'_> {
             }
             b"restore" | b"undefined" | b"same_value" | b"escape" => {
                 let mut bytes = Vec::new();
-                self.list(cursor, |this, cursor| {
-                    bytes.extend(match (name, this.frame_register(cursor)?) {
+                self.operands(cursor, |this, cursor| {
+                    let is_zero = name == b"escape" && this.counts_as_zero(*cursor);
+                    bytes.extend(match (name, if is_zero { 0 } else { this.frame_register(cursor)? }) {
                         (b"escape", byte) => vec![u8::try_from(byte).map_err(|_| format!("{byte} is not a byte"))?],
                         (b"undefined", register) => encoded(DW_CFA_undefined, &[register]),
                         (b"same_value", register) => encoded(DW_CFA_same_value, &[register]),
