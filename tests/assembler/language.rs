@@ -144,3 +144,13 @@ fn a_missing_number_is_zero_with_a_warning() {
     sandbox.write("comma.s", ".uleb128 1,");
     tickrv(&sandbox, "as comma.s").assert_status(1);
 }
+
+#[test]
+fn structures_and_dollar_labels() {
+    assembles_as_gnu("offsets.s");
+    let sandbox = sandbox!();
+    for misuse in ["nop", ".word 1", ".word elsewhere", ".space later", "j 1f; 1:"] {
+        sandbox.write("s.s", format!(".struct 0; {misuse}"));
+        tickrv(&sandbox, "as s.s").assert_status(1).assert_stderr_has("after `.struct`");
+    }
+}

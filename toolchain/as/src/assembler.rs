@@ -12,7 +12,7 @@ use crate::expression::{Value, label_number};
 use crate::instruction::{Forms, Remembered};
 use crate::sections::{Content, Fixup, Sections};
 use crate::source::{Conditions, Cursor, Input, Macros, Origin, check_characters, shown};
-use crate::symbols::{Definition, SymbolId, Symbols};
+use crate::symbols::{Definition, LocalLabel, SymbolId, Symbols};
 use crate::{Fallible, Files, Object, Options, Source, limits};
 
 /// What `.option` changes.
@@ -155,12 +155,20 @@ impl<'a> Assembler<'a> {
     }
 
     fn label(&mut self, name: &[u8], quoted: bool) -> Fallible {
-        let (position, origin) = (self.sections.here(), self.input.origin);
+        let definition = match self.sections.absolute_here() {
+            Some(offset) => Definition::Equal(Value::number(offset)),
+            None => Definition::Label(self.sections.here()),
+        };
         if name[0].is_ascii_digit() && !quoted {
-            let number = label_number(name).ok_or_else(|| format!("`{}` cannot be a label", shown(name)))?;
-            return self.symbols.define_numbered(number, position, origin);
+            let digits = name.strip_suffix(b"$").unwrap_or(name);
+            let number = label_number(digits).ok_or_else(|| format!("`{}` cannot be a label", shown(name)))?;
+            let label = LocalLabel { number, is_dollar: digits != name };
+            return self.symbols.define_numbered(label, definition, self.input.origin);
         }
-        self.symbols.define(name, Definition::Label(position), origin).map(|_| ())
+        if !name.starts_with(b".L") {
+            self.symbols.end_dollar_scope();
+        }
+        self.symbols.define(name, definition, self.input.origin).map(|_| ())
     }
 
     /// A directive, a macro or an instruction.

@@ -3,7 +3,7 @@
 use crate::assembler::Assembler;
 use crate::sections::Distances;
 use crate::source::{Cursor, shown};
-use crate::symbols::{Definition, SymbolId};
+use crate::symbols::{Definition, LocalLabel, SymbolId};
 use crate::{Fallible, limits};
 
 /// `plus - minus + offset`: the most that a relocation can express.
@@ -229,7 +229,8 @@ impl Assembler<'_> {
                 let name = cursor.name().or_else(|_| cursor.expected("an expression"))?;
                 self.symbols_read += 1;
                 if *name == *b"." {
-                    return Ok(Value::symbol(self.label_here()));
+                    let number = self.sections.absolute_here().map(Value::number);
+                    return Ok(number.unwrap_or_else(|| Value::symbol(self.label_here())));
                 }
                 let symbol = self.symbols.named(&name, self.input.origin);
                 let Some(text) = self.symbols.formula(symbol) else { return Ok(self.symbols.value(symbol)) };
@@ -240,11 +241,13 @@ impl Assembler<'_> {
     }
 
     fn numeral(&mut self, word: &[u8]) -> Fallible<Value> {
-        if let [digits @ .., direction @ (b'b' | b'f')] = word
+        if let [digits @ .., suffix @ (b'b' | b'f' | b'$')] = word
             && let Some(number) = label_number(digits)
         {
             self.symbols_read += 1;
-            return self.symbols.numbered(number, *direction == b'f', self.input.origin).map(Value::symbol);
+            let label = LocalLabel { number, is_dollar: *suffix == b'$' };
+            let forward = *suffix == b'f' || label.is_dollar && !self.symbols.is_in_scope(label);
+            return self.symbols.numbered(label, forward, self.input.origin).map(|id| self.symbols.value(id));
         }
         let value = integer(word).ok_or_else(|| format!("`{}` is not a number", shown(word)))?;
         let value = u64::try_from(value).map_err(|_| format!("`{}` does not fit in 64 bits", shown(word)))?;

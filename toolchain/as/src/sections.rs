@@ -176,10 +176,14 @@ pub struct Sections {
     pub current: u32,
     pub previous: Option<u32>,
     pub saved: Vec<(u32, Option<u32>)>,
+    /// The streams that `.struct` began, each with its first offset. They are part of no section.
+    pub absolute: FxHashMap<u32, i64>,
     pub laid_out: bool,
     /// Known bytes in all streams.
     pub size: u64,
 }
+
+pub const ONLY_SPACE: &str = "after `.struct` there can be only labels, and space of a known size";
 
 pub fn too_much_output<T>() -> Fallible<T> {
     Err(format!("the sections would hold more than {} MiB", limits::OUTPUT_SIZE >> 20))
@@ -203,16 +207,35 @@ impl Sections {
     }
 
     pub fn subsection(&mut self, section: usize, number: u32) -> Fallible<u32> {
-        let next = self.streams.len() as u32;
-        let stream = *self.all[section].streams.entry(number).or_insert(next);
-        if stream == next {
-            let end = Position { stream, ..Position::default() };
-            self.streams.push(Stream { section, end, ..Stream::default() });
+        if let Some(&stream) = self.all[section].streams.get(&number) {
+            return Ok(stream);
         }
+        let stream = self.add_stream(section)?;
+        self.all[section].streams.insert(number, stream);
+        Ok(stream)
+    }
+
+    fn add_stream(&mut self, section: usize) -> Fallible<u32> {
+        let stream = self.streams.len() as u32;
+        let end = Position { stream, ..Position::default() };
+        self.streams.push(Stream { section, end, ..Stream::default() });
         if self.streams.len() > limits::SECTIONS {
             return Err(format!("there are more than {} sections and subsections", limits::SECTIONS));
         }
         Ok(stream)
+    }
+
+    /// Begins a stream whose labels are numbers from `start` on. Like `zeros`, a section, it holds no bytes.
+    pub fn begin_absolute(&mut self, zeros: usize, start: i64) -> Fallible {
+        let stream = self.add_stream(zeros)?;
+        self.absolute.insert(stream, start);
+        self.switch_to(stream);
+        Ok(())
+    }
+
+    /// The location counter, if `.struct` has made it a number.
+    pub fn absolute_here(&self) -> Option<i64> {
+        self.absolute.get(&self.current).map(|start| start.wrapping_add(self.here().offset.into()))
     }
 
     pub fn switch_to(&mut self, stream: u32) {
@@ -236,7 +259,11 @@ impl Sections {
                 _ => stream.bytes.extend(pattern.iter().cycle().take(size as usize)),
             }
         } else if size > 0 && pattern.iter().any(|&byte| byte != 0) {
-            return section.refuse_bytes();
+            return if self.absolute.contains_key(&self.current) {
+                Err(ONLY_SPACE.into())
+            } else {
+                section.refuse_bytes()
+            };
         }
         stream.end.offset = end.map_err(|_| "the section would be larger than 4 GiB")?;
         Ok(())

@@ -82,12 +82,20 @@ impl Symbol {
     }
 }
 
+/// `1:`, or `1$:`, which is known only up to the next named label.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub struct LocalLabel {
+    pub number: u64,
+    pub is_dollar: bool,
+}
+
 #[derive(Default)]
 pub struct Symbols {
     all: Vec<Symbol>,
     by_name: FxHashMap<Rc<[u8]>, SymbolId>,
-    /// How often each numbered label has been defined.
-    instances: FxHashMap<u64, u32>,
+    /// How often each numbered label has been defined, and in which scope it was last.
+    instances: FxHashMap<LocalLabel, (u32, u64)>,
+    dollar_scope: u64,
     /// The text of each `.eqv`, which is read again at every use.
     formulas: FxHashMap<SymbolId, Rc<[u8]>>,
     /// What `.size` gave.
@@ -141,19 +149,32 @@ impl Symbols {
         })
     }
 
-    /// The latest definition of the label `number`, or the next one if `forward`.
-    pub fn numbered(&mut self, number: u64, forward: bool, origin: Origin) -> Fallible<SymbolId> {
-        match self.instances.get(&number).unwrap_or(&0) + u32::from(forward) {
+    /// The latest definition of `label`, or the next one if `forward`.
+    pub fn numbered(&mut self, label: LocalLabel, forward: bool, origin: Origin) -> Fallible<SymbolId> {
+        let (number, dollar) = (label.number, if label.is_dollar { "$" } else { "" });
+        match self.instances.get(&label).map_or(0, |&(count, _)| count) + u32::from(forward) {
             0 => Err(format!("there is no label `{number}:` before this")),
-            instance => Ok(self.named(format!(".L{number}{INSTANCE_MARK}{instance}").as_bytes(), origin)),
+            instance => Ok(self.named(format!(".L{number}{dollar}{INSTANCE_MARK}{instance}").as_bytes(), origin)),
         }
     }
 
-    pub fn define_numbered(&mut self, number: u64, position: Position, origin: Origin) -> Fallible {
-        let id = self.numbered(number, true, origin)?;
-        *self.instances.entry(number).or_default() += 1;
-        self[id].definition = Definition::Label(position);
+    pub fn define_numbered(&mut self, label: LocalLabel, definition: Definition, origin: Origin) -> Fallible {
+        if label.is_dollar && self.is_in_scope(label) {
+            return Err(format!("`{}$` is defined already", label.number));
+        }
+        let id = self.numbered(label, true, origin)?;
+        let (count, scope) = self.instances.entry(label).or_default();
+        (*count, *scope) = (*count + 1, self.dollar_scope);
+        self[id].definition = definition;
         Ok(())
+    }
+
+    pub fn is_in_scope(&self, label: LocalLabel) -> bool {
+        self.instances.get(&label).is_some_and(|&(_, scope)| scope == self.dollar_scope)
+    }
+
+    pub fn end_dollar_scope(&mut self) {
+        self.dollar_scope += 1;
     }
 
     /// Earlier uses of a variable keep the value that it had then, so a new value gets a new symbol.

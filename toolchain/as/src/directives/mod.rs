@@ -54,6 +54,7 @@ impl Assembler<'_> {
             b"popsection" => self.pop_section(),
             b"previous" => self.previous_section(),
             b"subsection" => self.subsection(self.sections.index_of(self.sections.here()), cursor),
+            b"struct" | b"offset" => self.absolute_section(cursor),
             b"ident" => self.identify(cursor),
 
             b"globl" | b"global" => self.bind(cursor, elf::STB_GLOBAL),

@@ -51,6 +51,10 @@ impl Assembler<'_> {
     }
 
     pub(super) fn advance_to(&mut self, target: Value, fill: u8) -> Fallible {
+        if let Some(here) = self.sections.absolute_here() {
+            let distance = self.demand(target, Distances::AsWritten)?.wrapping_sub(here);
+            return self.repeated(Value::number(distance), &[fill]);
+        }
         self.sections.add_fragment(Variable::Advance { target, fill }, self.input.origin);
         Ok(())
     }
@@ -68,6 +72,10 @@ impl Assembler<'_> {
     }
 
     pub fn align(&mut self, alignment: u32, fill: Option<Fill>, most: u32) -> Fallible {
+        if let Some(here) = self.sections.absolute_here() {
+            let padding = (here as u32).wrapping_neg() % alignment;
+            return self.sections.append(&[0], if padding <= most { padding.into() } else { 0 });
+        }
         let here = self.sections.here();
         let section = self.sections.section();
         section.alignment = section.alignment.max(alignment);

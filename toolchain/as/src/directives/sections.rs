@@ -225,6 +225,12 @@ impl Assembler<'_> {
         Ok(known.ok_or_else(|| format!("unknown section type `{}`", shown(&name)))?.1)
     }
 
+    pub(super) fn absolute_section(&mut self, cursor: &mut Cursor) -> Fallible {
+        let start = if cursor.at_end() { 0 } else { self.constant(cursor)? };
+        let zeros = self.section_named(".bss", "")?;
+        self.sections.begin_absolute(zeros, start)
+    }
+
     pub(super) fn pop_section(&mut self) -> Fallible {
         let sections = &mut self.sections;
         (sections.current, sections.previous) = sections.saved.pop().ok_or("this has no `.pushsection`")?;

@@ -7,12 +7,13 @@ mod relocate;
 mod symbol_table;
 
 use crate::assembler::Assembler;
-use crate::sections::{Fill, Position, Variable};
+use crate::sections::{Fill, ONLY_SPACE, Position, Variable};
 
 impl Assembler<'_> {
     /// The file, unless errors have been reported.
     pub fn finish(&mut self) -> Option<Vec<u8>> {
         let origin = self.input.origin;
+        self.check_absolute_streams()?;
         self.settle_symbols();
         let ends = self.pad_code();
         self.lay_out();
@@ -29,6 +30,15 @@ impl Assembler<'_> {
         }
         let file = self.elf_file(&images, &table);
         self.check(file, origin)
+    }
+
+    fn check_absolute_streams(&mut self) -> Option<()> {
+        let streams = self.sections.absolute.keys().map(|&index| &self.sections.streams[index as usize]);
+        let misused =
+            streams.filter(|it| !it.fixups.is_empty() || !it.fragments.is_empty()).min_by_key(|it| it.end.stream);
+        let Some(stream) = misused else { return Some(()) };
+        let origin = stream.fixups.first().map_or_else(|| stream.fragments[0].origin, |fixup| fixup.origin);
+        self.check(Err(ONLY_SPACE.to_owned()), origin)
     }
 
     /// Fills each code section up to its alignment, and gives every section's end before that.
