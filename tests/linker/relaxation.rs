@@ -4,7 +4,7 @@ use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use tickrv_testkit::thorough;
 
-use crate::{assert_links_as_gnu, assert_refused, ld, with_objects};
+use crate::{assert_links_as_gnu, ld, with_objects};
 
 /// Functions that call each other and reach for variables, with gaps that put many targets near a limit.
 fn random_file(random: &mut ChaCha8Rng, file: usize) -> String {
@@ -59,10 +59,48 @@ fn far_calls_stay_long_unless_the_target_is_near_zero() {
     let sandbox = with_objects(&[".globl _start; _start: call low; call edge; call beyond; tail before"]);
     let symbols = "--defsym low=0x7fc --defsym edge=0x800ffff8 --defsym beyond=0x80100018 --defsym before=0x7ff00020";
     assert_links_as_gnu(&sandbox, &format!("-Ttext=0x80000000 {symbols} a.o"));
-    // Shortening the calls before it moves this one away from a target that stays where it is. GNU ld fails too.
+    // Shortening the calls before it moves this one away from a target that stays where it is. GNU ld fails.
     let flags = format!("-Ttext=0x80000000 {} a.o", symbols.replace("0x80100018", "0x80100008"));
-    assert_refused(&sandbox, &flags, &["`beyond` is out of range", "--no-relax"]);
+    ld(&sandbox, &flags).assert_success();
+    let listing = sandbox.gnu("objdump", ["-d", "a.out"]).stdout();
+    assert!(listing.matches("auipc").count() == 1 && listing.contains("# 80100008 <beyond>"), "{listing}");
     assert_links_as_gnu(&sandbox, &format!("--no-relax {flags}"));
+}
+
+/// Each program ends with status 42, and fails in GNU ld unless it is given `--no-relax`.
+#[test]
+fn relaxation_never_breaks_a_link() {
+    let calls = ".rept 30; call leaf; .endr";
+    let cases = [
+        // The data moves down with `gp`, away from a section that stays.
+        (format!("la gp, __global_pointer$; lw a0, fixed; {calls}"), "__global_pointer$ = .; .fixed 0x108f0 :"),
+        // A `jal` moves away from its target.
+        (format!("{calls}; j there; back: li a0, 42"), ".fixed 0x1100e0 :"),
+        // A compressed call leaves more to pad than the assembler allowed for.
+        (".option rvc; nop; nop; .option norvc; nop; call leaf; .balign 8; 1: auipc a0, 0; andi a0, a0, 7; addi a0, a0, 42".into(), ".fixed :"),
+        // Only the script objects.
+        (format!("{calls}; li a0, 42"), "ASSERT(SIZEOF(.text) > 240, \"too short\") .fixed :"),
+    ];
+    for (code, rest) in cases {
+        let fixed =
+            if code.contains("there") { "\"ax\"; there: la t0, back; jr t0" } else { "\"aw\"; fixed: .word 42" };
+        let source = format!(".globl _start; _start: {code}; li a7, 93; ecall; leaf: ret; .section .fixed, {fixed}");
+        let sandbox = with_objects(&[&source]);
+        let rest = rest.replace("__global_pointer$ = .;", ".data : { __global_pointer$ = .; LONG(0) }");
+        sandbox.write("s.ld", format!("SECTIONS {{ .text 0x10000 : {{ *(.text) }} {rest} {{ *(.fixed) }} }}"));
+        let gnu = |flag| {
+            tickrv_testkit::oracles::gnu("ld").args(["-melf32lriscv", flag, "-Ts.ld", "a.o"]).dir(sandbox.root()).run()
+        };
+        assert!(gnu("--no-relax").succeeded() && !gnu("--relax").succeeded(), "{code}");
+        ld(&sandbox, "-T s.ld a.o").assert_success();
+        tickrv_testkit::oracles::qemu_user(&sandbox.path("a.out")).run().assert_status(42);
+    }
+}
+
+#[test]
+fn loading_f3_is_not_setting_gp() {
+    let sandbox = with_objects(&["lui a5, %hi(value); flw f3, %lo(value)(a5); .data; .zero 64; value: .word 1"]);
+    assert_links_as_gnu(&sandbox, "-e 0 a.o");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use std::path::Path;
 use tickrv_isa::{Isa, Operand};
 
 const OPERANDS: [&str; 10] = ["rd", "rs1", "imm", "simm", "uimm", "branch", "jump", "c_uimm", "c_branch", "c_jump"];
-const INSTRUCTIONS: [&str; 8] = ["addi", "jal", "jalr", "c.addi", "c.j", "c.jal", "c.li", "c.lui"];
+const INSTRUCTIONS: [&str; 9] = ["addi", "flw", "jal", "jalr", "c.addi", "c.j", "c.jal", "c.li", "c.lui"];
 
 fn main() {
     let isa = Isa::standard();

@@ -30,6 +30,8 @@ impl Field {
 
 include!(concat!(env!("OUT_DIR"), "/encodings.rs"));
 
+pub const OPCODE_MASK: u32 = 0x7f;
+
 pub const ZERO: u32 = 0;
 pub const RA: u32 = 1;
 pub const SP: u32 = 2;

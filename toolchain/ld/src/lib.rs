@@ -22,7 +22,7 @@ mod script;
 
 use std::path::PathBuf;
 
-use tickrv_diagnostic::{Diagnostic, Result};
+use tickrv_diagnostic::{Diagnostic, Result, Severity};
 
 pub use flags::Invocation;
 pub use options::{CommonOrder, Input, Options, Orphans, Paging, SortKey, Strip};
@@ -54,27 +54,35 @@ struct Link<'a> {
     globals: input::Globals<'a>,
     layout: layout::Layout<'a>,
     got: input::Got,
+    exemptions: layout::Exemptions,
     entry: Option<&'a str>,
     /// False if `Tag_RISCV_x3_reg_usage` gives the register another use.
     gp_is_global_pointer: bool,
     warnings: Vec<Diagnostic>,
 }
 
+impl<'a> Link<'a> {
+    fn new(options: &'a Options, store: &'a input::Store<'a>) -> Self {
+        Self {
+            options,
+            objects: Vec::new(),
+            sections: Vec::new(),
+            globals: input::Globals::default(),
+            layout: layout::Layout::new(store),
+            got: input::Got::default(),
+            exemptions: layout::Exemptions::default(),
+            entry: None,
+            gp_is_global_pointer: true,
+            warnings: Vec::new(),
+        }
+    }
+}
+
 /// Links, and writes nothing. Further errors are [`Diagnostic::related`] to the first.
 pub fn link(options: &Options) -> Result<Linked> {
     let store = input::Store::default();
     let mut files = input::Files::new(&store, options);
-    let mut link = Link {
-        options,
-        objects: Vec::new(),
-        sections: Vec::new(),
-        globals: input::Globals::default(),
-        layout: layout::Layout::new(&store),
-        got: input::Got::default(),
-        entry: None,
-        gp_is_global_pointer: true,
-        warnings: Vec::new(),
-    };
+    let mut link = Link::new(options, &store);
     link.load(&mut files)?;
     let abi_flags = link.merge_abi()?;
     let attributes = link.merge_attributes()?;
@@ -87,8 +95,10 @@ pub fn link(options: &Options) -> Result<Linked> {
     link.place_sections(&mut matches)?;
     link.store_attributes(&attributes);
     link.merge_constants();
-    link.lay_out()?;
-    let elf = link.write_elf(abi_flags)?;
+    let bounds = link.prepare_layout()?;
+    let elf = link.with_exemptions(|link| link.lay_out(&bounds).and_then(|()| link.write_elf(abi_flags)))?;
+    let fatal = link.warnings.iter().filter(|it| options.fatal_warnings && it.severity == Severity::Warning);
+    fail_with(fatal.map(|warning| Diagnostic { severity: Severity::Error, ..warning.clone() }))?;
     Ok(Linked {
         elf,
         map: options.map.then(|| link.map()),

@@ -41,6 +41,10 @@ pub struct Relocation {
 }
 
 impl Relocation {
+    pub fn is_relaxed(&self) -> bool {
+        !matches!(self.form, Form::Fixed | Form::Relaxable)
+    }
+
     /// How many bytes it covers as written; none if its kind is unknown.
     pub fn width(&self) -> Option<u32> {
         Some(match self.kind {

@@ -181,6 +181,11 @@ impl<'a> Section<'a> {
         })
     }
 
+    pub fn restore_cuts(&mut self) {
+        self.cuts.clear();
+        self.aligned = false;
+    }
+
     /// Copies what is left into `out`, which has its size.
     pub fn copy_to(&self, out: &mut [u8]) {
         let (mut from, mut to) = (0, 0);

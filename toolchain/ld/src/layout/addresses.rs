@@ -4,10 +4,11 @@ use elf::abi;
 use tickrv_diagnostic::{Diagnostic, Result};
 
 use super::evaluate::{Phase, Scope, align};
+use super::placing::Bound;
 use super::relax::Relaxation;
 use super::{ANYWHERE, Output, OutputId, Part, RegionId, Step};
 use crate::Link;
-use crate::input::{GlobalId, Traits};
+use crate::input::Traits;
 use crate::output::headers_size;
 use crate::script::{Binary, Expression, OutputType, Statement, Unary};
 
@@ -66,7 +67,8 @@ fn is_harmless_move(to: &Expression<'_>) -> bool {
 }
 
 impl<'a> Link<'a> {
-    pub(crate) fn lay_out(&mut self) -> Result<()> {
+    /// Finds the sections that are empty, and leaves them out.
+    pub(crate) fn prepare_layout(&mut self) -> Result<Vec<Bound>> {
         let bounds = self.wanted_bounds();
         self.define_bounds(&bounds);
         self.layout.phase = Phase::Sketching;
@@ -77,16 +79,19 @@ impl<'a> Link<'a> {
         self.size_all(None)?;
         self.trim_frames();
         self.layout.greatest_alignment = self.layout.in_file().fold(1, |most, (_, output)| output.alignment.max(most));
+        Ok(bounds)
+    }
 
+    pub(crate) fn lay_out(&mut self, bounds: &[Bound]) -> Result<()> {
         // The headers' size moves what follows them, and the addresses decide how many headers there are.
         for attempt in 0.. {
             for _ in 0..MAX_RELAXING_PASSES {
-                if !self.size_again(Some(Relaxation::Shorten), &bounds)? {
+                if !self.size_again(Some(Relaxation::Shorten), bounds)? {
                     break;
                 }
             }
-            self.size_again(Some(Relaxation::TrimPadding), &bounds)?;
-            self.settle(&bounds)?;
+            self.size_again(Some(Relaxation::TrimPadding), bounds)?;
+            self.settle(bounds)?;
             let count = self.segments()?.len();
             let may_shrink = attempt < 4;
             if self.layout.header_count.is_some_and(|room| room == count || room > count && !may_shrink) {
@@ -96,6 +101,11 @@ impl<'a> Link<'a> {
         }
         self.assign_all(Phase::Final)?;
         self.check_layout()
+    }
+
+    /// Gives out addresses as they are before any relaxation.
+    pub(super) fn reset_addresses(&mut self) -> Result<()> {
+        self.size_all(None).map(drop)
     }
 
     pub(super) fn size_of_headers(&mut self) -> u64 {
@@ -120,7 +130,7 @@ impl<'a> Link<'a> {
             + usize::from(self.executable_stack().is_some())
     }
 
-    fn settle(&mut self, bounds: &[(GlobalId, OutputId, bool)]) -> Result<()> {
+    fn settle(&mut self, bounds: &[Bound]) -> Result<()> {
         let snapshot = |link: &Self| -> (Vec<_>, Vec<_>) {
             let places = link.layout.outputs.iter().map(|it| (it.address, it.load_address, it.size));
             (places.collect(), link.globals.all.iter().filter_map(|it| Some(it.script?.value)).collect())
@@ -139,7 +149,7 @@ impl<'a> Link<'a> {
         Err(Diagnostic::error(format!("the layout does not settle: the script makes {what} depend on itself")))
     }
 
-    fn size_again(&mut self, relaxation: Option<Relaxation>, bounds: &[(GlobalId, OutputId, bool)]) -> Result<bool> {
+    fn size_again(&mut self, relaxation: Option<Relaxation>, bounds: &[Bound]) -> Result<bool> {
         self.define_bounds(bounds);
         self.assign_all(Phase::Sizing)?;
         self.size_all(relaxation)

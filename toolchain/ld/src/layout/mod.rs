@@ -3,6 +3,7 @@
 mod addresses;
 mod checks;
 mod evaluate;
+mod exemptions;
 mod matching;
 mod orphans;
 mod placing;
@@ -13,6 +14,7 @@ use rustc_hash::FxHashMap;
 use tickrv_diagnostic::Result;
 
 pub use evaluate::{Base, Value};
+pub use exemptions::Exemptions;
 pub use matching::{Matches, is_plain_file_name};
 pub use placing::bounded_section;
 pub use targets::{GLOBAL_POINTER, Target};

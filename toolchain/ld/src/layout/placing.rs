@@ -8,6 +8,9 @@ use crate::input::{Fate, GlobalId, ScriptValue, SectionId, Traits};
 use crate::script::{Content, Expression, OutputType, Query, Rule};
 use crate::{Link, Paging};
 
+/// A `__start_` or `__stop_` symbol, its section, and whether it marks the end.
+pub type Bound = (GlobalId, OutputId, bool);
+
 /// The section that `__start_NAME` or `__stop_NAME` bounds, and whether it is the end.
 pub fn bounded_section(symbol: &str) -> Option<(&str, bool)> {
     let start = symbol.strip_prefix("__start_").map(|name| (name, false));
@@ -195,7 +198,7 @@ impl<'a> Link<'a> {
     }
 
     /// Defines, or brings up to date, the symbols that mark the ends of sections named like C identifiers.
-    pub(super) fn define_bounds(&mut self, bounds: &[(GlobalId, OutputId, bool)]) {
+    pub(super) fn define_bounds(&mut self, bounds: &[Bound]) {
         for &(id, output, is_end) in bounds {
             let value = Value {
                 base: Base::Section(output),
@@ -207,7 +210,7 @@ impl<'a> Link<'a> {
         }
     }
 
-    pub(super) fn wanted_bounds(&self) -> Vec<(GlobalId, OutputId, bool)> {
+    pub(super) fn wanted_bounds(&self) -> Vec<Bound> {
         let undefined = (0..).zip(&self.globals.all).filter(|(_, global)| global.is_referenced && !global.is_defined());
         let bounds = undefined.filter_map(|(id, global)| {
             let (name, is_end) = bounded_section(global.name)?;

@@ -1,7 +1,7 @@
 //! Relaxation: shortens calls and address computations whose targets turn out to be near.
 //!
-//! It only ever shrinks, and never undoes a step, so each test leaves a margin for padding that may grow later. The
-//! margins are GNU ld's. A section's bytes stay as they are: a relocation records its new [`Form`], and the section
+//! It only ever shrinks, so each test leaves a margin for padding that may grow later. The margins are GNU ld's, and
+//! where they prove too small, [`super::exemptions`] starts again. A section's bytes stay as they are: a relocation records its new [`Form`], and the section
 //! the bytes to leave out.
 
 use std::ops::Range;
@@ -12,7 +12,7 @@ use tickrv_diagnostic::{Diagnostic, Result};
 
 use super::{GLOBAL_POINTER, OutputId, Target};
 use crate::Link;
-use crate::encoding::{C_JUMP, C_UIMM, GP, IMM, JUMP, RA, RD, SP, ZERO, high_part, word_at};
+use crate::encoding::{C_JUMP, C_UIMM, FLW, GP, IMM, JUMP, OPCODE_MASK, RA, RD, SP, ZERO, high_part, word_at};
 use crate::input::relocation::{Form, Relocation};
 use crate::input::{GlobalId, Section, SectionId, SymbolRef, Traits};
 
@@ -55,11 +55,12 @@ impl Link<'_> {
         };
         let mut relocations = std::mem::take(&mut self.sections[id].relocations);
         let cuts = match relaxation {
-            Relaxation::Shorten if self.options.no_relax => Vec::new(),
-            Relaxation::Shorten => self.shorten(id, start, &mut relocations),
-            Relaxation::TrimPadding => self.trim_padding(id, start, &mut relocations)?,
+            Relaxation::Shorten if self.options.no_relax || self.exemptions.covers_section(id) => Ok(Vec::new()),
+            Relaxation::Shorten => Ok(self.shorten(id, start, &mut relocations)),
+            Relaxation::TrimPadding => self.trim_padding(id, start, &mut relocations),
         };
         self.sections[id].relocations = relocations;
+        let cuts = cuts?;
         let shortened = !cuts.is_empty();
         if shortened && !self.sections[id].cut(cuts) {
             return Err(Diagnostic::error(format!("{} is damaged: its relocations overlap", self.describe(id))));
@@ -76,8 +77,11 @@ impl Link<'_> {
             _ => None,
         });
         let writes_gp = |it: &&Relocation| {
+            let instruction = word_at(&section.data, it.offset);
+            let loads_float = (instruction ^ FLW) & OPCODE_MASK == 0;
             matches!(it.kind, R_RISCV_HI20 | R_RISCV_PCREL_HI20 | R_RISCV_LO12_I)
-                && RD.get(word_at(&section.data, it.offset)) == GP
+                && RD.get(instruction) == GP
+                && !loads_float
         };
         let mut pass = Pass {
             link: self,
@@ -110,6 +114,7 @@ impl Link<'_> {
             let address = start.wrapping_add(self.sections[id].shifted(relocation.offset).into()).wrapping_sub(trimmed);
             let needed = (address.wrapping_neg() % alignment) as u32;
             if needed > room {
+                self.exemptions.add_section(id);
                 let place = format!("{}+{:#x}", self.describe(id), relocation.offset);
                 return Err(Diagnostic::error(format!(
                     "{place}: aligning to {alignment} bytes takes {needed} bytes of padding, but there are only {room}"
@@ -141,6 +146,9 @@ impl Pass<'_, '_> {
             return;
         }
         let reference = self.reference(relocation);
+        if self.link.exemptions.covers_symbol(reference) {
+            return;
+        }
         let (place, input) = match self.link.target(reference, relocation.addend) {
             Target::At { address, output, input } => (Place { address: address as i64, output }, input),
             Target::Undefined if !is_call && relocation.kind < R_RISCV_TPREL_HI20 && self.link.is_weak(reference) => {

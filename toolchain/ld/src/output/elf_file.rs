@@ -3,7 +3,7 @@
 use elf::abi;
 use object::write::elf::{Encoder, FileHeader, FileHeaderLayout, ProgramHeader, SectionHeader};
 use object::{LittleEndian, elf as raw};
-use tickrv_diagnostic::{Diagnostic, Result, Severity};
+use tickrv_diagnostic::{Diagnostic, Result};
 
 use super::problems::Problem;
 use super::segments::{Segment, headers_size};
@@ -67,10 +67,9 @@ impl<'a> Link<'a> {
         file[..headers.len()].copy_from_slice(&headers);
 
         if !problems.is_empty() {
+            self.exempt(&problems);
             return self.report(problems, file).map(|()| Vec::new());
         }
-        let fatal = self.warnings.iter().filter(|it| self.options.fatal_warnings && it.severity == Severity::Warning);
-        crate::fail_with(fatal.map(|warning| Diagnostic { severity: Severity::Error, ..warning.clone() }))?;
         Ok(file)
     }
 

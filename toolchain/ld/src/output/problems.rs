@@ -8,7 +8,7 @@ use tickrv_diagnostic::{Diagnostic, Excerpt, Place, Result};
 use tickrv_image::{ElfFile, SourceLines};
 
 use crate::encoding::Field;
-use crate::input::relocation::{Form, Relocation};
+use crate::input::relocation::Relocation;
 use crate::input::{Home, SectionId, SymbolRef, Traits};
 use crate::{Link, MAX_ERRORS};
 
@@ -31,6 +31,17 @@ pub struct Problem {
 }
 
 impl Link<'_> {
+    /// Notes what a further attempt should leave unrelaxed.
+    pub(super) fn exempt(&mut self, problems: &[Problem]) {
+        for problem in problems {
+            match problem.cause {
+                Cause::Undefined | Cause::Removed(_) => self.exemptions.are_futile = true,
+                _ if problem.relocation.is_relaxed() => self.exemptions.add_symbol(self.referent(problem)),
+                _ => self.exemptions.add_section(problem.section),
+            }
+        }
+    }
+
     /// Always fails.
     pub(super) fn report(&self, problems: Vec<Problem>, file: Vec<u8>) -> Result<()> {
         let elf = ElfFile::parse(file)?;
@@ -56,13 +67,7 @@ impl Link<'_> {
                 None => {
                     let (user, place) = self.locate(&problem, &elf, lines.as_ref());
                     undefined.extend(global.map(|id| (id, errors.len())));
-                    let error = Diagnostic::error(self.message(&problem, &user)).at(place);
-                    errors.push(match (problem.cause, problem.relocation.form) {
-                        (Cause::OutOfRange { .. }, form) if !matches!(form, Form::Fixed | Form::Relaxable) => {
-                            error.with_note("it was in range when this code was shortened; `--no-relax` keeps it long")
-                        }
-                        _ => error,
-                    });
+                    errors.push(Diagnostic::error(self.message(&problem, &user)).at(place));
                 }
             }
         }
