@@ -109,3 +109,21 @@ fn a_member_with_a_folder_in_its_name_is_not_extracted() {
     assert!(listed.starts_with("sub"), "{listed}");
     sandbox.tickrv(words("ar x lib.a")).assert_status(1).assert_stderr_has("outside this folder");
 }
+
+#[test]
+fn resolution_alone_names_what_is_taken_and_missing() {
+    use tickrv_ld::{Input, Options};
+    let sandbox = with_objects(&[
+        ".weak maybe; .word used, maybe, set, provided, late",
+        ".globl used; used: .word missing",
+        "unused:",
+    ]);
+    sandbox.gnu("ar", ["rc", "lib.a", "b.o", "c.o"]);
+    let text = "set = 1; PROVIDE(provided = 2); SECTIONS { .text : { *(.text) PROVIDE(late = .); } }".into();
+    let files = ["a.o", "lib.a"].map(|name| Input::Bytes { name: name.into(), bytes: sandbox.read(name) });
+    let inputs = [Input::ScriptText { name: "s.ld".into(), text }].into_iter().chain(files).collect();
+    let resolution = tickrv_ld::resolve(&Options { inputs, ..Options::default() }).unwrap();
+    assert_eq!((resolution.undefined, resolution.weakly_undefined), (vec!["missing".into()], vec!["maybe".into()]));
+    assert_eq!(resolution.defined, [("used".into(), "lib.a(b.o)".into())]);
+    assert_eq!(resolution.members, [("lib.a".into(), "b.o".into())]);
+}

@@ -18,6 +18,7 @@ mod input;
 mod layout;
 mod options;
 mod output;
+mod resolution;
 mod script;
 
 use std::path::PathBuf;
@@ -26,6 +27,7 @@ use tickrv_diagnostic::{Diagnostic, Result, Severity};
 
 pub use flags::Invocation;
 pub use options::{CommonOrder, Input, Options, Orphans, Paging, SortKey, Strip};
+pub use resolution::{Resolution, resolve};
 
 /// The script that applies when none is given.
 pub const DEFAULT_SCRIPT: &str = include_str!("default.ld");

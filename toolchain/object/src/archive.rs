@@ -33,7 +33,7 @@ impl<'a> Member<'a> {
     }
 
     /// The symbols that it defines for others, with their names; none if it is no ELF file.
-    fn definitions(&self) -> Result<Vec<(&'a [u8], elf::symbol::Symbol)>> {
+    pub fn definitions(&self) -> Result<Vec<(&'a [u8], elf::symbol::Symbol)>> {
         let read = || {
             let Some((symbols, names)) = open_elf(self.bytes)?.symbol_table().map_err(damaged_elf)? else {
                 return Ok(Vec::new());
