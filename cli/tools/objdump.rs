@@ -47,7 +47,7 @@ How:
   -I, --include DIR             Look here too for source files
       --source-comment[=TEXT]   As -S, with TEXT before each line of source [default: `# `]
   -z, --disassemble-zeroes      Do not shorten runs of zeros to `...`
-  -C, --demangle                Show Rust's names as they were written
+  -C, --demangle                Show the names of C++ and Rust as they were written
   -w, --wide
       --show-raw-insn, --no-show-raw-insn, --prefix-addresses, --no-addresses, --special-syms
       @FILE                     Read more arguments from FILE

@@ -7,6 +7,7 @@ mod errors;
 mod firmware;
 mod limits;
 mod listings;
+mod mangled_names;
 mod programs;
 mod relaxation;
 mod scripts;

@@ -1,5 +1,6 @@
 //! A 32-bit little-endian RISC-V ELF file of any type, checked once so that later look-ups cannot fail.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
@@ -73,6 +74,8 @@ pub struct ElfFile {
     pub(crate) symbol_section: Option<usize>,
     /// Addresses and indices of the symbols that name places, sorted on first use.
     pub(crate) by_address: OnceLock<Vec<(u32, usize)>>,
+    /// By index, the names of the symbols that are mangled, worked out on first use.
+    pub(crate) demangled: OnceLock<HashMap<usize, String>>,
 }
 
 impl std::fmt::Debug for ElfFile {
@@ -97,6 +100,7 @@ impl ElfFile {
             sections,
             program_headers,
             by_address: OnceLock::new(),
+            demangled: OnceLock::new(),
             bytes: Arc::new(bytes),
         })
     }

@@ -4,6 +4,7 @@
 //! do not say where they load: once the machine is chosen, [`Program::place`] moves them there.
 
 pub mod attributes;
+mod demangle;
 mod detect;
 mod elf_file;
 mod elf_load;
@@ -19,6 +20,7 @@ use std::ops::Range;
 use tickrv_diagnostic::{Diagnostic, Result};
 
 pub use addr2line::gimli;
+pub use demangle::{demangle, demangled};
 pub use elf_file::{ElfFile, MAX_SHARING, Section, damaged_elf, open_elf};
 pub use lines::{Dwarf, SourceLine, SourceLines};
 pub use symbols::{Location, Symbol, SymbolKind};

@@ -6,8 +6,8 @@ use std::fmt;
 use addr2line::Context;
 use elf::abi;
 
-use crate::ElfFile;
 use crate::gimli::{self, EndianSlice, LittleEndian};
+use crate::{ElfFile, demangled};
 
 pub type Dwarf<'a> = gimli::Dwarf<EndianSlice<'a, LittleEndian>>;
 
@@ -59,7 +59,7 @@ impl<'a> SourceLines<'a> {
     pub fn inlined_calls(&self, address: u32) -> Vec<(String, Option<SourceLine>)> {
         let Ok(mut frames) = self.0.find_frames(address.into()).skip_all_loads() else { return Vec::new() };
         let calls = std::iter::from_fn(|| frames.next().ok()?).map(|frame| {
-            let name = frame.function.and_then(|function| Some(function.raw_name().ok()?.into_owned()));
+            let name = frame.function.and_then(|function| Some(demangled(&function.raw_name().ok()?).into_owned()));
             (name.unwrap_or_default(), frame.location.and_then(SourceLine::of))
         });
         calls.collect()

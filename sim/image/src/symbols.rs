@@ -7,10 +7,12 @@ use elf::endian::LittleEndian;
 use elf::file::Class;
 use elf::symbol::SymbolTable;
 
-use crate::ElfFile;
+use crate::{ElfFile, demangle};
 
 /// Longer names count as damage. This bounds the search for a name's end.
 const MAX_NAME_BYTES: usize = 4096;
+/// Past this total, names stay mangled.
+const MAX_DEMANGLED_BYTES: usize = 64 << 20;
 
 /// In rising order of how well the symbol names its address.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,7 +24,10 @@ pub enum SymbolKind {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Symbol<'a> {
+    /// As the source spells it: demangled, if it is from C++ or Rust.
     pub name: &'a str,
+    /// As the file has it.
+    pub linkage_name: &'a str,
     pub address: u32,
     pub size: u32,
     pub kind: SymbolKind,
@@ -49,6 +54,7 @@ impl fmt::Display for Location<'_> {
 }
 
 struct Table<'a> {
+    elf: &'a ElfFile,
     entries: SymbolTable<'a, LittleEndian>,
     names: &'a [u8],
 }
@@ -58,7 +64,7 @@ impl<'a> Table<'a> {
         let section = elf.symbol_section.map(|index| &elf.sections()[index]);
         let names = section.and_then(|section| elf.sections().get(section.link as usize));
         let [entries, names] = [section, names].map(|section| section.map_or(&[][..], |it| elf.contents(it)));
-        Self { entries: SymbolTable::new(LittleEndian, Class::ELF32, entries), names }
+        Self { elf, entries: SymbolTable::new(LittleEndian, Class::ELF32, entries), names }
     }
 
     /// The bytes from a symbol's name to the end of the string table.
@@ -66,8 +72,21 @@ impl<'a> Table<'a> {
         self.names.get(entry.st_name as usize..).unwrap_or_default()
     }
 
-    /// None for what has no address or no name. A thread-local symbol's value is an offset, not an address.
     fn get(&self, index: usize) -> Option<Symbol<'a>> {
+        let symbol = self.get_mangled(index)?;
+        if !symbol.name.starts_with("_Z") && !symbol.name.starts_with("_R") {
+            return Some(symbol);
+        }
+        let plain = self.elf.demangled.get_or_init(|| {
+            let names = (0..self.entries.len()).filter_map(|it| Some((it, demangle(self.get_mangled(it)?.name)?)));
+            let mut room = MAX_DEMANGLED_BYTES;
+            names.take_while(|(_, name)| room.checked_sub(name.len()).map(|left| room = left).is_some()).collect()
+        });
+        Some(Symbol { name: plain.get(&index).map_or(symbol.name, String::as_str), ..symbol })
+    }
+
+    /// None for what has no address or no name. A thread-local symbol's value is an offset, not an address.
+    fn get_mangled(&self, index: usize) -> Option<Symbol<'a>> {
         let entry = self.entries.get(index).ok().filter(|entry| !entry.is_undefined())?;
         let kind = match entry.st_symtype() {
             abi::STT_NOTYPE => SymbolKind::Label,
@@ -77,8 +96,10 @@ impl<'a> Table<'a> {
         };
         let name = self.name_onwards(&entry);
         let name = std::ffi::CStr::from_bytes_until_nul(&name[..name.len().min(MAX_NAME_BYTES)]).ok()?;
+        let name = name.to_str().ok().filter(|name| !name.is_empty())?;
         Some(Symbol {
-            name: name.to_str().ok().filter(|name| !name.is_empty())?,
+            name,
+            linkage_name: name,
             address: entry.st_value as u32,
             size: entry.st_size as u32,
             kind,
@@ -94,11 +115,12 @@ impl ElfFile {
         (0..table.entries.len()).filter_map(move |index| table.get(index))
     }
 
+    /// By its name in the file or, if it has `::` or `(`, in the source.
     pub fn symbol(&self, name: &str) -> Option<Symbol<'_>> {
-        let table = Table::of(self);
+        let (table, may_be_mangled) = (Table::of(self), name.contains([':', '(']));
         (table.entries.iter().enumerate())
-            .filter(|(_, entry)| table.name_onwards(entry).starts_with(name.as_bytes()))
-            .filter_map(|(index, _)| table.get(index).filter(|symbol| symbol.name == name))
+            .filter(|(_, entry)| may_be_mangled || table.name_onwards(entry).starts_with(name.as_bytes()))
+            .filter_map(|(index, _)| table.get(index).filter(|it| it.name == name || it.linkage_name == name))
             .min_by_key(|symbol| !symbol.global)
     }
 

@@ -86,6 +86,9 @@ pub fn link(options: &Options) -> Result<Linked> {
     let mut files = input::Files::new(&store, options);
     let mut link = Link::new(options, &store);
     link.load(&mut files)?;
+    if link.objects.iter().all(|object| object.only_symbols) {
+        return Err(Diagnostic::error("there are no input files, or nothing in them is needed"));
+    }
     let abi_flags = link.merge_abi()?;
     let attributes = link.merge_attributes()?;
     link.prepare_script()?;

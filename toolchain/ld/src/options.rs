@@ -30,6 +30,8 @@ pub struct Options {
     /// Warn when a common symbol meets another definition.
     pub warn_common: bool,
     pub fatal_warnings: bool,
+    /// Show the names of C++ and Rust as the objects have them.
+    pub no_demangle: bool,
     /// Sorts what every rule matches, after any order that the script gives.
     pub section_order: Option<SortKey>,
     pub common_order: Option<CommonOrder>,

@@ -3,13 +3,15 @@
 use tickrv_diagnostic::Result;
 
 use crate::input::{Files, Store};
+use crate::layout::Step;
+use crate::script::{Content, Expression};
 use crate::{Link, Options};
 
 #[derive(Debug, Default)]
 pub struct Resolution {
     /// What an object, `-u` or a script needs, and neither an input nor a script defines.
     pub undefined: Vec<String>,
-    /// The same for weak references, which may stay so.
+    /// The same for weak references and the rest of what scripts mention, which may stay so.
     pub weakly_undefined: Vec<String>,
     /// Each symbol that an input defines, and that input: `main.o` or `libc.a(puts.o)`.
     pub defined: Vec<(String, String)>,
@@ -23,6 +25,7 @@ pub fn resolve(options: &Options) -> Result<Resolution> {
     let mut link = Link::new(options, &store);
     link.load(&mut Files::new(&store, options))?;
     link.prepare_script()?;
+    link.note_script_references();
     let mut resolution = Resolution::default();
     for global in &link.globals.all {
         let name = global.name.to_owned();
@@ -36,4 +39,27 @@ pub fn resolve(options: &Options) -> Result<Resolution> {
     let members = link.objects.iter().filter_map(|object| Some((object.archive?.to_owned(), object.name.to_owned())));
     resolution.members = members.collect();
     Ok(resolution)
+}
+
+impl Link<'_> {
+    fn note_script_references(&mut self) {
+        let outside = self.layout.steps.iter().filter_map(|step| match step {
+            Step::Statement(statement) => Some(statement.expression()),
+            Step::Output(_) => None,
+        });
+        let contents = self.layout.outputs.iter().flat_map(|output| &output.description.contents);
+        let inside = contents.filter_map(|content| match content {
+            Content::Statement(statement) => Some(statement.expression()),
+            Content::Data { value, .. } => Some(value),
+            _ => None,
+        });
+        for expression in outside.chain(inside) {
+            expression.visit(&mut |part| {
+                if let Expression::Symbol(name) = part {
+                    let id = self.globals.intern_wrapped(name.text());
+                    self.globals[id].is_referenced = true;
+                }
+            });
+        }
+    }
 }

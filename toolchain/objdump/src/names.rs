@@ -16,8 +16,5 @@ pub fn printable(name: &[u8]) -> Cow<'_, str> {
 }
 
 pub fn demangled(name: Cow<'_, str>) -> Cow<'_, str> {
-    match rustc_demangle::try_demangle(&name) {
-        Ok(path) => printable(format!("{path:#}").as_bytes()).into_owned().into(),
-        Err(_) => name,
-    }
+    tickrv_image::demangle(&name).map_or(name, |plain| printable(plain.as_bytes()).into_owned().into())
 }

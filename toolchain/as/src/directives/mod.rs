@@ -21,9 +21,9 @@ impl Assembler<'_> {
             b"4byte" | b"word" | b"int" | b"long" | b"dc.l" | b"dc.a" => self.integers(cursor, 4),
             b"8byte" | b"dword" | b"quad" => self.integers(cursor, 8),
             b"octa" => self.numbers(cursor, 16, Self::wide_integer),
-            b"dtprelword" => self.operands(cursor, Self::thread_offset),
-            b"uleb128" => self.operands(cursor, |this, cursor| this.leb128(cursor, false)),
-            b"sleb128" => self.operands(cursor, |this, cursor| this.leb128(cursor, true)),
+            b"dtprelword" => self.strict_list(cursor, Self::thread_offset),
+            b"uleb128" => self.strict_list(cursor, |this, cursor| this.leb128(cursor, false)),
+            b"sleb128" => self.strict_list(cursor, |this, cursor| this.leb128(cursor, true)),
             b"float" | b"single" | b"dc.s" => self.numbers(cursor, 4, |this, cursor| this.float(cursor, false)),
             b"double" | b"dc.d" => self.numbers(cursor, 8, |this, cursor| this.float(cursor, true)),
             b"ascii" => self.strings(cursor, 1, false),
@@ -113,7 +113,7 @@ impl Assembler<'_> {
     }
 
     /// Any number of items, with commas between them. An item follows every comma, even if it is empty.
-    pub fn operands(
+    pub fn strict_list(
         &mut self,
         cursor: &mut Cursor,
         mut item: impl FnMut(&mut Self, &mut Cursor) -> Fallible,
@@ -133,7 +133,7 @@ impl Assembler<'_> {
         size: usize,
         item: impl Fn(&mut Self, &mut Cursor) -> Fallible,
     ) -> Fallible {
-        self.operands(cursor, |this, cursor| match this.counts_as_zero(*cursor) {
+        self.strict_list(cursor, |this, cursor| match this.counts_as_zero(*cursor) {
             true => this.data(&[0; 16][..size]),
             false => item(this, cursor),
         })

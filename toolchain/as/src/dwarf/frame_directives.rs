@@ -138,7 +138,7 @@ impl Assembler<'_> {
             }
             b"restore" | b"undefined" | b"same_value" | b"escape" => {
                 let mut bytes = Vec::new();
-                self.operands(cursor, |this, cursor| {
+                self.strict_list(cursor, |this, cursor| {
                     let is_zero = name == b"escape" && this.counts_as_zero(*cursor);
                     bytes.extend(match (name, if is_zero { 0 } else { this.frame_register(cursor)? }) {
                         (b"escape", byte) => vec![u8::try_from(byte).map_err(|_| format!("{byte} is not a byte"))?],

@@ -1,5 +1,6 @@
 //! The table of global symbols: which definition wins, and space for common ones.
 
+use std::borrow::Cow;
 use std::cmp::Reverse;
 
 use elf::abi;
@@ -210,9 +211,15 @@ impl<'a> Link<'a> {
         crate::fail_with(clashes.map(|&[first, second]| {
             let object = &self.objects[second.object];
             let name = String::from_utf8_lossy(object.symbol_name(self.symbol(second)));
+            let name = self.source_name(&name);
             let message = format!("multiple definition of `{name}`: it is also in {}", self.objects[first.object]);
             Diagnostic::error(message).in_file(object.to_string())
         }))
+    }
+
+    /// A symbol's name for messages and the map.
+    pub(crate) fn source_name<'n>(&self, name: &'n str) -> Cow<'n, str> {
+        if self.options.no_demangle { name.into() } else { tickrv_image::demangled(name) }
     }
 
     pub(crate) fn is_common(&self, id: GlobalId) -> bool {

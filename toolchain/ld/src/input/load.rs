@@ -53,9 +53,6 @@ impl<'a> Link<'a> {
             script_depth: 0,
         };
         loader.load_all()?;
-        if self.objects.iter().all(|object| object.only_symbols) {
-            return Err(Diagnostic::error("there are no input files, or nothing in them is needed"));
-        }
         self.check_clashes()
     }
 }

@@ -56,7 +56,8 @@ impl<'a> Link<'a> {
         mentions.sort_unstable();
         let mut previous = "";
         let rows = mentions.into_iter().map(|(name, _, Reverse(id))| {
-            let heading = if std::mem::replace(&mut previous, name) == name { "" } else { name };
+            let heading =
+                if std::mem::replace(&mut previous, name) == name { "".into() } else { self.source_name(name) };
             format!("{heading:49} {}\n", self.objects[id])
         });
         format!("\nCross Reference Table\n\n{:49} File\n{}", "Symbol", rows.collect::<String>())
@@ -79,9 +80,9 @@ impl<'a> Link<'a> {
             pad(out, &member.to_string(), 30)?;
             match member.wanted_for.map(|id| &self.globals[id]) {
                 Some(global) if let Some(by) = global.first_needed_by => {
-                    writeln!(out, "{} ({})", self.objects[by], global.name)?
+                    writeln!(out, "{} ({})", self.objects[by], self.source_name(global.name))?
                 }
-                Some(global) => writeln!(out, "({})", global.name)?,
+                Some(global) => writeln!(out, "({})", self.source_name(global.name))?,
                 None => writeln!(out, "(--whole-archive)")?,
             }
         }
@@ -164,7 +165,7 @@ impl<'a> Link<'a> {
                     row(out, &format!(" {}", section.name), address, section.size())?;
                     writeln!(out, " {}", self.objects[section.object])?;
                     for (address, name) in symbols.get(&id).into_iter().flatten() {
-                        writeln!(out, "{:16}{address:#010x}{:16}{name}", "", "")?;
+                        writeln!(out, "{:16}{address:#010x}{:16}{}", "", "", self.source_name(name))?;
                     }
                 }
                 Part::Data { width, .. } => {

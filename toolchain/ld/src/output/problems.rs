@@ -86,6 +86,7 @@ impl Link<'_> {
             (_, Home::Section(home), []) => self.sections[home as usize].name.into(),
             (.., name) => String::from_utf8_lossy(name),
         };
+        let name = self.source_name(&name);
         match problem.cause {
             Cause::Undefined => format!("undefined reference to `{name}`, wanted by {user}"),
             Cause::Removed(home) => {
@@ -113,7 +114,9 @@ impl Link<'_> {
         let address = address.map(|start| start as u32 + section.shifted(offset));
         let within = self.describe(problem.section);
         let user = match address.and_then(|address| elf.symbol_at(address)) {
-            Some(location) if location.offset <= offset => format!("`{}` in {within}", location.symbol.name),
+            Some(location) if location.offset <= offset => {
+                format!("`{}` in {within}", self.source_name(location.symbol.linkage_name))
+            }
             _ => format!("{within}+{offset:#x}"),
         };
         let Some(source) = address.and_then(|address| lines?.at(address)) else {
