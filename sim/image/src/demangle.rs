@@ -5,6 +5,7 @@ use std::fmt::{self, Write};
 
 /// Back-references let a short name stand for an enormous one.
 const MAX_BYTES: usize = 1 << 16;
+const MAX_RETRIES: usize = 32;
 
 /// How `cpp_demangle` opens the names of tables, and how GNU's tools do.
 const TABLES: [(&str, &str); 2] = [("{vtable(", "vtable for "), ("{vtt(", "VTT for ")];
@@ -30,7 +31,14 @@ pub fn demangle(name: &str) -> Option<String> {
         let function = Some(function).filter(|it| !it.starts_with('T')).and_then(|it| demangle(&format!("_Z{it}")))?;
         return Some(format!("{words}{function}"));
     }
-    let symbol = cpp_demangle::BorrowedSymbol::new(Some(name).filter(|it| it.starts_with("_Z"))?.as_bytes()).ok()?;
+    if !name.starts_with("_Z") {
+        return None;
+    }
+    let Ok(symbol) = cpp_demangle::BorrowedSymbol::new(name.as_bytes()) else {
+        // GCC names the group of a constructor's or a destructor's variants as a fifth variant.
+        let at = name.rfind("C5").max(name.rfind("D5")).filter(|_| name.matches('5').count() <= MAX_RETRIES)?;
+        return demangle(&format!("{}1{}", &name[..=at], &name[at + 2..]));
+    };
     symbol.structured_demangle(&mut plain, &cpp_demangle::DemangleOptions::default()).ok()?;
     let table =
         TABLES.iter().find_map(|(start, words)| Some((words, plain.0.strip_prefix(start)?.strip_suffix(")}")?)));
