@@ -1,65 +1,69 @@
-// The command line, from the host. The build links this only for a `main` with parameters.
+// Calls main with the command line from the host. The words live on the stack, and take only the room that they need.
 #include "export.h"
-#include "semihost.h"
+#include "host.h"
+#include "machine.h"
 
-enum { LONGEST_LINE = 4096 };
+int main(int count, char **values, char **environment);
+_Noreturn void exit(int status);
 
-// Returned in a0 and a1, where main expects them.
-struct arguments {
-    int count;
-    char **values;
-};
+#if MACHINE_HAS_DEBUGGER || MACHINE_MAY_BE_QEMU
 
-#if defined MACHINE_FINISHER
+enum { SEMIHOST_ERRNO = 0x13, LONGEST_LINE = 4096 };
 
-// QEMU's board. Without its `-semihosting` the call traps, so a handler steps over it and makes it fail.
-static long ask_host(long *block) {
-    long old_handler;
-    __asm__ volatile("j 2f\n.balign 4\n"
-                     "1: csrr a0, mepc\naddi a0, a0, 4\ncsrw mepc, a0\nli a0, -1\nmret\n"
-                     "2: la %0, 1b\ncsrrw %0, mtvec, %0"
-                     : "=r"(old_handler));
-    long result = semihost(SEMIHOST_GET_COMMAND_LINE, block);
-    __asm__ volatile("csrw mtvec, %0" : : "r"(old_handler) : "memory");
-    return result;
+static __attribute__((noinline)) int line_fits(long size) {
+    char line[size];
+    return semihost(SEMIHOST_GET_COMMAND_LINE, (long[]){(long)line, size}) == 0;
 }
 
-#elif !defined MACHINE_UART16550 && !defined MACHINE_CONSOLE && !defined MACHINE_EXIT && !MACHINE_IDLE_IS_END
-
-// The machine relies on a host anyway.
-static long ask_host(long *block) {
-    return semihost(SEMIHOST_GET_COMMAND_LINE, block);
+static long line_size(void) {
+    long size = call_by_hint(SEMIHOST_COMMAND_LINE_SIZE, 0, 0);
+    if (size != 0 || semihost(SEMIHOST_ERRNO, 0) < 0) return size;
+    // Other hosts say only that a buffer is too small.
+    for (size = 64; size <= LONGEST_LINE; size *= 2)
+        if (line_fits(size)) return size;
+    return 0;
 }
 
 #else
-// The machine may be hardware, where a host call would trap.
-#define HAS_NO_HOST
+
+// The program's name alone is not fetched, so that a run with no arguments takes the cycles that the hardware does.
+static long line_size(void) {
+    return call_by_hint(SEMIHOST_COMMAND_LINE_SIZE, 2, 0);
+}
+
 #endif
 
-EXPORT struct arguments __fetch_arguments(void) {
-    static char program[] = "";
-#ifdef HAS_NO_HOST
-    static char *values[] = {program, 0};
-    return (struct arguments){1, values};
-#else
-    // Not zeroed at start-up, to save the time.
-    static char line[LONGEST_LINE] __attribute__((section(".noinit")));
-    static char *values[LONGEST_LINE / 2 + 2] __attribute__((section(".noinit")));
+// Spaces separate words, except between quotes.
+static int split(char *next, char **values) {
     int count = 0;
-    if (ask_host((long[]){(long)line, sizeof line}) != 0) line[0] = 0;
-    // Spaces separate words, except between double quotes.
-    for (char *next = line; *next;) {
+    while (*next) {
         if (*next == ' ') {
             next++;
             continue;
         }
-        char end = *next == '"' ? *next++ : ' ';
+        char end = *next == '"' || *next == '\'' ? *next++ : ' ';
         values[count++] = next;
         while (*next && !(*next == end && (end == ' ' || next[1] == ' ' || !next[1]))) next++;
         if (*next) *next++ = 0;
     }
-    if (count == 0) values[count++] = program;
+    return count;
+}
+
+EXPORT _Noreturn void __call_main_with_arguments(void) {
+    long size = line_size();
+    // With a pointer to each word, a line can take three times its length.
+    if (size > MACHINE_STACK_SIZE / 4) {
+        static const char message[] = "the command line is too long for the stack\n";
+        call_by_hint(SEMIHOST_WRITE, (long)(long[]){2, (long)message, sizeof message - 1}, 0);
+        _exit(127);
+    }
+    char line[size + 1];
+    if (size == 0 || semihost(SEMIHOST_GET_COMMAND_LINE, (long[]){(long)line, size}) != 0) line[0] = 0;
+    int spaces = 0;
+    for (char *next = line; *next; next++) spaces += *next == ' ';
+    char *values[spaces + 2];
+    int count = split(line, values);
+    if (count == 0) values[count++] = line;
     values[count] = 0;
-    return (struct arguments){count, values};
-#endif
+    exit(main(count, values, values + count));
 }

@@ -1,5 +1,6 @@
 // The console: the machine's 16550 UART, its one-register console, or else the host's.
 #include "export.h"
+#include "host.h"
 #include "machine.h"
 
 #if defined MACHINE_UART16550
@@ -15,8 +16,12 @@ EXPORT void __console_write(const char *bytes, size_t count) {
 }
 
 EXPORT int __console_read(void) {
-    while (!(UART[LINE_STATUS] & DATA_READY)) continue;
-    return UART[DATA];
+    // A serial line has no end, but a pipe into the simulator has. Its last bytes may still be in the UART.
+    for (;;) {
+        int has_ended = call_by_hint(SEMIHOST_INPUT_ENDED, 0, 0);
+        if (UART[LINE_STATUS] & DATA_READY) return UART[DATA];
+        if (has_ended) return -1;
+    }
 }
 
 #elif defined MACHINE_CONSOLE
@@ -29,16 +34,14 @@ EXPORT int __console_read(void) {
     return -1;
 }
 
-#else
-
-#include "semihost.h"
+#elif MACHINE_HAS_DEBUGGER
 
 enum { FOR_READING = 0, FOR_WRITING = 4 };
 
 // Returns how many of the bytes were not transferred.
 static long transfer(long operation, long mode, long *handle, const void *bytes, size_t count) {
-    if (*handle < 0) *handle = semihost(SEMIHOST_OPEN, (long[]){(long)":tt", mode, 3});
-    return semihost(operation, (long[]){*handle, (long)bytes, (long)count});
+    if (*handle < 0) *handle = call_by_breakpoint(SEMIHOST_OPEN, (long[]){(long)":tt", mode, 3});
+    return call_by_breakpoint(operation, (long[]){*handle, (long)bytes, (long)count});
 }
 
 EXPORT void __console_write(const char *bytes, size_t count) {
@@ -50,6 +53,20 @@ EXPORT int __console_read(void) {
     static long handle = -1;
     unsigned char byte = 0;
     return transfer(SEMIHOST_READ, FOR_READING, &handle, &byte, 1) == 0 ? byte : -1;
+}
+
+#else
+
+enum { STANDARD_INPUT, STANDARD_OUTPUT };
+
+// The hardware drops the bytes, in as many cycles as tickrv takes to show them.
+EXPORT void __console_write(const char *bytes, size_t count) {
+    call_by_hint(SEMIHOST_WRITE, (long)(long[]){STANDARD_OUTPUT, (long)bytes, (long)count}, 0);
+}
+
+EXPORT int __console_read(void) {
+    unsigned char byte = 0;
+    return call_by_hint(SEMIHOST_READ, (long)(long[]){STANDARD_INPUT, (long)&byte, 1}, 1) == 0 ? byte : -1;
 }
 
 #endif

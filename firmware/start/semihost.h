@@ -1,4 +1,4 @@
-// Calls to the simulator or debugger, as the RISC-V semihosting specification defines them.
+// Calls to a simulator or a debugger, with the operations of the RISC-V semihosting specification.
 #ifndef SEMIHOST_H
 #define SEMIHOST_H
 
@@ -11,17 +11,11 @@ enum {
     SEMIHOST_APPLICATION_EXIT = 0x20026,
 };
 
+// Gives -1 where no host answers.
+long __semihost(long operation, long *block);
+
 static inline long semihost(long operation, long *block) {
-    register long result __asm__("a0") = operation;
-    register long *argument __asm__("a1") = block;
-    // The host recognises exactly these three instructions, uncompressed and within one page.
-    __asm__ volatile(".balign 16\n.option push\n.option norvc\n"
-                     "slli zero, zero, 0x1f\nebreak\nsrai zero, zero, 7\n"
-                     ".option pop"
-                     : "+r"(result)
-                     : "r"(argument)
-                     : "memory");
-    return result;
+    return __semihost(operation, block);
 }
 
 #endif

@@ -2,7 +2,7 @@
 // They are weak, so that a user's script needs only the ones that it has a use for.
 #include "export.h"
 
-    .weak __stack, __global_pointer$, __tls_base, __fetch_arguments
+    .weak __stack, __global_pointer$, __tls_base, __call_main_with_arguments
     .weak __data_source, __data_start, __data_end, __tdata_source, __tdata_size, __bss_start, __bss_end
     .weak __preinit_array_start, __preinit_array_end, __init_array_start, __init_array_end
 
@@ -55,12 +55,12 @@ EXPORT _start
     address s1, __init_array_end
     jal call_each
 
-    // argv and envp are empty lists, unless the program asked for its command line.
+    // argv and envp are empty lists, if the compiler has said that main takes none.
     addi sp, sp, -16
     sw zero, 0(sp)
     li a0, 0
     mv a1, sp
-    address t1, __fetch_arguments
+    address t1, __call_main_with_arguments
     beqz t1, 2f
     jalr t1
 2:  mv a2, sp

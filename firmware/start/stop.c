@@ -1,7 +1,7 @@
 // The end of a program: the machine's finisher, its exit or halt register, an idle loop, or else a call to the host.
 #include "export.h"
+#include "host.h"
 #include "machine.h"
-#include "semihost.h"
 
 EXPORT _Noreturn void _exit(int status) {
 #if defined MACHINE_FINISHER
@@ -16,7 +16,11 @@ EXPORT _Noreturn void _exit(int status) {
 #ifdef MACHINE_HALT
     if (status == 0) *(volatile int *)MACHINE_HALT = has_ended = 1;
 #endif
-    if (!has_ended) semihost(SEMIHOST_EXIT_EXTENDED, (long[]){SEMIHOST_APPLICATION_EXIT, status});
+    if (!has_ended) {
+        long block[] = {SEMIHOST_APPLICATION_EXIT, status};
+        if (MACHINE_HAS_DEBUGGER) call_by_breakpoint(SEMIHOST_EXIT_EXTENDED, block);
+        else call_by_hint(SEMIHOST_EXIT_EXTENDED, (long)block, 0);
+    }
 #endif
     for (;;) continue;
 }

@@ -56,6 +56,86 @@ fn main_gets_its_arguments() {
 }
 
 #[test]
+fn main_gets_its_arguments_however_it_is_spelt_and_built() {
+    let sandbox = sandbox!();
+    sandbox.write("comment.c", "int main /* entry */ (int argc, char **argv) { return argc; }");
+    sandbox.write("macro.c", "#define ENTRY(name) int name(int n, char **v)\nENTRY(main) { return n; }");
+    sandbox.write("old.c", "int main(n, v) int n; char **v; { return n; }");
+    sandbox.write("header.c", "#include \"comment.c\"");
+    sandbox.write("plain.s", ".global main\nmain: ret");
+    let ways = TOOLCHAINS.map(|name| format!("--toolchain {name}"));
+    for source in ["comment.c", "macro.c", "old.c", "header.c", "plain.s"] {
+        for way in ways.iter().map(String::as_str).chain(["-flto -O2", "--machine fpga", "--machine open"]) {
+            build(&sandbox, &format!("-w {way} {source}"));
+            tickrv(&sandbox, "run a.out one two").assert_status(3);
+        }
+    }
+}
+
+#[test]
+fn a_main_without_parameters_is_spared_the_fetch() {
+    let sandbox = sandbox!();
+    sandbox.write("a.c", "int main(void) { return 0; }");
+    tickrv(&sandbox, "cc -c a.c").assert_success();
+    for words in TOOLCHAINS.map(|name| format!("--toolchain {name} a.c")).into_iter().chain(["a.o".into()]) {
+        build(&sandbox, &words);
+        assert!(!sandbox.gnu("nm", ["--defined-only", "a.out"]).stdout().contains("arguments"), "{words}");
+    }
+}
+
+#[test]
+fn arguments_keep_their_quotes_and_must_fit_the_stack() {
+    let sandbox = sandbox!();
+    sandbox.write("board.toml", ROM_AND_RAM);
+    sandbox.write("a.c", "#include <stdio.h>\nint main(int argc, char **argv) { while (*++argv) puts(*argv); }");
+    build(&sandbox, "--machine board.toml a.c");
+    let run = |words: &[&str]| sandbox.tickrv(["run", "--machine", "board.toml", "a.out"].iter().chain(words));
+    run(&["say \"a\" b", "'c", ""]).assert_success().assert_stdout("say \"a\" b\n'c\n\n");
+    run(&[&"x".repeat(600)]).assert_status(127).assert_stderr_has("too long");
+
+    build(&sandbox, "a.c");
+    let config = format!("enable=on,arg=a,arg={}", "y".repeat(100));
+    let qemu = oracles::qemu_system(&sandbox.path("a.out")).args(["-semihosting-config", &config]);
+    qemu.succeed().assert_stdout(&("y".repeat(100) + "\n"));
+}
+
+#[test]
+fn getchar_sees_the_end_of_piped_input() {
+    let sandbox = sandbox!();
+    sandbox.write("a.c", "#include <stdio.h>\nint main(void) { for (int c; (c = getchar()) != EOF;) putchar(c); }");
+    let long = "more than a UART's buffer holds\n".repeat(40);
+    for options in ["", "--libc picolibc", "--machine fpga", "--machine open"] {
+        build(&sandbox, &format!("{options} a.c"));
+        for input in ["", "no newline", &long] {
+            let command = sandbox.tickrv_command().args(["run", "--max-cycles", "1e8", "a.out"]);
+            command.stdin(input).succeed().assert_stdout(input);
+        }
+    }
+}
+
+#[test]
+fn only_a_build_for_a_debugger_has_breakpoints() {
+    let sandbox = sandbox!();
+    sandbox.write("a.c", HELLO.replace("main(void)", "main(int argc, char **argv)"));
+    for (options, has_breakpoints) in [("", false), ("--libc picolibc", false), ("--specs=semihost.specs", true)] {
+        build(&sandbox, &format!("--machine fpga {options} a.c"));
+        assert_eq!(sandbox.gnu("objdump", ["-d", "a.out"]).stdout().contains("ebreak"), has_breakpoints, "{options}");
+        tickrv(&sandbox, "run a.out").assert_status(3).assert_stdout("hello 42\n");
+    }
+}
+
+#[test]
+fn a_loop_that_only_prints_is_not_idle() {
+    let sandbox = sandbox!();
+    sandbox.write(
+        "a.c",
+        "void __console_write(const char *, int); int main(void) { for (;;) __console_write(\"y\", 1); }",
+    );
+    let outcome = tickrv(&sandbox, "run --machine fpga --max-cycles 2e7 a.c").assert_status(124);
+    assert!(outcome.stdout().len() > 500_000);
+}
+
+#[test]
 fn data_is_copied_from_rom_and_the_flat_image_runs() {
     let sandbox = sandbox!();
     sandbox.write("board.toml", ROM_AND_RAM);

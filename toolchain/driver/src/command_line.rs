@@ -172,6 +172,7 @@ impl CommandLine {
             "-T" | "-u" | "-e" => self.inputs.extend([flag.into(), value].map(Input::LinkFlag)),
             "-specs" | "--specs" => match text.as_str() {
                 "picolibc.specs" => _ = self.options.picolibc_specs.get_or_insert_default(),
+                "semihost.specs" => self.options.has_debugger = true,
                 // They choose a small library that needs no operating system, which the built-in one is.
                 "nano.specs" | "nosys.specs" => {}
                 _ => return Err(Diagnostic::error(format!("tickrv reads no specs files, and does not know `{text}`"))),

@@ -10,7 +10,7 @@ use tickrv_extension::Spelling;
 
 use crate::builtin::Builtin;
 use crate::tools::{Tools, as_operand, command_line, file_identity, read, write};
-use crate::{Build, Event, Language, Product, Toolchain, extensions};
+use crate::{Build, Event, Language, Product, Toolchain, extensions, main_marker};
 
 const GNU_PREFIXES: [&str; 7] = [
     "riscv32-unknown-elf-",
@@ -59,7 +59,7 @@ impl<'a> External<'a> {
         Ok(Self { build, compiler, linker, scratch, firmware_root })
     }
 
-    fn run_compiler(&self, mode: &[&str], source: &Path, flags: &[OsString], output: &Path) -> Result<()> {
+    fn compiler(&self, flags: &[OsString]) -> Command {
         let mut command = Command::new(&self.compiler);
         if self.build.options.toolchain == Toolchain::Clang {
             command.args(["--target=riscv32-unknown-elf", "-Qunused-arguments"]);
@@ -67,6 +67,27 @@ impl<'a> External<'a> {
         command.args(self.build.target.flags()).args(flags).args(["-nostdinc", "-fno-pic", "-ftls-model=local-exec"]);
         // The scratch folder's name must not reach the output, which is the same from run to run.
         command.arg(format!("-ffile-prefix-map={}=tickrv", self.scratch.display()));
+        command
+    }
+
+    /// Adds the marker to `assembly`, which came of `source`, if it defines a `main` that has no parameters.
+    fn mark_main(&self, source: &Path, flags: &[OsString], assembly: &Path) -> Result<()> {
+        let text = read(assembly)?;
+        if !text.split(|&byte| byte == b'\n').any(|line| line.starts_with(b"main:")) {
+            return Ok(());
+        }
+        let probe = self.scratch.join(assembly.file_name().unwrap_or_default()).with_extension("probe.c");
+        write(&probe, main_marker::PROBE.as_bytes())?;
+        let mut command = self.compiler(flags);
+        command.args(["-w", "-fsyntax-only", "-include"]).arg(as_operand(source)).arg(probe);
+        if command.output().is_ok_and(|output| output.status.success()) {
+            write(assembly, &[text, main_marker::assembly().into_bytes()].concat())?;
+        }
+        Ok(())
+    }
+
+    fn run_compiler(&self, mode: &[&str], source: &Path, flags: &[OsString], output: &Path) -> Result<()> {
+        let mut command = self.compiler(flags);
         command.args(mode).arg(as_operand(source)).arg("-o").arg(as_operand(output));
         self.run(command).map_err(|error| error.in_file(source.display().to_string()))
     }
@@ -121,6 +142,7 @@ impl Tools for External<'_> {
                 let passes_on = is_extended && self.build.options.toolchain == Toolchain::Clang;
                 let mode = if passes_on { &["-xc", "-S", "-Xclang", "-no-integrated-as"][..] } else { &["-xc", "-S"] };
                 self.run_compiler(mode, source, flags, &assembly)?;
+                self.mark_main(source, flags, &assembly)?;
                 (&*assembly, "-xassembler")
             }
             Language::AssemblyWithDirectives if is_extended => {

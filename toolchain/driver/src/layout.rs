@@ -93,7 +93,7 @@ impl<'a> Layout<'a> {
     }
 
     /// The macros that the sources in firmware/start read.
-    pub fn macros(&self) -> Vec<String> {
+    pub fn macros(&self, has_debugger: bool) -> Vec<String> {
         // Each register, with the kinds of device that have it, and its offset there.
         let registers: [(_, &[_]); 5] = [
             ("UART16550", &[(DeviceKind::Uart16550, 0)]),
@@ -107,8 +107,13 @@ impl<'a> Layout<'a> {
         };
         let addresses =
             registers.into_iter().filter_map(|(name, places)| Some((name, places.iter().find_map(address)?)));
+        // No hardware has memory at every address, and other simulators know only the breakpoint.
+        let is_only_simulated = self.board.memories.iter().any(|memory| memory.size == 1 << 32);
         let values = [
             ("STACK", self.stack_top),
+            ("STACK_SIZE", self.stack_size),
+            ("HAS_DEBUGGER", (has_debugger || is_only_simulated).into()),
+            ("MAY_BE_QEMU", self.board.devices.iter().any(|device| device.kind == DeviceKind::Finisher).into()),
             ("IDLE_IS_END", self.board.idle_is_end.into()),
             ("COUNTERS_INHIBITED", self.board.quirks.counters_inhibited.into()),
         ];

@@ -11,6 +11,7 @@ mod external;
 mod firmware;
 mod layout;
 mod linkage;
+mod main_marker;
 mod objects;
 mod picolibc;
 mod session;
@@ -139,6 +140,8 @@ pub struct Options {
     /// Link only what a compiler calls by itself: the support routines, and `memcpy` and its kind.
     pub no_libc: bool,
     pub no_standard_headers: bool,
+    /// `--specs=semihost.specs`: a debugger will serve semihosting's breakpoints.
+    pub has_debugger: bool,
     /// Where to leave the intermediate files.
     pub keep: Option<PathBuf>,
     pub cache: Option<PathBuf>,

@@ -15,13 +15,13 @@ use crate::linkage::{Archives, Linkage, check_data_is_copied, stored_end};
 use crate::objects::{Object, Workshop, is_archive};
 use crate::picolibc::Picolibc;
 use crate::tools::{Tools, as_operand, read};
-use crate::{Build, Input, Language, Libc, Product, Toolchain, all};
+use crate::{Build, Input, Language, Libc, Product, Toolchain, all, main_marker};
 
 /// What GCC users name out of habit, and the runtime provides.
 const RUNTIME_LIBRARIES: [&str; 7] = ["c", "m", "gcc", "g", "nosys", "c_nano", "g_nano"];
 const START: &str = "_start";
 /// Defining it makes the start-up code fetch the command line.
-const ARGUMENTS: &str = "__fetch_arguments";
+const ARGUMENTS: &str = "__call_main_with_arguments";
 /// The one group that ends the link searches every archive again, and groups do not nest.
 const GROUP_FLAGS: [&str; 6] = ["--start-group", "--end-group", "-start-group", "-end-group", "-(", "-)"];
 
@@ -45,7 +45,8 @@ pub fn run(build: &Build) -> Result<Product> {
         Toolchain::Builtin => Box::new(Builtin::new(build)),
         _ => Box::new(External::find(build, scratch.path())?),
     };
-    let workshop = Workshop::new(build, &*tools, scratch.path(), layout.macros(), picolibc.as_ref())?;
+    let workshop =
+        Workshop::new(build, &*tools, scratch.path(), layout.macros(build.options.has_debugger), picolibc.as_ref())?;
     Session { build, tools: &*tools, workshop, layout, picolibc: picolibc.as_ref(), archives }.run()
 }
 
@@ -130,17 +131,7 @@ impl Session<'_> {
         }
         linkage.need(START);
         let main = objects.iter().find(|object| object.symbols.defined.iter().any(|name| name == "main"));
-        // Fetching a command line costs a host call and some memory, so a `main` that shows no wish for it goes without.
-        let wants_arguments = match main.and_then(|object| self.build.inputs.get(object.input?)) {
-            Some(Input::Source(path, Language::C)) => fs::read(path).map_or(true, |text| main_takes_arguments(&text)),
-            Some(
-                Input::Source(_, Language::Assembly | Language::AssemblyWithDirectives)
-                | Input::Firmware(_)
-                | Input::Generated { .. },
-            ) => false,
-            _ => true,
-        };
-        if wants_arguments {
+        if !main.is_some_and(|object| main_marker::is_in(&object.bytes)) {
             linkage.need(ARGUMENTS);
         }
         true
@@ -273,11 +264,4 @@ fn find_archives(build: &Build, picolibc: Option<&Picolibc>) -> Result<BTreeMap<
         archives.insert(index, path);
     }
     Ok(archives)
-}
-
-fn main_takes_arguments(source: &[u8]) -> bool {
-    String::from_utf8_lossy(source).split("main").skip(1).any(|after| {
-        let parameters = after.trim_start().strip_prefix('(').and_then(|rest| rest.split(')').next());
-        parameters.is_some_and(|parameters| !["", "void"].contains(&parameters.trim()))
-    })
 }

@@ -15,7 +15,7 @@ use tickrv_ir::{Definition, Inlining, Module};
 use crate::firmware::FIRMWARE_ROOT;
 use crate::objects::Object;
 use crate::tools::{Tools, command_line, file_identity, write};
-use crate::{Build, Dependency, Event, Language, Product, Stage, extensions};
+use crate::{Build, Dependency, Event, Language, Product, Stage, extensions, main_marker};
 use settings::Settings;
 
 pub struct Builtin<'a> {
@@ -58,10 +58,11 @@ impl<'a> Builtin<'a> {
             }
             let carried =
                 (settings.whole_program && stage == Stage::Assemble).then(|| whole_program::carry(&module, &settings));
+            let marker = (stage == Stage::Assemble && main_marker::applies_to(&module)).then(main_marker::assembly);
             let assembly = generate(module, &settings).map_err(|error| error.in_file(&source.name))?;
             assembly_file.map(|file| write(file, assembly.as_bytes())).transpose()?;
             source = Source { name: format!("{} (as assembly)", source.name), bytes: assembly.into_bytes() };
-            source.bytes.extend(carried.unwrap_or_default().into_bytes());
+            source.bytes.extend([carried, marker].into_iter().flatten().flat_map(String::into_bytes));
         } else {
             settings.assembler.options.debug |= settings.front.debug;
             if language != Language::Assembly {

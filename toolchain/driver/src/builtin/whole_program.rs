@@ -11,6 +11,7 @@ use tickrv_diagnostic::Result;
 use tickrv_ir::{Definition, Module};
 
 use super::{Builtin, Settings, generate};
+use crate::main_marker;
 use crate::objects::Object;
 use crate::tools::write;
 
@@ -71,8 +72,9 @@ pub fn optimise(
         let own = Settings::new(&tools.build.target, &tools.build.options.compile_flags)?;
         settings.assembler.include_folders = own.assembler.include_folders;
         let path = folder.join(format!("whole-{number}.o"));
-        let source =
-            Source { name: "the whole program (as assembly)".into(), bytes: generate(module, &settings)?.into() };
+        let marker = if main_marker::applies_to(&module) { main_marker::assembly() } else { String::new() };
+        let assembly = generate(module, &settings)? + &marker;
+        let source = Source { name: "the whole program (as assembly)".into(), bytes: assembly.into() };
         write(&path.with_extension("s"), &source.bytes)?;
         let product = tools.assemble(source, &settings, Vec::new())?;
         write(&path, &product.bytes)?;
