@@ -46,6 +46,7 @@ need_for_test() {
     need valgrind has callgrind_annotate
     need lcov has lcov
     need gcc-12-source test -d /usr/src/gcc-12
+    need newlib-source test -d /usr/src/newlib
     need parallel parallel --version
     need groff-base has groff
     need xz-utils has xz

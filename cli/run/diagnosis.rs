@@ -100,6 +100,18 @@ impl Case<'_> {
             }
             TrapDetail::Illegal(why) => self.illegal(trap, why),
             TrapDetail::Access(why) => self.access(trap, why),
+            TrapDetail::HostCall => vec![match self.finished.machine.read(trap.value, 56) {
+                Some(&[a, b, c, d, ..]) => {
+                    format!(
+                        "HTIF was asked for system call {}, which tickrv does not serve",
+                        u32::from_le_bytes([a, b, c, d])
+                    )
+                }
+                _ => format!(
+                    "`tohost` was given {:#x}, which is neither an exit nor a system call's address",
+                    trap.value
+                ),
+            }],
             TrapDetail::None => self.plain(trap),
         };
         let notes = explanation.into_iter().chain(self.wild_jump(trap));

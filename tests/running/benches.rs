@@ -116,3 +116,24 @@ fn cv32e40ps_timer_interrupts_once() {
         .align 8; handler: addi s1, s1, 10; mret";
     run(&assembled(0x1000, source), "--machine cv32e40p-bench --max-cycles 100000 guest.elf").assert_status(10);
 }
+
+#[test]
+fn cv32e40ps_vectors_at_zero_are_a_handler() {
+    let sandbox = sandbox!();
+    let main = ".globl _start; _start: li a0, 7; li a7, 93; ecall";
+    sandbox.assemble("with.elf", 0, &format!("li t0, 0x20000004; csrr t1, mcause; sw t1, 0(t0); .org 0x180; {main}"));
+    sandbox.assemble("without.elf", 0x180, main);
+    run(&sandbox, "--machine cv32e40p-bench with.elf").assert_status(11);
+    run(&sandbox, "--machine cv32e40p-bench without.elf").assert_status(7);
+}
+
+#[test]
+fn ibexs_timer_interrupt_stays_until_mtimecmp_is_written() {
+    let source = "li s0, 0x30000; la s1, seen; li t0, 100; sw t0, 8(s0)
+        1: lw t1, 0(s0); bltu t1, t0, 1b
+        sw zero, 0(s0); nop; nop; csrr t1, mip; sb t1, 0(s1)
+        sw t0, 8(s0); nop; nop; csrr t1, mip; sb t1, 1(s1)
+        li t0, 0x20008; li t1, 1; sw t1, 0(t0); .data; seen: .half -1";
+    run(&assembled(0x10_0080, source), "--machine ibex-simple-system --expect seen:x16=0x80 guest.elf")
+        .assert_success();
+}

@@ -160,3 +160,53 @@ fn setting_the_baud_rate_prints_nothing() {
         li t1, 'y'; sb t1, 0(s0); finish zero";
     run_source(VIRT, source).assert_success().assert_stdout("y");
 }
+
+/// Makes system calls as Spike's front-end server takes them.
+const HTIF_CALLS: &str = r#"
+volatile unsigned long long tohost, fromhost;
+static volatile long long block[8];
+#define call(...) call((long[8]){__VA_ARGS__})
+#define NAME(text) -100, (long)text, sizeof text
+static long (call)(long *words) {
+    for (int i = 0; i < 8; i++) block[i] = words[i];
+    tohost = (unsigned long)block;
+    while (!fromhost) {}
+    fromhost = 0;
+    return block[0];
+}
+"#;
+
+#[test]
+fn htif_takes_a_length_after_each_name() {
+    let main = r#"int main(void) {
+        char text[8] = {0};
+        long long status[16];
+        long count = call(63, call(56, NAME("in"), 0), (long)text, 7);
+        long fd = call(56, NAME("./old.txt"), 0x241, 0644);
+        call(64, fd, (long)"new", 3);
+        call(68, fd, (long)"o", 1, 1);
+        call(34, NAME("made"), 0755);
+        call(56, NAME("gone"), 0x41, 0644);
+        call(38, NAME("gone"), NAME("made/moved"));
+        call(79, NAME("made"), (long)status, 0);
+        printf("%ld %s %o %ld %ld", count, text, (unsigned)status[2], call(35, NAME("made/moved"), 0), call(48, NAME("gone"), 0));
+        return call(35, NAME("made"), 0x200);
+    }"#;
+    let sandbox = with_picolibc(&format!("{HTIF_CALLS}{main}"), &[]);
+    sandbox.write("in", "input");
+    sandbox.write("old.txt", "a longer text");
+    run(&sandbox, "--allow-dir . guest.elf").assert_success().assert_stdout("5 input 40755 0 -2");
+    assert_eq!(sandbox.text("old.txt"), "now");
+}
+
+#[test]
+fn htif_gives_the_arguments_and_names_a_call_that_it_lacks() {
+    let main = r#"int main(void) {
+        static long long table[32];
+        printf("%ld %ld ", call(2011, (long)table, 24), call(2011, (long)table, sizeof table));
+        printf("%s %d", (char *)(long)table[table[0]], (int)table[table[0] + 1]);
+        return call(777);
+    }"#;
+    let outcome = run(&with_picolibc(&format!("{HTIF_CALLS}{main}"), &[]), "guest.elf one two");
+    outcome.assert_stdout("-12 0 two 0").assert_status(125).assert_stderr_has("system call 777");
+}

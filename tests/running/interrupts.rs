@@ -107,3 +107,30 @@ fn code_that_has_run_hot_is_replaced_with_or_without_a_fence() {
 fn a_store_changes_the_very_next_instruction() {
     run_source(VIRT, "la t0, 1f; lw t1, new; sw t1, 0(t0); 1: li a0, 1; exit; new: li a0, 2").assert_status(2);
 }
+
+#[test]
+fn no_reservation_passes_into_or_out_of_a_handler() {
+    let source = "
+        la s0, word; lr.w t0, (s0); ebreak; sc.w t0, t0, (s0); snez t0, t0; add a0, a0, t0; finish
+        handler: sc.w a0, t0, (s0); snez a0, a0; slli a0, a0, 1; lr.w t0, (s0)
+        csrr t0, mepc; addi t0, t0, 4; csrw mepc, t0; mret
+        .data; word: .word 0";
+    assert_ends_with(3, source);
+}
+
+#[test]
+fn a_reset_reloads_the_program_and_keeps_other_memory() {
+    let source = "
+        li s0, 0x80400000; lw s1, 0(s0); addi s1, s1, 1; sw s1, 0(s0)
+        la s2, word; lw a0, 0(s2); sw zero, 0(s2)
+        csrr t0, mstatus; andi t0, t0, 8; add a0, a0, t0; csrsi mstatus, 8
+        li s3, 0x10000007; lbu t0, 0(s3); add a0, a0, t0; sb s1, 0(s3)
+        li t0, 3; beq s1, t0, 1f
+        li t0, 0x100000; li t1, 0x7777; sw t1, 0(t0); j .
+        1: add a0, a0, s1
+        handler: finish
+        .data; word: .word 40";
+    assert_ends_with(43, source);
+    let always = assembled(VIRT, "li t0, 0x100000; li t1, 0x7777; sw t1, 0(t0); finish zero");
+    run_json(&always, "--max-cycles 1000 guest.elf").0.assert_status(124);
+}

@@ -7,6 +7,7 @@ mod host_calls;
 mod interrupts;
 mod loading;
 mod machine_files;
+mod newlib;
 mod reports;
 mod terminal;
 

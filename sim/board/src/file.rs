@@ -26,6 +26,8 @@ struct BoardTable {
     timer_divisor: Option<Number>,
     #[serde(default)]
     idle_is_end: bool,
+    #[serde(default)]
+    shared_bus: bool,
     null_guard: Option<Spanned<Size>>,
     #[serde(default)]
     reset: ResetTable,
@@ -56,6 +58,7 @@ struct MemoryTable {
     wait: Option<Number>,
     fetch_wait: Option<Number>,
     data_wait: Option<Number>,
+    burst_wait: Option<Number>,
 }
 
 #[derive(Deserialize)]
@@ -108,6 +111,7 @@ impl Reader<'_> {
             timer_divisor: self.file.number("timer_divisor", &table.timer_divisor, 1..=u32::MAX)?.unwrap_or(1),
             reset: self.reset(&table.reset, &memories)?,
             idle_is_end: table.idle_is_end,
+            shared_bus: table.shared_bus,
             null_guard,
             devices: self.devices(&table.device)?,
             quirks: self.quirks(&table.quirks)?,
@@ -159,6 +163,7 @@ impl Reader<'_> {
             size: self.size(&table.size, base)?,
             writable: table.writable.unwrap_or(true),
             fetch_wait: self.file.number("fetch_wait", &table.fetch_wait, 0..=u8::MAX)?.unwrap_or(wait),
+            burst_wait: self.file.number("burst_wait", &table.burst_wait, 0..=u8::MAX)?,
             data_wait: self.file.number("data_wait", &table.data_wait, 0..=u8::MAX)?.unwrap_or(wait),
         })
     }
@@ -220,6 +225,7 @@ impl Reader<'_> {
         Ok(Quirks {
             mtvec_alignment: alignment,
             mtvec_reset: reset,
+            has_reset_vectors: table.mtvec_reset.is_some(),
             mtvec_always_vectored: table.mtvec_always_vectored,
             counters_inhibited: table.counters_inhibited,
             mtval_zero: table.mtval_zero,

@@ -33,6 +33,8 @@ pub struct Board {
     pub idle_is_end: bool,
     /// At least one, in the file's order; no two overlap.
     pub memories: Vec<Memory>,
+    /// Whether fetches and data share one bus.
+    pub shared_bus: bool,
     /// This many bytes at address 0 are unmapped, unless the program loads there.
     pub null_guard: u32,
     /// No two overlap. A device takes precedence over memory under it.
@@ -56,6 +58,8 @@ pub struct Memory {
     pub writable: bool,
     pub fetch_wait: u8,
     pub data_wait: u8,
+    /// For the later beats of a cache line's burst. `None` is the port's own wait.
+    pub burst_wait: Option<u8>,
 }
 
 /// `base` and `size` are multiples of 4, and the device ends within the address space.
@@ -93,6 +97,8 @@ pub struct Quirks {
     /// A power of two, at least 4: the bits of `mtvec`'s base below it read as zero.
     pub mtvec_alignment: u32,
     pub mtvec_reset: u32,
+    /// Whether the file states `mtvec_reset`, so that even a base of 0 may hold vectors.
+    pub has_reset_vectors: bool,
     pub mtvec_always_vectored: bool,
     /// `mcountinhibit` resets to all ones.
     pub counters_inhibited: bool,
@@ -109,6 +115,7 @@ impl Default for Quirks {
         Self {
             mtvec_alignment: 4,
             mtvec_reset: 0,
+            has_reset_vectors: false,
             mtvec_always_vectored: false,
             counters_inhibited: false,
             mtval_zero: false,

@@ -10,6 +10,7 @@ pub enum Errno {
     NotFound = 2,
     Io = 5,
     BadHandle = 9,
+    NoMemory = 12,
     Denied = 13,
     BadAddress = 14,
     Exists = 17,
@@ -20,6 +21,7 @@ pub enum Errno {
     TooLarge = 27,
     DiskFull = 28,
     NotSeekable = 29,
+    NotEmpty = 90,
     NameTooLong = 91,
 }
 
@@ -35,6 +37,7 @@ impl From<io::Error> for Errno {
             ErrorKind::FileTooLarge => Self::TooLarge,
             ErrorKind::StorageFull => Self::DiskFull,
             ErrorKind::NotSeekable => Self::NotSeekable,
+            ErrorKind::DirectoryNotEmpty => Self::NotEmpty,
             _ => Self::Io,
         }
     }

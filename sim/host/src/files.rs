@@ -3,8 +3,9 @@
 use std::io::{Cursor, Read, Seek, SeekFrom, Write};
 use std::path::PathBuf;
 
-use cap_std::fs::{Dir, File, OpenOptions};
+use cap_std::fs::{Dir, File, Metadata, OpenOptions};
 
+use crate::LONGEST_NAME;
 use crate::console::{Console, Stream};
 use crate::errno::{Errno, Result};
 use crate::folder::AllowedFolder;
@@ -18,6 +19,8 @@ pub enum Open {
     Output(Stream),
     Constant(Cursor<&'static [u8]>),
     File(File, Mode),
+    /// By its name.
+    Folder(Vec<u8>),
 }
 
 #[derive(Clone, Copy, Default)]
@@ -30,6 +33,35 @@ pub struct Mode {
     pub exclusive: bool,
 }
 
+/// What a guest may know of a file. It leaves out all that would differ from one host or one day to the next.
+#[derive(Clone, Copy)]
+pub struct Status {
+    /// As in `st_mode`.
+    pub mode: u32,
+    pub length: u64,
+}
+
+impl Status {
+    /// The console always looks like one: a C library buffers differently for a file, and so redirecting the output
+    /// would change the counts.
+    const TERMINAL: Self = Self { mode: 0o020_620, length: 0 };
+    const FOLDER: Self = Self { mode: 0o040_755, length: 0 };
+
+    fn of(metadata: &Metadata) -> Self {
+        let mode = match metadata {
+            it if it.is_dir() => return Self::FOLDER,
+            it if it.is_symlink() => 0o120_777,
+            it if it.permissions().readonly() => 0o100_444,
+            _ => 0o100_644,
+        };
+        Self { mode, length: metadata.len() }
+    }
+
+    pub fn is_terminal(self) -> bool {
+        self.mode == Self::TERMINAL.mode
+    }
+}
+
 pub struct Files {
     pub folder: Option<AllowedFolder>,
     pub first_refused: Option<String>,
@@ -40,6 +72,11 @@ impl Files {
     pub fn new() -> Self {
         let table = vec![Some(Open::Input), Some(Open::Output(Stream::Output)), Some(Open::Output(Stream::Error))];
         Self { folder: None, first_refused: None, table }
+    }
+
+    /// Leaves only the standard streams open.
+    pub fn close_all(&mut self) {
+        self.table = Self::new().table;
     }
 
     pub fn insert(&mut self, open: Open) -> Result<u32> {
@@ -60,29 +97,60 @@ impl Files {
     pub fn open(&mut self, name: &[u8], mode: Mode) -> Result<u32> {
         // Opening may truncate, so it must not be the step before a failure.
         self.free_handle()?;
-        let mut options = OpenOptions::new();
-        options.read(mode.read).write(mode.write).append(mode.append && mode.write);
-        options.create(mode.create).truncate(mode.truncate).create_new(mode.create && mode.exclusive);
-        let file = self.in_folder([name], |dir, [path]| dir.open_with(path, &options))?;
-        self.insert(Open::File(file, mode))
+        let file = self.in_folder([name], |dir, [path]| {
+            // `OpenOptions` refuses two things that POSIX allows: creating a file to read, and truncating one to append.
+            let mut options = OpenOptions::new();
+            options.write(true).create(mode.create).create_new(mode.create && mode.exclusive);
+            if mode.write {
+                let file = dir.open_with(&path, options.read(mode.read).append(mode.append))?;
+                return if mode.truncate && file.metadata()?.is_file() {
+                    file.set_len(0).and(Ok(file))
+                } else {
+                    Ok(file)
+                };
+            }
+            if mode.create && (mode.exclusive || !dir.exists(&path)) {
+                dir.open_with(&path, &options)?;
+            }
+            dir.open(path)
+        })?;
+        self.insert(if file.metadata()?.is_dir() { Open::Folder(name.to_vec()) } else { Open::File(file, mode) })
+    }
+
+    /// The name of `name` in the open folder `handle`.
+    pub fn name_under(&mut self, handle: u32, name: Vec<u8>) -> Result<Vec<u8>> {
+        if name.starts_with(b"/") || name.is_empty() {
+            return Ok(name);
+        }
+        let Open::Folder(folder) = self.get(handle)? else { return Err(Errno::NotAFolder) };
+        let joined = [folder, &b"/"[..], &name].concat();
+        if joined.len() > LONGEST_NAME as usize { Err(Errno::NameTooLong) } else { Ok(joined) }
     }
 
     pub fn remove(&mut self, name: &[u8]) -> Result<()> {
         self.in_folder([name], |dir, [path]| dir.remove_file(path))
     }
 
-    pub fn rename(&mut self, from: &[u8], to: &[u8]) -> Result<()> {
-        self.in_folder([from, to], |dir, [from, to]| {
-            // A link, or a folder that holds one, could be moved to where the host will write: the name of a report, say.
-            if !dir.symlink_metadata(&from)?.is_file() {
-                return Err(std::io::ErrorKind::PermissionDenied.into());
-            }
-            dir.rename(from, dir, to)
-        })
+    pub fn make_folder(&mut self, name: &[u8]) -> Result<()> {
+        self.in_folder([name], |dir, [path]| dir.create_dir(path))
     }
 
-    pub fn length_of(&mut self, name: &[u8]) -> Result<u64> {
-        self.in_folder([name], |dir, [path]| Ok(dir.metadata(path)?.len()))
+    pub fn remove_folder(&mut self, name: &[u8]) -> Result<()> {
+        self.in_folder([name], |dir, [path]| dir.remove_dir(path))
+    }
+
+    pub fn rename(&mut self, from: &[u8], to: &[u8]) -> Result<()> {
+        self.in_folder([from, to], |dir, [from, to]| dir.rename(plain_file(dir, from)?, dir, to))
+    }
+
+    /// newlib renames a file by linking and unlinking it.
+    pub fn link(&mut self, from: &[u8], to: &[u8]) -> Result<()> {
+        self.in_folder([from, to], |dir, [from, to]| dir.hard_link(plain_file(dir, from)?, dir, to))
+    }
+
+    pub fn status_of(&mut self, name: &[u8], follows_links: bool) -> Result<Status> {
+        let metadata = if follows_links { Dir::metadata } else { Dir::symlink_metadata };
+        self.in_folder([name], |dir, [path]| Ok(Status::of(&metadata(dir, path)?)))
     }
 
     fn in_folder<T, const N: usize>(
@@ -126,6 +194,7 @@ impl Files {
             Open::Input => return Ok(console.read_line(longest as usize)),
             Open::Constant(bytes) => bytes,
             Open::File(file, mode) if mode.read => file,
+            Open::Folder(_) => return Err(Errno::IsAFolder),
             _ => return Err(Errno::BadHandle),
         };
         let mut bytes = Vec::new();
@@ -137,17 +206,28 @@ impl Files {
         match self.get(handle)? {
             Open::Constant(bytes) => Ok(bytes.seek(to)?),
             Open::File(file, _) => Ok(file.seek(to)?),
-            Open::Input | Open::Output(_) => Err(Errno::NotSeekable),
+            Open::Input | Open::Output(_) | Open::Folder(_) => Err(Errno::NotSeekable),
         }
     }
 
-    /// `None` for the console, which always looks like a terminal: a C library buffers differently for a file, and so
-    /// redirecting the output would change the counts.
-    pub fn length(&mut self, handle: u32) -> Result<Option<u64>> {
+    pub fn set_length(&mut self, handle: u32, length: u32) -> Result<()> {
+        match self.get(handle)? {
+            Open::File(file, mode) if mode.write && length as i32 >= 0 => Ok(file.set_len(length.into())?),
+            _ => Err(Errno::Invalid),
+        }
+    }
+
+    pub fn status(&mut self, handle: u32) -> Result<Status> {
         Ok(match self.get(handle)? {
-            Open::Constant(bytes) => Some(bytes.get_ref().len() as u64),
-            Open::File(file, _) => Some(file.metadata()?.len()),
-            Open::Input | Open::Output(_) => None,
+            Open::Constant(bytes) => Status { mode: 0o100_444, length: bytes.get_ref().len() as u64 },
+            Open::File(file, _) => Status::of(&file.metadata()?),
+            Open::Folder(_) => Status::FOLDER,
+            Open::Input | Open::Output(_) => Status::TERMINAL,
         })
     }
+}
+
+/// Refuses a link, or a folder that may hold one: it could be put where the host will write, such as at a report's name.
+fn plain_file(dir: &Dir, path: PathBuf) -> std::io::Result<PathBuf> {
+    if dir.symlink_metadata(&path)?.is_file() { Ok(path) } else { Err(std::io::ErrorKind::PermissionDenied.into()) }
 }

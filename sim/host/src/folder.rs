@@ -26,6 +26,8 @@ impl AllowedFolder {
     pub(crate) fn relative(&self, name: &str) -> PathBuf {
         let from_shell = self.working_folder.join(name);
         let inside = self.spellings.iter().find_map(|folder| from_shell.strip_prefix(folder).ok());
-        inside.unwrap_or(Path::new(name)).to_owned()
+        inside
+            .map_or(Path::new(name), |inside| if inside == Path::new("") { Path::new(".") } else { inside })
+            .to_owned()
     }
 }

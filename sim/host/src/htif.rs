@@ -1,5 +1,6 @@
 //! Spike's host-target interface. A command is a device in bits 63..56, an operation in 55..48 and a payload below.
 
+use crate::system_calls::Convention;
 use crate::{GuestMemory, Host, Reply, Stream, store, words};
 
 const SYSTEM: (u8, u8) = (0, 0);
@@ -26,7 +27,8 @@ impl Host {
             }
             // `exit(-1)` with the code sign-extended to 64 bits before the shift.
             (0xff, 0xff) if payload & 1 == 1 => Reply::Exit(exit_code(command >> 1)),
-            _ => Reply::Unknown,
+            // Spike ignores a command to a device that it lacks.
+            _ => Reply::Value(0),
         }
     }
 
@@ -34,7 +36,8 @@ impl Host {
     fn proxy_system_call(&mut self, memory: &mut dyn GuestMemory, payload: u64, cycles: u64) -> Option<Reply> {
         let address = u32::try_from(payload).ok()?;
         let block: [u32; 14] = words(memory, address).ok()?;
-        match self.system_call(memory, block[0], std::array::from_fn(|index| block[2 + 2 * index]), cycles) {
+        let arguments: [u32; 6] = std::array::from_fn(|index| block[2 + 2 * index]);
+        match self.serve_system_call(memory, Convention::Htif, block[0], &arguments, cycles) {
             Reply::Value(result) => store(memory, address, &result.to_le_bytes()).ok().map(|()| Reply::Value(1)),
             other => Some(other),
         }

@@ -11,8 +11,8 @@ mod errno;
 mod files;
 mod folder;
 mod htif;
-mod newlib;
 mod semihosting;
+mod system_calls;
 mod tape;
 mod timer;
 
@@ -63,6 +63,8 @@ pub struct Host {
     files: Files,
     /// What semihosting's `ERRNO` reports.
     last_error: Option<Errno>,
+    /// Those of the C library that the guest has last shown itself to use.
+    flags: &'static system_calls::Flags,
 }
 
 impl Host {
@@ -77,12 +79,22 @@ impl Host {
             heap_break: None,
             files: Files::new(),
             last_error: None,
+            flags: &system_calls::NEWLIB,
         }
     }
 
     /// Lets the guest open files under `folder`.
     pub fn allow(&mut self, folder: AllowedFolder) {
         self.files.folder = Some(folder);
+    }
+
+    /// Closes the guest's files and empties its heap, when the machine is reset.
+    pub fn reset(&mut self, memory: &mut dyn GuestMemory) {
+        self.taped(memory, |host, _| {
+            host.files.close_all();
+            (host.heap_break, host.last_error) = (None, None);
+            Reply::Value(0)
+        });
     }
 
     /// The first file that the guest asked for and was not allowed.

@@ -91,13 +91,13 @@ impl Host {
             }
             READC => self.console.read_byte().map_or(FAILED, u32::from),
             ISERROR => word(memory, block)? >> 31,
-            ISTTY => self.files.length(word(memory, block)?)?.is_none().into(),
+            ISTTY => self.files.status(word(memory, block)?)?.is_terminal().into(),
             SEEK => {
                 let [handle, position] = words(memory, block)?;
                 self.files.seek(handle, SeekFrom::Start(position.into())).map(|_| 0)?
             }
             FLEN => {
-                let length = self.files.length(word(memory, block)?)?.unwrap_or(0);
+                let length = self.files.status(word(memory, block)?)?.length;
                 i32::try_from(length).map_err(|_| Errno::TooLarge)? as u32
             }
             TMPNAM => {

@@ -8,6 +8,8 @@ pub struct Timer {
     pub msip: bool,
     /// Whether taking the interrupt turns the timer off.
     pub(crate) one_shot: bool,
+    /// Whether the interrupt is pending whatever `mtime` is.
+    pub(crate) latched: bool,
     /// Cycles for each tick of `mtime`.
     divisor: u64,
     /// What the guest's writes have added to `mtime`.
@@ -20,7 +22,14 @@ impl Timer {
         let is_mapped =
             board.devices.iter().any(|device| matches!(device.kind, DeviceKind::Clint | DeviceKind::IbexTimer));
         let mtimecmp = if is_mapped { 0 } else { u64::MAX };
-        Self { mtimecmp, msip: false, one_shot: false, divisor: board.timer_divisor.max(1).into(), offset: 0 }
+        Self {
+            mtimecmp,
+            msip: false,
+            one_shot: false,
+            latched: false,
+            divisor: board.timer_divisor.max(1).into(),
+            offset: 0,
+        }
     }
 
     pub fn mtime(&self, cycles: u64) -> u64 {
@@ -40,7 +49,7 @@ impl Timer {
 
     /// `mip.MTIP`.
     pub fn is_pending(&self, cycles: u64) -> bool {
-        self.mtime(cycles) >= self.mtimecmp
+        self.latched || self.mtime(cycles) >= self.mtimecmp
     }
 
     /// The first cycle, from `cycles` on, at which the timer interrupt is pending. `None` is never: programs turn the
@@ -48,6 +57,7 @@ impl Timer {
     pub fn fires_at(&self, cycles: u64) -> Option<u64> {
         const HORIZON: u64 = 1 << 62;
         match self.mtimecmp.saturating_sub(self.mtime(cycles)) {
+            _ if self.latched => Some(cycles),
             0 => Some(cycles),
             ticks => (cycles / self.divisor).checked_add(ticks)?.checked_mul(self.divisor).filter(|&at| at < HORIZON),
         }

@@ -110,7 +110,7 @@ fn the_timer_fires_on_the_first_cycle_at_which_it_is_pending() {
 #[test]
 fn the_uart_looks_for_input_only_when_the_guest_waits_for_it() {
     let (mut console, mut timer) = (console(b"k"), Timer::new(&Board::builtin("virt").unwrap()));
-    let bus = &mut Bus { cycles: 0, console: &mut console, timer: &mut timer, exit: None };
+    let bus = &mut Bus { cycles: 0, console: &mut console, timer: &mut timer, exit: None, reset: false };
     let mut uart = device(DeviceKind::Uart16550);
     for _ in 0..100 {
         assert_eq!(uart.read(5, 1, bus), 0x60);

@@ -43,14 +43,20 @@ fn rename(host: &mut Host, from: &str, to: &str) -> bool {
 /// Whether each call that opens or looks at `name`, and so follows a link, works: by all three conventions.
 fn uses(host: &mut Host, name: &str) -> Vec<bool> {
     let (at, names) = (NAMES[0], [name, ""]);
-    let mut calls = vec![(1033, [at, 0, 0]), (1038, [at, 0x800, 0])];
+    let mut calls = vec![
+        (1033, [at, 0, 0]),
+        (1038, [at, 0x800, 0]),
+        (48, [-2_i32 as u32, at, 0]),
+        (79, [-2_i32 as u32, at, 0x800]),
+    ];
     for flags in [0, 2, 0x601, 0x209, 0x241] {
         calls.extend([(1024, [at, flags, 0]), (56, [-100_i32 as u32, at, flags])]);
     }
     let mut results = Vec::new();
     for (number, [a0, a1, a2]) in calls {
         results.push(worked(host.system_call(&mut ram(names, &[]), number, [a0, a1, a2, 0, 0, 0], 0)));
-        let mut proxied = ram(names, &[0, 0, number, 0, a0, 0, a1, 0, a2]);
+        let [a2, a3] = if number < 1024 { [name.len() as u32 + 1, a2] } else { [a2, 0] };
+        let mut proxied = ram(names, &[0, 0, number, 0, a0, 0, a1, 0, a2, 0, a3]);
         host.htif(&mut proxied, 8, 0);
         results.push(proxied.0[11] < 0x80);
     }
@@ -58,10 +64,14 @@ fn uses(host: &mut Host, name: &str) -> Vec<bool> {
     results.into_iter().chain(opens).collect()
 }
 
-fn remove(host: &mut Host, name: &str) {
+fn link_and_remove(host: &mut Host, name: &str) {
     host.semihost(&mut ram([name, ""], &[NAMES[0], name.len() as u32]), 0x0e, 0, 0);
-    for number in [35, 1026] {
-        host.system_call(&mut ram([name, ""], &[]), number, [NAMES[0], NAMES[0], 0, 0, 0, 0], 0);
+    let (at, other, here) = (NAMES[0], NAMES[1], -2_i32 as u32);
+    let links = [(1025, [at, other, 0]), (1025, [other, at, 0]), (1030, [at, 0, 0])];
+    for (number, [a0, a1, a2]) in
+        links.into_iter().chain([(35, [here, at, 0]), (35, [here, at, 8]), (1026, [at, 0, 0])])
+    {
+        host.system_call(&mut ram([name, "sub/deep/file"], &[]), number, [a0, a1, a2, 0, 0, 0], 0);
     }
 }
 
@@ -103,7 +113,7 @@ fn neither_dots_nor_links_lead_out() {
         assert!(!rename(&mut host, &name, "taken"), "{name}");
         // These two may replace or remove a link, which is inside, but never what it points at.
         rename(&mut host, "file", &name);
-        remove(&mut host, &name);
+        link_and_remove(&mut host, &name);
         assert_eq!(outside(top.path()), before, "{name}");
     }
 }
@@ -123,4 +133,10 @@ fn the_guest_cannot_move_a_link() {
     assert!(!rename(&mut host, "out", "report.json"));
     assert!(!rename(&mut host, "sub/deep/back", "report.json"));
     assert!(!rename(&mut host, "sub/deep", "deep"));
+    assert!(!worked(host.system_call(
+        &mut ram(["out", "report.json"], &[]),
+        1025,
+        [NAMES[0], NAMES[1], 0, 0, 0, 0],
+        0
+    )));
 }

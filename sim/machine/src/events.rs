@@ -17,7 +17,7 @@ impl Machine {
     pub(crate) fn reschedule(&mut self) {
         self.keep_tally();
         let system = &mut self.system;
-        let is_urgent = system.stop.is_some() || system.sleeping || system.memory.code_changed;
+        let is_urgent = system.stop.is_some() || system.sleeping || system.wants_reset || system.memory.code_changed;
         let interrupt = system.csrs.interrupts_enabled.then(|| system.next_interrupt()).flatten();
         let others = [is_urgent.then_some(0), interrupt, system.htif_deadline()];
         system.clock.set_deadline(others.into_iter().flatten().fold(self.max_cycles.min(self.next_poll), u64::min));
@@ -30,11 +30,19 @@ impl Machine {
             if self.system.memory.code_changed || self.graph.is_full() {
                 self.forget_code();
             }
+            if let Some(Stop::Trapped(trap @ Trap { detail: TrapDetail::HostCall, .. })) = &mut self.system.stop {
+                trap.pc = self.key.pc();
+            }
             if let Some(stop) = self.system.stop {
                 return Err(stop);
             }
             let now = self.cycles();
-            if self.system.htif_deadline().is_some_and(|deadline| now >= deadline) {
+            if self.system.wants_reset {
+                self.reset();
+                if let Some(record) = record.as_deref_mut() {
+                    record.pc = self.pc();
+                }
+            } else if self.system.htif_deadline().is_some_and(|deadline| now >= deadline) {
                 self.system.finish_htif();
             } else if now >= self.next_poll {
                 self.next_poll = (now / SLICE + 1) * SLICE;
@@ -127,6 +135,7 @@ impl Machine {
             return None;
         }
         system.csrs.enter_trap(&trap);
+        system.drop_reservation();
         system.registers_at_trap.copy_from_slice(&system.memory.registers().words[..32]);
         (system.handling, self.last_lap) = (Some(trap), None);
         Some(handler)

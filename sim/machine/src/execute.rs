@@ -270,8 +270,8 @@ impl Context for Running<'_> {
             }
             SystemCall::Trap => Err(Trap { cause: first, pc, value: second, detail: TrapDetail::None }),
             SystemCall::LeaveTrap => {
-                (system.handling, self.effects.reschedules) = (None, true);
-                Ok(system.csrs.leave_trap())
+                self.effects.reschedules = true;
+                Ok(system.leave_trap())
             }
             SystemCall::Wait => {
                 (system.sleeping, self.effects.reschedules) = (true, true);

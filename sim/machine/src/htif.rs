@@ -7,7 +7,7 @@ use tickrv_image::Program;
 use tickrv_isa::Width;
 
 use crate::system::System;
-use crate::{Ending, Stop};
+use crate::{Ending, Stop, Trap, TrapDetail, cause};
 
 /// Long enough for an interrupt handler to run between the two stores.
 const PATIENCE: u64 = 100_000;
@@ -34,6 +34,10 @@ impl Htif {
             |name| program.symbol(name).map(|symbol| symbol.address).filter(|&at| memory.read(at, 8).is_some());
         let (tohost, fromhost) = (address("tohost")?, address("fromhost"));
         Some(Self { tohost, fromhost, high_written: false, low_written: None, exit_counts: None })
+    }
+
+    pub fn at_reset(self) -> Self {
+        Self { high_written: false, low_written: None, exit_counts: None, ..self }
     }
 
     pub fn is_touched_by(&self, address: u32, width: Width) -> bool {
@@ -101,8 +105,14 @@ impl System {
         }
         match self.host.htif(&mut self.memory, command, self.clock.cycles()) {
             Reply::Exit(code) => return self.stop = Some(Stop::Exited { code, ending: Ending::Htif }),
+            Reply::Value(0) => {}
             Reply::Value(reply) => fromhost.into_iter().for_each(|at| self.memory.put(at, &reply.to_le_bytes())),
-            Reply::Unknown => {}
+            Reply::Unknown => {
+                // `attend` fills in the pc.
+                let trap =
+                    Trap { cause: cause::ENVIRONMENT_CALL, pc: 0, value: command as u32, detail: TrapDetail::HostCall };
+                return self.stop = Some(Stop::Trapped(trap));
+            }
         }
         self.memory.put(tohost, &[0; 8]);
     }

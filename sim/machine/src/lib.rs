@@ -23,6 +23,7 @@ mod machine;
 pub mod memory;
 mod observe;
 mod report;
+mod reset;
 mod snapshot;
 mod step;
 mod system;

@@ -18,6 +18,7 @@ use crate::graph::{Context, Graph, Key};
 use crate::htif::Htif;
 use crate::idle::Lap;
 use crate::memory::{FIRST_STATE, Memory};
+use crate::reset::ResetState;
 use crate::snapshot::Pages;
 use crate::step::Stepper;
 use crate::system::{self, System};
@@ -43,6 +44,7 @@ pub struct Machine {
     pub(crate) isa: Arc<Isa>,
     pub(crate) core: Core,
     pub(crate) system: System,
+    pub(crate) reset_state: ResetState,
     pub(crate) graph: Graph,
     pub(crate) words: Words,
     /// The pc, the pipeline's state and the float mode.
@@ -82,7 +84,7 @@ impl Machine {
         let words = &mut memory.registers_mut().words;
         words[usize::from(register::SP)] = board.reset.sp.unwrap_or(0);
         words[FIRST_STATE.into()..].iter_mut().zip(&isa.state).for_each(|(word, state)| *word = state.reset);
-        let system = System {
+        let mut system = System {
             memory,
             clock: Clock::default(),
             csrs: Csrs::new(&board, &isa, extensions),
@@ -97,12 +99,18 @@ impl Machine {
             registers_at_trap: [0; 32],
             watch: Watch::default(),
             stop: None,
+            wants_reset: false,
+            resets: 0,
+            reservation: isa.state.iter().position(|state| state.name == "lr.reservation"),
         };
+        let pc = program.entry.unwrap_or(board.reset.pc);
+        system.csrs.has_handler |= system::has_vectors_at_zero(&board, program, pc);
         let mut graph = Graph::new();
         let context = Context { pipeline: Pipeline::default(), float: system.csrs.float };
         let jumps = isa.instructions.iter().zip(0..).filter(|&(_, id)| isa.behaviour(id).1.jump().is_some());
         Ok(Self {
-            key: graph.key(program.entry.unwrap_or(board.reset.pc), context),
+            key: graph.key(pc, context),
+            reset_state: ResetState::new(&system, program, pc),
             jump_patterns: jumps.map(|(instruction, _)| (instruction.mask, instruction.pattern)).collect(),
             board,
             isa,

@@ -90,6 +90,8 @@ pub enum TrapDetail {
     None,
     Illegal(Illegal),
     Access(AccessFault),
+    /// HTIF was given the address, in the trap's value, of a system call that the host cannot serve.
+    HostCall,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -90,6 +90,8 @@ pub struct Snapshot {
     timer: Timer,
     devices: Vec<Box<dyn Device>>,
     htif: Option<Htif>,
+    wants_reset: bool,
+    resets: u64,
     sleeping: bool,
     asleep_since: Option<u64>,
     handling: Option<Trap>,
@@ -132,6 +134,8 @@ impl Machine {
             timer: system.timer,
             devices: system.devices.clone(),
             htif: system.htif,
+            wants_reset: system.wants_reset,
+            resets: system.resets,
             sleeping: system.sleeping,
             asleep_since: self.asleep_since,
             handling: system.handling,
@@ -158,6 +162,7 @@ impl Machine {
         *system.memory.registers_mut() = *snapshot.registers;
         (system.clock, system.csrs, system.timer) = (snapshot.clock, snapshot.csrs.clone(), snapshot.timer);
         (system.devices, system.htif) = (snapshot.devices.clone(), snapshot.htif);
+        (system.wants_reset, system.resets) = (snapshot.wants_reset, snapshot.resets);
         (system.sleeping, system.stop) = (snapshot.sleeping, snapshot.stop);
         (system.handling, system.registers_at_trap) = (snapshot.handling, snapshot.registers_at_trap);
         system.host.console.tape_mut().into_iter().for_each(|tape| tape.seek(snapshot.tape_position));

@@ -2,12 +2,13 @@
 
 use tickrv_board::Board;
 use tickrv_host::{Bus, Device, Host, Timer};
+use tickrv_image::Program;
 use tickrv_isa::{Extensions, Width};
 
 use crate::clock::Clock;
 use crate::csr::Csrs;
 use crate::htif::Htif;
-use crate::memory::{Memory, Region, RegionKind};
+use crate::memory::{FIRST_STATE, Memory, Region, RegionKind};
 use crate::watch::Watch;
 use crate::{AccessFault, Ending, Stop, Trap};
 
@@ -29,6 +30,11 @@ pub(crate) struct System {
     pub registers_at_trap: [u32; 32],
     pub watch: Watch,
     pub stop: Option<Stop>,
+    /// A device has asked for a reset.
+    pub wants_reset: bool,
+    pub resets: u64,
+    /// The word of state that holds the reservation of `lr.w`.
+    pub reservation: Option<usize>,
 }
 
 /// Where an access goes, once it is known to be allowed.
@@ -45,6 +51,26 @@ impl Route {
 }
 
 impl System {
+    /// Whoever runs after a trap, or after the return from one, must not inherit the reservation of the code before.
+    pub fn drop_reservation(&mut self) {
+        if let Some(slot) = self.reservation {
+            self.memory.registers_mut().words[usize::from(FIRST_STATE) + slot] = 0;
+        }
+    }
+
+    /// Does what `mret` does, and gives the address to return to.
+    pub fn leave_trap(&mut self) -> u32 {
+        self.handling = None;
+        self.drop_reservation();
+        self.csrs.leave_trap()
+    }
+
+    pub fn reset_devices(&mut self, board: &Board) {
+        self.devices.splice(..board.devices.len(), devices(board));
+        (self.timer, self.wants_reset) = (Timer::new(board), false);
+        self.timer.set_mtime(0, self.clock.cycles());
+    }
+
     /// Fails with the first address that is at fault.
     #[inline]
     pub fn route(&self, address: u32, width: Width, writing: bool) -> Result<Route, (u32, AccessFault)> {
@@ -69,9 +95,15 @@ impl System {
     }
 
     fn with_device<T>(&mut self, index: usize, access: impl FnOnce(&mut dyn Device, &mut Bus) -> T) -> T {
-        let mut bus =
-            Bus { cycles: self.clock.cycles(), console: &mut self.host.console, timer: &mut self.timer, exit: None };
+        let mut bus = Bus {
+            cycles: self.clock.cycles(),
+            console: &mut self.host.console,
+            timer: &mut self.timer,
+            exit: None,
+            reset: false,
+        };
         let result = access(self.devices[index].as_mut(), &mut bus);
+        self.wants_reset |= bus.reset;
         if let Some(code) = bus.exit {
             self.stop = Some(Stop::Exited { code, ending: Ending::Device });
         }
@@ -110,4 +142,12 @@ impl System {
 
 pub(crate) fn devices(board: &Board) -> Vec<Box<dyn Device>> {
     board.devices.iter().map(|device| tickrv_host::device(device.kind)).collect()
+}
+
+/// Whether `mtvec` resets to a table at address 0, and the program, which starts at `entry`, has put one there.
+pub(crate) fn has_vectors_at_zero(board: &Board, program: &Program, entry: u32) -> bool {
+    // The first segment of an ELF file may begin with the file's headers.
+    let is_section = program.sections().is_empty() || program.section_at(0).is_some();
+    let is_loaded = program.segments.iter().any(|it| it.address == 0 && it.bytes.iter().take(2).any(|&byte| byte != 0));
+    board.quirks.has_reset_vectors && entry != 0 && is_section && is_loaded
 }

@@ -68,6 +68,17 @@ pub fn gcc_torture() -> PathBuf {
     })
 }
 
+/// The sources of newlib and libgloss.
+pub fn newlib() -> PathBuf {
+    installed("newlib-sources", |folder| {
+        let sources = Path::new("/usr/src/newlib");
+        assert!(sources.exists(), "newlib is missing: install Debian's newlib-source");
+        let archive = &cache::files_with_extension(sources, "xz")[0];
+        let parts = ["--strip-components=1", "--wildcards", "*/newlib/libc", "*/libgloss/riscv"];
+        Command::new("tar").arg("-xf").arg(archive).args(parts).dir(folder).succeed();
+    })
+}
+
 fn installed(name: &str, install: impl FnOnce(&Path)) -> PathBuf {
     filled_once(cache::root().join("packages").join(name), install)
 }

@@ -16,6 +16,8 @@ pub struct Bus<'a> {
     pub timer: &'a mut Timer,
     /// A device sets this to end the run with an exit code.
     pub exit: Option<i32>,
+    /// A device sets this to reset the machine.
+    pub reset: bool,
 }
 
 /// `offset` counts from the device's base, and `size` is 1, 2 or 4 bytes. Bits above `size` are ignored in what `read`

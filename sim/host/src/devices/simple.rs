@@ -19,10 +19,10 @@ pub const EXIT: WriteOnly = WriteOnly(|offset, value, bus| {
     }
 });
 
-/// SiFive's test finisher, as on QEMU's `virt`. A failure with code 0 is still a failure. A reset request ends the run
-/// as it does under QEMU's `-no-reboot`.
+/// SiFive's test finisher, as on QEMU's `virt`. A failure with code 0 is still a failure.
 pub const FINISHER: WriteOnly = WriteOnly(|offset, value, bus| match (offset, value & 0xffff) {
-    (0, 0x5555 | 0x7777) => bus.exit = Some(0),
+    (0, 0x5555) => bus.exit = Some(0),
+    (0, 0x7777) => bus.reset = true,
     (0, 0x3333) => bus.exit = Some((value >> 16).max(1) as i32),
     _ => {}
 });
