@@ -17,8 +17,8 @@ EXPORT double trunc(double x) { return to_real(to_whole(to_bits(x), TOWARD_ZERO)
 EXPORT double floor(double x) { return to_real(to_whole(to_bits(x), DOWN)); }
 EXPORT double ceil(double x) { return to_real(to_whole(to_bits(x), UP)); }
 EXPORT double round(double x) { return to_real(to_whole(to_bits(x), NEAREST_AWAY)); }
-EXPORT double rint(double x) { return to_real(to_whole(to_bits(x), NEAREST_EVEN)); }
-EXPORT double nearbyint(double x) { return rint(x); }
+EXPORT double rint(double x) { return to_real(to_whole_inexactly(to_bits(x))); }
+EXPORT double nearbyint(double x) { return to_real(to_whole(to_bits(x), rounding_mode())); }
 EXPORT long lround(double x) { return round(x); }
 EXPORT long lrint(double x) { return rint(x); }
 EXPORT long long llround(double x) { return round(x); }

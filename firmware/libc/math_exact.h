@@ -7,21 +7,19 @@
 
 #define ONE ((bits)BIAS << FRACTION)
 
-enum direction { TOWARD_ZERO, DOWN, UP, NEAREST_AWAY, NEAREST_EVEN };
-
 INLINE int is_zero(bits value) { return (value & ~SIGN) == 0; }
 INLINE int is_finite(bits value) { return exponent_of(value) != TOP_EXPONENT; }
-INLINE bits quieted(bits value) { return is_nan(value) ? CANONICAL_NAN : value; }
+INLINE bits quieted(bits value) { return is_nan(value) ? nan_result(value, value) : value; }
 
 // For values that are not NaN, the unsigned order of these keys is that of the values, with -0 before +0.
 INLINE bits order_key(bits value) { return value & SIGN ? ~value : value | SIGN; }
 
 static bits domain_error(void) {
     errno = EDOM;
-    return CANONICAL_NAN;
+    return invalid_result();
 }
 
-INLINE bits to_whole(bits value, enum direction direction) {
+INLINE bits to_whole(bits value, enum rounding direction) {
     int power = exponent_of(value) - BIAS;
     if (power >= FRACTION) return quieted(value);
     int is_away = direction == (value & SIGN ? DOWN : UP);
@@ -37,6 +35,13 @@ INLINE bits to_whole(bits value, enum direction direction) {
     if (direction == NEAREST_AWAY) value += (fraction >> 1) + 1;
     if (direction == NEAREST_EVEN) value += (fraction >> 1) + ((value & (fraction + 1)) != 0);
     return value & ~fraction;
+}
+
+// `rint`, which differs from `nearbyint` only in this flag.
+INLINE bits to_whole_inexactly(bits value) {
+    bits whole = to_whole(value, rounding_mode());
+    if (whole != value && !is_nan(value)) raise_flags(INEXACT);
+    return whole;
 }
 
 #ifdef __riscv_mul
@@ -128,7 +133,7 @@ static bits split_whole(bits value, real *whole_part) {
 
 // The remainder of a quotient that is truncated, or rounded to nearest even.
 static bits remainder_of(bits a, bits b, int is_nearest) {
-    if (is_nan(a) || is_nan(b)) return CANONICAL_NAN;
+    if (is_nan(a) || is_nan(b)) return nan_result(a, b);
     if (!is_finite(a) || is_zero(b)) return domain_error();
     if (!is_finite(b) || is_zero(a)) return a;
     int a_exponent, exponent, is_odd = 0;
@@ -148,7 +153,7 @@ INLINE bits extreme(bits a, bits b, int wants_larger) {
 }
 
 static bits step_toward(bits from, bits to) {
-    if (is_nan(from) || is_nan(to)) return CANONICAL_NAN;
+    if (is_nan(from) || is_nan(to)) return nan_result(from, to);
     if (from == to || is_zero(from | to)) return to;
     if (is_zero(from)) return (to & SIGN) | 1;
     return (order_key(from) < order_key(to)) == !(from & SIGN) ? from + 1 : from - 1;

@@ -26,8 +26,8 @@ EXPORT float truncf(float x) { return to_real(to_whole(to_bits(x), TOWARD_ZERO))
 EXPORT float floorf(float x) { return to_real(to_whole(to_bits(x), DOWN)); }
 EXPORT float ceilf(float x) { return to_real(to_whole(to_bits(x), UP)); }
 EXPORT float roundf(float x) { return to_real(to_whole(to_bits(x), NEAREST_AWAY)); }
-EXPORT float rintf(float x) { return to_real(to_whole(to_bits(x), NEAREST_EVEN)); }
-EXPORT float nearbyintf(float x) { return rintf(x); }
+EXPORT float rintf(float x) { return to_real(to_whole_inexactly(to_bits(x))); }
+EXPORT float nearbyintf(float x) { return to_real(to_whole(to_bits(x), rounding_mode())); }
 EXPORT long lroundf(float x) { return roundf(x); }
 EXPORT long lrintf(float x) { return rintf(x); }
 EXPORT long long llroundf(float x) { return roundf(x); }

@@ -1,6 +1,8 @@
 // Arithmetic, comparison and conversion in software, written once for float.c and double.c.
 #include "ieee.h"
 
+INLINE bits zero_sum(void) { return is_zero_sum_negative() ? SIGN : 0; }
+
 INLINE bits add(bits a, bits b) {
     // Make a the larger in magnitude.
     if ((a & ~SIGN) < (b & ~SIGN)) {
@@ -9,11 +11,13 @@ INLINE bits add(bits a, bits b) {
     }
     int exponent = exponent_of(a), b_exponent = exponent_of(b), is_difference = (a ^ b) >> (WIDTH - 1);
     bits sum = (a & (HIDDEN - 1)) | HIDDEN, addend = (b & (HIDDEN - 1)) | HIDDEN;
-    if (__builtin_expect(exponent == TOP_EXPONENT, 0)) return is_nan(a) || (a ^ b) == SIGN ? CANONICAL_NAN : a;
+    if (__builtin_expect(exponent == TOP_EXPONENT, 0)) {
+        return is_nan(a) ? nan_result(a, b) : (a ^ b) == SIGN ? invalid_result() : a;
+    }
     if (__builtin_expect(b_exponent == 0, 0)) {
-        if (addend == HIDDEN) return (a ^ b) == SIGN ? 0 : a;
+        if (addend == HIDDEN) return (a ^ b) == SIGN ? zero_sum() : a;
         // Subnormals add as integers do.
-        if (exponent == 0) return (a ^ b) == SIGN ? 0 : is_difference ? a - (b & ~SIGN) : a + (b & ~SIGN);
+        if (exponent == 0) return (a ^ b) == SIGN ? zero_sum() : is_difference ? a - (b & ~SIGN) : a + (b & ~SIGN);
         addend -= HIDDEN, b_exponent = 1;
     }
     sum <<= SPARE;
@@ -24,7 +28,7 @@ INLINE bits add(bits a, bits b) {
     } else {
         sum -= addend;
         if (sum < SIGN >> 1) {
-            if (sum == 0) return 0;
+            if (sum == 0) return zero_sum();
             int shift = sum >= SIGN >> 2 ? 1 : leading_zeros_of(sum) - 1;
             sum <<= shift, exponent -= shift;
         }
@@ -52,7 +56,7 @@ INLINE bits multiply(bits a, bits b) {
     if (__builtin_expect(!is_normal(exponent_of(a)) || !is_normal(exponent_of(b)), 0)) {
         int has_zero = (a & ~SIGN) == 0 || (b & ~SIGN) == 0;
         if (exponent_of(a) == TOP_EXPONENT || exponent_of(b) == TOP_EXPONENT) {
-            return is_nan(a) || is_nan(b) || has_zero ? CANONICAL_NAN : sign | INFINITE;
+            return is_nan(a) || is_nan(b) ? nan_result(a, b) : has_zero ? invalid_result() : sign | INFINITE;
         }
         if (has_zero) return sign;
     }
@@ -87,7 +91,9 @@ INLINE bits divide(bits a, bits b) {
     if (__builtin_expect(!is_normal(exponent_of(a)) || !is_normal(exponent_of(b)), 0)) {
         int is_huge = (a & ~SIGN) == INFINITE || (b & ~SIGN) == 0,
             is_tiny = (a & ~SIGN) == 0 || (b & ~SIGN) == INFINITE;
-        if (is_nan(a) || is_nan(b) || (is_huge && is_tiny)) return CANONICAL_NAN;
+        if (is_nan(a) || is_nan(b)) return nan_result(a, b);
+        if (is_huge && is_tiny) return invalid_result();
+        if (is_huge && (a & ~SIGN) != INFINITE) raise_flags(DIVIDE_BY_ZERO);
         if (is_huge) return sign | INFINITE;
         if (is_tiny) return sign;
     }
@@ -97,13 +103,19 @@ INLINE bits divide(bits a, bits b) {
     return round_and_pack(sign, a_exponent - b_exponent + BIAS, divide_sticky(dividend, divisor));
 }
 
+// Only a signalling NaN makes this test invalid.
+INLINE int are_unordered(bits a, bits b) {
+    return (is_nan(a) || is_nan(b)) && nan_result(a, b);
+}
+
 INLINE int differ(bits a, bits b) {
-    return a == b ? is_nan(a) : ((a | b) & ~SIGN) != 0;
+    if (HAS_FCSR && are_unordered(a, b)) return 1;
+    return a == b ? !HAS_FCSR && is_nan(a) : ((a | b) & ~SIGN) != 0;
 }
 
 // -1, 0 or 1; or `if_unordered`.
 INLINE int compare(bits a, bits b, int if_unordered) {
-    if (is_nan(a) || is_nan(b)) return if_unordered;
+    if (is_nan(a) || is_nan(b)) return invalid_result(), if_unordered;
     if (a == b || ((a | b) & ~SIGN) == 0) return 0;
     return (a < b) != (int)((a | b) >> (WIDTH - 1)) ? -1 : 1;
 }
@@ -130,9 +142,22 @@ INLINE bits from_two_words(int is_negative, uint64_t magnitude) {
 // Truncates to an integer of `width` bits. What is out of range gives the nearest that is in range.
 INLINE uint64_t to_integer(bits value, int width, int is_signed) {
     int power = exponent_of(value) - BIAS, is_negative = value >> (WIDTH - 1);
-    if (power < 0 || (is_negative && !is_signed)) return 0;
-    if (power >= width - is_signed) return (UINT64_MAX >> (64 - width + is_signed)) + is_negative;
+    if (power < 0 || (is_negative && !is_signed)) {
+        if (power >= 0) raise_flags(INVALID);
+        else if (value & ~SIGN) raise_flags(INEXACT);
+        return 0;
+    }
     uint64_t top_aligned = (uint64_t)(value << (SPARE + 1) | SIGN) << (64 - WIDTH);
+    if (power >= width - is_signed) {
+        // The most negative integer has this power too.
+        if (!is_negative || power >= width || top_aligned >> (64 - width) != (uint64_t)1 << (width - 1)) {
+            raise_flags(INVALID);
+        } else if (top_aligned << 1 != 0) {
+            raise_flags(INEXACT);
+        }
+        return (UINT64_MAX >> (64 - width + is_signed)) + is_negative;
+    }
+    if (HAS_FCSR && top_aligned << 1 << power != 0) raise_flags(INEXACT);
     uint64_t magnitude = width == 32 ? (uint32_t)(top_aligned >> 32) >> (31 - power) : top_aligned >> (63 - power);
     return is_negative ? -magnitude : magnitude;
 }

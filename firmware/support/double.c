@@ -15,7 +15,7 @@ EXPORT int __eqdf2(double a, double b) { return differ(to_bits(a), to_bits(b)); 
 EXPORT int __nedf2(double, double) __attribute__((alias("__eqdf2")));
 EXPORT int __ltdf2(double, double) __attribute__((alias("__ledf2")));
 EXPORT int __gtdf2(double, double) __attribute__((alias("__gedf2")));
-EXPORT int __unorddf2(double a, double b) { return is_nan(to_bits(a)) || is_nan(to_bits(b)); }
+EXPORT int __unorddf2(double a, double b) { return are_unordered(to_bits(a), to_bits(b)); }
 
 EXPORT double __floatsidf(int32_t a) { return to_real(from_word(a < 0, a < 0 ? -(uint32_t)a : (uint32_t)a)); }
 EXPORT double __floatunsidf(uint32_t a) { return to_real(from_word(0, a)); }

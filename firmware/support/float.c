@@ -15,7 +15,7 @@ EXPORT int __eqsf2(float a, float b) { return differ(to_bits(a), to_bits(b)); }
 EXPORT int __nesf2(float, float) __attribute__((alias("__eqsf2")));
 EXPORT int __ltsf2(float, float) __attribute__((alias("__lesf2")));
 EXPORT int __gtsf2(float, float) __attribute__((alias("__gesf2")));
-EXPORT int __unordsf2(float a, float b) { return is_nan(to_bits(a)) || is_nan(to_bits(b)); }
+EXPORT int __unordsf2(float a, float b) { return are_unordered(to_bits(a), to_bits(b)); }
 
 EXPORT float __floatsisf(int32_t a) { return to_real(from_word(a < 0, a < 0 ? -(uint32_t)a : (uint32_t)a)); }
 EXPORT float __floatunsisf(uint32_t a) { return to_real(from_word(0, a)); }

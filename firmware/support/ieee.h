@@ -1,9 +1,10 @@
 // The layout of a float or a double, whichever WIDTH (32 or 64) says, and how to round into it.
-// Rounding is to nearest even, no flags are raised, and a NaN result is the canonical one.
+// A NaN result is always the canonical one.
 #ifndef IEEE_H
 #define IEEE_H
 
 #include "bits.h"
+#include "rounding.h"
 
 #if WIDTH == 32
 typedef float real;
@@ -16,8 +17,6 @@ typedef uint64_t bits;
 #define FRACTION 52
 #define leading_zeros_of leading_zeros_64
 #endif
-
-#define INLINE static inline __attribute__((always_inline))
 
 #define SIGN ((bits)1 << (WIDTH - 1))
 #define HIDDEN ((bits)1 << FRACTION)
@@ -39,6 +38,17 @@ INLINE real to_real(bits value) { return (union pun){.bits = value}.real; }
 INLINE int exponent_of(bits value) { return value >> FRACTION & TOP_EXPONENT; }
 INLINE int is_nan(bits value) { return (value & ~SIGN) > INFINITE; }
 INLINE int is_normal(int exponent) { return (unsigned)(exponent - 1) < TOP_EXPONENT - 1; }
+INLINE int is_signalling(bits value) { return is_nan(value) && !(value & HIDDEN >> 1); }
+
+INLINE bits invalid_result(void) {
+    raise_flags(INVALID);
+    return CANONICAL_NAN;
+}
+
+// The result of an operation on a NaN.
+INLINE bits nan_result(bits a, bits b) {
+    return HAS_FCSR && (is_signalling(a) || is_signalling(b)) ? invalid_result() : CANONICAL_NAN;
+}
 
 // The lowest bit records whether any bit was lost.
 INLINE bits shift_right_sticky(bits value, int count) {
@@ -62,16 +72,27 @@ INLINE bits unpack(bits value, int *exponent) {
     return fraction << shift;
 }
 
+INLINE bits with_increment(bits sign, bits significand) {
+    return significand + rounding_increment(sign != 0, 1 << (SPARE - 1), (uint32_t)significand >> SPARE & 1);
+}
+
+INLINE int is_inexact(bits significand) { return (uint32_t)significand << (32 - SPARE) != 0; }
+
 // Takes a working significand and a biased exponent of any size.
 INLINE bits round_and_pack(bits sign, int exponent, bits significand) {
-    if (__builtin_expect(!is_normal(exponent), 0)) {
-        if (exponent > 0) return sign | INFINITE;
-        significand = shift_right_sticky(significand, 1 - exponent);
-        exponent = 1;
+    if (__builtin_expect((unsigned)(exponent - 1) >= TOP_EXPONENT - 1 - HAS_FCSR, 0)) {
+        // RISC-V detects both overflow and tininess after rounding.
+        int rounded_exponent = exponent + (HAS_FCSR && with_increment(sign, significand) & SIGN);
+        if (rounded_exponent >= TOP_EXPONENT) return sign | (INFINITE - !overflows_to_infinity(sign != 0));
+        if (!HAS_FCSR || exponent < 1) {
+            significand = shift_right_sticky(significand, 1 - exponent);
+            if (rounded_exponent < 1 && is_inexact(significand)) raise_flags(UNDERFLOW);
+            exponent = 1;
+        }
     }
-    uint32_t increment = (1 << (SPARE - 1)) - 1 + ((uint32_t)significand >> SPARE & 1);
+    if (HAS_FCSR && is_inexact(significand)) raise_flags(INEXACT);
     // The significand's leading 1, or the carry out of it, adds to the exponent.
-    return (sign | (bits)(exponent - 1) << FRACTION) + ((significand + increment) >> SPARE);
+    return (sign | (bits)(exponent - 1) << FRACTION) + (with_increment(sign, significand) >> SPARE);
 }
 
 // The same for a non-zero significand whose 1 is at bit WIDTH - 2 or lower.

@@ -1,5 +1,6 @@
 // The compiler's support routines for long double, which is IEEE binary128.
 #include "../start/export.h"
+#include "rounding.h"
 #include "wide.h"
 
 union quad {
@@ -38,10 +39,20 @@ static int is_nan(const uint32_t *words) {
     return ((words[3] & 0x7fffffff) | ((words[2] | words[1] | words[0]) != 0)) > 0x7fff0000;
 }
 
+static int is_signalling(const uint32_t *words) { return is_nan(words) && !(words[3] & 0x8000); }
+
+// For the comparisons that only a signalling NaN makes invalid.
+enum { QUIETLY_UNORDERED = 2 };
+
 // -1, 0 or 1; or `if_unordered`.
 static int compare(const void *first, const void *second, int if_unordered) {
     const uint32_t *a = first, *b = second;
-    if (is_nan(a) || is_nan(b)) return if_unordered;
+    if (is_nan(a) || is_nan(b)) {
+        if (HAS_FCSR && (if_unordered != QUIETLY_UNORDERED || is_signalling(a) || is_signalling(b))) {
+            raise_flags(INVALID);
+        }
+        return if_unordered;
+    }
     int i = 3;
     while (i >= 0 && a[i] == b[i]) i--;
     if (i < 0 || ((a[3] | b[3]) << 1 | a[2] | b[2] | a[1] | b[1] | a[0] | b[0]) == 0) return 0;
@@ -50,11 +61,11 @@ static int compare(const void *first, const void *second, int if_unordered) {
 
 EXPORT int __letf2(long double a, long double b) { return compare(&a, &b, 1); }
 EXPORT int __getf2(long double a, long double b) { return compare(&a, &b, -1); }
-EXPORT int __eqtf2(long double, long double) __attribute__((alias("__letf2")));
-EXPORT int __netf2(long double, long double) __attribute__((alias("__letf2")));
+EXPORT int __eqtf2(long double a, long double b) { return compare(&a, &b, QUIETLY_UNORDERED); }
+EXPORT int __netf2(long double, long double) __attribute__((alias("__eqtf2")));
 EXPORT int __lttf2(long double, long double) __attribute__((alias("__letf2")));
 EXPORT int __gttf2(long double, long double) __attribute__((alias("__getf2")));
-EXPORT int __unordtf2(long double a, long double b) { return compare(&a, &b, 2) == 2; }
+EXPORT int __unordtf2(long double a, long double b) { return compare(&a, &b, QUIETLY_UNORDERED) == QUIETLY_UNORDERED; }
 
 EXPORT long double __extendsftf2(float a) { UNPACKED(x, a); RETURN_PACKED(long double, x); }
 EXPORT long double __extenddftf2(double a) { UNPACKED(x, a); RETURN_PACKED(long double, x); }

@@ -14,6 +14,7 @@ EXPORT double __extendsfdf2(float value) {
     bits narrow = to_bits(value);
     uint64_t wide = (uint64_t)(narrow & SIGN) << 32;
     if (exponent_of(narrow) == TOP_EXPONENT) {
+        if (is_signalling(narrow)) raise_flags(INVALID);
         wide = is_nan(narrow) ? 0x7ff8000000000000 : wide | 0x7ff0000000000000;
     } else if (narrow & ~SIGN) {
         int exponent;
@@ -26,8 +27,12 @@ EXPORT double __extendsfdf2(float value) {
 EXPORT float __truncdfsf2(double value) {
     uint64_t wide = (union double_pun){.real = value}.bits;
     int exponent = wide >> DOUBLE_FRACTION & DOUBLE_TOP_EXPONENT;
-    if (exponent == DOUBLE_TOP_EXPONENT && wide << 12 != 0) return to_real(CANONICAL_NAN);
-    // An infinity overflows. Zero and subnormals get a 1 that they lack, and underflow all the same.
+    bits sign = wide >> 32 & SIGN;
+    if (exponent == DOUBLE_TOP_EXPONENT) {
+        return to_real(wide << 12 == 0 ? sign | INFINITE : wide >> 51 & 1 ? CANONICAL_NAN : invalid_result());
+    }
+    if (HAS_FCSR && wide << 1 == 0) return to_real(sign);
+    // A subnormal gets a 1 that it lacks, and underflows all the same.
     bits significand = (wide >> 22 & 0x3fffffff) | 0x40000000 | ((wide & 0x3fffff) != 0);
-    return to_real(round_and_pack(wide >> 32 & SIGN, exponent - DOUBLE_BIAS + BIAS, significand));
+    return to_real(round_and_pack(sign, exponent - DOUBLE_BIAS + BIAS, significand));
 }

@@ -2,6 +2,7 @@
 
 #include "../start/export.h"
 #include "bits.h"
+#include "rounding.h"
 
 enum { WORDS = WIDE_WORDS, TOP = WORDS - 1 };
 
@@ -77,21 +78,39 @@ EXPORT void __wide_unpack(struct wide *value, const void *packed, int size) {
         value->exponent += 31 - fraction_bits;
         normalise(value);
         if (biased == all_ones) value->kind = value->kind == WIDE_ZERO ? WIDE_INFINITE : WIDE_NAN;
+        if (value->kind == WIDE_NAN && !(words[count - 1] >> (fraction_bits - 1) & 1)) raise_flags(INVALID);
     }
 }
 
+// Rounds the significand, shifted right, to its top `count` words. Returns whether that was inexact.
+static int round_into(uint32_t *words, int count, struct wide value, int shift) {
+    uint32_t *significand = value.significand;
+    shift_right_sticky(significand, shift);
+    uint32_t sticky = significand[TOP - count] << 1;
+    for (int i = 0; i < TOP - count; i++) sticky |= significand[i];
+    uint32_t rest = significand[TOP - count] >> 31 << 1 | (sticky != 0);
+    uint32_t carry = (rest + rounding_increment(value.is_negative, 2, significand[WORDS - count] & 1)) >> 2;
+    for (int i = 0; i < count; i++) words[i] = significand[WORDS - count + i] + carry, carry &= words[i] == 0;
+    return rest != 0;
+}
+
 EXPORT void __wide_pack(void *packed, int size, struct wide *value) {
-    uint32_t *words = packed, *significand = value->significand;
+    uint32_t *words = packed;
     int count = size / 4, fraction_bits = top_fraction_bits(size), all_ones = 0x7fffffff >> fraction_bits;
     int biased = value->exponent + all_ones / 2;
-    if (value->kind == WIDE_FINITE && biased < all_ones) {
-        // The result's words come to be the top ones, and those below decide the rounding.
-        shift_right_sticky(significand, 30 - fraction_bits + (biased < 1 ? 1 - biased : 0));
-        uint32_t rest = significand[TOP - count] | (significand[WORDS - count] & 1);
-        for (int i = 0; i < TOP - count; i++) rest |= significand[i] != 0;
-        uint32_t carry = rest > 0x80000000;
-        for (int i = 0; i < count; i++) words[i] = significand[WORDS - count + i] + carry, carry &= words[i] == 0;
-        if (biased > 1) words[count - 1] += (uint32_t)(biased - 1) << fraction_bits;
+    if (value->kind == WIDE_FINITE) {
+        int is_inexact = round_into(words, count, *value, 30 - fraction_bits);
+        // RISC-V detects both overflow and tininess after rounding.
+        int rounded_exponent = biased + (words[count - 1] >> (fraction_bits + 1));
+        if (biased < 1) is_inexact = round_into(words, count, *value, 31 - fraction_bits - biased);
+        else words[count - 1] += (uint32_t)(biased - 1) << fraction_bits;
+        if (is_inexact) raise_flags(INEXACT);
+        if (is_inexact && rounded_exponent < 1) raise_flags(UNDERFLOW);
+        if (rounded_exponent >= all_ones) {
+            uint32_t step_back = -!overflows_to_infinity(value->is_negative);
+            for (int i = 0; i < count; i++) words[i] = step_back;
+            words[count - 1] += all_ones << fraction_bits;
+        }
     } else {
         for (int i = 0; i < count - 1; i++) words[i] = 0;
         words[count - 1] = value->kind == WIDE_ZERO ? 0 : all_ones << fraction_bits;
@@ -110,12 +129,25 @@ EXPORT void __wide_from_integer(struct wide *value, int is_negative, uint64_t ma
 }
 
 EXPORT uint64_t __wide_to_integer(const struct wide *value, int width, int is_signed) {
-    if (value->kind == WIDE_ZERO || value->exponent < 0 || (value->is_negative && !is_signed)) return 0;
-    if (value->exponent >= width - is_signed) return (UINT64_MAX >> (64 - width + is_signed)) + value->is_negative;
+    if (value->kind == WIDE_ZERO) return 0;
     const uint32_t *words = value->significand;
     uint64_t top = (uint64_t)words[TOP] << 33 | (uint64_t)words[TOP - 1] << 1 | words[TOP - 2] >> 31;
-    uint64_t magnitude = top >> (63 - value->exponent);
+    uint64_t magnitude = (unsigned)value->exponent < 64 ? top >> (63 - value->exponent) : 0;
+    uint64_t limit = (UINT64_MAX >> (64 - width + is_signed)) + value->is_negative;
+    if (value->is_negative && !is_signed) limit = 0;
+    if (value->exponent >= 64 || magnitude > limit) {
+        raise_flags(INVALID);
+        return limit;
+    }
+    if (HAS_FCSR && (value->exponent < 0 || top << 1 << value->exponent || words[TOP - 2] << 1 || words[1])) {
+        raise_flags(INEXACT);
+    }
     return value->is_negative ? -magnitude : magnitude;
+}
+
+static void invalidate(struct wide *value) {
+    raise_flags(INVALID);
+    value->kind = WIDE_NAN;
 }
 
 static void exchange(struct wide *a, struct wide *b) {
@@ -127,9 +159,8 @@ EXPORT void __wide_add(struct wide *a, struct wide *b) {
     int is_difference = a->is_negative != b->is_negative;
     if (a->kind != WIDE_FINITE || b->kind != WIDE_FINITE) {
         if (a->kind < b->kind) exchange(a, b);
-        if (a->kind == b->kind && is_difference) {
-            a->kind = a->kind == WIDE_ZERO ? WIDE_ZERO : WIDE_NAN, a->is_negative = 0;
-        }
+        if (a->kind == WIDE_ZERO && is_difference) a->is_negative = is_zero_sum_negative();
+        if (a->kind == WIDE_INFINITE && b->kind == WIDE_INFINITE && is_difference) invalidate(a);
         return;
     }
     if (a->exponent < b->exponent || (a->exponent == b->exponent && is_less(a->significand, b->significand))) {
@@ -138,14 +169,15 @@ EXPORT void __wide_add(struct wide *a, struct wide *b) {
     shift_right_sticky(b->significand, a->exponent - b->exponent);
     add_words(a->significand, b->significand, is_difference ? UINT32_MAX : 0);
     normalise(a);
-    if (a->kind == WIDE_ZERO) a->is_negative = 0;
+    if (a->kind == WIDE_ZERO) a->is_negative = is_zero_sum_negative();
 }
 
 // Settles a product whose kind is not finite, and says whether it did.
 static int is_special_product(struct wide *a, enum wide_kind other) {
     int is_zero = a->kind == WIDE_ZERO || other == WIDE_ZERO,
         is_infinite = a->kind == WIDE_INFINITE || other == WIDE_INFINITE;
-    if (a->kind == WIDE_NAN || other == WIDE_NAN || (is_zero && is_infinite)) a->kind = WIDE_NAN;
+    if (a->kind == WIDE_NAN || other == WIDE_NAN) a->kind = WIDE_NAN;
+    else if (is_zero && is_infinite) invalidate(a);
     else if (is_zero || is_infinite) a->kind = is_zero ? WIDE_ZERO : WIDE_INFINITE;
     return a->kind != WIDE_FINITE;
 }
@@ -174,6 +206,7 @@ EXPORT void __wide_multiply(struct wide *a, struct wide *b) {
 // Five digits of 27 bits, each estimated by the reciprocal and then corrected.
 EXPORT void __wide_divide(struct wide *a, struct wide *b) {
     a->is_negative ^= b->is_negative;
+    if (a->kind == WIDE_FINITE && b->kind == WIDE_ZERO) raise_flags(DIVIDE_BY_ZERO);
     if (is_special_product(a, b->kind == WIDE_ZERO ? WIDE_INFINITE : b->kind == WIDE_INFINITE ? WIDE_ZERO : b->kind)) {
         return;
     }

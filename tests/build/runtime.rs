@@ -55,6 +55,38 @@ fn strings_sorting_and_the_heap_agree_with_the_host() {
     agrees_with_the_host("library.c", 600, &["-O1 -msave-restore", "-march=rv32imafc --toolchain clang"]);
 }
 
+fn agrees_with_libgcc(source: &str, march: &str, cases: u32) {
+    let sandbox = sandbox!();
+    guest_source(&sandbox, "cases.h");
+    sandbox.write("main.c", source);
+    let target = tickrv_testkit::Target::guest(march, tickrv_testkit::Runtime::User);
+    let include = format!("-I{}", sandbox.root().display());
+    let cases = format!("-DCASES={}", if thorough() { 50 * cases } else { cases });
+    let theirs = sandbox.compile_for(&target, "theirs", source, &["-w", "-ffp-contract=off", &cases, &include]);
+    build(&sandbox, &format!("-w -ffp-contract=off {cases} -march={march} main.c"));
+    tickrv(&sandbox, "run a.out").assert_stdout(&oracles::qemu_user(&theirs).succeed().stdout());
+}
+
+#[test]
+fn software_floats_follow_frm_and_raise_flags_as_libgcc_does() {
+    agrees_with_libgcc(include_str!("guest/rounding.c"), "rv32imf", 1000);
+}
+
+/// libgcc lacks this mode.
+#[test]
+fn software_floats_round_ties_away_from_zero() {
+    let source = r#"
+        volatile double one = 1, tie = 0x1p-53, less = 0x1.fp-54, largest = __DBL_MAX__;
+        int main(void) {
+            __asm__ volatile("fsrmi 4" ::: "memory");
+            return (one + tie != 1 + 0x1p-52) | (-one - tie != -1 - 0x1p-52) << 1 | (one + less != 1) << 2 |
+                   ((long double)one + 0x1p-113L != 1 + 0x1p-112L) << 3 | !__builtin_isinf(largest + largest) << 4;
+        }"#;
+    let sandbox = sandbox!();
+    sandbox.write("a.c", source);
+    tickrv(&sandbox, "run a.c").assert_success();
+}
+
 #[test]
 fn conversions_out_of_range_and_nans_agree_with_libgcc() {
     let source = r#"
@@ -66,14 +98,7 @@ fn conversions_out_of_range_and_nans_agree_with_libgcc() {
             for (unsigned i = 0; i < sizeof pun / 4; i++) see_word(pun.words[i]); \
         }
         int main(void) { EDGES(float) EDGES(double) EDGES(quad) }"#;
-    let sandbox = sandbox!();
-    guest_source(&sandbox, "cases.h");
-    sandbox.write("edges.c", source);
-    let target = tickrv_testkit::Target::guest("rv32im", tickrv_testkit::Runtime::User);
-    let include = format!("-I{}", sandbox.root().display());
-    let theirs = sandbox.compile_for(&target, "theirs", source, &["-w", "-DCASES=5000", &include]);
-    build(&sandbox, "-w -DCASES=5000 -march=rv32im edges.c");
-    tickrv(&sandbox, "run a.out").assert_stdout(&oracles::qemu_user(&theirs).succeed().stdout());
+    agrees_with_libgcc(source, "rv32im", 5000);
 }
 
 #[test]
