@@ -37,7 +37,12 @@ macro_rules! in_format {
 
 impl Float {
     pub fn parse(text: &str, kind: FloatKind) -> Option<Self> {
-        let bits = in_format!(kind, F => F::from_str_r(text, Round::NearestTiesToEven).ok()?.value.to_bits());
+        // The standard library rounds as correctly and far sooner, but knows neither hexadecimal nor binary128.
+        let bits = match kind {
+            FloatKind::Float if let Ok(value) = text.parse::<f32>() => value.to_bits().into(),
+            FloatKind::Double if let Ok(value) = text.parse::<f64>() => value.to_bits().into(),
+            _ => in_format!(kind, F => F::from_str_r(text, Round::NearestTiesToEven).ok()?.value.to_bits()),
+        };
         Some(Self { kind, bits })
     }
 

@@ -2,6 +2,7 @@
 
 use std::rc::Rc;
 
+use crate::constant_list;
 use crate::context::Context;
 use crate::names::{Name, s};
 use crate::source::{Span, Text};
@@ -17,6 +18,8 @@ pub enum Kind {
     Stray,
     /// A `#` that starts a line.
     Directive,
+    /// Many items and the commas between them, as [`crate::constant_list`] explains. It has no spelling.
+    ConstantList,
     /// A whole `#pragma`: the spelling is what follows that word.
     Pragma,
     /// The end of a file, of a directive, or of a macro's argument.
@@ -49,11 +52,13 @@ pub struct Lexer {
     base: u32,
     position: usize,
     at_line_start: bool,
+    /// No constant list starts before this position.
+    searched: usize,
 }
 
 impl Lexer {
     pub fn new(text: Rc<Text>, base: u32) -> Self {
-        Self { text, base, position: 0, at_line_start: true }
+        Self { text, base, position: 0, at_line_start: true, searched: 0 }
     }
 
     pub fn span(&self) -> Span {
@@ -68,27 +73,36 @@ impl Lexer {
     fn skip_space(&mut self, context: &Context, within_line: bool) -> bool {
         let start = self.position;
         loop {
-            self.position += match self.rest() {
-                [b' ' | b'\t' | 0x0b | 0x0c, ..] => 1,
-                [b'\n', ..] if !within_line => {
+            let rest = self.rest();
+            self.position += match (rest, space_length(rest)) {
+                ([b'\n', ..], _) if within_line => return self.position != start,
+                ([b'\n', ..], _) => {
                     self.at_line_start = true;
                     1
                 }
-                rest @ [b'/', b'/', ..] => memchr::memchr(b'\n', rest).unwrap_or(rest.len()),
-                [b'/', b'*', rest @ ..] => match memchr::memchr_iter(b'/', rest).find(|&at| rest[..at].ends_with(b"*"))
-                {
-                    Some(slash) => slash + 3,
-                    None => {
-                        context.fatal(self.span(), "this comment has no end");
-                        rest.len() + 2
-                    }
-                },
-                // A byte-order mark in the middle is left by joining files; a no-break space by pasting from a page.
-                [0xef, 0xbb, 0xbf, ..] => 3,
-                [0xc2, 0xa0, ..] => 2,
+                (_, Some(length)) => length,
+                ([b'/', b'*', ..], None) => {
+                    context.fatal(self.span(), "this comment has no end");
+                    rest.len()
+                }
                 _ => return self.position != start,
             };
         }
+    }
+
+    /// Reads a long list of numbers as one token, if one is next.
+    pub fn constant_list(&mut self, context: &mut Context) -> Option<Token> {
+        if self.position < self.searched {
+            return None;
+        }
+        let length = constant_list::find(self.rest()).map_err(|clear| self.searched = self.position + clear).ok()?;
+        let end = self.position + length;
+        self.skip_space(context, false);
+        let starts_line = std::mem::take(&mut self.at_line_start);
+        let token = Token { starts_line, ..Token::new(Kind::ConstantList, s::CONSTANT_LIST, self.span()) };
+        context.sources.add_constant_list(token.span, end - self.position);
+        self.position = end;
+        Some(token)
     }
 
     /// The next token. If `within_line`, the end of the line is `End`, and stays unread.
@@ -151,6 +165,20 @@ impl Lexer {
                 _ => {}
             }
         }
+    }
+}
+
+/// The length of the blank, line end or whole comment that starts `text`.
+#[inline]
+pub fn space_length(text: &[u8]) -> Option<usize> {
+    match text {
+        [b' ' | b'\t' | b'\n' | 0x0b | 0x0c, ..] => Some(1),
+        [b'/', b'/', ..] => Some(memchr::memchr(b'\n', text).unwrap_or(text.len())),
+        [b'/', b'*', rest @ ..] => Some(memchr::memchr_iter(b'/', rest).find(|&at| rest[..at].ends_with(b"*"))? + 3),
+        // A byte-order mark in the middle is left by joining files; a no-break space by pasting from a page.
+        [0xef, 0xbb, 0xbf, ..] => Some(3),
+        [0xc2, 0xa0, ..] => Some(2),
+        _ => None,
     }
 }
 

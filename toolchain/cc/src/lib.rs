@@ -9,6 +9,7 @@
 
 mod check;
 mod constant;
+mod constant_list;
 mod context;
 mod float;
 mod lexer;
@@ -61,9 +62,9 @@ pub fn preprocess(path: &Path, source: &[u8], options: &Options) -> Result<Outpu
 /// Compiles `source` to IR that has not been optimised. Errors are as for [`preprocess()`].
 pub fn compile(path: &Path, source: &[u8], options: &Options) -> Result<Output<Module>> {
     run(path, source, options, |context, output| {
-        let tokens = parse::prepare(context, output.tokens);
-        let unit = check::run(context, &tokens)?;
-        Ok(lower::run(context, &unit, path.to_string_lossy().into()))
+        let (tokens, pragmas) = parse::prepare(context, output.tokens);
+        let unit = check::run(context, tokens, &pragmas)?;
+        lower::run(context, &unit, path.to_string_lossy().into())
     })
 }
 

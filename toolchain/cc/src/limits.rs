@@ -15,11 +15,13 @@ pub const MACRO_DEPTH: usize = 1_000;
 pub const EXPANDED_TOKENS: usize = 30_000_000;
 /// Bytes of the tokens that `#` and `##` make, in all.
 pub const MADE_BYTES: usize = 64 << 20;
-/// Tokens after preprocessing.
+/// Tokens after preprocessing, where a long list of numbers in braces counts as one.
 pub const TOKENS: usize = 12_000_000;
+/// Instructions of the IR before it is optimised, in all.
+pub const OPERATIONS: usize = 16_000_000;
 /// Bytes in one object.
 pub const OBJECT_BYTES: u64 = i32::MAX as u64;
-/// Bytes from the start of a static object to the end of its last initialiser.
+/// Bytes from the start of each static object to the end of its last initialiser, in all.
 pub const INITIALISED_BYTES: usize = 256 << 20;
 /// Values that initialisers give through ranges such as `[0 ... 9]`, in all.
 pub const RANGE_ELEMENTS: u64 = 4 << 20;

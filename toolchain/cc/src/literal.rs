@@ -2,8 +2,10 @@
 
 use crate::float::Float;
 use crate::lexer::first_character;
+use crate::options::Options;
 use crate::types::{FloatKind, IntKind};
 
+#[derive(Clone, Copy)]
 pub enum Number {
     Integer { value: u64, kind: IntKind },
     Float { value: Float, kind: FloatKind, is_imaginary: bool },
@@ -13,8 +15,14 @@ pub fn number(text: &str) -> Result<Number, String> {
     number_with(text, FloatKind::Double)
 }
 
+/// The value of a token in C code, which the options bear on.
+pub fn number_in(token: &[u8], options: &Options) -> Result<Number, String> {
+    let plain = if options.single_precision_constants { FloatKind::Float } else { FloatKind::Double };
+    number_with(str::from_utf8(token).expect("the token of a number is ASCII"), plain)
+}
+
 /// `plain` is the type of a floating constant without a suffix.
-pub fn number_with(text: &str, plain: FloatKind) -> Result<Number, String> {
+fn number_with(text: &str, plain: FloatKind) -> Result<Number, String> {
     let (radix, digits) = match text.as_bytes() {
         [b'0', b'x' | b'X', ..] => (16, &text[2..]),
         [b'0', b'b' | b'B', ..] => (2, &text[2..]),

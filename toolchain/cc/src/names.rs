@@ -51,7 +51,7 @@ fixed_names! {
     BUILTIN_VA_ARG "__builtin_va_arg" BUILTIN_TYPES_COMPATIBLE "__builtin_types_compatible_p"
 
     DEFINED "defined" VA_ARGS "__VA_ARGS__" VA_OPT "__VA_OPT__" ZERO "0" ONE "1"
-    BUILTIN_VA_LIST "__builtin_va_list"
+    BUILTIN_VA_LIST "__builtin_va_list" CONSTANT_LIST "a list of numbers"
 }
 
 pub struct Names {

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::rc::Rc;
 
+use rustc_hash::FxHashMap;
 use tickrv_diagnostic::{Excerpt, Place};
 
 use crate::names::Name;
@@ -100,6 +101,8 @@ pub struct Sources {
     regions: Vec<Region>,
     /// The macro, and where it was called.
     expansions: Vec<(Name, Span)>,
+    /// The length of each constant list, by its offset.
+    constant_lists: FxHashMap<u32, usize>,
     end: u32,
 }
 
@@ -125,6 +128,15 @@ impl Sources {
         region.file = file.unwrap_or(region.file);
         region.is_system |= is_system;
         self.regions.insert(index + 1, region);
+    }
+
+    pub fn add_constant_list(&mut self, start: Span, length: usize) {
+        self.constant_lists.insert(start.offset, length);
+    }
+
+    pub fn constant_list(&self, start: Span) -> &[u8] {
+        let region = self.region(start);
+        &region.text.bytes[(start.offset - region.base) as usize..][..self.constant_lists[&start.offset]]
     }
 
     pub fn add_expansion(&mut self, name: Name, call: Span) -> u32 {

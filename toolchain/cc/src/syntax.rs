@@ -1,5 +1,8 @@
 //! The syntax tree: what the source says, before any name is looked up or any type worked out.
 
+use std::cell::Cell;
+
+use crate::literal::Number;
 use crate::names::{Name, s};
 use crate::source::Span;
 use crate::types::{FloatKind, IntKind, Qualifiers};
@@ -99,6 +102,10 @@ pub struct Expr {
 pub enum ExprKind {
     Name(Name),
     Number(Name),
+    /// A number within a constant list.
+    Value(Box<Number>),
+    /// Many items of an initialiser, which [`crate::constant_list::Items`] reads from the span.
+    ConstantList,
     Character(Name),
     /// Adjacent literals.
     String(Vec<Name>),
@@ -126,7 +133,8 @@ pub enum ExprKind {
     CompoundLiteral(Box<(TypeName, Initializer)>),
     /// `None` is the `default`.
     Generic(Box<Expr>, Vec<(Option<TypeName>, Expr)>),
-    Statements(Vec<Statement>),
+    /// The checker takes them, as it does all statements, to free each one's memory as it goes.
+    Statements(Cell<Option<Vec<Statement>>>),
     LabelAddress(Identifier),
     VaArg(Box<(TypeName, Expr)>),
     OffsetOf(Box<TypeName>, Vec<Designator>),
@@ -240,6 +248,15 @@ pub struct InitDeclarator {
 pub enum Initializer {
     Expr(Expr),
     List(Span, Vec<(Vec<Designator>, Initializer)>),
+}
+
+impl Initializer {
+    pub fn span(&self) -> Span {
+        match self {
+            Self::Expr(expr) => expr.span,
+            Self::List(span, _) => *span,
+        }
+    }
 }
 
 pub enum Designator {

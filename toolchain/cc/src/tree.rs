@@ -1,5 +1,6 @@
 //! The checked program: every name resolved, every expression typed, and every conversion written out.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
@@ -89,7 +90,8 @@ pub enum Definition {
     /// An object with no initialiser (6.9.2).
     Tentative,
     Data(Image),
-    Function(Box<Body>),
+    /// Lowering takes the body, to free its memory.
+    Function(Cell<Option<Box<Body>>>),
     Alias,
     /// A variable that lives in a register which the compiler does not allocate.
     Register(&'static str),
@@ -287,6 +289,11 @@ pub struct Initializer {
     pub stores: Vec<Store>,
     /// The end of the last byte that it mentions.
     pub extent: u32,
+}
+
+impl Initializer {
+    /// After this many stores to an automatic object, its literals are packed into strings, as all are in a static one.
+    pub const MOST_UNPACKED: usize = 1 << 14;
 }
 
 #[derive(Clone, Copy)]

@@ -248,6 +248,10 @@ impl Checker<'_> {
         let (mut ty, span) = (self.unit.globals[id].ty, self.unit.globals[id].span);
         let initializer = self.initializer(&mut ty, initializer, true)?;
         self.unit.globals[id].ty = ty;
+        self.data_bytes += initializer.extent as usize;
+        if self.data_bytes > limits::INITIALISED_BYTES {
+            return self.too_much_data(span);
+        }
         match self.unit.image(&initializer, self.types().size(ty).unwrap_or(0)) {
             Ok(image) => self.define(id, Definition::Data(image), span),
             Err(Some(value)) => {
@@ -259,7 +263,7 @@ impl Checker<'_> {
     }
 
     pub(super) fn too_much_data<T>(&self, span: Span) -> Result<T> {
-        self.context
-            .fail(span, format!("this is over {} MiB of data, which is the limit", limits::INITIALISED_BYTES >> 20))
+        let message = format!("the file has over {} MiB of data, which is the limit", limits::INITIALISED_BYTES >> 20);
+        Err(self.context.fatal(span, message))
     }
 }

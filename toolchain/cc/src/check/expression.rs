@@ -1,6 +1,7 @@
 //! Primary, postfix and unary expressions (C17 6.5.1 to 6.5.3).
 
 use super::{Checker, Meaning};
+use crate::constant_list::Items;
 use crate::context::Result;
 use crate::float::Float;
 use crate::literal::{self, Number};
@@ -8,10 +9,22 @@ use crate::names::Name;
 use crate::source::Span;
 use crate::syntax::{self, BinaryOp, Designator, ExprKind as Syntax, Identifier, TypeName, TypeOrExpr, UnaryOp};
 use crate::tree::{Builtin, Definition, Expr, ExprKind};
-use crate::types::{Field, FloatKind, IntKind, Kind, Type};
+use crate::types::{Field, IntKind, Kind, Type};
 
 pub fn integer(value: i128, ty: Type, span: Span) -> Expr {
     Expr { kind: ExprKind::Integer(value), ty, span }
+}
+
+fn number_expr(number: Number, span: Span) -> Expr {
+    let real = |value: Float| Expr { kind: ExprKind::Float(value), ty: Type::float(value.kind), span };
+    match number {
+        Number::Integer { value, kind } => integer(value.into(), Type::integer(kind), span),
+        Number::Float { value, is_imaginary: false, .. } => real(value),
+        Number::Float { value, kind, .. } => {
+            let parts = vec![real(Float { bits: 0, kind }), real(value)];
+            Expr { kind: ExprKind::Builtin(Builtin::Complex, parts), ty: Type::complex(kind), span }
+        }
+    }
 }
 
 impl Checker<'_> {
@@ -20,7 +33,16 @@ impl Checker<'_> {
         let span = expr.span;
         match &expr.kind {
             &Syntax::Name(name) => self.name(name, span),
-            &Syntax::Number(text) => self.number(text, span),
+            &Syntax::Number(text) => {
+                let number = literal::number_in(self.context.names.bytes(text), self.context.options);
+                Ok(number_expr(number.map_err(|message| self.context.error(span, message))?, span))
+            }
+            Syntax::Value(number) => Ok(number_expr(**number, span)),
+            // Outside an aggregate's initialiser a comma follows, so only the first of a scalar's values can matter.
+            Syntax::ConstantList => match Items::new(self.context, span).next().expect("a list is long")? {
+                syntax::Initializer::Expr(first) => self.expression(&first),
+                syntax::Initializer::List(span, _) => self.context.fail(span, "expected an expression, found `{`"),
+            },
             &Syntax::Character(text) => {
                 match literal::character(self.context.names.bytes(text), self.context.options.char_is_signed) {
                     Ok((value, kind)) => Ok(integer(value, Type::integer(kind), span)),
@@ -65,7 +87,9 @@ impl Checker<'_> {
                 self.with_lengths(|this| this.compound_literal(&literal.0, &literal.1, span))
             }
             Syntax::Generic(controlling, associations) => self.generic(controlling, associations),
-            Syntax::Statements(statements) => self.statement_expression(statements, span),
+            Syntax::Statements(statements) => {
+                self.statement_expression(statements.take().expect("each is checked once"), span)
+            }
             &Syntax::LabelAddress(name) => {
                 self.require_function(span, "the address of a label")?;
                 Ok(Expr { kind: ExprKind::LabelAddress(self.use_label(name, false)), ty: Type::VOID_POINTER, span })
@@ -110,22 +134,6 @@ impl Checker<'_> {
         let name = self.function.as_ref().map_or(String::new(), |function| self.spell(function.name));
         let string = self.string(name.into_bytes(), self.plain_char(), span)?;
         Ok(Expr { ty: self.unit.types.qualified(string.ty, crate::types::Qualifiers::CONST), ..string })
-    }
-
-    fn number(&self, text: Name, span: Span) -> Result<Expr> {
-        let plain = if self.context.options.single_precision_constants { FloatKind::Float } else { FloatKind::Double };
-        match literal::number_with(&self.context.names.text(text), plain) {
-            Ok(Number::Integer { value, kind }) => Ok(integer(value.into(), Type::integer(kind), span)),
-            Ok(Number::Float { value, kind, is_imaginary }) => {
-                let real = |value| Expr { kind: ExprKind::Float(value), ty: Type::float(kind), span };
-                if !is_imaginary {
-                    return Ok(real(value));
-                }
-                let parts = vec![real(Float { bits: 0, kind }), real(value)];
-                Ok(Expr { kind: ExprKind::Builtin(Builtin::Complex, parts), ty: Type::complex(kind), span })
-            }
-            Err(message) => self.context.fail(span, message),
-        }
     }
 
     /// Adjacent literals, joined, without a terminator.

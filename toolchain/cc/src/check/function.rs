@@ -38,8 +38,8 @@ impl Checker<'_> {
         self.function.as_mut().ok_or_else(|| self.context.error(span, format!("{what} is allowed only in a function")))
     }
 
-    pub(super) fn function_definition(&mut self, definition: &FunctionDefinition) -> Result<()> {
-        let FunctionDefinition { specifiers, declarator, .. } = definition;
+    pub(super) fn function_definition(&mut self, definition: FunctionDefinition) -> Result<()> {
+        let FunctionDefinition { specifiers, declarator, .. } = &definition;
         let (name, span) = (declarator.name.expect("the parser requires a name"), declarator.span);
         let declared = self.specified(specifiers).and_then(|base| self.declared(&base, declarator));
         let Declared { mut ty, mut attributes } = declared.inspect_err(|_| self.broken.extend([name]))?;
@@ -93,16 +93,11 @@ impl Checker<'_> {
             switches: Vec::new(),
         });
         let body = self.body(definition, prototype, parameters);
-        self.define(id, Definition::Function(Box::new(body)), span);
+        self.define(id, Definition::Function(Some(Box::new(body)).into()), span);
         Ok(())
     }
 
-    fn body(
-        &mut self,
-        definition: &FunctionDefinition,
-        prototype: Prototype,
-        parameters: Vec<(LocalId, Type)>,
-    ) -> Body {
+    fn body(&mut self, definition: FunctionDefinition, prototype: Prototype, parameters: Vec<(LocalId, Type)>) -> Body {
         let first_label = self.unit.labels.len();
         let block = self.block(|this, block| {
             prototype.names.into_iter().for_each(|(name, meaning)| this.names.declare(name, meaning));
@@ -111,7 +106,7 @@ impl Checker<'_> {
             block
                 .statements
                 .extend(lengths.map(|length| Statement { span: length.span, kind: StatementKind::Expr(length) }));
-            definition.body.iter().for_each(|statement| this.statement(statement, &mut block.statements));
+            definition.body.into_iter().for_each(|statement| this.statement(statement, &mut block.statements));
         });
         let state = self.function.take().expect("the caller set it");
         for (label, name, jump) in state.label_uses {

@@ -7,13 +7,16 @@ use rustc_hash::FxHashMap;
 
 use super::Checker;
 use crate::context::Result;
-use crate::limits;
 use crate::source::Span;
 use crate::syntax::{self, Designator};
 use crate::tree::{Expr, ExprKind, Initializer, Store};
 use crate::types::{Bits, IntKind, Kind, Length, Type};
+use crate::{constant_list, limits};
 
 type Items = [(Vec<Designator>, syntax::Initializer)];
+
+/// Padding, or elements left out, that packed bytes may span.
+const MOST_PACKED_GAP: u32 = 256;
 
 #[derive(Clone, Copy)]
 struct Subobject {
@@ -40,10 +43,48 @@ struct Progress {
     /// The member last initialised in each union, by the union's offset and kind.
     active: FxHashMap<(u32, Kind), usize>,
     is_static: bool,
+    /// Whether the item lies within a designator's range, which copies its stores.
+    is_repeated: bool,
+    /// The bytes of the latest literals, which end at the extent and are not yet among the stores.
+    packed: Vec<u8>,
 }
 
 impl Progress {
+    /// Keeps a literal as mere bytes, if it lies just past all the others. Returns whether it did.
+    fn pack(&mut self, offset: u32, size: u32, value: &Expr) -> bool {
+        let bits = match value.kind {
+            ExprKind::Integer(value) => value as u128,
+            ExprKind::Float(value) => value.bits,
+            _ => return false,
+        };
+        // The optimiser makes use of the separate stores to a small automatic object.
+        let is_bulk = self.is_static || self.initializer.stores.len() >= Initializer::MOST_UNPACKED;
+        let Some(gap) = offset.checked_sub(self.initializer.extent).filter(|&gap| is_bulk && gap <= MOST_PACKED_GAP)
+        else {
+            return false;
+        };
+        if offset as usize > limits::INITIALISED_BYTES {
+            return false;
+        }
+        self.packed.resize(self.packed.len() + gap as usize, 0);
+        self.packed.extend_from_slice(&bits.to_le_bytes()[..size as usize]);
+        self.initializer.extent = offset + size;
+        true
+    }
+
+    /// Stores the packed bytes, as a string.
+    fn flush(&mut self) {
+        if !self.packed.is_empty() {
+            let (bytes, Initializer { values, stores, extent }) =
+                (std::mem::take(&mut self.packed), &mut self.initializer);
+            let size = bytes.len() as u32;
+            stores.push(Store { offset: *extent - size, size, bits: None, value: Some(values.len()) });
+            values.push(Expr { kind: ExprKind::String(bytes.into()), ty: Type::VOID, span: Span::default() });
+        }
+    }
+
     fn store(&mut self, store: Store) {
+        self.flush();
         let size = store.bits.map_or(store.size, |bits| (bits.position + u64::from(bits.width)).div_ceil(8) as u32);
         self.initializer.extent = self.initializer.extent.max(store.offset + size);
         self.initializer.stores.push(store);
@@ -66,10 +107,7 @@ impl Checker<'_> {
         initializer: &syntax::Initializer,
         is_static: bool,
     ) -> Result<Initializer> {
-        let span = match initializer {
-            syntax::Initializer::Expr(expr) => expr.span,
-            syntax::Initializer::List(span, _) => *span,
-        };
+        let span = initializer.span();
         let open_element =
             if let Kind::Array(element, Length::Unknown) = self.types().kind(*ty) { Some(element) } else { None };
         let sized = open_element.unwrap_or(*ty);
@@ -90,6 +128,7 @@ impl Checker<'_> {
                 self.store_value(object, value, &mut progress)?
             }
         };
+        progress.flush();
         if let Some(element) = open_element {
             *ty = self.fixed_array(element, length as i128, span)?;
         }
@@ -138,6 +177,9 @@ impl Checker<'_> {
                 let value = self.loaded(value)?;
                 self.assigned(value, object.ty, "initialisation")?
             };
+        if object.bits.is_none() && !progress.is_repeated && progress.pack(object.offset, size.unwrap_or(0), &value) {
+            return Ok(length);
+        }
         let index = progress.initializer.values.len();
         progress.initializer.values.push(value);
         progress.store(Store { offset: object.offset, size: size.unwrap_or(0), bits: object.bits, value: Some(index) });
@@ -153,32 +195,64 @@ impl Checker<'_> {
         let mut levels = vec![Level { object, index: 0 }];
         let mut length = 0;
         for (position, (designators, item)) in items.iter().enumerate() {
-            let (value, span) = match item {
-                syntax::Initializer::Expr(expr) => (Some(self.expression(expr)?), expr.span),
-                syntax::Initializer::List(span, _) => (None, *span),
-            };
-            let is_first = position == 0 && designators.is_empty() && self.types().is_array(object.ty);
-            let value = match value {
-                Some(string) if is_first && self.takes_whole(object.ty, &string) => {
-                    return self.store_value(object, string, progress);
+            match item {
+                &syntax::Initializer::Expr(syntax::Expr { kind: syntax::ExprKind::ConstantList, span }) => {
+                    for item in constant_list::Items::new(self.context, span) {
+                        let item = item?;
+                        let value = self.item_value(&item)?;
+                        length = length.max(self.item(&mut levels, &[], &item, value, progress)?);
+                    }
                 }
-                value => value,
-            };
-            let repeats = self.designate(&mut levels, designators, progress)?;
-            let Some(target) = self.next_subobject(&mut levels, value.as_ref(), progress, span)? else {
-                self.context.warn(span, "excess-initializers", "there are more values than the object has room for");
-                continue;
-            };
-            let first_store = progress.initializer.stores.len();
-            match (value, item) {
-                (Some(value), _) => self.store_value(target, value, progress)?,
-                (None, syntax::Initializer::List(_, items)) => self.braced(target, items, progress)?,
-                (None, syntax::Initializer::Expr(_)) => unreachable!("an expression has a value"),
-            };
-            self.repeat(&repeats, target, first_store, progress, span)?;
-            length = length.max(levels[0].index + 1);
-            self.advance(levels.last_mut().expect("the braces have a level"));
+                _ => match self.item_value(item)? {
+                    Some(string)
+                        if position == 0
+                            && designators.is_empty()
+                            && self.types().is_array(object.ty)
+                            && self.takes_whole(object.ty, &string) =>
+                    {
+                        return self.store_value(object, string, progress);
+                    }
+                    value => length = length.max(self.item(&mut levels, designators, item, value, progress)?),
+                },
+            }
         }
+        Ok(length)
+    }
+
+    fn item_value(&mut self, item: &syntax::Initializer) -> Result<Option<Expr>> {
+        if let syntax::Initializer::Expr(expr) = item { self.expression(expr).map(Some) } else { Ok(None) }
+    }
+
+    /// Stores one item of a list. Returns the number of elements that the list has then reached.
+    fn item(
+        &mut self,
+        levels: &mut Vec<Level>,
+        designators: &[Designator],
+        item: &syntax::Initializer,
+        value: Option<Expr>,
+        progress: &mut Progress,
+    ) -> Result<usize> {
+        let span = item.span();
+        let repeats = self.designate(levels, designators, progress)?;
+        let Some(target) = self.next_subobject(levels, value.as_ref(), progress, span)? else {
+            self.context.warn(span, "excess-initializers", "there are more values than the object has room for");
+            return Ok(0);
+        };
+        let was_repeated = progress.is_repeated;
+        if !repeats.is_empty() {
+            progress.flush();
+            progress.is_repeated = true;
+        }
+        let first_store = progress.initializer.stores.len();
+        match (value, item) {
+            (Some(value), _) => self.store_value(target, value, progress)?,
+            (None, syntax::Initializer::List(_, items)) => self.braced(target, items, progress)?,
+            (None, syntax::Initializer::Expr(_)) => unreachable!("an expression has a value"),
+        };
+        progress.is_repeated = was_repeated;
+        self.repeat(&repeats, target, first_store, progress, span)?;
+        let length = levels[0].index + 1;
+        self.advance(levels.last_mut().expect("the braces have a level"));
         Ok(length)
     }
 

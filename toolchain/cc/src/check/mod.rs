@@ -24,7 +24,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::context::{Context, Reported, Result};
 use crate::names::{Name, Scoped, s};
-use crate::parse::{Parser, Tokens};
+use crate::parse::{Parser, Pragmas, Tokens};
 use crate::source::Span;
 use crate::syntax::External;
 use crate::tree::{Expr, GlobalId, Local, LocalId, Unit};
@@ -63,11 +63,13 @@ struct Checker<'c> {
     prototype_depth: u32,
     function: Option<FunctionState>,
     range_elements: u64,
+    /// The initialised bytes of all static objects so far.
+    data_bytes: usize,
     /// Whether the operand being checked is never evaluated.
     is_dead: bool,
 }
 
-pub fn run(context: &Context, tokens: &Tokens) -> Result<Unit> {
+pub fn run(context: &Context, tokens: Tokens, pragmas: &Pragmas) -> Result<Unit> {
     let options = context.options;
     let unit = Unit {
         types: Types::new(),
@@ -79,7 +81,7 @@ pub fn run(context: &Context, tokens: &Tokens) -> Result<Unit> {
         asm: Vec::new(),
         strict_aliasing: options.strict_aliasing,
         wrapping: options.wrapping,
-        contract: options.contract && !tokens.pragmas.forbids_contraction,
+        contract: options.contract && !pragmas.forbids_contraction,
     };
     let mut checker = Checker {
         context,
@@ -95,27 +97,28 @@ pub fn run(context: &Context, tokens: &Tokens) -> Result<Unit> {
         prototype_depth: 0,
         function: None,
         range_elements: 0,
+        data_bytes: 0,
         is_dead: false,
     };
     checker.names.declare(s::BUILTIN_VA_LIST, (Meaning::Typedef(Type::VOID_POINTER), Span::default()));
-    checker.limit_assumptions(&tokens.pragmas.optimize);
+    checker.limit_assumptions(&pragmas.optimize);
     let mut parser = Parser::new(context, tokens);
     while let Some(external) = parser.next_external() {
         // Errors have been recorded, and the checkpoint below finds them.
-        checker.external(&external).ok();
+        checker.external(external).ok();
     }
-    checker.finish(&tokens.pragmas);
+    checker.finish(pragmas);
     context.checkpoint()?;
     Ok(checker.unit)
 }
 
 impl Checker<'_> {
-    fn external(&mut self, external: &External) -> Result<()> {
+    fn external(&mut self, external: External) -> Result<()> {
         match external {
-            External::Declaration(declaration) => self.declaration(declaration, &mut Vec::new()),
-            External::Function(function) => self.function_definition(function)?,
+            External::Declaration(declaration) => self.declaration(&declaration, &mut Vec::new()),
+            External::Function(function) => self.function_definition(*function)?,
             External::Asm(text) => {
-                let text = self.text(text)?;
+                let text = self.text(&text)?;
                 self.unit.asm.push(text);
             }
         }

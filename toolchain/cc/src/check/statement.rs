@@ -9,10 +9,10 @@ use crate::types::{IntKind, Type};
 
 impl Checker<'_> {
     /// Appends the checked statement. An error is recorded, and checking goes on.
-    pub(super) fn statement(&mut self, statement: &syntax::Statement, output: &mut Vec<Statement>) {
-        match &statement.kind {
+    pub(super) fn statement(&mut self, statement: syntax::Statement, output: &mut Vec<Statement>) {
+        match statement.kind {
             Syntax::Empty => {}
-            Syntax::Declaration(declaration) => self.declaration(declaration, output),
+            Syntax::Declaration(declaration) => self.declaration(&declaration, output),
             Syntax::LocalLabels(names) => {
                 for name in names {
                     let label = self.new_label();
@@ -24,30 +24,30 @@ impl Checker<'_> {
         }
     }
 
-    fn substatement(&mut self, statement: &syntax::Statement) -> Vec<Statement> {
+    fn substatement(&mut self, statement: syntax::Statement) -> Vec<Statement> {
         let mut output = Vec::with_capacity(1);
         self.statement(statement, &mut output);
         output
     }
 
-    fn executable(&mut self, kind: &Syntax, span: Span) -> Result<StatementKind> {
+    fn executable(&mut self, kind: Syntax, span: Span) -> Result<StatementKind> {
         let guard = self.state().guard;
         Ok(match kind {
-            Syntax::Expr(expr) => StatementKind::Expr(self.discarded(expr)?),
+            Syntax::Expr(expr) => StatementKind::Expr(self.discarded(&expr)?),
             Syntax::Block(statements) => StatementKind::Block(Box::new(self.block(|this, block| {
-                statements.iter().for_each(|statement| this.statement(statement, &mut block.statements));
+                statements.into_iter().for_each(|statement| this.statement(statement, &mut block.statements));
             }))),
             Syntax::If(condition, then, otherwise) => self.scoped(|this| {
-                let (condition, then) = (this.condition(condition), this.substatement(then));
-                let otherwise = otherwise.as_ref().map_or_else(Vec::new, |otherwise| this.substatement(otherwise));
+                let (condition, then) = (this.condition(&condition), this.substatement(*then));
+                let otherwise = otherwise.map_or_else(Vec::new, |otherwise| this.substatement(*otherwise));
                 Ok(StatementKind::If(condition?, then, otherwise))
             })?,
-            Syntax::Switch(value, body) => StatementKind::Switch(Box::new(self.switch(value, body))),
-            Syntax::Loop(iteration) => StatementKind::Block(Box::new(self.block(|this, block| {
-                iteration.start.iter().for_each(|start| this.statement(start, &mut block.statements));
+            Syntax::Switch(value, body) => StatementKind::Switch(Box::new(self.switch(&value, *body))),
+            Syntax::Loop(mut iteration) => StatementKind::Block(Box::new(self.block(|this, block| {
+                iteration.start.take().into_iter().for_each(|start| this.statement(start, &mut block.statements));
                 block
                     .statements
-                    .push(Statement { kind: StatementKind::Loop(Box::new(this.iteration(iteration))), span });
+                    .push(Statement { kind: StatementKind::Loop(Box::new(this.iteration(*iteration))), span });
             }))),
             Syntax::Label(name) => {
                 let id = self.named_label(name.name);
@@ -58,7 +58,7 @@ impl Checker<'_> {
                 }
                 StatementKind::Label(id)
             }
-            Syntax::Case(first, last) => StatementKind::Label(self.case(first, last.as_ref(), span)?),
+            Syntax::Case(first, last) => StatementKind::Label(self.case(&first, last.as_ref(), span)?),
             Syntax::Default => {
                 let (label, switch) = self.case_label(span)?;
                 if switch.default.replace(label).is_some() {
@@ -66,9 +66,9 @@ impl Checker<'_> {
                 }
                 StatementKind::Label(label)
             }
-            &Syntax::Goto(name) => StatementKind::Goto(self.use_label(name, true), guard),
+            Syntax::Goto(name) => StatementKind::Goto(self.use_label(name, true), guard),
             Syntax::ComputedGoto(address) => {
-                let address = self.value(address)?;
+                let address = self.value(&address)?;
                 StatementKind::ComputedGoto(self.assigned(address, Type::ANY_POINTER, "`goto *`")?)
             }
             Syntax::Break => match self.state().break_label {
@@ -80,7 +80,7 @@ impl Checker<'_> {
                 None => return self.context.fail(span, "`continue` is not in a loop"),
             },
             Syntax::Return(value) => StatementKind::Return(self.returned(value.as_ref(), span)?, guard),
-            Syntax::Asm(asm) => StatementKind::Asm(Box::new(self.asm(asm)?)),
+            Syntax::Asm(asm) => StatementKind::Asm(Box::new(self.asm(&asm)?)),
             Syntax::Empty | Syntax::Declaration(_) | Syntax::LocalLabels(_) => {
                 unreachable!("`statement` handles these")
             }
@@ -111,19 +111,19 @@ impl Checker<'_> {
         }
     }
 
-    fn iteration(&mut self, iteration: &syntax::Loop) -> Loop {
+    fn iteration(&mut self, iteration: syntax::Loop) -> Loop {
         let (next, end) = (self.new_label(), self.new_label());
         let condition = iteration.condition.as_ref().and_then(|condition| self.condition(condition).ok());
         let step = iteration.step.as_ref().and_then(|step| self.discarded(step).ok());
         let state = self.state();
         let outer = (state.continue_label.replace(next), state.break_label.replace(end));
-        let body = self.substatement(&iteration.body);
+        let body = self.substatement(iteration.body);
         let state = self.state();
         (state.continue_label, state.break_label) = outer;
         Loop { condition, step, body, tests_first: iteration.tests_first, next, end }
     }
 
-    fn switch(&mut self, value: &syntax::Expr, body: &syntax::Statement) -> Switch {
+    fn switch(&mut self, value: &syntax::Expr, body: syntax::Statement) -> Switch {
         let stand_in = Expr { kind: ExprKind::Integer(0), ty: Type::integer(IntKind::LongLong), span: value.span };
         let value = self.integer_value(value).map_or(stand_in, |value| self.promote(value));
         let end = self.new_label();
@@ -175,7 +175,7 @@ impl Checker<'_> {
     }
 
     /// GNU's `({ ... })`, which has the value of its last statement.
-    pub(super) fn statement_expression(&mut self, statements: &[syntax::Statement], span: Span) -> Result<Expr> {
+    pub(super) fn statement_expression(&mut self, statements: Vec<syntax::Statement>, span: Span) -> Result<Expr> {
         self.require_function(span, "a statement expression")?;
         let used = statements
             .iter()
@@ -184,7 +184,7 @@ impl Checker<'_> {
         let mut outcome = Ok(());
         let block: Block = self.block(|this, block| {
             this.add_guard(GuardAction::StatementExpression);
-            for (index, statement) in statements.iter().enumerate() {
+            for (index, statement) in statements.into_iter().enumerate() {
                 match &statement.kind {
                     Syntax::Expr(last) if index + 1 == used => {
                         outcome = this.value(last).map(|value| block.value = Some(value))

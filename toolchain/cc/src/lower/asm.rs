@@ -7,8 +7,8 @@ use crate::source::Span;
 use crate::tree::Asm;
 use crate::types::Type;
 
-impl<'u> Lowering<'_, 'u> {
-    pub fn asm(&mut self, asm: &'u Asm, span: Span) {
+impl Lowering<'_, '_> {
+    pub fn asm(&mut self, asm: &Asm, span: Span) {
         let mut description = asm.description.clone();
         let (mut arguments, mut outputs) = (Vec::new(), Vec::new());
         for (operand, expr) in description.operands.iter_mut().zip(&asm.operands) {

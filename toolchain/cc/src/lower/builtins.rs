@@ -15,8 +15,8 @@ const LONG_LONG: Type = Type::integer(IntKind::LongLong);
 /// A number of up to 64 bits, as whether it is negative and an `I64` magnitude.
 type Magnitude = (Value, Value);
 
-impl<'u> Lowering<'_, 'u> {
-    pub fn builtin(&mut self, builtin: Builtin, arguments: &'u [Expr], expr: &'u Expr) -> Value {
+impl Lowering<'_, '_> {
+    pub fn builtin(&mut self, builtin: Builtin, arguments: &[Expr], expr: &Expr) -> Value {
         // With the conversion last, the optimiser can often drop it.
         if builtin == Builtin::Abs
             && let Some(single) = self.before_widening(&arguments[0])

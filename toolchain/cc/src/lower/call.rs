@@ -8,8 +8,8 @@ use crate::float::Float;
 use crate::tree::{Expr, ExprKind};
 use crate::types::{FloatKind, Kind, Type};
 
-impl<'u> Lowering<'_, 'u> {
-    pub fn call(&mut self, callee: &'u Expr, arguments: &'u [Expr], expr: &'u Expr) -> Value {
+impl Lowering<'_, '_> {
+    pub fn call(&mut self, callee: &Expr, arguments: &[Expr], expr: &Expr) -> Value {
         let types = self.types;
         let function = types.pointee(callee.ty).and_then(|ty| types.function(ty)).expect("the checker saw a function");
         let global = callee.function().map(|id| &self.unit.globals[id]);
@@ -149,14 +149,14 @@ impl<'u> Lowering<'_, 'u> {
     }
 
     /// The `float` from which a `double` was converted.
-    pub fn before_widening(&self, number: &'u Expr) -> Option<&'u Expr> {
+    pub fn before_widening<'e>(&self, number: &'e Expr) -> Option<&'e Expr> {
         let ExprKind::Convert(single) = &number.kind else { return None };
         let kinds = [single.ty, number.ty].map(|ty| self.types.kind(ty));
         (kinds == [FloatKind::Float, FloatKind::Double].map(Kind::Float)).then_some(single)
     }
 
     /// `(float)sqrt(x)` of a `float`, given the call. It rounds as `sqrtf(x)` does, which is one instruction.
-    pub fn narrowed_square_root(&mut self, root: &'u Expr) -> Option<Value> {
+    pub fn narrowed_square_root(&mut self, root: &Expr) -> Option<Value> {
         let ExprKind::Call(callee, arguments) = &root.kind else { return None };
         let function = &self.unit.globals[callee.function()?];
         let is_known = function.is_library && function.symbol == "sqrt" && !self.module.defines("sqrt");

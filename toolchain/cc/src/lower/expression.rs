@@ -8,9 +8,9 @@ use crate::syntax::{BinaryOp, UnaryOp};
 use crate::tree::{Builtin, Expr, ExprKind};
 use crate::types::{FloatKind, IntKind, Kind, Length, Type};
 
-impl<'u> Lowering<'_, 'u> {
+impl Lowering<'_, '_> {
     /// Of a `void` expression, it is any value.
-    pub fn value(&mut self, expr: &'u Expr) -> Value {
+    pub fn value(&mut self, expr: &Expr) -> Value {
         let ty = expr.ty;
         match &expr.kind {
             &ExprKind::Integer(value) => {
@@ -83,7 +83,7 @@ impl<'u> Lowering<'_, 'u> {
     }
 
     /// As [`Self::value`], but one in memory is a copy that no later store can change.
-    pub fn own_value(&mut self, expr: &'u Expr) -> Value {
+    pub fn own_value(&mut self, expr: &Expr) -> Value {
         let value = self.value(expr);
         self.detached(value, expr.ty)
     }
@@ -97,7 +97,7 @@ impl<'u> Lowering<'_, 'u> {
         copy.address
     }
 
-    pub fn effects(&mut self, expr: &'u Expr) {
+    pub fn effects(&mut self, expr: &Expr) {
         match &expr.kind {
             ExprKind::Conditional(parts) if let Some(then) = &parts.1 => {
                 self.either(&parts.0, None, |this, holds| {
@@ -139,7 +139,7 @@ impl<'u> Lowering<'_, 'u> {
         place.bits.map_or(value, |bits| self.extract(value, 0, bits.width, self.types.is_signed(place.ty)))
     }
 
-    fn modify(&mut self, op: BinaryOp, [target, operand]: &'u [Expr; 2], computation: Type, gives_old: bool) -> Value {
+    fn modify(&mut self, op: BinaryOp, [target, operand]: &[Expr; 2], computation: Type, gives_old: bool) -> Value {
         let (right, place) = (self.value(operand), self.place(target));
         let update = |this: &mut Self, old: Value| {
             let left = this.convert(old, target.ty, computation);
@@ -163,7 +163,7 @@ impl<'u> Lowering<'_, 'u> {
     /// Runs `arm` for each outcome of the condition, and joins what the two give, which is of type `ty`.
     fn either(
         &mut self,
-        condition: &'u Expr,
+        condition: &Expr,
         ty: Option<ir::Type>,
         arm: impl FnMut(&mut Self, bool) -> Option<Value>,
     ) -> Option<Value> {
@@ -188,7 +188,7 @@ impl<'u> Lowering<'_, 'u> {
         result
     }
 
-    fn logical_value(&mut self, expr: &'u Expr) -> Value {
+    fn logical_value(&mut self, expr: &Expr) -> Value {
         let ExprKind::Binary(op, operands) = &expr.kind else { unreachable!("it is `&&` or `||`") };
         let result = self.either(&operands[0], Some(ir::Type::I32), |this, holds| {
             if holds == (*op == BinaryOp::LogicalOr) {
@@ -200,7 +200,7 @@ impl<'u> Lowering<'_, 'u> {
         result.expect("it has a type")
     }
 
-    fn conditional(&mut self, condition: &'u Expr, then: Option<&'u Expr>, otherwise: &'u Expr, ty: Type) -> Value {
+    fn conditional(&mut self, condition: &Expr, then: Option<&Expr>, otherwise: &Expr, ty: Type) -> Value {
         let scalar = self.types.scalar(ty).map(|scalar| scalar.ty());
         let memory = (scalar.is_none() && !self.types.is_void(ty)).then(|| self.temporary(ty));
         let reused = then.is_none().then(|| self.value(condition));
@@ -220,11 +220,11 @@ impl<'u> Lowering<'_, 'u> {
         result.or(memory.map(|place| place.address)).unwrap_or_else(|| self.nothing())
     }
 
-    pub fn branch(&mut self, condition: &'u Expr, if_true: ir::Block, if_false: ir::Block) {
+    pub fn branch(&mut self, condition: &Expr, if_true: ir::Block, if_false: ir::Block) {
         self.branch_expecting(condition, if_true, if_false, None);
     }
 
-    fn branch_expecting(&mut self, condition: &'u Expr, if_true: ir::Block, if_false: ir::Block, likely: Option<bool>) {
+    fn branch_expecting(&mut self, condition: &Expr, if_true: ir::Block, if_false: ir::Block, likely: Option<bool>) {
         let types = self.types;
         match &condition.kind {
             &ExprKind::Integer(value) => self.builder.jump(if value != 0 { if_true } else { if_false }, &[]),

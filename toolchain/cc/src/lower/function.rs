@@ -27,7 +27,7 @@ pub struct Lowering<'m, 'u> {
     pub unit: &'u Unit,
     pub types: &'u Types,
     pub builder: Builder,
-    pub body: &'u Body,
+    pub body: &'m Body,
     pub result: Type,
     /// Where a result in memory goes.
     pub result_address: Option<Value>,
@@ -38,7 +38,7 @@ pub struct Lowering<'m, 'u> {
     pub is_all_volatile: bool,
 }
 
-pub fn lower<'u>(module: &mut ModuleLowering<'u>, global: &'u Global, body: &'u Body) -> ir::Function {
+pub fn lower<'u>(module: &mut ModuleLowering<'u>, global: &'u Global, body: &Body) -> ir::Function {
     let (unit, types) = (module.unit, &module.unit.types);
     let function = types.function(global.ty).expect("only functions have bodies");
     let signature = Signature {

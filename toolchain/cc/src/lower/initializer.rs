@@ -8,8 +8,8 @@ use crate::types::{Qualifiers, Type};
 /// An initialiser of more constants than this is copied from a read-only image.
 const MOST_STORED_CONSTANTS: usize = 8;
 
-impl<'u> Lowering<'_, 'u> {
-    pub fn initialize(&mut self, object: &Place, initializer: &'u Initializer) {
+impl Lowering<'_, '_> {
+    pub fn initialize(&mut self, object: &Place, initializer: &Initializer) {
         let size = self.types.bytes(object.ty);
         if self.types.is_scalar(object.ty) {
             let value = self.value(&initializer.values[0]);
@@ -18,7 +18,8 @@ impl<'u> Lowering<'_, 'u> {
         // Nothing is known of the types here: a union's member may be read as another.
         let object = &Place::new(object.address, object.ty, object.align).aliasing_all();
         if initializer.stores.len() > MOST_STORED_CONSTANTS
-            && initializer.extent as usize <= 32 * initializer.stores.len()
+            && (initializer.extent as usize <= 32 * initializer.stores.len()
+                || initializer.stores.len() >= Initializer::MOST_UNPACKED)
             && let Ok(image) = self.unit.image(initializer, size)
         {
             let (data, extent) = (self.module.data(&image), initializer.extent.next_multiple_of(4).min(size));

@@ -25,7 +25,7 @@ use rustc_hash::FxHashMap;
 use tickrv_ir::debug::Loc;
 use tickrv_ir::{self as ir, Linkage, Module, Symbol, SymbolId};
 
-use crate::context::Context;
+use crate::context::{Context, Result};
 use crate::source::Span;
 use crate::tree::{Base, Definition, Global, GlobalId, Image, LabelId, Unit};
 use crate::types::{Qualifiers, Type};
@@ -44,9 +44,11 @@ struct ModuleLowering<'u> {
     labels: FxHashMap<LabelId, SymbolId>,
     files: FxHashMap<Rc<str>, u16>,
     debug_types: debug::TypeTable,
+    /// The size of the functions so far.
+    operations: usize,
 }
 
-pub fn run<'u>(context: &'u Context<'u>, unit: &'u Unit, file: Rc<str>) -> Module {
+pub fn run<'u>(context: &'u Context<'u>, unit: &'u Unit, file: Rc<str>) -> Result<Module> {
     let register = |global: &Global| if let Definition::Register(name) = global.definition { Some(name) } else { None };
     let registers: BTreeSet<&str> = unit.globals.iter().filter_map(register).collect();
     let reserved_registers = registers.into_iter().map(String::from).collect();
@@ -67,6 +69,7 @@ pub fn run<'u>(context: &'u Context<'u>, unit: &'u Unit, file: Rc<str>) -> Modul
         labels: FxHashMap::default(),
         files: FxHashMap::from_iter([(file, 0)]),
         debug_types: debug::TypeTable::default(),
+        operations: 0,
     };
     // Symbols are written out in the order in which they are made.
     for &id in &unit.defined {
@@ -85,10 +88,11 @@ pub fn run<'u>(context: &'u Context<'u>, unit: &'u Unit, file: Rc<str>) -> Modul
     let mut next = 0;
     while let Some(&id) = lowering.needed.get(next) {
         lowering.define(id);
+        context.checkpoint()?;
         next += 1;
     }
     lowering.module.debug = context.options.debug.then(|| lowering.debug_types.finish(unit, &context.names));
-    lowering.module
+    Ok(lowering.module)
 }
 
 impl<'u> ModuleLowering<'u> {
@@ -165,7 +169,9 @@ impl<'u> ModuleLowering<'u> {
             Definition::Function(body) => {
                 self.module[symbol].constructor = global.attributes.constructor;
                 self.module[symbol].destructor = global.attributes.destructor;
-                ir::Definition::Function(Box::new(function::lower(self, global, body)))
+                let function = function::lower(self, global, &body.take().expect("each is defined once"));
+                self.operations += function.values.len();
+                ir::Definition::Function(Box::new(function))
             }
             Definition::Alias => {
                 ir::Definition::Alias(self.needed_symbol(global.attributes.alias.as_deref().unwrap_or("")))

@@ -55,9 +55,9 @@ struct Piece {
     width: u32,
 }
 
-impl<'u> Lowering<'_, 'u> {
+impl Lowering<'_, '_> {
     /// For a value that is not an lvalue, the memory that holds it.
-    pub fn place(&mut self, expr: &'u Expr) -> Place {
+    pub fn place(&mut self, expr: &Expr) -> Place {
         let ty = expr.ty;
         match &expr.kind {
             &ExprKind::Local(id) => Place { ty, ..self.local(id) },
@@ -100,7 +100,7 @@ impl<'u> Lowering<'_, 'u> {
     }
 
     /// An element of an array keeps what is known of the array: that it is packed, say, or within a union.
-    fn pointee(&mut self, pointer: &'u Expr, ty: Type) -> Place {
+    fn pointee(&mut self, pointer: &Expr, ty: Type) -> Place {
         let (base, index) = match &pointer.kind {
             ExprKind::Binary(BinaryOp::Add, operands) => (&operands[0], Some(&operands[1])),
             _ => (pointer, None),

@@ -4,6 +4,7 @@ use tickrv_ir::{self as ir, Binary, Cond, Op, Value, debug};
 
 use super::function::{Lowering, Storage};
 use super::place::Place;
+use crate::limits;
 use crate::tree::*;
 
 /// A `case` range of more values than this is tested by comparison.
@@ -11,16 +12,21 @@ const WIDEST_LISTED_RANGE: i128 = 256;
 /// What `Alloca` gives.
 const STACK_ALIGN: u32 = 16;
 
-impl<'u> Lowering<'_, 'u> {
-    fn statements(&mut self, statements: &'u [Statement]) {
+impl Lowering<'_, '_> {
+    fn statements(&mut self, statements: &[Statement]) {
         for statement in statements {
+            if self.module.operations + self.builder.function.values.len() > limits::OPERATIONS {
+                let message = format!("the file has more than {} operations, which is the limit", limits::OPERATIONS);
+                self.module.context.fatal(statement.span, message);
+                return;
+            }
             self.locate(statement.span);
             self.statement(statement);
         }
     }
 
     /// Gives the value, if it is a statement expression.
-    pub fn block(&mut self, block: &'u Block) -> Option<Value> {
+    pub fn block(&mut self, block: &Block) -> Option<Value> {
         let outer = self.builder.loc.scope;
         let declares = |statement: &Statement| {
             matches!(statement.kind, StatementKind::Declare(..) | StatementKind::DeclareStatic(_))
@@ -36,7 +42,7 @@ impl<'u> Lowering<'_, 'u> {
         value
     }
 
-    pub fn block_contents(&mut self, block: &'u Block) -> Option<Value> {
+    pub fn block_contents(&mut self, block: &Block) -> Option<Value> {
         self.statements(&block.statements);
         let value = block.value.as_ref().map(|value| self.own_value(value));
         if !self.builder.is_terminated() {
@@ -61,7 +67,7 @@ impl<'u> Lowering<'_, 'u> {
         }
     }
 
-    fn statement(&mut self, statement: &'u Statement) {
+    fn statement(&mut self, statement: &Statement) {
         match &statement.kind {
             StatementKind::Expr(expr) => self.effects(expr),
             StatementKind::Declare(local, initializer) => self.declare(*local, initializer.as_ref()),
@@ -109,7 +115,7 @@ impl<'u> Lowering<'_, 'u> {
         }
     }
 
-    fn declare(&mut self, local: LocalId, initializer: Option<&'u Initializer>) {
+    fn declare(&mut self, local: LocalId, initializer: Option<&Initializer>) {
         self.describe_local(local, false);
         if let Some(initializer) = initializer {
             let place = self.local(local);
@@ -143,7 +149,7 @@ impl<'u> Lowering<'_, 'u> {
         }
     }
 
-    fn iteration(&mut self, iteration: &'u Loop) {
+    fn iteration(&mut self, iteration: &Loop) {
         let condition = iteration.condition.as_ref();
         // `do ... while (0)`, as macros write it, needs no blocks of its own.
         if !iteration.tests_first && condition.and_then(Expr::integer) == Some(0) {
@@ -153,7 +159,7 @@ impl<'u> Lowering<'_, 'u> {
         }
         let start = self.builder.new_block();
         self.builder.continue_in(start);
-        let test = |this: &mut Self, condition: &'u Expr, body: ir::Block| {
+        let test = |this: &mut Self, condition: &Expr, body: ir::Block| {
             let end = this.block_of(iteration.end);
             this.locate(condition.span);
             this.branch(condition, body, end);
@@ -176,7 +182,7 @@ impl<'u> Lowering<'_, 'u> {
         self.continue_if_used(iteration.end);
     }
 
-    fn switch(&mut self, switch: &'u Switch) {
+    fn switch(&mut self, switch: &Switch) {
         let value = self.value(&switch.value);
         // Labels that follow one another share a block, so that the back end sees one target.
         let body = match &switch.body[..] {

@@ -199,8 +199,12 @@ impl Parser<'_> {
             (Kind::Number, _) => ExprKind::Number(self.advance().name),
             (Kind::Character, _) => ExprKind::Character(self.advance().name),
             (Kind::String, _) => return self.string(),
+            (Kind::ConstantList, _) => {
+                self.advance();
+                ExprKind::ConstantList
+            }
             (_, s::OPEN_PAREN) if self.peek_at(1).name == s::OPEN_BRACE => {
-                ExprKind::Statements(self.in_parentheses(|this| this.scoped(Self::block))?)
+                ExprKind::Statements(Some(self.in_parentheses(|this| this.scoped(Self::block))?).into())
             }
             (_, s::OPEN_PAREN) => return self.in_parentheses(Self::expression),
             (

@@ -19,8 +19,8 @@ pub use tokens::{Pragmas, Tokens, prepare, turns_optimisation_off};
 
 pub struct Parser<'c> {
     context: &'c Context<'c>,
-    tokens: &'c [Token],
-    settings: &'c [(usize, Settings)],
+    tokens: Vec<Token>,
+    settings: Vec<(usize, Settings)>,
     position: usize,
     is_typedef: Scoped<bool>,
     /// How deep the parser has recursed.
@@ -30,18 +30,10 @@ pub struct Parser<'c> {
 }
 
 impl<'c> Parser<'c> {
-    pub fn new(context: &'c Context<'c>, tokens: &'c Tokens) -> Self {
+    pub fn new(context: &'c Context<'c>, tokens: Tokens) -> Self {
         let mut is_typedef = Scoped::new();
         is_typedef.declare(s::BUILTIN_VA_LIST, true);
-        Self {
-            context,
-            tokens: &tokens.tokens,
-            settings: &tokens.settings,
-            position: 0,
-            is_typedef,
-            depth: 0,
-            height: 0,
-        }
+        Self { context, tokens: tokens.tokens, settings: tokens.settings, position: 0, is_typedef, depth: 0, height: 0 }
     }
 
     pub fn next_external(&mut self) -> Option<External> {
@@ -50,12 +42,24 @@ impl<'c> Parser<'c> {
             return None;
         }
         let start = self.position;
-        Some(self.external().unwrap_or_else(|_| {
+        let external = self.external().unwrap_or_else(|_| {
             self.is_typedef.leave_to(0);
             let broken = self.recover(start);
             self.position = self.position.max(start + 1).min(self.tokens.len() - 1);
             External::Declaration(broken)
-        }))
+        });
+        self.free_read_tokens();
+        Some(external)
+    }
+
+    /// Makes room for the checker, in a file that is large enough to need it. The last token read is kept for messages.
+    fn free_read_tokens(&mut self) {
+        if self.position > self.tokens.len() / 2 + (1 << 16) {
+            let freed = std::mem::replace(&mut self.position, 1) - 1;
+            self.tokens.drain(..freed);
+            self.tokens.shrink_to_fit();
+            self.settings.iter_mut().for_each(|(index, _)| *index = index.saturating_sub(freed));
+        }
     }
 
     /// Those in force at the last token read.

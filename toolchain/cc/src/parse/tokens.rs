@@ -10,7 +10,6 @@ pub struct Tokens {
     pub(super) tokens: Vec<Token>,
     /// What holds after each pragma, with the index of the next token.
     pub(super) settings: Vec<(usize, Settings)>,
-    pub pragmas: Pragmas,
 }
 
 /// What pragmas say about the declarations after them.
@@ -54,7 +53,7 @@ const SPELLINGS: [(Name, &str); 13] = [
     (s::THREAD_LOCAL, "__thread"),
 ];
 
-pub fn prepare(context: &mut Context, mut tokens: Vec<Token>) -> Tokens {
+pub fn prepare(context: &mut Context, mut tokens: Vec<Token>) -> (Tokens, Pragmas) {
     let standard = context.options.standard;
     let (is_gnu, is_c99) = (!standard.is_strict, standard.year >= 1999);
     let plain = [
@@ -86,7 +85,8 @@ pub fn prepare(context: &mut Context, mut tokens: Vec<Token>) -> Tokens {
         kept += 1;
         true
     });
-    Tokens { tokens, settings, pragmas: reader.pragmas }
+    tokens.shrink_to_fit();
+    (Tokens { tokens, settings }, reader.pragmas)
 }
 
 struct PragmaReader<'c> {

@@ -23,7 +23,7 @@ use crate::Dependency;
 use crate::context::{Context, Result};
 use crate::lexer::{Kind, Lexer, Token};
 use crate::limits;
-use crate::names::{ByName, Name};
+use crate::names::{ByName, Name, s};
 use crate::options::Language;
 use crate::source::{Span, Text};
 use define::Macro;
@@ -119,6 +119,7 @@ impl Preprocessor<'_, '_> {
     }
 
     fn read_all(&mut self) -> Result<()> {
+        let mut brackets = Vec::new();
         while !self.context.gave_up() {
             // An error has been recorded, and the next line may show another.
             let Ok(token) = self.next_expanded() else { continue };
@@ -138,10 +139,26 @@ impl Preprocessor<'_, '_> {
                     let message = format!("the file has more than {} tokens, which is the limit", limits::TOKENS);
                     return Err(self.context.fatal(token.span, message));
                 }
-                _ => self.output.push(token),
+                _ => {
+                    self.output.push(token);
+                    match token.name {
+                        s::OPEN_BRACE | s::OPEN_PAREN | s::OPEN_BRACKET => brackets.push(token.name),
+                        s::CLOSE_BRACE | s::CLOSE_PAREN | s::CLOSE_BRACKET => _ = brackets.pop(),
+                        _ => {}
+                    }
+                    if matches!(token.name, s::OPEN_BRACE | s::COMMA) && brackets.last() == Some(&s::OPEN_BRACE) {
+                        self.read_constant_list();
+                    }
+                }
             }
         }
         Ok(())
+    }
+
+    fn read_constant_list(&mut self) {
+        if self.pending.is_empty() && !self.is_assembly() {
+            self.output.extend(self.files.last_mut().expect("a file is open").lexer.constant_list(self.context));
+        }
     }
 
     fn file(&mut self) -> &mut OpenFile {

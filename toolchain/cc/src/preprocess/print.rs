@@ -1,9 +1,10 @@
 //! Preprocessed text, as `-E` writes it and as the assembler reads it.
 
+use crate::constant_list::Scanner;
 use crate::context::Context;
 use crate::lexer::{self, Kind, Token};
 use crate::literal;
-use crate::source::Position;
+use crate::source::{Position, Span};
 
 /// A gap of more lines than this is written as a line marker.
 const MOST_BLANK_LINES: u32 = 8;
@@ -24,7 +25,11 @@ pub fn text(context: &Context, tokens: &[Token]) -> Vec<u8> {
         if token.kind == Kind::Pragma {
             printer.text.extend(b"#pragma ");
         }
-        printer.text.extend(context.names.bytes(token.name));
+        if token.kind == Kind::ConstantList {
+            printer.constant_list(token.span);
+        } else {
+            printer.text.extend(context.names.bytes(token.name));
+        }
         previous = Some(token);
     }
     printer.end_line();
@@ -34,7 +39,10 @@ pub fn text(context: &Context, tokens: &[Token]) -> Vec<u8> {
 /// Whether two tokens that macros brought together would be read back as others.
 fn would_join(context: &Context, left: Token, right: Token) -> bool {
     let (first, second) = (context.names.bytes(left.name), context.names.bytes(right.name));
-    if left.span.offset + first.len() as u32 == right.span.offset {
+    if left.kind == Kind::ConstantList
+        || right.kind == Kind::ConstantList
+        || left.span.offset + first.len() as u32 == right.span.offset
+    {
         return false;
     }
     let joined = [first, second].concat();
@@ -50,6 +58,20 @@ struct Printer<'p> {
 }
 
 impl Printer<'_> {
+    fn constant_list(&mut self, start: Span) {
+        let text = self.context.sources.constant_list(start);
+        let (mut scanner, mut end) = (Scanner::new(text), 0);
+        while let Some((offset, token)) = scanner.token() {
+            if text[end..offset].contains(&b'\n') {
+                self.start_line(&self.context.sources.position(Span { offset: start.offset + offset as u32, ..start }));
+            } else if offset > end {
+                self.text.push(b' ');
+            }
+            self.text.extend(token);
+            end = offset + token.len();
+        }
+    }
+
     fn end_line(&mut self) {
         if self.text.last().is_some_and(|&last| last != b'\n') {
             self.text.push(b'\n');

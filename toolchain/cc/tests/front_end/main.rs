@@ -1,5 +1,6 @@
 //! The front end alone. What compiled programs do is tested at the root, in `tests/compiler`.
 
+mod constant_lists;
 mod diagnostics;
 mod language;
 mod limits;
