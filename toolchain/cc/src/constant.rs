@@ -7,8 +7,8 @@ use tickrv_ir::Unary;
 use crate::float::Float;
 use crate::limits;
 use crate::syntax::{BinaryOp, UnaryOp};
-use crate::tree::{Address, Base, Builtin, Definition, Expr, ExprKind, Image, Initializer, Store, Unit};
-use crate::types::{IntKind, Kind, Qualifiers, Type};
+use crate::tree::{Address, Base, Builtin, Definition, Expr, ExprKind, Initializer, StaticData, Store, Unit};
+use crate::types::{IntKind, Qualifiers, Type, TypeKind};
 
 #[derive(Clone, Debug)]
 pub enum Constant {
@@ -139,12 +139,14 @@ impl Unit {
     }
 
     /// The content of an object that never changes, and the lvalue's offset in it.
-    fn content(&self, lvalue: &Expr) -> Option<(std::borrow::Cow<'_, Image>, u32)> {
+    fn content(&self, lvalue: &Expr) -> Option<(std::borrow::Cow<'_, StaticData>, u32)> {
         let Constant::Address(Address { base, offset, .. }) = self.address(lvalue)? else { return None };
         let image = match base {
-            Base::String(bytes) => {
-                std::borrow::Cow::Owned(Image { size: bytes.len() as u32, bytes: bytes.to_vec(), ..Image::default() })
-            }
+            Base::String(bytes) => std::borrow::Cow::Owned(StaticData {
+                size: bytes.len() as u32,
+                bytes: bytes.to_vec(),
+                ..StaticData::default()
+            }),
             Base::Global(id) => {
                 let global = &self.globals[id];
                 let Definition::Data(image) = &global.definition else { return None };
@@ -170,7 +172,7 @@ impl Unit {
         let byte = |index: u32| u128::from(image.bytes.get(index as usize).copied().unwrap_or(0));
         let bits = || (offset..offset + size).rev().fold(0, |bits, index| bits << 8 | byte(index));
         match self.types.kind(lvalue.ty) {
-            Kind::Float(kind) => Some(Constant::Float(Float { kind, bits: bits() })),
+            TypeKind::Float(kind) => Some(Constant::Float(Float { kind, bits: bits() })),
             _ => self.types.bits_kind(lvalue.ty).map(|kind| Constant::Integer(kind.wrap(bits() as i128))),
         }
     }
@@ -284,8 +286,8 @@ impl Unit {
 
     /// The bytes that an initialiser gives to `size` bytes, or the value that is not constant. `None` for that value
     /// means that the object is too large.
-    pub fn image<'i>(&self, initializer: &'i Initializer, size: u32) -> Result<Image, Option<&'i Expr>> {
-        let mut image = Image { size: size.max(initializer.extent), ..Image::default() };
+    pub fn image<'i>(&self, initializer: &'i Initializer, size: u32) -> Result<StaticData, Option<&'i Expr>> {
+        let mut image = StaticData { size: size.max(initializer.extent), ..StaticData::default() };
         if initializer.extent as usize > limits::INITIALISED_BYTES {
             return Err(None);
         }
@@ -297,7 +299,7 @@ impl Unit {
         Ok(image)
     }
 
-    fn write(&self, image: &mut Image, store: &Store, value: Option<&Expr>) -> Option<()> {
+    fn write(&self, image: &mut StaticData, store: &Store, value: Option<&Expr>) -> Option<()> {
         let Store { offset, size, .. } = *store;
         if let (Some(bits), Some(value)) = (store.bits, value) {
             let Constant::Integer(value) = self.evaluate(value)? else { return None };

@@ -5,7 +5,7 @@
 //! so no macro. Its items are numbers, with or without a sign, and short lists of such items in braces.
 
 use crate::context::{Context, Result};
-use crate::lexer::{self, Kind};
+use crate::lexer::{self, TokenKind};
 use crate::literal;
 use crate::names::s;
 use crate::source::Span;
@@ -54,12 +54,12 @@ impl<'t> Scanner<'t> {
         let (kind, length, name) = lexer::scan(&self.text[self.position..]);
         match name {
             _ if self.position > limit => return None,
-            None if kind == Kind::Number => self.position += length,
+            None if kind == TokenKind::Number => self.position += length,
             Some(s::MINUS | s::PLUS) => {
                 self.position += 1;
                 self.peek();
                 let (kind, length, _) = lexer::scan(&self.text[self.position..]);
-                self.position += (kind == Kind::Number).then_some(length)?;
+                self.position += (kind == TokenKind::Number).then_some(length)?;
             }
             Some(s::OPEN_BRACE) if length == 1 && depth < MOST_ITEM_DEPTH => {
                 self.position += 1;

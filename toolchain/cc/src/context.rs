@@ -17,7 +17,7 @@ pub struct Reported(());
 pub type Result<T> = std::result::Result<T, Reported>;
 
 /// How many macro expansions or including files a diagnostic lists.
-const TRAIL_LENGTH: usize = 6;
+const BACKTRACE_LENGTH: usize = 6;
 
 pub struct Context<'a> {
     pub options: &'a Options<'a>,
@@ -106,22 +106,22 @@ impl<'a> Context<'a> {
 
     /// Points at the user's own line, then follows the macros from there to the token.
     fn record(&self, diagnostic: Diagnostic, span: Span) {
-        let mut trail = Vec::new();
+        let mut backtrace = Vec::new();
         let mut site = span;
         while let Some((name, call)) = self.sources.expansion(site) {
-            trail.push((name, site));
+            backtrace.push((name, site));
             site = call;
         }
-        if trail.len() > TRAIL_LENGTH {
-            trail.drain(TRAIL_LENGTH / 2..trail.len() - TRAIL_LENGTH / 2);
+        if backtrace.len() > BACKTRACE_LENGTH {
+            backtrace.drain(BACKTRACE_LENGTH / 2..backtrace.len() - BACKTRACE_LENGTH / 2);
         }
         let mut diagnostic = diagnostic.at(self.sources.place(site));
-        for &(name, within) in trail.iter().rev() {
+        for &(name, within) in backtrace.iter().rev() {
             let note = Diagnostic::note(format!("in the expansion of macro `{}`", self.names.text(name)));
             diagnostic.related.push(note.at(self.sources.place(within)));
         }
         let includer = |span: &Span| self.sources.region(*span).included_at;
-        for include in std::iter::successors(includer(&site), includer).take(TRAIL_LENGTH) {
+        for include in std::iter::successors(includer(&site), includer).take(BACKTRACE_LENGTH) {
             diagnostic = diagnostic.with_note(format!("included from {}", self.sources.place(include)));
         }
         self.diagnostics.borrow_mut().push(diagnostic);
@@ -132,7 +132,7 @@ impl<'a> Context<'a> {
     }
 
     /// Fails if any error has been recorded.
-    pub fn checkpoint(&self) -> Result<()> {
+    pub fn fail_if_errors(&self) -> Result<()> {
         if self.errors.get() > 0 { Err(Reported(())) } else { Ok(()) }
     }
 

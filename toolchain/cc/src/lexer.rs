@@ -8,7 +8,7 @@ use crate::names::{Name, s};
 use crate::source::{Span, Text};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
+pub enum TokenKind {
     Identifier,
     Number,
     Character,
@@ -32,7 +32,7 @@ pub enum Kind {
 
 #[derive(Clone, Copy, Debug)]
 pub struct Token {
-    pub kind: Kind,
+    pub kind: TokenKind,
     pub name: Name,
     pub span: Span,
     pub follows_space: bool,
@@ -42,7 +42,7 @@ pub struct Token {
 }
 
 impl Token {
-    pub fn new(kind: Kind, name: Name, span: Span) -> Self {
+    pub fn new(kind: TokenKind, name: Name, span: Span) -> Self {
         Self { kind, name, span, follows_space: false, starts_line: false, is_painted: false }
     }
 }
@@ -99,7 +99,7 @@ impl Lexer {
         let end = self.position + length;
         self.skip_space(context, false);
         let starts_line = std::mem::take(&mut self.at_line_start);
-        let token = Token { starts_line, ..Token::new(Kind::ConstantList, s::CONSTANT_LIST, self.span()) };
+        let token = Token { starts_line, ..Token::new(TokenKind::ConstantList, s::CONSTANT_LIST, self.span()) };
         context.sources.add_constant_list(token.span, end - self.position);
         self.position = end;
         Some(token)
@@ -113,14 +113,14 @@ impl Lexer {
         let (mut kind, length, fixed) = scan(rest);
         let name = match fixed {
             Some(name) => name,
-            None if kind == Kind::Identifier && rest[..length].contains(&b'\\') => {
+            None if kind == TokenKind::Identifier && rest[..length].contains(&b'\\') => {
                 context.names.intern(crate::literal::replace_universal_names(&rest[..length]))
             }
             None => context.names.intern(&rest[..length]),
         };
         self.position += length;
         if starts_line && name == s::HASH {
-            kind = Kind::Directive;
+            kind = TokenKind::Directive;
         }
         Token { kind, name, span, follows_space, starts_line, is_painted: false }
     }
@@ -142,9 +142,11 @@ impl Lexer {
             self.position += rest.iter().position(|byte| b"\n/\"'".contains(byte)).unwrap_or(rest.len());
             self.skip_space(context, true);
             self.position += match (scan(self.rest()), self.rest()) {
-                ((Kind::End, ..), _) => return,
+                ((TokenKind::End, ..), _) => return,
                 // As in GCC, no comment starts after the apostrophe of a `don't`.
-                ((Kind::Stray, ..), rest @ [b'"' | b'\'', ..]) => memchr::memchr(b'\n', rest).unwrap_or(rest.len()),
+                ((TokenKind::Stray, ..), rest @ [b'"' | b'\'', ..]) => {
+                    memchr::memchr(b'\n', rest).unwrap_or(rest.len())
+                }
                 ((_, length, _), _) => length,
             };
         }
@@ -157,7 +159,7 @@ impl Lexer {
             self.skip_space(context, false);
             self.at_line_start = false;
             match scan(self.rest()) {
-                (Kind::End, ..) => return false,
+                (TokenKind::End, ..) => return false,
                 (_, length, Some(s::HASH)) => {
                     self.position += length;
                     return true;
@@ -172,7 +174,8 @@ impl Lexer {
 #[inline]
 pub fn space_length(text: &[u8]) -> Option<usize> {
     match text {
-        [b' ' | b'\t' | b'\n' | 0x0b | 0x0c, ..] => Some(1),
+        // DOS editors end a file with Ctrl-Z, 0x1a.
+        [b' ' | b'\t' | b'\n' | 0x0b | 0x0c | 0x1a, ..] => Some(1),
         [b'/', b'/', ..] => Some(memchr::memchr(b'\n', text).unwrap_or(text.len())),
         [b'/', b'*', rest @ ..] => Some(memchr::memchr_iter(b'/', rest).find(|&at| rest[..at].ends_with(b"*"))? + 3),
         // A byte-order mark in the middle is left by joining files; a no-break space by pasting from a page.
@@ -230,7 +233,7 @@ fn number_length(text: &[u8]) -> usize {
 }
 
 /// The literal whose opening quotation mark is at `start`, if the line closes it.
-fn quoted(text: &[u8], start: usize) -> Option<(Kind, usize, Option<Name>)> {
+fn quoted(text: &[u8], start: usize) -> Option<(TokenKind, usize, Option<Name>)> {
     let quote = *text.get(start).filter(|quote| matches!(quote, b'"' | b'\''))?;
     let mut length = start + 1;
     loop {
@@ -241,15 +244,15 @@ fn quoted(text: &[u8], start: usize) -> Option<(Kind, usize, Option<Name>)> {
             _ => length += 1,
         }
     }
-    Some((if quote == b'"' { Kind::String } else { Kind::Character }, length + 1, None))
+    Some((if quote == b'"' { TokenKind::String } else { TokenKind::Character }, length + 1, None))
 }
 
 /// The kind and length of the token that starts `text`, and its name if that is fixed.
-pub fn scan(text: &[u8]) -> (Kind, usize, Option<Name>) {
+pub fn scan(text: &[u8]) -> (TokenKind, usize, Option<Name>) {
     let (length, name) = match text {
-        [] | [b'\n', ..] => return (Kind::End, 0, Some(s::EMPTY)),
-        [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => return (Kind::Number, number_length(text), None),
-        [b'"' | b'\'', ..] => return quoted(text, 0).unwrap_or((Kind::Stray, 1, None)),
+        [] | [b'\n', ..] => return (TokenKind::End, 0, Some(s::EMPTY)),
+        [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => return (TokenKind::Number, number_length(text), None),
+        [b'"' | b'\'', ..] => return quoted(text, 0).unwrap_or((TokenKind::Stray, 1, None)),
         [b'(', ..] => (1, s::OPEN_PAREN),
         [b')', ..] => (1, s::CLOSE_PAREN),
         [b'[', ..] => (1, s::OPEN_BRACKET),
@@ -307,11 +310,11 @@ pub fn scan(text: &[u8]) -> (Kind, usize, Option<Name>) {
         _ => {
             let word = word_length(text);
             return match &text[..word] {
-                [] => (Kind::Stray, first_character(text).map_or(1, char::len_utf8), None),
-                b"L" | b"u" | b"U" | b"u8" => quoted(text, word).unwrap_or((Kind::Identifier, word, None)),
-                _ => (Kind::Identifier, word, None),
+                [] => (TokenKind::Stray, first_character(text).map_or(1, char::len_utf8), None),
+                b"L" | b"u" | b"U" | b"u8" => quoted(text, word).unwrap_or((TokenKind::Identifier, word, None)),
+                _ => (TokenKind::Identifier, word, None),
             };
         }
     };
-    (Kind::Punctuator, length, Some(name))
+    (TokenKind::Punctuator, length, Some(name))
 }

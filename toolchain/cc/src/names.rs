@@ -130,8 +130,8 @@ impl<T: Copy> Scoped<T> {
 
     pub fn leave(&mut self) {
         let start = self.starts.pop().expect("a scope was entered");
-        for (name, meaning) in self.hidden.drain(start..).rev() {
-            *self.current.entry(name) = meaning;
+        for (name, binding) in self.hidden.drain(start..).rev() {
+            *self.current.entry(name) = binding;
         }
     }
 
@@ -146,16 +146,16 @@ impl<T: Copy> Scoped<T> {
         }
     }
 
-    pub fn declare(&mut self, name: Name, meaning: T) {
+    pub fn declare(&mut self, name: Name, binding: T) {
         let depth = self.depth();
-        let previous = self.current.entry(name).replace((meaning, depth));
+        let previous = self.current.entry(name).replace((binding, depth));
         if depth > 0 {
             self.hidden.push((name, previous));
         }
     }
 
     pub fn get(&self, name: Name) -> Option<T> {
-        self.current.get(name).copied().flatten().map(|(meaning, _)| meaning)
+        self.current.get(name).copied().flatten().map(|(binding, _)| binding)
     }
 
     /// All that the innermost scope declares.
@@ -166,7 +166,7 @@ impl<T: Copy> Scoped<T> {
 
     /// The meaning, if the innermost scope gave it.
     pub fn get_innermost(&self, name: Name) -> Option<T> {
-        let (meaning, depth) = self.current.get(name).copied().flatten()?;
-        (depth == self.depth()).then_some(meaning)
+        let (binding, depth) = self.current.get(name).copied().flatten()?;
+        (depth == self.depth()).then_some(binding)
     }
 }

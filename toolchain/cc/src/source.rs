@@ -1,8 +1,9 @@
 //! Source text after translation phases 1 and 2 (C17 5.1.1.2), and the way back from a token to its file and line.
 
-use std::borrow::Cow;
+use std::io::Read;
 use std::rc::Rc;
 
+use encoding_rs_io::DecodeReaderBytesBuilder;
 use rustc_hash::FxHashMap;
 use tickrv_diagnostic::{Excerpt, Place};
 
@@ -29,16 +30,14 @@ pub struct Text {
 
 impl Text {
     pub fn new(raw: &[u8], trigraphs: bool) -> Self {
-        let mut raw = match encoding_rs::Encoding::for_bom(raw) {
-            Some((encoding, mark)) if encoding == encoding_rs::UTF_8 => Cow::Borrowed(&raw[mark..]),
-            Some((encoding, _)) => Cow::Owned(encoding.decode(raw).0.into_owned().into_bytes()),
-            None => Cow::Borrowed(raw),
-        };
+        // Bytes that are not UTF-16 pass through, since comments and narrow strings may be in any encoding.
+        let mut decoder = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(raw);
+        let mut decoded = Vec::with_capacity(raw.len());
+        decoder.read_to_end(&mut decoded).expect("reading from memory cannot fail");
         if trigraphs {
-            raw = Cow::Owned(replace_trigraphs(&raw));
+            decoded = replace_trigraphs(&decoded);
         }
-        // DOS editors end a file with Ctrl-Z.
-        let mut rest = raw.strip_suffix(b"\x1a").unwrap_or(&raw);
+        let mut rest = &decoded[..];
         let mut bytes = Vec::with_capacity(rest.len() + 1);
         let mut line_starts = vec![0];
         while let Some(end) = memchr::memchr2(b'\n', b'\r', rest) {

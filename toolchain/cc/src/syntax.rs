@@ -269,7 +269,7 @@ pub enum Declaration {
     Names(Box<Specifiers>, Vec<InitDeclarator>),
     StaticAssert(Box<(Expr, Option<Expr>)>),
     /// What had a syntax error, with the names in it, so that their uses draw no further errors.
-    Broken(Vec<Name>),
+    Invalid(Vec<Name>),
 }
 
 pub struct FunctionDefinition {

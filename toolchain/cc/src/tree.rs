@@ -4,6 +4,7 @@ use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
+use cranelift_entity::{PrimaryMap, entity_impl};
 use tickrv_ir::{self as ir, Effects, Inlining, Interrupt, Order, Rmw};
 
 use crate::float::Float;
@@ -12,21 +13,24 @@ use crate::source::Span;
 use crate::syntax::{BinaryOp, UnaryOp};
 use crate::types::{Bits, Field, Type, Types};
 
-/// An index into [`Unit::globals`].
-pub type GlobalId = usize;
-/// An index into [`Unit::locals`].
-pub type LocalId = usize;
-/// An index into [`Unit::labels`].
-pub type LabelId = usize;
-/// An index into [`Unit::guards`], or `None` outside them all.
-pub type GuardId = Option<usize>;
+macro_rules! indices {
+    ($($name:ident)*) => {$(
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(u32);
+        entity_impl!($name);
+    )*};
+}
+indices!(GlobalId LocalId LabelId CleanupId);
+
+/// The innermost cleanup that is pending at some point of a function, if any is.
+pub type CleanupScope = Option<CleanupId>;
 
 pub struct Unit {
     pub types: Types,
-    pub globals: Vec<Global>,
-    pub locals: Vec<Local>,
-    pub labels: Vec<Label>,
-    pub guards: Vec<Guard>,
+    pub globals: PrimaryMap<GlobalId, Global>,
+    pub locals: PrimaryMap<LocalId, Local>,
+    pub labels: PrimaryMap<LabelId, Label>,
+    pub cleanups: PrimaryMap<CleanupId, Cleanup>,
     /// The globals that have a definition, in its order.
     pub defined: Vec<GlobalId>,
     pub asm: Vec<String>,
@@ -89,7 +93,7 @@ pub enum Definition {
     None,
     /// An object with no initialiser (6.9.2).
     Tentative,
-    Data(Image),
+    Data(StaticData),
     /// Lowering takes the body, to free its memory.
     Function(Cell<Option<Box<Body>>>),
     Alias,
@@ -115,7 +119,7 @@ pub struct Address {
 
 /// The initial content of an object.
 #[derive(Clone, Default)]
-pub struct Image {
+pub struct StaticData {
     /// The rest are zero.
     pub bytes: Vec<u8>,
     /// By offset.
@@ -137,20 +141,20 @@ pub struct Local {
 #[derive(Default)]
 pub struct Label {
     pub definition: Option<Span>,
-    /// The innermost guard around it.
-    pub guard: GuardId,
+    /// The innermost cleanup around it.
+    pub cleanup: CleanupScope,
     pub address_taken: bool,
 }
 
-/// Something to undo on leaving a scope. Guards form a tree, and a jump runs those between its two ends.
-pub struct Guard {
-    pub parent: GuardId,
-    pub action: GuardAction,
+/// Something to undo on leaving a scope. Cleanups form a tree, and a jump runs those between its two ends.
+pub struct Cleanup {
+    pub parent: CleanupScope,
+    pub action: CleanupAction,
     /// `alloca` is called within it, and what that takes must last until the function returns.
     pub holds_alloca: bool,
 }
 
-pub enum GuardAction {
+pub enum CleanupAction {
     /// Free the variable-length array.
     Free(LocalId),
     /// The call that a `cleanup` attribute asks for.
@@ -310,8 +314,8 @@ pub struct Block {
     pub statements: Vec<Statement>,
     /// Of a statement expression.
     pub value: Option<Expr>,
-    /// The innermost guard at its end, and the one outside it.
-    pub guards: (GuardId, GuardId),
+    /// The innermost cleanup at its end, and the one outside it.
+    pub cleanups: (CleanupScope, CleanupScope),
 }
 
 pub struct Statement {
@@ -329,10 +333,10 @@ pub enum StatementKind {
     Loop(Box<Loop>),
     Switch(Box<Switch>),
     Label(LabelId),
-    /// Also `break` and `continue`. It has the innermost guard around it, as `Return` has.
-    Goto(LabelId, GuardId),
+    /// Also `break` and `continue`. It has the innermost cleanup around it, as `Return` has.
+    Goto(LabelId, CleanupScope),
     ComputedGoto(Expr),
-    Return(Option<Expr>, GuardId),
+    Return(Option<Expr>, CleanupScope),
     Asm(Box<Asm>),
 }
 
@@ -413,15 +417,15 @@ impl Expr {
 }
 
 impl Unit {
-    /// The guards that a jump leaves, innermost first, and those that it enters.
-    pub fn guards_between(&self, mut from: GuardId, mut to: GuardId) -> (Vec<&Guard>, Vec<&Guard>) {
+    /// The cleanups that a jump leaves, innermost first, and those that it enters.
+    pub fn cleanups_between(&self, mut from: CleanupScope, mut to: CleanupScope) -> (Vec<&Cleanup>, Vec<&Cleanup>) {
         let (mut left, mut entered) = (Vec::new(), Vec::new());
-        // A guard's index is greater than its parent's.
+        // A cleanup's index is greater than its parent's.
         while from != to {
             let (end, passed) = if from > to { (&mut from, &mut left) } else { (&mut to, &mut entered) };
-            let guard = &self.guards[end.expect("it is the greater")];
-            passed.push(guard);
-            *end = guard.parent;
+            let cleanup = &self.cleanups[end.expect("it is the greater")];
+            passed.push(cleanup);
+            *end = cleanup.parent;
         }
         (left, entered)
     }

@@ -2,12 +2,12 @@
 
 use tickrv_ir::{Effects, Inlining, Interrupt};
 
-use super::{Checker, Meaning};
+use super::{Binding, Checker};
 use crate::context::Result;
 use crate::parse::turns_optimisation_off;
 use crate::syntax::{self, Attribute, ExprKind};
 use crate::tree::Attributes;
-use crate::types::{FloatKind, IntKind, Kind, Type};
+use crate::types::{FloatKind, IntKind, Type, TypeKind};
 
 const OBEYED: &str = "alias aligned always_inline cleanup cold common const constructor destructor externally_visible gnu_inline \
     interrupt may_alias mode naked noclone nocommon noinit noinline noipa noreturn optimize packed persistent pure retain \
@@ -75,7 +75,7 @@ impl Checker<'_> {
                 }
                 ("cleanup", [syntax::Expr { kind: ExprKind::Name(function), span }]) => match self.names.get(*function)
                 {
-                    Some((Meaning::Global(id), _)) if self.types().is_function(self.unit.globals[id].ty) => {
+                    Some((Binding::Global(id), _)) if self.types().is_function(self.unit.globals[id].ty) => {
                         found.cleanup = Some(id)
                     }
                     _ => return context.fail(*span, "`cleanup` takes the name of a function"),
@@ -132,16 +132,16 @@ impl Checker<'_> {
         let name = self.spell(name);
         let integer = |size| IntKind::of_size(size, self.types().is_signed(ty)).map(Type::integer);
         let changed = match (self.types().kind(ty), plain(&name)) {
-            (Kind::Integer(_) | Kind::Enum(_), mode) => match mode {
+            (TypeKind::Integer(_) | TypeKind::Enum(_), mode) => match mode {
                 "QI" | "byte" => integer(1),
                 "HI" => integer(2),
                 "SI" | "word" | "pointer" | "unwind_word" => integer(4),
                 "DI" => integer(8),
                 _ => None,
             },
-            (Kind::Float(_), "SF") => Some(Type::FLOAT),
-            (Kind::Float(_), "DF") => Some(Type::DOUBLE),
-            (Kind::Float(_), "TF") => Some(Type::float(FloatKind::LongDouble)),
+            (TypeKind::Float(_), "SF") => Some(Type::FLOAT),
+            (TypeKind::Float(_), "DF") => Some(Type::DOUBLE),
+            (TypeKind::Float(_), "TF") => Some(Type::float(FloatKind::LongDouble)),
             _ => None,
         };
         let Some(mut changed) = changed else {

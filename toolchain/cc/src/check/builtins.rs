@@ -13,7 +13,7 @@ use crate::names::Name;
 use crate::source::Span;
 use crate::syntax::{self, BinaryOp, TypeName};
 use crate::tree::{Builtin, Expr, ExprKind};
-use crate::types::{FloatKind, IntKind, Kind, Type};
+use crate::types::{FloatKind, IntKind, Type, TypeKind};
 
 /// How a builtin is checked.
 #[derive(Clone, Copy)]
@@ -271,7 +271,7 @@ impl Checker<'_> {
                 let is_string =
                     matches!(&value.kind, ExprKind::Address(operand) if matches!(operand.kind, ExprKind::String(_)));
                 let is_number = self.types().is_integer(value.ty)
-                    || matches!(self.types().kind(value.ty), Kind::Float(FloatKind::Float | FloatKind::Double));
+                    || matches!(self.types().kind(value.ty), TypeKind::Float(FloatKind::Float | FloatKind::Double));
                 if value.is_literal() || !is_number || !value.is_pure(self.types()) {
                     return Ok(integer((value.is_literal() || is_string).into(), Type::INT, span));
                 }
@@ -333,12 +333,12 @@ impl Checker<'_> {
     /// GCC's numbers for the kinds of type.
     fn type_class(&self, ty: Type) -> i128 {
         match self.types().kind(ty) {
-            Kind::Void => 0,
-            Kind::Integer(_) | Kind::Enum(_) => 1,
-            Kind::Pointer(_) | Kind::Array(..) | Kind::Function(_) => 5,
-            Kind::Float(_) => 8,
-            Kind::Complex(_) => 9,
-            Kind::Record(index) => 12 + i128::from(self.types().records[index as usize].is_union),
+            TypeKind::Void => 0,
+            TypeKind::Integer(_) | TypeKind::Enum(_) => 1,
+            TypeKind::Pointer(_) | TypeKind::Array(..) | TypeKind::Function(_) => 5,
+            TypeKind::Float(_) => 8,
+            TypeKind::Complex(_) => 9,
+            TypeKind::Record(index) => 12 + i128::from(self.types().records[index as usize].is_union),
         }
     }
 

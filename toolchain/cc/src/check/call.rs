@@ -1,7 +1,7 @@
 //! Function calls (C17 6.5.2.2).
 
 use super::expression::integer;
-use super::{Checker, Meaning};
+use super::{Binding, Checker};
 use crate::context::Result;
 use crate::names::Name;
 use crate::source::Span;
@@ -35,8 +35,8 @@ impl Checker<'_> {
         if text.starts_with("__builtin_") {
             return Err(self.unknown(name, span, "is a builtin that the built-in compiler does not support"));
         }
-        if self.broken.contains(&name) {
-            self.context.checkpoint()?;
+        if self.invalid_names.contains(&name) {
+            self.context.fail_if_errors()?;
         }
         let id = match self.linked.get(&name) {
             Some(&id) => id,
@@ -57,7 +57,7 @@ impl Checker<'_> {
                 id
             }
         };
-        self.names.declare(name, (Meaning::Global(id), span));
+        self.names.declare(name, (Binding::Global(id), span));
         Ok(())
     }
 

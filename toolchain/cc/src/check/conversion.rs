@@ -6,7 +6,7 @@ use crate::context::Result;
 use crate::source::Span;
 use crate::syntax;
 use crate::tree::{Expr, ExprKind};
-use crate::types::{IntKind, Kind, Qualifiers, Type};
+use crate::types::{IntKind, Qualifiers, Type, TypeKind};
 
 impl Checker<'_> {
     /// An operation, or its value if all its operands are literals.
@@ -35,11 +35,11 @@ impl Checker<'_> {
     }
 
     /// Checks an operand, without warnings about its value if it is never evaluated.
-    pub(super) fn maybe_dead<T>(&mut self, is_dead: bool, check: impl FnOnce(&mut Self) -> T) -> T {
-        let was_dead = self.is_dead;
-        self.is_dead |= is_dead;
+    pub(super) fn maybe_unevaluated<T>(&mut self, is_unevaluated: bool, check: impl FnOnce(&mut Self) -> T) -> T {
+        let was_unevaluated = self.is_unevaluated;
+        self.is_unevaluated |= is_unevaluated;
         let result = check(self);
-        self.is_dead = was_dead;
+        self.is_unevaluated = was_unevaluated;
         result
     }
 
@@ -85,9 +85,11 @@ impl Checker<'_> {
     pub(super) fn loaded(&mut self, expr: Expr) -> Result<Expr> {
         let (ty, span) = (expr.ty, expr.span);
         match self.types().kind(ty) {
-            Kind::Array(element, _) => Ok(Expr { ty: self.unit.types.pointer_to(element), ..self.address_of(expr) }),
-            Kind::Function(_) => Ok(self.address_of(expr)),
-            Kind::Void => Ok(expr),
+            TypeKind::Array(element, _) => {
+                Ok(Expr { ty: self.unit.types.pointer_to(element), ..self.address_of(expr) })
+            }
+            TypeKind::Function(_) => Ok(self.address_of(expr)),
+            TypeKind::Void => Ok(expr),
             _ if !self.types().is_complete(ty) => {
                 self.context.fail(span, format!("this has the incomplete type `{}`", self.show(ty)))
             }
@@ -199,7 +201,7 @@ impl Checker<'_> {
     fn warn_of_lost_bits(&self, value: &Expr, ty: Type) {
         let (Some(number), Some(kind)) = (value.integer(), self.types().int_kind(ty)) else { return };
         let limit = 1 << (8 * kind.size());
-        if !self.is_dead && kind != IntKind::Bool && !(-limit..limit).contains(&number) {
+        if !self.is_unevaluated && kind != IntKind::Bool && !(-limit..limit).contains(&number) {
             self.context.warn(
                 value.span,
                 "overflow",

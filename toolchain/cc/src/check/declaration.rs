@@ -1,7 +1,7 @@
 //! Declarations (C17 6.7): typedefs, automatic variables, and the definitions of static objects.
 
 use super::declarator::Declared;
-use super::{Checker, Meaning};
+use super::{Binding, Checker};
 use crate::context::Result;
 use crate::limits;
 use crate::names::Name;
@@ -40,14 +40,14 @@ impl Checker<'_> {
     pub(super) fn declaration(&mut self, declaration: &Declaration, output: &mut Vec<Statement>) {
         let mark = self.lengths.len();
         match declaration {
-            Declaration::Broken(names) => self.broken.extend(names),
+            Declaration::Invalid(names) => self.invalid_names.extend(names),
             Declaration::StaticAssert(operands) => _ = self.static_assert(&operands.0, operands.1.as_ref()),
             Declaration::Names(specifiers, declarators) => match self.specifiers_of(specifiers, declarators) {
-                Err(_) => self.mark_broken(declarators),
+                Err(_) => self.mark_invalid(declarators),
                 Ok(base) => {
                     for declarator in declarators {
                         if self.init_declarator(specifiers, &base, declarator, mark, output).is_err() {
-                            self.broken.extend(declarator.declarator.name);
+                            self.invalid_names.extend(declarator.declarator.name);
                         }
                     }
                 }
@@ -64,8 +64,8 @@ impl Checker<'_> {
         self.specified(specifiers)
     }
 
-    pub(super) fn mark_broken(&mut self, declarators: &[InitDeclarator]) {
-        self.broken.extend(declarators.iter().filter_map(|declarator| declarator.declarator.name));
+    pub(super) fn mark_invalid(&mut self, declarators: &[InitDeclarator]) {
+        self.invalid_names.extend(declarators.iter().filter_map(|declarator| declarator.declarator.name));
     }
 
     fn static_assert(&mut self, condition: &syntax::Expr, message: Option<&syntax::Expr>) -> Result<()> {
@@ -131,11 +131,11 @@ impl Checker<'_> {
     fn typedef(&mut self, entity: &Entity) -> Result<()> {
         let ty = self.with_type_attributes(entity.ty, &entity.attributes, Some(entity.name));
         match self.names.get_innermost(entity.name) {
-            Some((Meaning::Typedef(previous), _)) if self.types().compatible(previous, ty) => Ok(()),
-            Some((Meaning::Typedef(_), previous)) => {
+            Some((Binding::Typedef(previous), _)) if self.types().compatible(previous, ty) => Ok(()),
+            Some((Binding::Typedef(_), previous)) => {
                 Err(self.redeclared(entity.name, "is already the name of another type", entity.span, previous))
             }
-            _ => self.declare_once(entity.name, Meaning::Typedef(ty), entity.span),
+            _ => self.declare_once(entity.name, Binding::Typedef(ty), entity.span),
         }
     }
 
@@ -154,7 +154,7 @@ impl Checker<'_> {
         }
         let id = self.add_global(Some(name), register.into(), ty, span);
         self.unit.globals[id].definition = Definition::Register(register);
-        self.names.declare(name, (Meaning::Global(id), span));
+        self.names.declare(name, (Binding::Global(id), span));
         match initializer {
             None => {}
             Some(syntax::Initializer::Expr(value)) if self.function.is_some() => {
@@ -192,7 +192,7 @@ impl Checker<'_> {
                 .fail(span, "a local variable must be `static` to be thread-local or to have a section");
         }
         let local = self.add_local(Some(name), ty, span);
-        self.declare_once(name, Meaning::Local(local), span)?;
+        self.declare_once(name, Binding::Local(local), span)?;
         let initializer = match (inferred, initializer) {
             (Some(value), _) => Some(self.whole_initializer(value)),
             (None, Some(initializer)) => Some(self.initializer(&mut ty, initializer, false)?),
@@ -206,13 +206,13 @@ impl Checker<'_> {
         variable.register = asm_name.filter(|_| variable.is_register);
         output.push(Statement { kind: StatementKind::Declare(local, initializer), span });
         if self.types().size(ty).is_none() {
-            self.add_guard(GuardAction::Free(local));
+            self.add_cleanup(CleanupAction::Free(local));
         }
         if let Some(id) = attributes.cleanup {
             let function = self.address_of(Expr { kind: ExprKind::Global(id), ty: self.unit.globals[id].ty, span });
             let variable = self.address_of(Expr { kind: ExprKind::Local(local), ty, span });
             let call = self.checked_call(function, vec![variable], span)?;
-            self.add_guard(GuardAction::Call(call));
+            self.add_cleanup(CleanupAction::Call(call));
         }
         Ok(())
     }

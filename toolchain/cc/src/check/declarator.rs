@@ -1,13 +1,13 @@
 //! From specifiers and declarators to types (C17 6.7.2, 6.7.6, 6.7.7).
 
-use super::{Checker, Meaning};
+use super::{Binding, Checker};
 use crate::context::Result;
 use crate::limits;
 use crate::names::Name;
 use crate::source::Span;
 use crate::syntax::{self, BaseType, Declarator, Derivation, Specifiers, StorageClass, TypeName, TypeOrExpr};
 use crate::tree::{Attributes, Expr, ExprKind, LocalId};
-use crate::types::{FunctionType, IntKind, Kind, Length, Qualifiers, Type, Variant};
+use crate::types::{FunctionType, IntKind, Length, Qualifiers, Type, TypeKind, Variant};
 
 /// How the names of GCC's further arithmetic types start.
 const EXTRA_TYPES: [&str; 5] = ["_Float", "_Decimal", "_BitInt", "__float128", "__fp16"];
@@ -16,7 +16,7 @@ const EXTRA_TYPES: [&str; 5] = ["_Float", "_Decimal", "_BitInt", "__float128", "
 #[derive(Default)]
 pub struct Prototype {
     pub parameters: Vec<LocalId>,
-    pub names: Vec<(Name, (Meaning, Span))>,
+    pub names: Vec<(Name, (Binding, Span))>,
     pub tags: Vec<(Name, (Type, Span))>,
     pub lengths: Vec<Expr>,
 }
@@ -57,7 +57,7 @@ impl Checker<'_> {
             &BaseType::Float(kind) => Type::float(kind),
             &BaseType::Complex(kind) => Type::complex(kind),
             BaseType::Typedef(name) => match self.names.get(name.name) {
-                Some((Meaning::Typedef(ty), _)) => ty,
+                Some((Binding::Typedef(ty), _)) => ty,
                 _ if EXTRA_TYPES.iter().any(|prefix| self.spell(name.name).starts_with(prefix)) => {
                     return Err(self.unknown(
                         name.name,
@@ -234,19 +234,21 @@ impl Checker<'_> {
         let ty = self.declared(base, declarator)?.ty;
         let types = &mut self.unit.types;
         let ty = match (types.kind(ty), declarator.derivations.last()) {
-            (Kind::Void, _) => return self.context.fail(declarator.span, "a parameter cannot have the type `void`"),
-            (Kind::Array(element, _), Some(&Derivation::Array { qualifiers, .. })) => {
+            (TypeKind::Void, _) => {
+                return self.context.fail(declarator.span, "a parameter cannot have the type `void`");
+            }
+            (TypeKind::Array(element, _), Some(&Derivation::Array { qualifiers, .. })) => {
                 let pointer = types.pointer_to(element);
                 types.qualified(pointer, qualifiers)
             }
-            (Kind::Array(element, _), _) => types.pointer_to(element),
-            (Kind::Function(_), _) => types.pointer_to(ty),
+            (TypeKind::Array(element, _), _) => types.pointer_to(element),
+            (TypeKind::Function(_), _) => types.pointer_to(ty),
             _ => ty,
         };
         let local = self.add_local(declarator.name, ty, declarator.span);
         self.unit.locals[local].is_register = specifiers.storage == Some(StorageClass::Register);
         if let Some(name) = declarator.name {
-            self.declare_once(name, Meaning::Local(local), declarator.span)?;
+            self.declare_once(name, Binding::Local(local), declarator.span)?;
         }
         Ok(local)
     }

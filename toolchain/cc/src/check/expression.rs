@@ -1,6 +1,6 @@
 //! Primary, postfix and unary expressions (C17 6.5.1 to 6.5.3).
 
-use super::{Checker, Meaning};
+use super::{Binding, Checker};
 use crate::constant_list::Items;
 use crate::context::Result;
 use crate::float::Float;
@@ -9,7 +9,7 @@ use crate::names::Name;
 use crate::source::Span;
 use crate::syntax::{self, BinaryOp, Designator, ExprKind as Syntax, Identifier, TypeName, TypeOrExpr, UnaryOp};
 use crate::tree::{Builtin, Definition, Expr, ExprKind};
-use crate::types::{Field, IntKind, Kind, Type};
+use crate::types::{Field, IntKind, Type, TypeKind};
 
 pub fn integer(value: i128, ty: Type, span: Span) -> Expr {
     Expr { kind: ExprKind::Integer(value), ty, span }
@@ -60,9 +60,9 @@ impl Checker<'_> {
             }
             Syntax::Binary(op, operands) => {
                 let left = self.value(&operands[0]);
-                let is_dead =
+                let is_unevaluated =
                     op.is_logical() && left.as_ref().is_ok_and(|left| left.is_literal() && self.decides(*op, left));
-                let right = self.maybe_dead(is_dead, |this| this.value(&operands[1]));
+                let right = self.maybe_unevaluated(is_unevaluated, |this| this.value(&operands[1]));
                 self.binary(*op, left?, right?, span)
             }
             Syntax::Assign(op, operands) => match (op, self.expression(&operands[0]), self.value(&operands[1])) {
@@ -108,11 +108,11 @@ impl Checker<'_> {
     }
 
     pub(super) fn name(&mut self, name: Name, span: Span) -> Result<Expr> {
-        let (kind, ty) = match self.names.get(name).map(|(meaning, _)| meaning) {
-            Some(Meaning::Local(id)) => (ExprKind::Local(id), self.unit.locals[id].ty),
-            Some(Meaning::Global(id)) => (ExprKind::Global(id), self.unit.globals[id].ty),
-            Some(Meaning::Enumerator(value, ty)) => (ExprKind::Integer(value), ty),
-            Some(Meaning::Typedef(_)) => {
+        let (kind, ty) = match self.names.get(name).map(|(binding, _)| binding) {
+            Some(Binding::Local(id)) => (ExprKind::Local(id), self.unit.locals[id].ty),
+            Some(Binding::Global(id)) => (ExprKind::Global(id), self.unit.globals[id].ty),
+            Some(Binding::Enumerator(value, ty)) => (ExprKind::Integer(value), ty),
+            Some(Binding::Typedef(_)) => {
                 return self.context.fail(span, format!("`{}` is a type, not a value", self.spell(name)));
             }
             None if matches!(
@@ -218,7 +218,7 @@ impl Checker<'_> {
     pub(super) fn complex_part(&mut self, number: Expr, is_imaginary: bool) -> Result<Expr> {
         let span = number.span;
         match self.types().kind(number.ty) {
-            Kind::Complex(kind) => {
+            TypeKind::Complex(kind) => {
                 let field = Field {
                     name: None,
                     ty: Type::float(kind),
@@ -295,7 +295,7 @@ impl Checker<'_> {
         let complaint = match (self.types().record(ty), self.types().layout(ty)) {
             (_, Some(layout)) => match layout.by_name.get(&member.name) {
                 Some(&index) => return Ok((index, layout.fields[index])),
-                None if self.broken.contains(&member.name) => self.context.checkpoint().map(|()| "has")?,
+                None if self.invalid_names.contains(&member.name) => self.context.fail_if_errors().map(|()| "has")?,
                 None => "has",
             },
             (Some(_), None) => "is incomplete, so it has",
@@ -309,7 +309,7 @@ impl Checker<'_> {
         let (ty, expr) = match operand {
             TypeOrExpr::Type(name) => (self.type_name(name)?, None),
             TypeOrExpr::Expr(expr) => {
-                self.maybe_dead(true, |this| this.expression(expr)).map(|expr| (expr.ty, Some(expr)))?
+                self.maybe_unevaluated(true, |this| this.expression(expr)).map(|expr| (expr.ty, Some(expr)))?
             }
         };
         if expr.as_ref().is_some_and(|expr| expr.is_lvalue() && expr.bits().is_some()) {

@@ -1,10 +1,11 @@
-//! Function definitions (C17 6.9.1), and the labels and guards of a body.
+//! Function definitions (C17 6.9.1), and the labels and cleanups of a body.
 
+use cranelift_entity::EntityRef;
 use rustc_hash::FxHashMap;
 
 use super::declaration::Entity;
 use super::declarator::{Declared, Prototype};
-use super::{Checker, Meaning};
+use super::{Binding, Checker};
 use crate::context::Result;
 use crate::names::{Name, Scoped};
 use crate::source::Span;
@@ -19,13 +20,13 @@ pub struct FunctionState {
     labels: FxHashMap<Name, LabelId>,
     /// Those declared with `__label__`.
     pub local_labels: Scoped<LabelId>,
-    /// Each use of a named label, with the guard around it if it is a jump.
-    label_uses: Vec<(LabelId, Identifier, Option<GuardId>)>,
-    pub guard: GuardId,
+    /// Each use of a named label, with the cleanup around it if it is a jump.
+    label_uses: Vec<(LabelId, Identifier, Option<CleanupScope>)>,
+    pub cleanup: CleanupScope,
     pub break_label: Option<LabelId>,
     pub continue_label: Option<LabelId>,
-    /// The open `switch`es, each with the guard around it.
-    pub switches: Vec<(Switch, GuardId)>,
+    /// The open `switch`es, each with the cleanup around it.
+    pub switches: Vec<(Switch, CleanupScope)>,
 }
 
 impl Checker<'_> {
@@ -42,7 +43,7 @@ impl Checker<'_> {
         let FunctionDefinition { specifiers, declarator, .. } = &definition;
         let (name, span) = (declarator.name.expect("the parser requires a name"), declarator.span);
         let declared = self.specified(specifiers).and_then(|base| self.declared(&base, declarator));
-        let Declared { mut ty, mut attributes } = declared.inspect_err(|_| self.broken.extend([name]))?;
+        let Declared { mut ty, mut attributes } = declared.inspect_err(|_| self.invalid_names.extend([name]))?;
         attributes.is_unoptimised = attributes.is_unoptimised.or(definition.is_unoptimised.then_some(true));
         if !matches!(specifiers.storage, None | Some(StorageClass::Static | StorageClass::Extern)) {
             return self.context.fail(specifiers.span, "a function can only be `static` or `extern`");
@@ -52,7 +53,7 @@ impl Checker<'_> {
             prototype = self.old_parameters(names, &definition.old_parameters)?;
             ty = self.old_function_type(name, ty, &prototype);
         }
-        let FunctionType { result, parameters: arrivals, is_variadic } =
+        let FunctionType { result, parameters: passed_types, is_variadic } =
             self.types().function(ty).expect("it has a body").clone();
         if !self.types().is_void(result) && !self.types().is_complete(result) {
             return self
@@ -64,7 +65,7 @@ impl Checker<'_> {
             let Local { name: parameter, ty, span, .. } = self.unit.locals[local];
             self.require_complete(ty, parameter.unwrap_or(name), span)?;
             parameters
-                .push((local, arrivals.as_ref().map_or(self.types().argument_promoted(ty), |types| types[index])));
+                .push((local, passed_types.as_ref().map_or(self.types().argument_promoted(ty), |types| types[index])));
         }
         // A GNU `extern inline` body gives way to a real definition.
         let replaces_inline = self.linked.get(&name).is_some_and(|&id| {
@@ -87,7 +88,7 @@ impl Checker<'_> {
             labels: FxHashMap::default(),
             local_labels: Scoped::new(),
             label_uses: Vec::new(),
-            guard: None,
+            cleanup: None,
             break_label: None,
             continue_label: None,
             switches: Vec::new(),
@@ -100,7 +101,7 @@ impl Checker<'_> {
     fn body(&mut self, definition: FunctionDefinition, prototype: Prototype, parameters: Vec<(LocalId, Type)>) -> Body {
         let first_label = self.unit.labels.len();
         let block = self.block(|this, block| {
-            prototype.names.into_iter().for_each(|(name, meaning)| this.names.declare(name, meaning));
+            prototype.names.into_iter().for_each(|(name, binding)| this.names.declare(name, binding));
             prototype.tags.into_iter().for_each(|(name, tag)| this.tags.declare(name, tag));
             let lengths = prototype.lengths.into_iter();
             block
@@ -113,11 +114,13 @@ impl Checker<'_> {
             if self.unit.labels[label].definition.is_none() {
                 self.unknown(name.name, name.span, "is not a label in this function");
             } else if let Some(from) = jump {
-                self.check_jump(from, self.unit.labels[label].guard, name.span).ok();
+                self.check_jump(from, self.unit.labels[label].cleanup, name.span).ok();
             }
         }
-        let labels =
-            (first_label..self.unit.labels.len()).filter(|&label| self.unit.labels[label].address_taken).collect();
+        let labels = (first_label..self.unit.labels.len())
+            .map(LabelId::new)
+            .filter(|&label| self.unit.labels[label].address_taken)
+            .collect();
         Body { parameters, block, labels, end: definition.end }
     }
 
@@ -136,10 +139,10 @@ impl Checker<'_> {
                 }
             }
             let parameter = |listed: &Identifier| match this.names.get_innermost(listed.name) {
-                Some((Meaning::Local(local), _)) => Ok(local),
+                Some((Binding::Local(local), _)) => Ok(local),
                 _ => {
                     let local = this.add_local(Some(listed.name), Type::INT, listed.span);
-                    this.declare_once(listed.name, Meaning::Local(local), listed.span).map(|()| local)
+                    this.declare_once(listed.name, Binding::Local(local), listed.span).map(|()| local)
                 }
             };
             let parameters = names.iter().map(parameter).collect::<Result<_>>()?;
@@ -163,58 +166,57 @@ impl Checker<'_> {
         else {
             return ty;
         };
-        let arrival = |(index, &local): (usize, &LocalId)| {
+        let passed_type = |(index, &local): (usize, &LocalId)| {
             let declared = self.unit.locals[local].ty.unqualified();
             let is_exact = expected.get(index).is_some_and(|&expected| self.types().compatible(expected, declared));
             if is_exact { declared } else { self.types().argument_promoted(declared) }
         };
-        let parameters = Some(prototype.parameters.iter().enumerate().map(arrival).collect());
+        let parameters = Some(prototype.parameters.iter().enumerate().map(passed_type).collect());
         let function = FunctionType { result: own.result, parameters, is_variadic: *is_variadic };
         self.unit.types.function_of(function)
     }
 
-    /// A scope, at whose end the guards added within it are run.
+    /// A scope, at whose end the cleanups added within it are run.
     pub(super) fn block(&mut self, fill: impl FnOnce(&mut Self, &mut Block)) -> Block {
-        let outer = self.state().guard;
+        let outer = self.state().cleanup;
         let mut block = Block::default();
         self.state().local_labels.enter();
         self.scoped(|this| fill(this, &mut block));
         self.state().local_labels.leave();
-        block.guards = (std::mem::replace(&mut self.state().guard, outer), outer);
+        block.cleanups = (std::mem::replace(&mut self.state().cleanup, outer), outer);
         block
     }
 
-    pub(super) fn add_guard(&mut self, action: GuardAction) {
-        let index = self.unit.guards.len();
-        let parent = self.state().guard.replace(index);
-        self.unit.guards.push(Guard { parent, action, holds_alloca: false });
+    pub(super) fn add_cleanup(&mut self, action: CleanupAction) {
+        let index = self.unit.cleanups.next_key();
+        let parent = self.state().cleanup.replace(index);
+        self.unit.cleanups.push(Cleanup { parent, action, holds_alloca: false });
     }
 
     pub(super) fn note_alloca(&mut self, span: Span) -> Result<()> {
-        let mut around = self.require_function(span, "`alloca`")?.guard;
-        while let Some(guard) = around.map(|index| &mut self.unit.guards[index]).filter(|it| !it.holds_alloca) {
-            (guard.holds_alloca, around) = (true, guard.parent);
+        let mut around = self.require_function(span, "`alloca`")?.cleanup;
+        while let Some(cleanup) = around.map(|index| &mut self.unit.cleanups[index]).filter(|it| !it.holds_alloca) {
+            (cleanup.holds_alloca, around) = (true, cleanup.parent);
         }
         Ok(())
     }
 
-    pub(super) fn check_jump(&self, from: GuardId, to: GuardId, span: Span) -> Result<()> {
-        for guard in self.unit.guards_between(from, to).1 {
-            let entered = match guard.action {
-                GuardAction::Free(_) => "the scope of a variable-length array",
-                GuardAction::StatementExpression => "a statement expression",
-                GuardAction::Call(_) => continue,
+    pub(super) fn check_jump(&self, from: CleanupScope, to: CleanupScope, span: Span) -> Result<()> {
+        for cleanup in self.unit.cleanups_between(from, to).1 {
+            let entered = match cleanup.action {
+                CleanupAction::Free(_) => "the scope of a variable-length array",
+                CleanupAction::StatementExpression => "a statement expression",
+                CleanupAction::Call(_) => continue,
             };
             return self.context.fail(span, format!("this jumps into {entered}"));
         }
         Ok(())
     }
 
-    /// A label within the current guard.
+    /// A label within the current cleanup.
     pub(super) fn new_label(&mut self) -> LabelId {
-        let guard = self.state().guard;
-        self.unit.labels.push(Label { guard, ..Label::default() });
-        self.unit.labels.len() - 1
+        let cleanup = self.state().cleanup;
+        self.unit.labels.push(Label { cleanup, ..Label::default() })
     }
 
     pub(super) fn named_label(&mut self, name: Name) -> LabelId {
@@ -230,7 +232,7 @@ impl Checker<'_> {
         let label = self.named_label(name.name);
         self.unit.labels[label].address_taken |= !is_jump;
         let state = self.state();
-        state.label_uses.push((label, name, is_jump.then_some(state.guard)));
+        state.label_uses.push((label, name, is_jump.then_some(state.cleanup)));
         label
     }
 }

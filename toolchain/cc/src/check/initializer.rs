@@ -10,7 +10,7 @@ use crate::context::Result;
 use crate::source::Span;
 use crate::syntax::{self, Designator};
 use crate::tree::{Expr, ExprKind, Initializer, Store};
-use crate::types::{Bits, IntKind, Kind, Length, Type};
+use crate::types::{Bits, IntKind, Length, Type, TypeKind};
 use crate::{constant_list, limits};
 
 type Items = [(Vec<Designator>, syntax::Initializer)];
@@ -41,7 +41,7 @@ struct Repeat {
 struct Progress {
     initializer: Initializer,
     /// The member last initialised in each union, by the union's offset and kind.
-    active: FxHashMap<(u32, Kind), usize>,
+    active: FxHashMap<(u32, TypeKind), usize>,
     is_static: bool,
     /// Whether the item lies within a designator's range, which copies its stores.
     is_repeated: bool,
@@ -109,7 +109,7 @@ impl Checker<'_> {
     ) -> Result<Initializer> {
         let span = initializer.span();
         let open_element =
-            if let Kind::Array(element, Length::Unknown) = self.types().kind(*ty) { Some(element) } else { None };
+            if let TypeKind::Array(element, Length::Unknown) = self.types().kind(*ty) { Some(element) } else { None };
         let sized = open_element.unwrap_or(*ty);
         if !self.types().is_complete(sized) || self.types().size(sized).is_none() {
             return self
@@ -151,12 +151,12 @@ impl Checker<'_> {
     fn takes_whole(&self, ty: Type, value: &Expr) -> bool {
         let types = self.types();
         match (types.kind(ty), types.kind(value.ty), &value.kind) {
-            (Kind::Array(element, _), Kind::Array(character, _), ExprKind::String(_)) => {
+            (TypeKind::Array(element, _), TypeKind::Array(character, _), ExprKind::String(_)) => {
                 types.int_kind(element).is_some_and(|kind| kind != IntKind::Bool)
                     && types.size(element) == types.size(character)
             }
-            (Kind::Array(..), ..) => false,
-            (record @ Kind::Record(_), other, _) => record == other,
+            (TypeKind::Array(..), ..) => false,
+            (record @ TypeKind::Record(_), other, _) => record == other,
             _ => true,
         }
     }
@@ -164,19 +164,20 @@ impl Checker<'_> {
     /// Returns the number of elements, for a string.
     fn store_value(&mut self, object: Subobject, value: Expr, progress: &mut Progress) -> Result<usize> {
         let (mut size, mut length) = (self.types().size(object.ty), 0);
-        let value =
-            if let (Kind::Array(element, _), ExprKind::String(bytes)) = (self.types().kind(object.ty), &value.kind) {
-                let (element_size, needed) = (self.types().size(element).unwrap_or(1), bytes.len() as u32);
-                if size.is_some_and(|size| size < needed - element_size) {
-                    self.context.warn(value.span, "excess-initializers", "this string is too long for its array");
-                }
-                progress.clear(object.offset, size.unwrap_or(needed));
-                (size, length) = (Some(size.map_or(needed, |size| size.min(needed))), (needed / element_size) as usize);
-                value
-            } else {
-                let value = self.loaded(value)?;
-                self.assigned(value, object.ty, "initialisation")?
-            };
+        let value = if let (TypeKind::Array(element, _), ExprKind::String(bytes)) =
+            (self.types().kind(object.ty), &value.kind)
+        {
+            let (element_size, needed) = (self.types().size(element).unwrap_or(1), bytes.len() as u32);
+            if size.is_some_and(|size| size < needed - element_size) {
+                self.context.warn(value.span, "excess-initializers", "this string is too long for its array");
+            }
+            progress.clear(object.offset, size.unwrap_or(needed));
+            (size, length) = (Some(size.map_or(needed, |size| size.min(needed))), (needed / element_size) as usize);
+            value
+        } else {
+            let value = self.loaded(value)?;
+            self.assigned(value, object.ty, "initialisation")?
+        };
         if object.bits.is_none() && !progress.is_repeated && progress.pack(object.offset, size.unwrap_or(0), &value) {
             return Ok(length);
         }
@@ -287,7 +288,7 @@ impl Checker<'_> {
     /// The element or field that a level is at, passing over unnamed bit-fields. `None` if it is full.
     fn current(&self, level: &mut Level, progress: &mut Progress, span: Span) -> Result<Option<Subobject>> {
         let (Subobject { ty, offset, .. }, types) = (level.object, self.types());
-        if let Kind::Array(element, length) = types.kind(ty) {
+        if let TypeKind::Array(element, length) = types.kind(ty) {
             if matches!(length, Length::Fixed(length) if level.index >= length as usize) {
                 return Ok(None);
             }
@@ -394,7 +395,7 @@ impl Checker<'_> {
         first: &syntax::Expr,
         last: Option<&syntax::Expr>,
     ) -> Result<Option<Repeat>> {
-        let Kind::Array(element, length) = self.types().kind(level.object.ty) else {
+        let TypeKind::Array(element, length) = self.types().kind(level.object.ty) else {
             return self
                 .context
                 .fail(first.span, format!("`{}` is not an array, so it has no index", self.show(level.object.ty)));

@@ -4,14 +4,14 @@
 use rustc_hash::FxHashMap;
 
 use super::declaration::Entity;
-use super::{Checker, Meaning};
+use super::{Binding, Checker};
 use crate::context::Result;
 use crate::names::Name;
 use crate::parse::Pragmas;
 use crate::source::Span;
 use crate::syntax::StorageClass;
 use crate::tree::{Attributes, Definition, Global, GlobalId};
-use crate::types::{Kind, Length, Type};
+use crate::types::{Length, Type, TypeKind};
 
 impl Checker<'_> {
     /// With internal linkage, and no definition.
@@ -30,8 +30,7 @@ impl Checker<'_> {
             is_implicit: false,
             attributes: Attributes::default(),
             definition: Definition::None,
-        });
-        self.unit.globals.len() - 1
+        })
     }
 
     pub(super) fn define(&mut self, id: GlobalId, definition: Definition, span: Span) {
@@ -63,13 +62,13 @@ impl Checker<'_> {
         let global = &mut self.unit.globals[id];
         (global.is_block_local, global.is_thread_local) = (true, entity.specifiers.is_thread_local);
         global.attributes = entity.attributes;
-        self.declare_once(entity.name, Meaning::Global(id), entity.span)?;
+        self.declare_once(entity.name, Binding::Global(id), entity.span)?;
         Ok(id)
     }
 
     pub(super) fn declare_linked(&mut self, entity: Entity, has_body: bool) -> Result<GlobalId> {
         let Entity { name, span, specifiers, ty, .. } = entity;
-        if let Some((Meaning::Local(_) | Meaning::Typedef(_) | Meaning::Enumerator(..), previous)) =
+        if let Some((Binding::Local(_) | Binding::Typedef(_) | Binding::Enumerator(..), previous)) =
             self.names.get_innermost(name)
         {
             return Err(self.redeclared(name, "is already declared as another kind of thing", span, previous));
@@ -106,7 +105,7 @@ impl Checker<'_> {
         if global.attributes.is_weak && !global.is_external {
             return self.context.fail(span, "a `static` name cannot be weak");
         }
-        self.names.declare(name, (Meaning::Global(id), span));
+        self.names.declare(name, (Binding::Global(id), span));
         if is_alias {
             self.forbid_redefinition(id, span)?;
             self.define(id, Definition::Alias, span);
@@ -162,7 +161,7 @@ impl Checker<'_> {
 
     /// What waits for the end of the file.
     pub(super) fn finish(&mut self, pragmas: &Pragmas) {
-        let globals = self.unit.globals.iter().enumerate();
+        let globals = self.unit.globals.iter();
         let mut by_symbol: FxHashMap<String, GlobalId> = FxHashMap::default();
         for (id, global) in
             globals.filter(|(_, global)| !pragmas.weak.is_empty() || !matches!(global.definition, Definition::None))
@@ -197,10 +196,10 @@ impl Checker<'_> {
 
     fn complete_tentative(&mut self, id: GlobalId) {
         let Global { name, ty, span, .. } = self.unit.globals[id];
-        if let Kind::Array(element, Length::Unknown) = self.types().kind(ty) {
+        if let TypeKind::Array(element, Length::Unknown) = self.types().kind(ty) {
             self.context.warn(span, "tentative-definition-array", "this array is taken to have one element");
             self.unit.globals[id].ty = self.unit.types.array_of(element, Length::Fixed(1));
-        } else if let Some(name) = name.filter(|name| !self.broken.contains(name)) {
+        } else if let Some(name) = name.filter(|name| !self.invalid_names.contains(name)) {
             self.require_complete(ty, name, span).ok();
         }
     }

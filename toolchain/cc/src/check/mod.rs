@@ -20,6 +20,7 @@ mod operators;
 mod statement;
 mod tags;
 
+use cranelift_entity::PrimaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::context::{Context, Reported, Result};
@@ -36,7 +37,7 @@ use function::FunctionState;
 
 /// What an ordinary identifier means.
 #[derive(Clone, Copy)]
-enum Meaning {
+enum Binding {
     Local(LocalId),
     Global(GlobalId),
     Typedef(Type),
@@ -47,13 +48,13 @@ struct Checker<'c> {
     context: &'c Context<'c>,
     unit: Unit,
     /// Each with where it was declared.
-    names: Scoped<(Meaning, Span)>,
+    names: Scoped<(Binding, Span)>,
     tags: Scoped<(Type, Span)>,
     /// Every name with linkage, whichever scope declared it.
     linked: FxHashMap<Name, GlobalId>,
     /// The library functions that `__builtin_` names have stood for.
     library: FxHashMap<Name, GlobalId>,
-    broken: FxHashSet<Name>,
+    invalid_names: FxHashSet<Name>,
     /// The records whose members are being read.
     open_records: Vec<Type>,
     /// Assignments to the hidden lengths of arrays, which the construct that holds the type will carry out.
@@ -66,17 +67,17 @@ struct Checker<'c> {
     /// The initialised bytes of all static objects so far.
     data_bytes: usize,
     /// Whether the operand being checked is never evaluated.
-    is_dead: bool,
+    is_unevaluated: bool,
 }
 
 pub fn run(context: &Context, tokens: Tokens, pragmas: &Pragmas) -> Result<Unit> {
     let options = context.options;
     let unit = Unit {
         types: Types::new(),
-        globals: Vec::new(),
-        locals: Vec::new(),
-        labels: Vec::new(),
-        guards: Vec::new(),
+        globals: PrimaryMap::new(),
+        locals: PrimaryMap::new(),
+        labels: PrimaryMap::new(),
+        cleanups: PrimaryMap::new(),
         defined: Vec::new(),
         asm: Vec::new(),
         strict_aliasing: options.strict_aliasing,
@@ -90,7 +91,7 @@ pub fn run(context: &Context, tokens: Tokens, pragmas: &Pragmas) -> Result<Unit>
         tags: Scoped::new(),
         linked: FxHashMap::default(),
         library: FxHashMap::default(),
-        broken: FxHashSet::default(),
+        invalid_names: FxHashSet::default(),
         open_records: Vec::new(),
         lengths: Vec::new(),
         prototype: Prototype::default(),
@@ -98,17 +99,17 @@ pub fn run(context: &Context, tokens: Tokens, pragmas: &Pragmas) -> Result<Unit>
         function: None,
         range_elements: 0,
         data_bytes: 0,
-        is_dead: false,
+        is_unevaluated: false,
     };
-    checker.names.declare(s::BUILTIN_VA_LIST, (Meaning::Typedef(Type::VOID_POINTER), Span::default()));
+    checker.names.declare(s::BUILTIN_VA_LIST, (Binding::Typedef(Type::VOID_POINTER), Span::default()));
     checker.limit_assumptions(&pragmas.optimize);
     let mut parser = Parser::new(context, tokens);
     while let Some(external) = parser.next_external() {
-        // Errors have been recorded, and the checkpoint below finds them.
+        // Errors have been recorded, and the end of the run finds them.
         checker.external(external).ok();
     }
     checker.finish(pragmas);
-    context.checkpoint()?;
+    context.fail_if_errors()?;
     Ok(checker.unit)
 }
 
@@ -152,16 +153,15 @@ impl Checker<'_> {
 
     fn add_local(&mut self, name: Option<Name>, ty: Type, span: Span) -> LocalId {
         let align = self.types().align(ty);
-        self.unit.locals.push(Local { name, ty, span, align, is_register: false, register: None });
-        self.unit.locals.len() - 1
+        self.unit.locals.push(Local { name, ty, span, align, is_register: false, register: None })
     }
 
     /// Declares a name that may be declared only once in a scope.
-    fn declare_once(&mut self, name: Name, meaning: Meaning, span: Span) -> Result<()> {
+    fn declare_once(&mut self, name: Name, binding: Binding, span: Span) -> Result<()> {
         if let Some((_, previous)) = self.names.get_innermost(name) {
             return Err(self.redeclared(name, "is already declared in this scope", span, previous));
         }
-        self.names.declare(name, (meaning, span));
+        self.names.declare(name, (binding, span));
         Ok(())
     }
 
@@ -176,7 +176,7 @@ impl Checker<'_> {
 
     /// Reports an unknown name once, and not at all if its declaration was faulty.
     fn unknown(&mut self, name: Name, span: Span, complaint: &str) -> Reported {
-        match (self.broken.insert(name), self.context.checkpoint()) {
+        match (self.invalid_names.insert(name), self.context.fail_if_errors()) {
             (false, Err(reported)) => reported,
             _ => {
                 let name = self.spell(name);

@@ -37,7 +37,11 @@ impl Checker<'_> {
             _ if op.is_logical() && both(&|ty| types.is_scalar(ty)) => typing(left.ty, right.ty, Type::INT),
             _ if op.is_shift() && are_integers => typing(self.promoted(left), Type::INT, self.promoted(left)),
             _ if are_integers || (takes_floats && both(&|ty| types.is_arithmetic(ty))) => {
-                if matches!(op, Divide | Remainder) && are_integers && right.integer() == Some(0) && !self.is_dead {
+                if matches!(op, Divide | Remainder)
+                    && are_integers
+                    && right.integer() == Some(0)
+                    && !self.is_unevaluated
+                {
                     self.context.warn(span, "div-by-zero", "this divides by zero");
                 }
                 let common = self.common_type(left, right);
@@ -98,8 +102,8 @@ impl Checker<'_> {
     ) -> Result<Expr> {
         let condition = self.condition(condition);
         let known = condition.as_ref().ok().filter(|it| it.is_literal()).and_then(|it| self.unit.truth(it));
-        let then = then.map(|then| self.maybe_dead(known == Some(false), |this| this.value(then)));
-        let otherwise = self.maybe_dead(known == Some(true), |this| this.value(otherwise));
+        let then = then.map(|then| self.maybe_unevaluated(known == Some(false), |this| this.value(then)));
+        let otherwise = self.maybe_unevaluated(known == Some(true), |this| this.value(otherwise));
         let (condition, then, otherwise) = (condition?, then.transpose()?, otherwise?);
         let ty = self.conditional_type(then.as_ref().unwrap_or(&condition), &otherwise, span)?;
         let (then, otherwise) = (then.map(|then| self.convert(then, ty)), self.convert(otherwise, ty));

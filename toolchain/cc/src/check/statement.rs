@@ -4,7 +4,7 @@ use super::Checker;
 use crate::context::Result;
 use crate::source::Span;
 use crate::syntax::{self, StatementKind as Syntax};
-use crate::tree::{Block, Expr, ExprKind, GuardAction, LabelId, Loop, Statement, StatementKind, Switch};
+use crate::tree::{Block, CleanupAction, Expr, ExprKind, LabelId, Loop, Statement, StatementKind, Switch};
 use crate::types::{IntKind, Type};
 
 impl Checker<'_> {
@@ -31,7 +31,7 @@ impl Checker<'_> {
     }
 
     fn executable(&mut self, kind: Syntax, span: Span) -> Result<StatementKind> {
-        let guard = self.state().guard;
+        let cleanup = self.state().cleanup;
         Ok(match kind {
             Syntax::Expr(expr) => StatementKind::Expr(self.discarded(&expr)?),
             Syntax::Block(statements) => StatementKind::Block(Box::new(self.block(|this, block| {
@@ -52,7 +52,7 @@ impl Checker<'_> {
             Syntax::Label(name) => {
                 let id = self.named_label(name.name);
                 let label = &mut self.unit.labels[id];
-                label.guard = guard;
+                label.cleanup = cleanup;
                 if let Some(previous) = label.definition.replace(span) {
                     return Err(self.redeclared(name.name, "is already a label", span, previous));
                 }
@@ -66,20 +66,20 @@ impl Checker<'_> {
                 }
                 StatementKind::Label(label)
             }
-            Syntax::Goto(name) => StatementKind::Goto(self.use_label(name, true), guard),
+            Syntax::Goto(name) => StatementKind::Goto(self.use_label(name, true), cleanup),
             Syntax::ComputedGoto(address) => {
                 let address = self.value(&address)?;
                 StatementKind::ComputedGoto(self.assigned(address, Type::ANY_POINTER, "`goto *`")?)
             }
             Syntax::Break => match self.state().break_label {
-                Some(label) => StatementKind::Goto(label, guard),
+                Some(label) => StatementKind::Goto(label, cleanup),
                 None => return self.context.fail(span, "`break` is not in a loop or a `switch`"),
             },
             Syntax::Continue => match self.state().continue_label {
-                Some(label) => StatementKind::Goto(label, guard),
+                Some(label) => StatementKind::Goto(label, cleanup),
                 None => return self.context.fail(span, "`continue` is not in a loop"),
             },
-            Syntax::Return(value) => StatementKind::Return(self.returned(value.as_ref(), span)?, guard),
+            Syntax::Return(value) => StatementKind::Return(self.returned(value.as_ref(), span)?, cleanup),
             Syntax::Asm(asm) => StatementKind::Asm(Box::new(self.asm(&asm)?)),
             Syntax::Empty | Syntax::Declaration(_) | Syntax::LocalLabels(_) => {
                 unreachable!("`statement` handles these")
@@ -131,7 +131,7 @@ impl Checker<'_> {
         let outer = state.break_label.replace(end);
         state
             .switches
-            .push((Switch { value, cases: Default::default(), default: None, body: Vec::new(), end }, state.guard));
+            .push((Switch { value, cases: Default::default(), default: None, body: Vec::new(), end }, state.cleanup));
         let body = self.substatement(body);
         let state = self.state();
         state.break_label = outer;
@@ -142,10 +142,10 @@ impl Checker<'_> {
     fn case_label(&mut self, span: Span) -> Result<(LabelId, &mut Switch)> {
         let label = self.new_label();
         self.unit.labels[label].definition = Some(span);
-        let Some(&(_, guard)) = self.state().switches.last() else {
+        let Some(&(_, cleanup)) = self.state().switches.last() else {
             return self.context.fail(span, "this label is not in a `switch`");
         };
-        self.check_jump(guard, self.unit.labels[label].guard, span)?;
+        self.check_jump(cleanup, self.unit.labels[label].cleanup, span)?;
         Ok((label, &mut self.state().switches.last_mut().expect("it was there above").0))
     }
 
@@ -183,7 +183,7 @@ impl Checker<'_> {
             .map_or(0, |last| last + 1);
         let mut outcome = Ok(());
         let block: Block = self.block(|this, block| {
-            this.add_guard(GuardAction::StatementExpression);
+            this.add_cleanup(CleanupAction::StatementExpression);
             for (index, statement) in statements.into_iter().enumerate() {
                 match &statement.kind {
                     Syntax::Expr(last) if index + 1 == used => {

@@ -3,12 +3,12 @@
 use rustc_hash::FxHashMap;
 
 use super::declarator::Declared;
-use super::{Checker, Meaning};
+use super::{Binding, Checker};
 use crate::context::Result;
 use crate::source::Span;
 use crate::syntax::{Declaration, EnumSpecifier, Identifier, InitDeclarator, RecordSpecifier};
 use crate::tree::Attributes;
-use crate::types::{Enum, FieldRequest, IntKind, Kind, Length, Record, RecordRequest, Type};
+use crate::types::{Enum, FieldRequest, IntKind, Length, Record, RecordRequest, Type, TypeKind};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum TagKind {
@@ -39,10 +39,10 @@ impl Checker<'_> {
         let (types, name) = (&mut self.unit.types, tag.map(|tag| tag.name));
         let ty = if kind == TagKind::Enum {
             types.enums.push(Enum { tag: name, kind: None, values: Vec::new() });
-            types.intern(Kind::Enum(types.enums.len() as u32 - 1))
+            types.intern(TypeKind::Enum(types.enums.len() as u32 - 1))
         } else {
             types.records.push(Record { tag: name, is_union: kind == TagKind::Union, layout: None });
-            types.intern(Kind::Record(types.records.len() as u32 - 1))
+            types.intern(TypeKind::Record(types.records.len() as u32 - 1))
         };
         if let Some(tag) = tag {
             self.tags.declare(tag.name, (ty, tag.span));
@@ -53,7 +53,7 @@ impl Checker<'_> {
     pub(super) fn record_type(&mut self, record: &RecordSpecifier, span: Span) -> Result<Type> {
         let kind = if record.is_union { TagKind::Union } else { TagKind::Struct };
         let mut ty = self.tagged_type(kind, record.tag, record.stands_alone, record.members.is_some())?;
-        let (Some(members), Kind::Record(index)) = (&record.members, self.types().kind(ty)) else { return Ok(ty) };
+        let (Some(members), TypeKind::Record(index)) = (&record.members, self.types().kind(ty)) else { return Ok(ty) };
         let mut attributes = Attributes::default();
         self.read_attributes(&record.attributes, &mut attributes, &mut ty)?;
         let mut fields = Vec::new();
@@ -66,7 +66,7 @@ impl Checker<'_> {
         let mut by_name = FxHashMap::default();
         for (index, (field, span)) in fields.iter().enumerate() {
             let is_last = index + 1 == fields.len() && !record.is_union;
-            if !is_last && matches!(self.types().kind(field.ty), Kind::Array(_, Length::Unknown)) {
+            if !is_last && matches!(self.types().kind(field.ty), TypeKind::Array(_, Length::Unknown)) {
                 self.context.error(*span, "only the last member of a structure can be an array of unknown length");
             }
             let inner = self.types().layout(field.ty).filter(|_| field.name.is_none());
@@ -96,7 +96,7 @@ impl Checker<'_> {
             self.declaration(member, &mut Vec::new());
             return Ok(());
         };
-        let base = self.specified(specifiers).inspect_err(|_| self.mark_broken(declarators))?;
+        let base = self.specified(specifiers).inspect_err(|_| self.mark_invalid(declarators))?;
         let is_anonymous = self.types().record(base.ty).is_some_and(|record| record.tag.is_none());
         if declarators.is_empty() && is_anonymous && self.types().variant(base.ty).typedef.is_none() {
             let Attributes { align, is_packed, .. } = base.attributes;
@@ -105,7 +105,7 @@ impl Checker<'_> {
             self.context.warn(specifiers.span, "missing-declarations", "this declares no member");
         }
         for declarator in declarators {
-            let field = self.field(&base, declarator).inspect_err(|_| self.mark_broken(declarators))?;
+            let field = self.field(&base, declarator).inspect_err(|_| self.mark_invalid(declarators))?;
             fields.push((field, declarator.declarator.span));
         }
         Ok(())
@@ -140,7 +140,7 @@ impl Checker<'_> {
 
     pub(super) fn enum_type(&mut self, enumeration: &EnumSpecifier, span: Span) -> Result<Type> {
         let ty = self.tagged_type(TagKind::Enum, enumeration.tag, false, enumeration.enumerators.is_some())?;
-        let (Some(enumerators), Kind::Enum(index)) = (&enumeration.enumerators, self.types().kind(ty)) else {
+        let (Some(enumerators), TypeKind::Enum(index)) = (&enumeration.enumerators, self.types().kind(ty)) else {
             return Ok(ty);
         };
         let mut attributes = Attributes::default();
@@ -152,7 +152,7 @@ impl Checker<'_> {
             let value = value.as_ref().and_then(|value| self.integer_constant(value).ok()).unwrap_or(next);
             let kinds = [IntKind::Int, IntKind::UnsignedInt, IntKind::LongLong];
             let kind = kinds.into_iter().find(|kind| kind.holds(value)).unwrap_or(IntKind::UnsignedLongLong);
-            self.declare_once(name.name, Meaning::Enumerator(value, Type::integer(kind)), name.span).ok();
+            self.declare_once(name.name, Binding::Enumerator(value, Type::integer(kind)), name.span).ok();
             values.push((name.name, value));
             next = value + 1;
         }
@@ -167,7 +167,7 @@ impl Checker<'_> {
         for ((name, _), &(_, value)) in
             enumerators.iter().zip(&values).filter(|(_, entry)| !IntKind::Int.holds(entry.1))
         {
-            self.names.declare(name.name, (Meaning::Enumerator(value, ty), name.span));
+            self.names.declare(name.name, (Binding::Enumerator(value, ty), name.span));
         }
         let completed = &mut self.unit.types.enums[index as usize];
         (completed.kind, completed.values) = (Some(kind), values);

@@ -2,7 +2,7 @@
 
 use tickrv_ir::{AbiType, Aggregate, AliasClass, Scalar};
 
-use crate::types::{FloatKind, IntKind, Kind, Length, Type, Types};
+use crate::types::{FloatKind, IntKind, Length, Type, TypeKind, Types};
 
 pub fn integer_scalar(size: u32, is_signed: bool) -> Scalar {
     match (size, is_signed) {
@@ -19,8 +19,8 @@ impl Types {
     /// `None` for `void`, and for a type whose values lie in memory.
     pub(super) fn scalar(&self, ty: Type) -> Option<Scalar> {
         match self.kind(ty) {
-            Kind::Float(FloatKind::Float) => Some(Scalar::F32),
-            Kind::Float(FloatKind::Double) => Some(Scalar::F64),
+            TypeKind::Float(FloatKind::Float) => Some(Scalar::F32),
+            TypeKind::Float(FloatKind::Double) => Some(Scalar::F64),
             _ => self.bits_kind(ty).map(|kind| integer_scalar(kind.size(), kind.is_signed())),
         }
     }
@@ -69,8 +69,8 @@ impl Types {
     /// The floating member that is all of `ty`, whatever empty members lie beside it.
     fn sole_float(&self, ty: Type) -> Option<Type> {
         match self.kind(ty) {
-            Kind::Float(_) | Kind::Complex(_) => Some(ty),
-            Kind::Array(element, Length::Fixed(1)) => self.sole_float(element),
+            TypeKind::Float(_) | TypeKind::Complex(_) => Some(ty),
+            TypeKind::Array(element, Length::Fixed(1)) => self.sole_float(element),
             _ => {
                 let layout = self.record(ty).filter(|record| !record.is_union)?.layout.as_ref()?;
                 let is_plain = layout.align >= 4 && layout.fields.iter().all(|field| self.is_complete(field.ty));
@@ -85,19 +85,19 @@ impl Types {
     /// As in GCC 12, it passes over an empty structure, but fails on an empty array or union.
     fn flatten(&self, ty: Type, offset: u32, fields: &mut Vec<(u32, Scalar)>) -> Option<()> {
         match self.kind(ty) {
-            Kind::Array(_, Length::Unknown) | Kind::Pointer(_) => return None,
+            TypeKind::Array(_, Length::Unknown) | TypeKind::Pointer(_) => return None,
             _ if self.size(ty) == Some(0) => return self.layout(ty)?.is_all_structures.then_some(()),
-            Kind::Array(element, Length::Fixed(length)) => {
+            TypeKind::Array(element, Length::Fixed(length)) => {
                 for index in 0..length.min(3) {
                     self.flatten(element, offset + index * self.bytes(element), fields)?;
                 }
             }
-            Kind::Complex(kind) => {
+            TypeKind::Complex(kind) => {
                 let part = self.scalar(Type::float(kind))?;
                 fields.extend([(offset, part), (offset + kind.size(), part)]);
             }
 
-            Kind::Record(_) => {
+            TypeKind::Record(_) => {
                 for field in &self.record(ty).filter(|record| !record.is_union)?.layout.as_ref()?.fields {
                     match field.bits {
                         None => self.flatten(field.ty, offset + field.offset, fields)?,

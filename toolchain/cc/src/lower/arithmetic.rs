@@ -5,7 +5,7 @@ use tickrv_ir::{self as ir, Binary, Cond, Flags, Op, Unary, Value};
 use super::abi::integer_scalar;
 use super::function::Lowering;
 use crate::syntax::{BinaryOp, UnaryOp};
-use crate::types::{FloatKind, IntKind, Kind, Type};
+use crate::types::{FloatKind, IntKind, Type, TypeKind};
 
 /// A value and its C type.
 pub type Typed = (Value, Type);
@@ -109,9 +109,9 @@ impl Lowering<'_, '_> {
             _ if types.is_complex(ty) || types.is_complex(right_ty) => {
                 self.complex_binary(op, (left, ty), (right, right_ty))
             }
-            Kind::Float(FloatKind::LongDouble) => self.long_double_binary(op, left, right),
-            Kind::Float(_) if op.is_comparison() => self.builder.compare(conditions(op)[2], left, right),
-            Kind::Float(_) => {
+            TypeKind::Float(FloatKind::LongDouble) => self.long_double_binary(op, left, right),
+            TypeKind::Float(_) if op.is_comparison() => self.builder.compare(conditions(op)[2], left, right),
+            TypeKind::Float(_) => {
                 let flags = if self.unit.contract { Flags::CONTRACT } else { Flags::NONE };
                 match op {
                     BinaryOp::Add => self.builder.binary_with(Binary::FAdd, flags, left, right),
@@ -123,8 +123,8 @@ impl Lowering<'_, '_> {
             _ if op.is_comparison() => {
                 self.builder.compare(conditions(op)[usize::from(!types.is_signed(ty))], left, right)
             }
-            Kind::Pointer(pointee) if types.is_pointer(right_ty) => self.pointer_difference(left, right, pointee),
-            Kind::Pointer(pointee) => self.offset_pointer(integer_operation(op, false), left, right, pointee),
+            TypeKind::Pointer(pointee) if types.is_pointer(right_ty) => self.pointer_difference(left, right, pointee),
+            TypeKind::Pointer(pointee) => self.offset_pointer(integer_operation(op, false), left, right, pointee),
             _ => {
                 let operation = integer_operation(op, types.is_signed(ty));
                 let cannot_wrap = types.is_signed(ty) && matches!(operation, Binary::Add | Binary::Sub | Binary::Mul);

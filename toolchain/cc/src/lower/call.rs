@@ -6,7 +6,7 @@ use super::arithmetic::Typed;
 use super::function::Lowering;
 use crate::float::Float;
 use crate::tree::{Expr, ExprKind};
-use crate::types::{FloatKind, Kind, Type};
+use crate::types::{FloatKind, Type, TypeKind};
 
 impl Lowering<'_, '_> {
     pub fn call(&mut self, callee: &Expr, arguments: &[Expr], expr: &Expr) -> Value {
@@ -152,7 +152,7 @@ impl Lowering<'_, '_> {
     pub fn before_widening<'e>(&self, number: &'e Expr) -> Option<&'e Expr> {
         let ExprKind::Convert(single) = &number.kind else { return None };
         let kinds = [single.ty, number.ty].map(|ty| self.types.kind(ty));
-        (kinds == [FloatKind::Float, FloatKind::Double].map(Kind::Float)).then_some(single)
+        (kinds == [FloatKind::Float, FloatKind::Double].map(TypeKind::Float)).then_some(single)
     }
 
     /// `(float)sqrt(x)` of a `float`, given the call. It rounds as `sqrtf(x)` does, which is one instruction.

@@ -8,7 +8,7 @@ use super::ModuleLowering;
 use crate::names::{Name, Names};
 use crate::source::Span;
 use crate::tree::{Global, Unit};
-use crate::types::{IntKind, Kind, Length, Qualifiers, Type, Types};
+use crate::types::{IntKind, Length, Qualifiers, Type, TypeKind, Types};
 
 /// Numbers types as they are mentioned, and describes them at the end, which needs no recursion.
 #[derive(Default)]
@@ -56,20 +56,20 @@ impl TypeTable {
         }
         let base = |encoding| TypeInfo::Base { name: types.show(ty, names), size: types.bytes(ty), encoding };
         match types.kind(ty) {
-            Kind::Void => base(Encoding::Unsigned),
-            Kind::Integer(IntKind::Bool) => base(Encoding::Bool),
-            Kind::Integer(kind) if kind.size() == 1 => {
+            TypeKind::Void => base(Encoding::Unsigned),
+            TypeKind::Integer(IntKind::Bool) => base(Encoding::Bool),
+            TypeKind::Integer(kind) if kind.size() == 1 => {
                 base(if kind.is_signed() { Encoding::SignedChar } else { Encoding::UnsignedChar })
             }
-            Kind::Integer(kind) => base(if kind.is_signed() { Encoding::Signed } else { Encoding::Unsigned }),
-            Kind::Float(_) => base(Encoding::Float),
-            Kind::Complex(_) => base(Encoding::Complex),
-            Kind::Pointer(pointee) => TypeInfo::Pointer(self.reference(pointee)),
-            Kind::Array(element, length) => TypeInfo::Array {
+            TypeKind::Integer(kind) => base(if kind.is_signed() { Encoding::Signed } else { Encoding::Unsigned }),
+            TypeKind::Float(_) => base(Encoding::Float),
+            TypeKind::Complex(_) => base(Encoding::Complex),
+            TypeKind::Pointer(pointee) => TypeInfo::Pointer(self.reference(pointee)),
+            TypeKind::Array(element, length) => TypeInfo::Array {
                 element: self.id(element),
                 count: if let Length::Fixed(count) = length { Some(count) } else { None },
             },
-            Kind::Enum(index) => {
+            TypeKind::Enum(index) => {
                 let enumeration = &types.enums[index as usize];
                 let values = enumeration.values.iter().map(|&(name, value)| (text(name), value as i64)).collect();
                 TypeInfo::Enum {
@@ -79,12 +79,12 @@ impl TypeTable {
                     values,
                 }
             }
-            Kind::Function(_) => {
+            TypeKind::Function(_) => {
                 let function = types.function(ty).expect("it is one");
                 let params = function.parameters.iter().flatten().map(|&parameter| self.id(parameter)).collect();
                 TypeInfo::Function { result: self.reference(function.result), params, variadic: function.is_variadic }
             }
-            Kind::Record(index) => {
+            TypeKind::Record(index) => {
                 let record = &types.records[index as usize];
                 let fields = record.layout.iter().flat_map(|layout| &layout.fields);
                 let members = fields.filter(|field| field.name.is_some() || field.bits.is_none()).map(|field| Member {

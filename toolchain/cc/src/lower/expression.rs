@@ -6,7 +6,7 @@ use super::function::Lowering;
 use super::place::Place;
 use crate::syntax::{BinaryOp, UnaryOp};
 use crate::tree::{Builtin, Expr, ExprKind};
-use crate::types::{FloatKind, IntKind, Kind, Length, Type};
+use crate::types::{FloatKind, IntKind, Length, Type, TypeKind};
 
 impl Lowering<'_, '_> {
     /// Of a `void` expression, it is any value.
@@ -40,7 +40,7 @@ impl Lowering<'_, '_> {
                 self.nothing()
             }
             ExprKind::Convert(operand)
-                if self.types.kind(ty) == Kind::Float(FloatKind::Float)
+                if self.types.kind(ty) == TypeKind::Float(FloatKind::Float)
                     && let Some(root) = self.narrowed_square_root(operand) =>
             {
                 root
@@ -119,7 +119,7 @@ impl Lowering<'_, '_> {
     }
 
     pub fn size_of(&mut self, ty: Type) -> Value {
-        let (None, Kind::Array(element, length)) = (self.types.size(ty), self.types.kind(ty)) else {
+        let (None, TypeKind::Array(element, length)) = (self.types.size(ty), self.types.kind(ty)) else {
             return self.builder.i32(self.types.bytes(ty) as i32);
         };
         let count = match length {

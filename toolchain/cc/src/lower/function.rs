@@ -42,7 +42,7 @@ pub fn lower<'u>(module: &mut ModuleLowering<'u>, global: &'u Global, body: &Bod
     let (unit, types) = (module.unit, &module.unit.types);
     let function = types.function(global.ty).expect("only functions have bodies");
     let signature = Signature {
-        params: body.parameters.iter().map(|&(_, arrival)| types.abi_type(arrival)).collect(),
+        params: body.parameters.iter().map(|&(_, passed_type)| types.abi_type(passed_type)).collect(),
         result: types.abi_result(function.result),
         variadic: function.is_variadic.then_some(body.parameters.len() as u32),
     };
@@ -97,7 +97,9 @@ pub fn lower<'u>(module: &mut ModuleLowering<'u>, global: &'u Global, body: &Bod
 
 impl Lowering<'_, '_> {
     fn receive_parameters(&mut self) {
-        for (position, &(local, arrival)) in (usize::from(self.result_address.is_some())..).zip(&self.body.parameters) {
+        for (position, &(local, passed_type)) in
+            (usize::from(self.result_address.is_some())..).zip(&self.body.parameters)
+        {
             let (value, ty) = (self.builder.function.params()[position], self.unit.locals[local].ty);
             if ty.qualifiers.contains(Qualifiers::RESTRICT) {
                 self.builder.function.attributes.restrict.push(position as u32);
@@ -108,7 +110,7 @@ impl Lowering<'_, '_> {
             {
                 self.storage.insert(local, Storage::At(value));
             } else {
-                let (place, value) = (self.local(local), self.convert(value, arrival, ty));
+                let (place, value) = (self.local(local), self.convert(value, passed_type, ty));
                 self.store_plain(&place, value);
             }
             self.describe_local(local, true);

@@ -21,13 +21,14 @@ mod wide;
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use cranelift_entity::SecondaryMap;
 use rustc_hash::FxHashMap;
 use tickrv_ir::debug::Loc;
 use tickrv_ir::{self as ir, Linkage, Module, Symbol, SymbolId};
 
 use crate::context::{Context, Result};
 use crate::source::Span;
-use crate::tree::{Base, Definition, Global, GlobalId, Image, LabelId, Unit};
+use crate::tree::{Base, Definition, Global, GlobalId, LabelId, StaticData, Unit};
 use crate::types::{Qualifiers, Type};
 
 struct ModuleLowering<'u> {
@@ -36,7 +37,7 @@ struct ModuleLowering<'u> {
     module: Module,
     /// Several globals may share an assembler name, as `memcpy` and `__builtin_memcpy` do.
     by_name: FxHashMap<String, SymbolId>,
-    symbols: Vec<Option<SymbolId>>,
+    symbols: SecondaryMap<GlobalId, Option<SymbolId>>,
     /// The definition of each symbol that nothing has yet needed.
     unneeded: FxHashMap<SymbolId, GlobalId>,
     needed: Vec<GlobalId>,
@@ -50,7 +51,7 @@ struct ModuleLowering<'u> {
 
 pub fn run<'u>(context: &'u Context<'u>, unit: &'u Unit, file: Rc<str>) -> Result<Module> {
     let register = |global: &Global| if let Definition::Register(name) = global.definition { Some(name) } else { None };
-    let registers: BTreeSet<&str> = unit.globals.iter().filter_map(register).collect();
+    let registers: BTreeSet<&str> = unit.globals.values().filter_map(register).collect();
     let reserved_registers = registers.into_iter().map(String::from).collect();
     let mut lowering = ModuleLowering {
         context,
@@ -62,7 +63,7 @@ pub fn run<'u>(context: &'u Context<'u>, unit: &'u Unit, file: Rc<str>) -> Resul
             ..Module::default()
         },
         by_name: FxHashMap::default(),
-        symbols: vec![None; unit.globals.len()],
+        symbols: SecondaryMap::new(),
         unneeded: FxHashMap::default(),
         needed: Vec::new(),
         strings: FxHashMap::default(),
@@ -88,7 +89,7 @@ pub fn run<'u>(context: &'u Context<'u>, unit: &'u Unit, file: Rc<str>) -> Resul
     let mut next = 0;
     while let Some(&id) = lowering.needed.get(next) {
         lowering.define(id);
-        context.checkpoint()?;
+        context.fail_if_errors()?;
         next += 1;
     }
     lowering.module.debug = context.options.debug.then(|| lowering.debug_types.finish(unit, &context.names));
@@ -177,13 +178,13 @@ impl<'u> ModuleLowering<'u> {
                 ir::Definition::Alias(self.needed_symbol(global.attributes.alias.as_deref().unwrap_or("")))
             }
             Definition::Data(image) => self.object(global, symbol, image),
-            Definition::Tentative => self.object(global, symbol, &Image::default()),
+            Definition::Tentative => self.object(global, symbol, &StaticData::default()),
             Definition::None | Definition::Register(_) => ir::Definition::Extern,
         };
         self.module[symbol].definition = definition;
     }
 
-    fn object(&mut self, global: &Global, symbol: SymbolId, image: &Image) -> ir::Definition {
+    fn object(&mut self, global: &Global, symbol: SymbolId, image: &StaticData) -> ir::Definition {
         self.describe_global(global, symbol);
         let is_placed_exactly = global.attributes.section.is_some() || global.attributes.align.is_some();
         let align = if is_placed_exactly { 1 } else { self.preferred_align(global.ty) };
@@ -199,7 +200,7 @@ impl<'u> ModuleLowering<'u> {
         types.align(ty).max(if is_raised { 4 } else { 1 })
     }
 
-    fn data(&mut self, image: &Image) -> ir::Data {
+    fn data(&mut self, image: &StaticData) -> ir::Data {
         let relocation = |(&offset, address): (&u32, &crate::tree::Address)| ir::Relocation {
             offset,
             symbol: self.base(&address.base),
@@ -252,7 +253,7 @@ impl<'u> ModuleLowering<'u> {
     fn label(&mut self, label: LabelId) -> SymbolId {
         let symbol = || Symbol {
             definition: ir::Definition::Label,
-            ..Symbol::new(format!(".Llabel{label}"), Linkage::Internal)
+            ..Symbol::new(format!(".Llabel{}", label.as_u32()), Linkage::Internal)
         };
         *self.labels.entry(label).or_insert_with(|| self.module.add(symbol()))
     }

@@ -1,4 +1,4 @@
-//! Statements, and the guards that leaving a scope runs.
+//! Statements, and the cleanups that leaving a scope runs.
 
 use tickrv_ir::{self as ir, Binary, Cond, Op, Value, debug};
 
@@ -46,18 +46,18 @@ impl Lowering<'_, '_> {
         self.statements(&block.statements);
         let value = block.value.as_ref().map(|value| self.own_value(value));
         if !self.builder.is_terminated() {
-            self.run_guards(block.guards.0, block.guards.1);
+            self.run_cleanups(block.cleanups.0, block.cleanups.1);
         }
         value
     }
 
-    fn run_guards(&mut self, from: GuardId, to: GuardId) {
-        for guard in self.unit.guards_between(from, to).0 {
-            match &guard.action {
-                GuardAction::Call(call) => self.effects(call),
-                GuardAction::StatementExpression => {}
-                GuardAction::Free(_) if guard.holds_alloca => {}
-                &GuardAction::Free(array) => {
+    fn run_cleanups(&mut self, from: CleanupScope, to: CleanupScope) {
+        for cleanup in self.unit.cleanups_between(from, to).0 {
+            match &cleanup.action {
+                CleanupAction::Call(call) => self.effects(call),
+                CleanupAction::StatementExpression => {}
+                CleanupAction::Free(_) if cleanup.holds_alloca => {}
+                &CleanupAction::Free(array) => {
                     if let Storage::Dynamic { mark, .. } = self.storage(array) {
                         let mark = self.load_slot(mark);
                         self.builder.inst(Op::StackRestore, ir::Type::Void, &[mark]);
@@ -92,8 +92,8 @@ impl Lowering<'_, '_> {
                 let block = self.block_of(label);
                 self.builder.continue_in(block);
             }
-            &StatementKind::Goto(label, guard) => {
-                self.run_guards(guard, self.unit.labels[label].guard);
+            &StatementKind::Goto(label, cleanup) => {
+                self.run_cleanups(cleanup, self.unit.labels[label].cleanup);
                 let block = self.block_of(label);
                 self.builder.jump(block, &[]);
             }
@@ -101,14 +101,14 @@ impl Lowering<'_, '_> {
                 let address = self.value(address);
                 self.builder.computed_goto(address);
             }
-            StatementKind::Return(value, guard) => {
+            StatementKind::Return(value, cleanup) => {
                 let value = value.as_ref().map(|value| self.value(value));
                 if let (Some(address), Some(value)) = (self.result_address, value) {
                     self.store_plain(&Place::new(address, self.result, self.types.value_align(self.result)), value);
                 }
                 // A debugger stops at the closing brace, while the variables can still be seen.
                 self.locate(self.body.end);
-                self.run_guards(*guard, None);
+                self.run_cleanups(*cleanup, None);
                 self.return_value(value);
             }
             StatementKind::Asm(asm) => self.asm(asm, statement.span),

@@ -7,7 +7,7 @@ use super::function::Lowering;
 use super::place::Place;
 use crate::float::Float;
 use crate::syntax::{BinaryOp, UnaryOp};
-use crate::types::{FloatKind, Kind, Type};
+use crate::types::{FloatKind, Type, TypeKind};
 
 pub const LONG_DOUBLE: Type = Type::float(FloatKind::LongDouble);
 
@@ -35,7 +35,7 @@ impl Lowering<'_, '_> {
         };
         let whole = |ty: Type| if types.bytes(ty) < 4 { Type::INT } else { ty };
         match (types.kind(from), types.kind(to)) {
-            (_, Kind::Complex(kind)) => {
+            (_, TypeKind::Complex(kind)) => {
                 let (real, imaginary) = self.parts((value, from));
                 let part = types.float_kind(from).map_or(from, Type::float);
                 let (real, imaginary) = (
@@ -44,19 +44,19 @@ impl Lowering<'_, '_> {
                 );
                 self.complex(real, imaginary, kind)
             }
-            (Kind::Complex(kind), _) => {
+            (TypeKind::Complex(kind), _) => {
                 let real = self.parts((value, from)).0;
                 self.convert(real, Type::float(kind), to)
             }
-            (Kind::Float(FloatKind::LongDouble), Kind::Float(_)) => {
+            (TypeKind::Float(FloatKind::LongDouble), TypeKind::Float(_)) => {
                 self.call_runtime(&format!("__trunctf{}2", mode(to)), &[(value, from)], to)
             }
-            (Kind::Float(FloatKind::LongDouble), _) => {
+            (TypeKind::Float(FloatKind::LongDouble), _) => {
                 let name = format!("__fix{}tf{}", if types.is_signed(whole(to)) { "" } else { "uns" }, mode(to));
                 let value = self.call_runtime(&name, &[(value, from)], whole(to));
                 self.convert(value, whole(to), to)
             }
-            (Kind::Float(_), _) => self.call_runtime(&format!("__extend{}tf2", mode(from)), &[(value, from)], to),
+            (TypeKind::Float(_), _) => self.call_runtime(&format!("__extend{}tf2", mode(from)), &[(value, from)], to),
             _ => {
                 let name = format!("__float{}{}tf", if types.is_signed(whole(from)) { "" } else { "un" }, mode(from));
                 self.call_runtime(&name, &[(value, whole(from))], to)
@@ -101,7 +101,7 @@ impl Lowering<'_, '_> {
     }
 
     pub fn negate_wide(&mut self, value: Value, ty: Type, conjugates: bool) -> Value {
-        let Kind::Complex(kind) = self.types.kind(ty) else {
+        let TypeKind::Complex(kind) = self.types.kind(ty) else {
             return self.with_top_word(value, |this, top| this.builder.binary_imm(Binary::Xor, top, 1 << 31));
         };
         let (real, imaginary) = self.parts((value, ty));
@@ -112,7 +112,7 @@ impl Lowering<'_, '_> {
 
     /// A real number has no imaginary part.
     fn parts(&mut self, (value, ty): Typed) -> (Value, Option<Value>) {
-        let Kind::Complex(kind) = self.types.kind(ty) else { return (value, None) };
+        let TypeKind::Complex(kind) = self.types.kind(ty) else { return (value, None) };
         let number = Place::new(value, ty, kind.size());
         let [real, imaginary] = [0, kind.size()].map(|offset| self.load(&number.part(offset, Type::float(kind))));
         (real, Some(imaginary))

@@ -40,7 +40,7 @@ impl Parser<'_> {
                 self.context
                     .unsupported::<()>(function.declarator.span, "nested functions; is a `}` missing before this one?")
                     .ok();
-                Ok(Declaration::Broken(function.declarator.name.into_iter().collect()))
+                Ok(Declaration::Invalid(function.declarator.name.into_iter().collect()))
             }
             External::Asm(_) => unreachable!("only `external` reads one"),
         }

@@ -2,7 +2,7 @@
 
 use super::Parser;
 use crate::context::Result;
-use crate::lexer::Kind;
+use crate::lexer::TokenKind;
 use crate::names::{Name, s};
 use crate::source::Span;
 use crate::syntax::{BinaryOp, Designator, Expr, ExprKind, TypeName, TypeOrExpr, UnaryOp};
@@ -183,7 +183,7 @@ impl Parser<'_> {
 
     pub(super) fn string(&mut self) -> Result<Expr> {
         let (span, mut pieces) = (self.span(), Vec::new());
-        while self.peek().kind == Kind::String {
+        while self.peek().kind == TokenKind::String {
             pieces.push(self.advance().name);
         }
         if pieces.is_empty() {
@@ -196,10 +196,10 @@ impl Parser<'_> {
     fn primary(&mut self) -> Result<Expr> {
         let span = self.span();
         let kind = match (self.peek().kind, self.peek().name) {
-            (Kind::Number, _) => ExprKind::Number(self.advance().name),
-            (Kind::Character, _) => ExprKind::Character(self.advance().name),
-            (Kind::String, _) => return self.string(),
-            (Kind::ConstantList, _) => {
+            (TokenKind::Number, _) => ExprKind::Number(self.advance().name),
+            (TokenKind::Character, _) => ExprKind::Character(self.advance().name),
+            (TokenKind::String, _) => return self.string(),
+            (TokenKind::ConstantList, _) => {
                 self.advance();
                 ExprKind::ConstantList
             }

@@ -9,7 +9,7 @@ mod statement;
 mod tokens;
 
 use crate::context::{Context, Reported, Result};
-use crate::lexer::{Kind, Token};
+use crate::lexer::{Token, TokenKind};
 use crate::limits;
 use crate::names::{Name, Scoped, s};
 use crate::source::Span;
@@ -44,9 +44,9 @@ impl<'c> Parser<'c> {
         let start = self.position;
         let external = self.external().unwrap_or_else(|_| {
             self.is_typedef.leave_to(0);
-            let broken = self.recover(start);
+            let invalid = self.recover(start);
             self.position = self.position.max(start + 1).min(self.tokens.len() - 1);
-            External::Declaration(broken)
+            External::Declaration(invalid)
         });
         self.free_read_tokens();
         Some(external)
@@ -69,7 +69,7 @@ impl<'c> Parser<'c> {
     }
 
     fn at_end(&self) -> bool {
-        self.peek().kind == Kind::End || self.context.gave_up()
+        self.peek().kind == TokenKind::End || self.context.gave_up()
     }
 
     fn peek(&self) -> &Token {
@@ -94,7 +94,7 @@ impl<'c> Parser<'c> {
 
     fn advance(&mut self) -> Token {
         let token = *self.peek();
-        self.position += usize::from(token.kind != Kind::End);
+        self.position += usize::from(token.kind != TokenKind::End);
         token
     }
 
@@ -113,7 +113,8 @@ impl<'c> Parser<'c> {
             return Ok(());
         }
         let wanted = self.context.names.text(name);
-        if name == s::SEMICOLON && self.peek().starts_line && self.peek().kind != Kind::Stray && self.position > 0 {
+        if name == s::SEMICOLON && self.peek().starts_line && self.peek().kind != TokenKind::Stray && self.position > 0
+        {
             // The line end shows where the semicolon belongs, so parsing can go on.
             self.context.error(self.tokens[self.position - 1].span, "expected `;` after this");
             return Ok(());
@@ -125,7 +126,7 @@ impl<'c> Parser<'c> {
         let token = self.peek();
         let found = self.context.names.text(token.name);
         let message = match (token.kind, &*found) {
-            (Kind::End, _) => {
+            (TokenKind::End, _) => {
                 let last = self.tokens[self.position.saturating_sub(1)].span;
                 return self.context.fatal(last, format!("expected {what} after this, but the file ends"));
             }
@@ -135,12 +136,12 @@ impl<'c> Parser<'c> {
             {
                 "the built-in compiler does not support C23's `[[attributes]]`: write `__attribute__((...))`".into()
             }
-            (Kind::Stray, "\"" | "'") => format!("this {found} has no closing {found} on its line"),
-            (Kind::Stray, "“" | "”" | "‘" | "’") => {
+            (TokenKind::Stray, "\"" | "'") => format!("this {found} has no closing {found} on its line"),
+            (TokenKind::Stray, "“" | "”" | "‘" | "’") => {
                 format!("`{found}` is a typographic quotation mark: type \" or '")
             }
-            (Kind::Stray, "\u{fffd}") => "a byte that is not UTF-8 stands outside any comment or string".into(),
-            (Kind::Stray, _) => format!("the character {found:?} has no meaning in C"),
+            (TokenKind::Stray, "\u{fffd}") => "a byte that is not UTF-8 stands outside any comment or string".into(),
+            (TokenKind::Stray, _) => format!("the character {found:?} has no meaning in C"),
             _ => format!("expected {what}, found `{found}`"),
         };
         self.context.error(token.span, message)
@@ -214,7 +215,7 @@ impl<'c> Parser<'c> {
     /// Skips the statement or declaration that began at `start` and failed at the current token.
     fn recover(&mut self, start: usize) -> Declaration {
         if self.context.gave_up() {
-            return Declaration::Broken(Vec::new());
+            return Declaration::Invalid(Vec::new());
         }
         let failure = std::mem::replace(&mut self.position, start);
         let is_for = self.at(s::FOR);
@@ -238,10 +239,10 @@ impl<'c> Parser<'c> {
             }
         }
         let skipped = self.tokens[start..self.position].iter().filter(|token| is_identifier(token));
-        Declaration::Broken(skipped.map(|token| token.name).collect())
+        Declaration::Invalid(skipped.map(|token| token.name).collect())
     }
 }
 
 fn is_identifier(token: &Token) -> bool {
-    token.kind == Kind::Identifier && !token.name.is_keyword()
+    token.kind == TokenKind::Identifier && !token.name.is_keyword()
 }

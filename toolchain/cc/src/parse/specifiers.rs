@@ -2,7 +2,7 @@
 
 use super::{Parser, is_identifier};
 use crate::context::Result;
-use crate::lexer::{Kind, Token};
+use crate::lexer::{Token, TokenKind};
 use crate::names::{Name, s};
 use crate::syntax::{
     Attribute, BaseType, EnumSpecifier, Identifier, RecordSpecifier, Specifiers, StorageClass, TypeOrExpr,
@@ -249,7 +249,7 @@ impl Parser<'_> {
     }
 
     fn attribute(&mut self) -> Result<Option<Attribute>> {
-        if self.peek().kind != Kind::Identifier {
+        if self.peek().kind != TokenKind::Identifier {
             return Ok(None);
         }
         let Token { name, span, .. } = self.advance();

@@ -2,7 +2,7 @@
 
 use super::{Parser, is_identifier};
 use crate::context::Result;
-use crate::lexer::Kind;
+use crate::lexer::TokenKind;
 use crate::names::{Name, s};
 use crate::syntax::{Asm, AsmOperand, Expr, Loop, Statement, StatementKind};
 
@@ -168,7 +168,7 @@ impl Parser<'_> {
     }
 
     fn asm_section<T>(&mut self, read: impl FnMut(&mut Self) -> Result<T>) -> Result<Vec<T>> {
-        let has_items = self.accept(s::COLON) && (self.peek().kind == Kind::String || self.at(s::OPEN_BRACKET));
+        let has_items = self.accept(s::COLON) && (self.peek().kind == TokenKind::String || self.at(s::OPEN_BRACKET));
         if has_items { self.separated(read) } else { Ok(Vec::new()) }
     }
 

@@ -1,7 +1,7 @@
 //! Translation phase 7's first step: each keyword gets one spelling, and pragmas leave the stream of tokens.
 
 use crate::context::Context;
-use crate::lexer::{Kind, Token};
+use crate::lexer::{Token, TokenKind};
 use crate::literal::{self, Number};
 use crate::names::{ByName, Name, s};
 use crate::source::Span;
@@ -76,7 +76,7 @@ pub fn prepare(context: &mut Context, mut tokens: Vec<Token>) -> (Tokens, Pragma
     };
     let (mut settings, mut kept) = (Vec::new(), 0);
     tokens.retain_mut(|token| {
-        if token.kind == Kind::Pragma {
+        if token.kind == TokenKind::Pragma {
             reader.read(token);
             settings.push((kept, reader.settings));
             return false;

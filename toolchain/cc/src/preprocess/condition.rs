@@ -2,7 +2,7 @@
 
 use super::Preprocessor;
 use crate::context::{Context, Result};
-use crate::lexer::{Kind, Token};
+use crate::lexer::{Token, TokenKind};
 use crate::literal::{self, Number};
 use crate::names::{Name, s};
 use crate::source::Span;
@@ -30,11 +30,11 @@ impl Preprocessor<'_, '_> {
         if is_enclosed {
             operand = self.next_raw();
         }
-        if operand.kind != Kind::Identifier || (is_enclosed && self.next_raw().name != s::CLOSE_PAREN) {
+        if operand.kind != TokenKind::Identifier || (is_enclosed && self.next_raw().name != s::CLOSE_PAREN) {
             return self.context.fail(defined.span, "`defined` takes the name of one macro");
         }
         let name = if self.definition(operand.name).is_some() { s::ONE } else { s::ZERO };
-        Ok(Token { kind: Kind::Number, name, ..defined })
+        Ok(Token { kind: TokenKind::Number, name, ..defined })
     }
 }
 
@@ -141,8 +141,8 @@ impl Evaluator<'_> {
                 self.expect(s::CLOSE_PAREN)?;
                 Ok(value)
             }
-            (Kind::Identifier, _) => Ok(widened(0, true)),
-            (Kind::Number, name) => {
+            (TokenKind::Identifier, _) => Ok(widened(0, true)),
+            (TokenKind::Number, name) => {
                 let text = self.context.names.text(name);
                 match literal::number(&text).map_err(|message| self.context.error(token.span, message))? {
                     Number::Integer { value, .. } => {
@@ -151,7 +151,7 @@ impl Evaluator<'_> {
                     Number::Float { .. } => self.context.fail(token.span, "`#if` works on integers only"),
                 }
             }
-            (Kind::Character, name) => {
+            (TokenKind::Character, name) => {
                 literal::character(self.context.names.bytes(name), self.context.options.char_is_signed)
                     .map(|(value, kind)| widened(value, kind.is_signed()))
                     .map_err(|message| self.context.error(token.span, message))

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::Preprocessor;
 use super::special::Special;
 use crate::context::Result;
-use crate::lexer::{Kind, Token};
+use crate::lexer::{Token, TokenKind};
 use crate::names::{Name, s};
 use crate::source::Span;
 
@@ -40,7 +40,7 @@ impl Macro {
 impl Preprocessor<'_, '_> {
     pub(super) fn macro_name(&mut self) -> Result<Token> {
         match self.lex(true) {
-            token if token.kind == Kind::Identifier && token.name != s::DEFINED => Ok(token),
+            token if token.kind == TokenKind::Identifier && token.name != s::DEFINED => Ok(token),
             token => self.context.fail(token.span, "expected the name of a macro"),
         }
     }
@@ -82,8 +82,8 @@ impl Preprocessor<'_, '_> {
             let (name, is_variadic) = match parameter {
                 _ if definition.is_variadic => return self.context.fail(open, "`...` must be the last parameter"),
                 [dots] if dots.name == s::ELLIPSIS => (s::VA_ARGS, true),
-                [name] if name.kind == Kind::Identifier => (name.name, false),
-                [name, dots] if name.kind == Kind::Identifier && dots.name == s::ELLIPSIS => (name.name, true),
+                [name] if name.kind == TokenKind::Identifier => (name.name, false),
+                [name, dots] if name.kind == TokenKind::Identifier && dots.name == s::ELLIPSIS => (name.name, true),
                 _ => {
                     return self
                         .context

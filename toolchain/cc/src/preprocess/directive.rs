@@ -2,7 +2,7 @@
 
 use super::{Conditional, Preprocessor};
 use crate::context::Result;
-use crate::lexer::{Kind, Token};
+use crate::lexer::{Token, TokenKind};
 use crate::literal;
 use crate::names::Name;
 use crate::source::Span;
@@ -60,13 +60,13 @@ impl Preprocessor<'_, '_> {
             b"pragma" => {
                 let text = self.text_of_line();
                 if let Some(name) = self.pragma(&text, word.span)? {
-                    self.output.push(Token { kind: Kind::Pragma, name, ..hash });
+                    self.output.push(Token { kind: TokenKind::Pragma, name, ..hash });
                 }
             }
             b"ident" | b"sccs" => {}
             // In assembly, any other line that starts with `#` is a comment.
             _ if self.is_assembly() => {}
-            _ if word.kind == Kind::Number => {
+            _ if word.kind == TokenKind::Number => {
                 let line = [vec![word], self.rest_of_line()].concat();
                 self.renumber(&line, word.span)?;
             }
@@ -141,7 +141,7 @@ impl Preprocessor<'_, '_> {
         let mut file = None;
         if let Some(token) = tokens.get(1) {
             let mut bytes = Vec::new();
-            if token.kind != Kind::String
+            if token.kind != TokenKind::String
                 || literal::decode(literal::split_prefix(names.bytes(token.name)).1, IntKind::Char, &mut bytes).is_err()
             {
                 return self.context.fail(token.span, "expected a file name in quotation marks");

@@ -5,7 +5,7 @@ use std::ops::Range;
 use super::Preprocessor;
 use super::define::{Macro, Piece};
 use crate::context::Result;
-use crate::lexer::{self, Kind, Token};
+use crate::lexer::{self, Token, TokenKind};
 use crate::names::{Name, s};
 use crate::source::Span;
 use crate::{limits, literal};
@@ -37,7 +37,9 @@ impl Preprocessor<'_, '_> {
         loop {
             match self.pending.pop() {
                 None => return self.lex(false),
-                Some(marker) if marker.kind == Kind::EndOfMacro => self.macros.entry(marker.name).is_expanding = false,
+                Some(marker) if marker.kind == TokenKind::EndOfMacro => {
+                    self.macros.entry(marker.name).is_expanding = false
+                }
                 Some(mut token) => {
                     token.is_painted |= self.macros.get(token.name).is_some_and(|slot| slot.is_expanding);
                     return token;
@@ -52,7 +54,7 @@ impl Preprocessor<'_, '_> {
             let (follows_space, starts_line) = std::mem::take(&mut self.carried);
             token.follows_space |= follows_space;
             token.starts_line |= starts_line;
-            if token.kind != Kind::Identifier || token.is_painted {
+            if token.kind != TokenKind::Identifier || token.is_painted {
                 return Ok(token);
             }
             if token.name == s::DEFINED && self.in_condition {
@@ -77,19 +79,19 @@ impl Preprocessor<'_, '_> {
             let mut replacement = Vec::with_capacity(definition.body.len() + arguments.tokens.len());
             let mut call = Call { definition: &definition, arguments, expansion };
             self.substitute(&definition.body, &mut call, &mut replacement)?;
-            self.spend(definition.body.len() + 2, token.span)?;
-            replacement.retain(|token| token.kind != Kind::Placemarker);
+            self.count_expanded(definition.body.len() + 2, token.span)?;
+            replacement.retain(|token| token.kind != TokenKind::Placemarker);
             if let Some(first) = replacement.first_mut() {
                 first.follows_space = false;
             }
             self.carried = (token.follows_space, token.starts_line);
             self.macros.entry(token.name).is_expanding = true;
-            self.pending.push(Token { kind: Kind::EndOfMacro, ..token });
+            self.pending.push(Token { kind: TokenKind::EndOfMacro, ..token });
             self.pending.extend(replacement.iter().rev());
         }
     }
 
-    fn spend(&mut self, tokens: usize, span: Span) -> Result<()> {
+    fn count_expanded(&mut self, tokens: usize, span: Span) -> Result<()> {
         self.expanded_tokens += tokens;
         if self.expanded_tokens > limits::EXPANDED_TOKENS {
             let message = format!("macros expand to more than {} tokens, which is the limit", limits::EXPANDED_TOKENS);
@@ -105,12 +107,12 @@ impl Preprocessor<'_, '_> {
         loop {
             let token = self.next_raw();
             match (token.kind, token.name) {
-                (Kind::End, _) => {
+                (TokenKind::End, _) => {
                     self.pending.push(token);
                     let message = format!("the call of macro `{}` has no `)`", self.context.names.text(name.name));
                     return self.context.fail(name.span, message);
                 }
-                (Kind::Directive, _) => {
+                (TokenKind::Directive, _) => {
                     self.directive(token);
                     continue;
                 }
@@ -127,7 +129,7 @@ impl Preprocessor<'_, '_> {
             arguments.tokens.push(Token { starts_line: false, ..token });
         }
         let end = arguments.tokens.len();
-        self.spend(end, name.span)?;
+        self.count_expanded(end, name.span)?;
         if end > 0 || !arguments.ranges.is_empty() || wanted > usize::from(is_variadic) {
             arguments.ranges.push(start..end);
         }
@@ -152,12 +154,12 @@ impl Preprocessor<'_, '_> {
         }
         self.argument_depth += 1;
         let floor = self.pending.len();
-        self.pending.push(Token::new(Kind::End, s::EMPTY, last.span));
+        self.pending.push(Token::new(TokenKind::End, s::EMPTY, last.span));
         self.pending.extend(tokens.iter().rev());
         let mut expanded = Vec::with_capacity(tokens.len());
         let outcome = loop {
             match self.next_expanded() {
-                Ok(token) if token.kind == Kind::End => break Ok(expanded),
+                Ok(token) if token.kind == TokenKind::End => break Ok(expanded),
                 Ok(token) => expanded.push(token),
                 Err(reported) => break Err(reported),
             }
@@ -192,7 +194,7 @@ impl Preprocessor<'_, '_> {
             {
                 let mut operand = Vec::new();
                 body = self.operand(rest, true, call, &mut operand)?;
-                output.push(Token { kind: Kind::String, name: self.stringify(&operand, token.span)?, ..token });
+                output.push(Token { kind: TokenKind::String, name: self.stringify(&operand, token.span)?, ..token });
             } else {
                 let is_raw = pastes || rest.first().is_some_and(|next| next.token.name == s::PASTE);
                 body = self.operand(body, is_raw, call, output)?;
@@ -205,12 +207,12 @@ impl Preprocessor<'_, '_> {
                 continue;
             }
             if output.len() == start {
-                output.push(Token { kind: Kind::Placemarker, name: s::EMPTY, ..token });
+                output.push(Token { kind: TokenKind::Placemarker, name: s::EMPTY, ..token });
             }
             output[start].follows_space = token.follows_space;
             if pastes {
                 self.paste(output, start)?;
-            } else if start > 0 && output[start - 1].kind == Kind::Placemarker {
+            } else if start > 0 && output[start - 1].kind == TokenKind::Placemarker {
                 output[start].follows_space |= output[start - 1].follows_space;
             }
         }
@@ -230,7 +232,7 @@ impl Preprocessor<'_, '_> {
         if let Some(index) = parameter {
             let tokens =
                 if is_raw { call.arguments.raw(index) } else { self.expanded_argument(&mut call.arguments, index)? };
-            self.spend(tokens.len(), token.span)?;
+            self.count_expanded(tokens.len(), token.span)?;
             output.extend_from_slice(tokens);
         } else if token.name == s::VA_OPT && call.definition.is_variadic {
             let mut depth = 0;
@@ -263,7 +265,7 @@ impl Preprocessor<'_, '_> {
 
     fn stringify(&mut self, tokens: &[Token], span: Span) -> Result<Name> {
         let mut text = vec![b'"'];
-        for token in tokens.iter().filter(|token| token.kind != Kind::Placemarker) {
+        for token in tokens.iter().filter(|token| token.kind != TokenKind::Placemarker) {
             if text.len() > limits::MADE_BYTES {
                 break;
             }
@@ -271,7 +273,7 @@ impl Preprocessor<'_, '_> {
                 text.push(b' ');
             }
             let spelling = self.context.names.bytes(token.name);
-            if matches!(token.kind, Kind::String | Kind::Character) || spelling == b"\"" {
+            if matches!(token.kind, TokenKind::String | TokenKind::Character) || spelling == b"\"" {
                 let quoted = literal::quote(spelling);
                 text.extend_from_slice(&quoted[1..quoted.len() - 1]);
             } else {
@@ -285,9 +287,9 @@ impl Preprocessor<'_, '_> {
     /// Joins the token at `index` to the one before it.
     fn paste(&mut self, output: &mut Vec<Token>, index: usize) -> Result<()> {
         let (left, right) = (output[index - 1], output[index]);
-        if left.kind == Kind::Placemarker {
+        if left.kind == TokenKind::Placemarker {
             output[index - 1] = Token { follows_space: left.follows_space, ..right };
-        } else if right.kind != Kind::Placemarker {
+        } else if right.kind != TokenKind::Placemarker {
             let names = &self.context.names;
             let text = [names.bytes(left.name), names.bytes(right.name)].concat();
             let (kind, length, fixed) = lexer::scan(&text);

@@ -6,7 +6,7 @@ use std::rc::Rc;
 
 use super::{OpenFile, Preprocessor};
 use crate::context::Result;
-use crate::lexer::{Kind, Lexer, Token};
+use crate::lexer::{Lexer, Token, TokenKind};
 use crate::names::s;
 use crate::source::{Span, Text};
 use crate::{Dependency, limits};
@@ -81,7 +81,7 @@ impl Preprocessor<'_, '_> {
         let is_literal = tokens.first().is_some_and(|first| first.name == s::LESS);
         let tokens = if is_literal { tokens.to_vec() } else { self.expand_all(tokens)? };
         let is_quoted = match tokens[..] {
-            [only] if only.kind == Kind::String => true,
+            [only] if only.kind == TokenKind::String => true,
             [open, .., close] if open.name == s::LESS && close.name == s::GREATER => false,
             _ => return self.context.fail(span, "expected a header's name, as \"file\" or <file>"),
         };

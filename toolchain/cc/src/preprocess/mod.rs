@@ -21,7 +21,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Dependency;
 use crate::context::{Context, Result};
-use crate::lexer::{Kind, Lexer, Token};
+use crate::lexer::{Lexer, Token, TokenKind};
 use crate::limits;
 use crate::names::{ByName, Name, s};
 use crate::options::Language;
@@ -101,7 +101,7 @@ pub fn run(context: &mut Context, path: &Path, source: &[u8]) -> Result<Output> 
     };
     preprocessor.start(path, source)?;
     preprocessor.read_all()?;
-    preprocessor.context.checkpoint()?;
+    preprocessor.context.fail_if_errors()?;
     let definitions = if preprocessor.context.options.list_macros { preprocessor.list_macros() } else { Vec::new() };
     Ok(Output { tokens: preprocessor.output, dependencies: preprocessor.dependencies, definitions })
 }
@@ -124,8 +124,8 @@ impl Preprocessor<'_, '_> {
             // An error has been recorded, and the next line may show another.
             let Ok(token) = self.next_expanded() else { continue };
             match token.kind {
-                Kind::Directive => self.directive(token),
-                Kind::End => {
+                TokenKind::Directive => self.directive(token),
+                TokenKind::End => {
                     let file = self.files.pop().expect("a file is open");
                     if let Some(conditional) = file.conditionals.last() {
                         return self.context.fail(conditional.span, "this conditional has no `#endif`");
@@ -170,7 +170,7 @@ impl Preprocessor<'_, '_> {
     }
 
     fn rest_of_line(&mut self) -> Vec<Token> {
-        std::iter::repeat_with(|| self.lex(true)).take_while(|token| token.kind != Kind::End).collect()
+        std::iter::repeat_with(|| self.lex(true)).take_while(|token| token.kind != TokenKind::End).collect()
     }
 
     fn skip_line(&mut self) {

@@ -2,7 +2,7 @@
 
 use crate::constant_list::Scanner;
 use crate::context::Context;
-use crate::lexer::{self, Kind, Token};
+use crate::lexer::{self, Token, TokenKind};
 use crate::literal;
 use crate::source::{Position, Span};
 
@@ -12,9 +12,9 @@ const MOST_BLANK_LINES: u32 = 8;
 pub fn text(context: &Context, tokens: &[Token]) -> Vec<u8> {
     let mut printer = Printer { context, text: Vec::new(), region: None, line: 0 };
     let mut previous: Option<Token> = None;
-    for &token in tokens.iter().take_while(|token| token.kind != Kind::End) {
+    for &token in tokens.iter().take_while(|token| token.kind != TokenKind::End) {
         let position = || context.sources.position(context.sources.use_site(token.span));
-        match previous.filter(|previous| previous.kind != Kind::Pragma && token.kind != Kind::Pragma) {
+        match previous.filter(|previous| previous.kind != TokenKind::Pragma && token.kind != TokenKind::Pragma) {
             Some(previous) if !token.starts_line => {
                 if token.follows_space || would_join(context, previous, token) {
                     printer.text.push(b' ');
@@ -22,10 +22,10 @@ pub fn text(context: &Context, tokens: &[Token]) -> Vec<u8> {
             }
             _ => printer.start_line(&position()),
         }
-        if token.kind == Kind::Pragma {
+        if token.kind == TokenKind::Pragma {
             printer.text.extend(b"#pragma ");
         }
-        if token.kind == Kind::ConstantList {
+        if token.kind == TokenKind::ConstantList {
             printer.constant_list(token.span);
         } else {
             printer.text.extend(context.names.bytes(token.name));
@@ -39,8 +39,8 @@ pub fn text(context: &Context, tokens: &[Token]) -> Vec<u8> {
 /// Whether two tokens that macros brought together would be read back as others.
 fn would_join(context: &Context, left: Token, right: Token) -> bool {
     let (first, second) = (context.names.bytes(left.name), context.names.bytes(right.name));
-    if left.kind == Kind::ConstantList
-        || right.kind == Kind::ConstantList
+    if left.kind == TokenKind::ConstantList
+        || right.kind == TokenKind::ConstantList
         || left.span.offset + first.len() as u32 == right.span.offset
     {
         return false;

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::Preprocessor;
 use super::define::Macro;
 use crate::context::Result;
-use crate::lexer::{Kind, Token};
+use crate::lexer::{Token, TokenKind};
 use crate::names::{Name, s};
 use crate::{check, literal};
 
@@ -50,11 +50,11 @@ impl Preprocessor<'_, '_> {
         special: Special,
         token: Token,
         operand: &[Token],
-    ) -> Result<Option<(Kind, Name)>> {
+    ) -> Result<Option<(TokenKind, Name)>> {
         let position = self.context.sources.position(self.context.sources.use_site(token.span));
         let (file, line) = (position.region.file.clone(), position.line);
-        let number = |value: u32| (Kind::Number, value.to_string().into_bytes());
-        let string = |text: &str| (Kind::String, literal::quote(text.as_bytes()));
+        let number = |value: u32| (TokenKind::Number, value.to_string().into_bytes());
+        let string = |text: &str| (TokenKind::String, literal::quote(text.as_bytes()));
         let (kind, text) = match special {
             Special::File => string(&file),
             Special::FileName => string(file.rsplit('/').next().unwrap_or(&file)),
@@ -74,12 +74,12 @@ impl Preprocessor<'_, '_> {
             }
             Special::HasBuiltin => number(check::has_builtin(&String::from_utf8_lossy(&self.spell(operand))).into()),
             Special::Pragma => {
-                let [Token { kind: Kind::String, name, .. }] = self.expand_all(operand)?[..] else {
+                let [Token { kind: TokenKind::String, name, .. }] = self.expand_all(operand)?[..] else {
                     return self.context.fail(token.span, "`_Pragma` takes one string literal");
                 };
                 let text = String::from_utf8_lossy(literal::split_prefix(self.context.names.bytes(name)).1);
                 let text = text.replace("\\\"", "\"").replace("\\\\", "\\");
-                return Ok(self.pragma(text.trim(), token.span)?.map(|name| (Kind::Pragma, name)));
+                return Ok(self.pragma(text.trim(), token.span)?.map(|name| (TokenKind::Pragma, name)));
             }
         };
         Ok(Some((kind, self.context.names.intern(text))))

@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{FloatKind, FunctionType, IntKind, Kind, Length, Type, Types};
+use super::{FloatKind, FunctionType, IntKind, Length, Type, TypeKind, Types};
 
 impl Types {
     pub fn compatible(&self, first: Type, second: Type) -> bool {
@@ -12,7 +12,7 @@ impl Types {
     /// Without the qualifiers, even those that an array has on its elements.
     pub fn compatible_unqualified(&self, first: Type, second: Type) -> bool {
         match (self.kind(first), self.kind(second)) {
-            (Kind::Array(first, length), Kind::Array(second, other)) => {
+            (TypeKind::Array(first, length), TypeKind::Array(second, other)) => {
                 lengths_agree(length, other) && self.compatible_unqualified(first, second)
             }
             _ => self.compatible(first.unqualified(), second.unqualified()),
@@ -26,14 +26,14 @@ impl Types {
         }
         match (self.kind(first), self.kind(second)) {
             (first, second) if first == second => true,
-            (Kind::Enum(_), Kind::Integer(_)) | (Kind::Integer(_), Kind::Enum(_)) => {
+            (TypeKind::Enum(_), TypeKind::Integer(_)) | (TypeKind::Integer(_), TypeKind::Enum(_)) => {
                 self.int_kind(first) == self.int_kind(second)
             }
-            (Kind::Pointer(first), Kind::Pointer(second)) => self.compare(first, second, seen),
-            (Kind::Array(first, length), Kind::Array(second, other)) => {
+            (TypeKind::Pointer(first), TypeKind::Pointer(second)) => self.compare(first, second, seen),
+            (TypeKind::Array(first, length), TypeKind::Array(second, other)) => {
                 lengths_agree(length, other) && self.compare(first, second, seen)
             }
-            (Kind::Function(first), Kind::Function(second)) => {
+            (TypeKind::Function(first), TypeKind::Function(second)) => {
                 !seen.insert((first, second))
                     || self.compare_functions(&self.functions[first as usize], &self.functions[second as usize], seen)
             }
@@ -59,7 +59,7 @@ impl Types {
     /// After the default argument promotions (6.5.2.2).
     pub fn argument_promoted(&self, ty: Type) -> Type {
         match self.kind(ty) {
-            Kind::Float(FloatKind::Float) => Type::DOUBLE,
+            TypeKind::Float(FloatKind::Float) => Type::DOUBLE,
             _ if self.int_kind(ty).is_some_and(|kind| kind < IntKind::Int) => Type::INT,
             _ => ty,
         }
@@ -69,12 +69,14 @@ impl Types {
     pub fn composite(&mut self, first: Type, second: Type) -> Type {
         let merged = match (self.kind(first), self.kind(second)) {
             (kind, other) if kind == other => return first,
-            (Kind::Pointer(first), Kind::Pointer(second)) => Kind::Pointer(self.composite(first, second)),
-            (Kind::Array(first, length), Kind::Array(second, other)) => {
+            (TypeKind::Pointer(first), TypeKind::Pointer(second)) => TypeKind::Pointer(self.composite(first, second)),
+            (TypeKind::Array(first, length), TypeKind::Array(second, other)) => {
                 let is_better = matches!(other, Length::Fixed(_)) || length == Length::Unknown;
-                Kind::Array(self.composite(first, second), if is_better { other } else { length })
+                TypeKind::Array(self.composite(first, second), if is_better { other } else { length })
             }
-            (Kind::Function(index), Kind::Function(_)) if self.functions[index as usize].parameters.is_none() => {
+            (TypeKind::Function(index), TypeKind::Function(_))
+                if self.functions[index as usize].parameters.is_none() =>
+            {
                 return second;
             }
             _ => return first,

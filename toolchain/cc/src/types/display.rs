@@ -1,6 +1,6 @@
 //! Types as C writes them, for messages.
 
-use super::{Kind, Length, Qualifiers, Type, Types};
+use super::{Length, Qualifiers, Type, TypeKind, Types};
 use crate::names::{Name, Names};
 
 /// Parameter lists deeper than this are left out.
@@ -24,19 +24,19 @@ impl Types {
         };
         let enclosed = if inner.starts_with('*') { format!("({inner})") } else { inner.clone() };
         let base = match self.kind(ty) {
-            Kind::Void => "void".to_owned(),
-            Kind::Integer(kind) => kind.spelling().to_owned(),
-            Kind::Float(kind) => kind.spelling().to_owned(),
-            Kind::Complex(kind) => format!("_Complex {}", kind.spelling()),
-            Kind::Enum(index) => tagged("enum", self.enums[index as usize].tag),
-            Kind::Record(index) => {
+            TypeKind::Void => "void".to_owned(),
+            TypeKind::Integer(kind) => kind.spelling().to_owned(),
+            TypeKind::Float(kind) => kind.spelling().to_owned(),
+            TypeKind::Complex(kind) => format!("_Complex {}", kind.spelling()),
+            TypeKind::Enum(index) => tagged("enum", self.enums[index as usize].tag),
+            TypeKind::Record(index) => {
                 let record = &self.records[index as usize];
                 tagged(if record.is_union { "union" } else { "struct" }, record.tag)
             }
-            Kind::Pointer(pointee) => {
+            TypeKind::Pointer(pointee) => {
                 return self.declare(pointee, format!("*{}{inner}", ty.qualifiers.spelling()), names, depth);
             }
-            Kind::Array(element, length) => {
+            TypeKind::Array(element, length) => {
                 let length = match length {
                     Length::Unknown => String::new(),
                     Length::Fixed(length) => length.to_string(),
@@ -44,7 +44,7 @@ impl Types {
                 };
                 return self.declare(element, format!("{enclosed}[{length}]"), names, depth);
             }
-            Kind::Function(index) => {
+            TypeKind::Function(index) => {
                 let function = &self.functions[index as usize];
                 let parameters = function.parameters.iter().flatten().filter(|_| depth < DEEPEST_LIST);
                 let mut list: Vec<String> =

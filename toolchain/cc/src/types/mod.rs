@@ -56,7 +56,7 @@ impl Type {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Kind {
+pub enum TypeKind {
     Void,
     Integer(IntKind),
     /// An index into [`Types::enums`].
@@ -102,7 +102,7 @@ pub struct Variant {
 }
 
 struct Entry {
-    kind: Kind,
+    kind: TypeKind,
     variant: Variant,
     depth: u32,
     is_variably_modified: bool,
@@ -110,7 +110,7 @@ struct Entry {
 
 pub struct Types {
     entries: Vec<Entry>,
-    indices: FxHashMap<Kind, Type>,
+    indices: FxHashMap<TypeKind, Type>,
     functions: Vec<FunctionType>,
     function_indices: FxHashMap<FunctionType, u32>,
     pub records: Vec<Record>,
@@ -127,10 +127,10 @@ impl Types {
             records: Vec::new(),
             enums: Vec::new(),
         };
-        let fixed = [Kind::Void].into_iter().chain(IntKind::ALL.map(Kind::Integer));
-        let fixed = fixed.chain(FloatKind::ALL.map(Kind::Float)).chain(FloatKind::ALL.map(Kind::Complex));
+        let fixed = [TypeKind::Void].into_iter().chain(IntKind::ALL.map(TypeKind::Integer));
+        let fixed = fixed.chain(FloatKind::ALL.map(TypeKind::Float)).chain(FloatKind::ALL.map(TypeKind::Complex));
         let anything = Type { qualifiers: Qualifiers::CONST | Qualifiers::VOLATILE, ..Type::VOID };
-        for kind in fixed.chain([Type::VOID, anything].map(Kind::Pointer)) {
+        for kind in fixed.chain([Type::VOID, anything].map(TypeKind::Pointer)) {
             types.intern(kind);
         }
         types
@@ -140,14 +140,16 @@ impl Types {
         &self.entries[ty.index as usize]
     }
 
-    pub fn intern(&mut self, kind: Kind) -> Type {
+    pub fn intern(&mut self, kind: TypeKind) -> Type {
         if let Some(&ty) = self.indices.get(&kind) {
             return ty;
         }
         let (depth, is_variably_modified) = match kind {
-            Kind::Array(inner, Length::Variable(_)) => (self.depth(inner), true),
-            Kind::Pointer(inner) | Kind::Array(inner, _) => (self.depth(inner), self.is_variably_modified(inner)),
-            Kind::Function(index) => {
+            TypeKind::Array(inner, Length::Variable(_)) => (self.depth(inner), true),
+            TypeKind::Pointer(inner) | TypeKind::Array(inner, _) => {
+                (self.depth(inner), self.is_variably_modified(inner))
+            }
+            TypeKind::Function(index) => {
                 let FunctionType { result, parameters, .. } = &self.functions[index as usize];
                 let depths = parameters.iter().flatten().map(|&parameter| self.depth(parameter));
                 (depths.fold(self.depth(*result), u32::max), self.is_variably_modified(*result))
@@ -161,11 +163,11 @@ impl Types {
     }
 
     pub fn pointer_to(&mut self, ty: Type) -> Type {
-        self.intern(Kind::Pointer(ty))
+        self.intern(TypeKind::Pointer(ty))
     }
 
     pub fn array_of(&mut self, element: Type, length: Length) -> Type {
-        self.intern(Kind::Array(element, length))
+        self.intern(TypeKind::Array(element, length))
     }
 
     pub fn function_of(&mut self, function: FunctionType) -> Type {
@@ -173,7 +175,7 @@ impl Types {
             self.functions.push(function.clone());
             self.functions.len() as u32 - 1
         });
-        self.intern(Kind::Function(index))
+        self.intern(TypeKind::Function(index))
     }
 
     pub fn with_variant(&mut self, ty: Type, variant: Variant) -> Type {
@@ -184,7 +186,7 @@ impl Types {
     pub fn qualified(&mut self, ty: Type, qualifiers: Qualifiers) -> Type {
         match self.kind(ty) {
             _ if qualifiers == Qualifiers::NONE => ty,
-            Kind::Array(element, length) => {
+            TypeKind::Array(element, length) => {
                 let element = self.qualified(element, qualifiers);
                 let (array, variant) = (self.array_of(element, length), self.variant(ty));
                 if variant.align.is_some() {
@@ -193,12 +195,12 @@ impl Types {
                     array
                 }
             }
-            Kind::Function(_) => ty,
+            TypeKind::Function(_) => ty,
             _ => Type { qualifiers: ty.qualifiers | qualifiers, ..ty },
         }
     }
 
-    pub fn kind(&self, ty: Type) -> Kind {
+    pub fn kind(&self, ty: Type) -> TypeKind {
         self.entry(ty).kind
     }
 
@@ -216,7 +218,7 @@ impl Types {
 
     /// What is left after taking off every array dimension.
     pub fn innermost(&self, mut ty: Type) -> Type {
-        while let Kind::Array(element, _) = self.kind(ty) {
+        while let TypeKind::Array(element, _) = self.kind(ty) {
             ty = element;
         }
         ty
@@ -229,8 +231,8 @@ impl Types {
     /// Of an integer or enumerated type.
     pub fn int_kind(&self, ty: Type) -> Option<IntKind> {
         match self.kind(ty) {
-            Kind::Integer(kind) => Some(kind),
-            Kind::Enum(index) => Some(self.enums[index as usize].kind.unwrap_or(IntKind::UnsignedInt)),
+            TypeKind::Integer(kind) => Some(kind),
+            TypeKind::Enum(index) => Some(self.enums[index as usize].kind.unwrap_or(IntKind::UnsignedInt)),
             _ => None,
         }
     }
@@ -242,19 +244,19 @@ impl Types {
 
     /// Of a real or complex floating type.
     pub fn float_kind(&self, ty: Type) -> Option<FloatKind> {
-        if let Kind::Float(kind) | Kind::Complex(kind) = self.kind(ty) { Some(kind) } else { None }
+        if let TypeKind::Float(kind) | TypeKind::Complex(kind) = self.kind(ty) { Some(kind) } else { None }
     }
 
     pub fn pointee(&self, ty: Type) -> Option<Type> {
-        if let Kind::Pointer(pointee) = self.kind(ty) { Some(pointee) } else { None }
+        if let TypeKind::Pointer(pointee) = self.kind(ty) { Some(pointee) } else { None }
     }
 
     pub fn function(&self, ty: Type) -> Option<&FunctionType> {
-        if let Kind::Function(index) = self.kind(ty) { Some(&self.functions[index as usize]) } else { None }
+        if let TypeKind::Function(index) = self.kind(ty) { Some(&self.functions[index as usize]) } else { None }
     }
 
     pub fn record(&self, ty: Type) -> Option<&Record> {
-        if let Kind::Record(index) = self.kind(ty) { Some(&self.records[index as usize]) } else { None }
+        if let TypeKind::Record(index) = self.kind(ty) { Some(&self.records[index as usize]) } else { None }
     }
 
     /// Of a complete structure or union.
@@ -263,11 +265,11 @@ impl Types {
     }
 
     pub fn is_void(&self, ty: Type) -> bool {
-        self.kind(ty) == Kind::Void
+        self.kind(ty) == TypeKind::Void
     }
 
     pub fn is_integer(&self, ty: Type) -> bool {
-        matches!(self.kind(ty), Kind::Integer(_) | Kind::Enum(_))
+        matches!(self.kind(ty), TypeKind::Integer(_) | TypeKind::Enum(_))
     }
 
     pub fn is_signed(&self, ty: Type) -> bool {
@@ -275,7 +277,7 @@ impl Types {
     }
 
     pub fn is_complex(&self, ty: Type) -> bool {
-        matches!(self.kind(ty), Kind::Complex(_))
+        matches!(self.kind(ty), TypeKind::Complex(_))
     }
 
     pub fn is_arithmetic(&self, ty: Type) -> bool {
@@ -283,7 +285,7 @@ impl Types {
     }
 
     pub fn is_pointer(&self, ty: Type) -> bool {
-        matches!(self.kind(ty), Kind::Pointer(_))
+        matches!(self.kind(ty), TypeKind::Pointer(_))
     }
 
     pub fn is_scalar(&self, ty: Type) -> bool {
@@ -291,19 +293,19 @@ impl Types {
     }
 
     pub fn is_array(&self, ty: Type) -> bool {
-        matches!(self.kind(ty), Kind::Array(..))
+        matches!(self.kind(ty), TypeKind::Array(..))
     }
 
     pub fn is_function(&self, ty: Type) -> bool {
-        matches!(self.kind(ty), Kind::Function(_))
+        matches!(self.kind(ty), TypeKind::Function(_))
     }
 
     /// Whether it is an object type whose size is known, if only at run time.
     pub fn is_complete(&self, ty: Type) -> bool {
         match self.kind(ty) {
-            Kind::Void | Kind::Function(_) | Kind::Array(_, Length::Unknown) => false,
-            Kind::Record(_) => self.layout(ty).is_some(),
-            Kind::Enum(index) => self.enums[index as usize].kind.is_some(),
+            TypeKind::Void | TypeKind::Function(_) | TypeKind::Array(_, Length::Unknown) => false,
+            TypeKind::Record(_) => self.layout(ty).is_some(),
+            TypeKind::Enum(index) => self.enums[index as usize].kind.is_some(),
             _ => true,
         }
     }
@@ -311,21 +313,21 @@ impl Types {
     /// In bytes, unless the type is incomplete or a variable-length array. As in GNU C, `void` and functions have 1.
     pub fn size(&self, ty: Type) -> Option<u32> {
         match self.kind(ty) {
-            Kind::Void | Kind::Function(_) => Some(1),
-            Kind::Integer(_) | Kind::Enum(_) | Kind::Pointer(_) => self.bits_kind(ty).map(IntKind::size),
-            Kind::Float(kind) => Some(kind.size()),
-            Kind::Complex(kind) => Some(2 * kind.size()),
-            Kind::Array(element, Length::Fixed(length)) => Some(self.size(element)?.saturating_mul(length)),
-            Kind::Array(..) => None,
-            Kind::Record(_) => self.layout(ty).map(|layout| layout.size),
+            TypeKind::Void | TypeKind::Function(_) => Some(1),
+            TypeKind::Integer(_) | TypeKind::Enum(_) | TypeKind::Pointer(_) => self.bits_kind(ty).map(IntKind::size),
+            TypeKind::Float(kind) => Some(kind.size()),
+            TypeKind::Complex(kind) => Some(2 * kind.size()),
+            TypeKind::Array(element, Length::Fixed(length)) => Some(self.size(element)?.saturating_mul(length)),
+            TypeKind::Array(..) => None,
+            TypeKind::Record(_) => self.layout(ty).map(|layout| layout.size),
         }
     }
 
     pub fn align(&self, ty: Type) -> u32 {
         let natural = self.variant(ty).align.unwrap_or_else(|| match self.kind(ty) {
-            Kind::Array(element, _) => self.align(element),
-            Kind::Record(_) => self.layout(ty).map_or(1, |layout| layout.align),
-            Kind::Complex(kind) => kind.size(),
+            TypeKind::Array(element, _) => self.align(element),
+            TypeKind::Record(_) => self.layout(ty).map_or(1, |layout| layout.align),
+            TypeKind::Complex(kind) => kind.size(),
             _ => self.size(ty).unwrap_or(1),
         });
         let atomic_size = if ty.is_atomic() { self.size(ty) } else { None };
