@@ -55,7 +55,9 @@ pub struct Dependency {
 /// the first error, and the others among its `related`.
 pub fn preprocess(path: &Path, source: &[u8], options: &Options) -> Result<Output<Vec<u8>>> {
     run(path, source, options, |context, output| {
-        Ok(if options.list_macros { output.definitions } else { preprocess::print::text(context, &output.tokens) })
+        let mut text = if options.list_macros { Vec::new() } else { preprocess::print::text(context, &output.tokens) };
+        text.extend(output.definitions);
+        Ok(text)
     })
 }
 

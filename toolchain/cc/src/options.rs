@@ -15,6 +15,14 @@ pub struct Options<'a> {
     pub macros: Vec<MacroOption>,
     /// `-include`
     pub forced_includes: Vec<PathBuf>,
+    /// `-imacros`: as `-include` and before it, but only the macros are kept.
+    pub macro_files: Vec<PathBuf>,
+    /// Off under `-undef`, which leaves only the standard's own macros.
+    pub predefined_macros: bool,
+    /// `-fmacro-prefix-map`: old and new beginnings of the paths that `__FILE__` gives. The last that fits is taken.
+    pub macro_prefix_map: Vec<(String, String)>,
+    /// `-MG`: a missing header is a dependency that the build will generate, and no error.
+    pub allows_missing_headers: bool,
     /// `-iquote`
     pub quote_directories: Vec<PathBuf>,
     /// `-I`
@@ -27,6 +35,8 @@ pub struct Options<'a> {
     pub line_markers: bool,
     /// `-dM`: preprocessing gives the macros' definitions instead of the text.
     pub list_macros: bool,
+    /// `-dD`: the definitions follow the text.
+    pub append_macros: bool,
     pub warnings: Warnings,
     /// Off under `-ffreestanding`.
     pub hosted: bool,
@@ -36,6 +46,12 @@ pub struct Options<'a> {
     pub char_is_signed: bool,
     /// `-fshort-enums`
     pub short_enums: bool,
+    /// `-fshort-wchar`
+    pub short_wchar: bool,
+    /// `-fpack-struct=N`, where no `N` is 1: the packing outside any `#pragma pack`.
+    pub pack_struct: Option<u32>,
+    /// `-fms-extensions`: a structure or union that has a tag or a typedef may be an anonymous member too.
+    pub ms_extensions: bool,
     /// `-fsingle-precision-constant`: `1.0` is a `float`.
     pub single_precision_constants: bool,
     /// `-fcommon`
@@ -65,17 +81,25 @@ impl Default for Options<'_> {
             target: Target::default(),
             macros: Vec::new(),
             forced_includes: Vec::new(),
+            macro_files: Vec::new(),
+            predefined_macros: true,
+            macro_prefix_map: Vec::new(),
+            allows_missing_headers: false,
             quote_directories: Vec::new(),
             include_directories: Vec::new(),
             system_directories: Vec::new(),
             read_file: &read_header,
             line_markers: true,
             list_macros: false,
+            append_macros: false,
             warnings: Warnings::default(),
             hosted: true,
             library_builtins: true,
             char_is_signed: false,
             short_enums: false,
+            short_wchar: false,
+            pack_struct: None,
+            ms_extensions: false,
             single_precision_constants: false,
             common: false,
             gnu89_inline: false,
@@ -129,7 +153,7 @@ impl Standard {
             "99" | "9x" | "1999" => 1999,
             "11" | "1x" | "2011" => 2011,
             "17" | "18" | "2017" | "2018" => 2017,
-            "2x" => 2023,
+            "2x" | "23" => 2023,
             _ => return None,
         };
         Some(Self { year, is_strict: strict.is_some() })

@@ -83,8 +83,13 @@ impl Checker<'_> {
             .into_iter()
             .map(|(field, _)| FieldRequest { is_packed: field.is_packed || attributes.is_packed, ..field });
         let Attributes { align, may_alias, .. } = attributes;
-        let request =
-            RecordRequest { fields: fields.collect(), is_union: record.is_union, align, pack: record.pack, may_alias };
+        let request = RecordRequest {
+            fields: fields.collect(),
+            is_union: record.is_union,
+            align,
+            pack: record.pack.or(self.context.options.pack_struct),
+            may_alias,
+        };
         let Some(layout) = self.types().lay_out(&request, by_name) else { return self.too_large(span) };
         self.unit.types.records[index as usize].layout = Some(layout);
         self.limit_depth(ty, span)?;
@@ -97,8 +102,12 @@ impl Checker<'_> {
             return Ok(());
         };
         let base = self.specified(specifiers).inspect_err(|_| self.mark_invalid(declarators))?;
-        let is_anonymous = self.types().record(base.ty).is_some_and(|record| record.tag.is_none());
-        if declarators.is_empty() && is_anonymous && self.types().variant(base.ty).typedef.is_none() {
+        let is_unnamed = |record: &Record| record.tag.is_none() && self.types().variant(base.ty).typedef.is_none();
+        let is_anonymous = self
+            .types()
+            .record(base.ty)
+            .is_some_and(|record| is_unnamed(record) || self.context.options.ms_extensions && record.layout.is_some());
+        if declarators.is_empty() && is_anonymous {
             let Attributes { align, is_packed, .. } = base.attributes;
             fields.push((FieldRequest { name: None, ty: base.ty, width: None, align, is_packed }, specifiers.span));
         } else if declarators.is_empty() {

@@ -67,6 +67,14 @@ pub fn prepare(context: &mut Context, mut tokens: Vec<Token>) -> (Tokens, Pragma
     for (keyword, spellings) in SPELLINGS.into_iter().chain(plain) {
         spellings.split(' ').for_each(|spelling| *keywords.entry(context.names.intern(spelling)) = Some(keyword));
     }
+    if context.options.short_wchar {
+        // `wchar_t` is then the same type as `char16_t`.
+        for token in tokens.iter_mut().filter(|token| matches!(token.kind, TokenKind::String | TokenKind::Character)) {
+            if let Some(rest) = context.names.bytes(token.name).strip_prefix(b"L") {
+                token.name = context.names.intern([b"u", rest].concat());
+            }
+        }
+    }
     let mut reader = PragmaReader {
         context,
         pragmas: Pragmas::default(),

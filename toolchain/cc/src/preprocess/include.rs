@@ -43,16 +43,24 @@ impl Preprocessor<'_, '_> {
             return Err(self.context.fatal(span, message));
         }
         let Some(found) = self.find(&header, next, span)? else {
+            if self.context.options.allows_missing_headers {
+                self.depend_on(header.name.as_ref(), false);
+                return Ok(());
+            }
             let advice = if header.name.contains('\\') { "; write `/` between folders" } else { "" };
             return Err(self.context.fatal(span, format!("cannot find the header `{}`{advice}", header.name)));
         };
-        if !self.dependencies.iter().any(|known| known.path.as_os_str() == found.path.as_os_str()) {
-            self.dependencies.push(Dependency { path: found.path.clone(), is_system: found.is_system });
-        }
+        self.depend_on(&found.path, found.is_system);
         if !self.once.is_empty() && self.once.contains(&found.text.bytes) {
             return Ok(());
         }
         self.open(found.path, found.text, found.next_directory, found.is_system, Some(span))
+    }
+
+    pub(super) fn depend_on(&mut self, path: &Path, is_system: bool) {
+        if !self.dependencies.iter().any(|known| known.path.as_os_str() == path.as_os_str()) {
+            self.dependencies.push(Dependency { path: path.to_owned(), is_system });
+        }
     }
 
     pub(super) fn open(

@@ -28,6 +28,10 @@ use crate::options::Language;
 use crate::source::{Span, Text};
 use define::Macro;
 
+/// The names of the texts that stand for the options.
+const COMMAND_LINE: &str = "<command-line>";
+const MACRO_OPTIONS: &str = "<command line>";
+
 #[derive(Default)]
 struct MacroSlot {
     definition: Option<Rc<Macro>>,
@@ -102,7 +106,9 @@ pub fn run(context: &mut Context, path: &Path, source: &[u8]) -> Result<Output> 
     preprocessor.start(path, source)?;
     preprocessor.read_all()?;
     preprocessor.context.fail_if_errors()?;
-    let definitions = if preprocessor.context.options.list_macros { preprocessor.list_macros() } else { Vec::new() };
+    let options = preprocessor.context.options;
+    let definitions =
+        if options.list_macros || options.append_macros { preprocessor.list_macros() } else { Vec::new() };
     Ok(Output { tokens: preprocessor.output, dependencies: preprocessor.dependencies, definitions })
 }
 
@@ -112,8 +118,12 @@ impl Preprocessor<'_, '_> {
         let options = self.context.options;
         self.define_special_macros();
         self.open(path.to_owned(), Rc::new(Text::new(source, options.standard.is_strict)), 0, false, None)?;
-        let command_line = Text::new(predefined::command_line(options).as_bytes(), false);
-        self.open("<command line>".into(), Rc::new(command_line), 0, false, None)?;
+        for (name, text) in [
+            (COMMAND_LINE, predefined::includes(&options.forced_includes)),
+            (MACRO_OPTIONS, predefined::macro_options(options) + &predefined::includes(&options.macro_files)),
+        ] {
+            self.open(name.into(), Rc::new(Text::new(text.as_bytes(), false)), 0, false, None)?;
+        }
         let built_in = Text::new(predefined::built_in(options).as_bytes(), false);
         self.open("<built in>".into(), Rc::new(built_in), 0, true, None)
     }
@@ -129,6 +139,9 @@ impl Preprocessor<'_, '_> {
                     let file = self.files.pop().expect("a file is open");
                     if let Some(conditional) = file.conditionals.last() {
                         return self.context.fail(conditional.span, "this conditional has no `#endif`");
+                    }
+                    if file.path.as_os_str() == MACRO_OPTIONS {
+                        self.output.clear();
                     }
                     if self.files.is_empty() {
                         self.output.push(token);

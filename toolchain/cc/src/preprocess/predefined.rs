@@ -1,6 +1,8 @@
 //! The macros that exist before the source is read. Types and limits are those of GCC 12 for ilp32, which the C
 //! library's headers depend on.
 
+use std::path::PathBuf;
+
 use crate::options::{Language, MacroOption, Options};
 
 /// The date and time are fixed, so that a build gives the same bytes each time.
@@ -78,6 +80,14 @@ const FLOATS: [(&str, &str, [i32; 5], &str); 3] = [
     ("LDBL", "L", [113, 16384, 33, 36, 4932], "ffffffffffffffffffffffffffff"),
 ];
 
+const SHORT_WCHAR: [(&str, &str); 5] = [
+    ("__WCHAR_TYPE__", "short unsigned int"),
+    ("__WCHAR_MAX__", "0xffff"),
+    ("__WCHAR_MIN__", "0"),
+    ("__WCHAR_WIDTH__", "16"),
+    ("__SIZEOF_WCHAR_T__", "2"),
+];
+
 #[derive(Default)]
 struct Definitions(String);
 
@@ -136,7 +146,7 @@ impl Definitions {
             self.add(format!("__STDC_VERSION__ {version}"));
         }
         self.add(format!("__STDC_HOSTED__ {}", u8::from(options.hosted)));
-        self.add(concat!("__VERSION__ \"tickrv ", env!("CARGO_PKG_VERSION"), "\""));
+        self.add(concat!("__VERSION__ \"12.2.0 (tickrv ", env!("CARGO_PKG_VERSION"), ")\""));
         self.flags(options.language == Language::Assembly, &["__ASSEMBLER__"]);
         self.flags(options.standard.is_strict, &["__STRICT_ANSI__"]);
         self.flags(!options.char_is_signed, &["__CHAR_UNSIGNED__"]);
@@ -176,10 +186,21 @@ pub fn built_in(options: &Options) -> String {
     definitions.floats();
     definitions.language(options);
     definitions.target(options);
+    if options.short_wchar {
+        for (name, value) in SHORT_WCHAR {
+            definitions.0.extend(["#undef ", name, "\n"]);
+            definitions.add(format!("{name} {value}"));
+        }
+    }
+    if !options.predefined_macros {
+        let is_standard =
+            |line: &&str| ["__STDC", "__DATE__", "__TIME", "__ASSEMBLER__"].iter().any(|it| line.contains(it));
+        return definitions.0.split_inclusive('\n').filter(is_standard).collect();
+    }
     definitions.0
 }
 
-pub fn command_line(options: &Options) -> String {
+pub fn macro_options(options: &Options) -> String {
     let mut text = String::new();
     for option in &options.macros {
         let line = match option {
@@ -192,6 +213,9 @@ pub fn command_line(options: &Options) -> String {
         // A value stays one directive, even if it holds a line end or ends with a backslash.
         text.extend([&line.replace(['\n', '\r'], " "), "\n\n"]);
     }
-    text.extend(options.forced_includes.iter().map(|path| format!("#include \"{}\"\n", path.display())));
     text
+}
+
+pub fn includes(paths: &[PathBuf]) -> String {
+    paths.iter().map(|path| format!("#include \"{}\"\n", path.display())).collect()
 }

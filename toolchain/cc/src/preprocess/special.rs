@@ -55,10 +55,16 @@ impl Preprocessor<'_, '_> {
         let (file, line) = (position.region.file.clone(), position.line);
         let number = |value: u32| (TokenKind::Number, value.to_string().into_bytes());
         let string = |text: &str| (TokenKind::String, literal::quote(text.as_bytes()));
+        let prefix_map = &self.context.options.macro_prefix_map;
+        let path = |path: &str| {
+            let renamed =
+                prefix_map.iter().rev().find_map(|(old, new)| Some(format!("{new}{}", path.strip_prefix(old)?)));
+            string(renamed.as_deref().unwrap_or(path))
+        };
         let (kind, text) = match special {
-            Special::File => string(&file),
+            Special::File => path(&file),
             Special::FileName => string(file.rsplit('/').next().unwrap_or(&file)),
-            Special::BaseFile => string(&self.files[0].path.to_string_lossy()),
+            Special::BaseFile => path(&self.files[0].path.to_string_lossy()),
             Special::Line => number(line),
             Special::Counter => {
                 self.counter += 1;

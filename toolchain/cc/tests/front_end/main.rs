@@ -4,6 +4,7 @@ mod constant_lists;
 mod diagnostics;
 mod language;
 mod limits;
+mod options;
 mod preprocessor;
 mod saved_files;
 
