@@ -78,6 +78,44 @@ fn link_flags_act_in_their_order() {
 }
 
 #[test]
+fn the_linkers_flags_and_scripts_decide_what_the_runtime_supplies() {
+    let sandbox = sandbox!();
+    sandbox.write("a.c", "int shout(const char *); int main(void) { shout(\"hi\"); }");
+    sandbox.write("alias.ld", "PROVIDE(shout = puts);");
+    sandbox.write("wrap.c", "int __real_puts(const char *); int __wrap_shout(char *s) { return __real_puts(s); }");
+    sandbox.write("b.c", "#include <stdio.h>\nint shout(const char *s) { return puts(s); }");
+    sandbox.write("search.ld", "SEARCH_DIR(far) INPUT(-lb)");
+    sandbox.write("far/keep", "");
+    cc(&sandbox, "-c b.c");
+    tickrv(&sandbox, "ar rcs far/libb.a b.o").assert_success();
+    for words in
+        ["-Wl,--defsym=shout=puts", "alias.ld", "wrap.c -Wl,--wrap=shout,--wrap=puts", "search.ld", "-Wl,-Lfar,-lb"]
+    {
+        for optimisation in ["", "-O2 -flto"] {
+            cc(&sandbox, &format!("{optimisation} a.c {words}"));
+            tickrv(&sandbox, "run a.out").assert_success().assert_stdout("hi\n");
+        }
+    }
+}
+
+#[test]
+fn lto_keeps_what_only_a_script_or_an_archive_names() {
+    let sandbox = sandbox!();
+    sandbox.write(
+        "a.c",
+        "int relay(void), alias(void); int one(void) { return 1; } int two(void) { return 2; }\n\
+        int main(void) { return relay() + alias(); }",
+    );
+    sandbox.write("b.c", "int one(void); int relay(void) { return one(); }");
+    sandbox.write("outer.ld", "INCLUDE inner.ld");
+    sandbox.write("inner.ld", "PROVIDE(alias = two);");
+    cc(&sandbox, "-c b.c");
+    tickrv(&sandbox, "ar rcs libb.a b.o").assert_success();
+    cc(&sandbox, "-O2 -flto a.c libb.a outer.ld");
+    tickrv(&sandbox, "run a.out").assert_status(3);
+}
+
+#[test]
 fn an_object_gets_its_arguments() {
     let sandbox = sandbox!();
     sandbox.write("a.c", "int main(int argc, char **argv) { return argc + argv[2][0]; }");

@@ -58,6 +58,14 @@ fn steps_are_shown_and_intermediates_kept() {
 }
 
 #[test]
+fn the_built_in_tools_need_no_temporary_folder() {
+    let sandbox = sandbox!();
+    sandbox.write("a.c", HELLO);
+    sandbox.tickrv_command().env("TMPDIR", "absent").args(["build", "-O2", "-flto", "a.c"]).succeed();
+    tickrv(&sandbox, "run a.out").assert_stdout("hello 42\n");
+}
+
+#[test]
 fn the_isa_comes_from_the_flag_or_else_the_core() {
     let sandbox = sandbox!();
     sandbox.write("a.c", "volatile float x = 1.5f; int main(void) { return x * x * 4; }");
@@ -79,7 +87,7 @@ fn failures_name_their_cause_and_leave_no_output() {
         ("broken.c", "broken.c:2:"),
         ("absent.c", "absent.c: cannot read"),
         ("a.c notes.txt", "cannot tell what to do"),
-        ("a.c -lnone", "no libnone.a"),
+        ("a.c -lnone", "no folder has `libnone.a`"),
         ("a.c -march=rv64gc", "rv32i"),
         ("a.c -march=rv32im -mabi=ilp32f", "needs the extension `f`"),
         ("a.c -Oq", "`-Oq`"),

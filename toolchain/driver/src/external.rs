@@ -9,6 +9,7 @@ use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_extension::Spelling;
 
 use crate::builtin::Builtin;
+use crate::link_command::LinkCommand;
 use crate::tools::{Tools, as_operand, command_line, file_identity, read, write};
 use crate::{Build, Event, Language, Product, Toolchain, extensions, main_marker};
 
@@ -162,20 +163,20 @@ impl Tools for External<'_> {
             if language == Language::C { &assembler_flags } else { flags },
             object,
         )?;
-        Ok(Product { bytes: read(object)?, ..Product::default() })
+        read(object).map(Product::from)
     }
 
-    fn link(&self, arguments: &[OsString]) -> Result<Product> {
+    fn link(&self, link: &LinkCommand) -> Result<Product> {
         let executable = self.scratch.join("a.out");
         let mut command = Command::new(&self.linker);
-        command.args(["-m", "elf32lriscv"]).args(arguments).arg("-o").arg(&executable);
+        command.args(["-m", "elf32lriscv"]).args(&link.words).arg("-o").arg(&executable);
         if self.build.target.has_custom_instructions() {
             let attributes = self.scratch.join("attributes.o");
             write(&attributes, &self.build.target.attributes()?)?;
             command.arg(attributes);
         }
         self.run(command)?;
-        Ok(Product { bytes: read(&executable)?, ..Product::default() })
+        read(&executable).map(Product::from)
     }
 }
 

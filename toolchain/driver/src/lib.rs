@@ -6,15 +6,17 @@
 mod builtin;
 mod cache;
 mod command_line;
+mod executable;
 mod extensions;
 mod external;
 mod firmware;
 mod layout;
-mod linkage;
+mod link;
+mod link_command;
 mod main_marker;
 mod objects;
 mod picolibc;
-mod session;
+mod scratch;
 mod target;
 mod tools;
 
@@ -171,6 +173,12 @@ pub struct Product {
     pub map: Option<(PathBuf, String)>,
 }
 
+impl From<Vec<u8>> for Product {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self { bytes, ..Self::default() }
+    }
+}
+
 pub struct Build<'a> {
     pub inputs: Vec<Input>,
     pub options: Options,
@@ -183,7 +191,7 @@ pub struct Build<'a> {
 impl Build<'_> {
     /// Makes the ELF file.
     pub fn run(&self) -> Result<Product> {
-        session::run(self)
+        link::run(self)
     }
 
     /// Takes each source among the inputs as far as `stage`, with the built-in tools.

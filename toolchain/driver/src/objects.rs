@@ -7,9 +7,9 @@ use std::path::{Path, PathBuf};
 use tickrv_diagnostic::{Diagnostic, Result};
 
 use crate::cache::Entry;
-use crate::linkage::Symbols;
 use crate::picolibc::Picolibc;
-use crate::tools::{Tools, read, write};
+use crate::scratch::Scratch;
+use crate::tools::{Tools, as_operand, read, write};
 use crate::{Build, Dependency, Event, Input, Language, Libc, Product, Toolchain, extensions};
 
 /// The runtime defines `memcpy` and its kind, so the compiler must not turn their loops into calls of them.
@@ -23,57 +23,77 @@ const RUNTIME_FLAGS: [&str; 7] = [
     "-fdata-sections",
 ];
 
+/// Stands for the folder of intermediate files that are only in memory.
+const IN_MEMORY: &str = "<build>";
+
 pub struct Object {
     /// Which input it stands for, if any.
     pub input: Option<usize>,
     pub path: PathBuf,
     pub bytes: Vec<u8>,
-    pub symbols: Symbols,
     pub dependencies: Vec<Dependency>,
 }
 
 impl Object {
     pub fn new(input: Option<usize>, path: PathBuf, product: Product) -> Self {
         let Product { bytes, dependencies, .. } = product;
-        Self { input, path, symbols: Symbols::of(&bytes), bytes, dependencies }
+        Self { input, path, bytes, dependencies }
+    }
+
+    /// As the linker gives it.
+    pub fn name(&self) -> String {
+        as_operand(&self.path).display().to_string()
     }
 }
 
-pub struct Workshop<'a> {
+pub struct ObjectBuilder<'a> {
     build: &'a Build<'a>,
     tools: &'a dyn Tools,
-    /// Holds what the build makes.
-    pub folder: PathBuf,
+    /// Holds what the build makes, if that must be on the disk.
+    folder: Option<PathBuf>,
     machine_macros: Vec<String>,
     picolibc: Option<&'a Picolibc>,
     /// What every object of the runtime depends on.
     key: (u64, String, String),
 }
 
-impl<'a> Workshop<'a> {
+impl<'a> ObjectBuilder<'a> {
     pub fn new(
         build: &'a Build,
         tools: &'a dyn Tools,
-        scratch: &Path,
+        scratch: &Scratch,
         machine_macros: Vec<String>,
         picolibc: Option<&'a Picolibc>,
     ) -> Result<Self> {
-        let folder = build.options.keep.as_deref().unwrap_or(scratch).join("objects");
-        fs::create_dir_all(&folder).map_err(|cause| Diagnostic::io("write", &folder, &cause))?;
+        let needs_files = build.options.toolchain != Toolchain::Builtin || has_generated_files(build);
+        let parent = match &build.options.keep {
+            None if needs_files => Some(scratch.path()?),
+            kept => kept.as_deref(),
+        };
+        let folder = parent.map(|parent| parent.join("objects"));
+        if let Some(folder) = &folder {
+            fs::create_dir_all(folder).map_err(|cause| Diagnostic::io("write", folder, &cause))?;
+        }
         let key = (build.firmware.fingerprint(), tools.identity(), build.target.identity());
-        let workshop = Self { build, tools, folder, machine_macros, picolibc, key };
+        let builder = Self { build, tools, folder, machine_macros, picolibc, key };
         for input in &build.inputs {
             if let Input::Generated { name, bytes } = input {
-                workshop.write(name, bytes)?;
+                write(&builder.path(name), bytes)?;
             }
         }
-        Ok(workshop)
+        Ok(builder)
     }
 
-    /// Writes an intermediate file.
-    pub fn write(&self, name: &str, bytes: &[u8]) -> Result<PathBuf> {
-        let path = self.folder.join(name);
-        write(&path, bytes).map(|()| path)
+    /// Of an intermediate file.
+    pub fn path(&self, name: &str) -> PathBuf {
+        self.folder.as_deref().unwrap_or(IN_MEMORY.as_ref()).join(name)
+    }
+
+    pub fn store(&self, input: Option<usize>, path: PathBuf, product: Product) -> Result<Object> {
+        if self.folder.is_some() {
+            write(&path, &product.bytes)?;
+        }
+        Ok(Object::new(input, path, product))
     }
 
     /// `None` for an input that is not linked as an object.
@@ -81,13 +101,13 @@ impl<'a> Workshop<'a> {
         let object = match input {
             Input::Source(path, language) => self.source(index, path, *language)?,
             Input::Generated { name, .. } if let Some(language) = Language::of(name.as_ref()) => {
-                self.source(index, &self.folder.join(name), language)?
+                self.source(index, &self.path(name), language)?
             }
             Input::Firmware(name) => {
                 Object { input: Some(index), ..self.firmware(name, &self.build.options.compile_flags)? }
             }
             Input::Linkable(path) if !is_archive(path) => {
-                Object::new(Some(index), path.clone(), Product { bytes: read_linkable(path)?, ..Product::default() })
+                Object::new(Some(index), path.clone(), read_linkable(path)?.into())
             }
             _ => return Ok(None),
         };
@@ -96,14 +116,14 @@ impl<'a> Workshop<'a> {
 
     fn source(&self, index: usize, path: &Path, language: Language) -> Result<Object> {
         let mut own_flags = self.build.options.compile_flags.clone();
-        if self.build.inputs.iter().any(|input| matches!(input, Input::Generated { .. })) {
-            own_flags.extend(["-I".into(), self.folder.clone().into()]);
+        if has_generated_files(self.build) {
+            own_flags.extend(["-I".into(), self.path("").into()]);
         }
         // Sources in different folders may share a name.
-        let object = self.folder.join(format!("{index}-{}.o", path.file_stem().unwrap_or_default().display()));
+        let object = self.path(&format!("{index}-{}.o", path.file_stem().unwrap_or_default().display()));
         let flags = flags(self.build, self.tools, self.picolibc, &own_flags);
         let product = self.tools.translate(path, language, &flags, &object);
-        Ok(Object::new(Some(index), object, product.map_err(|error| point_to_picolibc(self.build, path, error))?))
+        self.store(Some(index), object, product.map_err(|error| point_to_picolibc(self.build, path, error))?)
     }
 
     pub fn runtime(&self, name: &str) -> Result<Object> {
@@ -117,21 +137,24 @@ impl<'a> Workshop<'a> {
 
     fn firmware(&self, name: &str, own_flags: &[OsString]) -> Result<Object> {
         let Build { options, observer, .. } = self.build;
-        let object = self.folder.join(name.replace('/', "-")).with_extension("o");
+        let object = self.path(&name.replace('/', "-")).with_extension("o");
         let key = (&self.key, self.picolibc.map(|it| &it.headers), name, own_flags);
         let entry = options.cache.as_ref().map(|cache| Entry::new(cache, key));
         // Whoever keeps the intermediate files wants the assembly too.
         if let Some(bytes) = entry.as_ref().filter(|_| options.keep.is_none()).and_then(Entry::read) {
             observer(Event::Step(&format!("# {name} is in the cache")));
-            write(&object, &bytes)?;
-            return Ok(Object::new(None, object, Product { bytes, ..Product::default() }));
+            return self.store(None, object, bytes.into());
         }
         let language = Language::of(name.as_ref()).expect("the runtime is C and assembly");
         let flags: Vec<_> = own_flags.iter().cloned().chain(standard_headers(self.tools, self.picolibc)).collect();
         let product = self.tools.translate(&self.tools.firmware_source(name)?, language, &flags, &object)?;
         entry.inspect(|entry| entry.write(&product.bytes));
-        Ok(Object::new(None, object, product))
+        self.store(None, object, product)
     }
+}
+
+fn has_generated_files(build: &Build) -> bool {
+    build.inputs.iter().any(|input| matches!(input, Input::Generated { .. }))
 }
 
 /// All that a compiler is told.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use tickrv_diagnostic::{Diagnostic, Result};
 
-use crate::objects::Object;
+use crate::link_command::LinkCommand;
 use crate::{Language, Product};
 
 /// Flags are in GCC's spelling, and GNU ld's for `link`. Each toolchain translates what it spells otherwise.
@@ -20,21 +20,10 @@ pub trait Tools: Sync {
     /// Where these tools find one of the runtime's sources.
     fn firmware_source(&self, name: &str) -> Result<PathBuf>;
 
-    /// Makes the file `object`. Intermediate files take its name, with other extensions.
+    /// Makes the bytes of `object`. Intermediate files take its name, with other extensions.
     fn translate(&self, source: &Path, language: Language, flags: &[OsString], object: &Path) -> Result<Product>;
 
-    /// Replaces the objects that were compiled with `-flto` by new ones in `folder`.
-    /// `is_needed` tells which functions others refer to.
-    fn optimise_together(
-        &self,
-        _objects: &mut Vec<Object>,
-        _folder: &Path,
-        _is_needed: &dyn Fn(&str) -> bool,
-    ) -> Result<()> {
-        Ok(())
-    }
-
-    fn link(&self, arguments: &[OsString]) -> Result<Product>;
+    fn link(&self, command: &LinkCommand) -> Result<Product>;
 }
 
 /// A program's file as it is now. Asking for its version would cost a process, and an upgrade changes the file.

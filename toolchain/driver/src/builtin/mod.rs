@@ -1,7 +1,7 @@
 //! tickrv's own compiler, assembler and linker, called in this process.
 
 mod settings;
-mod whole_program;
+pub mod whole_program;
 
 use std::ffi::{OsStr, OsString};
 use std::io;
@@ -13,7 +13,7 @@ use tickrv_extension::Spelling;
 use tickrv_ir::{Definition, Inlining, Module};
 
 use crate::firmware::FIRMWARE_ROOT;
-use crate::objects::Object;
+use crate::link_command::LinkCommand;
 use crate::tools::{Tools, command_line, file_identity, write};
 use crate::{Build, Dependency, Event, Language, Product, Stage, extensions, main_marker};
 use settings::Settings;
@@ -172,23 +172,12 @@ impl Tools for Builtin<'_> {
         let words = target.iter().map(OsStr::new).chain(flags.iter().map(OsString::as_os_str));
         self.announce("cc", words.chain(["-c".as_ref(), source.as_ref(), "-o".as_ref(), object.as_ref()]));
         let assembly = self.build.options.keep.as_ref().map(|_| object.with_extension("s"));
-        let product = self.translate_to(Stage::Assemble, source, language, flags, assembly.as_deref())?;
-        write(object, &product.bytes).map(|()| product)
+        self.translate_to(Stage::Assemble, source, language, flags, assembly.as_deref())
     }
 
-    fn optimise_together(
-        &self,
-        objects: &mut Vec<Object>,
-        folder: &Path,
-        is_needed: &dyn Fn(&str) -> bool,
-    ) -> Result<()> {
-        whole_program::optimise(self, objects, folder, is_needed)
-    }
-
-    fn link(&self, arguments: &[OsString]) -> Result<Product> {
-        self.announce("ld", arguments.iter().map(OsString::as_os_str));
-        let mut invocation = tickrv_ld::Invocation::default();
-        invocation.add_flags(arguments)?;
+    fn link(&self, command: &LinkCommand) -> Result<Product> {
+        self.announce("ld", command.words.iter().map(OsString::as_os_str));
+        let invocation = command.invocation()?;
         let linked = tickrv_ld::link(&invocation.options)?;
         self.warn(&linked.warnings);
         let map = linked.map.unwrap_or_default() + &linked.cross_references.unwrap_or_default();

@@ -11,9 +11,9 @@ use tickrv_diagnostic::Result;
 use tickrv_ir::{Definition, Module};
 
 use super::{Builtin, Settings, generate};
-use crate::main_marker;
 use crate::objects::Object;
 use crate::tools::write;
+use crate::{Build, Product, main_marker};
 
 /// Its first line has the back end's flags, and the rest is the IR's text. Linkers leave it out.
 const SECTION: &str = concat!(".tickrv.ir.", env!("CARGO_PKG_VERSION"));
@@ -39,51 +39,51 @@ fn carried(object: &[u8]) -> Option<(&str, &str)> {
     str::from_utf8(bytes).ok()?.split_once('\n')
 }
 
-pub fn optimise(
-    tools: &Builtin,
-    objects: &mut Vec<Object>,
-    folder: &Path,
-    is_needed: &dyn Fn(&str) -> bool,
-) -> Result<()> {
-    let mut groups: BTreeMap<String, BTreeSet<usize>> = BTreeMap::new();
-    for (index, object) in objects.iter().enumerate() {
+/// Objects that carry IR and agree on the back end's flags.
+pub struct Group {
+    flags: String,
+    /// Each member's [`Object::input`].
+    pub inputs: BTreeSet<Option<usize>>,
+}
+
+pub fn groups(objects: &[Object]) -> Vec<Group> {
+    let mut groups: BTreeMap<&str, BTreeSet<_>> = BTreeMap::new();
+    for object in objects {
         if let Some((flags, _)) = carried(&object.bytes) {
-            groups.entry(flags.to_owned()).or_default().insert(index);
+            groups.entry(flags).or_default().insert(object.input);
         }
     }
-    let mut merged = BTreeSet::<usize>::new();
-    for (number, (flags, members)) in groups.iter().enumerate() {
-        let modules = members.iter().map(|&index| {
-            let (_, text) = carried(&objects[index].bytes).expect("it was found above");
-            tickrv_ir::parse(&objects[index].path.display().to_string(), text)
-        });
-        let mut module = tickrv_ir::link(modules.collect::<Result<_>>()?)?;
-        let outsiders = objects.iter().enumerate().filter(|(index, _)| !members.contains(index));
-        let mut kept: BTreeSet<&str> = outsiders.flat_map(|(_, object)| object.symbols.names()).collect();
-        // Variables stay, to be read from memory after a run.
-        let variables = module.symbols.values().filter(|it| !matches!(it.definition, Definition::Function(_)));
-        let variables: Vec<String> = variables.map(|symbol| symbol.name.clone()).collect();
-        kept.extend(variables.iter().map(String::as_str));
-        let assembly = module.asm.concat();
-        tickrv_ir::internalise(&mut module, |name| kept.contains(name) || assembly.contains(name) || is_needed(name));
+    groups.into_iter().map(|(flags, inputs)| Group { flags: flags.to_owned(), inputs }).collect()
+}
 
-        let flags: Vec<OsString> = flags.split_whitespace().map(OsString::from).collect();
-        let mut settings = Settings::new(&tools.build.target, &flags)?;
-        let own = Settings::new(&tools.build.target, &tools.build.options.compile_flags)?;
-        settings.assembler.include_folders = own.assembler.include_folders;
-        let path = folder.join(format!("whole-{number}.o"));
-        let marker = if main_marker::applies_to(&module) { main_marker::assembly() } else { String::new() };
-        let assembly = generate(module, &settings)? + &marker;
-        let source = Source { name: "the whole program (as assembly)".into(), bytes: assembly.into() };
-        write(&path.with_extension("s"), &source.bytes)?;
-        let product = tools.assemble(source, &settings, Vec::new())?;
-        write(&path, &product.bytes)?;
-        let mut members = members.iter().copied();
-        let first = members.next().expect("a group has a member");
-        objects[first] = Object::new(objects[first].input, path, product);
-        merged.extend(members);
+/// Compiles a group's members as one `object`. `is_needed` tells which functions others refer to.
+pub fn optimise(
+    build: &Build,
+    group: &Group,
+    members: &[&Object],
+    object: &Path,
+    is_needed: &dyn Fn(&str) -> bool,
+) -> Result<Product> {
+    let modules = members.iter().map(|member| {
+        let (_, text) = carried(&member.bytes).expect("a group's members carry IR");
+        tickrv_ir::parse(&member.name(), text)
+    });
+    let mut module = tickrv_ir::link(modules.collect::<Result<_>>()?)?;
+    // Variables stay, to be read from memory after a run.
+    let variables = module.symbols.values().filter(|it| !matches!(it.definition, Definition::Function(_)));
+    let variables: BTreeSet<String> = variables.map(|symbol| symbol.name.clone()).collect();
+    let assembly = module.asm.concat();
+    tickrv_ir::internalise(&mut module, |name| variables.contains(name) || assembly.contains(name) || is_needed(name));
+
+    let flags: Vec<OsString> = group.flags.split_whitespace().map(OsString::from).collect();
+    let mut settings = Settings::new(&build.target, &flags)?;
+    let own = Settings::new(&build.target, &build.options.compile_flags)?;
+    settings.assembler.include_folders = own.assembler.include_folders;
+    let marker = if main_marker::applies_to(&module) { main_marker::assembly() } else { String::new() };
+    let assembly = generate(module, &settings)? + &marker;
+    if build.options.keep.is_some() {
+        write(&object.with_extension("s"), assembly.as_bytes())?;
     }
-    let mut index = 0..;
-    objects.retain(|_| index.next().is_some_and(|index| !merged.contains(&index)));
-    Ok(())
+    let source = Source { name: "the whole program (as assembly)".into(), bytes: assembly.into() };
+    Builtin::new(build).assemble(source, &settings, Vec::new())
 }
