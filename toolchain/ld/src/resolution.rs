@@ -9,9 +9,9 @@ use crate::{Link, Options};
 
 #[derive(Debug, Default)]
 pub struct Resolution {
-    /// What an object, `-u` or a script needs, and neither an input nor a script defines.
+    /// What an object, `-u` or a script's expression needs, and neither an input nor a script defines.
     pub undefined: Vec<String>,
-    /// The same for weak references and the rest of what scripts mention, which may stay so.
+    /// The same for weak references, which may stay so.
     pub weakly_undefined: Vec<String>,
     /// Each symbol that an input defines, and that input: `main.o` or `libc.a(puts.o)`.
     pub defined: Vec<(String, String)>,
@@ -57,7 +57,7 @@ impl Link<'_> {
             expression.visit(&mut |part| {
                 if let Expression::Symbol(name) = part {
                     let id = self.globals.intern_wrapped(name.text());
-                    self.globals[id].is_referenced = true;
+                    self.globals.need(id, None);
                 }
             });
         }
