@@ -1,139 +1,103 @@
-//! Extensions, sets of them, and the `rv32imfc_zicsr` strings that name such sets.
+//! ISA strings such as `rv32imfc_zicsr`, by the naming chapter of the ISA manual.
+//!
+//! An [`Arch`] is only names and versions, so a linker can merge extensions that nobody has described. The methods of
+//! [`Isa`] here relate it to those that are described.
 
-use std::borrow::Cow;
-use std::ops::{BitOr, Range};
+use std::collections::BTreeMap;
+use std::fmt;
+use std::str::FromStr;
 
-use tickrv_diagnostic::{Diagnostic, Place, Result};
+use tickrv_diagnostic::{Diagnostic, Result};
 
-use crate::Isa;
+use crate::{ExtensionId, Extensions, Isa};
 
-/// An index into [`Isa::extensions`].
-pub type ExtensionId = u8;
+/// Major and minor.
+pub type Version = (u32, u32);
 
-#[derive(Clone, Debug)]
-pub struct Extension {
-    /// In lower case.
-    pub name: String,
-    pub version: (u32, u32),
-    /// Itself, and all that it implies.
-    pub implies: Extensions,
-    /// The description's file name and text.
-    pub file: String,
-    pub text: Cow<'static, str>,
-    /// Where its name stands in that text.
-    pub span: Range<usize>,
-    /// Whether a user's file describes it.
-    pub is_custom: bool,
-    /// The conventions that it breaks on purpose.
-    pub allowed: Vec<Rule>,
+/// The order of single letters, which also orders the `z` names by their second letter.
+const LETTER_ORDER: &str = "eigmafdqlcbkjtpvnh";
+
+/// A ratified name for some of the instructions of a described extension.
+struct Subset {
+    name: &'static str,
+    version: Version,
+    whole: &'static str,
+    /// Without this extension, the subset has no instructions.
+    requires: &'static str,
 }
 
-impl Extension {
-    pub fn place(&self, span: &Range<usize>) -> Place {
-        Place::span(&self.file, &self.text, span.clone())
+const SUBSETS: [Subset; 5] = [
+    Subset { name: "zaamo", version: (1, 0), whole: "a", requires: "i" },
+    Subset { name: "zalrsc", version: (1, 0), whole: "a", requires: "i" },
+    Subset { name: "zca", version: (1, 0), whole: "c", requires: "i" },
+    Subset { name: "zcf", version: (1, 0), whole: "c", requires: "f" },
+    Subset { name: "zihintpause", version: (2, 0), whole: "i", requires: "i" },
+];
+
+/// The extensions that an ISA string names: in lower case, in the canonical order, each with its version if it has one.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Arch(BTreeMap<SortKey, Option<Version>>);
+
+/// The kind of name, the place of its deciding letter, and the name.
+type SortKey = (usize, Option<usize>, String);
+
+fn sort_key(name: &str) -> SortKey {
+    let place = |index: usize| name.chars().nth(index).and_then(|letter| LETTER_ORDER.find(letter));
+    match name.as_bytes() {
+        [_] => (0, place(0).or(Some(LETTER_ORDER.len())), name.to_owned()),
+        [b'z', ..] => (1, place(1), name.to_owned()),
+        _ => (2, None, name.to_owned()),
     }
 }
 
-/// A convention that `tickrv extension check` holds a description to.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Rule {
-    Names,
-    CsrNames,
-    StandardSpace,
-}
+impl Arch {
+    pub fn iter(&self) -> impl Iterator<Item = (&str, Option<Version>)> {
+        self.0.iter().map(|((.., name), &version)| (name.as_str(), version))
+    }
 
-impl Rule {
-    pub(crate) const ALL: [Self; 3] = [Self::Names, Self::CsrNames, Self::StandardSpace];
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.iter().map(|(name, _)| name)
+    }
 
-    /// What follows `allow`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Names => "names",
-            Self::CsrNames => "csr_names",
-            Self::StandardSpace => "standard_space",
+    pub fn contains(&self, name: &str) -> bool {
+        self.names().any(|known| known == name)
+    }
+
+    /// An extension that is named already keeps its version.
+    pub fn insert(&mut self, name: &str, version: Option<Version>) {
+        self.0.entry(sort_key(name)).or_insert(version);
+    }
+
+    pub fn retain(&mut self, keep: impl Fn(&str) -> bool) {
+        self.0.retain(|(.., name), _| keep(name));
+    }
+
+    /// Adds all that `other` names. Of two versions, the later stands.
+    pub fn merge(&mut self, other: &Self) {
+        for (key, &version) in &other.0 {
+            self.0.entry(key.clone()).and_modify(|known| *known = version.max(*known)).or_insert(version);
         }
-    }
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Extensions(u64);
-
-impl Extensions {
-    pub const CAPACITY: usize = 64;
-
-    pub fn only(id: ExtensionId) -> Self {
-        Self(1 << id)
-    }
-
-    pub fn contains(self, id: ExtensionId) -> bool {
-        self.includes(Self::only(id))
-    }
-
-    pub fn includes(self, other: Self) -> bool {
-        other.0 & !self.0 == 0
     }
 
     #[must_use]
-    pub fn without(self, other: Self) -> Self {
-        Self(self.0 & !other.0)
-    }
-
-    pub fn iter(self) -> impl Iterator<Item = ExtensionId> {
-        (0..Self::CAPACITY as ExtensionId).filter(move |&id| self.contains(id))
+    pub fn without_versions(mut self) -> Self {
+        self.0.values_mut().for_each(|version| *version = None);
+        self
     }
 }
 
-impl BitOr for Extensions {
-    type Output = Self;
+impl FromStr for Arch {
+    type Err = Diagnostic;
 
-    fn bitor(self, other: Self) -> Self {
-        Self(self.0 | other.0)
-    }
-}
-
-/// Removes a trailing version: `2`, or `2p1`.
-fn without_version(name: &str) -> &str {
-    let is_digit = |letter: char| letter.is_ascii_digit();
-    let rest = name.trim_end_matches(is_digit);
-    match rest.strip_suffix('p') {
-        Some(major) if rest.len() < name.len() && major.ends_with(is_digit) => major.trim_end_matches(is_digit),
-        _ => rest,
-    }
-}
-
-impl Isa {
-    pub fn extension_named(&self, name: &str) -> Option<ExtensionId> {
-        self.extensions.iter().position(|extension| extension.name == name).map(|index| index as ExtensionId)
-    }
-
-    pub fn all_extensions(&self) -> Extensions {
-        self.extensions.iter().fold(Extensions::default(), |all, extension| all | extension.implies)
-    }
-
-    /// The extensions that users' files describe, in the order of loading.
-    pub fn custom(&self) -> impl Iterator<Item = (ExtensionId, &Extension)> {
-        (0..).zip(&self.extensions).filter(|(_, extension)| extension.is_custom)
-    }
-
-    /// Those, and all that they imply.
-    pub fn custom_extensions(&self) -> Extensions {
-        self.custom().fold(Extensions::default(), |all, (_, extension)| all | extension.implies)
-    }
-
-    /// Whether the extension called `name` is in `set`.
-    pub fn has(&self, set: Extensions, name: &str) -> bool {
-        self.extension_named(name).is_some_and(|id| set.contains(id))
-    }
-
-    /// The lower-case names in an ISA string, known or not, without versions and without what they imply.
-    pub fn split_arch(arch: &str) -> Result<Vec<String>> {
-        let lower = arch.to_ascii_lowercase();
+    fn from_str(text: &str) -> Result<Self> {
+        let lower = text.to_ascii_lowercase();
         let Some(rest) = lower.strip_prefix("rv32").filter(|rest| rest.starts_with(['i', 'e', 'g'])) else {
-            return Err(Diagnostic::error(format!("the ISA `{arch}` does not begin with `rv32i`")));
+            return Err(Diagnostic::error(format!("the ISA `{text}` does not begin with `rv32i`")));
         };
-        let mut names = Vec::new();
+        let mut arch = Self::default();
         for mut part in rest.split('_') {
             while let Some(letter) = part.chars().next() {
+                // A long name runs to the next underscore. A letter ends with its version.
                 let mut end = part.len();
                 if !matches!(letter, 'z' | 'x' | 's') {
                     let digits = |from: usize| from + part[from..].bytes().take_while(u8::is_ascii_digit).count();
@@ -142,46 +106,132 @@ impl Isa {
                         end = digits(end + 1);
                     }
                 }
-                names.push(without_version(&part[..end]).to_owned());
+                let (name, version) = split_version(&part[..end]);
+                arch.insert(name, version);
                 part = &part[end..];
             }
         }
-        Ok(names)
+        Ok(arch)
+    }
+}
+
+/// Takes `2` or `2p1` from the end.
+fn split_version(text: &str) -> (&str, Option<Version>) {
+    fn split_number(text: &str) -> Option<(&str, u32)> {
+        let rest = text.trim_end_matches(|letter: char| letter.is_ascii_digit());
+        Some((rest, text[rest.len()..].parse().ok()?))
+    }
+    let Some((rest, last)) = split_number(text) else { return (text, None) };
+    match rest.strip_suffix('p').and_then(split_number) {
+        Some((name, major)) => (name, Some((major, last))),
+        None => (rest, Some((last, 0))),
+    }
+}
+
+/// `rv32i2p1_m2p0` with versions, and `rv32im_zicsr` without.
+impl fmt::Display for Arch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("rv32")?;
+        let mut follows_version = false;
+        for (name, version) in self.iter() {
+            write!(f, "{}{name}", if follows_version || name.len() > 1 { "_" } else { "" })?;
+            version.map(|(major, minor)| write!(f, "{major}p{minor}")).transpose()?;
+            follows_version = version.is_some();
+        }
+        Ok(())
+    }
+}
+
+impl Isa {
+    /// The described extension that has the instructions of `name`, which may name only some of its instructions.
+    pub fn extension_covering(&self, name: &str) -> Option<ExtensionId> {
+        self.extension_named(name).or_else(|| self.extension_named(subset_named(name)?.whole))
     }
 
-    /// The extensions that an ISA string names, and those that they imply.
-    pub fn parse_arch(&self, arch: &str) -> Result<Extensions> {
-        Self::split_arch(arch)?.iter().try_fold(Extensions::default(), |set, name| {
-            let id = self.extension_named(name).ok_or_else(|| {
-                let known: Vec<&str> = self.extensions.iter().map(|extension| extension.name.as_str()).collect();
-                let advice = if name.starts_with('x') { "; `--extension FILE` loads another" } else { "" };
-                Diagnostic::error(format!(
-                    "the ISA `{arch}` has the extension `{name}`, of which there is no description"
-                ))
-                .with_note(format!("the described extensions are {}{advice}", known.join(", ")))
-            })?;
+    /// The version that an ISA string means if it gives none. An unknown name is an error.
+    pub fn version_of(&self, name: &str) -> Result<Version> {
+        let described = self.extension_named(name).map(|id| self.extensions[usize::from(id)].version);
+        described.or(subset_named(name).map(|subset| subset.version)).ok_or_else(|| {
+            let known: Vec<&str> = self.extensions.iter().map(|extension| extension.name.as_str()).collect();
+            let advice = if name.starts_with('x') { "; `--extension FILE` loads one" } else { "" };
+            Diagnostic::error(format!("there is no description of the extension `{name}`{advice}"))
+                .with_note(format!("the described extensions are {}", known.join(", ")))
+        })
+    }
+
+    /// The extensions that a core with this ISA string has in full, with those that they imply.
+    pub fn parse_arch(&self, text: &str) -> Result<Extensions> {
+        let arch: Arch = text.parse()?;
+        arch.names().try_fold(Extensions::default(), |set, name| {
+            self.version_of(name)
+                .map_err(|error| Diagnostic { message: format!("in the ISA `{text}`, {}", error.message), ..error })?;
+            if let Some(&Subset { whole, .. }) = subset_named(name).filter(|it| !arch.contains(it.whole)) {
+                let mut others = SUBSETS.iter().filter(|it| it.whole == whole && arch.contains(it.requires));
+                if let Some(other) = others.find(|it| !arch.contains(it.name)) {
+                    let message = format!("the ISA `{text}` has `{name}` without `{}`", other.name);
+                    return Err(Diagnostic::error(message).with_note(format!("tickrv has all of `{whole}` or none")));
+                }
+            }
+            let id = self.extension_covering(name).expect("it has a version");
             Ok(set | self.extensions[usize::from(id)].implies)
         })
     }
+
+    /// The ISA string that names every extension in `set`, with its version.
+    pub fn arch_of(&self, set: Extensions) -> Arch {
+        let extensions = set.iter().map(|id| &self.extensions[usize::from(id)]);
+        Arch(extensions.map(|extension| (sort_key(&extension.name), Some(extension.version))).collect())
+    }
+
+    pub fn split_arch(text: &str) -> Result<Vec<String>> {
+        Ok(text.parse::<Arch>()?.names().map(String::from).collect())
+    }
+}
+
+fn subset_named(name: &str) -> Option<&'static Subset> {
+    SUBSETS.iter().find(|subset| subset.name == name)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn arch(text: &str) -> Arch {
+        text.parse().unwrap()
+    }
+
     #[test]
-    fn versions_and_case_are_dropped() {
-        let names = Isa::split_arch("RV32I2p1_m2afc_zicsr2p0_Xlovetech_zve32x1p0").unwrap();
-        assert_eq!(names, ["i", "m", "a", "f", "c", "zicsr", "xlovetech", "zve32x"]);
+    fn any_spelling_prints_in_the_canonical_order() {
+        let read = arch("RV32I2p1_c2afm_Xlovetech_zve32x1p0_smepmp_zba_zicsr2p0");
+        assert_eq!(read.to_string(), "rv32i2p1_mafc2p0_zicsr2p0_zba_zve32x1p0_smepmp_xlovetech");
+        assert_eq!(arch(&read.to_string()), read);
+        assert_eq!(read.without_versions().to_string(), "rv32imafc_zicsr_zba_zve32x_smepmp_xlovetech");
+    }
+
+    #[test]
+    fn merging_keeps_the_later_version_by_number() {
+        let mut merged = arch("rv32i2p1_c2p0_xa1p10");
+        merged.merge(&arch("rv32i2p0_m2p0_xa1p9"));
+        assert_eq!(merged.to_string(), "rv32i2p1_m2p0_c2p0_xa1p10");
     }
 
     #[test]
     fn implied_extensions_are_added_and_unknown_ones_refused() {
         let isa = Isa::standard();
         let set = isa.parse_arch("rv32imf").unwrap();
-        assert!(isa.has(set, "zicsr") && isa.has(set, "zmmul") && !isa.has(set, "c"));
+        assert_eq!(isa.arch_of(set).to_string(), "rv32i2p1_m2p0_f2p2_zicsr2p0_zmmul1p0");
         assert!(isa.parse_arch("rv32imfd").unwrap_err().message.contains("`d`"));
         assert!(isa.parse_arch("rv64i").is_err());
         assert!(isa.parse_arch("rv32ié").is_err());
+    }
+
+    #[test]
+    fn subsets_count_once_they_make_up_the_whole() {
+        let isa = Isa::standard();
+        for (subsets, whole) in [("rv32i_zaamo_zalrsc_zca_zihintpause", "rv32iac"), ("rv32if_zca_zcf", "rv32ifc")] {
+            assert_eq!(isa.parse_arch(subsets), isa.parse_arch(whole));
+        }
+        assert!(isa.parse_arch("rv32i_zaamo").unwrap_err().message.contains("without `zalrsc`"));
+        assert!(isa.parse_arch("rv32if_zca").unwrap_err().message.contains("without `zcf`"));
     }
 }

@@ -10,6 +10,7 @@ mod class;
 mod disassemble;
 mod evaluate;
 mod example;
+mod extension;
 mod foreign;
 mod formula;
 mod instruction;
@@ -20,12 +21,13 @@ mod primitive;
 pub mod register;
 mod set;
 
-pub use arch::{Extension, ExtensionId, Extensions, Rule};
+pub use arch::{Arch, Version};
 pub use body::{Body, CsrUse, Node, Value};
 pub use class::Class;
 pub use disassemble::{Disassembly, Style};
 pub use evaluate::Context;
 pub use example::{Example, Fact, Subject};
+pub use extension::{Extension, ExtensionId, Extensions, Rule};
 pub use formula::Formula;
 pub use instruction::{
     Alias, Argument, Decoded, Instruction, InstructionId, MAX_OPERANDS, Meaning, Piece, Syntax, Template, length_of,

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use smallvec::SmallVec;
 use tickrv_diagnostic::{Diagnostic, Result};
 
-use crate::arch::Arch;
+use crate::arch::ActiveIsa;
 use crate::directives::Attribute;
 use crate::dwarf::{Frames, Lines};
 use crate::expression::{Value, label_number};
@@ -35,7 +35,7 @@ pub struct Assembler<'a> {
 
     pub mode: Mode,
     pub saved_modes: Vec<Mode>,
-    pub arches: Vec<Arch>,
+    pub arches: Vec<ActiveIsa>,
     /// The ISA that the options or `.attribute` gave, from which the ABI follows.
     pub file_arch: usize,
 
@@ -59,7 +59,7 @@ pub struct Assembler<'a> {
 
 impl<'a> Assembler<'a> {
     pub fn new(forms: &'a Forms<'a>, options: &'a Options, files: Files<'a>) -> Result<Self> {
-        let arch = Arch::parse(forms.isa, &options.march, options)?;
+        let arch = ActiveIsa::parse(forms.isa, &options.march, options)?;
         let mut assembler = Self {
             forms,
             options,
@@ -186,7 +186,7 @@ impl<'a> Assembler<'a> {
         }
     }
 
-    pub fn arch(&self) -> &Arch {
+    pub fn arch(&self) -> &ActiveIsa {
         &self.arches[self.mode.arch]
     }
 

@@ -3,13 +3,11 @@
 use std::sync::Arc;
 
 use tickrv_diagnostic::{Diagnostic, Result};
-use tickrv_isa::{Extensions, Isa};
+use tickrv_isa::{Arch, Extensions, Isa};
 use tickrv_timing::Core;
 
-/// In the order that an ISA string needs.
-const LETTERS: [&str; 5] = ["i", "m", "a", "f", "c"];
-/// Compilers disagree on whether these must be named, may be named or are unknown, and programs expect them.
-const IMPLIED: [&str; 3] = ["zicsr", "zifencei", "zicntr"];
+/// Compilers disagree on whether these must be named or may be, and programs expect them.
+const ALWAYS_ON: [&str; 2] = ["zicsr", "zifencei"];
 
 #[derive(Clone)]
 pub struct Target {
@@ -20,8 +18,6 @@ pub struct Target {
     pub(crate) custom: Extensions,
     pub(crate) core: Core,
     pub(crate) has_float_abi: bool,
-    /// The standard extensions that the ISA string names, or that only descriptions imply.
-    named: Vec<String>,
 }
 
 impl Target {
@@ -39,17 +35,14 @@ impl Target {
             Some(abi) => return Err(Diagnostic::error(format!("the ABIs are ilp32 and ilp32f, not `{abi}`"))),
         };
         let custom = isa.custom().fold(Extensions::default(), |set, (id, _)| set | Extensions::only(id));
-        let letters = isa.parse_arch(&format!("rv32{}", letters(&isa, extensions)))?;
-        let mut named = Isa::split_arch(arch)?;
-        let implied = added.without(isa.parse_arch(arch)? | letters);
-        named.extend(implied.iter().map(|id| isa.extensions[usize::from(id)].name.clone()));
-        named.retain(|name| name.len() > 1 && !IMPLIED.contains(&name.as_str()) && !isa.has(custom, name));
-        Ok(Self { custom, isa, extensions, core, has_float_abi, named })
+        Ok(Self { custom, isa, extensions, core, has_float_abi })
     }
 
     /// Such as `rv32imf`.
     pub fn arch(&self) -> String {
-        self.arch_with("")
+        let mut arch = self.portable_arch();
+        arch.retain(|name| !ALWAYS_ON.contains(&name));
+        arch.to_string()
     }
 
     pub fn abi(&self) -> &'static str {
@@ -62,7 +55,7 @@ impl Target {
 
     /// For GCC and Clang.
     pub(crate) fn flags(&self) -> [String; 2] {
-        [format!("-march={}", self.arch_with("_zicsr_zifencei")), format!("-mabi={}", self.abi())]
+        [format!("-march={}", self.portable_arch()), format!("-mabi={}", self.abi())]
     }
 
     /// All of it that an object depends on.
@@ -71,14 +64,12 @@ impl Target {
         format!("{:?} {descriptions:?} {:?}", self.flags(), self.core)
     }
 
-    fn arch_with(&self, implied: &str) -> String {
-        let letters = letters(&self.isa, self.extensions);
-        self.named.iter().fold(format!("rv32{letters}{implied}"), |arch, name| arch + "_" + name)
+    /// Without the names that GCC 12 does not know and does not need.
+    fn portable_arch(&self) -> Arch {
+        let mut arch = self.isa.arch_of(self.extensions.without(self.custom)).without_versions();
+        arch.retain(|name| name != "zicntr" && !(name == "zmmul" && self.has("m")));
+        arch
     }
-}
-
-fn letters(isa: &Isa, extensions: Extensions) -> String {
-    LETTERS.into_iter().filter(|letter| isa.has(extensions, letter)).collect()
 }
 
 #[cfg(test)]
@@ -92,7 +83,7 @@ mod tests {
     #[test]
     fn spellings_of_one_isa_give_the_same_flags() {
         for isa in
-            ["rv32imfc", "RV32IMCF", "rv32imfc_zicsr", "rv32imfczicsr_zicntr", "rv32i2p1_m2p0_f2p2_c2p0_zicsr2p0"]
+            ["rv32imfc", "RV32IMCF", "rv32imf_zca_zcf", "rv32imfczicsr_zicntr", "rv32i2p1_m2p0_f2p2_c2p0_zicsr2p0"]
         {
             assert_eq!(target(isa, None).unwrap().flags(), ["-march=rv32imfc_zicsr_zifencei", "-mabi=ilp32f"]);
         }

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::rc::Rc;
 
 use rustc_hash::FxHashMap;
-use tickrv_isa::{Decoded, Disassembly, Extensions, Isa, OperandKind, Piece, Style};
+use tickrv_isa::{Arch, Decoded, Disassembly, Extensions, Isa, OperandKind, Piece, Style};
 
 use crate::Options;
 use crate::file::File;
@@ -53,13 +53,9 @@ pub struct Instructions<'a> {
 
 /// Those that an ISA string names and `isa` describes. Without a string, all.
 fn extensions(isa: &Isa, arch: Option<&str>, options: &Options) -> Extensions {
-    let Some(names) = arch.and_then(|arch| Isa::split_arch(arch).ok()) else { return isa.all_extensions() };
-    let wholes = names.iter().map(|name| match name.as_str() {
-        "zca" => "c",
-        "zaamo" | "zalrsc" => "a",
-        other => other,
-    });
-    let known = wholes.chain(["i", "zicsr", "zifencei", Isa::FOREIGN]).filter_map(|name| isa.extension_named(name));
+    let Some(arch) = arch.and_then(|arch| arch.parse::<Arch>().ok()) else { return isa.all_extensions() };
+    let names = arch.names().chain(["i", "zicsr", "zifencei", Isa::FOREIGN]);
+    let known = names.filter_map(|name| isa.extension_covering(name));
     known.fold(options.extensions, |set, id| set | isa.extensions[usize::from(id)].implies)
 }
 

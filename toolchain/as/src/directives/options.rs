@@ -4,7 +4,7 @@ use tickrv_diagnostic::Result;
 use tickrv_image::attributes::{TAG_ARCH, TAG_NAMES};
 
 use crate::Fallible;
-use crate::arch::Arch;
+use crate::arch::ActiveIsa;
 use crate::assembler::Assembler;
 use crate::source::{Cursor, shown};
 
@@ -32,7 +32,7 @@ impl Assembler<'_> {
                     this.use_arch(match change.trim().split_at_checked(1) {
                         Some(("+", name)) => this.arch().with(isa, name.trim(), options),
                         Some(("-", name)) => this.arch().without(isa, name.trim(), options),
-                        _ => Arch::parse(isa, change.trim(), options),
+                        _ => ActiveIsa::parse(isa, change.trim(), options),
                     })
                 })?;
             }
@@ -41,7 +41,7 @@ impl Assembler<'_> {
         Ok(())
     }
 
-    fn use_arch(&mut self, arch: Result<Arch>) -> Fallible {
+    fn use_arch(&mut self, arch: Result<ActiveIsa>) -> Fallible {
         let arch = arch.map_err(|error| error.message)?;
         self.mode.arch = self.arches.iter().position(|known| *known == arch).unwrap_or_else(|| {
             self.arches.push(arch);
@@ -66,7 +66,7 @@ impl Assembler<'_> {
             _ => Attribute::Number(self.number(cursor, "an attribute")?),
         };
         if let (TAG_ARCH, Attribute::Text(text)) = (tag, &value) {
-            self.use_arch(Arch::parse(self.forms.isa, text, self.options))?;
+            self.use_arch(ActiveIsa::parse(self.forms.isa, text, self.options))?;
             self.file_arch = self.mode.arch;
         }
         self.attributes.insert(tag, value);

@@ -41,7 +41,7 @@ impl<'a> Output<'a> {
         if !target.options.relax {
             put!(text, "\t.option\tnorelax");
         }
-        put!(text, "\t.attribute\tarch, \"rv32{}\"", extension_list(target));
+        put!(text, "\t.attribute\tarch, \"{}\"", arch(target));
         put!(text, "\t.attribute\tunaligned_access, 0\n\t.attribute\tstack_align, {}", crate::abi::STACK_ALIGN);
         if module.debug.is_some() {
             put!(text, "\t.cfi_sections\t.debug_frame");
@@ -88,15 +88,11 @@ impl<'a> Output<'a> {
     }
 }
 
-fn extension_list(target: &Target) -> String {
-    let options = target.options;
-    let mut extensions: Vec<_> = options.extensions.iter().map(|id| &options.isa.extensions[usize::from(id)]).collect();
+fn arch(target: &Target) -> tickrv_isa::Arch {
+    let mut arch = target.options.isa.arch_of(target.options.extensions);
     // GNU as 2.40 has the counters' instructions but not their extension's name.
-    extensions.retain(|extension| extension.name != "zicntr");
-    extensions.sort_by_key(|extension| extension.name.len() > 1);
-    let names: Vec<String> =
-        extensions.iter().map(|it| format!("{}{}p{}", it.name, it.version.0, it.version.1)).collect();
-    names.join("_")
+    arch.retain(|name| name != "zicntr");
+    arch
 }
 
 /// Bytes as the assembler's string literal.

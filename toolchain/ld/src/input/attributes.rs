@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use elf::abi;
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_image::attributes::{self, *};
+use tickrv_isa::Arch;
 
 use super::{Fate, Object};
 use crate::Link;
@@ -110,33 +111,12 @@ impl Link<'_> {
 
 /// Every extension of any of the ISA strings, at its highest version.
 fn merge_arch(arches: &[&str]) -> Result<String> {
-    let mut extensions = BTreeMap::new();
-    for (name, version) in arches.iter().flat_map(|arch| arch.trim_start_matches("rv32").split('_')).map(split_version)
-    {
-        let known = extensions.entry(canonical_place(name)).or_insert(version);
-        *known = version.max(known);
+    let mut merged = Arch::default();
+    for arch in arches {
+        merged.merge(&arch.parse()?);
     }
-    if ["f", "zfinx"].iter().all(|name| extensions.contains_key(&canonical_place(name))) {
+    if merged.contains("f") && merged.contains("zfinx") {
         return Err(Diagnostic::error("some objects are built for F and some for Zfinx, which no core has together"));
     }
-    let parts: Vec<String> = extensions.iter().map(|((.., name), version)| format!("{name}{version}")).collect();
-    Ok(format!("rv32{}", parts.join("_")))
-}
-
-/// `zicsr2p0` is `zicsr` and `2p0`.
-fn split_version(extension: &str) -> (&str, &str) {
-    let is_digit = |c: char| c.is_ascii_digit();
-    let name = extension.trim_end_matches(is_digit);
-    let major = name.strip_suffix('p').filter(|rest| name.len() < extension.len() && rest.ends_with(is_digit));
-    extension.split_at(major.map_or(name, |rest| rest.trim_end_matches(is_digit)).len())
-}
-
-/// Sorts as the ISA manual's naming chapter asks.
-fn canonical_place(name: &str) -> (usize, Option<usize>, &str) {
-    let rank = |at: usize| name.chars().nth(at).and_then(|letter| "eimafdqlcbkjtpvnh".find(letter));
-    match name.as_bytes() {
-        [] | [_] => (0, rank(0), name),
-        [b'z', ..] => (1, rank(1), name),
-        _ => (2, None, name),
-    }
+    Ok(merged.to_string())
 }
