@@ -136,7 +136,9 @@ impl Link<'_> {
                 }
                 name.starts_with('_').then(|| self.exports.source_of(&format!("{ADAPTER}{name}")))?
             });
-            let sources = resolution.undefined.iter().filter_map(|name| self.exports.source_of(name)).chain(of_defined);
+            // Scripts name it as their entry point whether or not the program is to have start-up code.
+            let undefined = resolution.undefined.iter().filter(|name| *name != START || roots.contains(&START));
+            let sources = undefined.filter_map(|name| self.exports.source_of(name)).chain(of_defined);
             let sources: BTreeSet<&str> = sources.filter(|source| built.insert(*source)).collect();
             if sources.is_empty() {
                 return Ok(resolution);
