@@ -5,7 +5,7 @@
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
-use tickrv_ir::Module;
+use tickrv_ir::{Module, rule};
 
 use crate::mir::*;
 use crate::opcode::Opcode::{self, *};
@@ -60,9 +60,11 @@ fn in_two_steps(inst: &Inst, constant: Constant) -> Option<[(Opcode, i32); 2]> {
     match inst.op {
         Op::Machine(Add) if (-4096..=4094).contains(&number) && !fits_immediate(number) => {
             let first = number.clamp(-2048, 2047);
-            Some([(Addi, first), (Addi, number - first)])
+            Some(rule("add-in-two-steps", [(Addi, first), (Addi, number - first)]))
         }
-        Op::Machine(And) if let Some(width) = low_mask_width(number) => Some([(Slli, 32 - width), (Srli, 32 - width)]),
+        Op::Machine(And) if let Some(width) = low_mask_width(number) => {
+            Some(rule("mask-in-two-steps", [(Slli, 32 - width), (Srli, 32 - width)]))
+        }
         _ => None,
     }
 }

@@ -70,10 +70,11 @@ impl Function {
         matches!(self[value].op, Op::Binary(own) if own == op).then(|| (self[value].args[0], self[value].args[1]))
     }
 
-    /// The operands of `value`, if it is the operation `op` with a number on the right.
+    /// The operands of `value`, if it is the operation `op` with a number on the right. A count is within the width.
     #[inline]
     pub fn as_binary_imm(&self, value: Value, op: Binary) -> Option<(Value, i64)> {
-        self.as_binary(value, op).and_then(|(a, b)| Some((a, self.int(b)?)))
+        let (a, b) = self.as_binary(value, op)?;
+        Some((a, self.int(b)? & if op.is_shift() { i64::from(self.ty(a).bits() - 1) } else { -1 }))
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! Operations on values.
 
-use tickrv_ir::{Binary, Cond, Unary, Value};
+use tickrv_ir::{Binary, Cond, Unary, Value, rule};
 
 use super::Selector;
 use super::fields::single_bit;
@@ -10,8 +10,7 @@ use crate::opcode::fits_immediate;
 
 impl Selector<'_> {
     pub(super) fn as_binary_imm(&self, value: Value, op: Binary) -> Option<(Value, i32)> {
-        let (x, number) = self.source.as_binary_imm(value, op)?;
-        Some((x, if op.is_shift() { number as i32 & 31 } else { number as i32 }))
+        self.source.as_binary_imm(value, op).map(|(x, number)| (x, number as i32))
     }
 
     /// The same, if folding the operation in would make it needless.
@@ -34,9 +33,9 @@ impl Selector<'_> {
         let opcode = match op {
             Unary::SExt8 => return self.signed_field(value, 8, 0),
             Unary::SExt16 => return self.signed_field(value, 16, 0),
-            Unary::FNeg => return self.op(Fsgnjn, &[x, x]),
-            Unary::FAbs => return self.op(Fsgnjx, &[x, x]),
-            Unary::Bitcast => return self.in_file(x, !x.is_float()),
+            Unary::FNeg => return rule("float-negate", self.op(Fsgnjn, &[x, x])),
+            Unary::FAbs => return rule("float-absolute", self.op(Fsgnjx, &[x, x])),
+            Unary::Bitcast => return rule("move-between-files", self.in_file(x, !x.is_float())),
             Unary::Clz => Clz,
             Unary::Ctz => Ctz,
             Unary::PopCount => Cpop,
@@ -48,7 +47,7 @@ impl Selector<'_> {
             Unary::FToU => FcvtWuS,
             _ => unreachable!("`{op}` is legalised away"),
         };
-        self.op(opcode, &[x])
+        rule("unary", self.op(opcode, &[x]))
     }
 
     pub(super) fn binary(&mut self, op: Binary, x: Value, y: Value) -> Reg {
@@ -89,7 +88,7 @@ impl Selector<'_> {
             Binary::FMin => Fmin,
             Binary::FMax => Fmax,
         };
-        self.on(opcode, x, unmasked.map_or(y, |(count, _)| count))
+        rule("binary", self.on(opcode, x, unmasked.map_or(y, |(count, _)| rule("unmasked-count", count))))
     }
 
     pub(super) fn add_number(&mut self, x: Reg, number: i32) -> Reg {
@@ -107,12 +106,15 @@ impl Selector<'_> {
         let (opcode, number) = match op {
             Binary::Add | Binary::Sub => {
                 let x = self.reg(x);
-                return Some(self.add_number(x, if op == Binary::Add { number } else { number.wrapping_neg() }));
+                return Some(rule(
+                    "add-number",
+                    self.add_number(x, if op == Binary::Add { number } else { number.wrapping_neg() }),
+                ));
             }
             Binary::And => return self.mask(x, number),
             Binary::Xor if number == -1 && self.target.zbb && self.use_counts[x] == 1 => {
                 let Some((a, b)) = self.source.as_binary(x, Binary::Xor) else { return Some(self.on_imm(Xori, x, -1)) };
-                return Some(self.on(Xnor, a, b));
+                return Some(rule("not-of-xor", self.on(Xnor, a, b)));
             }
             Binary::Or if fits_immediate(number) => (Ori, number),
             Binary::Xor if fits_immediate(number) => (Xori, number),
@@ -122,7 +124,7 @@ impl Selector<'_> {
             Binary::Shl | Binary::LShr | Binary::AShr => return Some(self.shift(op, x, number & 31)),
             _ => return None,
         };
-        Some(self.on_imm(opcode, x, number))
+        Some(rule("immediate", self.on_imm(opcode, x, number)))
     }
 
     /// An instruction of Zba, Zbb or Zbs that also does the work that gives `y`.
@@ -139,19 +141,19 @@ impl Selector<'_> {
         let (opcode, y) = match op {
             Binary::Add if target.zba => {
                 let (index, count) = self.as_binary_imm(y, Binary::Shl).filter(|it| (1..=3).contains(&it.1))?;
-                return Some(self.on([Sh1add, Sh2add, Sh3add][count as usize - 1], index, x));
+                return Some(rule("shift-and-add", self.on([Sh1add, Sh2add, Sh3add][count as usize - 1], index, x)));
             }
-            Binary::And if let Some(index) = inverse.and_then(bit) => (Bclr, index),
-            Binary::Or if let Some(index) = bit(y) => (Bset, index),
-            Binary::Xor if let Some(index) = bit(y) => (Binv, index),
+            Binary::And if let Some(index) = inverse.and_then(bit) => rule("clear-bit", (Bclr, index)),
+            Binary::Or if let Some(index) = bit(y) => rule("set-bit", (Bset, index)),
+            Binary::Xor if let Some(index) = bit(y) => rule("invert-bit", (Binv, index)),
             Binary::Shl if target.zbs && self.int(x) == Some(1) => {
                 let index = self.reg(y);
-                return Some(self.op(Bset, &[Reg::ZERO, index]));
+                return Some(rule("one-bit", self.op(Bset, &[Reg::ZERO, index])));
             }
-            Binary::And if target.zbb => (Andn, inverse?),
-            Binary::Or if target.zbb => (Orn, inverse?),
-            Binary::Xor if target.zbb => (Xnor, inverse?),
-            Binary::RotR => (Rol, second_of(y, Binary::Sub, 0).or(second_of(y, Binary::Sub, 32))?),
+            Binary::And if target.zbb => rule("and-not", (Andn, inverse?)),
+            Binary::Or if target.zbb => rule("or-not", (Orn, inverse?)),
+            Binary::Xor if target.zbb => rule("xor-not", (Xnor, inverse?)),
+            Binary::RotR => rule("rotate-left", (Rol, second_of(y, Binary::Sub, 0).or(second_of(y, Binary::Sub, 32))?)),
             _ => return None,
         };
         Some(self.on(opcode, x, y))
@@ -161,7 +163,9 @@ impl Selector<'_> {
     fn difference(&mut self, x: Value, y: Value) -> Reg {
         match self.int(y) {
             Some(0) => self.reg(x),
-            Some(number) if fits_immediate(-i64::from(number)) => self.on_imm(Addi, x, -number),
+            Some(number) if fits_immediate(-i64::from(number)) => {
+                rule("difference-by-immediate", self.on_imm(Addi, x, -number))
+            }
             _ => self.on(Xor, x, y),
         }
     }
@@ -176,36 +180,38 @@ impl Selector<'_> {
         let above = number.filter(|&number| number != most).map(|number| number.wrapping_add(1));
         let below = number.filter(|&number| number != least).map(|number| number.wrapping_sub(1));
         let opposite = match cond.unsigned() {
-            Cond::FEq => return self.on(Feq, x, y),
-            Cond::FLt => return self.on(Flt, x, y),
-            Cond::FLe => return self.on(Fle, x, y),
+            Cond::FEq => return rule("float-equal", self.on(Feq, x, y)),
+            Cond::FLt => return rule("float-less", self.on(Flt, x, y)),
+            Cond::FLe => return rule("float-at-most", self.on(Fle, x, y)),
             Cond::Eq | Cond::Ne => {
                 let difference = self.difference(x, y);
                 return if cond == Cond::Eq {
-                    self.op_imm(Sltiu, difference, 1)
+                    rule("set-if-equal", self.op_imm(Sltiu, difference, 1))
                 } else {
-                    self.op(Sltu, &[Reg::ZERO, difference])
+                    rule("set-if-unequal", self.op(Sltu, &[Reg::ZERO, difference]))
                 };
             }
-            Cond::ULt if let Some(number) = small => return self.on_imm(less_imm, x, number),
-            Cond::ULt => return self.on(less, x, y),
-            Cond::UGt => return self.on(less, y, x),
+            Cond::ULt if let Some(number) = small => {
+                return rule("set-if-below-immediate", self.on_imm(less_imm, x, number));
+            }
+            Cond::ULt => return rule("set-if-less", self.on(less, x, y)),
+            Cond::UGt => return rule("set-if-greater", self.on(less, y, x)),
             Cond::ULe if let Some(above) = above => {
                 if fits_immediate(above) {
-                    return self.on_imm(less_imm, x, above);
+                    return rule("set-if-at-most-immediate", self.on_imm(less_imm, x, above));
                 }
                 let sources = [self.reg(x), self.number(above)];
-                return self.op(less, &sources);
+                return rule("set-if-at-most-number", self.op(less, &sources));
             }
             Cond::UGe if let Some(below) = below => {
                 let sources = [self.number(below), self.reg(x)];
-                return self.op(less, &sources);
+                return rule("set-if-at-least-number", self.op(less, &sources));
             }
             Cond::ULe => self.on(less, y, x),
             Cond::UGe => self.on(less, x, y),
             _ => unreachable!("`{cond}` is legalised away"),
         };
-        self.op_imm(Xori, opposite, 1)
+        rule("set-if-opposite", self.op_imm(Xori, opposite, 1))
     }
 
     pub(super) fn fused(&mut self, a: Value, b: Value, c: Value) -> Reg {
@@ -219,23 +225,23 @@ impl Selector<'_> {
             (true, false) => Fnmsub,
             (true, true) => Fnmadd,
         };
-        self.op(opcode, &[a.0, b.0, c.0])
+        rule("fused", self.op(opcode, &[a.0, b.0, c.0]))
     }
 
     /// Legalisation leaves only the selects that Zbb or Zicond can do.
     pub(super) fn conditional(&mut self, condition: Value, if_set: Value, if_clear: Value) -> Reg {
         let (test, if_set, if_clear) = match self.source.as_compare(condition) {
-            Some((Cond::Ne, x, y)) => (self.difference(x, y), if_set, if_clear),
-            Some((Cond::Eq, x, y)) => (self.difference(x, y), if_clear, if_set),
+            Some((Cond::Ne, x, y)) => rule("select-if-unequal", (self.difference(x, y), if_set, if_clear)),
+            Some((Cond::Eq, x, y)) => rule("select-if-equal", (self.difference(x, y), if_clear, if_set)),
             Some((cond, x, y))
                 if self.target.zbb && !cond.is_float() && [(x, y), (y, x)].contains(&(if_set, if_clear)) =>
             {
                 let picks_least = matches!(cond.unsigned(), Cond::ULt | Cond::ULe) == (if_set == x);
                 let opcodes = if cond.is_signed() { [Max, Min] } else { [Maxu, Minu] };
-                return self.on(opcodes[usize::from(picks_least)], x, y);
+                return rule("extreme", self.on(opcodes[usize::from(picks_least)], x, y));
             }
             Some((cond, x, y)) if matches!(cond.unsigned(), Cond::ULe | Cond::UGe) && self.int(y).is_none() => {
-                (self.compare(cond.negated().unwrap_or(cond), x, y), if_clear, if_set)
+                rule("select-if-opposite", (self.compare(cond.negated().unwrap_or(cond), x, y), if_clear, if_set))
             }
             _ => (self.reg(condition), if_set, if_clear),
         };
@@ -244,8 +250,8 @@ impl Selector<'_> {
             (value != Reg::ZERO).then(|| self.op(opcode, &[value, test]))
         });
         match sides {
-            [Some(a), Some(b)] => self.op(Or, &[a, b]),
-            [a, b] => a.or(b).unwrap_or(Reg::ZERO),
+            [Some(a), Some(b)] => rule("select-both", self.op(Or, &[a, b])),
+            [a, b] => rule("select-or-zero", a.or(b).unwrap_or(Reg::ZERO)),
         }
     }
 }

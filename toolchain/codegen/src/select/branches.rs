@@ -1,6 +1,6 @@
 //! The ends of blocks.
 
-use tickrv_ir::{self as ir, Binary, Cond, Terminator, Value};
+use tickrv_ir::{self as ir, Binary, Cond, Terminator, Value, rule};
 
 use super::Selector;
 use super::fields::{low_mask_width, single_bit};
@@ -101,7 +101,7 @@ impl Selector<'_> {
             self.op(Add, &[distance, start])
         };
         let address = self.op_imm(Lw, entry, 0);
-        self.push(Inst::new(Op::JumpTable(table), [Operand::source(address)], Imm::None));
+        self.push(Inst::new(rule("jump-table", Op::JumpTable(table)), [Operand::source(address)], Imm::None));
         self.fork(block, edges, probabilities);
     }
 
@@ -111,7 +111,7 @@ impl Selector<'_> {
             return self.test_for_zero(Cond::Ne, value);
         };
         let (cond, x, y) = if self.int(x).is_some() { (cond.swapped(), y, x) } else { (cond, x, y) };
-        let Some(number) = self.int(y) else { return (cond, self.reg(x), self.reg(y)) };
+        let Some(number) = self.int(y) else { return rule("branch-on-registers", (cond, self.reg(x), self.reg(y))) };
         // The same test against the next number, if that is quicker to make.
         let (least, most) = if cond.is_signed() { (i32::MIN, i32::MAX) } else { (0, -1) };
         let pick = |signed: Cond| if cond.is_signed() { signed } else { signed.unsigned() };
@@ -123,7 +123,7 @@ impl Selector<'_> {
             _ => (cond, number),
         };
         let cost = |number: i32| u8::from(number != 0) + u8::from(!fits_immediate(number) && number & 0xfff != 0);
-        match if cost(other.1) < cost(number) { other } else { (cond, number) } {
+        match if cost(other.1) < cost(number) { rule("branch-on-neighbour", other) } else { (cond, number) } {
             (Cond::Eq | Cond::ULe, 0) => self.test_for_zero(Cond::Eq, x),
             (Cond::Ne | Cond::UGt, 0) => self.test_for_zero(Cond::Ne, x),
             (cond, number) => (cond, self.reg(x), self.number(number)),
@@ -136,27 +136,28 @@ impl Selector<'_> {
         if let Some((truth, 1)) = self.as_binary_imm(value, Binary::Xor)
             && source.as_compare(truth).is_some()
         {
-            return (if is_equal { Cond::Ne } else { Cond::Eq }, self.reg(truth), Reg::ZERO);
+            return rule("branch-on-negated", (if is_equal { Cond::Ne } else { Cond::Eq }, self.reg(truth), Reg::ZERO));
         }
         if self.use_counts[value] == 1
             && let Some((x, y)) = source.as_binary(value, Binary::Xor).or(source.as_binary(value, Binary::Sub))
         {
-            return (cond, self.reg(x), self.reg(y));
+            return rule("branch-on-difference", (cond, self.reg(x), self.reg(y)));
         }
         if let Some((x, mask)) = self.as_sole_binary_imm(value, Binary::And) {
             let shifted = self.as_sole_binary_imm(x, Binary::LShr).or(self.as_sole_binary_imm(x, Binary::AShr));
             let shifted = shifted.filter(|&(_, count)| mask.leading_zeros() >= count as u32);
-            let (x, mask) = shifted.map_or((x, mask), |(whole, count)| (whole, mask << count));
+            let (x, mask) =
+                shifted.map_or((x, mask), |(whole, count)| rule("branch-on-shifted-mask", (whole, mask << count)));
             let x = self.reg(x);
             if fits_immediate(mask) {
-                return (cond, self.op_imm(Andi, x, mask), Reg::ZERO);
+                return rule("branch-on-mask", (cond, self.op_imm(Andi, x, mask), Reg::ZERO));
             } else if let Some(bit) = single_bit(mask) {
                 let raised = self.shift_pair(x, 31 - bit, Srli, 0);
-                return (if is_equal { Cond::SGe } else { Cond::SLt }, raised, Reg::ZERO);
+                return rule("branch-on-bit", (if is_equal { Cond::SGe } else { Cond::SLt }, raised, Reg::ZERO));
             } else if let Some(width) = low_mask_width(mask) {
-                return (cond, self.op_imm(Slli, x, 32 - width), Reg::ZERO);
+                return rule("branch-on-low-bits", (cond, self.op_imm(Slli, x, 32 - width), Reg::ZERO));
             } else if let Some(width) = low_mask_width(!mask) {
-                return (cond, self.op_imm(Srli, x, width), Reg::ZERO);
+                return rule("branch-on-high-bits", (cond, self.op_imm(Srli, x, width), Reg::ZERO));
             }
         }
         (cond, self.reg(value), Reg::ZERO)

@@ -1,6 +1,6 @@
 //! Shifts by numbers, masks and extensions. Any chain of them moves one field of bits, often in two instructions.
 
-use tickrv_ir::{self as ir, Binary, Unary, Value};
+use tickrv_ir::{self as ir, Binary, Unary, Value, rule};
 
 use super::Selector;
 use crate::mir::Reg;
@@ -57,17 +57,21 @@ impl Field {
                 .map(|mask| (Andi, mask))
         };
         if mask == moved(!0, distance) {
-            return Some([shift(distance), None]);
+            return Some(rule("field-shift", [shift(distance), None]));
         } else if let Some(and) = and(mask, !moved(!0, distance)) {
-            return Some([shift(distance), Some(and)]);
+            return Some(rule("field-shift-and-mask", [shift(distance), Some(and)]));
         } else if let Some(and) = and(moved(mask, -distance), !moved(!0, -distance)) {
-            return Some([Some(and), shift(distance)]);
+            return Some(rule("field-mask-and-shift", [Some(and), shift(distance)]));
         }
         let (below, above) = (mask.trailing_zeros() as i32, mask.leading_zeros() as i32);
         let (source_below, source_above) = (below - distance, above + distance);
         match mask.count_ones() as i32 + below + above {
-            32 if below == 0 || source_below == 0 => Some([shift(source_above), shift(-above)]),
-            32 if above == 0 || source_above == 0 => Some([shift(-source_below), shift(below)]),
+            32 if below == 0 || source_below == 0 => {
+                Some(rule("field-up-and-down", [shift(source_above), shift(-above)]))
+            }
+            32 if above == 0 || source_above == 0 => {
+                Some(rule("field-down-and-up", [shift(-source_below), shift(below)]))
+            }
             _ => None,
         }
     }
@@ -97,9 +101,9 @@ impl Selector<'_> {
         let (whole, start) = shifted.filter(|&(_, count)| count + width <= 32 && distance <= 0).unwrap_or((value, 0));
         let whole = self.reg(whole);
         if (start, distance) == (0, 0) {
-            return self.extend(whole, width, true);
+            return rule("extend", self.extend(whole, width, true));
         }
-        self.shift_pair(whole, 32 - width - start, Srai, 32 - width - distance)
+        rule("signed-field", self.shift_pair(whole, 32 - width - start, Srai, 32 - width - distance))
     }
 
     /// `x op number`, if that takes at most two instructions with as much folded in as can be.
@@ -126,17 +130,19 @@ impl Selector<'_> {
         let shifted = source.as_binary(x, Binary::LShr).or(source.as_binary(x, Binary::AShr));
         if let Some((whole, count)) = shifted.filter(|_| mask == 1 && target.zbs) {
             return Some(match self.int(count) {
-                Some(count) => self.on_imm(Bexti, whole, count & 31),
-                None => self.on(Bext, whole, count),
+                Some(count) => rule("extract-fixed-bit", self.on_imm(Bexti, whole, count & 31)),
+                None => rule("extract-bit", self.on(Bext, whole, count)),
             });
         }
         self.field(Binary::And, x, mask).or_else(|| match mask {
-            _ if fits_immediate(mask) => Some(self.on_imm(Andi, x, mask)),
+            _ if fits_immediate(mask) => Some(rule("mask-immediate", self.on_imm(Andi, x, mask))),
             0xffff if target.zbb => {
                 let x = self.reg(x);
-                Some(self.op(ZextH, &[x]))
+                Some(rule("mask-half", self.op(ZextH, &[x])))
             }
-            _ => single_bit(!mask).filter(|_| target.zbs).map(|bit| self.on_imm(Bclri, x, bit)),
+            _ => {
+                single_bit(!mask).filter(|_| target.zbs).map(|bit| rule("clear-fixed-bit", self.on_imm(Bclri, x, bit)))
+            }
         })
     }
 
@@ -146,7 +152,10 @@ impl Selector<'_> {
             self.source.as_unary(x, extension).filter(|_| fits && self.use_counts[x] == 1).map(|narrow| (narrow, width))
         });
         if let Some((narrow, width)) = extension {
-            return self.signed_field(narrow, width, if op == Binary::Shl { count } else { -count });
+            return rule(
+                "shift-of-extension",
+                self.signed_field(narrow, width, if op == Binary::Shl { count } else { -count }),
+            );
         }
         self.field(op, x, count).unwrap_or_else(|| match op {
             _ if count == 0 => self.reg(x),

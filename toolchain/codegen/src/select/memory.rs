@@ -1,7 +1,7 @@
 //! Loads, stores, their addresses, and the stack.
 
 use rustc_hash::FxHashMap;
-use tickrv_ir::{self as ir, Access, Binary, Module, Scalar, SlotData, SymbolId, Unary, Value};
+use tickrv_ir::{self as ir, Access, Binary, Module, Scalar, SlotData, SymbolId, Unary, Value, rule};
 
 use super::Selector;
 use crate::abi::STACK_ALIGN;
@@ -61,7 +61,7 @@ impl Selector<'_> {
             && let Some((base, step)) = self.as_binary_imm(value, Binary::Add)
             && (fits_immediate(offset.wrapping_add(step)) || self.use_counts[value] == 1)
         {
-            (value, offset) = (base, offset.wrapping_add(step));
+            (value, offset) = rule("fold-offset", (base, offset.wrapping_add(step)));
         }
         if let Some((a, b)) = self.source.as_binary(value, Binary::Add).filter(|_| !self.target.zba) {
             for (array, index) in [(a, b), (b, a)] {
@@ -72,7 +72,7 @@ impl Selector<'_> {
                     && self.use_counts[value] == 1
                 {
                     let base = self.op(Add, &[index, self.f.base_of(area)]);
-                    return (base, Imm::Frame(area, start.wrapping_add(offset)));
+                    return rule("index-frame", (base, Imm::Frame(area, start.wrapping_add(offset))));
                 }
             }
         }
@@ -83,16 +83,16 @@ impl Selector<'_> {
     pub(super) fn displaced(&mut self, base: Reg, offset: i32) -> (Reg, Imm) {
         match self.f.constant_of(base) {
             Some(Constant::Frame(area, start)) if self.f.excess_alignment(area).is_none() => {
-                (self.f.base_of(area), Imm::Frame(area, start.wrapping_add(offset)))
+                rule("access-frame", (self.f.base_of(area), Imm::Frame(area, start.wrapping_add(offset))))
             }
             Some(Constant::Address(Name::Symbol(symbol), start)) => self.in_symbol(symbol, start.wrapping_add(offset)),
             Some(Constant::Int(start)) => {
                 let (high, low) = split_immediate(start.wrapping_add(offset));
-                (self.number(high), Imm::Int(low))
+                rule("access-number", (self.number(high), Imm::Int(low)))
             }
             _ => match split_immediate(offset) {
                 (0, _) => (base, Imm::Int(offset)),
-                (high, low) => (self.far_base(base, high), Imm::Int(low)),
+                (high, low) => rule("access-far", (self.far_base(base, high), Imm::Int(low))),
             },
         }
     }
@@ -118,10 +118,10 @@ impl Selector<'_> {
             && !self.target.is_small_data(&self.module[symbol]);
         if is_busy || self.target.options.any_address {
             let (high, low) = split_immediate(offset);
-            return (self.constant(Constant::Address(name, high)), Imm::Int(low));
+            return rule("access-from-symbol", (self.constant(Constant::Address(name, high)), Imm::Int(low)));
         }
         let anchor = if shares_high_part(self.module, symbol, offset) { 0 } else { offset };
-        (self.constant(Constant::High(name, anchor)), Imm::Low(name, offset))
+        rule("access-symbol", (self.constant(Constant::High(name, anchor)), Imm::Low(name, offset)))
     }
 
     pub(super) fn load(&mut self, access: Access, address: Value) -> Reg {

@@ -16,7 +16,7 @@ pub fn lower(f: &mut Function, runtime: &mut Runtime) {
                 let args = [x, y].map(|arg| b.unary(extend, Type::I64, arg));
                 let product = runtime.call(b, "__muldi3", Type::I64, &args);
                 let high = b.binary_imm(LShr, product, 32);
-                Some(b.unary(Unary::Trunc, Type::I32, high))
+                Some(rule("multiply-high-by-call", b.unary(Unary::Trunc, Type::I32, high)))
             }
             _ if op.is_division() => divide(b, runtime, op, x, y),
             _ => None,
@@ -43,7 +43,7 @@ pub fn share_divisions(f: &mut Function, context: &Context) {
         let &(_, x, y, _) = quotients.get(&key(&b.function, inst, op))?;
         let quotient = b.binary(op, x, y);
         let whole = b.binary(Mul, quotient, y);
-        Some(b.binary(Sub, x, whole))
+        Some(rule("remainder-from-quotient", b.binary(Sub, x, whole)))
     });
     crate::passes::simplify::simplify(f, context);
 }
@@ -60,10 +60,11 @@ fn multiply(b: &mut Builder, runtime: &mut Runtime, x: Value, y: Value) -> Optio
         _ => false,
     };
     let Some(mut terms) = terms.filter(is_cheap) else {
-        return (!target.multiply).then(|| runtime.call(b, &format!("__mul{}3", mode(ty)), ty, &[x, y]));
+        return (!target.multiply)
+            .then(|| rule("multiply-by-call", runtime.call(b, &format!("__mul{}3", mode(ty)), ty, &[x, y])));
     };
     terms.sort_by_key(|&(_, is_negative)| is_negative);
-    let zero = b.constant(ty, 0);
+    let zero = rule("multiply-by-shifts", b.constant(ty, 0));
     Some(terms.into_iter().fold(zero, |sum, (shift, is_negative)| {
         let term = if shift == 0 { x } else { b.binary_imm(Shl, x, shift.into()) };
         if sum == zero && !is_negative { term } else { b.binary(if is_negative { Sub } else { Add }, sum, term) }
@@ -96,31 +97,32 @@ fn divide(b: &mut Builder, runtime: &mut Runtime, op: Binary, x: Value, y: Value
     };
     let (Some(quotient), Some(divisor)) = (quotient, divisor) else {
         let name = [(SDiv, "div"), (UDiv, "udiv"), (SRem, "mod"), (URem, "umod")].into_iter().find(|it| it.0 == op)?.1;
-        return (!has_instruction).then(|| runtime.call(b, &format!("__{name}{}3", mode(ty)), ty, &[x, y]));
+        return (!has_instruction)
+            .then(|| rule("divide-by-call", runtime.call(b, &format!("__{name}{}3", mode(ty)), ty, &[x, y])));
     };
     let (zero, size) = (b.constant(ty, 0), b.constant(ty, divisor.unsigned_abs()));
     Some(match op {
         SDiv | UDiv if divisor > 0 => quotient,
-        SDiv | UDiv => b.binary(Sub, zero, quotient),
+        SDiv | UDiv => rule("divide-by-negative", b.binary(Sub, zero, quotient)),
         _ => {
             let whole = match divisor.unsigned_abs() {
                 size if size.is_power_of_two() => b.binary_imm(Shl, quotient, size.ilog2().into()),
                 _ => multiply(b, runtime, quotient, size).unwrap_or_else(|| b.binary(Mul, quotient, size)),
             };
-            b.binary(Sub, x, whole)
+            rule("remainder-by-number", b.binary(Sub, x, whole))
         }
     })
 }
 
 fn divide_by_power(b: &mut Builder, is_signed: bool, x: Value, power: u32) -> Value {
     if !is_signed {
-        return b.binary_imm(LShr, x, power.into());
+        return rule("unsigned-by-power", b.binary_imm(LShr, x, power.into()));
     }
     let width = i64::from(b.ty(x).bits());
     let sign = b.binary_imm(AShr, x, width - 1);
     let bias = b.binary_imm(LShr, sign, width - i64::from(power));
     let biased = b.binary(Add, x, bias);
-    b.binary_imm(AShr, biased, power.into())
+    rule("signed-by-power", b.binary_imm(AShr, biased, power.into()))
 }
 
 /// After Granlund and Montgomery: a multiplier just above 2^(32 + shift) / divisor, with the least shift at which its
@@ -133,17 +135,17 @@ fn divide_by_multiplying(b: &mut Builder, is_signed: bool, x: Value, divisor: u6
     let mut high = b.binary_imm(if is_signed { SMulHigh } else { UMulHigh }, x, multiplier);
     if is_signed {
         if multiplier >= 1 << 31 {
-            high = b.binary(Add, high, x);
+            high = rule("signed-by-large-multiplier", b.binary(Add, high, x));
         }
         let (floor, sign) = (b.binary_imm(AShr, high, shift.into()), b.binary_imm(AShr, x, 31));
-        b.binary(Sub, floor, sign)
+        rule("signed-by-multiplier", b.binary(Sub, floor, sign))
     } else if multiplier < 1 << 32 {
-        b.binary_imm(LShr, high, shift.into())
+        rule("unsigned-by-multiplier", b.binary_imm(LShr, high, shift.into()))
     } else {
         // The multiplier's 33rd bit adds `x`, and the sum is halved before it can overflow.
         let rest = b.binary(Sub, x, high);
         let half = b.binary_imm(LShr, rest, 1);
         let sum = b.binary(Add, half, high);
-        b.binary_imm(LShr, sum, i64::from(shift) - 1)
+        rule("unsigned-by-large-multiplier", b.binary_imm(LShr, sum, i64::from(shift) - 1))
     }
 }

@@ -11,20 +11,20 @@ pub fn lower(f: &mut Function, runtime: &mut Runtime) {
     edit::rewrite(f, |b, inst| {
         let &x = b.function[inst].args.first()?;
         Some(match b.function[inst].op {
-            Op::Unary(Unary::PopCount) => count_ones(b, x),
+            Op::Unary(Unary::PopCount) => rule("count-ones", count_ones(b, x)),
             Op::Unary(Unary::Ctz) => {
                 let (less, inverse) = (b.binary_imm(Add, x, -1), b.binary_imm(Xor, x, -1));
                 let below = b.binary(And, less, inverse);
-                count_ones(b, below)
+                rule("count-trailing", count_ones(b, below))
             }
-            Op::Unary(Unary::Clz) => runtime.call(b, "__clzsi2", Type::I32, &[x]),
+            Op::Unary(Unary::Clz) => rule("count-leading", runtime.call(b, "__clzsi2", Type::I32, &[x])),
             Op::Unary(Unary::ByteSwap) => {
                 let (top, bottom) = (b.binary_imm(Shl, x, 24), b.binary_imm(LShr, x, 24));
                 let (second, third) = (b.binary_imm(And, x, 0xff00), b.binary_imm(LShr, x, 8));
                 let (second, third) = (b.binary_imm(Shl, second, 8), b.binary_imm(And, third, 0xff00));
-                [bottom, second, third].into_iter().fold(top, |sum, byte| b.binary(Or, sum, byte))
+                rule("swap-bytes", [bottom, second, third].into_iter().fold(top, |sum, byte| b.binary(Or, sum, byte)))
             }
-            Op::Binary(RotR) => rotate(b, x, b.function[inst].args[1]),
+            Op::Binary(RotR) => rule("rotate-by-shifts", rotate(b, x, b.function[inst].args[1])),
             _ => return None,
         })
     });

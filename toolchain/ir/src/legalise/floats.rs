@@ -28,7 +28,7 @@ pub fn fuse(f: &mut Function, context: &Context) {
             let negated = &mut args[if side == 0 { 2 } else { 0 }];
             *negated = b.unary(Unary::FNeg, Type::F32, *negated);
         }
-        Some(b.inst(Op::Fma, Type::F32, &args))
+        Some(rule("fuse", b.inst(Op::Fma, Type::F32, &args)))
     });
 }
 
@@ -48,10 +48,14 @@ pub fn lower(f: &mut Function, runtime: &mut Runtime) {
         let needs_routine = [from, ty].into_iter().any(|ty| is_soft(ty, target) || ty == Type::I64);
         let suffix = if ty == Type::F32 { "f" } else { "" };
         let name = match op {
-            Op::Compare(cond) if needs_routine => return Some(soft_compare(b, runtime, cond, &args)),
+            Op::Compare(cond) if needs_routine => {
+                return Some(rule("soft-compare", soft_compare(b, runtime, cond, &args)));
+            }
             Op::Compare(cond) => return hard_compare(b, cond, args[0], args[1]),
             _ if !needs_routine => return None,
-            Op::Unary(Unary::FNeg | Unary::FAbs) | Op::Binary(CopySign) => return Some(set_sign(b, &op, ty, &args)),
+            Op::Unary(Unary::FNeg | Unary::FAbs) | Op::Binary(CopySign) => {
+                return Some(rule("soft-sign", set_sign(b, &op, ty, &args)));
+            }
             Op::Unary(Unary::Sqrt) => format!("sqrt{suffix}"),
             Op::Fma => format!("fma{suffix}"),
             Op::Binary(op @ (FMin | FMax)) => format!("{op}{suffix}"),
@@ -63,7 +67,7 @@ pub fn lower(f: &mut Function, runtime: &mut Runtime) {
             Op::Unary(Unary::FToU) => format!("__fixuns{}{}", mode(from), mode(ty)),
             _ => return None,
         };
-        Some(runtime.call(b, &name, ty, &args))
+        Some(rule("soft-arithmetic", runtime.call(b, &name, ty, &args)))
     });
 }
 
@@ -95,7 +99,7 @@ fn soft_compare(b: &mut Builder, runtime: &mut Runtime, cond: Cond, args: &[Valu
 
 fn hard_compare(b: &mut Builder, cond: Cond, x: Value, y: Value) -> Option<Value> {
     let opposite = match cond {
-        Cond::FGt | Cond::FGe => return Some(b.compare(cond.swapped(), y, x)),
+        Cond::FGt | Cond::FGe => return Some(rule("float-compare-swapped", b.compare(cond.swapped(), y, x))),
         Cond::FNe => b.compare(Cond::FEq, x, y),
         Cond::FUnordered => {
             let (x, y) = (b.compare(Cond::FEq, x, x), b.compare(Cond::FEq, y, y));
@@ -103,5 +107,5 @@ fn hard_compare(b: &mut Builder, cond: Cond, x: Value, y: Value) -> Option<Value
         }
         _ => return None,
     };
-    Some(b.binary_imm(Xor, opposite, 1))
+    Some(rule("float-compare-negated", b.binary_imm(Xor, opposite, 1)))
 }

@@ -26,13 +26,8 @@ pub fn lower_bulk(f: &mut Function, runtime: &mut Runtime) {
         let byte = b.function.bits(args[1]).filter(|_| !is_copy);
         let size = b.function.bits(args[2]).filter(|size| size / unit + u64::from((size % unit).count_ones()) <= limit);
         let Some(size) = size.filter(|_| is_copy || byte.is_some()) else {
-            return Some(runtime.call_with(
-                b,
-                if is_copy { "memcpy" } else { "memset" },
-                Effects::Any,
-                Type::Void,
-                &args,
-            ));
+            let name = if is_copy { "memcpy" } else { "memset" };
+            return Some(rule("bulk-by-call", runtime.call_with(b, name, Effects::Any, Type::Void, &args)));
         };
         let mut moves = Vec::new();
         let mut offset = 0;
@@ -52,7 +47,7 @@ pub fn lower_bulk(f: &mut Function, runtime: &mut Runtime) {
             let values: Values = group.iter().map(|&access| value(b, access)).collect();
             group.iter().zip(values).for_each(|(&access, value)| b.store(access, args[0], value));
         }
-        Some(inst)
+        Some(rule("bulk-inline", inst))
     });
 }
 
@@ -98,7 +93,7 @@ pub fn split_misaligned(f: &mut Function) {
                 let shifted = b.binary_imm(LShr, value, shift);
                 b.store(part, address, shifted);
             }
-            return Some(inst);
+            return Some(rule("misaligned-store", inst));
         }
         let zero = b.i32(0);
         let word = parts.fold(zero, |word, (part, shift)| {
@@ -107,6 +102,6 @@ pub fn split_misaligned(f: &mut Function) {
             b.binary(Or, word, shifted)
         });
         let value = crate::passes::promote::reinterpret(b, word, ty);
-        Some(b.narrow(access.scalar, value))
+        Some(rule("misaligned-load", b.narrow(access.scalar, value)))
     });
 }

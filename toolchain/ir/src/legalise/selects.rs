@@ -39,7 +39,7 @@ pub fn lower(f: &mut Function, context: &Context) {
             let join = f.add_block();
             let edges =
                 [1, 2].map(|side| Edge { block: join, args: group.iter().map(|&it| f[it].args[side]).collect() });
-            f[block].terminator = Terminator::Branch { condition, edges, likely: None };
+            f[block].terminator = rule("select-by-branch", Terminator::Branch { condition, edges, likely: None });
             f[block].terminator_loc = f[first].loc;
             group.iter().for_each(|&select| f[select] = Inst::new(Op::Param, f.ty(select), &[]));
             f[join].params = group;

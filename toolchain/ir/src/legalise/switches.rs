@@ -47,10 +47,10 @@ impl Search<'_> {
         if runs.len() <= 4 {
             for run in runs {
                 let matches = if run.first == run.last {
-                    b.compare_imm(Cond::Eq, self.value, run.first)
+                    rule("switch-case", b.compare_imm(Cond::Eq, self.value, run.first))
                 } else {
                     let offset = b.binary_imm(Binary::Sub, self.value, run.first);
-                    b.compare_imm(Cond::ULe, offset, run.last - run.first)
+                    rule("switch-range", b.compare_imm(Cond::ULe, offset, run.last - run.first))
                 };
                 let next = b.new_block();
                 b.branch(matches, self.edges[run.edge as usize].clone(), next);
@@ -64,7 +64,7 @@ impl Search<'_> {
         let cuts = margin..=runs.len() - margin;
         let cut = cuts.max_by_key(|&at| (gap(at), at.min(runs.len() - at))).unwrap_or(1);
         let (below, above) = (b.new_block(), b.new_block());
-        let is_below = b.compare_imm(Cond::SLt, self.value, runs[cut].first);
+        let is_below = rule("switch-search", b.compare_imm(Cond::SLt, self.value, runs[cut].first));
         b.branch(is_below, below, above);
         for (block, part) in [(below, &runs[..cut]), (above, &runs[cut..])] {
             b.switch_to(block);
@@ -83,6 +83,6 @@ impl Search<'_> {
         let cases =
             runs.iter().flat_map(|run| (run.first..=run.last).map(|it| ((it - base) as u64, index(run)))).collect();
         let edges = used.iter().map(|&edge| self.edges[edge as usize].clone()).collect();
-        b.terminate(Terminator::Switch { value, cases, edges });
+        b.terminate(rule("switch-dense", Terminator::Switch { value, cases, edges }));
     }
 }

@@ -43,7 +43,7 @@ fn convert(f: &mut Function, module: &mut Module, block: Block) -> Option<()> {
             });
             let (base, offset) = (b.address(symbol, 0), b.binary_imm(Binary::Mul, position, scalar.bytes().into()));
             let address = b.binary(Binary::Add, base, offset);
-            onward.args[index] = b.load(Access::new(scalar), address);
+            onward.args[index] = rule("switch-look-up", b.load(Access::new(scalar), address));
         }
         b.terminate(Terminator::Jump(onward));
     });

@@ -29,7 +29,7 @@ pub fn split(f: &mut Function, runtime: &mut Runtime) {
     // Rotations are said in terms of shifts, which are then split like any others.
     edit::rewrite(f, |b, inst| {
         let (x, count) = b.function.as_binary(inst, RotR).filter(|_| b.ty(inst) == Type::I64)?;
-        Some(super::bits::rotate(b, x, count))
+        Some(rule("wide-rotate", super::bits::rotate(b, x, count)))
     });
     let words_before = |&index: &u32| f.params().iter().take(index as usize).map(|&it| f.ty(it).bytes() / 4).sum();
     f.attributes.restrict = f.attributes.restrict.iter().map(words_before).collect();
@@ -93,15 +93,15 @@ impl Splitter {
             Op::Copy | Op::Unary(Unary::Bitcast) => args,
             Op::Select => {
                 let (if_set, if_clear) = args[1..].split_at(args.len() / 2);
-                if_set.iter().zip(if_clear).map(|(&x, &y)| b.select(args[0], x, y)).collect()
+                if_set.iter().zip(if_clear).map(|(&x, &y)| rule("wide-select", b.select(args[0], x, y))).collect()
             }
-            Op::Load(access) => word_accesses(access).map(|access| b.load(access, args[0])).collect(),
+            Op::Load(access) => rule("wide-load", word_accesses(access)).map(|it| b.load(it, args[0])).collect(),
             Op::Store(access) => {
-                return word_accesses(access)
+                return rule("wide-store", word_accesses(access))
                     .zip(&args[1..])
                     .for_each(|(access, &word)| b.store(access, args[0], word));
             }
-            Op::Unary(op) => unary(b, op, &args),
+            Op::Unary(op) => rule("wide-unary", unary(b, op, &args)),
             Op::Compare(cond) => smallvec![compare(b, cond, [args[0], args[1]], [args[2], args[3]])],
             Op::Binary(op) if op.is_shift() => Values::from_slice(&shift(b, op, [args[0], args[1]], args[2])),
             Op::Binary(op) => Values::from_slice(&binary(b, op, [args[0], args[1]], [args[2], args[3]])),
@@ -180,20 +180,20 @@ fn binary(b: &mut Builder, op: Binary, x: Pair, y: Pair) -> Pair {
         let carry = match op {
             Add => b.compare(Cond::ULt, low, x[0]),
             Sub => b.compare(Cond::ULt, x[0], y[0]),
-            _ => return [low, high],
+            _ => return rule("wide-logic", [low, high]),
         };
-        return [low, b.binary(op, high, carry)];
+        return rule("wide-add", [low, b.binary(op, high, carry)]);
     }
     let is_extended = |[low, high]: Pair| {
         let f = &b.function;
         f.as_binary_imm(high, AShr) == Some((low, 31)) || f.int(low).is_some_and(|low| f.int(high) == Some(low >> 31))
     };
     if is_extended(x) && is_extended(y) {
-        return [low, b.binary(SMulHigh, x[0], y[0])];
+        return rule("wide-multiply-signed", [low, b.binary(SMulHigh, x[0], y[0])]);
     }
     let crossed = [b.binary(Mul, x[0], y[1]), b.binary(Mul, x[1], y[0])];
     let high = b.binary(UMulHigh, x[0], y[0]);
-    [low, crossed.into_iter().fold(high, |sum, term| b.binary(Add, sum, term))]
+    rule("wide-multiply", [low, crossed.into_iter().fold(high, |sum, term| b.binary(Add, sum, term))])
 }
 
 fn shift(b: &mut Builder, op: Binary, x: Pair, count: Value) -> Pair {
@@ -206,10 +206,10 @@ fn shift(b: &mut Builder, op: Binary, x: Pair, count: Value) -> Pair {
     };
     let [source, sink] = match b.function.bits(count).map(|count| (count % 64) as i64) {
         Some(0) => [source, sink],
-        Some(count @ 32..) => [fill, b.binary_imm(op, source, count - 32)],
+        Some(count @ 32..) => rule("wide-shift-long", [fill, b.binary_imm(op, source, count - 32)]),
         Some(number) => {
             let crossing = b.binary_imm(across, source, 32 - number);
-            [b.binary(op, source, count), short(b, crossing)]
+            rule("wide-shift-short", [b.binary(op, source, count), short(b, crossing)])
         }
         None => {
             // In two steps, since a count of zero must move nothing across.
@@ -217,7 +217,7 @@ fn shift(b: &mut Builder, op: Binary, x: Pair, count: Value) -> Pair {
             let crossing = b.binary(across, halfway, rest);
             let (moved, sink, is_long) =
                 (b.binary(op, source, count), short(b, crossing), b.binary_imm(And, count, 32));
-            [b.select(is_long, fill, moved), b.select(is_long, moved, sink)]
+            rule("wide-shift-variable", [b.select(is_long, fill, moved), b.select(is_long, moved, sink)])
         }
     };
     if op == Shl { [source, sink] } else { [sink, source] }
@@ -227,13 +227,13 @@ fn compare(b: &mut Builder, cond: Cond, x: Pair, y: Pair) -> Value {
     if matches!(cond, Cond::Eq | Cond::Ne) {
         let (low, high) = (b.binary(Xor, x[0], y[0]), b.binary(Xor, x[1], y[1]));
         let difference = b.binary(Or, low, high);
-        return b.compare_imm(cond, difference, 0);
+        return rule("wide-equal", b.compare_imm(cond, difference, 0));
     }
     let (low, high) = (b.compare(cond.unsigned(), x[0], y[0]), b.compare(cond, x[1], y[1]));
     let neutral = if matches!(cond.unsigned(), Cond::ULt | Cond::UGe) { 0 } else { -1 };
     if b.function.int(y[0]) == Some(neutral) {
-        return high;
+        return rule("wide-order-of-high", high);
     }
     let is_tied = b.compare(Cond::Eq, x[1], y[1]);
-    b.select(is_tied, low, high)
+    rule("wide-order", b.select(is_tied, low, high))
 }

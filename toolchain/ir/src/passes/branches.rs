@@ -61,7 +61,7 @@ fn merge_tests(f: &mut Function, entries: &Table<Block, usize>, block: Block, si
         let is_within = b.compare_imm(cond, moved, number);
         b.branch(is_within, onward, shared.clone());
     });
-    Some(shared.block)
+    Some(rule("merge-branches", shared.block))
 }
 
 fn make_selects(f: &mut Function, target: Target, entries: &Table<Block, usize>, block: Block) -> Option<()> {
@@ -86,7 +86,9 @@ fn make_selects(f: &mut Function, target: Target, entries: &Table<Block, usize>,
         f[block].insts.extend(insts);
     }
     edit::build_in(f, block, |b| {
-        let args: Values = pairs().map(|(x, y)| if x == y { x } else { b.select(condition, x, y) }).collect();
+        let args: Values = pairs()
+            .map(|(x, y)| if x == y { x } else { rule("branch-to-select", b.select(condition, x, y)) })
+            .collect();
         b.jump(if_set.block, &args);
     });
     Some(())

@@ -21,6 +21,7 @@ pub fn evaluate(f: &Function, inst: &Inst, bits: impl Fn(Value) -> Option<u64>) 
         Op::Unary(op) => unary(op, from, inst.ty, a)?,
         Op::Binary(op) if op.is_float() => float_binary(op, from, a, bits(inst.args[1])?)?,
         Op::Binary(op) => integer_binary(op, from, a, bits(inst.args[1])?)?,
+        Op::Fma => fused(from, [a, bits(inst.args[1])?, bits(inst.args[2])?])?,
         Op::Compare(cond) => compare(cond, from, a, bits(inst.args[1])?).into(),
         _ => return None,
     };
@@ -107,6 +108,11 @@ fn float_binary(op: Binary, ty: Type, a: u64, b: u64) -> Option<u64> {
         }
         _ => None,
     }
+}
+
+fn fused(ty: Type, operands: [u64; 3]) -> Option<u64> {
+    let [a, b, c] = operands.map(|bits| float(ty, bits));
+    finite(ty, if ty == Type::F32 { (a as f32).mul_add(b as f32, c as f32).into() } else { a.mul_add(b, c) })
 }
 
 fn compare(cond: Cond, ty: Type, a: u64, b: u64) -> bool {

@@ -16,7 +16,7 @@ pub fn narrow(f: &mut Function) {
             _ => continue,
         };
         if demanded[inst] & !unchanged == 0 {
-            replacements.insert(inst, f[inst].args[0]);
+            replacements.insert(inst, rule("unread-bits", f[inst].args[0]));
         }
     }
     if replacements.is_empty() {

@@ -2,7 +2,6 @@
 //! between, without the branch. A path may go round a loop only to decide a switch, which unravels a state machine.
 
 use super::Context;
-use super::evaluate::evaluate;
 use crate::analysis::facts::Facts;
 use crate::analysis::{Cfg, Dominators, Incoming};
 use crate::ssa::Variables;

@@ -7,7 +7,6 @@ use super::Nest;
 use super::recurrence::{Recurrences, latch_condition};
 use crate::analysis::{Incoming, LoopId};
 use crate::passes::Context;
-use crate::passes::evaluate::evaluate;
 use crate::ssa::Variables;
 use crate::*;
 use rustc_hash::FxHashMap;

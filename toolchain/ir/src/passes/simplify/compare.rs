@@ -12,19 +12,19 @@ impl Simplifier<'_> {
     pub fn compare_rules(&mut self, cond: Cond, a: Value, b: Value) -> Option<Value> {
         if cond.is_float() {
             let (a, b) = self.both_single(a, b)?;
-            return Some(self.compare(cond, a, b));
+            return Some(rule("compare-as-singles", self.compare(cond, a, b)));
         }
         if self.f.bits(a).is_some() {
-            return Some(self.compare(cond.swapped(), b, a));
+            return Some(rule("compare-number-right", self.compare(cond.swapped(), b, a)));
         }
         if let Some(holds) = self.decide(cond, a, b) {
-            return Some(self.f.i32(holds.into()));
+            return Some(rule("compare-decided", self.f.i32(holds.into())));
         }
         let (x, y) = (self.known(a), self.known(b));
         if self.f.ty(a) == Type::I64 && (x.sign_bits.min(y.sign_bits) > 32 || (x.ones | y.ones) >> 32 == 0) {
             let cond = if x.sign_bits.min(y.sign_bits) > 32 { cond } else { cond.unsigned() };
             let (a, b) = (self.unary(Unary::Trunc, Type::I32, a), self.unary(Unary::Trunc, Type::I32, b));
-            return Some(self.compare(cond, a, b));
+            return Some(rule("compare-as-words", self.compare(cond, a, b)));
         }
         self.compare_with_number(cond, a, self.f.int(b)?)
     }
@@ -35,7 +35,7 @@ impl Simplifier<'_> {
         let is_equality = matches!(cond, Eq | Ne);
         if a_base == b_base && (is_equality || cond.is_signed() && is_exact(a, a_base) && is_exact(b, b_base)) {
             let (a, b) = (self.number(self.f.ty(a), a_offset), self.number(self.f.ty(a), b_offset));
-            return self.facts.decide_plain(self.f, cond, a, b);
+            return rule("compare-offsets", self.facts.decide_plain(self.f, cond, a, b));
         }
         // An object of this module is not at address zero; a symbol from a linker script may be.
         let is_object = match self.f[a].op {
@@ -46,14 +46,14 @@ impl Simplifier<'_> {
             _ => false,
         };
         if is_equality && is_object && self.f.bits(b) == Some(0) {
-            return Some(cond == Ne);
+            return Some(rule("object-is-not-null", cond == Ne));
         }
         let is_inside = |base: Value, offset: i64| {
             self.f.object_size(self.module, base).is_some_and(|size| (0..=size.into()).contains(&offset))
         };
         if a_base == b_base && !cond.is_signed() && is_inside(a_base, a_offset) && is_inside(b_base, b_offset) {
             let (a, b) = (self.number(Type::I32, a_offset), self.number(Type::I32, b_offset));
-            return self.facts.decide_plain(self.f, cond, a, b);
+            return rule("compare-within-object", self.facts.decide_plain(self.f, cond, a, b));
         }
         self.facts.decide(self.f, cond, (a, self.known(a)), (b, self.known(b)))
     }
@@ -71,41 +71,44 @@ impl Simplifier<'_> {
             _ => None,
         };
         if let Some(cond) = with_zero {
-            return Some(self.compare_imm(cond, a, 0));
+            return Some(rule("compare-with-zero", self.compare_imm(cond, a, 0)));
         }
         if !matches!(cond, Eq | Ne) {
             return None;
         }
         let (bits, ones) = (number as u64 & ty.mask(), self.known(a).ones);
         if bits & !ones != 0 {
-            return Some(self.f.i32((cond == Ne).into()));
+            return Some(rule("equal-to-impossible-bits", self.f.i32((cond == Ne).into())));
         }
         if bits == ones && ones.is_power_of_two() {
-            return Some(self.compare_imm(cond.negated()?, a, 0));
+            return Some(rule("equal-to-only-bit", self.compare_imm(cond.negated()?, a, 0)));
         }
         if ones == 1 && ty == Type::I32 {
-            return if cond == Ne { Some(a) } else { self.opposite(a) };
+            return Some(rule("test-of-flag", if cond == Ne { a } else { self.opposite(a)? }));
         }
         let alone = self.has_one_use(a);
         Some(match (&self.f[a].op, &self.f[a].args[..]) {
-            (Op::Binary(Sub | Xor), &[x, y]) if number == 0 && alone => self.compare(cond, x, y),
-            (&Op::Binary(op @ (Add | Xor)), &[x, y]) if alone && let Some(y) = self.f.int(y) => {
-                self.compare_imm(cond, x, if op == Add { number.wrapping_sub(y) } else { number ^ y })
+            (Op::Binary(Sub | Xor), &[x, y]) if number == 0 && alone => {
+                rule("difference-is-zero", self.compare(cond, x, y))
             }
+            (&Op::Binary(op @ (Add | Xor)), &[x, y]) if alone && let Some(y) = self.f.int(y) => rule(
+                "equal-through-number",
+                self.compare_imm(cond, x, if op == Add { number.wrapping_sub(y) } else { number ^ y }),
+            ),
             (Op::Binary(And), &[x, mask]) if number == 0 && alone && ty == Type::I32 => {
                 let mask = self.f.bits(mask).filter(|&mask| !is_small(signed(ty, mask)))? as u32;
-                self.test_large_mask(cond, x, mask)?
+                rule("test-large-mask", self.test_large_mask(cond, x, mask)?)
             }
             (Op::Binary(SRem), &[x, y])
                 if number == 0
                     && let Some(y) = self.f.int(y).filter(|&y| y > 0 && y & (y - 1) == 0) =>
             {
                 let low = self.binary_imm(And, x, y - 1);
-                self.compare_imm(cond, low, 0)
+                rule("remainder-is-zero", self.compare_imm(cond, low, 0))
             }
             (Op::Select, &[condition, x, y]) if self.f.bits(x).is_some() && self.f.bits(y).is_some() => {
                 let (x, y) = (self.compare_imm(cond, x, number), self.compare_imm(cond, y, number));
-                self.emit(Op::Select, Type::I32, Flags::NONE, &[condition, x, y])
+                rule("compare-of-select", self.emit(Op::Select, Type::I32, Flags::NONE, &[condition, x, y]))
             }
             _ => return None,
         })
@@ -130,7 +133,7 @@ impl Simplifier<'_> {
             Interval::of(self.f, a, op == And)?.meet(Interval::of(self.f, b, op == And)?).filter(|_| op != Xor)?;
         let (addend, cond, number) = if op == And { both } else { both.complement() }.test();
         let moved = self.binary_imm(Add, both.value, addend);
-        Some(self.compare_imm(cond, moved, number))
+        Some(rule("merge-tests", self.compare_imm(cond, moved, number)))
     }
 
     /// The opposite of a comparison of integers.
@@ -165,24 +168,27 @@ impl Simplifier<'_> {
     pub fn select_rules(&mut self, condition: Value, a: Value, b: Value) -> Option<Value> {
         let ty = self.f.ty(a);
         if let Some(holds) = self.truth(condition).or((a == b).then_some(true)) {
-            return Some(if holds { a } else { b });
+            return Some(rule("select-decided", if holds { a } else { b }));
         }
         let (bare, inverted) = self.bare_condition(condition);
         if bare != condition {
-            return Some(self.emit(Op::Select, ty, Flags::NONE, &if inverted { [bare, b, a] } else { [bare, a, b] }));
+            return Some(rule(
+                "select-bare-condition",
+                self.emit(Op::Select, ty, Flags::NONE, &if inverted { [bare, b, a] } else { [bare, a, b] }),
+            ));
         }
         for (stepped, plain, cond) in [(a, b, Ne), (b, a, Eq)] {
             if let Some((_, step @ (1 | -1))) =
                 self.f.as_binary_imm(stepped, Add).filter(|it| it.0 == plain && ty == Type::I32)
             {
                 let flag = self.compare_imm(cond, condition, 0);
-                return Some(self.binary(if step == 1 { Add } else { Sub }, plain, flag));
+                return Some(rule("select-step", self.binary(if step == 1 { Add } else { Sub }, plain, flag)));
             }
         }
         let (x, y) = (self.f.int(a).filter(|_| ty == Type::I32)?, self.f.int(b)?);
         let cond = [(1, Ne), (-1, Eq)].into_iter().find(|&(step, _)| x - y == step)?.1;
         let flag = self.compare_imm(cond, condition, 0);
-        Some(self.binary_imm(Add, flag, x.min(y)))
+        Some(rule("select-neighbours", self.binary_imm(Add, flag, x.min(y))))
     }
 
     /// Simplifies the block's terminator, and gives the edge that it takes, if that is certain.
@@ -194,11 +200,15 @@ impl Simplifier<'_> {
             Terminator::Branch { condition, .. } => {
                 let condition = self.branch_condition(condition);
                 self.f[block].terminator.operands_mut()[0] = condition;
-                self.truth(condition).map(|holds| (!holds).into())
+                self.truth(condition).map(|holds| rule("branch-decided", (!holds).into()))
             }
             Terminator::Switch { value, .. } => {
                 let (least, most) = self.facts.range(self.f, value, self.known(value)).unsigned;
-                self.f[block].terminator.edge_for(least as u64).filter(|_| least == most).map(|index| index as u32)
+                self.f[block]
+                    .terminator
+                    .edge_for(least as u64)
+                    .filter(|_| least == most)
+                    .map(|index| rule("switch-decided", index as u32))
             }
             _ => None,
         }
@@ -211,6 +221,6 @@ impl Simplifier<'_> {
         if is_flag && !inverted || bare == condition && self.f.is_constant(bare) {
             return bare;
         }
-        self.compare_imm(if inverted { Eq } else { Ne }, bare, 0)
+        rule("branch-bare-condition", self.compare_imm(if inverted { Eq } else { Ne }, bare, 0))
     }
 }

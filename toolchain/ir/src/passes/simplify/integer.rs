@@ -19,11 +19,11 @@ impl Simplifier<'_> {
             Sub => self.subtract(a, b),
             And | Or | Xor => self.logic_of_values(op, a, b).or_else(|| self.logic_of_values(op, b, a)),
             SDiv | SRem | UDiv | URem => self.divide(op, a, b),
-            _ if op.is_shift() && self.f.bits(a) == Some(0) => Some(a),
+            _ if op.is_shift() && self.f.bits(a) == Some(0) => Some(rule("shift-of-zero", a)),
             _ if op.is_shift() => {
                 let all = i64::from(self.f.ty(a).bits() - 1);
                 let (count, _) = self.f.as_binary_imm(b, And).filter(|(_, mask)| mask & all == all)?;
-                Some(self.binary(op, a, count))
+                Some(rule("shift-by-masked-count", self.binary(op, a, count)))
             }
             _ => None,
         })
@@ -48,79 +48,97 @@ impl Simplifier<'_> {
         }
         let is_exact = op == Add && inner.checked_add(number) == self.f.int(combined);
         let no_signed_wrap = flags.no_signed_wrap && self.f[a].flags.no_signed_wrap && is_exact;
-        Some(self.emit(Op::Binary(op), ty, Flags { no_signed_wrap, ..Flags::NONE }, &[x, combined]))
+        Some(rule(
+            "combine-numbers",
+            self.emit(Op::Binary(op), ty, Flags { no_signed_wrap, ..Flags::NONE }, &[x, combined]),
+        ))
     }
 
     fn arithmetic(&mut self, op: Binary, flags: Flags, a: Value, number: i64) -> Option<Value> {
         let ty = self.f.ty(a);
         let bits = number as u64 & ty.mask();
         Some(match (op, number) {
-            (Add | Sub, 0) | (Mul | SDiv | UDiv, 1) => a,
-            (Mul | SMulHigh | UMulHigh, 0) | (SRem | URem | UMulHigh, 1) | (SRem, -1) => self.number(ty, 0),
+            (Add | Sub, 0) | (Mul | SDiv | UDiv, 1) => rule("arithmetic-identity", a),
+            (Mul | SMulHigh | UMulHigh, 0) | (SRem | URem | UMulHigh, 1) | (SRem, -1) => {
+                rule("arithmetic-zero", self.number(ty, 0))
+            }
             (Mul | SDiv, -1) => {
                 let zero = self.number(ty, 0);
-                self.binary(Sub, zero, a)
+                rule("times-minus-one", self.binary(Sub, zero, a))
             }
             (Sub, _) => {
                 let negated = self.number(ty, number.wrapping_neg());
                 let flags = if self.f.int(negated) == Some(number) { Flags::NONE } else { flags };
-                self.emit(Op::Binary(Add), ty, flags, &[a, negated])
+                rule("subtract-number", self.emit(Op::Binary(Add), ty, flags, &[a, negated]))
             }
             (Add, _) => match self.f[a].op {
-                Op::Addr(symbol, offset) => self.f.intern(Op::Addr(symbol, offset.wrapping_add(number as i32)), ty),
-                Op::SlotAddr(slot, offset) => self.f.intern(Op::SlotAddr(slot, offset.wrapping_add(number as i32)), ty),
+                Op::Addr(symbol, offset) => {
+                    rule("symbol-offset", self.f.intern(Op::Addr(symbol, offset.wrapping_add(number as i32)), ty))
+                }
+                Op::SlotAddr(slot, offset) => {
+                    rule("slot-offset", self.f.intern(Op::SlotAddr(slot, offset.wrapping_add(number as i32)), ty))
+                }
                 Op::Binary(Sub) if self.has_one_use(a) && self.f.int(self.f[a].args[0]).is_some_and(|it| it != 0) => {
                     let minuend = self.binary_imm(Add, self.f[a].args[0], number);
-                    self.binary(Sub, minuend, self.f[a].args[1])
+                    rule("add-to-minuend", self.binary(Sub, minuend, self.f[a].args[1]))
                 }
                 _ => return self.combine(op, flags, a, number),
             },
             (Mul, _) if let Some((x, count)) = self.f.as_binary_imm(a, Shl).filter(|_| !bits.is_power_of_two()) => {
-                self.binary_imm(Mul, x, number.wrapping_shl(count as u32))
+                rule("multiply-shifted", self.binary_imm(Mul, x, number.wrapping_shl(count as u32)))
             }
-            (Mul, _) if bits.is_power_of_two() => self.binary_imm(Shl, a, bits.ilog2().into()),
+            (Mul, _) if bits.is_power_of_two() => {
+                rule("multiply-by-power", self.binary_imm(Shl, a, bits.ilog2().into()))
+            }
             (Mul, _) => return self.combine(op, flags, a, number),
-            (UDiv, _) if bits.is_power_of_two() => self.binary_imm(LShr, a, bits.ilog2().into()),
-            (URem, _) if bits.is_power_of_two() => self.binary_imm(And, a, number.wrapping_sub(1)),
-            (UDiv, _) if self.known(a).ones < bits => self.number(ty, 0),
-            (URem, _) if self.known(a).ones < bits => a,
+            (UDiv, _) if bits.is_power_of_two() => {
+                rule("divide-by-power", self.binary_imm(LShr, a, bits.ilog2().into()))
+            }
+            (URem, _) if bits.is_power_of_two() => {
+                rule("remainder-by-power", self.binary_imm(And, a, number.wrapping_sub(1)))
+            }
+            (UDiv, _) if self.known(a).ones < bits => rule("divide-smaller", self.number(ty, 0)),
+            (URem, _) if self.known(a).ones < bits => rule("remainder-of-smaller", a),
             _ => return None,
         })
     }
 
     fn add(&mut self, a: Value, b: Value) -> Option<Value> {
         if let Some(x) = self.negated(b).filter(|_| self.f.int(a).is_none()) {
-            return Some(self.binary(Sub, a, x));
+            return Some(rule("add-negated", self.binary(Sub, a, x)));
         }
-        self.f.as_binary(a, Sub).filter(|&(_, y)| y == b).map(|(x, _)| x)
+        self.f.as_binary(a, Sub).filter(|&(_, y)| y == b).map(|(x, _)| rule("add-back", x))
     }
 
     fn subtract(&mut self, a: Value, b: Value) -> Option<Value> {
         let ty = self.f.ty(a);
         let ((a_base, a_offset), (b_base, b_offset)) = (self.f.base_and_offset(a), self.f.base_and_offset(b));
         if a_base == b_base {
-            return Some(self.number(ty, a_offset.wrapping_sub(b_offset)));
+            return Some(rule("subtract-same-base", self.number(ty, a_offset.wrapping_sub(b_offset))));
         }
         if let Some(x) = self.negated(b) {
-            return Some(self.binary(Add, a, x));
+            return Some(rule("subtract-negated", self.binary(Add, a, x)));
         }
         if let Some((x, y)) = self.f.as_binary(a, Add).filter(|&(x, y)| x == b || y == b) {
-            return Some(if x == b { y } else { x });
+            return Some(rule("subtract-addend", if x == b { y } else { x }));
         }
         if let Some((x, y)) = self.f.as_binary(b, Sub).filter(|&(x, _)| x == a || self.f.int(a) == Some(0)) {
-            return if x == a { Some(y) } else { self.has_one_use(b).then(|| self.binary(Sub, y, x)) };
+            if x == a {
+                return Some(rule("subtract-own-difference", y));
+            }
+            return self.has_one_use(b).then(|| rule("negate-difference", self.binary(Sub, y, x)));
         }
         let is_own_sum = |value: Value| self.has_one_use(value) && !self.f.is_constant(value);
         if b_offset != 0 && is_own_sum(b) && (self.f.int(a).is_some() || a_offset != 0 && is_own_sum(a)) {
             let difference = self.binary(Sub, a_base, b_base);
-            return Some(self.binary_imm(Add, difference, a_offset.wrapping_sub(b_offset)));
+            return Some(rule("subtract-offsets", self.binary_imm(Add, difference, a_offset.wrapping_sub(b_offset))));
         }
         None
     }
 
     fn divide(&mut self, op: Binary, a: Value, b: Value) -> Option<Value> {
         if matches!(op, SDiv | SRem) && self.is_non_negative(a) && self.is_non_negative(b) {
-            return Some(self.binary(if op == SDiv { UDiv } else { URem }, a, b));
+            return Some(rule("divide-non-negative", self.binary(if op == SDiv { UDiv } else { URem }, a, b)));
         }
         let (x, y) = (self.known(a), self.known(b));
         // One spare bit keeps out the least number, whose quotient by -1 would not fit.
@@ -131,7 +149,7 @@ impl Simplifier<'_> {
         if self.f.ty(a) == Type::I64 && fits {
             let (a, b) = (self.unary(Unary::Trunc, Type::I32, a), self.unary(Unary::Trunc, Type::I32, b));
             let narrow = self.binary(op, a, b);
-            return Some(self.unary(extend, Type::I64, narrow));
+            return Some(rule("divide-as-words", self.unary(extend, Type::I64, narrow)));
         }
         None
     }
@@ -140,15 +158,19 @@ impl Simplifier<'_> {
         let ty = self.f.ty(a);
         let (bits, ones) = (number as u64 & ty.mask(), self.known(a).ones);
         match (op, number) {
-            (Or | Xor, 0) => return Some(a),
-            (Or, _) if ones & !bits == 0 => return Some(self.number(ty, number)),
-            (And, _) if ones & !bits == 0 => return Some(a),
-            (And, _) if bits & bits.wrapping_add(1) == 0 && self.range(a).unsigned.1 <= bits.into() => return Some(a),
-            (Xor, 1) if let Some(opposite) = self.opposite(a) => return Some(opposite),
-            (And, _) if !is_small(number) && is_small(signed(ty, bits & ones)) => {
-                return Some(self.binary_imm(And, a, (bits & ones) as i64));
+            (Or | Xor, 0) => return Some(rule("logic-with-zero", a)),
+            (Or, _) if ones & !bits == 0 => return Some(rule("or-covers", self.number(ty, number))),
+            (And, _) if ones & !bits == 0 => return Some(rule("mask-keeps-all", a)),
+            (And, _) if bits & bits.wrapping_add(1) == 0 && self.range(a).unsigned.1 <= bits.into() => {
+                return Some(rule("mask-above-range", a));
             }
-            (And, _) if let Some(x) = self.without_effect_on(a, bits) => return Some(self.binary_imm(And, x, number)),
+            (Xor, 1) if let Some(opposite) = self.opposite(a) => return Some(rule("negate-comparison", opposite)),
+            (And, _) if !is_small(number) && is_small(signed(ty, bits & ones)) => {
+                return Some(rule("shrink-mask", self.binary_imm(And, a, (bits & ones) as i64)));
+            }
+            (And, _) if let Some(x) = self.without_effect_on(a, bits) => {
+                return Some(rule("mask-hides", self.binary_imm(And, x, number)));
+            }
             _ => {}
         }
         self.combine(op, Flags::NONE, a, number)
@@ -169,19 +191,14 @@ impl Simplifier<'_> {
     fn logic_of_values(&mut self, op: Binary, a: Value, b: Value) -> Option<Value> {
         let ty = self.f.ty(a);
         if a == b {
-            return Some(if op == Xor { self.number(ty, 0) } else { a });
+            return Some(rule("logic-with-self", if op == Xor { self.number(ty, 0) } else { a }));
         }
         if let Some(merged) = self.merge_tests(op, a, b) {
             return Some(merged);
         }
         if let Some((x, y)) = self.f.as_binary(a, op).filter(|&(x, y)| x == b || y == b) {
-            return Some(if op != Xor {
-                a
-            } else if x == b {
-                y
-            } else {
-                x
-            });
+            let other = if x == b { y } else { x };
+            return Some(rule("logic-repeats-operand", if op == Xor { other } else { a }));
         }
         if let (Some((x, mask)), Some((y, other))) = (self.f.as_binary_imm(a, And), self.f.as_binary_imm(b, And))
             && mask == other
@@ -189,7 +206,7 @@ impl Simplifier<'_> {
             && self.has_one_use(b)
         {
             let both = self.binary(op, x, y);
-            return Some(self.binary_imm(And, both, mask));
+            return Some(rule("common-mask", self.binary_imm(And, both, mask)));
         }
         let ((x, left), (y, right)) = (self.f.as_binary(a, Shl)?, self.f.as_binary(b, LShr)?);
         let is_rest = |count: Value, other: Value| match (self.f.int(count), self.f.int(other)) {
@@ -203,57 +220,60 @@ impl Simplifier<'_> {
             }
         };
         let rotates = op != And && x == y && (is_rest(left, right) || is_rest(right, left));
-        (rotates && ty == Type::I32 && self.target.bit_manipulation).then(|| self.binary(RotR, x, right))
+        (rotates && ty == Type::I32 && self.target.bit_manipulation)
+            .then(|| rule("rotation", self.binary(RotR, x, right)))
     }
 
     fn shift(&mut self, op: Binary, a: Value, count: u32) -> Option<Value> {
         let ty = self.f.ty(a);
         let width = ty.bits();
         if count == 0 || op == AShr && self.known(a).sign_bits == width {
-            return Some(a);
+            return Some(rule("shift-changes-nothing", a));
         }
         if count >= width {
-            return Some(self.binary_imm(op, a, (count % width).into()));
+            return Some(rule("shift-count-wraps", self.binary_imm(op, a, (count % width).into())));
         }
         if op == AShr && self.known(a).is_non_negative(ty) {
-            return Some(self.binary_imm(LShr, a, count.into()));
+            return Some(rule("shift-non-negative", self.binary_imm(LShr, a, count.into())));
         }
         let kept = if op == Shl { low_bits(width - count) } else { ty.mask() & !low_bits(count) };
         if let Some(x) = self.without_effect_on(a, kept).filter(|_| op != RotR) {
-            return Some(self.binary_imm(op, x, count.into()));
+            return Some(rule("shift-hides", self.binary_imm(op, x, count.into())));
         }
         let Op::Binary(inner_op) = self.f[a].op else { return None };
         let (x, inner) = self.f.as_binary_imm(a, inner_op)?;
         let total = i64::from(count).wrapping_add(inner);
         Some(match (op, inner_op) {
-            (Shl, Mul) if self.has_one_use(a) => self.binary_imm(Mul, x, inner << count),
-            (Shl, Shl) | (LShr, LShr) if total >= width.into() => self.number(ty, 0),
-            (Shl, Shl) | (LShr, LShr) | (AShr, AShr) => self.binary_imm(op, x, total.min(i64::from(width) - 1)),
-            (LShr, AShr) if count == width - 1 => self.binary_imm(LShr, x, count.into()),
+            (Shl, Mul) if self.has_one_use(a) => rule("shift-product", self.binary_imm(Mul, x, inner << count)),
+            (Shl, Shl) | (LShr, LShr) if total >= width.into() => rule("shift-all-out", self.number(ty, 0)),
+            (Shl, Shl) | (LShr, LShr) | (AShr, AShr) => {
+                rule("shift-twice", self.binary_imm(op, x, total.min(i64::from(width) - 1)))
+            }
+            (LShr, AShr) if count == width - 1 => rule("sign-of-shifted", self.binary_imm(LShr, x, count.into())),
             (Shl, LShr | AShr) | (LShr, Shl) if inner == i64::from(count) => {
                 let mask = signed(ty, if op == Shl { u64::MAX << count } else { ty.mask() >> count });
                 let is_free = self.known(x).ones & !(mask as u64) == 0;
                 (is_small(mask) || is_free || mask == 0xffff || ty == Type::I64)
-                    .then(|| self.binary_imm(And, x, mask))?
+                    .then(|| rule("shift-and-back", self.binary_imm(And, x, mask)))?
             }
             (LShr, Shl)
                 if inner < count.into()
                     && self.known(x).ones >> (i64::from(width) - inner).clamp(0, 63) == 0
                     && inner > 0 =>
             {
-                self.binary_imm(LShr, x, i64::from(count) - inner)
+                rule("shift-further-back", self.binary_imm(LShr, x, i64::from(count) - inner))
             }
             (AShr, Shl) if inner == i64::from(count) => match (ty, count) {
-                _ if self.known(x).sign_bits > count => x,
-                (Type::I32, 24) => self.unary(Unary::SExt8, ty, x),
-                (Type::I32, 16) => self.unary(Unary::SExt16, ty, x),
+                _ if self.known(x).sign_bits > count => rule("shift-keeps-sign", x),
+                (Type::I32, 24) => rule("shifts-extend-byte", self.unary(Unary::SExt8, ty, x)),
+                (Type::I32, 16) => rule("shifts-extend-half", self.unary(Unary::SExt16, ty, x)),
                 _ => return None,
             },
             // A field that is taken out and then scaled needs only one shift.
             (Shl, And) if self.has_one_use(a) && inner > 0 && inner < 2048 >> count.min(12) => {
                 let (y, right) = self.f.as_binary_imm(x, LShr).filter(|&(_, right)| right >= count.into())?;
                 let shifted = self.binary_imm(LShr, y, right - i64::from(count));
-                self.binary_imm(And, shifted, inner << count)
+                rule("scale-field", self.binary_imm(And, shifted, inner << count))
             }
             _ => return None,
         })

@@ -69,14 +69,15 @@ impl Simplifier<'_> {
             return if access.volatile { None } else { self.forward(inst, access) };
         };
         if access.scalar.bytes() < 4 {
-            value = self.without_effect_on(value, (1 << (8 * access.scalar.bytes())) - 1).unwrap_or(value);
+            let plain = self.without_effect_on(value, (1 << (8 * access.scalar.bytes())) - 1);
+            value = plain.map_or(value, |plain| rule("store-hides", plain));
         } else if let Some(x) = self.f.as_unary(value, Unary::Bitcast) {
-            (value, access.scalar) = (x, Scalar::of(self.f.ty(x)));
+            (value, access.scalar) = rule("store-through-cast", (x, Scalar::of(self.f.ty(x))));
         }
         (self.f[inst].op, self.f[inst].args[1]) = (Op::Store(access), value);
         // A store of what is there already.
         let (earlier, held) = self.latest(inst, access).filter(|_| !access.volatile)?;
-        (held == value && self.is_intact(inst, earlier)).then_some(value)
+        (held == value && self.is_intact(inst, earlier)).then(|| rule("store-of-same", value))
     }
 
     /// Moves the numbers that are added to an address into the access's offset.
@@ -84,14 +85,14 @@ impl Simplifier<'_> {
         if let Some(number) = self.f.bits(address) {
             let sum = (number as i32).wrapping_add(offset);
             let low = sum << 20 >> 20;
-            return (self.f.i32(sum.wrapping_sub(low)), low);
+            return rule("address-of-number", (self.f.i32(sum.wrapping_sub(low)), low));
         }
         let (base, step) = self.f.base_and_offset(address);
         let sum = offset.wrapping_add(step as i32);
         if !is_small(sum.into()) && !self.f.is_constant(base) {
             // Members far into one structure then share their base.
             let low = sum << 20 >> 20;
-            return (self.binary_imm(Binary::Add, base, sum.wrapping_sub(low).into()), low);
+            return rule("address-far", (self.binary_imm(Binary::Add, base, sum.wrapping_sub(low).into()), low));
         }
         let Some((a, b)) = self.f.as_binary(base, Binary::Add) else { return (base, sum) };
         let ((a_base, a_shift, a_step), (b_base, b_shift, b_step)) = (self.split_term(a), self.split_term(b));
@@ -100,7 +101,7 @@ impl Simplifier<'_> {
             return (base, sum);
         }
         let (a, b) = (self.binary_imm(Binary::Shl, a_base, a_shift), self.binary_imm(Binary::Shl, b_base, b_shift));
-        (self.binary(Binary::Add, a, b), total as i32)
+        rule("address-of-terms", (self.binary(Binary::Add, a, b), total as i32))
     }
 
     /// A term as `(base << shift) + step`, where taking it apart makes no new work.
@@ -125,10 +126,10 @@ impl Simplifier<'_> {
 
     fn forward(&mut self, load: Value, access: Access) -> Option<Value> {
         if let Some(constant) = self.read_constant(self.f[load].args[0], access) {
-            return Some(constant);
+            return Some(rule("load-constant", constant));
         }
         match self.latest(load, access).filter(|&(earlier, _)| self.is_intact(load, earlier)) {
-            Some((_, held)) => Some(self.as_scalar(held, access.scalar)),
+            Some((_, held)) => Some(rule("load-known", self.as_scalar(held, access.scalar))),
             None => self.forward_bulk(load, access),
         }
     }
@@ -160,9 +161,11 @@ impl Simplifier<'_> {
         let source = self.f[write].args[1];
         match self.f[write].op {
             Op::MemSet(bulk) if !bulk.volatile => {
-                Some(self.scalar_constant(access.scalar, [self.f.bits(source)? as u8; 8]))
+                Some(rule("load-from-fill", self.scalar_constant(access.scalar, [self.f.bits(source)? as u8; 8])))
             }
-            Op::MemCopy(bulk) if !bulk.volatile => self.read_constant(source, Access { offset, ..access }),
+            Op::MemCopy(bulk) if !bulk.volatile => {
+                Some(rule("load-from-copy", self.read_constant(source, Access { offset, ..access })?))
+            }
             _ => None,
         }
     }
@@ -210,7 +213,8 @@ impl Simplifier<'_> {
         let next = data.relocations.get(data.relocations.partition_point(|it| it.offset + 4 <= start));
         if let Some(&it) = next.filter(|it| it.offset < end) {
             let is_whole = it.offset == start && access.scalar == Scalar::I32 && it.minus.is_none();
-            return is_whole.then(|| self.f.intern(Op::Addr(it.symbol, it.addend), Type::I32));
+            return is_whole
+                .then(|| rule("load-constant-address", self.f.intern(Op::Addr(it.symbol, it.addend), Type::I32)));
         }
         let bytes = std::array::from_fn(|index| data.bytes.get(start as usize + index).copied().unwrap_or(0));
         Some(self.scalar_constant(access.scalar, bytes))
@@ -222,6 +226,7 @@ impl Simplifier<'_> {
         let ones = self.known(to).ones | if is_copy { self.known(from).ones } else { 0 };
         let (Op::MemCopy(bulk) | Op::MemSet(bulk)) = &mut self.f[inst].op else { return None };
         bulk.align = bulk.align.max(1 << (ones | 8).trailing_zeros());
-        (!bulk.volatile && is_copy && to == from || self.f.bits(size) == Some(0)).then_some(to)
+        (!bulk.volatile && is_copy && to == from || self.f.bits(size) == Some(0))
+            .then(|| rule("bulk-changes-nothing", to))
     }
 }

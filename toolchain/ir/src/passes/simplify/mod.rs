@@ -6,7 +6,6 @@ mod convert;
 mod integer;
 mod memory;
 
-use super::evaluate::evaluate;
 use super::{Context, cleanup};
 use crate::analysis::alias::Aliases;
 use crate::analysis::facts::{Facts, Range};
@@ -171,7 +170,7 @@ impl Simplifier<'_> {
         let Inst { ref op, ty, ref args, flags, .. } = self.f[value];
         if ty != Type::Void && self.f.effects(self.module, value) == Effects::None {
             if known.ones == 0 {
-                return Some(self.f.constant(ty, 0));
+                return Some(rule("known-zero", self.f.constant(ty, 0)));
             }
             let mut args = args.clone();
             if matches!(op, Op::Binary(op) if op.is_commutative()) {
@@ -182,7 +181,7 @@ impl Simplifier<'_> {
                 let shared = &mut self.f[entry.0].flags;
                 shared.no_signed_wrap &= flags.no_signed_wrap;
                 shared.contract &= flags.contract;
-                return Some(entry.0);
+                return Some(rule("common-subexpression", entry.0));
             }
             *entry = (value, self.block);
         }
@@ -196,10 +195,10 @@ impl Simplifier<'_> {
         let inst = &self.f[value];
         let (ty, flags) = (inst.ty, inst.flags);
         if let Some(bits) = evaluate(self.f, inst, |arg| self.f.bits(arg)) {
-            return Some(self.f.constant(ty, bits));
+            return Some(rule("constant", self.f.constant(ty, bits)));
         }
         match (&inst.op, &inst.args[..]) {
-            (Op::Copy, &[x]) => Some(x),
+            (Op::Copy, &[x]) => Some(rule("copy", x)),
             (&Op::Binary(op), &[a, b]) => {
                 let rank = |value: Value| u8::from(self.f.is_constant(value)) + u8::from(self.f.bits(value).is_some());
                 let (a, b) = if op.is_commutative() && rank(a) > rank(b) { (b, a) } else { (a, b) };
