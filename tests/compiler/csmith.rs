@@ -1,6 +1,6 @@
 //! Csmith's random programs, built with our compiler and runtime, print what GCC's builds do.
 
-use tickrv_testkit::{parallel_map, sandbox, thorough, tickrv_path};
+use tickrv_testkit::{parallel_map, sandbox, thorough};
 
 use crate::csmith_programs::{Generated, INCLUDE, generate};
 use crate::{check_all, output_of};
@@ -25,8 +25,7 @@ fn programs(count: usize) -> Vec<(usize, Generated)> {
     while programs.len() < count {
         let seeds = next..next + count - programs.len();
         next = seeds.end;
-        programs
-            .extend(parallel_map(seeds, |seed| Some((seed, generate(tickrv_path!(), seed)?))).into_iter().flatten());
+        programs.extend(parallel_map(seeds, |seed| Some((seed, generate(seed)?))).into_iter().flatten());
     }
     programs
 }

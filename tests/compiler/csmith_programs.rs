@@ -1,7 +1,7 @@
-//! Random C programs from Csmith, each with what it prints when GCC builds it. Both are kept in the cache.
+//! Random C programs from Csmith, each with what it prints when GCC builds it and QEMU runs it. Both are cached.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use tickrv_testkit::cache::{cached, fingerprint};
@@ -10,9 +10,8 @@ use tickrv_testkit::{Runtime, Sandbox, Target};
 
 pub const INCLUDE: &str = "-I/usr/include/csmith";
 
-/// Some of Csmith's programs never end. One that GCC's build has not finished by now is passed over.
-pub const MOST_CYCLES: u64 = 5_000_000;
-const CYCLE_LIMIT_STATUS: i32 = 124;
+/// Some of Csmith's programs never end. One whose GCC build has taken this much of QEMU's CPU time is passed over.
+const MOST_SECONDS: u32 = 1;
 
 /// Csmith's defaults give programs of some 140 KB, which cost thirty times as much to make as those of 15 KB.
 fn shape(seed: usize) -> &'static str {
@@ -47,11 +46,12 @@ pub struct Generated {
 }
 
 /// `None` if the program runs for too long.
-pub fn generate(tickrv: &Path, seed: usize) -> Option<Generated> {
+pub fn generate(seed: usize) -> Option<Generated> {
     let shape = shape(seed);
-    let key = (seed, shape, MOST_CYCLES, &*CSMITH_VERSION, version(&format!("{GNU_PREFIX}gcc")));
+    let key =
+        (seed, shape, MOST_SECONDS, &*CSMITH_VERSION, version("qemu-riscv32"), version(&format!("{GNU_PREFIX}gcc")));
     let folder = cached("csmith/program", key, |folder| {
-        let sandbox = Sandbox::with_tickrv(tickrv);
+        let sandbox = Sandbox::new();
         sandbox.write("platform.info", "integer size = 4\npointer size = 4\n");
         let options = ["--quiet", "--no-argc", "--seed", &seed.to_string()];
         let source = sandbox.command("csmith").args(options).args(shape.split_whitespace()).succeed().stdout();
@@ -59,8 +59,10 @@ pub fn generate(tickrv: &Path, seed: usize) -> Option<Generated> {
         let flags = ["-w", "-pipe", INCLUDE, "-nostartfiles", "-Wl,--defsym=__base=0x10000", "-T"];
         let gcc = target().compile_command().args(flags).arg(runtime_source("link.ld")).arg(PREBUILT.join("runtime.o"));
         gcc.arg("-include").arg(PREBUILT.join("header.h")).arg("program.c").dir(sandbox.root()).succeed();
-        let outcome = sandbox.tickrv(["run", "--engine", "interp", "--max-cycles", &MOST_CYCLES.to_string(), "a.out"]);
-        if outcome.status() != CYCLE_LIMIT_STATUS && !outcome.stderr().contains("hangs in an idle loop") {
+        // A soft limit ends the program with SIGXCPU, which the shell reports as 128 + 24.
+        let limited = format!("ulimit -c 0; ulimit -St {MOST_SECONDS}; qemu-riscv32 a.out; exit $?");
+        let outcome = sandbox.command("sh").args(["-c", &limited]).run();
+        if outcome.status() != 152 {
             let output = outcome.assert_success().assert_stdout_has("checksum = ").stdout();
             fs::write(folder.join("program.c"), source).expect("a writable cache");
             fs::write(folder.join("output"), output).expect("a writable cache");

@@ -1,6 +1,7 @@
 //! The built-in compiler from source to result, judged by GCC and by its test programs.
 
 mod calls;
+mod chains;
 mod csmith;
 mod csmith_programs;
 mod debug_info;
