@@ -14,7 +14,7 @@ mod torture;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use tickrv_testkit::{Outcome, Sandbox, parallel_map};
+use tickrv_testkit::{Outcome, Sandbox, check_all};
 
 /// Far more than any of these programs needs. It ends one that was compiled into a loop.
 const MOST_CYCLES: &str = "2000000000";
@@ -46,12 +46,4 @@ fn output_of(
     }
     let outcome = run(sandbox);
     if outcome.succeeded() { Ok(outcome.stdout()) } else { Err(format!("{built}{outcome}")) }
-}
-
-/// Checks every item, and only then fails, with all the complaints.
-fn check_all<T: Send>(items: impl IntoIterator<Item = T>, check: impl Fn(T) -> Result<(), String> + Sync) {
-    let results = parallel_map(items, check);
-    let total = results.len();
-    let complaints: Vec<String> = results.into_iter().filter_map(Result::err).collect();
-    assert!(complaints.is_empty(), "{} of {total} failed:\n\n{}", complaints.len(), complaints.join("\n\n"));
 }

@@ -8,7 +8,7 @@ mod riscv_tests;
 use std::path::{Path, PathBuf};
 
 use tickrv_testkit::cache::{cached, fingerprint};
-use tickrv_testkit::{oracles, parallel_map, repository};
+use tickrv_testkit::{check_all, oracles, repository};
 
 const ENGINES: [&str; 2] = ["interp", "jit"];
 
@@ -38,12 +38,4 @@ fn build(source: &Path, march: &str, flags: &[String]) -> PathBuf {
 
 fn name(source: &Path) -> String {
     source.file_stem().expect("a file").to_string_lossy().into_owned()
-}
-
-/// Checks every item, and only then fails, with all the complaints.
-fn check_all<T: Send>(items: impl IntoIterator<Item = T>, check: impl Fn(T) -> Result<(), String> + Sync) {
-    let results = parallel_map(items, check);
-    let total = results.len();
-    let complaints: Vec<String> = results.into_iter().filter_map(Result::err).collect();
-    assert!(complaints.is_empty(), "{} of {total} failed:\n\n{}", complaints.len(), complaints.join("\n\n"));
 }

@@ -20,9 +20,9 @@ mod program;
 pub mod programs;
 mod sandbox;
 
-use std::num::NonZero;
 use std::path::Path;
-use std::sync::Mutex;
+
+use rayon::prelude::*;
 
 pub use command::{Command, Outcome, Usage};
 pub use program::{Program, Runtime, Target};
@@ -57,20 +57,21 @@ pub fn thorough() -> bool {
 
 /// Maps on all of the machine's cores, keeping the order. A panic in `job` fails the caller.
 pub fn parallel_map<T: Send, R: Send>(items: impl IntoIterator<Item = T>, job: impl Fn(T) -> R + Sync) -> Vec<R> {
+    // A pool for each call, so that no test's jobs wait behind another's.
+    let pool = rayon::ThreadPoolBuilder::new().build().expect("threads");
     let items: Vec<T> = items.into_iter().collect();
-    let mut results: Vec<Option<R>> = items.iter().map(|_| None).collect();
-    let queue = Mutex::new(items.into_iter().zip(&mut results));
-    let next = || queue.lock().expect("no job runs under the lock").next();
-    std::thread::scope(|scope| {
-        for _ in 0..std::thread::available_parallelism().map_or(1, NonZero::get) {
-            scope.spawn(|| {
-                while let Some((item, result)) = next() {
-                    *result = Some(job(item));
-                }
-            });
-        }
-    });
-    results.into_iter().flatten().collect()
+    let job = &job;
+    pool.install(|| items.into_par_iter().with_max_len(1).map(job).collect())
+}
+
+/// Checks every item in parallel, and only then fails, with the first few complaints.
+#[track_caller]
+pub fn check_all<T: Send>(items: impl IntoIterator<Item = T>, check: impl Fn(T) -> Result<(), String> + Sync) {
+    let results = parallel_map(items, check);
+    assert!(!results.is_empty(), "there was nothing to check");
+    let complaints: Vec<&str> = results.iter().filter_map(|result| result.as_ref().err().map(String::as_str)).collect();
+    let shown = complaints[..complaints.len().min(20)].join("\n\n");
+    assert!(complaints.is_empty(), "{} of {} failed:\n\n{shown}", complaints.len(), results.len());
 }
 
 /// Unwraps the result of a file operation, naming the file if it failed.

@@ -40,24 +40,24 @@ pub struct Convention {
 
 impl Convention {
     pub fn new(signature: &Signature, float_abi: bool) -> Self {
-        let fresh = Placer { float_abi, integers: 0, floats: 0, stack_bytes: 0 };
+        let fresh = Materialiser { float_abi, integers: 0, floats: 0, stack_bytes: 0 };
         let result = signature.result.as_ref().map_or(Passing::Parts(smallvec![]), |ty| { fresh }.place(ty, true));
-        let mut placer = Placer { integers: matches!(result, Passing::Reference(_)).into(), ..fresh };
+        let mut materialiser = Materialiser { integers: matches!(result, Passing::Reference(_)).into(), ..fresh };
         let is_named = |index: u32| signature.variadic.is_none_or(|named| index < named);
-        let params = (0..).zip(&signature.params).map(|(index, ty)| placer.place(ty, is_named(index))).collect();
-        Self { params, result, stack_bytes: placer.stack_bytes, integer_registers: placer.integers }
+        let params = (0..).zip(&signature.params).map(|(index, ty)| materialiser.place(ty, is_named(index))).collect();
+        Self { params, result, stack_bytes: materialiser.stack_bytes, integer_registers: materialiser.integers }
     }
 }
 
 #[derive(Clone, Copy)]
-struct Placer {
+struct Materialiser {
     float_abi: bool,
     integers: u8,
     floats: u8,
     stack_bytes: u32,
 }
 
-impl Placer {
+impl Materialiser {
     fn place(&mut self, ty: &AbiType, is_named: bool) -> Passing {
         let (size, align) = (ty.size(), ty.align());
         let fields = match ty {

@@ -5,7 +5,7 @@ use tickrv_isa::register::{self, F0, Register};
 
 use crate::mir::*;
 use crate::opcode::Opcode;
-use crate::registers::{self, Set, T1};
+use crate::registers::{self, RegisterSet, T1};
 use crate::target::Target;
 
 pub fn allocate(f: &mut Function, target: &Target, context: &mut ra::Ctx) -> Result<(), String> {
@@ -37,9 +37,9 @@ pub fn allocate(f: &mut Function, target: &Target, context: &mut ra::Ctx) -> Res
 }
 
 fn reserve_scratch(f: &mut Function) -> Result<(), String> {
-    let pinned = f.insts().flat_map(|inst| &inst.operands).filter_map(|operand| match operand.pin {
-        Pin::Fixed(register) | Pin::Tied(register) => Some(register),
-        Pin::Free => None,
+    let pinned = f.insts().flat_map(|inst| &inst.operands).filter_map(|operand| match operand.constraint {
+        Constraint::Fixed(register) | Constraint::Tied(register) => Some(register),
+        Constraint::Free => None,
     });
     let temporaries = (f.allocatable & registers::INTEGERS) - registers::SAVED - registers::ARGUMENTS;
     let scratch = (temporaries - pinned.chain([T1]).collect()).last();
@@ -56,7 +56,7 @@ fn physical(register: Register) -> PReg {
     PReg::new(usize::from(register % F0), class(register::is_float(register)))
 }
 
-fn physical_set(set: Set) -> PRegSet {
+fn physical_set(set: RegisterSet) -> PRegSet {
     set.iter().map(physical).collect()
 }
 
@@ -64,8 +64,10 @@ fn machine(reg: PReg) -> Reg {
     Reg::machine(reg.hw_enc() as Register + if reg.class() == RegClass::Float { F0 } else { 0 })
 }
 
-fn environment(allocatable: Set, target: &Target) -> ra::MachineEnv {
-    let by_class = |set: Set| [registers::INTEGERS, registers::FLOATS, Set::EMPTY].map(|file| physical_set(set & file));
+fn environment(allocatable: RegisterSet, target: &Target) -> ra::MachineEnv {
+    let by_class = |set: RegisterSet| {
+        [registers::INTEGERS, registers::FLOATS, RegisterSet::EMPTY].map(|file| physical_set(set & file))
+    };
     ra::MachineEnv {
         preferred_regs_by_class: by_class(allocatable - target.callee_saved),
         non_preferred_regs_by_class: by_class(allocatable & target.callee_saved),
@@ -88,7 +90,7 @@ fn apply(f: &mut Function, code: &Code, output: &ra::Output) {
         (None, None) => unreachable!("regalloc2 moves between slots through a register"),
     };
     for (index, &block) in f.order.iter().enumerate() {
-        let data = &mut f.blocks[block.index()];
+        let data = &mut f.blocks[block];
         let mut old = std::mem::take(&mut data.insts).into_iter();
         data.insts.reserve(old.len());
         for step in output.block_insts_and_edits(code, ra::Block::new(index)) {
@@ -120,7 +122,7 @@ struct CodeBlock {
 
 struct CodeInst {
     operands: std::ops::Range<u32>,
-    clobbers: Set,
+    clobbers: RegisterSet,
     /// If it ends a block, whether that has successors.
     branches: Option<bool>,
 }
@@ -131,7 +133,7 @@ struct Code {
     insts: Vec<CodeInst>,
     operands: Vec<ra::Operand>,
     virtual_count: usize,
-    call_clobbers: (Set, PRegSet),
+    call_clobbers: (RegisterSet, PRegSet),
 }
 
 fn virtual_reg(reg: Reg) -> Option<VReg> {
@@ -139,9 +141,9 @@ fn virtual_reg(reg: Reg) -> Option<VReg> {
 }
 
 fn constrained(operand: &Operand) -> Option<ra::Operand> {
-    let constraint = match operand.pin {
-        Pin::Free => ra::OperandConstraint::Reg,
-        Pin::Fixed(register) | Pin::Tied(register) => ra::OperandConstraint::FixedReg(physical(register)),
+    let constraint = match operand.constraint {
+        Constraint::Free => ra::OperandConstraint::Reg,
+        Constraint::Fixed(register) | Constraint::Tied(register) => ra::OperandConstraint::FixedReg(physical(register)),
     };
     let kind = if operand.is_def() { ra::OperandKind::Def } else { ra::OperandKind::Use };
     let is_early = matches!(operand.role, Role::Use | Role::EarlyDef);
@@ -151,8 +153,8 @@ fn constrained(operand: &Operand) -> Option<ra::Operand> {
 
 impl Code {
     fn new(f: &Function) -> Self {
-        let mut numbers = vec![ra::Block::invalid(); f.blocks.len()];
-        f.order.iter().enumerate().for_each(|(index, block)| numbers[block.index()] = ra::Block::new(index));
+        let mut numbers = filled(f.blocks.len(), ra::Block::invalid());
+        f.order.iter().enumerate().for_each(|(index, block)| numbers[*block] = ra::Block::new(index));
         let preds = f.predecessors();
         let (mut insts, mut operands) = (Vec::new(), Vec::new());
         let describe = |&block: &BlockId| {
@@ -162,7 +164,7 @@ impl Code {
                 operands.extend(inst.operands.iter().filter_map(constrained));
                 let mut clobbers = f.clobbers(inst) & f.allocatable;
                 for operand in inst.operands.iter().filter(|operand| operand.is_def()) {
-                    if let Pin::Fixed(register) = operand.pin {
+                    if let Constraint::Fixed(register) = operand.constraint {
                         clobbers.remove(register);
                     }
                 }
@@ -171,8 +173,8 @@ impl Code {
             }
             CodeBlock {
                 insts: ra::InstRange::new(first, ra::Inst::new(insts.len())),
-                succs: data.successors().map(|next| numbers[next.index()]).collect(),
-                preds: preds[block.index()].iter().map(|pred| numbers[pred.index()]).collect(),
+                succs: data.successors().map(|next| numbers[next]).collect(),
+                preds: preds[block].iter().map(|&pred| numbers[pred]).collect(),
                 params: data.params.iter().copied().filter_map(virtual_reg).collect(),
                 args: data.args.iter().copied().filter_map(virtual_reg).collect(),
                 is_cold: f.is_cold(block),

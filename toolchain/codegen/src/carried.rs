@@ -2,7 +2,7 @@
 //! if that is dead by then, and a value that only a rare edge wants is best computed on it.
 
 use crate::mir::*;
-use crate::opcode::{Opcode, fits_immediate};
+use crate::opcode::Opcode;
 
 /// How many instructions one is moved past, at most.
 const REACH: usize = 48;
@@ -41,7 +41,7 @@ fn is_arithmetic(inst: &Inst) -> bool {
 pub fn update_late(f: &mut Function) {
     let carried = Carried::new(f);
     for &block in &f.order {
-        let insts = &mut f.blocks[block.index()].insts;
+        let insts = &mut f.blocks[block].insts;
         for index in (0..insts.len() - 1).rev() {
             let Some(old) = carried.replaced_by(&insts[index]) else { continue };
             let (new, end) = (insts[index].reg(0), (insts.len() - 1).min(index + REACH));

@@ -1,7 +1,7 @@
 //! Decides where each number and address is made.
 //!
 //! The allocator cannot make one again instead of spilling it, so they are made just before each use, unless one is
-//! at hand from a little earlier with no call between, or [`crate::hoist`] has put it before a loop.
+//! available from a little earlier with no call between, or [`crate::hoist`] has put it before a loop.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -9,22 +9,21 @@ use tickrv_ir::{Module, rule};
 
 use crate::mir::*;
 use crate::opcode::Opcode::{self, *};
-use crate::opcode::{fits_immediate, split_immediate};
 use crate::registers::TP;
 use crate::select::low_mask_width;
 use crate::target::Target;
 
-/// How many are kept at hand.
+/// How many are kept available.
 const MOST_RECENT: usize = 6;
 /// For how many instructions, for each that it would take to make one again.
-const PATIENCE: u32 = 32;
+const REUSE_DISTANCE: u32 = 32;
 
-pub struct Prices<'a> {
+pub struct Costs<'a> {
     pub module: &'a Module,
     pub target: &'a Target<'a>,
 }
 
-impl Prices<'_> {
+impl Costs<'_> {
     /// In instructions, after the linker has turned small data's addresses into offsets from `gp`.
     pub fn of(&self, constant: Constant) -> u32 {
         let relaxes = |name: Name| {
@@ -76,48 +75,48 @@ struct Recent {
     expires: u32,
 }
 
-/// What is at hand at some point.
+/// What is available at some point.
 #[derive(Clone, Default)]
-struct AtHand {
+struct Available {
     /// The instructions since the start of the function, along this way.
     time: u32,
     /// The one used last is last.
     recent: SmallVec<[Recent; MOST_RECENT]>,
 }
 
-struct Placer<'a> {
+struct Materialiser<'a> {
     f: &'a mut Function,
-    prices: Prices<'a>,
+    costs: Costs<'a>,
     shares: bool,
     /// By loop and constant.
-    hoisted: FxHashMap<(u32, Reg), Reg>,
-    at_hand: AtHand,
+    hoisted: FxHashMap<(LoopId, Reg), Reg>,
+    available: Available,
     /// How often this block uses each constant.
     counts: FxHashMap<Reg, u32>,
     insts: Vec<Inst>,
 }
 
 pub fn place(f: &mut Function, module: &Module, target: &Target, optimises: bool) {
-    let prices = Prices { module, target };
-    let mut wanted: FxHashMap<BlockId, Vec<(u32, Reg)>> = FxHashMap::default();
-    for (region, constant) in if optimises { crate::hoist::choose(f, &prices) } else { Vec::new() } {
-        wanted.entry(f.loops[region as usize].preheader).or_default().push((region, constant));
+    let costs = Costs { module, target };
+    let mut wanted: FxHashMap<BlockId, Vec<(LoopId, Reg)>> = FxHashMap::default();
+    for (region, constant) in if optimises { crate::hoist::choose(f, &costs) } else { Vec::new() } {
+        wanted.entry(f.loops[region].preheader).or_default().push((region, constant));
     }
     let preds = f.predecessors();
-    let mut inherited = vec![AtHand::default(); f.blocks.len()];
-    let (hoisted, at_hand, counts, insts) = Default::default();
-    let mut placer = Placer { f, prices, shares: optimises, hoisted, at_hand, counts, insts };
-    for block in placer.f.order.clone() {
-        placer.at_hand = std::mem::take(&mut inherited[block.index()]);
-        placer.block(block, wanted.get(&block).map_or(&[], Vec::as_slice));
-        for next in placer.f[block].successors().filter(|next| preds[next.index()].len() == 1) {
-            inherited[next.index()].clone_from(&placer.at_hand);
+    let mut inherited = filled(f.blocks.len(), Available::default());
+    let (hoisted, available, counts, insts) = Default::default();
+    let mut materialiser = Materialiser { f, costs, shares: optimises, hoisted, available, counts, insts };
+    for block in materialiser.f.order.clone() {
+        materialiser.available = std::mem::take(&mut inherited[block]);
+        materialiser.block(block, wanted.get(&block).map_or(&[], Vec::as_slice));
+        for next in materialiser.f[block].successors().filter(|&next| preds[next].len() == 1) {
+            inherited[next].clone_from(&materialiser.available);
         }
     }
 }
 
-impl Placer<'_> {
-    fn block(&mut self, block: BlockId, wanted: &[(u32, Reg)]) {
+impl Materialiser<'_> {
+    fn block(&mut self, block: BlockId, wanted: &[(LoopId, Reg)]) {
         let insts = std::mem::take(&mut self.f[block].insts);
         self.counts.clear();
         for reg in insts.iter().flat_map(Inst::uses).filter(|&reg| self.f.constant_of(reg).is_some()) {
@@ -137,11 +136,11 @@ impl Placer<'_> {
     }
 
     fn inst(&mut self, block: BlockId, mut inst: Inst) {
-        self.at_hand.time += 1;
+        self.available.time += 1;
         if let Some(&Operand { reg, .. }) = inst.operands.last()
             && let Some(constant) = self.f.constant_of(reg)
         {
-            if inst.op == Op::Move && (self.prices.of(constant) <= 1 || self.find(block, reg).is_none()) {
+            if inst.op == Op::Move && (self.costs.of(constant) <= 1 || self.find(block, reg).is_none()) {
                 return self.make(inst.reg(0), constant);
             }
             if let Some([first, second]) = in_two_steps(&inst, constant)
@@ -159,13 +158,13 @@ impl Placer<'_> {
             }
         }
         if inst.op == Op::Call || !self.shares {
-            self.at_hand.recent.clear();
+            self.available.recent.clear();
         }
         self.insts.push(inst);
     }
 
     fn find(&self, block: BlockId, constant: Reg) -> Option<Reg> {
-        let AtHand { time, recent } = &self.at_hand;
+        let Available { time, recent } = &self.available;
         let recent = recent.iter().find(|it| it.constant == constant && it.expires > *time).map(|it| it.reg);
         recent.or_else(|| self.f.loops_around(block).find_map(|region| self.hoisted.get(&(region, constant)).copied()))
     }
@@ -177,12 +176,12 @@ impl Placer<'_> {
             self.make(reg, value);
             reg
         });
-        let AtHand { time, recent } = &mut self.at_hand;
+        let Available { time, recent } = &mut self.available;
         recent.retain(|it| it.constant != constant && it.expires > *time);
         if recent.len() == MOST_RECENT {
             recent.remove(0);
         }
-        recent.push(Recent { constant, reg, expires: *time + 4 + PATIENCE * self.prices.of(value) });
+        recent.push(Recent { constant, reg, expires: *time + 4 + REUSE_DISTANCE * self.costs.of(value) });
         reg
     }
 
@@ -206,7 +205,7 @@ impl Placer<'_> {
                 Inst::machine(FmvWX, to, &[integer], Imm::None)
             }
             Constant::High(name, offset) => Inst::machine(Lui, to, &[], Imm::High(name, offset)),
-            Constant::Address(name, offset) if self.prices.target.options.any_address => {
+            Constant::Address(name, offset) if self.costs.target.options.any_address => {
                 Inst::new(Op::LoadAddress, [Operand::result(to)], Imm::Whole(name, offset))
             }
             Constant::Address(name, offset) => {

@@ -2,7 +2,7 @@
 
 use smallvec::{SmallVec, smallvec};
 use tickrv_ir::analysis::{Cfg, Dominators, LoopId, Loops};
-use tickrv_ir::{Block, Cond, Function, Module, Op, Table, Terminator};
+use tickrv_ir::{Block, Cond, Function, Module, Op, PrimaryMap, Terminator, filled};
 
 /// The chance of a way that ends the program, or calls a `cold` function.
 const RARE: f32 = 0.001;
@@ -11,44 +11,44 @@ const LOOP_EXIT: f32 = 0.12;
 /// No loop is taken to go round more often than this says.
 const MOST_CYCLIC: f32 = 0.97;
 
-pub struct Estimate {
+pub struct BlockFrequencies {
     pub cfg: Cfg,
     pub dominators: Dominators,
     pub loops: Loops,
     /// Of each edge of each block.
-    pub probabilities: Table<Block, SmallVec<[f32; 2]>>,
-    pub frequencies: Table<Block, f32>,
+    pub probabilities: PrimaryMap<Block, SmallVec<[f32; 2]>>,
+    pub frequencies: PrimaryMap<Block, f32>,
 }
 
-impl Estimate {
+impl BlockFrequencies {
     pub fn new(f: &Function, module: &Module) -> Self {
         let cfg = Cfg::new(f);
         let dominators = Dominators::new(&cfg);
         let loops = Loops::new(&cfg, &dominators);
-        let guesser = Guesser::new(f, module, &cfg, &loops);
-        let probabilities = f.blocks.keys().map(|block| guesser.probabilities(block)).collect();
-        let frequencies = Table::filled(f.blocks.len(), 0.0);
+        let heuristics = BranchHeuristics::new(f, module, &cfg, &loops);
+        let probabilities = f.blocks.keys().map(|block| heuristics.probabilities(block)).collect();
+        let frequencies = filled(f.blocks.len(), 0.0);
         let mut estimate = Self { cfg, dominators, loops, probabilities, frequencies };
         estimate.propagate();
         estimate
     }
 
-    /// Each loop by itself, from the inside out, gives the number of its rounds; then comes the whole function.
+    /// Each loop by itself, from the inside out, gives the number of its trips; then comes the whole function.
     fn propagate(&mut self) {
         let Self { cfg, loops, probabilities, frequencies, .. } = self;
-        let mut rounds = Table::filled(frequencies.len(), 1.0f32);
+        let mut trips = filled(frequencies.len(), 1.0f32);
         let regions = loops.loops.values().map(|region| &region.blocks).chain([&cfg.order]);
         for blocks in regions {
-            let inflow = |frequencies: &Table<Block, f32>, block: Block, is_backward: bool| -> f32 {
+            let inflow = |frequencies: &PrimaryMap<Block, f32>, block: Block, is_backward: bool| -> f32 {
                 let preds = cfg.preds[block].iter();
                 let preds = preds.filter(|pred| (cfg.position[pred.block] >= cfg.position[block]) == is_backward);
                 preds.map(|pred| frequencies[pred.block] * probabilities[pred.block][pred.index as usize]).sum()
             };
             frequencies[blocks[0]] = 1.0;
             for &block in &blocks[1..] {
-                frequencies[block] = (inflow(frequencies, block, false) * rounds[block]).clamp(1e-20, 1e20);
+                frequencies[block] = (inflow(frequencies, block, false) * trips[block]).clamp(1e-20, 1e20);
             }
-            rounds[blocks[0]] = 1.0 / (1.0 - inflow(frequencies, blocks[0], true).min(MOST_CYCLIC));
+            trips[blocks[0]] = 1.0 / (1.0 - inflow(frequencies, blocks[0], true).min(MOST_CYCLIC));
         }
     }
 
@@ -73,18 +73,18 @@ impl Estimate {
     }
 }
 
-struct Guesser<'a> {
+struct BranchHeuristics<'a> {
     f: &'a Function,
     cfg: &'a Cfg,
     loops: &'a Loops,
-    is_rare: Table<Block, bool>,
-    exit_counts: Table<LoopId, u32>,
+    is_rare: PrimaryMap<Block, bool>,
+    exit_counts: PrimaryMap<LoopId, u32>,
 }
 
-impl<'a> Guesser<'a> {
+impl<'a> BranchHeuristics<'a> {
     fn new(f: &'a Function, module: &Module, cfg: &'a Cfg, loops: &'a Loops) -> Self {
-        let mut is_rare = Table::filled(f.blocks.len(), false);
-        let mut exit_counts = Table::filled(loops.loops.len(), 0);
+        let mut is_rare = filled(f.blocks.len(), false);
+        let mut exit_counts = filled(loops.loops.len(), 0);
         let calls_cold = |&inst: &tickrv_ir::Value| {
             matches!(f[inst].op, Op::Call(_))
                 && f.callee(inst).and_then(|callee| module[callee].function()).is_some_and(|it| it.attributes.cold)

@@ -9,23 +9,23 @@ use crate::opcode::Opcode;
 const LARGEST_SLOT: u32 = 64;
 
 /// A slot, and the index of a word in it.
-type Word = (u32, i32);
+type Word = (Slot, i32);
 
 /// The slots that are only ever loaded from and stored to, at known offsets.
-struct PrivateSlots(Vec<bool>);
+struct PrivateSlots(PrimaryMap<Slot, bool>);
 
 impl PrivateSlots {
     fn new(f: &Function) -> Self {
-        let mut is_private: Vec<bool> = f.slots.iter().map(|slot| slot.size <= LARGEST_SLOT).collect();
+        let mut is_private: PrimaryMap<Slot, bool> = f.slots.values().map(|slot| slot.size <= LARGEST_SLOT).collect();
         for inst in f.insts() {
             for constant in inst.uses().filter_map(|reg| f.constant_of(reg)) {
                 if let Constant::Frame(Area::Slot(slot), _) = constant {
-                    is_private[slot as usize] = false;
+                    is_private[slot] = false;
                 }
             }
             if let (Op::Machine(opcode), Imm::Frame(Area::Slot(slot), offset)) = (inst.op, inst.imm) {
                 let is_plain = (inst.is_load() || inst.is_store()) && !inst.memory.volatile;
-                is_private[slot as usize] &= is_plain && !inst.reg(1).is_virtual() && offset % opcode.bytes() == 0;
+                is_private[slot] &= is_plain && !inst.reg(1).is_virtual() && offset % opcode.bytes() == 0;
             }
         }
         Self(is_private)
@@ -33,7 +33,7 @@ impl PrivateSlots {
 
     fn word(&self, inst: &Inst) -> Option<Word> {
         let Imm::Frame(Area::Slot(slot), offset) = inst.imm else { return None };
-        self.0[slot as usize].then_some((slot, offset >> 2))
+        self.0[slot].then_some((slot, offset >> 2))
     }
 }
 
@@ -81,7 +81,7 @@ pub fn forward_stores(f: &mut Function) {
     }
     for &block in &f.order {
         let is_unread = |inst: &Inst| slots.word(inst).is_some_and(|word| !loaded.contains(&word));
-        f.blocks[block.index()].insts.retain(|inst| !is_unread(inst));
+        f.blocks[block].insts.retain(|inst| !is_unread(inst));
     }
     crate::liveness::remove_unused(f);
 }

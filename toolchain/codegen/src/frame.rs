@@ -8,7 +8,7 @@ use tickrv_isa::register::{RA, Register, T0};
 use crate::abi::STACK_ALIGN;
 use crate::liveness::{LiveIn, defs_of, uses_of};
 use crate::mir::*;
-use crate::registers::{self, S0, Set};
+use crate::registers::{self, RegisterSet, S0};
 use crate::target::Target;
 
 /// The most that one `addi` can move `sp` by, both ways.
@@ -29,7 +29,7 @@ pub struct Frame {
     /// How far below the caller's `sp` the frame pointer points.
     pub pointer_depth: u32,
     /// From `sp`, as the next two are.
-    slots: Vec<Option<u32>>,
+    slots: PrimaryMap<Slot, Option<u32>>,
     spills: u32,
     outgoing_bytes: u32,
 }
@@ -41,14 +41,12 @@ fn extent(slot: &tickrv_ir::SlotData) -> (u64, u64) {
 
 /// Whether some place in the frame, or in the code, may be too far for an immediate.
 pub fn may_need_scratch(f: &Function) -> bool {
-    let slots: u64 = f.slots.iter().map(extent).map(|(size, align)| size + align - 1).sum();
+    let slots: u64 = f.slots.values().map(extent).map(|(size, align)| size + align - 1).sum();
     let saved = if f.interrupt.is_some() { 260 } else { 100 };
     let areas = [f.incoming_bytes, f.variadic_bytes, f.outgoing_bytes, f.spill_bytes, saved, 4 * STACK_ALIGN];
     // An address may lie outside its slot, as that of `&a[-1]` does.
     let excess = |inst: &Inst| match inst.imm {
-        Imm::Frame(Area::Slot(slot), offset) if offset > 0 => {
-            (offset as u32).saturating_sub(f.slots[slot as usize].size)
-        }
+        Imm::Frame(Area::Slot(slot), offset) if offset > 0 => (offset as u32).saturating_sub(f.slots[slot].size),
         Imm::Frame(_, offset) => offset.unsigned_abs(),
         _ => 0,
     };
@@ -73,25 +71,25 @@ impl Frame {
         });
 
         // Without optimisation, a debugger can show even a variable that nothing uses.
-        let mut is_used = vec![!target.optimises() && !f.is_naked; f.slots.len()];
+        let mut is_used = filled(f.slots.len(), !target.optimises() && !f.is_naked);
         let mut spill_bytes = 0;
         for inst in f.insts() {
             match inst.imm {
-                Imm::Frame(Area::Slot(slot), _) => is_used[slot as usize] = true,
+                Imm::Frame(Area::Slot(slot), _) => is_used[slot] = true,
                 Imm::Frame(Area::Spills, offset) => spill_bytes = spill_bytes.max(offset as u64 + 4),
                 _ => {}
             }
         }
         // `None` stands for the spills.
-        let mut parts: Vec<(Option<usize>, (u64, u64))> =
-            (0..f.slots.len()).filter(|&slot| is_used[slot]).map(|slot| (Some(slot), extent(&f.slots[slot]))).collect();
+        let mut parts: Vec<(Option<Slot>, (u64, u64))> =
+            f.slots.keys().filter(|&slot| is_used[slot]).map(|slot| (Some(slot), extent(&f.slots[slot]))).collect();
         parts.sort_by_key(|&(_, (size, align))| (size.max(8), std::cmp::Reverse(align)));
         parts.insert(0, (None, (spill_bytes, 4)));
         if f.is_dynamic {
             parts.reverse();
         }
         let outgoing_bytes = f.outgoing_bytes.next_multiple_of(if f.is_dynamic { STACK_ALIGN } else { 4 });
-        let (mut end, mut slots, mut spills) = (u64::from(outgoing_bytes), vec![None; f.slots.len()], 0);
+        let (mut end, mut slots, mut spills) = (u64::from(outgoing_bytes), filled(f.slots.len(), None), 0);
         for (slot, (size, align)) in parts {
             let start = end.next_multiple_of(align);
             *slot.map_or(&mut spills, |slot| slots[slot].insert(0)) = start as u32;
@@ -109,7 +107,7 @@ impl Frame {
     }
 
     pub fn has(&self, area: Area) -> bool {
-        !matches!(area, Area::Slot(slot) if self.slots[slot as usize].is_none())
+        !matches!(area, Area::Slot(slot) if self.slots[slot].is_none())
     }
 
     /// From the caller's `sp`.
@@ -120,7 +118,7 @@ impl Frame {
     fn above_sp(&self, area: Area) -> u32 {
         match area {
             Area::Incoming => self.size,
-            Area::Slot(slot) => self.slots[slot as usize].expect("a slot in use has a place"),
+            Area::Slot(slot) => self.slots[slot].expect("a slot in use has a place"),
             Area::Spills => self.spills,
             Area::Dynamic => self.outgoing_bytes,
             Area::Outgoing => 0,
@@ -143,11 +141,11 @@ impl Frame {
 
     /// Puts in the prologue, as late as it can go, and the epilogues.
     pub fn insert(&self, f: &mut Function, target: &Target, optimises: bool) {
-        f.blocks.iter_mut().for_each(|block| block.has_frame = false);
+        f.blocks.values_mut().for_each(|block| block.has_frame = false);
         if self.size == 0 {
             return;
         }
-        let saved: Set = self.saved.iter().map(|&(register, _)| register).collect();
+        let saved: RegisterSet = self.saved.iter().map(|&(register, _)| register).collect();
         let is_late = optimises && mark_framed(f, target, saved);
         if is_late {
             for block in frontier(f) {
@@ -156,7 +154,7 @@ impl Frame {
             }
         } else {
             let entry = f.entry();
-            f.blocks.iter_mut().enumerate().for_each(|(index, block)| block.has_frame = index != entry.index());
+            f.blocks.iter_mut().for_each(|(id, block)| block.has_frame = id != entry);
             f[entry].insts.insert(0, Inst::bare(Op::Prologue));
         }
         let is_framed = |block: &Block| block.has_frame || block.insts[0].op == Op::Prologue;
@@ -188,11 +186,11 @@ impl Frame {
     }
 }
 
-fn registers_to_save(f: &Function, target: &Target) -> Set {
+fn registers_to_save(f: &Function, target: &Target) -> RegisterSet {
     if f.is_naked {
-        return Set::EMPTY;
+        return RegisterSet::EMPTY;
     }
-    let written = f.insts().fold(Set::EMPTY, |written, inst| written | defs_of(f, inst));
+    let written = f.insts().fold(RegisterSet::EMPTY, |written, inst| written | defs_of(f, inst));
     let mut saved = written & if f.interrupt.is_some() { target.allocatable } else { target.callee_saved };
     if f.has_frame_pointer {
         saved.insert(S0);
@@ -208,17 +206,17 @@ fn registers_to_save(f: &Function, target: &Target) -> Set {
 
 /// Marks the blocks that use the frame or one of `saved`, and all that follow them. Says whether that leaves enough
 /// to make a late prologue worth while.
-fn mark_framed(f: &mut Function, target: &Target, saved: Set) -> bool {
+fn mark_framed(f: &mut Function, target: &Target, saved: RegisterSet) -> bool {
     if f.interrupt.is_some() || f.has_frame_pointer {
         return false;
     }
     let needs_frame = |inst: &Inst| {
         matches!(inst.op, Op::Call | Op::Text(_))
             || matches!(inst.imm, Imm::Frame(..))
-            || (defs_of(f, inst) | uses_of(inst)).meets(saved | Set::only(Reg::SP.register()))
+            || (defs_of(f, inst) | uses_of(inst)).meets(saved | RegisterSet::only(Reg::SP.register()))
     };
     let mut work: Vec<BlockId> = f.order.iter().copied().filter(|&it| f[it].insts.iter().any(needs_frame)).collect();
-    f.blocks.iter_mut().for_each(|block| block.has_frame = false);
+    f.blocks.values_mut().for_each(|block| block.has_frame = false);
     while let Some(block) = work.pop() {
         if !std::mem::replace(&mut f[block].has_frame, true) {
             work.extend(f[block].successors());
@@ -237,10 +235,10 @@ fn frontier(f: &mut Function) -> Vec<BlockId> {
     let preds = f.predecessors();
     let (mut frontier, mut order) = (Vec::new(), Vec::new());
     for block in std::mem::take(&mut f.order) {
-        let early: Vec<BlockId> = preds[block.index()].iter().copied().filter(|&pred| !f[pred].has_frame).collect();
+        let early: Vec<BlockId> = preds[block].iter().copied().filter(|&pred| !f[pred].has_frame).collect();
         if f[block].has_frame && !early.is_empty() {
             let mut first = block;
-            if early.len() < preds[block.index()].len() {
+            if early.len() < preds[block].len() {
                 first = f.add_block(Block { has_frame: true, ..Block::default() });
                 f[first].jump_to(block);
                 order.push(first);
@@ -261,8 +259,8 @@ fn frontier(f: &mut Function) -> Vec<BlockId> {
 /// If some ways through the function need no frame, copies every register to itself where the others turn off. What
 /// comes before can then be recoloured apart from what comes after, into registers that need no saving.
 pub fn prepare_late_prologue(f: &mut Function, target: &Target) {
-    if !mark_framed(f, target, Set::EMPTY) {
-        return f.blocks.iter_mut().for_each(|block| block.has_frame = true);
+    if !mark_framed(f, target, RegisterSet::EMPTY) {
+        return f.blocks.values_mut().for_each(|block| block.has_frame = true);
     }
     let frontier = frontier(f);
     let live = LiveIn::new(f);

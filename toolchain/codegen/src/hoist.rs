@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::constants::Prices;
+use crate::constants::Costs;
 use crate::liveness::virtual_live_out;
 use crate::mir::*;
 use crate::registers::{FLOATS, INTEGERS};
@@ -30,7 +30,7 @@ impl Pressure {
     }
 }
 
-/// The instructions that a constant's being at hand would save.
+/// The instructions that a constant's being available would save.
 #[derive(Clone, Copy, Default)]
 struct Saving {
     executed: f32,
@@ -38,8 +38,8 @@ struct Saving {
 }
 
 /// Pairs of a loop and a constant.
-pub fn choose(f: &Function, prices: &Prices) -> Vec<(u32, Reg)> {
-    let mut savings: Vec<BTreeMap<Reg, Saving>> = vec![BTreeMap::new(); f.loops.len()];
+pub fn choose(f: &Function, costs: &Costs) -> Vec<(LoopId, Reg)> {
+    let mut savings: PrimaryMap<LoopId, BTreeMap<Reg, Saving>> = filled(f.loops.len(), BTreeMap::new());
     let note = |savings: &mut BTreeMap<Reg, Saving>, constant: Reg, count: u32, block: BlockId| {
         let saving = savings.entry(constant).or_default();
         saving.executed += count as f32 * f[block].frequency;
@@ -49,22 +49,22 @@ pub fn choose(f: &Function, prices: &Prices) -> Vec<(u32, Reg)> {
         let Some(region) = f[block].innermost_loop else { continue };
         for inst in &f[block].insts {
             for (reg, constant) in inst.uses().filter_map(|reg| Some((reg, f.constant_of(reg)?))) {
-                note(&mut savings[region as usize], reg, prices.saving(inst, constant), block);
+                note(&mut savings[region], reg, costs.saving(inst, constant), block);
             }
         }
     }
-    if savings.iter().all(BTreeMap::is_empty) {
+    if savings.values().all(BTreeMap::is_empty) {
         return Vec::new();
     }
     let (mut pressures, mut chosen) = (measure_pressures(f), Vec::new());
-    let target = prices.target;
-    for (region, &Loop { parent, preheader, .. }) in f.loops.iter().enumerate() {
+    let target = costs.target;
+    for (region, &Loop { parent, preheader, .. }) in f.loops.iter() {
         let mut pressure = pressures[region];
-        let price = |reg: Reg| f.constant_of(reg).map_or(0, |constant| prices.of(constant));
+        let cost = |reg: Reg| f.constant_of(reg).map_or(0, |constant| costs.of(constant));
         let gain = |(reg, saving): (Reg, Saving)| {
             let saves = if pressure.has_calls { SAVE_COST } else { 0.0 };
-            let gain = saving.executed - price(reg) as f32 * f[preheader].frequency - saves;
-            let grows = saving.written < price(reg) + u32::from(pressure.has_calls);
+            let gain = saving.executed - cost(reg) as f32 * f[preheader].frequency - saves;
+            let grows = saving.written < cost(reg) + u32::from(pressure.has_calls);
             (gain > 0.0 && !(grows && target.wants_small_code())).then_some((gain, reg))
         };
         let mut candidates: Vec<(f32, Reg)> =
@@ -80,22 +80,22 @@ pub fn choose(f: &Function, prices: &Prices) -> Vec<(u32, Reg)> {
             }
             pressure.anywhere[file] += 1;
             pressure.across_calls[file] += u32::from(pressure.has_calls);
-            chosen.push((region as u32, reg));
+            chosen.push((region, reg));
             if let Some(parent) = parent {
-                note(&mut savings[parent as usize], reg, price(reg), preheader);
+                note(&mut savings[parent], reg, cost(reg), preheader);
             }
         }
         if let Some(parent) = parent {
-            pressures[parent as usize].include(pressure);
+            pressures[parent].include(pressure);
         }
     }
     chosen
 }
 
 /// Of each loop's own blocks, but for those that hardly ever run.
-fn measure_pressures(f: &Function) -> Vec<Pressure> {
+fn measure_pressures(f: &Function) -> PrimaryMap<LoopId, Pressure> {
     let live_out = virtual_live_out(f);
-    let mut pressures = vec![Pressure::default(); f.loops.len()];
+    let mut pressures = filled(f.loops.len(), Pressure::default());
     // The block in which each register was last found live.
     let mut live_in_block = vec![None; f.virtuals.len()];
     for &block in &f.order {
@@ -107,13 +107,13 @@ fn measure_pressures(f: &Function) -> Vec<Pressure> {
             let count = &mut counts[usize::from(reg.is_float())];
             *count = *count + u32::from(is_live) - u32::from(was_live);
         };
-        live_out[block.index()].iter().chain(&f[block].args).for_each(|&reg| set_live(&mut counts, reg, true));
+        live_out[block].iter().chain(&f[block].args).for_each(|&reg| set_live(&mut counts, reg, true));
         for inst in f[block].insts.iter().rev() {
             inst.defs().for_each(|reg| set_live(&mut counts, reg, false));
             let has_calls = inst.op == Op::Call;
             let across_calls = if has_calls { counts } else { [0, 0] };
             inst.uses().for_each(|reg| set_live(&mut counts, reg, true));
-            pressures[region as usize].include(Pressure { anywhere: counts, across_calls, has_calls });
+            pressures[region].include(Pressure { anywhere: counts, across_calls, has_calls });
         }
     }
     pressures

@@ -6,12 +6,12 @@ use crate::mir::*;
 use crate::target::Target;
 
 pub fn arrange(f: &mut Function, frame: &Frame, target: &Target) {
-    let mut positions = vec![0; f.blocks.len()];
-    f.order.iter().enumerate().for_each(|(position, block)| positions[block.index()] = position);
+    let mut positions = filled(f.blocks.len(), 0);
+    f.order.iter().enumerate().for_each(|(position, block)| positions[*block] = position);
     let mut chains = chains(f, &positions, target);
     chains.sort_by_cached_key(|chain| {
         let is_cold = chain.iter().all(|&block| f.is_cold(block));
-        (is_cold, chain.iter().map(|block| positions[block.index()]).min())
+        (is_cold, chain.iter().map(|&block| positions[block]).min())
     });
     f.order = chains.concat();
     // The copy of a loop's last block may well end in a jump to its first.
@@ -23,17 +23,17 @@ pub fn arrange(f: &mut Function, frame: &Frame, target: &Target) {
 
 /// Marks the blocks that are jumped to so often that it pays to run any padding before them.
 fn align_hot_targets(f: &mut Function) {
-    let mut gains = vec![0.0; f.blocks.len()];
+    let mut gains = filled(f.blocks.len(), 0.0);
     for (index, &block) in f.order.iter().enumerate() {
         for edge in &f[block].succs {
             let weight = if f.order.get(index + 1) == Some(&edge.to) { -2.0 } else { 1.0 };
-            gains[edge.to.index()] += weight * f[block].frequency * edge.probability;
+            gains[edge.to] += weight * f[block].frequency * edge.probability;
         }
     }
-    f.blocks.iter_mut().zip(gains).for_each(|(block, gain)| block.is_aligned = gain > 1.0);
+    f.blocks.values_mut().zip(gains.values()).for_each(|(block, &gain)| block.is_aligned = gain > 1.0);
 }
 
-fn chains(f: &Function, positions: &[usize], target: &Target) -> Vec<Vec<BlockId>> {
+fn chains(f: &Function, positions: &PrimaryMap<BlockId, usize>, target: &Target) -> Vec<Vec<BlockId>> {
     let mut edges = Vec::new();
     for &from in &f.order {
         let saving = match f[from].terminator().op {
@@ -42,7 +42,7 @@ fn chains(f: &Function, positions: &[usize], target: &Target) -> Vec<Vec<BlockId
             _ => continue,
         };
         for edge in &f[from].succs {
-            let is_forward = positions[edge.to.index()] > positions[from.index()];
+            let is_forward = positions[edge.to] > positions[from];
             let cycles = f[from].frequency * edge.probability * saving as f32;
             if !target.wants_small_code() {
                 // Where it is a toss-up, a loop starts with its header.
@@ -54,33 +54,33 @@ fn chains(f: &Function, positions: &[usize], target: &Target) -> Vec<Vec<BlockId
         }
     }
     edges.sort_by(|a, b| b.0.total_cmp(&a.0));
-    let (mut next, mut has_previous) = (vec![None; f.blocks.len()], vec![false; f.blocks.len()]);
+    let (mut next, mut has_previous) = (filled(f.blocks.len(), None), filled(f.blocks.len(), false));
     // For each end of a chain, the other end.
-    let mut ends: Vec<BlockId> = (0..f.blocks.len() as u32).map(BlockId).collect();
+    let mut ends: PrimaryMap<BlockId, BlockId> = f.blocks.keys().collect();
     for (_, from, to) in edges {
-        if next[from.index()].is_none() && !has_previous[to.index()] && ends[from.index()] != to {
-            (next[from.index()], has_previous[to.index()]) = (Some(to), true);
-            let (head, tail) = (ends[from.index()], ends[to.index()]);
-            (ends[head.index()], ends[tail.index()]) = (tail, head);
+        if next[from].is_none() && !has_previous[to] && ends[from] != to {
+            (next[from], has_previous[to]) = (Some(to), true);
+            let (head, tail) = (ends[from], ends[to]);
+            (ends[head], ends[tail]) = (tail, head);
         }
     }
-    let heads = f.order.iter().filter(|block| !has_previous[block.index()]);
-    heads.map(|&head| std::iter::successors(Some(head), |block| next[block.index()]).collect()).collect()
+    let heads = f.order.iter().filter(|&&block| !has_previous[block]);
+    heads.map(|&head| std::iter::successors(Some(head), |&block| next[block]).collect()).collect()
 }
 
 fn copy_short_targets(f: &mut Function, frame: &Frame, target: &Target) {
-    let mut following = vec![None; f.blocks.len()];
-    f.order.windows(2).for_each(|pair| following[pair[0].index()] = Some(pair[1]));
+    let mut following = filled(f.blocks.len(), None);
+    f.order.windows(2).for_each(|pair| following[pair[0]] = Some(pair[1]));
     // The original of a dispatch stays, to say where its labels are.
     let is_dispatch = |block: &Block| matches!(block.terminator().op, Op::JumpTable(_) | Op::JumpLabel);
     let dispatches = f.order.iter().copied().filter(|&block| is_dispatch(&f[block]) && !f[block].succs.is_empty());
     let roots = dispatches.chain([f.entry()]).collect();
     for block in f.order.clone() {
-        if f[block].terminator().op != Op::Jump || Some(f[block].succs[0].to) == following[block.index()] {
+        if f[block].terminator().op != Op::Jump || Some(f[block].succs[0].to) == following[block] {
             continue;
         }
         let to = f[block].succs[0].to;
-        let taken = f[to].succs.iter().filter(|edge| Some(edge.to) != following[to.index()]);
+        let taken = f[to].succs.iter().filter(|edge| Some(edge.to) != following[to]);
         let is_hot = f[block].frequency >= 0.1;
         let is_slow = |inst: &Inst| f.opcode_of(inst).is_some_and(|opcode| target.timing.of(opcode).busy > 0);
         let most = match f[to].terminator().op {
@@ -91,7 +91,7 @@ fn copy_short_targets(f: &mut Function, frame: &Frame, target: &Target) {
             // The scheduler can hide it behind the slow operation.
             _ if is_hot && f[block].insts.iter().any(is_slow) => 10,
             Op::Jump if is_hot => 4,
-            Op::Branch(_) if is_hot && f[to].successors().any(|next| Some(next) == following[block.index()]) => 6,
+            Op::Branch(_) if is_hot && f[to].successors().any(|next| Some(next) == following[block]) => 6,
             Op::Branch(_) if is_hot && taken.map(|edge| edge.probability).sum::<f32>() > 0.5 => 5,
             _ => 1,
         };
@@ -101,7 +101,7 @@ fn copy_short_targets(f: &mut Function, frame: &Frame, target: &Target) {
             Op::Epilogue => frame.epilogue_length(),
             _ => 1,
         };
-        let is_pointless = f[to].terminator().op == Op::Jump && Some(f[to].succs[0].to) == following[to.index()];
+        let is_pointless = f[to].terminator().op == Op::Jump && Some(f[to].succs[0].to) == following[to];
         if to == block
             || is_pointless
             || f[to].insts.len() > most

@@ -39,11 +39,11 @@ pub fn generate(mut module: Module, options: &Options) -> Result<String> {
     let target = Target::new(options, &module.reserved_registers)?;
     tickrv_ir::legalise(&mut module, &options.ir());
     let mut output = emit::Output::new(&module, &target);
-    let mut tools = Tools::default();
+    let mut reused = Reused::default();
     for id in module.symbols.keys() {
         // It is taken out for now, as selection adds support routines to the module.
         let Some(source) = module[id].function_mut().map(std::mem::take) else { continue };
-        let (f, frame) = compile(&source, &mut module, &target, &mut tools)?;
+        let (f, frame) = compile(&source, &mut module, &target, &mut reused)?;
         output.function(&module, id, &source, &f, &frame);
         module[id].definition = Definition::Function(Box::new(source));
     }
@@ -52,8 +52,8 @@ pub fn generate(mut module: Module, options: &Options) -> Result<String> {
 
 /// What one function leaves for the next.
 #[derive(Default)]
-struct Tools {
-    routines: select::Routines,
+struct Reused {
+    routines: select::Libcalls,
     allocator: regalloc2::Ctx,
 }
 
@@ -61,9 +61,9 @@ fn compile(
     source: &tickrv_ir::Function,
     module: &mut Module,
     target: &Target,
-    tools: &mut Tools,
+    reused: &mut Reused,
 ) -> Result<(mir::Function, Frame)> {
-    let mut f = select::select(source, module, &mut tools.routines, target)?;
+    let mut f = select::select(source, module, &mut reused.routines, target)?;
     let located = |message: String| -> Diagnostic { select::error_at(module, source.loc, message) };
     let optimises = target.optimises() && !setjmp::returns_twice(source);
     tidy::remove_unreachable(&mut f);
@@ -82,7 +82,7 @@ fn compile(
     if optimises {
         schedule::schedule(&mut f, target);
     }
-    allocate::allocate(&mut f, target, &mut tools.allocator).map_err(located)?;
+    allocate::allocate(&mut f, target, &mut reused.allocator).map_err(located)?;
     if optimises {
         frame::prepare_late_prologue(&mut f, target);
     }

@@ -1,7 +1,7 @@
 //! Which registers hold values that are still to be read.
 
 use crate::mir::*;
-use crate::registers::Set;
+use crate::registers::RegisterSet;
 
 /// How often each virtual register is read.
 pub fn use_counts(f: &Function) -> Vec<u32> {
@@ -30,27 +30,27 @@ pub fn remove_unused(f: &mut Function) {
 }
 
 /// For each block, the virtual registers that are live at its end. Constants that have no place yet are left out.
-pub fn virtual_live_out(f: &Function) -> Vec<Vec<Reg>> {
-    let mut homes = vec![None; f.virtuals.len()];
+pub fn virtual_live_out(f: &Function) -> PrimaryMap<BlockId, Vec<Reg>> {
+    let mut defining_blocks = vec![None; f.virtuals.len()];
     let mut far_uses = Vec::new();
     for &block in &f.order {
         let data = &f[block];
         let defs = data.params.iter().copied().chain(data.insts.iter().flat_map(Inst::defs));
-        defs.filter_map(Reg::number).for_each(|number| homes[number] = Some(block));
+        defs.filter_map(Reg::number).for_each(|number| defining_blocks[number] = Some(block));
         let uses = data.insts.iter().flat_map(Inst::uses).chain(data.args.iter().copied());
-        let home = |reg: Reg| reg.number().and_then(|number| homes[number]).filter(|&home| home != block);
+        let home = |reg: Reg| reg.number().and_then(|number| defining_blocks[number]).filter(|&home| home != block);
         far_uses.extend(uses.filter_map(|reg| Some((reg, home(reg)?, block))));
     }
     far_uses.sort_unstable();
     let preds = f.predecessors();
-    let mut live_out: Vec<Vec<Reg>> = vec![Vec::new(); f.blocks.len()];
+    let mut live_out: PrimaryMap<BlockId, Vec<Reg>> = filled(f.blocks.len(), Vec::new());
     let mut work = Vec::new();
     for (reg, home, block) in far_uses {
         work.push(block);
         while let Some(block) = work.pop() {
-            for &pred in &preds[block.index()] {
-                if live_out[pred.index()].last() != Some(&reg) {
-                    live_out[pred.index()].push(reg);
+            for &pred in &preds[block] {
+                if live_out[pred].last() != Some(&reg) {
+                    live_out[pred].push(reg);
                     work.extend((pred != home).then_some(pred));
                 }
             }
@@ -59,34 +59,34 @@ pub fn virtual_live_out(f: &Function) -> Vec<Vec<Reg>> {
     live_out
 }
 
-pub fn defs_of(f: &Function, inst: &Inst) -> Set {
-    inst.defs().map(Reg::register).collect::<Set>() | f.clobbers(inst)
+pub fn defs_of(f: &Function, inst: &Inst) -> RegisterSet {
+    inst.defs().map(Reg::register).collect::<RegisterSet>() | f.clobbers(inst)
 }
 
-pub fn uses_of(inst: &Inst) -> Set {
+pub fn uses_of(inst: &Inst) -> RegisterSet {
     inst.uses().map(Reg::register).collect()
 }
 
 /// For each block, the machine registers that are live at its start.
-pub struct LiveIn(Vec<Set>);
+pub struct LiveIn(PrimaryMap<BlockId, RegisterSet>);
 
 impl LiveIn {
     pub fn new(f: &Function) -> Self {
-        let mut live = Self(vec![Set::EMPTY; f.blocks.len()]);
-        let mut written = vec![Set::EMPTY; f.blocks.len()];
+        let mut live = Self(filled(f.blocks.len(), RegisterSet::EMPTY));
+        let mut written = filled(f.blocks.len(), RegisterSet::EMPTY);
         for &block in &f.order {
             for inst in &f[block].insts {
-                live.0[block.index()] |= uses_of(inst) - written[block.index()];
-                written[block.index()] |= defs_of(f, inst);
+                live.0[block] |= uses_of(inst) - written[block];
+                written[block] |= defs_of(f, inst);
             }
         }
         let preds = f.predecessors();
         let mut work = f.order.clone();
         while let Some(block) = work.pop() {
-            for &pred in &preds[block.index()] {
-                let more = live.at_start(block) - written[pred.index()] - live.at_start(pred);
+            for &pred in &preds[block] {
+                let more = live.at_start(block) - written[pred] - live.at_start(pred);
                 if !more.is_empty() {
-                    live.0[pred.index()] |= more;
+                    live.0[pred] |= more;
                     work.push(pred);
                 }
             }
@@ -94,11 +94,11 @@ impl LiveIn {
         live
     }
 
-    pub fn at_start(&self, block: BlockId) -> Set {
-        self.0[block.index()]
+    pub fn at_start(&self, block: BlockId) -> RegisterSet {
+        self.0[block]
     }
 
-    pub fn at_end(&self, block: &Block) -> Set {
-        block.successors().fold(Set::EMPTY, |live, next| live | self.at_start(next))
+    pub fn at_end(&self, block: &Block) -> RegisterSet {
+        block.successors().fold(RegisterSet::EMPTY, |live, next| live | self.at_start(next))
     }
 }

@@ -3,12 +3,14 @@
 use std::ops::{Index, IndexMut};
 
 use smallvec::SmallVec;
+pub use tickrv_ir::analysis::LoopId;
 use tickrv_ir::debug::Loc;
 use tickrv_ir::{AliasClass, Cond, Interrupt, SlotData, SymbolId};
+pub use tickrv_ir::{EntityRef, PrimaryMap, Slot, filled, fits_immediate, split_immediate};
 use tickrv_isa::register::{self, Register};
 
 use crate::opcode::Opcode;
-use crate::registers::{S0, Set};
+use crate::registers::{RegisterSet, S0};
 
 /// A machine register, or a virtual one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -58,10 +60,10 @@ pub enum Role {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Pin {
+pub enum Constraint {
     Free,
     Fixed(Register),
-    /// Any register, but the same as the instruction's other operand with this pin. Allocation starts with this one.
+    /// Any register, but the same for each operand with this constraint. Allocation starts with this one.
     Tied(Register),
 }
 
@@ -69,20 +71,20 @@ pub enum Pin {
 pub struct Operand {
     pub reg: Reg,
     pub role: Role,
-    pub pin: Pin,
+    pub constraint: Constraint,
 }
 
 impl Operand {
     pub fn source(reg: Reg) -> Self {
-        Self { reg, role: Role::Use, pin: Pin::Free }
+        Self { reg, role: Role::Use, constraint: Constraint::Free }
     }
 
     pub fn result(reg: Reg) -> Self {
-        Self { reg, role: Role::Def, pin: Pin::Free }
+        Self { reg, role: Role::Def, constraint: Constraint::Free }
     }
 
     pub fn fixed(self, register: Register) -> Self {
-        Self { pin: Pin::Fixed(register), ..self }
+        Self { constraint: Constraint::Fixed(register), ..self }
     }
 
     pub fn is_def(&self) -> bool {
@@ -93,8 +95,7 @@ impl Operand {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Name {
     Symbol(SymbolId),
-    /// An index into [`Function::tables`].
-    Table(u32),
+    Table(JumpTableId),
 }
 
 /// A part of the stack frame, whose place is known only after allocation.
@@ -102,8 +103,7 @@ pub enum Name {
 pub enum Area {
     /// The arguments on the stack. Variable ones that came in registers lie just below.
     Incoming,
-    /// An index into [`Function::slots`].
-    Slot(u32),
+    Slot(Slot),
     Spills,
     /// What `alloca` took last.
     Dynamic,
@@ -148,8 +148,7 @@ pub enum Op {
     Entry,
     /// Of the immediate, or else of the first operand.
     Call,
-    /// An index into [`Function::texts`].
-    Text(u32),
+    Text(TextId),
     Prologue,
     Epilogue,
     /// This and the rest end a block.
@@ -157,7 +156,7 @@ pub enum Op {
     /// To the first successor if the condition holds of the two operands.
     Branch(Cond),
     /// To the operand, which was read from this table.
-    JumpTable(u32),
+    JumpTable(JumpTableId),
     /// To the operand, which is one of [`Function::labels`], each of which stands for a successor.
     JumpLabel,
     Return,
@@ -244,7 +243,7 @@ impl Inst {
 #[derive(Clone, Debug, Default)]
 pub struct Text {
     pub pieces: Vec<Piece>,
-    pub clobbers: Set,
+    pub clobbers: RegisterSet,
     /// Whether it does more than compute its results from its sources.
     pub has_effects: bool,
     pub is_from_source: bool,
@@ -263,14 +262,14 @@ pub enum Piece {
     Unique,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
-pub struct BlockId(pub u32);
-
-impl BlockId {
-    pub fn index(self) -> usize {
-        self.0 as usize
-    }
+macro_rules! entities {
+    ($($name:ident)*) => {$(
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        pub struct $name(pub u32);
+        cranelift_entity::entity_impl!($name);
+    )*};
 }
+entities!(BlockId JumpTableId TextId WebId);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Edge {
@@ -289,8 +288,7 @@ pub struct Block {
     pub args: Vec<Reg>,
     /// How often it probably runs in one call.
     pub frequency: f32,
-    /// An index into [`Function::loops`].
-    pub innermost_loop: Option<u32>,
+    pub innermost_loop: Option<LoopId>,
     /// Whether the prologue has run when it starts.
     pub has_frame: bool,
     /// Whether it is worth starting on a word.
@@ -323,27 +321,27 @@ impl Block {
 #[derive(Clone, Copy, Debug)]
 pub struct Loop {
     /// Always a later one.
-    pub parent: Option<u32>,
+    pub parent: Option<LoopId>,
     /// A block outside that every way in passes through.
     pub preheader: BlockId,
     /// The frequency of its header.
-    pub rounds: f32,
+    pub trips: f32,
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Function {
-    pub blocks: Vec<Block>,
+    pub blocks: PrimaryMap<BlockId, Block>,
     /// The blocks in use. Until layout, each comes after those that dominate it, and a loop's are together.
     pub order: Vec<BlockId>,
-    pub loops: Vec<Loop>,
+    pub loops: PrimaryMap<LoopId, Loop>,
     /// For each virtual register, the constant that it stands for.
     pub virtuals: Vec<Option<Constant>>,
     /// Each entry is an index into the successors of the block that jumps by the table.
-    pub tables: Vec<Vec<u32>>,
+    pub tables: PrimaryMap<JumpTableId, Vec<u32>>,
     pub labels: Vec<SymbolId>,
-    pub texts: Vec<Text>,
+    pub texts: PrimaryMap<TextId, Text>,
     /// The IR's slots come first.
-    pub slots: Vec<SlotData>,
+    pub slots: PrimaryMap<Slot, SlotData>,
     pub incoming_bytes: u32,
     /// Of the variable arguments that are stored just below the incoming ones.
     pub variadic_bytes: u32,
@@ -354,9 +352,9 @@ pub struct Function {
     pub is_dynamic: bool,
     pub is_naked: bool,
     pub interrupt: Option<Interrupt>,
-    pub allocatable: Set,
+    pub allocatable: RegisterSet,
     /// What a call overwrites.
-    pub call_clobbers: Set,
+    pub call_clobbers: RegisterSet,
     /// Kept for distances that an immediate cannot hold, if there are any.
     pub scratch: Option<Register>,
 }
@@ -372,8 +370,7 @@ impl Function {
     }
 
     pub fn add_block(&mut self, block: Block) -> BlockId {
-        self.blocks.push(block);
-        BlockId(self.blocks.len() as u32 - 1)
+        self.blocks.push(block)
     }
 
     pub fn constant_of(&self, reg: Reg) -> Option<Constant> {
@@ -389,30 +386,29 @@ impl Function {
     /// The alignment of `area`, if it is more than the stack has. Its address is then rounded up at run time.
     pub fn excess_alignment(&self, area: Area) -> Option<u32> {
         let Area::Slot(slot) = area else { return None };
-        Some(self.slots[slot as usize].align).filter(|&align| align > crate::abi::STACK_ALIGN)
+        Some(self.slots[slot].align).filter(|&align| align > crate::abi::STACK_ALIGN)
     }
 
     /// The machine instruction that `inst` is, if it is just one.
     pub fn opcode_of(&self, inst: &Inst) -> Option<Opcode> {
         match inst.op {
             Op::Machine(opcode) => Some(opcode),
-            Op::Text(text) => self.texts[text as usize].opcode,
+            Op::Text(text) => self.texts[text].opcode,
             _ => None,
         }
     }
 
-    pub fn clobbers(&self, inst: &Inst) -> Set {
+    pub fn clobbers(&self, inst: &Inst) -> RegisterSet {
         match inst.op {
             Op::Call => self.call_clobbers,
-            Op::Text(text) => self.texts[text as usize].clobbers,
-            _ => Set::EMPTY,
+            Op::Text(text) => self.texts[text].clobbers,
+            _ => RegisterSet::EMPTY,
         }
     }
 
     /// Whether `inst` may go if nothing reads its results.
     pub fn is_removable(&self, inst: &Inst) -> bool {
-        let is_pure =
-            if let Op::Text(text) = inst.op { !self.texts[text as usize].has_effects } else { inst.is_pure() };
+        let is_pure = if let Op::Text(text) = inst.op { !self.texts[text].has_effects } else { inst.is_pure() };
         is_pure && inst.defs().all(|reg| reg.is_virtual() || self.allocatable.contains(reg.register()))
     }
 
@@ -421,10 +417,10 @@ impl Function {
     }
 
     /// For each block, the source of every edge to it.
-    pub fn predecessors(&self) -> Vec<SmallVec<[BlockId; 2]>> {
-        let mut preds = vec![SmallVec::new(); self.blocks.len()];
+    pub fn predecessors(&self) -> PrimaryMap<BlockId, SmallVec<[BlockId; 2]>> {
+        let mut preds = filled(self.blocks.len(), SmallVec::new());
         for &block in &self.order {
-            self[block].successors().for_each(|to| preds[to.index()].push(block));
+            self[block].successors().for_each(|to| preds[to].push(block));
         }
         preds
     }
@@ -432,13 +428,13 @@ impl Function {
     /// Whether `block` hardly ever runs, even for being in its loop.
     pub fn is_cold(&self, block: BlockId) -> bool {
         let data = &self[block];
-        let rounds = data.innermost_loop.map_or(1.0, |region| self.loops[region as usize].rounds);
-        data.frequency < 0.01 * rounds.min(1.0)
+        let trips = data.innermost_loop.map_or(1.0, |region| self.loops[region].trips);
+        data.frequency < 0.01 * trips.min(1.0)
     }
 
     /// Innermost first.
-    pub fn loops_around(&self, block: BlockId) -> impl Iterator<Item = u32> {
-        std::iter::successors(self[block].innermost_loop, |&inner| self.loops[inner as usize].parent)
+    pub fn loops_around(&self, block: BlockId) -> impl Iterator<Item = LoopId> {
+        std::iter::successors(self[block].innermost_loop, |&inner| self.loops[inner].parent)
     }
 }
 
@@ -447,13 +443,13 @@ impl Index<BlockId> for Function {
 
     #[inline]
     fn index(&self, id: BlockId) -> &Block {
-        &self.blocks[id.index()]
+        &self.blocks[id]
     }
 }
 
 impl IndexMut<BlockId> for Function {
     #[inline]
     fn index_mut(&mut self, id: BlockId) -> &mut Block {
-        &mut self.blocks[id.index()]
+        &mut self.blocks[id]
     }
 }

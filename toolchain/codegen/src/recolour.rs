@@ -6,42 +6,42 @@
 use tickrv_isa::register::Register;
 
 use crate::mir::*;
-use crate::registers::{self, COMPRESSIBLE, Set};
+use crate::registers::{self, COMPRESSIBLE, RegisterSet};
 use crate::target::Target;
-use crate::webs::{Graph, WebId};
+use crate::webs::InterferenceGraph;
 
 /// How many neighbours may be looked at, for each web in the function.
 const EFFORT: usize = 2000;
 
-struct Painter {
-    graph: Graph,
+struct Recolourer {
+    graph: InterferenceGraph,
     /// Those that may not be pushed: for good, or while an attempt lasts.
-    is_held: Vec<bool>,
+    is_locked: PrimaryMap<WebId, bool>,
     /// What the attempt has changed: each web, its old colour, and whether it was held.
     journal: Vec<(WebId, Register, bool)>,
     /// The colours that cost nothing more to use.
-    free_of_charge: Set,
+    no_save_needed: RegisterSet,
     /// Whether a web may be pushed to another colour than those.
-    may_spend: bool,
+    may_add_saves: bool,
     effort_left: usize,
 }
 
 pub fn recolour(f: &mut Function, target: &Target) {
-    let graph = Graph::new(f);
-    let mut painter = Painter {
-        is_held: vec![false; graph.webs.len()],
+    let graph = InterferenceGraph::new(f);
+    let mut recolourer = Recolourer {
+        is_locked: filled(graph.webs.len(), false),
         journal: Vec::new(),
-        free_of_charge: target.caller_saved(),
-        may_spend: true,
+        no_save_needed: target.caller_saved(),
+        may_add_saves: true,
         effort_left: EFFORT * (graph.webs.len() + 100),
         graph,
     };
-    painter.keep_early_webs_unsaved();
-    painter.coalesce();
-    painter.choose_favourites(target.compressed);
-    let graph = &mut painter.graph;
+    recolourer.keep_early_webs_unsaved();
+    recolourer.coalesce();
+    recolourer.choose_preferred(target.compressed);
+    let graph = &mut recolourer.graph;
     for &block in &f.order {
-        for operand in f.blocks[block.index()].insts.iter_mut().flat_map(|inst| &mut inst.operands) {
+        for operand in f.blocks[block].insts.iter_mut().flat_map(|inst| &mut inst.operands) {
             if let Some(web) = graph.web_of(operand.reg) {
                 operand.reg = Reg::machine(graph[web].colour);
             }
@@ -49,14 +49,14 @@ pub fn recolour(f: &mut Function, target: &Target) {
     }
 }
 
-impl Painter {
+impl Recolourer {
     fn roots(&self) -> Vec<WebId> {
-        (0..self.graph.webs.len() as WebId).filter(|&web| self.graph.is_root(web)).collect()
+        self.graph.webs.keys().filter(|&web| self.graph.is_root(web)).collect()
     }
 
     /// The best of `colours`. Argument registers are taken from the top, since calls want the lower ones.
-    fn best(&self, colours: Set) -> Option<Register> {
-        let free = colours & self.free_of_charge;
+    fn best(&self, colours: RegisterSet) -> Option<Register> {
+        let free = colours & self.no_save_needed;
         let arguments = free & registers::ARGUMENTS;
         ((arguments & COMPRESSIBLE).last())
             .or((free & COMPRESSIBLE).first())
@@ -67,33 +67,33 @@ impl Painter {
     }
 
     /// The colours of all its neighbours, and of those that cannot be pushed.
-    fn around(&mut self, web: WebId) -> (Set, Set) {
-        let (mut taken, mut firm) = (Set::EMPTY, Set::EMPTY);
+    fn around(&mut self, web: WebId) -> (RegisterSet, RegisterSet) {
+        let (mut taken, mut firm) = (RegisterSet::EMPTY, RegisterSet::EMPTY);
         self.effort_left = self.effort_left.saturating_sub(self.graph[web].neighbours.len());
         for index in 0..self.graph[web].neighbours.len() {
             let other = self.graph.find(self.graph[web].neighbours[index]);
             let (colour, allowed) = (self.graph[other].colour, self.graph[other].allowed);
             taken.insert(colour);
-            if self.is_held[other as usize] || allowed == Set::only(colour) {
+            if self.is_locked[other] || allowed == RegisterSet::only(colour) {
                 firm.insert(colour);
             }
         }
         (taken, firm)
     }
 
-    fn set(&mut self, web: WebId, colour: Register, is_held: bool) {
-        self.journal.push((web, self.graph[web].colour, self.is_held[web as usize]));
-        (self.graph[web].colour, self.is_held[web as usize]) = (colour, is_held);
+    fn set(&mut self, web: WebId, colour: Register, is_locked: bool) {
+        self.journal.push((web, self.graph[web].colour, self.is_locked[web]));
+        (self.graph[web].colour, self.is_locked[web]) = (colour, is_locked);
     }
 
     fn undo(&mut self, mark: usize) {
-        for (web, colour, was_held) in self.journal.drain(mark..).rev() {
-            (self.graph[web].colour, self.is_held[web as usize]) = (colour, was_held);
+        for (web, colour, was_locked) in self.journal.drain(mark..).rev() {
+            (self.graph[web].colour, self.is_locked[web]) = (colour, was_locked);
         }
     }
 
     /// Gives `web` a colour that it is allowed, and holds it there. On failure, the caller undoes.
-    fn paint(&mut self, web: WebId, colour: Register, depth: u32) -> bool {
+    fn assign(&mut self, web: WebId, colour: Register, depth: u32) -> bool {
         let is_new = self.graph[web].colour != colour;
         self.set(web, colour, true);
         let count = if is_new { self.graph[web].neighbours.len() } else { 0 };
@@ -107,11 +107,11 @@ impl Painter {
     /// Finds `web` another colour, pushing others in turn as far as `depth` allows.
     fn push(&mut self, web: WebId, depth: u32) -> bool {
         let (colour, mut allowed) = (self.graph[web].colour, self.graph[web].allowed);
-        if !self.may_spend && self.free_of_charge.contains(colour) {
-            allowed &= self.free_of_charge;
+        if !self.may_add_saves && self.no_save_needed.contains(colour) {
+            allowed &= self.no_save_needed;
         }
         allowed.remove(colour);
-        if self.is_held[web as usize] || allowed.is_empty() || self.effort_left == 0 {
+        if self.is_locked[web] || allowed.is_empty() || self.effort_left == 0 {
             return false;
         }
         let (taken, firm) = self.around(web);
@@ -121,7 +121,7 @@ impl Painter {
         }
         let mark = self.journal.len();
         (allowed - firm).iter().take(if depth > 0 { 4 } else { 0 }).any(|colour| {
-            self.paint(web, colour, depth - 1) || {
+            self.assign(web, colour, depth - 1) || {
                 self.undo(mark);
                 false
             }
@@ -130,18 +130,18 @@ impl Painter {
 
     /// Gives all of `webs` the colour, or changes nothing.
     fn attempt(&mut self, webs: &[WebId], colour: Register) -> bool {
-        if !webs.iter().all(|&web| self.graph[web].allowed.contains(colour) && self.paint(web, colour, 1)) {
+        if !webs.iter().all(|&web| self.graph[web].allowed.contains(colour) && self.assign(web, colour, 1)) {
             self.undo(0);
             return false;
         }
-        for (web, _, was_held) in self.journal.drain(..).rev() {
-            self.is_held[web as usize] = was_held;
+        for (web, _, was_locked) in self.journal.drain(..).rev() {
+            self.is_locked[web] = was_locked;
         }
         true
     }
 
     /// Tries a few of `colours`, the best first.
-    fn attempt_some(&mut self, webs: &[WebId], mut colours: Set, attempts: u32) -> bool {
+    fn attempt_some(&mut self, webs: &[WebId], mut colours: RegisterSet, attempts: u32) -> bool {
         (0..attempts).any(|_| {
             self.best(colours).is_some_and(|colour| {
                 colours.remove(colour);
@@ -154,9 +154,9 @@ impl Painter {
     fn keep_early_webs_unsaved(&mut self) {
         let mut early = self.roots();
         early.retain(|&web| self.graph[web].is_early);
-        early.sort_by_key(|&web| !self.free_of_charge.contains(self.graph[web].colour));
+        early.sort_by_key(|&web| !self.no_save_needed.contains(self.graph[web].colour));
         for web in early {
-            let unsaved = self.graph[web].allowed & self.free_of_charge;
+            let unsaved = self.graph[web].allowed & self.no_save_needed;
             if unsaved.contains(self.graph[web].colour) || {
                 let (taken, firm) = self.around(web);
                 self.attempt_some(&[web], unsaved - taken, 1) || self.attempt_some(&[web], unsaved - firm, 4)
@@ -195,8 +195,8 @@ impl Painter {
     }
 
     /// Settles each web in the best colour that it can get: first those in saved registers, to pack them tightly.
-    fn choose_favourites(&mut self, compresses: bool) {
-        self.may_spend = false;
+    fn choose_preferred(&mut self, compresses: bool) {
+        self.may_add_saves = false;
         let mut partners: Vec<[WebId; 2]> = Vec::new();
         for pair in std::mem::take(&mut self.graph.in_place).into_iter().filter(|_| compresses) {
             let [a, b] = pair.map(|web| self.graph.find(web));
@@ -204,7 +204,7 @@ impl Painter {
         }
         partners.sort_unstable();
         let mut webs = self.roots();
-        let is_saved = |this: &Self, web: WebId| !this.free_of_charge.contains(this.graph[web].colour);
+        let is_saved = |this: &Self, web: WebId| !this.no_save_needed.contains(this.graph[web].colour);
         webs.sort_by_cached_key(|&web| {
             let (data, is_saved) = (&self.graph[web], is_saved(self, web));
             let crowding = if is_saved { 1 } else { data.neighbours.len() + 8 };
@@ -215,14 +215,14 @@ impl Painter {
             let (taken, firm) = self.around(web);
             let first = partners.partition_point(|pair| pair[0] < web);
             let own = partners[first..].iter().take_while(|pair| pair[0] == web).map(|pair| pair[1]);
-            let liked: Set =
-                own.filter(|&other| self.is_held[other as usize]).map(|other| self.graph[other].colour).collect();
+            let liked: RegisterSet =
+                own.filter(|&other| self.is_locked[other]).map(|other| self.graph[other].colour).collect();
             let open = allowed - firm;
-            let _ = self.attempt_some(&[web], open & liked & COMPRESSIBLE & self.free_of_charge, 1)
+            let _ = self.attempt_some(&[web], open & liked & COMPRESSIBLE & self.no_save_needed, 1)
                 || self.attempt_some(&[web], open, 3)
-                || self.attempt_some(&[web], (allowed - taken) | Set::only(current), 1);
-            self.is_held[web as usize] = true;
-            self.free_of_charge.insert(self.graph[web].colour);
+                || self.attempt_some(&[web], (allowed - taken) | RegisterSet::only(current), 1);
+            self.is_locked[web] = true;
+            self.no_save_needed.insert(self.graph[web].colour);
         }
     }
 }

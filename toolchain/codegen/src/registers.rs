@@ -12,19 +12,19 @@ pub const S0: Register = 8;
 pub const FA0: Register = F0 + A0;
 pub const ARGUMENT_COUNT: u8 = 8;
 
-pub const INTEGERS: Set = Set(0xffff_ffff);
-pub const FLOATS: Set = Set(0xffff_ffff << 32);
+pub const INTEGERS: RegisterSet = RegisterSet(0xffff_ffff);
+pub const FLOATS: RegisterSet = RegisterSet(0xffff_ffff << 32);
 /// zero, ra, sp, gp and tp.
-pub const SPECIAL: Set = Set(0x1f);
-pub const ARGUMENTS: Set = Set::in_both_files(0xff << 10);
-pub const SAVED: Set = Set::in_both_files(0x3 << 8 | 0x3ff << 18);
+pub const SPECIAL: RegisterSet = RegisterSet(0x1f);
+pub const ARGUMENTS: RegisterSet = RegisterSet::in_both_files(0xff << 10);
+pub const SAVED: RegisterSet = RegisterSet::in_both_files(0x3 << 8 | 0x3ff << 18);
 /// Those that a three-bit field of a compressed instruction can name.
-pub const COMPRESSIBLE: Set = Set::in_both_files(0xff << 8);
+pub const COMPRESSIBLE: RegisterSet = RegisterSet::in_both_files(0xff << 8);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Set(u64);
+pub struct RegisterSet(u64);
 
-impl Set {
+impl RegisterSet {
     pub const EMPTY: Self = Self(0);
 
     const fn in_both_files(numbers: u64) -> Self {
@@ -76,7 +76,7 @@ impl Set {
     }
 }
 
-impl FromIterator<Register> for Set {
+impl FromIterator<Register> for RegisterSet {
     fn from_iter<I: IntoIterator<Item = Register>>(registers: I) -> Self {
         registers.into_iter().fold(Self::EMPTY, |set, register| set | Self::only(register))
     }
@@ -84,7 +84,7 @@ impl FromIterator<Register> for Set {
 
 macro_rules! operator {
     ($name:ident $method:ident $assign_name:ident $assign_method:ident, $bits:expr) => {
-        impl $name for Set {
+        impl $name for RegisterSet {
             type Output = Self;
 
             fn $method(self, other: Self) -> Self {
@@ -92,7 +92,7 @@ macro_rules! operator {
             }
         }
 
-        impl $assign_name for Set {
+        impl $assign_name for RegisterSet {
             fn $assign_method(&mut self, other: Self) {
                 *self = self.$method(other);
             }

@@ -35,7 +35,9 @@ fn can_move(f: &Function, inst: &Inst) -> bool {
     match inst.op {
         Op::Machine(_) | Op::Move | Op::LoadAddress => inst.defs().all(|reg| reg != Reg::SP),
         Op::Text(_) => {
-            f.is_removable(inst) && f.clobbers(inst).is_empty() && inst.operands.iter().all(|it| it.pin == Pin::Free)
+            f.is_removable(inst)
+                && f.clobbers(inst).is_empty()
+                && inst.operands.iter().all(|it| it.constraint == Constraint::Free)
         }
         _ => false,
     }
@@ -76,11 +78,11 @@ struct Node {
     /// Those of them whose results it reads.
     sources: SmallVec<[u8; 3]>,
     /// How much sooner than usual it needs them.
-    eagerness: u32,
+    operand_lead: u32,
     /// When its result can be read.
     ready: u32,
     /// The most stall cycles on any way from here to the end.
-    urgency: u32,
+    critical_path: u32,
 }
 
 struct Scheduler<'a> {
@@ -92,7 +94,7 @@ struct Scheduler<'a> {
 
 /// The state of the pipeline.
 #[derive(Default)]
-struct Clock {
+struct PipelineState {
     now: u32,
     blocked_classes: u32,
     blocked_until: u32,
@@ -164,29 +166,29 @@ impl Scheduler<'_> {
                 accesses.push(index);
             }
             if matches!(inst.op, Op::JumpTable(_) | Op::JumpLabel) {
-                node.eagerness = self.target.timing.jump_source_delay;
+                node.operand_lead = self.target.timing.jump_source_delay;
             }
             node.after = if index + 1 == insts.len() { Mask::MAX } else { node.after } & ((1 << index) - 1);
             self.nodes.push(node);
         }
         for index in (0..insts.len()).rev() {
             let (node, sources) = (&self.nodes[index], self.nodes[index].sources.clone());
-            let urgency = node.urgency + node.eagerness;
+            let critical_path = node.critical_path + node.operand_lead;
             for source in sources {
-                let Node { delays, urgency: own, .. } = &mut self.nodes[usize::from(source)];
-                *own = (*own).max(urgency + delays.latency.saturating_sub(delays.occupancy));
+                let Node { delays, critical_path: own, .. } = &mut self.nodes[usize::from(source)];
+                *own = (*own).max(critical_path + delays.latency.saturating_sub(delays.occupancy));
             }
         }
     }
 
-    fn start_of(&self, index: usize, clock: &Clock) -> u32 {
+    fn start_of(&self, index: usize, clock: &PipelineState) -> u32 {
         let node = &self.nodes[index];
         let unit = if node.delays.class & clock.blocked_classes != 0 { clock.blocked_until } else { 0 };
-        let sources = node.sources.iter().map(|&source| self.nodes[usize::from(source)].ready + node.eagerness);
+        let sources = node.sources.iter().map(|&source| self.nodes[usize::from(source)].ready + node.operand_lead);
         sources.fold(unit.max(clock.now), u32::max)
     }
 
-    fn issue(&mut self, index: usize, clock: &mut Clock) {
+    fn issue(&mut self, index: usize, clock: &mut PipelineState) {
         let (start, delays) = (self.start_of(index, clock), self.nodes[index].delays);
         self.nodes[index].ready = start + delays.latency;
         if delays.occupancy > 0 {
@@ -198,14 +200,14 @@ impl Scheduler<'_> {
     }
 
     fn cycles(&mut self, order: impl Iterator<Item = usize>) -> u32 {
-        let mut clock = Clock::default();
+        let mut clock = PipelineState::default();
         order.for_each(|index| self.issue(index, &mut clock));
         clock.now
     }
 
     /// Takes the first instruction that can start soonest, or a more urgent one of the `lookahead` after it.
     fn list(&mut self, lookahead: usize) -> Vec<usize> {
-        let (mut clock, mut done) = (Clock::default(), 0 as Mask);
+        let (mut clock, mut done) = (PipelineState::default(), 0 as Mask);
         let mut waiting: Vec<usize> = (0..self.nodes.len()).collect();
         let mut order = Vec::with_capacity(waiting.len());
         while !waiting.is_empty() {
@@ -228,7 +230,9 @@ impl Scheduler<'_> {
                 let start = self.start_of(index, &clock);
                 let is_better = |(other, other_start): (usize, u32)| {
                     start < other_start
-                        || start == other_start && at <= lookahead && node.urgency > self.nodes[waiting[other]].urgency
+                        || start == other_start
+                            && at <= lookahead
+                            && node.critical_path > self.nodes[waiting[other]].critical_path
                 };
                 if best.is_none_or(is_better) {
                     best = Some((at, start));

@@ -41,22 +41,24 @@ pub fn keep_in_memory(f: &mut Function) {
 
 fn choose_slots(f: &mut Function) -> Vec<Option<Area>> {
     // Each register's stretch of code without a call or a label.
-    let (mut stretch, mut homes) = (0, vec![None; f.virtuals.len()]);
+    let (mut stretch, mut defining_blocks) = (0, vec![None; f.virtuals.len()]);
     let mut slots = vec![None; f.virtuals.len()];
     for &block in &f.order {
-        let data = &f.blocks[block.index()];
+        let data = &f.blocks[block];
         stretch += 1;
-        data.params.iter().filter_map(|param| param.number()).for_each(|number| homes[number] = Some(stretch));
+        data.params
+            .iter()
+            .filter_map(|param| param.number())
+            .for_each(|number| defining_blocks[number] = Some(stretch));
         for inst in &data.insts {
             let passed = data.args.iter().copied().filter(|_| inst.op == Op::Jump);
             for number in inst.uses().chain(passed).filter_map(Reg::number) {
-                if homes[number].is_some_and(|home| home != stretch) && slots[number].is_none() {
-                    slots[number] = Some(Area::Slot(f.slots.len() as u32));
-                    f.slots.push(SlotData { size: 4, align: 4 });
+                if defining_blocks[number].is_some_and(|home| home != stretch) && slots[number].is_none() {
+                    slots[number] = Some(Area::Slot(f.slots.push(SlotData { size: 4, align: 4 })));
                 }
             }
             stretch += u32::from(inst.op == Op::Call);
-            inst.defs().filter_map(Reg::number).for_each(|number| homes[number] = Some(stretch));
+            inst.defs().filter_map(Reg::number).for_each(|number| defining_blocks[number] = Some(stretch));
         }
     }
     slots

@@ -5,7 +5,7 @@ use tickrv_ir::{Level, Symbol};
 use tickrv_isa::register;
 
 use crate::Options;
-use crate::registers::{self, Set};
+use crate::registers::{self, RegisterSet};
 use crate::timing::Timing;
 
 pub struct Target<'a> {
@@ -18,9 +18,9 @@ pub struct Target<'a> {
     pub zbb: bool,
     pub zbs: bool,
     /// All that there are, but for those with a fixed job and those that the user keeps.
-    pub allocatable: Set,
+    pub allocatable: RegisterSet,
     /// Of those, the ones that a call preserves.
-    pub callee_saved: Set,
+    pub callee_saved: RegisterSet,
 }
 
 impl<'a> Target<'a> {
@@ -30,7 +30,7 @@ impl<'a> Target<'a> {
             return Err(Diagnostic::error("the ABI ilp32f needs the F extension"));
         }
         let reserved = reserved.iter().filter_map(|name| register::from_name(name));
-        let fixed: Set = options.fixed_registers.iter().copied().chain(reserved).collect();
+        let fixed: RegisterSet = options.fixed_registers.iter().copied().chain(reserved).collect();
         if let Some(register) = (fixed & registers::ARGUMENTS).iter().next() {
             let name = register::NAMES[usize::from(register)];
             return Err(Diagnostic::error(format!("`{name}` passes arguments, so it cannot be reserved")));
@@ -52,7 +52,7 @@ impl<'a> Target<'a> {
         })
     }
 
-    pub fn caller_saved(&self) -> Set {
+    pub fn caller_saved(&self) -> RegisterSet {
         self.allocatable - self.callee_saved
     }
 

@@ -10,7 +10,7 @@ const TAIL_ROUNDS: usize = 6;
 pub fn tidy(f: &mut Function, target: &Target, optimises: bool) {
     for &block in &f.order {
         let is_idle = |inst: &Inst| inst.op == Op::Move && inst.reg(0) == inst.reg(1);
-        f.blocks[block.index()].insts.retain(|inst| !is_idle(inst));
+        f.blocks[block].insts.retain(|inst| !is_idle(inst));
     }
     if optimises {
         remove_dead(f);
@@ -20,7 +20,7 @@ pub fn tidy(f: &mut Function, target: &Target, optimises: bool) {
         lift_short_arms(f);
         skip_empty_blocks(f, true);
         merge_blocks(f);
-        f.order.iter().for_each(|block| reuse_spills(&mut f.blocks[block.index()]));
+        f.order.iter().for_each(|&block| reuse_spills(&mut f.blocks[block]));
     }
     for _ in (0..TAIL_ROUNDS).take_while(|_| optimises && target.wants_small_code()) {
         if !crate::tails::share_tails(f) {
@@ -35,13 +35,13 @@ pub fn remove_unreachable(f: &mut Function) {
 }
 
 pub fn retain_reachable(f: &mut Function, mut roots: Vec<BlockId>) {
-    let mut is_reached = vec![false; f.blocks.len()];
+    let mut is_reached = filled(f.blocks.len(), false);
     while let Some(block) = roots.pop() {
-        if !std::mem::replace(&mut is_reached[block.index()], true) {
+        if !std::mem::replace(&mut is_reached[block], true) {
             roots.extend(f[block].successors());
         }
     }
-    f.order.retain(|block| is_reached[block.index()]);
+    f.order.retain(|&block| is_reached[block]);
 }
 
 fn remove_dead(f: &mut Function) {
@@ -86,11 +86,11 @@ fn reuse_spills(block: &mut Block) {
 
 /// Without optimisation, a jump that the source has a line for stays, for a debugger to stop at.
 fn skip_empty_blocks(f: &mut Function, optimises: bool) {
-    let mut targets: Vec<BlockId> = (0..f.blocks.len() as u32).map(BlockId).collect();
-    let resolve = |targets: &mut Vec<BlockId>, mut block: BlockId| {
-        while targets[block.index()] != block {
-            targets[block.index()] = targets[targets[block.index()].index()];
-            block = targets[block.index()];
+    let mut targets: PrimaryMap<BlockId, BlockId> = f.blocks.keys().collect();
+    let resolve = |targets: &mut PrimaryMap<BlockId, BlockId>, mut block: BlockId| {
+        while targets[block] != block {
+            targets[block] = targets[targets[block]];
+            block = targets[block];
         }
         block
     };
@@ -99,11 +99,11 @@ fn skip_empty_blocks(f: &mut Function, optimises: bool) {
             && only.op == Op::Jump
             && (optimises || only.loc.line == 0)
         {
-            targets[block.index()] = resolve(&mut targets, f[block].succs[0].to);
+            targets[block] = resolve(&mut targets, f[block].succs[0].to);
         }
     }
     for &block in &f.order {
-        let data = &mut f.blocks[block.index()];
+        let data = &mut f.blocks[block];
         data.succs.iter_mut().for_each(|edge| edge.to = resolve(&mut targets, edge.to));
         if matches!(data.terminator().op, Op::Branch(_)) && data.succs[0].to == data.succs[1].to {
             let to = data.succs[0].to;
@@ -130,7 +130,7 @@ fn lift_short_arms(f: &mut Function) {
             let join = f[arm.to].succs[0].to;
             if is_quick
                 && f.is_removable(inst)
-                && preds[arm.to.index()].len() == 1
+                && preds[arm.to].len() == 1
                 && f[arm.to].has_frame == f[block].has_frame
                 && (arm.probability >= 0.3 || f[other].successors().eq([join]) && arm.probability >= 0.2)
                 && !defs_of(f, inst).meets(live_in.at_start(other) | uses_of(f[block].terminator()))
@@ -149,7 +149,7 @@ fn merge_blocks(f: &mut Function) {
     for block in f.order.clone() {
         while let Some(Inst { op: Op::Jump, .. }) = f[block].insts.last()
             && let next = f[block].succs[0].to
-            && preds[next.index()].len() == 1
+            && preds[next].len() == 1
             && next != block
         {
             let mut next = std::mem::take(&mut f[next]);

@@ -7,14 +7,12 @@ use tickrv_isa::register::{self, Register};
 
 use crate::liveness::LiveIn;
 use crate::mir::*;
-use crate::registers::Set;
-
-pub type WebId = u32;
+use crate::registers::RegisterSet;
 
 #[derive(Clone, Default)]
 pub struct Web {
     pub colour: Register,
-    pub allowed: Set,
+    pub allowed: RegisterSet,
     /// They may since have been merged into others.
     pub neighbours: Vec<WebId>,
     /// How many operands name it.
@@ -31,10 +29,10 @@ pub struct Affinity {
 }
 
 #[derive(Default)]
-pub struct Graph {
-    pub webs: Vec<Web>,
+pub struct InterferenceGraph {
+    pub webs: PrimaryMap<WebId, Web>,
     /// Each web's own number, or that of one that it was merged into.
-    parents: Vec<WebId>,
+    parents: PrimaryMap<WebId, WebId>,
     pub moves: Vec<Affinity>,
     /// The results and first sources of instructions that are shorter if those are the same.
     pub in_place: Vec<[WebId; 2]>,
@@ -43,7 +41,7 @@ pub struct Graph {
 /// The web in each register.
 type Occupants = [WebId; register::COUNT];
 
-impl Graph {
+impl InterferenceGraph {
     /// Replaces each allocatable register in `f` with a virtual one that has its web's number.
     pub fn new(f: &mut Function) -> Self {
         let mut graph = Self::default();
@@ -57,16 +55,16 @@ impl Graph {
     }
 
     pub fn find(&mut self, mut web: WebId) -> WebId {
-        while self.parents[web as usize] != web {
-            let grandparent = self.parents[self.parents[web as usize] as usize];
-            self.parents[web as usize] = grandparent;
+        while self.parents[web] != web {
+            let grandparent = self.parents[self.parents[web]];
+            self.parents[web] = grandparent;
             web = grandparent;
         }
         web
     }
 
     pub fn is_root(&self, web: WebId) -> bool {
-        self.parents[web as usize] == web
+        self.parents[web] == web
     }
 
     /// Both are roots, and have one colour.
@@ -75,7 +73,7 @@ impl Graph {
             return;
         }
         let (kept, gone) = if (self[a].neighbours.len(), b) > (self[b].neighbours.len(), a) { (a, b) } else { (b, a) };
-        self.parents[gone as usize] = kept;
+        self.parents[gone] = kept;
         let mut gone = std::mem::take(&mut self[gone]);
         let kept = &mut self[kept];
         kept.allowed &= gone.allowed;
@@ -90,24 +88,23 @@ impl Graph {
     }
 
     fn add(&mut self, f: &Function, colour: Register, block: BlockId) -> WebId {
-        let (allowed, is_early) = (f.allocatable & Set::file_of(colour), !f[block].has_frame);
+        let (allowed, is_early) = (f.allocatable & RegisterSet::file_of(colour), !f[block].has_frame);
         self.webs.push(Web { colour, allowed, is_early, ..Web::default() });
-        self.parents.push(self.parents.len() as WebId);
-        self.parents.len() as WebId - 1
+        self.parents.push(self.parents.next_key())
     }
 
     /// Gives the webs that are live at the end of each block, in order.
     fn find_webs(&mut self, f: &mut Function, live: &LiveIn) -> Vec<Vec<WebId>> {
         let live_in = |block: BlockId| live.at_start(block) & f.allocatable;
         // Those that are live into a block have consecutive numbers.
-        let mut starts = vec![(0, Set::EMPTY); f.blocks.len()];
+        let mut starts = filled(f.blocks.len(), (0, RegisterSet::EMPTY));
         for &block in &f.order {
-            starts[block.index()] = (self.webs.len() as WebId, live_in(block));
+            starts[block] = (self.webs.len() as u32, live_in(block));
             live_in(block).iter().for_each(|colour| _ = self.add(f, colour, block));
         }
-        let entering = |block: BlockId| starts[block.index()].1.iter().zip(starts[block.index()].0..);
+        let entering = |block: BlockId| starts[block].1.iter().zip((starts[block].0..).map(WebId));
         let mut live_out = Vec::with_capacity(f.order.len());
-        let mut occupants: Occupants = [0; _];
+        let mut occupants: Occupants = [WebId(0); _];
         for block in f.order.clone() {
             entering(block).for_each(|(colour, web)| occupants[usize::from(colour)] = web);
             let mut insts = std::mem::take(&mut f[block].insts);
@@ -130,21 +127,21 @@ impl Graph {
                     continue;
                 }
                 let occupant = &mut occupants[usize::from(colour)];
-                if is_def && !matches!(operand.pin, Pin::Tied(_)) {
+                if is_def && !matches!(operand.constraint, Constraint::Tied(_)) {
                     *occupant = self.add(f, colour, block);
                 }
                 let web = self.find(*occupant);
                 self[web].mentions += 1;
-                if let Pin::Fixed(_) = operand.pin {
-                    self[web].allowed = Set::only(colour);
+                if let Constraint::Fixed(_) = operand.constraint {
+                    self[web].allowed = RegisterSet::only(colour);
                 }
-                operand.reg = Reg::numbered(web as usize, operand.reg.is_float());
+                operand.reg = Reg::numbered(web.index(), operand.reg.is_float());
             }
         }
     }
 
     pub fn web_of(&mut self, reg: Reg) -> Option<WebId> {
-        reg.number().map(|number| self.find(number as WebId))
+        reg.number().map(|number| self.find(WebId::new(number)))
     }
 
     fn connect(&mut self, a: WebId, b: WebId) {
@@ -163,7 +160,7 @@ impl Graph {
                 let colour = self[fixed].colour;
                 // The two may share a register if one is a copy of the other.
                 if self[other].colour == colour {
-                    self[other].allowed = Set::only(colour);
+                    self[other].allowed = RegisterSet::only(colour);
                 } else {
                     self[other].allowed.remove(colour);
                 }
@@ -172,7 +169,7 @@ impl Graph {
     }
 
     fn find_neighbours(&mut self, f: &Function, block: &Block, live_out: &[WebId]) {
-        let (mut live, mut occupants): (Set, Occupants) = (Set::EMPTY, [0; _]);
+        let (mut live, mut occupants): (RegisterSet, Occupants) = (RegisterSet::EMPTY, [WebId(0); _]);
         for &web in live_out {
             let web = self.find(web);
             live.insert(self[web].colour);
@@ -197,7 +194,7 @@ impl Graph {
             for &(web, role) in operands.iter().filter(|operand| is_def(operand.1)) {
                 let colour = self[web].colour;
                 live.remove(colour);
-                for other in (live & Set::file_of(colour)).iter().map(|other| occupants[usize::from(other)]) {
+                for other in (live & RegisterSet::file_of(colour)).iter().map(|other| occupants[usize::from(other)]) {
                     if Some(other) != copied {
                         self.connect(web, other);
                     }
@@ -214,7 +211,7 @@ impl Graph {
                 // A call is done with its operands before it overwrites anything, but an `asm` need not be.
                 let own = operands.iter().filter(|_| inst.op != Op::Call).map(|operand| operand.0);
                 for web in crossing.chain(own) {
-                    let colour = Set::only(self[web].colour);
+                    let colour = RegisterSet::only(self[web].colour);
                     self[web].allowed -= clobbers - colour;
                 }
             }
@@ -226,25 +223,25 @@ impl Graph {
     }
 
     fn simplify(&mut self) {
-        for web in &mut self.webs {
+        for web in self.webs.values_mut() {
             web.neighbours.sort_unstable();
             web.neighbours.dedup();
         }
     }
 }
 
-impl std::ops::Index<WebId> for Graph {
+impl std::ops::Index<WebId> for InterferenceGraph {
     type Output = Web;
 
     #[inline]
     fn index(&self, web: WebId) -> &Web {
-        &self.webs[web as usize]
+        &self.webs[web]
     }
 }
 
-impl std::ops::IndexMut<WebId> for Graph {
+impl std::ops::IndexMut<WebId> for InterferenceGraph {
     #[inline]
     fn index_mut(&mut self, web: WebId) -> &mut Web {
-        &mut self.webs[web as usize]
+        &mut self.webs[web]
     }
 }

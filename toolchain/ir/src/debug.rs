@@ -1,7 +1,7 @@
 //! Source locations, and what `-g` tells a debugger of types and variables. The shapes follow DWARF's.
 
 use crate::entity::entity;
-use crate::{Slot, Table};
+use crate::{PrimaryMap, Slot};
 use serde::{Deserialize, Serialize};
 
 /// A place in the source. Line 0 is no place.
@@ -25,7 +25,8 @@ pub struct UnitInfo {
     /// Where relative file names start, or empty.
     pub directory: String,
     /// They may refer to each other in any order, so push a structure before its members' types and fill it in later.
-    pub types: Table<TypeId, TypeInfo>,
+    #[serde(with = "as_list")]
+    pub types: PrimaryMap<TypeId, TypeInfo>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -144,5 +145,18 @@ impl FunctionInfo {
         let moved = |inner: &InlinedCall| InlinedCall { scope: inner.scope.saturating_add(first), ..inner.clone() };
         self.inlined.extend(callee.inlined.iter().map(moved));
         Some(first)
+    }
+}
+
+/// The text form has the types as a plain list.
+mod as_list {
+    use super::*;
+
+    pub fn serialize<S: serde::Serializer>(types: &PrimaryMap<TypeId, TypeInfo>, out: S) -> Result<S::Ok, S::Error> {
+        out.collect_seq(types.values())
+    }
+
+    pub fn deserialize<'a, D: serde::Deserializer<'a>>(input: D) -> Result<PrimaryMap<TypeId, TypeInfo>, D::Error> {
+        Vec::deserialize(input).map(PrimaryMap::from)
     }
 }

@@ -8,19 +8,19 @@ use std::mem::take;
 
 /// Values that stand for others. There are no use lists: a pass collects these, and applies them in one sweep.
 #[derive(Default)]
-pub struct Replacements(Table<Value, Option<Value>>);
+pub struct Replacements(SecondaryMap<Value, Option<Value>>);
 
 impl Replacements {
     pub fn insert(&mut self, old: Value, new: Value) {
         let new = self.resolve(new);
         if new != old {
-            *self.0.grown(old, None) = Some(new);
+            self.0[old] = Some(new);
         }
     }
 
     #[inline]
     pub fn resolve(&self, mut value: Value) -> Value {
-        while let Some(&Some(next)) = self.0.get(value) {
+        while let Some(next) = self.0[value] {
             value = next;
         }
         value
@@ -31,7 +31,7 @@ impl Replacements {
     }
 
     pub fn contains(&self, value: Value) -> bool {
-        matches!(self.0.get(value), Some(Some(_)))
+        self.0[value].is_some()
     }
 
     #[inline]
@@ -108,7 +108,7 @@ pub fn retain_params(f: &mut Function, keep: impl Fn(Value) -> bool) {
 }
 
 /// Sends `edges`, which all lead to `target`, through a new block.
-pub fn funnel(f: &mut Function, edges: &[Incoming], target: Block) -> Block {
+pub fn merge_edges(f: &mut Function, edges: &[Incoming], target: Block) -> Block {
     let block = f.add_block();
     let mut args = edges[0].edge(f).args.clone();
     let differs = |index: usize| edges.iter().any(|edge| edge.edge(f).args[index] != args[index]);
@@ -157,10 +157,14 @@ pub fn copy_block(f: &mut Function, block: Block) -> Block {
 }
 
 /// Appends the blocks of `from` to `to`, with the values and slots that they use. Gives the slots' new names.
-pub fn import(to: &mut Function, from: &Function, symbol: impl Fn(SymbolId) -> SymbolId) -> Table<Slot, Option<Slot>> {
+pub fn import(
+    to: &mut Function,
+    from: &Function,
+    symbol: impl Fn(SymbolId) -> SymbolId,
+) -> PrimaryMap<Slot, Option<Slot>> {
     let first_block = to.blocks.len() as u32;
-    let mut slots = Table::filled(from.slots.len(), None);
-    let mut values = Table::filled(from.values.len(), None);
+    let mut slots = filled(from.slots.len(), None);
+    let mut values = filled(from.values.len(), None);
     for &value in from.blocks.values().flat_map(|block| block.params.iter().chain(&block.insts)) {
         values[value] = Some(to.values.push(from[value].clone()));
     }

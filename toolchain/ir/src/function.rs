@@ -2,7 +2,7 @@
 
 use crate::debug::{FunctionInfo, Loc};
 use crate::entity::named;
-use crate::{Block, Inst, Op, Signature, Slot, SymbolId, Table, Type, Value, Values};
+use crate::{Block, Inst, Op, PrimaryMap, Signature, Slot, SymbolId, Type, Value, Values, filled};
 use rustc_hash::FxHashMap;
 use std::ops::{Index, IndexMut};
 
@@ -158,10 +158,10 @@ pub struct Function {
     pub signature: Signature,
     pub attributes: Attributes,
     /// Values that were removed from their blocks stay here, unused.
-    pub values: Table<Value, Inst>,
+    pub values: PrimaryMap<Value, Inst>,
     /// [`Function::ENTRY`] is first. No edge leads to it, and its parameters are the function's.
-    pub blocks: Table<Block, BlockData>,
-    pub slots: Table<Slot, SlotData>,
+    pub blocks: PrimaryMap<Block, BlockData>,
+    pub slots: PrimaryMap<Slot, SlotData>,
     /// The labels whose addresses are taken. If no `IndirectJump` is left, they may be defined anywhere.
     pub labels: Vec<SymbolId>,
     /// Where it is defined.
@@ -265,8 +265,8 @@ impl Function {
     }
 
     /// How many times each value is used.
-    pub fn use_counts(&self) -> Table<Value, u32> {
-        let mut counts = Table::filled(self.values.len(), 0);
+    pub fn use_counts(&self) -> PrimaryMap<Value, u32> {
+        let mut counts = filled(self.values.len(), 0);
         self.blocks.keys().for_each(|block| self.for_each_use(block, |value| counts[value] += 1));
         counts
     }

@@ -25,7 +25,8 @@ mod text;
 mod verify;
 
 pub use builder::Builder;
-pub use entity::{Block, Entity, Slot, SymbolId, Table, Value};
+pub use cranelift_entity::{EntityRef, PrimaryMap, PrimaryMap as Table, SecondaryMap};
+pub use entity::{Block, Slot, SymbolId, Value, filled};
 pub use function::*;
 pub use inst::*;
 pub use link::{internalise, link};
@@ -33,6 +34,7 @@ pub use module::*;
 pub use options::{Level, Options, Target};
 pub use passes::evaluate::evaluate;
 pub use pipeline::{PASSES, Pass, legalise, optimise};
+pub use query::{fits_immediate, split_immediate};
 pub use reduce::{Case, reduce};
 pub use rules::{record_rules, rule};
 pub use signature::*;

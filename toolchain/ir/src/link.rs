@@ -25,9 +25,9 @@ pub fn link(modules: Vec<Module>) -> Result<Module> {
             }
             linked.add(placeholder(&name))
         };
-        let ids: Table<SymbolId, SymbolId> = module.symbols.values().map(&mut place).collect();
+        let ids: PrimaryMap<SymbolId, SymbolId> = module.symbols.values().map(&mut place).collect();
         let types = linked.debug.as_ref().map_or(0, |unit| unit.types.len() as u32);
-        let shift = Shift { files: linked.files.len() as u16, types };
+        let shift = Renumbering { files: linked.files.len() as u16, types };
         linked.files.append(&mut module.files);
         if linked.files.len() > u16::MAX.into() {
             return Err(Diagnostic::error(format!("cannot optimise more than {} source files together", u16::MAX)));
@@ -37,11 +37,11 @@ pub fn link(modules: Vec<Module>) -> Result<Module> {
         if let Some(unit) = module.debug {
             let joined =
                 linked.debug.get_or_insert_with(|| UnitInfo { directory: unit.directory, ..UnitInfo::default() });
-            unit.types.into_values().for_each(|info| _ = joined.types.push(shift.type_info(info)));
+            joined.types.extend(unit.types.into_iter().map(|(_, info)| shift.type_info(info)));
         }
-        for (mut symbol, &id) in module.symbols.into_values().zip(ids.values()) {
+        for (id, mut symbol) in module.symbols {
             shift.symbol(&mut symbol, &ids);
-            merge(&mut linked[id], symbol)?;
+            merge(&mut linked[ids[id]], symbol)?;
         }
     }
     Ok(linked)
@@ -85,12 +85,12 @@ fn merge(old: &mut Symbol, new: Symbol) -> Result<()> {
 }
 
 /// How far a module's files and types move.
-struct Shift {
+struct Renumbering {
     files: u16,
     types: u32,
 }
 
-impl Shift {
+impl Renumbering {
     fn loc(&self, loc: &mut Loc) {
         loc.file = loc.file.wrapping_add(self.files);
     }
@@ -117,7 +117,7 @@ impl Shift {
         info
     }
 
-    fn symbol(&self, symbol: &mut Symbol, ids: &Table<SymbolId, SymbolId>) {
+    fn symbol(&self, symbol: &mut Symbol, ids: &PrimaryMap<SymbolId, SymbolId>) {
         symbol.debug.iter_mut().for_each(|variable| self.variable(variable));
         match &mut symbol.definition {
             Definition::Function(f) => {

@@ -2,7 +2,7 @@
 
 use crate::debug::{UnitInfo, VariableInfo};
 use crate::entity::named;
-use crate::{Effects, Function, SymbolId, Table};
+use crate::{Effects, Function, PrimaryMap, SymbolId};
 use std::ops::{Index, IndexMut};
 
 named! {
@@ -100,7 +100,7 @@ impl Symbol {
 pub struct Module {
     /// In the order of output. A definition that the passes drop becomes `Extern`, so that indices stay valid: the
     /// back end should mention an `Extern` symbol only if something refers to it.
-    pub symbols: Table<SymbolId, Symbol>,
+    pub symbols: PrimaryMap<SymbolId, Symbol>,
     /// File-scope `asm`, which goes before everything else.
     pub asm: Vec<String>,
     /// The registers of global register variables, by their ABI names.

@@ -1,6 +1,6 @@
 //! The passes by name, and the order in which each level runs them.
 
-use crate::legalise::{self, Runtime};
+use crate::legalise::{self, Libcalls};
 use crate::passes::*;
 use crate::*;
 use Level::*;
@@ -74,7 +74,7 @@ enum Run {
     /// On every function.
     Lower(fn(&mut Function, &Context)),
     /// On every function, with leave to call support routines.
-    LowerToCalls(fn(&mut Function, &mut Runtime)),
+    LowerToCalls(fn(&mut Function, &mut Libcalls)),
     Whole(fn(&mut Module, &Options)),
 }
 
@@ -155,12 +155,12 @@ impl Pass {
     pub fn run(&self, module: &mut Module, options: &Options) {
         match self.run {
             Optimise(run) => edit::each_function(module, |f, module| {
-                if !f.is_frozen() {
+                if !f.is_unoptimisable() {
                     run(f, &Context { module, options });
                 }
             }),
             Lower(run) => edit::each_function(module, |f, module| run(f, &Context { module, options })),
-            LowerToCalls(run) => Runtime::lower(module, options, run),
+            LowerToCalls(run) => Libcalls::lower(module, options, run),
             Whole(run) => run(module, options),
         }
     }

@@ -148,7 +148,7 @@ impl Function {
     }
 
     /// Whether it must stay as written: it is naked, or control can come back into it by `longjmp`.
-    pub(crate) fn is_frozen(&self) -> bool {
+    pub(crate) fn is_unoptimisable(&self) -> bool {
         self.attributes.naked || self.insts().any(|inst| matches!(&self[inst].op, Op::Call(call) if call.returns_twice))
     }
 
@@ -188,12 +188,12 @@ impl Function {
     }
 
     /// The block of each parameter and instruction.
-    pub fn homes(&self) -> Table<Value, Option<Block>> {
-        let mut homes = Table::filled(self.values.len(), None);
+    pub fn defining_blocks(&self) -> SecondaryMap<Value, Option<Block>> {
+        let mut defining_blocks = SecondaryMap::with_capacity(self.values.len());
         for (block, data) in self.blocks.iter() {
-            data.params.iter().chain(&data.insts).for_each(|&value| homes[value] = Some(block));
+            data.params.iter().chain(&data.insts).for_each(|&value| defining_blocks[value] = Some(block));
         }
-        homes
+        defining_blocks
     }
 }
 
@@ -220,6 +220,12 @@ fn touches_memory(asm: &InlineAsm) -> bool {
 }
 
 /// Whether a number fits the immediate of a load, a store or an `addi`.
-pub(crate) fn is_small(number: i64) -> bool {
-    (-2048..2048).contains(&number)
+pub fn fits_immediate(number: impl Into<i64>) -> bool {
+    (-2048..2048).contains(&number.into())
+}
+
+/// `number` as what `lui` makes, and the immediate to add to that.
+pub fn split_immediate(number: i32) -> (i32, i32) {
+    let low = number << 20 >> 20;
+    (number.wrapping_sub(low), low)
 }

@@ -16,8 +16,8 @@ entity!(Variable);
 /// Slots that are only ever read and written whole.
 #[derive(Default)]
 pub struct Variables {
-    addresses: Table<Variable, (Value, Type)>,
-    by_address: Table<Value, Option<Variable>>,
+    addresses: PrimaryMap<Variable, (Value, Type)>,
+    by_address: SecondaryMap<Value, Option<Variable>>,
 }
 
 impl Variables {
@@ -25,7 +25,7 @@ impl Variables {
         let slot = f.add_slot(ty.bytes(), ty.bytes());
         let address = f.intern(Op::SlotAddr(slot, 0), Type::I32);
         let variable = self.addresses.push((address, ty));
-        *self.by_address.grown(address, None) = Some(variable);
+        self.by_address[address] = Some(variable);
         variable
     }
 
@@ -54,7 +54,7 @@ impl Variables {
 
     /// The variable that `inst` reads or writes.
     fn accessed(&self, f: &Function, inst: Value) -> Option<Variable> {
-        matches!(f[inst].op, Op::Load(_) | Op::Store(_)).then(|| *self.by_address.get(f[inst].args[0])?).flatten()
+        matches!(f[inst].op, Op::Load(_) | Op::Store(_)).then(|| self.by_address[f[inst].args[0]])?
     }
 
     /// Carries in variables the values that leave a region. `region` gives the region that a block is in, if any. Each
@@ -63,7 +63,7 @@ impl Variables {
         if f.blocks.keys().all(|block| region(block).is_none()) {
             return;
         }
-        let homes = f.homes();
+        let defining_blocks = f.defining_blocks();
         let mut demoted: FxHashMap<Value, Variable> = FxHashMap::default();
         let mut writes = Vec::new();
         for block in f.blocks.keys() {
@@ -71,7 +71,9 @@ impl Variables {
             let mut reads: Vec<Value> = Vec::new();
             let mut local = FxHashMap::default();
             let mut map = |f: &mut Function, value: Value| {
-                let Some(home) = homes[value].filter(|&home| region(home).is_some_and(|home| Some(home) != own)) else {
+                let Some(home) =
+                    defining_blocks[value].filter(|&home| region(home).is_some_and(|home| Some(home) != own))
+                else {
                     return value;
                 };
                 *local.entry(value).or_insert_with(|| {
@@ -106,7 +108,8 @@ impl Variables {
         let cfg = Cfg::new(f);
         let dominators = Dominators::new(&cfg);
         let merges = self.place_params(f, &cfg, &dominators);
-        let mut current: Table<Variable, Value> = self.addresses.values().map(|&(_, ty)| f.constant(ty, 0)).collect();
+        let mut current: PrimaryMap<Variable, Value> =
+            self.addresses.values().map(|&(_, ty)| f.constant(ty, 0)).collect();
         let mut undo: Vec<(Variable, Value)> = Vec::new();
         let mut marks: Vec<usize> = Vec::new();
         let mut replacements = Replacements::default();
@@ -141,11 +144,11 @@ impl Variables {
         f: &mut Function,
         cfg: &Cfg,
         dominators: &Dominators,
-    ) -> Table<Block, Vec<(Variable, Value)>> {
+    ) -> PrimaryMap<Block, Vec<(Variable, Value)>> {
         type Blocks = SmallVec<[Block; 4]>;
-        let mut writers: Table<Variable, Blocks> = Table::filled(self.addresses.len(), Blocks::new());
+        let mut writers: PrimaryMap<Variable, Blocks> = filled(self.addresses.len(), Blocks::new());
         let mut readers = writers.clone();
-        let mut frontier: Table<Block, Blocks> = Table::filled(f.blocks.len(), Blocks::new());
+        let mut frontier: PrimaryMap<Block, Blocks> = filled(f.blocks.len(), Blocks::new());
         for &block in &cfg.order {
             for &inst in &f[block].insts {
                 if let Some(variable) = self.accessed(f, inst).filter(|&it| writers[it].last() != Some(&block)) {
@@ -161,8 +164,8 @@ impl Variables {
                 }
             }
         }
-        let mut merges = Table::filled(f.blocks.len(), Vec::new());
-        let mut writes = Table::filled(f.blocks.len(), None);
+        let mut merges = filled(f.blocks.len(), Vec::new());
+        let mut writes = filled(f.blocks.len(), None);
         let (mut live, mut seen) = (writes.clone(), writes.clone());
         for variable in self.addresses.keys() {
             if let [only] = writers[variable][..]

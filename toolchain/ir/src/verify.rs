@@ -60,7 +60,7 @@ fn check_function(module: &Module, f: &Function) -> Check {
     require(f.debug.iter().flat_map(|it| &it.locals).all(|it| exists(it.storage)), "a variable's storage is missing")?;
     check_signature(&f.signature)?;
     require(fits(f, f.params(), f.signature.argument_types()), "its parameters do not fit its signature")?;
-    let mut places = Table::filled(f.values.len(), None);
+    let mut places = filled(f.values.len(), None);
     for (block, data) in f.blocks.iter() {
         for (index, &value) in data.params.iter().chain(&data.insts).enumerate() {
             require(places[value].replace((block, index)).is_none(), "a value is in two places")?;

@@ -6,11 +6,11 @@ use tickrv_ir::debug::Loc;
 use tickrv_ir::{self as ir, Cond, Interrupt, Module, SymbolId};
 use tickrv_isa::register::{self, NAMES};
 
-use super::dwarf::{Placed, Scopes};
+use super::dwarf::{FunctionLayout, Scopes};
 use super::{Addend, Output, Quoted, put};
 use crate::frame::{self, Frame};
 use crate::mir::*;
-use crate::opcode::{Opcode, fits_immediate, split_immediate};
+use crate::opcode::Opcode;
 
 impl fmt::Display for Reg {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -47,7 +47,7 @@ impl<'a> Names<'a> {
             let end = if operator.is_empty() { "" } else { ")" };
             match name {
                 Name::Symbol(symbol) => write!(f, "{operator}{}{}{end}", self.module[symbol].name, Addend(offset)),
-                Name::Table(table) => write!(f, "{operator}.LT{}{end}", self.first_table + table),
+                Name::Table(table) => write!(f, "{operator}.LT{}{end}", self.first_table + table.0),
             }
         })
     }
@@ -105,8 +105,8 @@ impl Output<'_> {
         if has_debug {
             put!(writer.out.text, "\t.cfi_endproc");
             writer.mark(None);
-            let placed = Placed::new(id, source, f, frame, writer.scopes);
-            self.functions.push(placed);
+            let layout = FunctionLayout::new(id, source, f, frame, writer.scopes);
+            self.functions.push(layout);
         }
         put!(self.text, "\t.size\t{name}, .-{name}");
         self.tables(symbol, f, names);
@@ -117,7 +117,7 @@ impl Output<'_> {
             let Op::JumpTable(table) = block.terminator().op else { continue };
             put!(self.text, "\t.section\t{}\n\t.p2align\t2", self.sections.of_tables(symbol, self.target));
             put!(self.text, "{}:", names.imm(Imm::Whole(Name::Table(table), 0)));
-            for &edge in &f.tables[table as usize] {
+            for &edge in &f.tables[table] {
                 put!(self.text, "\t.4byte\t{}", names.block(block.succs[edge as usize].to));
             }
         }
@@ -127,12 +127,12 @@ impl Output<'_> {
 impl Writer<'_, '_> {
     fn blocks(&mut self) {
         let f = self.f;
-        let mut is_target = vec![false; f.blocks.len()];
+        let mut is_target = filled(f.blocks.len(), false);
         let mut labels: Vec<(BlockId, SymbolId)> = f.labels.iter().map(|&label| (f.entry(), label)).collect();
         for (index, &block) in f.order.iter().enumerate() {
             let op = f[block].terminator().op;
             let falls = |to: BlockId| matches!(op, Op::Jump | Op::Branch(_)) && f.order.get(index + 1) == Some(&to);
-            f[block].successors().filter(|&to| !falls(to)).for_each(|to| is_target[to.index()] = true);
+            f[block].successors().filter(|&to| !falls(to)).for_each(|to| is_target[to] = true);
             if op == Op::JumpLabel {
                 labels.iter_mut().zip(f[block].successors()).for_each(|(label, to)| label.0 = to);
             }
@@ -146,7 +146,7 @@ impl Writer<'_, '_> {
             for &(_, label) in own.iter().take_while(|label| label.0 == block) {
                 put!(self.out.text, "{}:", self.names.module[label].name);
             }
-            if is_target[block.index()] {
+            if is_target[block] {
                 put!(self.out.text, "{}:", self.names.block(block));
             }
             self.describe_frame(f[block].has_frame);
@@ -185,7 +185,7 @@ impl Writer<'_, '_> {
             Op::LoadAddress => put!(self.out.text, "\tlla\t{},{}", inst.reg(0), self.names.imm(inst.imm)),
             Op::Call if inst.imm == Imm::None => put!(self.out.text, "\tjalr\t{}", inst.reg(0)),
             Op::Call => put!(self.out.text, "\tcall\t{}", self.names.imm(inst.imm)),
-            Op::Text(text) => self.text(&self.f.texts[text as usize], inst),
+            Op::Text(text) => self.text(&self.f.texts[text], inst),
             Op::Prologue => self.prologue(),
             Op::Epilogue => self.epilogue(),
             Op::Entry => {}

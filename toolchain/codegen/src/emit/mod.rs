@@ -28,7 +28,7 @@ pub struct Output<'a> {
     /// How many numbers labels have taken.
     label_count: u32,
     /// What `-g` needs of the functions so far.
-    functions: Vec<dwarf::Placed>,
+    functions: Vec<dwarf::FunctionLayout>,
 }
 
 impl<'a> Output<'a> {

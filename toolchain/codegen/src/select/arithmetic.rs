@@ -6,7 +6,7 @@ use super::Selector;
 use super::fields::single_bit;
 use crate::mir::Reg;
 use crate::opcode::Opcode::{self, *};
-use crate::opcode::fits_immediate;
+use tickrv_ir::fits_immediate;
 
 impl Selector<'_> {
     pub(super) fn as_binary_imm(&self, value: Value, op: Binary) -> Option<(Value, i32)> {

@@ -5,8 +5,8 @@ use tickrv_isa::register::{self, Register, SP};
 
 use super::{Regs, Selector};
 use crate::mir::*;
-use crate::opcode::{Opcode, fits_immediate};
-use crate::registers::{self, S0, Set};
+use crate::opcode::Opcode;
+use crate::registers::{self, RegisterSet, S0};
 
 type Fallible<T> = Result<T, String>;
 
@@ -28,11 +28,11 @@ struct Output {
 struct Statement<'a> {
     asm: &'a InlineAsm,
     operands: Vec<Operand>,
-    clobbers: Set,
+    clobbers: RegisterSet,
     /// Those that are still there to be chosen for pairs and ties.
-    free: Set,
+    free: RegisterSet,
     /// Where each output so far lies.
-    pins: Vec<Vec<Pin>>,
+    constraints: Vec<Vec<Constraint>>,
     outputs: Vec<Output>,
 }
 
@@ -55,7 +55,7 @@ fn word_count(operand: &AsmOperand) -> usize {
 
 impl Selector<'_> {
     pub(super) fn asm(&mut self, asm: &InlineAsm, mut args: &[Value]) -> Fallible<Regs> {
-        let clobbers: Set = asm.clobbers.iter().map(|name| register_named(name)).collect::<Fallible<_>>()?;
+        let clobbers: RegisterSet = asm.clobbers.iter().map(|name| register_named(name)).collect::<Fallible<_>>()?;
         if self.f.has_frame_pointer && clobbers.contains(S0) {
             return Err("this `asm` overwrites `s0`, which is the frame pointer here".into());
         }
@@ -65,12 +65,12 @@ impl Selector<'_> {
                 free -= (register_named(name)?..register::COUNT as u8).take(word_count(operand)).collect();
             }
         }
-        let mut statement = Statement { asm, operands: vec![], clobbers, free, pins: vec![], outputs: vec![] };
+        let mut statement = Statement { asm, operands: vec![], clobbers, free, constraints: vec![], outputs: vec![] };
         let mut forms = Vec::new();
         for (index, operand) in asm.operands.iter().enumerate() {
             let count = if operand.kind == AsmOperandKind::Output { 0 } else { word_count(operand) };
             let values = args.split_off(..count).expect("the arguments match the operands");
-            statement.pins.push(Vec::new());
+            statement.constraints.push(Vec::new());
             forms.push(match operand.kind {
                 AsmOperandKind::Memory => self.memory_operand(&mut statement, operand, values[0]),
                 AsmOperandKind::Input if let Some(imm) = self.immediate(operand, values) => Form::Immediate(imm),
@@ -78,17 +78,22 @@ impl Selector<'_> {
             });
         }
         let Statement { mut operands, outputs, .. } = statement;
-        let is_early = |operand: &&Operand| operand.role == Role::EarlyDef && operand.pin != Pin::Free;
-        let early_pins: Vec<Pin> = operands.iter().filter(is_early).map(|operand| operand.pin).collect();
+        let is_early = |operand: &&Operand| operand.role == Role::EarlyDef && operand.constraint != Constraint::Free;
+        let early_constraints: Vec<Constraint> =
+            operands.iter().filter(is_early).map(|operand| operand.constraint).collect();
         let mut reads_late = clobbers.meets(self.f.allocatable);
-        for pin in early_pins {
+        for constraint in early_constraints {
             // A register that is read and then written early: it is the other sources that must last longer.
-            if operands.iter().any(|operand| !operand.is_def() && operand.pin == pin) {
-                operands.iter_mut().filter(|it| it.is_def() && it.pin == pin).for_each(|it| it.role = Role::Def);
+            if operands.iter().any(|operand| !operand.is_def() && operand.constraint == constraint) {
+                operands
+                    .iter_mut()
+                    .filter(|it| it.is_def() && it.constraint == constraint)
+                    .for_each(|it| it.role = Role::Def);
                 reads_late = true;
             }
         }
-        for operand in operands.iter_mut().filter(|it| reads_late && !it.is_def() && it.pin == Pin::Free) {
+        for operand in operands.iter_mut().filter(|it| reads_late && !it.is_def() && it.constraint == Constraint::Free)
+        {
             operand.role = Role::LateUse;
         }
         let touches_memory = asm.clobbers_memory || forms.iter().any(|form| matches!(form, Form::Memory(..)));
@@ -144,40 +149,48 @@ impl Selector<'_> {
 
     fn register_operand(&mut self, statement: &mut Statement, index: usize, values: &[Value]) -> Fallible<Form> {
         let operand = &statement.asm.operands[index];
-        let pins = match matched_output(operand) {
-            Some(output) => statement.pins.get(output).filter(|pins| pins.len() == values.len()).cloned(),
-            None => Some(self.choose_pins(statement, index)?),
+        let constraints = match matched_output(operand) {
+            Some(output) => {
+                statement.constraints.get(output).filter(|constraints| constraints.len() == values.len()).cloned()
+            }
+            None => Some(self.choose_constraints(statement, index)?),
         };
-        let pins = pins.ok_or_else(|| format!("operand {index} of this `asm` matches no output of its size"))?;
+        let constraints =
+            constraints.ok_or_else(|| format!("operand {index} of this `asm` matches no output of its size"))?;
         let form = Form::Register(statement.operands.len());
-        let is_float = |pin: Pin| match pin {
-            Pin::Fixed(register) | Pin::Tied(register) => register::is_float(register),
-            Pin::Free => self.prefers_float(operand),
+        let is_float = |constraint: Constraint| match constraint {
+            Constraint::Fixed(register) | Constraint::Tied(register) => register::is_float(register),
+            Constraint::Free => self.prefers_float(operand),
         };
-        let files: Vec<bool> = pins.iter().map(|&pin| is_float(pin)).collect();
+        let files: Vec<bool> = constraints.iter().map(|&constraint| is_float(constraint)).collect();
         let allocatable = self.f.allocatable;
-        let reserved = |pin: Pin| match pin {
-            Pin::Fixed(register) if !allocatable.contains(register) => Some(Reg::machine(register)),
+        let reserved = |constraint: Constraint| match constraint {
+            Constraint::Fixed(register) if !allocatable.contains(register) => Some(Reg::machine(register)),
             _ => None,
         };
         if operand.kind != AsmOperandKind::Input {
             let role = if operand.constraint.contains('&') { Role::EarlyDef } else { Role::Def };
             let mut words = Regs::new();
-            for (&pin, &is_float) in pins.iter().zip(&files) {
-                if statement.operands.iter().any(|other| other.is_def() && other.pin == pin && pin != Pin::Free) {
+            for (&constraint, &is_float) in constraints.iter().zip(&files) {
+                if statement
+                    .operands
+                    .iter()
+                    .any(|other| other.is_def() && other.constraint == constraint && constraint != Constraint::Free)
+                {
                     return Err("two outputs of this `asm` are in one register".into());
                 }
-                let (reg, pin) = reserved(pin).map_or_else(|| (self.f.new_reg(is_float), pin), |reg| (reg, Pin::Free));
-                statement.operands.push(Operand { reg, role, pin });
+                let (reg, constraint) = reserved(constraint)
+                    .map_or_else(|| (self.f.new_reg(is_float), constraint), |reg| (reg, Constraint::Free));
+                statement.operands.push(Operand { reg, role, constraint });
                 words.push(reg);
             }
             statement.outputs.push(Output { words, is_float: operand.ty == Type::F32 && self.target.float });
-            statement.pins[index].clone_from(&pins);
+            statement.constraints[index].clone_from(&constraints);
         }
-        for ((&pin, &is_float), &value) in pins.iter().zip(&files).zip(values) {
+        for ((&constraint, &is_float), &value) in constraints.iter().zip(&files).zip(values) {
             let value = self.reg(value);
             let mut reg = self.in_file(value, is_float);
-            if let Some(reserved) = reserved(pin) {
+            if let Some(reserved) = reserved(constraint) {
                 // A variable in `sp` is a way to read it, and nothing has given it a value to put there.
                 if reserved.register() != SP {
                     self.push(Inst::copy(reserved, reg));
@@ -185,8 +198,9 @@ impl Selector<'_> {
                 statement.operands.push(Operand::source(reserved));
                 continue;
             }
-            if pin != Pin::Free
-                && let Some(earlier) = statement.operands.iter().position(|it| !it.is_def() && it.pin == pin)
+            if constraint != Constraint::Free
+                && let Some(earlier) =
+                    statement.operands.iter().position(|it| !it.is_def() && it.constraint == constraint)
             {
                 return Ok(Form::Register(earlier));
             }
@@ -194,7 +208,7 @@ impl Selector<'_> {
             if reg == Reg::ZERO {
                 reg = self.copy(reg);
             }
-            statement.operands.push(Operand { reg, role: Role::Use, pin });
+            statement.operands.push(Operand { reg, role: Role::Use, constraint });
         }
         Ok(form)
     }
@@ -203,11 +217,11 @@ impl Selector<'_> {
         allows(operand, "f") && self.target.float && (operand.ty == Type::F32 || !allows(operand, "rgX"))
     }
 
-    /// A pin for each word of an operand that matches no other.
-    fn choose_pins(&self, statement: &mut Statement, index: usize) -> Fallible<Vec<Pin>> {
+    /// A register constraint for each word of an operand that matches no other.
+    fn choose_constraints(&self, statement: &mut Statement, index: usize) -> Fallible<Vec<Constraint>> {
         let operand = &statement.asm.operands[index];
         let (words, is_float) = (word_count(operand) as u8, self.prefers_float(operand));
-        let run = |first: Register| (first..first + words).map(Pin::Fixed).collect();
+        let run = |first: Register| (first..first + words).map(Constraint::Fixed).collect();
         if let Some(name) = &operand.register {
             let first = register_named(name)?;
             if first % 32 + words > 32 || register::is_float(first) && (words > 1 || !self.target.float) {
@@ -223,7 +237,7 @@ impl Selector<'_> {
         }
         let is_matched = statement.asm.operands.iter().any(|other| matched_output(other) == Some(index));
         if words == 1 && operand.kind != AsmOperandKind::InOut && !is_matched {
-            return Ok(vec![Pin::Free]);
+            return Ok(vec![Constraint::Free]);
         }
         let free = statement.free & if is_float { registers::FLOATS } else { registers::INTEGERS };
         let fits = |&first: &Register| first.is_multiple_of(words) && free.contains(first + words - 1);
@@ -231,7 +245,7 @@ impl Selector<'_> {
             (free & registers::ARGUMENTS).iter().chain((free - registers::SAVED).iter()).chain(free.iter()).find(fits);
         let first = first.ok_or("this `asm` needs more registers than there are")?;
         statement.free -= (first..first + words).collect();
-        Ok(if words == 1 { vec![Pin::Tied(first)] } else { run(first) })
+        Ok(if words == 1 { vec![Constraint::Tied(first)] } else { run(first) })
     }
 }
 

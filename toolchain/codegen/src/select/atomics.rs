@@ -51,8 +51,9 @@ impl Selector<'_> {
         }
         pieces.push(Piece::Literal(rest.to_owned()));
         let role = if result_count > 1 { Role::EarlyDef } else { Role::Def };
-        let mut operands: Vec<Operand> =
-            (0..result_count).map(|_| Operand { reg: self.f.new_reg(false), role, pin: Pin::Free }).collect();
+        let mut operands: Vec<Operand> = (0..result_count)
+            .map(|_| Operand { reg: self.f.new_reg(false), role, constraint: Constraint::Free })
+            .collect();
         let result = operands.first().map_or(Reg::ZERO, |operand| operand.reg);
         operands.extend(sources.iter().copied().map(Operand::source));
         self.push_text(Text { pieces, has_effects: true, ..Text::default() }, operands);
@@ -99,7 +100,7 @@ impl Selector<'_> {
         if !self.target.atomics {
             let name = format!("__atomic_{}{op}_{}", if op == Rmw::Exchange { "" } else { "fetch_" }, scalar.bytes());
             let args = [address, self.narrowed(operand, unsigned(scalar)), self.number(STRONGEST)];
-            let old = self.call_routine(&name, &args);
+            let old = self.libcall(&name, &args);
             return self.narrowed(old, scalar);
         }
         let new = match op {
@@ -132,7 +133,7 @@ impl Selector<'_> {
             self.store_bytes(seen, 4, expected);
             let (new, order) = (self.narrowed(new, unsigned(scalar)), self.number(STRONGEST));
             let name = format!("__atomic_compare_exchange_{}", scalar.bytes());
-            self.call_routine(&name, &[address, seen.base, new, order, order]);
+            self.libcall(&name, &[address, seen.base, new, order, order]);
             let old = self.load_bytes(seen, 4, false);
             return self.narrowed(old, scalar);
         }

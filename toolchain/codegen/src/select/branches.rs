@@ -6,7 +6,6 @@ use super::Selector;
 use super::fields::{low_mask_width, single_bit};
 use crate::mir::*;
 use crate::opcode::Opcode::*;
-use crate::opcode::fits_immediate;
 
 impl Selector<'_> {
     pub(super) fn terminator(&mut self, block: ir::Block) {
@@ -50,7 +49,7 @@ impl Selector<'_> {
     /// A successor of the current block, in the loop that holds both `from` and `to`.
     fn new_successor(&mut self, from: ir::Block, to: ir::Block, probability: f32) -> BlockId {
         let loops = &self.estimate.loops;
-        let innermost_loop = loops.around(from).find(|&id| loops.contains(id, to)).map(|id| id.0);
+        let innermost_loop = loops.around(from).find(|&id| loops.contains(id, to));
         let frequency = self.f[self.current].frequency * probability;
         let block = self.f.add_block(Block { frequency, innermost_loop, ..Block::default() });
         self.f[self.current].succs.push(Edge { to: block, probability });
@@ -91,8 +90,7 @@ impl Selector<'_> {
             let within = self.new_successor(block, block, 1.0 - probabilities[0]);
             self.start(within);
         }
-        self.f.tables.push(table);
-        let table = self.f.tables.len() as u32 - 1;
+        let table = self.f.tables.push(table);
         let start = self.constant(Constant::Address(Name::Table(table), 0));
         let entry = if self.target.zba {
             self.op(Sh2add, &[index, start])

@@ -31,7 +31,7 @@ impl Selector<'_> {
     fn received(&mut self, place: Place, operands: &[Operand], is_float: bool) -> Reg {
         match place {
             Place::Register(register) => {
-                let operand = operands.iter().find(|it| it.is_def() && it.pin == Pin::Fixed(register));
+                let operand = operands.iter().find(|it| it.is_def() && it.constraint == Constraint::Fixed(register));
                 self.in_file(operand.expect("it was expected").reg, is_float)
             }
             Place::Stack(offset) => {
@@ -65,7 +65,7 @@ impl Selector<'_> {
     fn alignment(&self, address: Reg, ty: &AbiType) -> u32 {
         match self.f.constant_of(address) {
             Some(Constant::Frame(Area::Slot(slot), offset)) => {
-                1 << (self.f.slots[slot as usize].align | offset as u32 | 4).trailing_zeros()
+                1 << (self.f.slots[slot].align | offset as u32 | 4).trailing_zeros()
             }
             _ => ty.align().max(1),
         }
@@ -94,7 +94,7 @@ impl Selector<'_> {
         let first_variable = if super::uses(source, &ir::Op::VaStart) { convention.integer_registers } else { 8 };
         let variable = (first_variable..ARGUMENT_COUNT).map(|index| Place::Register(A0 + index));
         variable.clone().for_each(|place| self.expect(place, &mut operands));
-        self.push_pinned(Inst::new(Op::Entry, operands.clone(), Imm::None));
+        self.push_constrained(Inst::new(Op::Entry, operands.clone(), Imm::None));
         if super::uses(source, &ir::Op::ReturnAddress) {
             self.return_address = Some(self.copy(Reg::machine(RA)));
         }
@@ -152,7 +152,7 @@ impl Selector<'_> {
             }
             (Passing::Reference(_), _) => {}
         }
-        self.push_pinned(Inst::new(Op::Return, operands, Imm::None));
+        self.push_constrained(Inst::new(Op::Return, operands, Imm::None));
     }
 
     /// The call that can end `block` as a jump.
@@ -240,7 +240,7 @@ impl Selector<'_> {
             _ => &[],
         };
         parts.iter().for_each(|part| self.expect(part.place, &mut operands));
-        self.push_pinned(Inst::new(if is_tail { Op::TailCall } else { Op::Call }, operands.clone(), callee));
+        self.push_constrained(Inst::new(if is_tail { Op::TailCall } else { Op::Call }, operands.clone(), callee));
 
         let mut results = Regs::new();
         for (part, ty) in parts.iter().zip(signature.result.iter().cycle()) {
@@ -266,16 +266,16 @@ impl Selector<'_> {
         self.copies_slot = Some(slot);
         let start = taken.next_multiple_of(align);
         *taken = start.saturating_add(ty.size()).min(1 << 31);
-        let data = &mut self.f.slots[slot as usize];
+        let data = &mut self.f.slots[slot];
         (data.size, data.align) = (data.size.max(*taken), data.align.max(align));
         self.constant(Constant::Frame(Area::Slot(slot), start as i32))
     }
 
     /// Calls a support routine that takes and gives words.
-    pub(super) fn call_routine(&mut self, name: &str, args: &[Reg]) -> Reg {
+    pub(super) fn libcall(&mut self, name: &str, args: &[Reg]) -> Reg {
         let (callee, result) = (Name::Symbol(self.routine(name)), self.f.new_reg(false));
         let sources = args.iter().zip(A0..).map(|(&arg, register): (_, Register)| Operand::source(arg).fixed(register));
-        self.push_pinned(Inst::new(
+        self.push_constrained(Inst::new(
             Op::Call,
             sources.chain([Operand::result(result).fixed(A0)]),
             Imm::Whole(callee, 0),

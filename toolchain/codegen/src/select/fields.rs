@@ -5,7 +5,7 @@ use tickrv_ir::{self as ir, Binary, Unary, Value, rule};
 use super::Selector;
 use crate::mir::Reg;
 use crate::opcode::Opcode::{self, *};
-use crate::opcode::fits_immediate;
+use tickrv_ir::fits_immediate;
 
 /// The number of ones in a mask of the low bits.
 pub fn low_mask_width(mask: i32) -> Option<i32> {

@@ -7,7 +7,6 @@ use super::Selector;
 use crate::abi::STACK_ALIGN;
 use crate::mir::*;
 use crate::opcode::Opcode::{self, *};
-use crate::opcode::{fits_immediate, split_immediate};
 
 /// Whether `%hi(symbol + offset)` is sure to be `%hi(symbol)`.
 fn shares_high_part(module: &Module, symbol: SymbolId, offset: i32) -> bool {
@@ -68,7 +67,7 @@ impl Selector<'_> {
                 let (array, index) = (self.reg(array), self.reg(index));
                 if let Some(Constant::Frame(area @ Area::Slot(slot), start)) = self.f.constant_of(array)
                     && self.f.excess_alignment(area).is_none()
-                    && self.f.slots[slot as usize].size < 1024
+                    && self.f.slots[slot].size < 1024
                     && self.use_counts[value] == 1
                 {
                     let base = self.op(Add, &[index, self.f.base_of(area)]);
@@ -196,7 +195,7 @@ impl Selector<'_> {
             let to = self.add_number(to.base, to.offset as i32);
             let from = self.add_number(from.base, from.offset as i32);
             let size = self.number(size as i32);
-            self.call_routine("memcpy", &[to, from, size]);
+            self.libcall("memcpy", &[to, from, size]);
             return;
         }
         for (at, unit) in from.pieces(size) {
@@ -210,9 +209,8 @@ impl Selector<'_> {
     }
 
     /// A slot of whole words.
-    pub(super) fn new_slot(&mut self, size: u32, align: u32) -> u32 {
-        self.f.slots.push(SlotData { size: size.next_multiple_of(4), align: align.max(4) });
-        self.f.slots.len() as u32 - 1
+    pub(super) fn new_slot(&mut self, size: u32, align: u32) -> Slot {
+        self.f.slots.push(SlotData { size: size.next_multiple_of(4), align: align.max(4) })
     }
 
     pub(super) fn alloca(&mut self, size: Value) -> Reg {

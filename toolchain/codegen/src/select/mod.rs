@@ -15,37 +15,37 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tickrv_diagnostic::{Diagnostic, Place, Result};
 use tickrv_ir::debug::Loc;
-use tickrv_ir::{self as ir, Linkage, Module, Symbol, SymbolId, Table, Type, Value};
+use tickrv_ir::{self as ir, Linkage, Module, Symbol, SymbolId, Type, Value};
 use tickrv_isa::register::{self, RA, Register};
 
 pub use fields::low_mask_width;
 
 use crate::abi::Convention;
-use crate::estimate::Estimate;
+use crate::estimate::BlockFrequencies;
 use crate::mir::*;
 use crate::opcode::Opcode;
 use crate::registers::S0;
 use crate::target::Target;
 
 /// The support routines that have been declared, by name.
-pub type Routines = FxHashMap<String, SymbolId>;
+pub type Libcalls = FxHashMap<String, SymbolId>;
 type Regs = SmallVec<[Reg; 2]>;
 
 struct Selector<'a> {
     target: &'a Target<'a>,
     module: &'a mut Module,
-    routines: &'a mut Routines,
+    routines: &'a mut Libcalls,
     source: &'a ir::Function,
-    estimate: &'a Estimate,
+    estimate: &'a BlockFrequencies,
     convention: &'a Convention,
-    use_counts: Table<Value, u32>,
-    is_edge_argument: Table<Value, bool>,
+    use_counts: PrimaryMap<Value, u32>,
+    is_edge_argument: PrimaryMap<Value, bool>,
     /// For each symbol, how many accesses would need a `lui` of their own.
     far_accesses: FxHashMap<SymbolId, u32>,
     f: Function,
     current: BlockId,
     loc: Loc,
-    regs: Table<Value, Option<Reg>>,
+    regs: PrimaryMap<Value, Option<Reg>>,
     results: FxHashMap<Value, Regs>,
     constants: FxHashMap<Constant, Reg>,
     /// The register in which a parameter or a result arrived.
@@ -54,7 +54,7 @@ struct Selector<'a> {
     result_address: Option<Reg>,
     return_address: Option<Reg>,
     /// The slot that holds copies of the arguments that pass by reference.
-    copies_slot: Option<u32>,
+    copies_slot: Option<Slot>,
     /// Whether an argument may point into the frame although the IR cannot tell.
     has_hidden_slots: bool,
     /// Whether it calls `setjmp`, and so must keep its frame to the end.
@@ -68,12 +68,12 @@ struct Selector<'a> {
 pub fn select(
     source: &ir::Function,
     module: &mut Module,
-    routines: &mut Routines,
+    routines: &mut Libcalls,
     target: &Target,
 ) -> Result<Function> {
-    let estimate = Estimate::new(source, module);
+    let estimate = BlockFrequencies::new(source, module);
     let convention = Convention::new(&source.signature, target.options.float_abi);
-    let mut is_edge_argument = Table::filled(source.values.len(), false);
+    let mut is_edge_argument = filled(source.values.len(), false);
     let edges = source.blocks.values().flat_map(|block| block.terminator.edges());
     edges.flat_map(|edge| &edge.args).for_each(|&arg| is_edge_argument[arg] = true);
     let mut selector = Selector {
@@ -89,7 +89,7 @@ pub fn select(
         f: outline(source, &estimate, target),
         current: BlockId(0),
         loc: source.loc,
-        regs: Table::filled(source.values.len(), None),
+        regs: filled(source.values.len(), None),
         results: FxHashMap::default(),
         constants: FxHashMap::default(),
         arrivals: FxHashMap::default(),
@@ -111,10 +111,10 @@ fn uses(source: &ir::Function, op: &ir::Op) -> bool {
 }
 
 /// A function with an empty block for each of the IR's, under the same number.
-fn outline(source: &ir::Function, estimate: &Estimate, target: &Target) -> Function {
+fn outline(source: &ir::Function, estimate: &BlockFrequencies, target: &Target) -> Function {
     let block = |id: ir::Block| Block {
         frequency: estimate.frequencies[id],
-        innermost_loop: estimate.loops.innermost[id].map(|it| it.0),
+        innermost_loop: estimate.loops.innermost[id],
         ..Block::default()
     };
     let is_dynamic = uses(source, &ir::Op::Alloca);
@@ -127,7 +127,7 @@ fn outline(source: &ir::Function, estimate: &Estimate, target: &Target) -> Funct
     Function {
         blocks: source.blocks.keys().map(block).collect(),
         labels: source.labels.clone(),
-        slots: source.slots.values().copied().collect(),
+        slots: source.slots.clone(),
         has_frame_pointer,
         is_dynamic,
         is_naked: source.attributes.naked,
@@ -222,14 +222,14 @@ impl Selector<'_> {
         let preds = self.f.predecessors();
         for (_, region) in self.estimate.loops.loops.iter() {
             let preheader = BlockId(self.estimate.dominators.parent[region.header].0);
-            let (parent, rounds) = (region.parent.map(|parent| parent.0), self.estimate.frequencies[region.header]);
-            self.f.loops.push(Loop { parent, preheader, rounds });
+            let (parent, trips) = (region.parent, self.estimate.frequencies[region.header]);
+            self.f.loops.push(Loop { parent, preheader, trips });
         }
         for (id, region) in self.estimate.loops.loops.iter() {
-            let is_outside = |&&pred: &&BlockId| self.f.loops_around(pred).all(|around| around != id.0);
-            let entries: SmallVec<[_; 2]> = preds[region.header.0 as usize].iter().filter(is_outside).collect();
+            let is_outside = |&&pred: &&BlockId| self.f.loops_around(pred).all(|around| around != id);
+            let entries: SmallVec<[_; 2]> = preds[BlockId(region.header.0)].iter().filter(is_outside).collect();
             if let [&only] = entries[..] {
-                self.f.loops[id.0 as usize].preheader = only;
+                self.f.loops[id].preheader = only;
             }
         }
     }
@@ -250,7 +250,7 @@ impl Selector<'_> {
                 Constant::ThreadAddress(Name::Symbol(id), offset)
             }
             ir::Op::Addr(id, offset) => Constant::Address(Name::Symbol(id), offset),
-            ir::Op::SlotAddr(slot, offset) => Constant::Frame(Area::Slot(slot.0), offset),
+            ir::Op::SlotAddr(slot, offset) => Constant::Frame(Area::Slot(slot), offset),
             _ => unreachable!("a definition is translated before its uses"),
         });
         *self.regs[value].insert(reg)
@@ -316,12 +316,13 @@ impl Selector<'_> {
 
     /// Adds an instruction with a copy for each pinned operand, so that no long-lived value is tied to a register.
     /// Recolouring removes most of the copies.
-    fn push_pinned(&mut self, mut inst: Inst) {
-        let place = |operand: &Operand| match operand.pin {
-            Pin::Fixed(register) | Pin::Tied(register) => Some(register),
-            Pin::Free => None,
+    fn push_constrained(&mut self, mut inst: Inst) {
+        let place = |operand: &Operand| match operand.constraint {
+            Constraint::Fixed(register) | Constraint::Tied(register) => Some(register),
+            Constraint::Free => None,
         };
-        let is_pending = |&index: &usize| !inst.operands[index].is_def() && inst.operands[index].pin != Pin::Free;
+        let is_pending =
+            |&index: &usize| !inst.operands[index].is_def() && inst.operands[index].constraint != Constraint::Free;
         let mut pending: SmallVec<[usize; 8]> = (0..inst.operands.len()).filter(is_pending).collect();
         while !pending.is_empty() {
             // A register is filled once what arrived in it has been copied out, and constants come last.
@@ -347,8 +348,8 @@ impl Selector<'_> {
     }
 
     fn push_text(&mut self, text: Text, operands: impl IntoIterator<Item = Operand>) {
-        self.f.texts.push(text);
-        self.push_pinned(Inst::new(Op::Text(self.f.texts.len() as u32 - 1), operands, Imm::None));
+        let text = self.f.texts.push(text);
+        self.push_constrained(Inst::new(Op::Text(text), operands, Imm::None));
     }
 
     fn routine(&mut self, name: &str) -> SymbolId {

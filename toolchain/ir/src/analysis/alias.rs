@@ -68,14 +68,13 @@ impl Location {
 
 pub struct Aliases<'a> {
     module: &'a Module,
-    origins: Table<Value, Origin>,
+    origins: PrimaryMap<Value, Origin>,
     escaped: FxHashSet<Origin>,
 }
 
 impl<'a> Aliases<'a> {
     pub fn new(f: &Function, cfg: &Cfg, module: &'a Module) -> Self {
-        let mut this =
-            Self { module, origins: Table::filled(f.values.len(), Origin::Unseen), escaped: Default::default() };
+        let mut this = Self { module, origins: filled(f.values.len(), Origin::Unseen), escaped: Default::default() };
         for (value, _) in f.values.iter().filter(|(_, inst)| inst.op.is_constant()) {
             this.origins[value] = this.derive(f, value);
         }

@@ -1,6 +1,6 @@
 //! Predecessors, block order and dominance.
 
-use crate::{Block, Edge, Function, Table};
+use crate::{Block, Edge, Function, PrimaryMap, filled};
 use smallvec::SmallVec;
 
 /// An edge, named by its source and its position in that block's terminator.
@@ -30,14 +30,14 @@ pub struct Cfg {
     /// Reverse post-order, in which a terminator's earlier edges come first.
     pub order: Vec<Block>,
     /// Each block's place in `order`, or `u32::MAX`.
-    pub position: Table<Block, u32>,
+    pub position: PrimaryMap<Block, u32>,
     /// In the order of their sources.
-    pub preds: Table<Block, SmallVec<[Incoming; 2]>>,
+    pub preds: PrimaryMap<Block, SmallVec<[Incoming; 2]>>,
 }
 
 impl Cfg {
     pub fn new(f: &Function) -> Self {
-        let mut position = Table::filled(f.blocks.len(), u32::MAX);
+        let mut position = filled(f.blocks.len(), u32::MAX);
         let mut order = Vec::with_capacity(f.blocks.len());
         let mut stack = vec![(Function::ENTRY, f[Function::ENTRY].terminator.edges())];
         position[Function::ENTRY] = 0;
@@ -52,7 +52,7 @@ impl Cfg {
             }
         }
         order.reverse();
-        let mut preds: Table<Block, SmallVec<_>> = f.blocks.keys().map(|_| SmallVec::new()).collect();
+        let mut preds: PrimaryMap<Block, SmallVec<_>> = f.blocks.keys().map(|_| SmallVec::new()).collect();
         for (place, &block) in (0..).zip(&order) {
             position[block] = place;
             for (index, edge) in (0..).zip(f[block].terminator.edges()) {
@@ -75,21 +75,21 @@ impl Cfg {
 /// The dominator tree, by Cooper, Harvey and Kennedy's iteration.
 pub struct Dominators {
     /// The entry is its own.
-    pub parent: Table<Block, Block>,
+    pub parent: PrimaryMap<Block, Block>,
     /// The tree in pre-order. A block comes after all its predecessors, but for those on back edges.
     pub preorder: Vec<Block>,
-    pub depth: Table<Block, u32>,
+    pub depth: PrimaryMap<Block, u32>,
     /// The part of `preorder` that each block dominates.
-    span: Table<Block, (u32, u32)>,
+    span: PrimaryMap<Block, (u32, u32)>,
 }
 
 impl Dominators {
     pub fn new(cfg: &Cfg) -> Self {
         const NONE: Block = Block(u32::MAX);
         let count = cfg.position.len();
-        let mut parent = Table::filled(count, NONE);
+        let mut parent = filled(count, NONE);
         parent[Function::ENTRY] = Function::ENTRY;
-        let (mut climbed, mut visit) = (Table::filled(count, 0u64), 0);
+        let (mut climbed, mut visit) = (filled(count, 0u64), 0);
         let mut changed = true;
         while std::mem::take(&mut changed) {
             for &block in &cfg.order[1..] {
@@ -108,12 +108,12 @@ impl Dominators {
                 changed |= std::mem::replace(&mut parent[block], common) != common;
             }
         }
-        let mut size = Table::filled(count, 1);
+        let mut size = filled(count, 1);
         for &block in cfg.order[1..].iter().rev() {
             size[parent[block]] += size[block];
         }
-        let mut span = Table::filled(count, (u32::MAX, 0));
-        let mut depth = Table::filled(count, 0);
+        let mut span = filled(count, (u32::MAX, 0));
+        let mut depth = filled(count, 0);
         let mut preorder = cfg.order.clone();
         // Each span's end serves as the place for its next child, and so grows to its final value.
         span[Function::ENTRY] = (0, 1);

@@ -1,6 +1,6 @@
 //! What the branches on the way to a place say about integers there.
 
-use super::known::{Known, signed};
+use super::known::{KnownBits, signed};
 use super::{Cfg, Dominators, Incoming};
 use crate::*;
 use rustc_hash::FxHashMap;
@@ -28,7 +28,7 @@ pub struct Range {
 }
 
 impl Range {
-    pub fn of(f: &Function, value: Value, known: Known) -> Self {
+    pub fn of(f: &Function, value: Value, known: KnownBits) -> Self {
         let ty = f.ty(value);
         if let Some(bits) = f.bits(value) {
             let number = signed(ty, bits).into();
@@ -92,7 +92,7 @@ enum Undo {
 
 /// A stack of assumptions.
 #[derive(Default)]
-pub struct Facts {
+pub struct PathConditions {
     ranges: FxHashMap<Value, Range>,
     relations: FxHashMap<(Value, Value), u8>,
     undo: Vec<Undo>,
@@ -100,7 +100,7 @@ pub struct Facts {
     scopes: Vec<usize>,
 }
 
-impl Facts {
+impl PathConditions {
     /// What holds in `block`, as far as its nearest dominators tell.
     pub fn at(f: &mut Function, cfg: &Cfg, dominators: &Dominators, block: Block) -> Self {
         let mut facts = Self::default();
@@ -156,7 +156,7 @@ impl Facts {
         let possible = self.relations.entry(pair).or_insert(31);
         self.undo.push(Undo::Relation(pair, *possible));
         *possible &= outcomes(ordered);
-        let nothing = Known::nothing(f.ty(a));
+        let nothing = KnownBits::nothing(f.ty(a));
         for (value, cond, other) in [(a, cond, b), (b, cond.swapped(), a)] {
             let range = self.range(f, value, nothing).given(cond, self.range(f, other, nothing));
             self.assume_range(f, value, range);
@@ -169,7 +169,7 @@ impl Facts {
         }
     }
 
-    pub fn range(&self, f: &Function, value: Value, known: Known) -> Range {
+    pub fn range(&self, f: &Function, value: Value, known: KnownBits) -> Range {
         let range = Range::of(f, value, known);
         self.ranges.get(&value).map_or(range, |assumed| assumed.meet(range).reconciled(f.ty(value)))
     }
@@ -182,7 +182,7 @@ impl Facts {
     }
 
     /// The result of comparing two integers, if it is certain.
-    pub fn decide(&self, f: &Function, cond: Cond, a: (Value, Known), b: (Value, Known)) -> Option<bool> {
+    pub fn decide(&self, f: &Function, cond: Cond, a: (Value, KnownBits), b: (Value, KnownBits)) -> Option<bool> {
         let opposite = cond.negated().filter(|_| !cond.is_float())?;
         let (pair, ordered) = if a.0 < b.0 { ((a.0, b.0), cond) } else { ((b.0, a.0), cond.swapped()) };
         let possible = if a.0 == b.0 { outcomes(Cond::Eq) } else { self.relations.get(&pair).copied().unwrap_or(31) };
@@ -198,7 +198,7 @@ impl Facts {
 
     /// [`Self::decide`], with nothing known of the bits.
     pub fn decide_plain(&self, f: &Function, cond: Cond, a: Value, b: Value) -> Option<bool> {
-        let nothing = Known::nothing(f.ty(a));
+        let nothing = KnownBits::nothing(f.ty(a));
         self.decide(f, cond, (a, nothing), (b, nothing))
     }
 

@@ -7,8 +7,8 @@ use crate::*;
 const TRIPS: f32 = 8.0;
 
 /// Runs of each block for one call of the function. Only the ratio of two nearby blocks means much.
-pub fn frequencies(f: &Function, cfg: &Cfg, loops: &Loops) -> Table<Block, f32> {
-    let mut frequency = Table::filled(f.blocks.len(), 0.0f32);
+pub fn frequencies(f: &Function, cfg: &Cfg, loops: &Loops) -> PrimaryMap<Block, f32> {
+    let mut frequency = filled(f.blocks.len(), 0.0f32);
     frequency[Function::ENTRY] = 1.0;
     for &block in &cfg.order {
         let own = (frequency[block] * if loops.is_header(block) { TRIPS } else { 1.0 }).clamp(1e-20, 1e20);

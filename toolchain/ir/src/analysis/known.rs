@@ -3,7 +3,7 @@
 use crate::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Known {
+pub struct KnownBits {
     /// The bits that may be set.
     pub ones: u64,
     /// How many of the top bits are equal. At least 1.
@@ -20,7 +20,7 @@ pub fn low_bits(count: u32) -> u64 {
     1u64.checked_shl(count).map_or(u64::MAX, |bit| bit - 1)
 }
 
-impl Known {
+impl KnownBits {
     pub fn nothing(ty: Type) -> Self {
         Self { ones: ty.mask(), sign_bits: 1 }
     }

@@ -2,7 +2,7 @@
 
 use super::{Cfg, Dominators};
 use crate::entity::entity;
-use crate::{Block, Table};
+use crate::{Block, PrimaryMap, filled};
 
 entity!(LoopId);
 
@@ -18,14 +18,14 @@ pub struct Loop {
 
 pub struct Loops {
     /// A loop comes before those around it.
-    pub loops: Table<LoopId, Loop>,
-    pub innermost: Table<Block, Option<LoopId>>,
+    pub loops: PrimaryMap<LoopId, Loop>,
+    pub innermost: PrimaryMap<Block, Option<LoopId>>,
 }
 
 impl Loops {
     pub fn new(cfg: &Cfg, dominators: &Dominators) -> Self {
-        let mut loops: Table<LoopId, Loop> = Table::default();
-        let mut innermost = Table::filled(cfg.position.len(), None);
+        let mut loops: PrimaryMap<LoopId, Loop> = PrimaryMap::new();
+        let mut innermost = filled(cfg.position.len(), None);
         let preds = |block: Block| cfg.preds[block].iter().map(|pred| pred.block);
         for &header in cfg.order.iter().rev() {
             let mut work: Vec<Block> = preds(header).filter(|&pred| dominators.dominates(header, pred)).collect();

@@ -1,24 +1,24 @@
 //! Multiplication and division: by constants, of 64 bits, and without the M extension.
 
-use super::{Runtime, mode};
+use super::{Libcalls, mode};
 use crate::passes::Context;
 use crate::*;
 use Binary::*;
 use rustc_hash::FxHashSet;
 
-pub fn lower(f: &mut Function, runtime: &mut Runtime) {
+pub fn lower(f: &mut Function, libcalls: &mut Libcalls) {
     edit::rewrite(f, |b, inst| {
         let (&Op::Binary(op), &[x, y]) = (&b.function[inst].op, &b.function[inst].args[..]) else { return None };
         match op {
-            Mul => multiply(b, runtime, x, y),
-            SMulHigh | UMulHigh if !runtime.options.target.multiply => {
+            Mul => multiply(b, libcalls, x, y),
+            SMulHigh | UMulHigh if !libcalls.options.target.multiply => {
                 let extend = if op == SMulHigh { Unary::SExt } else { Unary::ZExt };
                 let args = [x, y].map(|arg| b.unary(extend, Type::I64, arg));
-                let product = runtime.call(b, "__muldi3", Type::I64, &args);
+                let product = libcalls.call(b, "__muldi3", Type::I64, &args);
                 let high = b.binary_imm(LShr, product, 32);
                 Some(rule("multiply-high-by-call", b.unary(Unary::Trunc, Type::I32, high)))
             }
-            _ if op.is_division() => divide(b, runtime, op, x, y),
+            _ if op.is_division() => divide(b, libcalls, op, x, y),
             _ => None,
         }
     });
@@ -26,8 +26,8 @@ pub fn lower(f: &mut Function, runtime: &mut Runtime) {
 
 /// A block that needs both a quotient and its remainder divides only once.
 pub fn share_divisions(f: &mut Function, context: &Context) {
-    let homes = f.homes();
-    let key = |f: &Function, inst: Value, op: Binary| (op, f[inst].args[0], f[inst].args[1], homes[inst]);
+    let defining_blocks = f.defining_blocks();
+    let key = |f: &Function, inst: Value, op: Binary| (op, f[inst].args[0], f[inst].args[1], defining_blocks[inst]);
     let is_quick = |divisor: Value| f.int(divisor).is_some_and(|it| f.ty(divisor) == Type::I32 || it.count_ones() == 1);
     let quotients: FxHashSet<_> = (f.insts())
         .filter_map(|inst| match f[inst].op {
@@ -49,9 +49,9 @@ pub fn share_divisions(f: &mut Function, context: &Context) {
 }
 
 /// `None` if the target's own multiplication is best.
-fn multiply(b: &mut Builder, runtime: &mut Runtime, x: Value, y: Value) -> Option<Value> {
+fn multiply(b: &mut Builder, libcalls: &mut Libcalls, x: Value, y: Value) -> Option<Value> {
     let (x, y) = if b.function.int(x).is_some() { (y, x) } else { (x, y) };
-    let (ty, Options { level, target }) = (b.ty(x), *runtime.options);
+    let (ty, Options { level, target }) = (b.ty(x), *libcalls.options);
     let terms = b.function.int(y).map(signed_digits);
     let is_cheap = |terms: &Vec<(u32, bool)>| match terms[..] {
         _ if !target.multiply => terms.len() <= if level == Level::Os { 3 } else { 8 },
@@ -61,7 +61,7 @@ fn multiply(b: &mut Builder, runtime: &mut Runtime, x: Value, y: Value) -> Optio
     };
     let Some(mut terms) = terms.filter(is_cheap) else {
         return (!target.multiply)
-            .then(|| rule("multiply-by-call", runtime.call(b, &format!("__mul{}3", mode(ty)), ty, &[x, y])));
+            .then(|| rule("multiply-by-call", libcalls.call(b, &format!("__mul{}3", mode(ty)), ty, &[x, y])));
     };
     terms.sort_by_key(|&(_, is_negative)| is_negative);
     let zero = rule("multiply-by-shifts", b.constant(ty, 0));
@@ -83,8 +83,8 @@ fn signed_digits(number: i64) -> Vec<(u32, bool)> {
     digits
 }
 
-fn divide(b: &mut Builder, runtime: &mut Runtime, op: Binary, x: Value, y: Value) -> Option<Value> {
-    let (ty, Options { level, target }) = (b.ty(x), *runtime.options);
+fn divide(b: &mut Builder, libcalls: &mut Libcalls, op: Binary, x: Value, y: Value) -> Option<Value> {
+    let (ty, Options { level, target }) = (b.ty(x), *libcalls.options);
     let (is_signed, has_instruction) = (matches!(op, SDiv | SRem), target.divide && ty == Type::I32);
     let divisor = b.function.int(y).filter(|&divisor| divisor > 1 || is_signed && divisor < -1 && divisor != i64::MIN);
     let quotient = match divisor.map(i64::unsigned_abs) {
@@ -98,7 +98,7 @@ fn divide(b: &mut Builder, runtime: &mut Runtime, op: Binary, x: Value, y: Value
     let (Some(quotient), Some(divisor)) = (quotient, divisor) else {
         let name = [(SDiv, "div"), (UDiv, "udiv"), (SRem, "mod"), (URem, "umod")].into_iter().find(|it| it.0 == op)?.1;
         return (!has_instruction)
-            .then(|| rule("divide-by-call", runtime.call(b, &format!("__{name}{}3", mode(ty)), ty, &[x, y])));
+            .then(|| rule("divide-by-call", libcalls.call(b, &format!("__{name}{}3", mode(ty)), ty, &[x, y])));
     };
     let (zero, size) = (b.constant(ty, 0), b.constant(ty, divisor.unsigned_abs()));
     Some(match op {
@@ -107,7 +107,7 @@ fn divide(b: &mut Builder, runtime: &mut Runtime, op: Binary, x: Value, y: Value
         _ => {
             let whole = match divisor.unsigned_abs() {
                 size if size.is_power_of_two() => b.binary_imm(Shl, quotient, size.ilog2().into()),
-                _ => multiply(b, runtime, quotient, size).unwrap_or_else(|| b.binary(Mul, quotient, size)),
+                _ => multiply(b, libcalls, quotient, size).unwrap_or_else(|| b.binary(Mul, quotient, size)),
             };
             rule("remainder-by-number", b.binary(Sub, x, whole))
         }

@@ -1,11 +1,11 @@
 //! Counting, swapping and rotating the bits of a word without Zbb.
 
-use super::Runtime;
+use super::Libcalls;
 use crate::*;
 use Binary::*;
 
-pub fn lower(f: &mut Function, runtime: &mut Runtime) {
-    if runtime.options.target.bit_manipulation {
+pub fn lower(f: &mut Function, libcalls: &mut Libcalls) {
+    if libcalls.options.target.bit_manipulation {
         return;
     }
     edit::rewrite(f, |b, inst| {
@@ -17,7 +17,7 @@ pub fn lower(f: &mut Function, runtime: &mut Runtime) {
                 let below = b.binary(And, less, inverse);
                 rule("count-trailing", count_ones(b, below))
             }
-            Op::Unary(Unary::Clz) => rule("count-leading", runtime.call(b, "__clzsi2", Type::I32, &[x])),
+            Op::Unary(Unary::Clz) => rule("count-leading", libcalls.call(b, "__clzsi2", Type::I32, &[x])),
             Op::Unary(Unary::ByteSwap) => {
                 let (top, bottom) = (b.binary_imm(Shl, x, 24), b.binary_imm(LShr, x, 24));
                 let (second, third) = (b.binary_imm(And, x, 0xff00), b.binary_imm(LShr, x, 8));

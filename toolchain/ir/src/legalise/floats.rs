@@ -1,6 +1,6 @@
 //! Float operations: fusing them, and calling routines for those that the target lacks.
 
-use super::{Runtime, mode};
+use super::{Libcalls, mode};
 use crate::passes::Context;
 use crate::passes::evaluate::sign_bit;
 use crate::*;
@@ -13,7 +13,7 @@ pub fn fuse(f: &mut Function, context: &Context) {
     if !context.options.target.float || !f.insts().any(|inst| is_sum(f, inst)) {
         return;
     }
-    let (mut other_uses, homes) = (f.use_counts(), f.homes());
+    let (mut other_uses, defining_blocks) = (f.use_counts(), f.defining_blocks());
     f.insts().filter(|&inst| is_sum(f, inst)).for_each(|sum| f[sum].args.iter().for_each(|&arg| other_uses[arg] -= 1));
     edit::rewrite(f, |b, sum| {
         let f = &b.function;
@@ -21,7 +21,7 @@ pub fn fuse(f: &mut Function, context: &Context) {
             |&arg: &Value| f[arg].op == Op::Binary(FMul) && can_fuse(f, arg) && other_uses.get(arg) == Some(&0);
         // A product made elsewhere may have been hoisted, and then costs nothing here.
         let products = f[sum].args.iter().enumerate().filter(|(_, arg)| is_sum(f, sum) && is_product(arg));
-        let (side, _) = products.min_by_key(|&(_, &arg)| homes[arg] != homes[sum])?;
+        let (side, _) = products.min_by_key(|&(_, &arg)| defining_blocks[arg] != defining_blocks[sum])?;
         let (product, addend) = (f[sum].args[side], f[sum].args[1 - side]);
         let mut args = [f[product].args[0], f[product].args[1], addend];
         if f[sum].op == Op::Binary(FSub) {
@@ -37,8 +37,8 @@ pub fn is_soft(ty: Type, target: Target) -> bool {
 }
 
 /// After this, a soft float is only ever moved, cast, passed and returned.
-pub fn lower(f: &mut Function, runtime: &mut Runtime) {
-    let target = runtime.options.target;
+pub fn lower(f: &mut Function, libcalls: &mut Libcalls) {
+    let target = libcalls.options.target;
     edit::rewrite(f, |b, inst| {
         let from = b.ty(*b.function[inst].args.first()?);
         if !from.is_float() && !b.ty(inst).is_float() {
@@ -49,7 +49,7 @@ pub fn lower(f: &mut Function, runtime: &mut Runtime) {
         let suffix = if ty == Type::F32 { "f" } else { "" };
         let name = match op {
             Op::Compare(cond) if needs_routine => {
-                return Some(rule("soft-compare", soft_compare(b, runtime, cond, &args)));
+                return Some(rule("soft-compare", soft_compare(b, libcalls, cond, &args)));
             }
             Op::Compare(cond) => return hard_compare(b, cond, args[0], args[1]),
             _ if !needs_routine => return None,
@@ -67,7 +67,7 @@ pub fn lower(f: &mut Function, runtime: &mut Runtime) {
             Op::Unary(Unary::FToU) => format!("__fixuns{}{}", mode(from), mode(ty)),
             _ => return None,
         };
-        Some(rule("soft-arithmetic", runtime.call(b, &name, ty, &args)))
+        Some(rule("soft-arithmetic", libcalls.call(b, &name, ty, &args)))
     });
 }
 
@@ -83,7 +83,7 @@ fn set_sign(b: &mut Builder, op: &Op, ty: Type, args: &[Value]) -> Value {
     b.unary(Unary::Bitcast, ty, bits)
 }
 
-fn soft_compare(b: &mut Builder, runtime: &mut Runtime, cond: Cond, args: &[Value]) -> Value {
+fn soft_compare(b: &mut Builder, libcalls: &mut Libcalls, cond: Cond, args: &[Value]) -> Value {
     let (name, test) = match cond {
         Cond::FEq => ("eq", Cond::Eq),
         Cond::FNe => ("ne", Cond::Ne),
@@ -93,7 +93,7 @@ fn soft_compare(b: &mut Builder, runtime: &mut Runtime, cond: Cond, args: &[Valu
         Cond::FGe => ("ge", Cond::SGe),
         _ => ("unord", Cond::Ne),
     };
-    let order = runtime.call(b, &format!("__{name}{}2", mode(b.ty(args[0]))), Type::I32, args);
+    let order = libcalls.call(b, &format!("__{name}{}2", mode(b.ty(args[0]))), Type::I32, args);
     b.compare_imm(test, order, 0)
 }
 

@@ -1,11 +1,11 @@
 //! Block copies and fills, and accesses that may be misaligned.
 
-use super::Runtime;
+use super::Libcalls;
 use crate::*;
 use Binary::*;
 
-pub fn lower_bulk(f: &mut Function, runtime: &mut Runtime) {
-    let level = runtime.options.level;
+pub fn lower_bulk(f: &mut Function, libcalls: &mut Libcalls) {
+    let level = libcalls.options.level;
     edit::rewrite(f, |b, inst| {
         let (bulk, is_copy) = match b.function[inst].op {
             Op::MemCopy(bulk) => (bulk, true),
@@ -15,7 +15,7 @@ pub fn lower_bulk(f: &mut Function, runtime: &mut Runtime) {
         let args = b.function[inst].args.clone();
         let addresses = &args[..1 + usize::from(is_copy)];
         let is_aligned =
-            level != Level::O0 && bulk.align < 4 && align_objects(&mut b.function, runtime.module, addresses);
+            level != Level::O0 && bulk.align < 4 && align_objects(&mut b.function, libcalls.module, addresses);
         let unit = if is_aligned { 4 } else { u64::from(bulk.align.min(4)) };
         let limit = match level {
             _ if bulk.volatile => 64,
@@ -27,7 +27,7 @@ pub fn lower_bulk(f: &mut Function, runtime: &mut Runtime) {
         let size = b.function.bits(args[2]).filter(|size| size / unit + u64::from((size % unit).count_ones()) <= limit);
         let Some(size) = size.filter(|_| is_copy || byte.is_some()) else {
             let name = if is_copy { "memcpy" } else { "memset" };
-            return Some(rule("bulk-by-call", runtime.call_with(b, name, Effects::Any, Type::Void, &args)));
+            return Some(rule("bulk-by-call", libcalls.call_with(b, name, Effects::Any, Type::Void, &args)));
         };
         let mut moves = Vec::new();
         let mut offset = 0;

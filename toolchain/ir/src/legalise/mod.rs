@@ -13,20 +13,20 @@ use crate::*;
 use rustc_hash::FxHashMap;
 
 /// Calls the support routines that GCC's ABI names, and declares them when first used.
-pub struct Runtime<'a> {
+pub struct Libcalls<'a> {
     pub module: &'a mut Module,
     pub options: &'a Options,
     symbols: FxHashMap<String, SymbolId>,
 }
 
-impl<'a> Runtime<'a> {
+impl<'a> Libcalls<'a> {
     /// Runs `lower` on each function.
-    pub fn lower(module: &'a mut Module, options: &'a Options, lower: fn(&mut Function, &mut Runtime)) {
+    pub fn lower(module: &'a mut Module, options: &'a Options, lower: fn(&mut Function, &mut Libcalls)) {
         let mut symbols = FxHashMap::default();
         edit::each_function(module, |f, module| {
-            let mut runtime = Runtime { module, options, symbols: std::mem::take(&mut symbols) };
-            lower(f, &mut runtime);
-            symbols = runtime.symbols;
+            let mut libcalls = Libcalls { module, options, symbols: std::mem::take(&mut symbols) };
+            lower(f, &mut libcalls);
+            symbols = libcalls.symbols;
         });
     }
 

@@ -1,14 +1,14 @@
 //! Turns a switch that only chooses among constants into a load from a table.
 
-use super::Runtime;
+use super::Libcalls;
 use crate::*;
 
 const MIN_CASES: usize = 4;
 /// How many entries a table may have for each case.
 const MAX_SPREAD: u64 = 4;
 
-pub fn look_up(f: &mut Function, runtime: &mut Runtime) {
-    f.blocks.keys().for_each(|block| _ = convert(f, runtime.module, block));
+pub fn look_up(f: &mut Function, libcalls: &mut Libcalls) {
+    f.blocks.keys().for_each(|block| _ = convert(f, libcalls.module, block));
 }
 
 fn convert(f: &mut Function, module: &mut Module, block: Block) -> Option<()> {

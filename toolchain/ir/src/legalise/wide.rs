@@ -1,6 +1,6 @@
 //! Carries each 64-bit value in two words, and each soft `F32` in one.
 
-use super::Runtime;
+use super::Libcalls;
 use super::floats::is_soft;
 use crate::*;
 use Binary::*;
@@ -10,21 +10,21 @@ use std::mem::take;
 
 type Pair = [Value; 2];
 
-struct Splitter {
+struct TypeSplitter {
     target: Target,
     /// The words that stand for a value. One without an entry stands for itself.
-    words: Table<Value, Values>,
+    words: SecondaryMap<Value, Values>,
 }
 
 /// It first runs the lowerings that it depends on, which find nothing to do if they have run already.
-pub fn split(f: &mut Function, runtime: &mut Runtime) {
-    let mut splitter = Splitter { target: runtime.options.target, words: Table::default() };
+pub fn split(f: &mut Function, libcalls: &mut Libcalls) {
+    let mut splitter = TypeSplitter { target: libcalls.options.target, words: SecondaryMap::new() };
     if !f.values.values().any(|inst| splitter.changes(inst.ty)) {
         return;
     }
     crate::passes::hints::settle(f);
-    super::floats::lower(f, runtime);
-    super::arithmetic::lower(f, runtime);
+    super::floats::lower(f, libcalls);
+    super::arithmetic::lower(f, libcalls);
     edit::remove_unreachable(f);
     // Rotations are said in terms of shifts, which are then split like any others.
     edit::rewrite(f, |b, inst| {
@@ -56,13 +56,13 @@ pub fn split(f: &mut Function, runtime: &mut Runtime) {
     }
 }
 
-impl Splitter {
+impl TypeSplitter {
     fn changes(&self, ty: Type) -> bool {
         ty == Type::I64 || is_soft(ty, self.target)
     }
 
     fn set(&mut self, value: Value, words: Values) {
-        *self.words.grown(value, Values::new()) = words;
+        self.words[value] = words;
     }
 
     fn words(&self, f: &mut Function, value: Value) -> Values {

@@ -12,7 +12,7 @@ const BRANCH_COST: u32 = 3;
 pub fn convert_branches(f: &mut Function, context: &Context) {
     edit::remove_unreachable(f);
     let cfg = Cfg::new(f);
-    let mut entries: Table<Block, usize> = cfg.preds.values().map(|preds| preds.len()).collect();
+    let mut entries: PrimaryMap<Block, usize> = cfg.preds.values().map(|preds| preds.len()).collect();
     let mut changed = false;
     for &block in cfg.order.iter().rev() {
         while let Some(shared) = [0, 1].into_iter().find_map(|side| merge_tests(f, &entries, block, side)) {
@@ -29,7 +29,7 @@ pub fn convert_branches(f: &mut Function, context: &Context) {
 }
 
 /// The block behind an edge, if nothing else leads there and it only does a little arithmetic on words.
-fn arm(f: &Function, entries: &Table<Block, usize>, edge: &Edge) -> Option<Block> {
+fn arm(f: &Function, entries: &PrimaryMap<Block, usize>, edge: &Edge) -> Option<Block> {
     let is_quick = |&inst: &Value| {
         f.ty(inst) == Type::I32
             && match f[inst].op {
@@ -46,7 +46,7 @@ fn arm(f: &Function, entries: &Table<Block, usize>, edge: &Edge) -> Option<Block
 }
 
 /// Joins the test of `block` with the one on its `side`. Gives the block that both led to.
-fn merge_tests(f: &mut Function, entries: &Table<Block, usize>, block: Block, side: usize) -> Option<Block> {
+fn merge_tests(f: &mut Function, entries: &PrimaryMap<Block, usize>, block: Block, side: usize) -> Option<Block> {
     let Terminator::Branch { condition: first, ref edges, likely: None } = f[block].terminator else { return None };
     let (next, shared) = (arm(f, entries, &edges[side])?, edges[1 - side].clone());
     let Terminator::Branch { condition: second, ref edges, likely: None } = f[next].terminator else { return None };
@@ -64,7 +64,7 @@ fn merge_tests(f: &mut Function, entries: &Table<Block, usize>, block: Block, si
     Some(rule("merge-branches", shared.block))
 }
 
-fn make_selects(f: &mut Function, target: Target, entries: &Table<Block, usize>, block: Block) -> Option<()> {
+fn make_selects(f: &mut Function, target: Target, entries: &PrimaryMap<Block, usize>, block: Block) -> Option<()> {
     let Terminator::Branch { condition, ref edges, likely: None } = f[block].terminator else { return None };
     let [(first, if_set), (second, if_clear)] =
         edges.each_ref().map(|edge| match arm(f, entries, edge).map(|arm| (arm, &f[arm].terminator)) {

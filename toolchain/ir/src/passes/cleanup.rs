@@ -78,7 +78,7 @@ fn remove_needless_params(f: &mut Function) -> bool {
 }
 
 fn merge_chains(f: &mut Function) -> bool {
-    let mut entries = Table::filled(f.blocks.len(), 0);
+    let mut entries = filled(f.blocks.len(), 0);
     f.blocks.values().flat_map(|block| block.terminator.edges()).for_each(|edge| entries[edge.block] += 1);
     let mut changed = false;
     for block in f.blocks.keys() {
@@ -106,7 +106,7 @@ fn bypass_empty_blocks(f: &mut Function) -> bool {
             .all(|&param| edge.args.iter().filter(|&&arg| arg == param).count() == uses[param] as usize),
         _ => false,
     };
-    let mut is_empty: Table<Block, bool> = f.blocks.iter().map(can_bypass).collect();
+    let mut is_empty: PrimaryMap<Block, bool> = f.blocks.iter().map(can_bypass).collect();
     // Without its header, a loop would merge with the one that it starts with.
     for (block, data) in f.blocks.iter() {
         data.terminator.edges().iter().filter(|edge| edge.block <= block).for_each(|edge| is_empty[edge.block] = false);

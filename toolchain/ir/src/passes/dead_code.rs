@@ -6,14 +6,14 @@ use crate::*;
 pub fn remove_dead_code(f: &mut Function, module: &Module) {
     edit::remove_unreachable(f);
     let cfg = Cfg::new(f);
-    let mut places = Table::filled(f.values.len(), None);
+    let mut places = filled(f.values.len(), None);
     let mut work: Vec<Value> = Vec::new();
     for (block, data) in f.blocks.iter() {
         data.params.iter().enumerate().for_each(|(index, &param)| places[param] = Some((block, index as u32)));
         work.extend(data.insts.iter().filter(|&&inst| f.effects(module, inst) == Effects::Any));
         work.extend(data.terminator.operands());
     }
-    let mut live = Table::filled(f.values.len(), false);
+    let mut live = filled(f.values.len(), false);
     while let Some(value) = work.pop() {
         if !std::mem::replace(&mut live[value], true) {
             work.extend(f[value].args.iter().filter(|&&arg| !live[arg]));

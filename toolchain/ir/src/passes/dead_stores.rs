@@ -13,7 +13,8 @@ pub fn remove_dead_stores(f: &mut Function, context: &Context) {
     edit::remove_unreachable(f);
     let cfg = Cfg::new(f);
     let aliases = Aliases::new(f, &cfg, context.module);
-    let mut is_read: Table<Slot, bool> = f.slots.keys().map(|slot| aliases.has_escaped(Origin::Slot(slot))).collect();
+    let mut is_read: PrimaryMap<Slot, bool> =
+        f.slots.keys().map(|slot| aliases.has_escaped(Origin::Slot(slot))).collect();
     for inst in f.insts() {
         let source = match f[inst].op {
             Op::Load(_) => f[inst].args[0],
@@ -24,7 +25,7 @@ pub fn remove_dead_stores(f: &mut Function, context: &Context) {
             is_read[slot] = true;
         }
     }
-    let mut dead_on_entry: Table<Block, Vec<Location>> = Table::filled(f.blocks.len(), Vec::new());
+    let mut dead_on_entry: PrimaryMap<Block, Vec<Location>> = filled(f.blocks.len(), Vec::new());
     for &block in cfg.order.iter().rev() {
         let covered = |dead: &[Location], place: &Location| dead.iter().any(|it| it.covers(f, place).is_some());
         let mut edges = f[block].terminator.edges().iter();

@@ -23,24 +23,29 @@ struct Summary {
 
 pub fn inline(module: &mut Module, options: &Options) {
     let is_exposed = exposed(module);
-    let mut uses = Table::filled(module.symbols.len(), 0u32);
+    let mut uses = filled(module.symbols.len(), 0u32);
     module
         .symbols
         .values()
         .for_each(|symbol| references(symbol, |id, is_call| uses[id] += if is_call { 1 } else { 1000 }));
     // Only a finished function has one, so a cycle of calls is never followed round.
-    let mut summaries: Table<SymbolId, Option<Summary>> = Table::filled(module.symbols.len(), None);
+    let mut summaries: PrimaryMap<SymbolId, Option<Summary>> = filled(module.symbols.len(), None);
     for id in callees_first(module) {
         edit::with_function(module, id, |f, module| {
-            let is_optimised = options.level != Level::O0 && !f.is_frozen();
+            let is_optimised = options.level != Level::O0 && !f.is_unoptimisable();
             // Tidying can turn an indirect call into a direct one, which gets a second round.
             for round in 0..3 {
                 if is_optimised {
                     tidy(f, &Context { module, options });
                 }
-                let chooser =
-                    Chooser { module, level: options.level, is_optimised, uses: &uses, is_exposed: &is_exposed };
-                let calls = if round < 2 { chooser.choose(f, id, &summaries) } else { Vec::new() };
+                let heuristic = InlineHeuristic {
+                    module,
+                    level: options.level,
+                    is_optimised,
+                    uses: &uses,
+                    is_exposed: &is_exposed,
+                };
+                let calls = if round < 2 { heuristic.choose(f, id, &summaries) } else { Vec::new() };
                 if calls.is_empty() {
                     break;
                 }
@@ -87,7 +92,7 @@ fn inline_recursion(f: &mut Function, id: SymbolId) {
 
 fn callees_first(module: &Module) -> Vec<SymbolId> {
     let mut order = Vec::new();
-    let mut seen = Table::filled(module.symbols.len(), false);
+    let mut seen = filled(module.symbols.len(), false);
     let mut stack: Vec<(SymbolId, bool)> = module.symbols.keys().rev().map(|id| (id, false)).collect();
     while let Some((id, is_done)) = stack.pop() {
         if is_done {
@@ -103,7 +108,7 @@ fn callees_first(module: &Module) -> Vec<SymbolId> {
 /// `None` if it cannot be inlined.
 fn summarise(f: &Function, level: Level) -> Option<Summary> {
     let attributes = &f.attributes;
-    let is_refused = attributes.inlining == Inlining::Never || attributes.interrupt.is_some() || f.is_frozen();
+    let is_refused = attributes.inlining == Inlining::Never || attributes.interrupt.is_some() || f.is_unoptimisable();
     if is_refused || f.signature.variadic.is_some() || !f.labels.is_empty() {
         return None;
     }
@@ -122,21 +127,21 @@ fn summarise(f: &Function, level: Level) -> Option<Summary> {
     Some(Summary { size, is_awkward: frame > MAX_FRAME_BYTES || f.insts().any(minds_frame), has_loop })
 }
 
-struct Chooser<'a> {
+struct InlineHeuristic<'a> {
     module: &'a Module,
     level: Level,
     is_optimised: bool,
-    uses: &'a Table<SymbolId, u32>,
-    is_exposed: &'a Table<SymbolId, bool>,
+    uses: &'a PrimaryMap<SymbolId, u32>,
+    is_exposed: &'a PrimaryMap<SymbolId, bool>,
 }
 
-impl Chooser<'_> {
+impl InlineHeuristic<'_> {
     /// The block and position of each call to inline, in order, and its callee.
     fn choose(
         &self,
         f: &Function,
         caller: SymbolId,
-        summaries: &Table<SymbolId, Option<Summary>>,
+        summaries: &PrimaryMap<SymbolId, Option<Summary>>,
     ) -> Vec<(Block, usize, SymbolId)> {
         let mut calls = Vec::new();
         let mut shape = None;

@@ -28,16 +28,16 @@ pub fn narrow(f: &mut Function) {
     replacements.apply(f);
 }
 
-fn demanded_bits(f: &Function) -> Table<Value, u32> {
+fn demanded_bits(f: &Function) -> PrimaryMap<Value, u32> {
     let cfg = Cfg::new(f);
-    let mut places = Table::filled(f.values.len(), None);
+    let mut places = filled(f.values.len(), None);
     let mut work: Vec<(Value, u32)> = Vec::new();
     for (block, data) in f.blocks.iter() {
         data.params.iter().enumerate().for_each(|(index, &param)| places[param] = Some((block, index)));
         work.extend(data.insts.iter().filter(|&&inst| !f[inst].op.is_arithmetic()).map(|&inst| (inst, u32::MAX)));
         work.extend(data.terminator.operands().iter().map(|&value| (value, u32::MAX)));
     }
-    let mut demanded = Table::filled(f.values.len(), 0);
+    let mut demanded = filled(f.values.len(), 0);
     while let Some((value, bits)) = work.pop() {
         let bits = if f.ty(value) == Type::I32 { demanded[value] | bits } else { u32::MAX };
         if std::mem::replace(&mut demanded[value], bits) != bits {

@@ -23,7 +23,7 @@ impl Span {
 }
 
 /// For each slot that qualifies, its loads and stores.
-type Accesses = Table<Slot, Option<Vec<Span>>>;
+type Accesses = PrimaryMap<Slot, Option<Vec<Span>>>;
 
 pub fn promote(f: &mut Function, module: &Module) {
     if f.slots.is_empty() {
@@ -38,7 +38,7 @@ pub fn promote(f: &mut Function, module: &Module) {
         accesses = find_accesses(f).0;
     }
     let mut variables = Variables::default();
-    let pieces: Table<Slot, Option<Vec<(Span, Variable)>>> = (accesses.into_values())
+    let pieces: PrimaryMap<Slot, Option<Vec<(Span, Variable)>>> = (Vec::from(accesses).into_iter())
         .map(|spans| Some(cut(spans?)?.into_iter().map(|it| (it, variables.add(f, it.scalar.ty()))).collect()))
         .collect();
     edit::rewrite(f, |b, inst| {
@@ -102,7 +102,7 @@ fn short_bulk(f: &Function, inst: Value) -> Option<(Bulk, u32, usize)> {
 }
 
 fn find_accesses(f: &Function) -> (Accesses, bool) {
-    let mut accesses: Accesses = Table::filled(f.slots.len(), Some(Vec::new()));
+    let mut accesses: Accesses = filled(f.slots.len(), Some(Vec::new()));
     let mut has_bulk = false;
     let escape = |accesses: &mut Accesses, value: Value| {
         if let Op::SlotAddr(slot, _) = f[value].op {

@@ -18,15 +18,15 @@ pub fn sink(f: &mut Function, context: &Context) {
     let loops = Loops::new(&cfg, &dominators);
     let frequency = frequencies(f, &cfg, &loops);
     // A block that dominates all the uses seen so far.
-    let mut latest: Table<Value, Option<Block>> = Table::filled(f.values.len(), None);
-    let note = |latest: &mut Table<Value, Option<Block>>, f: &Function, value: Value, user: Block| {
+    let mut latest: PrimaryMap<Value, Option<Block>> = filled(f.values.len(), None);
+    let note = |latest: &mut PrimaryMap<Value, Option<Block>>, f: &Function, value: Value, user: Block| {
         if !f.is_constant(value) {
             let mut above = dominators.ancestors(latest[value].unwrap_or(user)).take(MAX_CLIMB);
             latest[value] = Some(above.find(|&it| dominators.dominates(it, user)).unwrap_or(Function::ENTRY));
         }
     };
     // Each block's instructions, last first.
-    let mut placed: Table<Block, Vec<Value>> = Table::filled(f.blocks.len(), Vec::new());
+    let mut placed: PrimaryMap<Block, Vec<Value>> = filled(f.blocks.len(), Vec::new());
     for &block in cfg.order.iter().rev() {
         f[block].terminator.for_each_use(|value| note(&mut latest, f, value, block));
         let mut is_written_later = false;

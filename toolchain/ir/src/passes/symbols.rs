@@ -35,7 +35,7 @@ pub fn references(symbol: &Symbol, mut visit: impl FnMut(SymbolId, bool)) {
 }
 
 /// Which symbols are within reach of code that this module does not show: other files, start-up code and assembly.
-pub fn exposed(module: &Module) -> Table<SymbolId, bool> {
+pub fn exposed(module: &Module) -> PrimaryMap<SymbolId, bool> {
     let mut texts: Vec<&str> = module.asm.iter().map(String::as_str).collect();
     for (_, f) in module.functions() {
         texts.extend(
@@ -55,7 +55,7 @@ pub fn exposed(module: &Module) -> Table<SymbolId, bool> {
 /// Drops the internal definitions that nothing refers to. Without optimisation, variables stay for the debugger.
 pub fn remove_unused(module: &mut Module, options: &Options) {
     let mut live = exposed(module);
-    let mut owners = Table::filled(module.symbols.len(), None);
+    let mut owners = filled(module.symbols.len(), None);
     for (id, symbol) in module.symbols.iter() {
         let is_variable = matches!(symbol.definition, Definition::Data(_)) && !symbol.read_only;
         live[id] |=
@@ -151,7 +151,7 @@ pub fn propagate_arguments(module: &mut Module) {
     let mut is_open = exposed(module);
     module.symbols.values().for_each(|symbol| references(symbol, |id, is_call| is_open[id] |= !is_call));
     type Constant = Option<(Op, Type)>;
-    let mut agreed: Table<SymbolId, Option<Vec<Constant>>> = Table::filled(module.symbols.len(), None);
+    let mut agreed: PrimaryMap<SymbolId, Option<Vec<Constant>>> = filled(module.symbols.len(), None);
     for (_, f) in module.functions() {
         for inst in f.insts() {
             let Op::Call(call) = &f[inst].op else { continue };
@@ -168,14 +168,14 @@ pub fn propagate_arguments(module: &mut Module) {
             before.iter_mut().zip(here).filter(|(before, here)| *before != here).for_each(|(before, _)| *before = None);
         }
     }
-    let mut spare_addresses: Table<SymbolId, Vec<usize>> = Table::filled(module.symbols.len(), Vec::new());
+    let mut spare_addresses: PrimaryMap<SymbolId, Vec<usize>> = filled(module.symbols.len(), Vec::new());
     for id in
         module.symbols.keys().filter(|&id| !is_open[id] && module[id].linkage == Linkage::Internal).collect::<Vec<_>>()
     {
         let (Some(f), Some(constants)) = (module[id].function_mut(), agreed[id].take()) else { continue };
         let mut replacements = edit::Replacements::default();
         // Assembly may read an argument straight from its register.
-        let may_peek = f.is_frozen() || f.insts().any(|inst| matches!(f[inst].op, Op::Asm(_)));
+        let may_peek = f.is_unoptimisable() || f.insts().any(|inst| matches!(f[inst].op, Op::Asm(_)));
         let params = f.params().to_vec().into_iter().enumerate().skip(f.signature.returns_aggregate().into());
         for ((index, param), (op, ty)) in params.zip(constants).filter_map(|(param, it)| Some((param, it?))) {
             if f.ty(param) == ty {

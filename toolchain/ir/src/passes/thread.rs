@@ -2,7 +2,7 @@
 //! between, without the branch. A path may go round a loop only to decide a switch, which unravels a state machine.
 
 use super::Context;
-use crate::analysis::facts::Facts;
+use crate::analysis::facts::PathConditions;
 use crate::analysis::{Cfg, Dominators, Incoming};
 use crate::ssa::Variables;
 use crate::*;
@@ -27,12 +27,12 @@ struct Progress {
     goes_round: bool,
 }
 
-struct Search<'a> {
+struct PathSearch<'a> {
     f: &'a mut Function,
     cfg: &'a Cfg,
     level: Level,
     /// What held before the path began.
-    facts: Facts,
+    facts: PathConditions,
     /// For each value defined on the path, a constant or a value from before the path that it equals.
     values: Vec<(Value, Option<Value>)>,
     path: Vec<Step>,
@@ -45,9 +45,9 @@ pub fn thread(f: &mut Function, context: &Context) {
     let cfg = Cfg::new(f);
     let dominators = Dominators::new(&cfg);
     let mut room = 200 + f.size() / 4;
-    let (level, facts) = (context.options.level, Facts::default());
+    let (level, facts) = (context.options.level, PathConditions::default());
     let mut search =
-        Search { f, cfg: &cfg, level, facts, values: vec![], path: vec![], best: Default::default(), visits: 0 };
+        PathSearch { f, cfg: &cfg, level, facts, values: vec![], path: vec![], best: Default::default(), visits: 0 };
     let mut paths: Vec<(Vec<Step>, Vec<Incoming>)> = Vec::new();
     let mut indices: FxHashMap<Vec<Step>, usize> = FxHashMap::default();
     for &block in &dominators.preorder {
@@ -79,7 +79,7 @@ pub fn thread(f: &mut Function, context: &Context) {
     }
 }
 
-impl Search<'_> {
+impl PathSearch<'_> {
     fn earlier(&self, value: Value) -> Option<Value> {
         self.values.iter().rfind(|entry| entry.0 == value).map_or(Some(value), |entry| entry.1)
     }
@@ -186,7 +186,7 @@ impl Search<'_> {
 
 /// With every value between blocks in a variable, a copy of a block can stand for it on any edge.
 fn copy_paths(f: &mut Function, paths: &[(Vec<Step>, Vec<Incoming>)]) {
-    let mut is_copied = Table::filled(f.blocks.len(), false);
+    let mut is_copied = filled(f.blocks.len(), false);
     paths.iter().flat_map(|path| &path.0).for_each(|step| is_copied[step.0.block] = true);
     let mut variables = Variables::default();
     variables.demote(f, |block| is_copied[block].then_some(block.0));

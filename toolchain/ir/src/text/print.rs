@@ -176,12 +176,12 @@ fn attributes(it: &Symbol) -> impl Display {
 pub(crate) struct Printer<'a> {
     module: &'a Module,
     f: &'a Function,
-    numbers: Table<Value, Option<u32>>,
+    numbers: PrimaryMap<Value, Option<u32>>,
 }
 
 impl<'a> Printer<'a> {
     fn new(module: &'a Module, f: &'a Function) -> Self {
-        let mut numbers = Table::filled(f.values.len(), None);
+        let mut numbers = filled(f.values.len(), None);
         let uses = f.use_counts();
         let values = f.blocks.values().flat_map(|block| block.params.iter().chain(&block.insts));
         for (number, &value) in (0..).zip(values.filter(|&&value| f.ty(value) != Type::Void || uses[value] > 0)) {

@@ -36,7 +36,7 @@ impl<'a> Machine<'a> {
         };
         let frame = self.memory.len();
         self.memory.resize(frame + f.slots.len() * OBJECT_BYTES as usize, 0xaa);
-        let mut values: Table<Value, u32> = (f.values.values())
+        let mut values: PrimaryMap<Value, u32> = (f.values.values())
             .map(|inst| match inst.op {
                 Op::Const(bits) => bits as u32,
                 Op::Addr(symbol, offset) => Self::address(symbol).wrapping_add_signed(offset),

@@ -3,16 +3,15 @@
 mod entries;
 mod types;
 
+use gimli::constants::*;
 use rustc_hash::FxHashMap;
 use tickrv_ir::debug::{FunctionInfo, Loc, Local, Storage, UnitInfo, VariableInfo};
 use tickrv_ir::{self as ir, Definition, Linkage, Module, Symbol, SymbolId};
 
 use super::put;
 use crate::frame::Frame;
-use crate::mir::{Area, Function};
-use entries::{Attribute as At, Attributes, Entries, Step, Tag, Value};
-
-const LANGUAGE_C11: u64 = 0x1d;
+use crate::mir::{Area, Function, PrimaryMap, Slot};
+use entries::{Attributes, Entries, Operation, Value};
 
 /// A stretch of code, by the numbers of the labels around it.
 type Range = (u32, u32);
@@ -46,58 +45,55 @@ impl<'a> Scopes<'a> {
 }
 
 /// Where a function's code and variables came to lie.
-pub struct Placed {
+pub struct FunctionLayout {
     symbol: SymbolId,
     /// By scope.
     ranges: Vec<Vec<Range>>,
     /// For each slot that has a place: its offset from the caller's `sp`, and any alignment at run time.
-    slots: Vec<Option<(i32, Option<u32>)>>,
+    slots: PrimaryMap<Slot, Option<(i32, Option<u32>)>>,
 }
 
-impl Placed {
+impl FunctionLayout {
     pub fn new(symbol: SymbolId, source: &ir::Function, f: &Function, frame: &Frame, scopes: Scopes) -> Self {
         let place = |area: Area| frame.has(area).then(|| (frame.depth_of(area), f.excess_alignment(area)));
-        Self {
-            symbol,
-            ranges: scopes.ranges,
-            slots: source.slots.keys().map(|slot| place(Area::Slot(slot.0))).collect(),
-        }
+        Self { symbol, ranges: scopes.ranges, slots: source.slots.keys().map(|slot| place(Area::Slot(slot))).collect() }
     }
 }
 
-struct Writer<'a> {
+struct UnitWriter<'a> {
     module: &'a Module,
     entries: Entries,
     range_lists: String,
     range_list_count: u32,
 }
 
-pub fn write(text: &mut String, module: &Module, unit: &UnitInfo, functions: &[Placed]) {
-    let mut writer = Writer { module, entries: Entries::default(), range_lists: String::new(), range_list_count: 0 };
+pub fn write(text: &mut String, module: &Module, unit: &UnitInfo, functions: &[FunctionLayout]) {
+    let mut writer =
+        UnitWriter { module, entries: Entries::default(), range_lists: String::new(), range_list_count: 0 };
     let mut attributes = vec![
-        (At::Producer, Value::Text(concat!("tickrv ", env!("CARGO_PKG_VERSION")))),
-        (At::Language, Value::Unsigned(LANGUAGE_C11)),
-        (At::Name, Value::Text(module.files.first().map_or("", String::as_str))),
-        (At::StatementList, Value::SectionOffset(".LDlines".into())),
-        (At::LowPc, Value::Address("0".into())),
+        (DW_AT_producer, Value::Text(concat!("tickrv ", env!("CARGO_PKG_VERSION")))),
+        (DW_AT_language, Value::Unsigned(DW_LANG_C11.0.into())),
+        (DW_AT_name, Value::Text(module.files.first().map_or("", String::as_str))),
+        (DW_AT_stmt_list, Value::SectionOffset(".LDlines".into())),
+        (DW_AT_low_pc, Value::Address("0".into())),
         writer.range_list(functions.iter().map(|function| function.ranges[0][0])),
     ];
-    attributes.extend((!unit.directory.is_empty()).then(|| (At::Directory, Value::Text(&unit.directory))));
-    writer.entries.open(Tag::CompileUnit, attributes);
+    attributes.extend((!unit.directory.is_empty()).then(|| (DW_AT_comp_dir, Value::Text(&unit.directory))));
+    writer.entries.open(DW_TAG_compile_unit, attributes);
     types::write(&mut writer.entries, unit);
     for symbol in module.symbols.values() {
         let (variable, place) = match (&symbol.debug, &symbol.definition) {
             (Some(variable), Definition::Data(_)) => (variable, static_location(symbol)),
-            (Some(variable), Definition::Extern) => (variable, Some((At::Declaration, Value::Flag))),
+            (Some(variable), Definition::Extern) => (variable, Some((DW_AT_declaration, Value::Flag))),
             _ => continue,
         };
         let attributes = declared(variable).into_iter().chain(external(symbol)).chain(place);
-        writer.entries.leaf(Tag::Variable, attributes.collect());
+        writer.entries.leaf(DW_TAG_variable, attributes.collect());
     }
     functions.iter().for_each(|function| writer.function(function));
     writer.entries.close();
 
-    let Writer { entries, range_lists, .. } = writer;
+    let UnitWriter { entries, range_lists, .. } = writer;
     put!(text, "\t.section\t.debug_info,\"\",@progbits\n.LDunit:\n\t.4byte\t.LDend-.LDunit-4");
     put!(text, "\t.2byte\t4\n\t.4byte\t.LDabbreviations\n\t.byte\t4\n{}.LDend:", entries.text);
     put!(text, "\t.section\t.debug_abbrev,\"\",@progbits\n.LDabbreviations:\n{}\t.byte\t0", entries.abbreviations);
@@ -107,66 +103,68 @@ pub fn write(text: &mut String, module: &Module, unit: &UnitInfo, functions: &[P
     );
 }
 
-fn at<'a>(name: &'a str, loc: Loc, [file, line]: [At; 2]) -> Attributes<'a> {
+fn at<'a>(name: &'a str, loc: Loc, [file, line]: [DwAt; 2]) -> Attributes<'a> {
     vec![
-        (At::Name, Value::Text(name)),
+        (DW_AT_name, Value::Text(name)),
         (file, Value::Unsigned(u64::from(loc.file) + 1)),
         (line, Value::Unsigned(loc.line.into())),
     ]
 }
 
 fn declared(variable: &VariableInfo) -> Attributes<'_> {
-    at(&variable.name, variable.loc, [At::File, At::Line])
+    at(&variable.name, variable.loc, [DW_AT_decl_file, DW_AT_decl_line])
         .into_iter()
         .chain(types::of_type(Some(variable.ty)))
         .collect()
 }
 
-fn external<'a>(symbol: &Symbol) -> Option<(At, Value<'a>)> {
-    (symbol.linkage != Linkage::Internal).then_some((At::External, Value::Flag))
+fn external<'a>(symbol: &Symbol) -> Option<(DwAt, Value<'a>)> {
+    (symbol.linkage != Linkage::Internal).then_some((DW_AT_external, Value::Flag))
 }
 
 /// A thread-local variable gets none, since GDB cannot find a thread's storage on a bare machine.
-fn static_location(symbol: &Symbol) -> Option<(At, Value<'_>)> {
+fn static_location(symbol: &Symbol) -> Option<(DwAt, Value<'_>)> {
     let has_address = matches!(symbol.definition, Definition::Data(_)) && !symbol.thread_local;
-    has_address.then(|| (At::Location, Value::Expression(vec![Step::Address(&symbol.name)])))
+    has_address.then(|| (DW_AT_location, Value::Expression(vec![Operation::Address(&symbol.name)])))
 }
 
-fn bounds<'a>((start, end): Range) -> [(At, Value<'a>); 2] {
-    [(At::LowPc, Value::Address(format!(".LD{start}"))), (At::HighPc, Value::Address(format!(".LD{end}")))]
+fn bounds<'a>((start, end): Range) -> [(DwAt, Value<'a>); 2] {
+    [(DW_AT_low_pc, Value::Address(format!(".LD{start}"))), (DW_AT_high_pc, Value::Address(format!(".LD{end}")))]
 }
 
-impl Writer<'_> {
-    fn range_list<'v>(&mut self, ranges: impl Iterator<Item = Range>) -> (At, Value<'v>) {
+impl UnitWriter<'_> {
+    fn range_list<'v>(&mut self, ranges: impl Iterator<Item = Range>) -> (DwAt, Value<'v>) {
         let label = format!(".LDranges{}", self.range_list_count);
         self.range_list_count += 1;
         put!(self.range_lists, "{label}:");
         ranges.for_each(|(start, end)| put!(self.range_lists, "\t.4byte\t.LD{start},.LD{end}"));
         put!(self.range_lists, "\t.4byte\t0,0");
-        (At::Ranges, Value::SectionOffset(label))
+        (DW_AT_ranges, Value::SectionOffset(label))
     }
 
-    fn function(&mut self, placed: &Placed) {
-        let symbol = &self.module[placed.symbol];
+    fn function(&mut self, layout: &FunctionLayout) {
+        let symbol = &self.module[layout.symbol];
         let Some((source, info)) = symbol.function().and_then(|it| Some((it, it.debug.as_ref()?))) else { return };
-        let mut attributes = at(&info.name, source.loc, [At::File, At::Line]);
+        let mut attributes = at(&info.name, source.loc, [DW_AT_decl_file, DW_AT_decl_line]);
         attributes
-            .extend(external(symbol).into_iter().chain(types::of_type(info.result)).chain(bounds(placed.ranges[0][0])));
-        attributes
-            .extend([(At::Prototyped, Value::Flag), (At::FrameBase, Value::Expression(vec![Step::CallFrameAddress]))]);
-        self.entries.open(Tag::Subprogram, attributes);
-        info.locals.iter().filter(|local| local.is_parameter).for_each(|local| self.local(local, placed));
+            .extend(external(symbol).into_iter().chain(types::of_type(info.result)).chain(bounds(layout.ranges[0][0])));
+        attributes.extend([
+            (DW_AT_prototyped, Value::Flag),
+            (DW_AT_frame_base, Value::Expression(vec![Operation::Plain(DW_OP_call_frame_cfa)])),
+        ]);
+        self.entries.open(DW_TAG_subprogram, attributes);
+        info.locals.iter().filter(|local| local.is_parameter).for_each(|local| self.local(local, layout));
         if source.signature.variadic.is_some() {
-            self.entries.leaf(Tag::UnspecifiedParameters, Vec::new());
+            self.entries.leaf(DW_TAG_unspecified_parameters, Vec::new());
         }
-        self.scopes(info, placed);
+        self.scopes(info, layout);
         self.entries.close();
     }
 
     /// The variables of the body, and the scopes within it that have code, and either variables or a name.
-    fn scopes(&mut self, info: &FunctionInfo, placed: &Placed) {
-        let mut locals = vec![Vec::new(); placed.ranges.len()];
-        let mut children = vec![Vec::new(); placed.ranges.len()];
+    fn scopes(&mut self, info: &FunctionInfo, layout: &FunctionLayout) {
+        let mut locals = vec![Vec::new(); layout.ranges.len()];
+        let mut children = vec![Vec::new(); layout.ranges.len()];
         for local in info.locals.iter().filter(|local| !local.is_parameter) {
             locals.get_mut(usize::from(local.variable.loc.scope)).into_iter().for_each(|list| list.push(local));
         }
@@ -182,32 +180,36 @@ impl Writer<'_> {
             };
             let call = inlined.get(&scope);
             if scope != 0 && (call.is_some() || !locals[scope].is_empty()) {
-                let mut attributes = match placed.ranges[scope][..] {
+                let mut attributes = match layout.ranges[scope][..] {
                     [] => continue,
                     [only] => bounds(only).into(),
                     ref several => vec![self.range_list(several.iter().copied())],
                 };
-                attributes.extend(call.into_iter().flat_map(|it| at(&it.name, it.call, [At::CallFile, At::CallLine])));
-                self.entries.open(if call.is_some() { Tag::InlinedSubroutine } else { Tag::LexicalBlock }, attributes);
+                attributes
+                    .extend(call.into_iter().flat_map(|it| at(&it.name, it.call, [DW_AT_call_file, DW_AT_call_line])));
+                self.entries
+                    .open(if call.is_some() { DW_TAG_inlined_subroutine } else { DW_TAG_lexical_block }, attributes);
                 work.push(None);
             }
-            locals[scope].iter().for_each(|local| self.local(local, placed));
+            locals[scope].iter().for_each(|local| self.local(local, layout));
             work.extend(children[scope].iter().rev().copied().map(Some));
         }
     }
 
-    fn local(&mut self, local: &Local, placed: &Placed) {
+    fn local(&mut self, local: &Local, layout: &FunctionLayout) {
         let location = match local.storage {
-            Storage::Slot(slot) | Storage::Indirect(slot) => placed.slots[slot.0 as usize].map(|(offset, align)| {
-                let mut steps = vec![Step::FromFrameBase(offset + align.map_or(0, |align| align as i32 - 1))];
-                steps.extend(align.map(Step::AlignDown));
-                steps.extend(matches!(local.storage, Storage::Indirect(_)).then_some(Step::Dereference));
-                (At::Location, Value::Expression(steps))
+            Storage::Slot(slot) | Storage::Indirect(slot) => layout.slots[slot].map(|(offset, align)| {
+                let mut steps = vec![Operation::FromFrameBase(offset + align.map_or(0, |align| align as i32 - 1))];
+                steps.extend(
+                    align.iter().flat_map(|align| [Operation::Word(align.wrapping_neg()), Operation::Plain(DW_OP_and)]),
+                );
+                steps.extend(matches!(local.storage, Storage::Indirect(_)).then_some(Operation::Plain(DW_OP_deref)));
+                (DW_AT_location, Value::Expression(steps))
             }),
             Storage::Static(symbol) => static_location(&self.module[symbol]),
             Storage::OptimisedOut => None,
         };
-        let tag = if local.is_parameter { Tag::Parameter } else { Tag::Variable };
+        let tag = if local.is_parameter { DW_TAG_formal_parameter } else { DW_TAG_variable };
         self.entries.leaf(tag, declared(&local.variable).into_iter().chain(location).collect());
     }
 }

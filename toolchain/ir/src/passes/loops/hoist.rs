@@ -1,14 +1,14 @@
 //! Moves out of each loop what is the same on every trip, while there are registers to keep it in.
 
 use super::memory::LoopMemory;
-use super::{Nest, register_kind};
+use super::{LoopNest, register_kind};
 use crate::analysis::alias::Aliases;
 use crate::passes::Context;
 use crate::*;
 use std::mem::take;
 
 pub fn hoist(f: &mut Function, context: &Context) {
-    Nest::with(f, |f, nest| {
+    LoopNest::with(f, |f, nest| {
         let aliases = Aliases::new(f, &nest.cfg, context.module);
         let uses = f.use_counts();
         for id in nest.ids() {
@@ -28,7 +28,7 @@ pub fn hoist(f: &mut Function, context: &Context) {
                         && can_move(f, context.module, &aliases, &memory, inst);
                     let home = if moves { preheader } else { block };
                     *spare -= i32::from(moves && !is_free);
-                    nest.homes[inst] = Some(home);
+                    nest.defining_blocks[inst] = Some(home);
                     f[home].insts.push(inst);
                 }
             }

@@ -1,6 +1,6 @@
 //! What a loop does to memory, and which of its accesses may be made early.
 
-use super::Nest;
+use super::LoopNest;
 use crate::analysis::LoopId;
 use crate::analysis::alias::{Aliases, Location};
 use crate::*;
@@ -21,7 +21,7 @@ pub struct LoopMemory {
 }
 
 impl LoopMemory {
-    pub fn new(f: &Function, module: &Module, nest: &Nest, aliases: &Aliases, id: LoopId) -> Self {
+    pub fn new(f: &Function, module: &Module, nest: &LoopNest, aliases: &Aliases, id: LoopId) -> Self {
         let accesses: Vec<Value> = nest.insts(f, id).filter(|&it| f.effects(module, it) != Effects::None).collect();
         let certain = certain(f, module, nest, id);
         let dominators = nest.dominators.ancestors(nest.preheader(id)).take(LOOK_BACK);
@@ -45,7 +45,7 @@ impl LoopMemory {
 }
 
 /// Those on the way to every exit and to the latch, before anything that might not let control go on.
-fn certain(f: &Function, module: &Module, nest: &Nest, id: LoopId) -> Vec<Value> {
+fn certain(f: &Function, module: &Module, nest: &LoopNest, id: LoopId) -> Vec<Value> {
     let exits = nest.exits(f, id);
     let last = exits.iter().fold(nest.latch(id), |common, exit| nest.dominators.common(common, exit.block));
     let may_stop = |inst: Value| f.may_stop(module, inst);

@@ -20,15 +20,15 @@ const SAVED_REGISTERS: i32 = 12;
 /// All registers of each kind, less a few for the values that live only briefly.
 const REGISTERS: i32 = 22;
 
-struct Nest {
+struct LoopNest {
     cfg: Cfg,
     dominators: Dominators,
     loops: Loops,
-    frequency: Table<Block, f32>,
-    homes: Table<Value, Option<Block>>,
+    frequency: PrimaryMap<Block, f32>,
+    defining_blocks: SecondaryMap<Value, Option<Block>>,
 }
 
-impl Nest {
+impl LoopNest {
     /// Brings the loops into form, and lends the result to `change` if there are any.
     fn with(f: &mut Function, change: impl FnOnce(&mut Function, &mut Self)) {
         let cfg = Cfg::new(f);
@@ -40,24 +40,24 @@ impl Nest {
             let (back, entries): (Vec<Incoming>, Vec<Incoming>) =
                 cfg.preds[it.header].iter().partition(|pred| loops.contains(id, pred.block));
             if entries.len() > 1 || !matches!(f[entries[0].block].terminator, Terminator::Jump(_)) {
-                edit::funnel(f, &entries, it.header);
+                edit::merge_edges(f, &entries, it.header);
             }
             if back.len() > 1 || loops.innermost[back[0].block] != Some(id) {
-                edit::funnel(f, &back, it.header);
+                edit::merge_edges(f, &back, it.header);
             }
         }
         edit::remove_unreachable(f);
         let cfg = Cfg::new(f);
         let dominators = Dominators::new(&cfg);
         let loops = Loops::new(&cfg, &dominators);
-        let (frequency, homes) = (frequencies(f, &cfg, &loops), f.homes());
-        change(f, &mut Self { cfg, dominators, loops, frequency, homes });
+        let (frequency, defining_blocks) = (frequencies(f, &cfg, &loops), f.defining_blocks());
+        change(f, &mut Self { cfg, dominators, loops, frequency, defining_blocks });
         super::cleanup::cleanup(f);
     }
 
     /// The loops to work on, inner ones first.
     fn ids(&self) -> Vec<LoopId> {
-        let mut heights = Table::filled(self.loops.loops.len(), 0);
+        let mut heights = filled(self.loops.loops.len(), 0);
         for (id, parent) in self.loops.loops.iter().filter_map(|(id, it)| Some((id, it.parent?))) {
             heights[parent] = (heights[id] + 1).max(heights[parent]);
         }
@@ -99,24 +99,24 @@ impl Nest {
     }
 
     fn is_invariant(&self, id: LoopId, value: Value) -> bool {
-        self.homes.get(value).copied().flatten().is_none_or(|home| !self.loops.contains(id, home))
+        self.defining_blocks[value].is_none_or(|home| !self.loops.contains(id, home))
     }
 
     /// For each loop, the values of its own blocks that are used after it.
-    fn outliving(&self, f: &Function) -> Table<LoopId, Vec<Value>> {
-        let mut outliving = Table::filled(self.loops.loops.len(), Vec::new());
+    fn live_out(&self, f: &Function) -> PrimaryMap<LoopId, Vec<Value>> {
+        let mut live_out = filled(self.loops.loops.len(), Vec::new());
         for block in f.blocks.keys() {
             f.for_each_use(block, |value| {
-                let id = self.homes[value].and_then(|home| self.loops.innermost[home]);
-                id.filter(|&id| !self.loops.contains(id, block)).into_iter().for_each(|id| outliving[id].push(value));
+                let id = self.defining_blocks[value].and_then(|home| self.loops.innermost[home]);
+                id.filter(|&id| !self.loops.contains(id, block)).into_iter().for_each(|id| live_out[id].push(value));
             });
         }
-        outliving
+        live_out
     }
 
     /// Takes note of the values that were added to `block`.
-    fn rehome(&mut self, f: &Function, block: Block) {
-        f[block].params.iter().chain(&f[block].insts).for_each(|&value| *self.homes.grown(value, None) = Some(block));
+    fn note_definitions(&mut self, f: &Function, block: Block) {
+        f[block].params.iter().chain(&f[block].insts).for_each(|&value| self.defining_blocks[value] = Some(block));
     }
 
     /// How often `block` runs in one trip round the loop.
@@ -156,7 +156,7 @@ impl Nest {
     }
 }
 
-/// An index into what [`Nest::spare_registers`] gives.
+/// An index into what [`LoopNest::spare_registers`] gives.
 fn register_kind(f: &Function, value: Value) -> usize {
     usize::from(f.ty(value) == Type::F32)
 }

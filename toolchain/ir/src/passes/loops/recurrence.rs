@@ -2,9 +2,9 @@
 //!
 //! All of this is arithmetic modulo 2^32, so it holds whether or not anything overflows.
 
-use super::Nest;
+use super::LoopNest;
 use crate::analysis::LoopId;
-use crate::analysis::facts::Facts;
+use crate::analysis::facts::PathConditions;
 use crate::*;
 use Binary::*;
 use rustc_hash::FxHashMap;
@@ -14,13 +14,13 @@ const MAX_TERMS: usize = 4;
 
 /// A sum of multiples of values that the loop does not change.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Linear {
+pub struct AffineSum {
     /// In order of value, and none with a factor of zero.
     pub terms: SmallVec<[(Value, i32); 2]>,
     pub constant: i32,
 }
 
-impl Linear {
+impl AffineSum {
     pub fn of(f: &mut Function, value: Value) -> Self {
         match f.int(value) {
             Some(number) => Self::from(number as i32),
@@ -70,7 +70,7 @@ impl Linear {
     }
 }
 
-impl From<i32> for Linear {
+impl From<i32> for AffineSum {
     fn from(constant: i32) -> Self {
         Self { terms: SmallVec::new(), constant }
     }
@@ -79,8 +79,8 @@ impl From<i32> for Linear {
 /// On trip `k`, counted from 0, the value is `start + k * step`.
 #[derive(Clone, Default)]
 pub struct Recurrence {
-    pub start: Linear,
-    pub step: Linear,
+    pub start: AffineSum,
+    pub step: AffineSum,
     /// The header's parameters that it is computed from, as bits.
     pub sources: u64,
     /// How many instructions compute it from those, but for additions of numbers.
@@ -99,11 +99,11 @@ pub struct Recurrences {
     id: LoopId,
     all: FxHashMap<Value, Recurrence>,
     /// Products of two invariants, made in the preheader in case they are needed.
-    products: FxHashMap<(Linear, Value), Linear>,
+    products: FxHashMap<(AffineSum, Value), AffineSum>,
 }
 
 impl Recurrences {
-    pub fn new(f: &mut Function, nest: &Nest, id: LoopId) -> Self {
+    pub fn new(f: &mut Function, nest: &LoopNest, id: LoopId) -> Self {
         let mut this = Self { id, all: FxHashMap::default(), products: FxHashMap::default() };
         for (index, param) in f[nest.loops[id].header].params.clone().into_iter().enumerate().take(64) {
             let (first, next) = (nest.entry(id).edge(f).args[index], nest.back_edge(id).edge(f).args[index]);
@@ -113,7 +113,7 @@ impl Recurrences {
                 _ => continue,
             };
             if f.ty(param) == Type::I32 && nest.is_invariant(id, step) {
-                let (start, step) = (Linear::of(f, first), Linear::of(f, step).times(sign));
+                let (start, step) = (AffineSum::of(f, first), AffineSum::of(f, step).times(sign));
                 this.all.insert(param, Recurrence { start, step, sources: 1 << index, cost: 0 });
             }
         }
@@ -132,7 +132,7 @@ impl Recurrences {
         self.all.get(&value)
     }
 
-    fn derive(&mut self, f: &mut Function, nest: &Nest, inst: Value) -> Option<Recurrence> {
+    fn derive(&mut self, f: &mut Function, nest: &LoopNest, inst: Value) -> Option<Recurrence> {
         let (&Op::Binary(op @ (Add | Sub | Mul | Shl)), &[a, b]) = (&f[inst].op, &f[inst].args[..]) else {
             return None;
         };
@@ -143,7 +143,7 @@ impl Recurrences {
         let mut operand = |value: Value| match self.get(value) {
             Some(changing) => Some(changing.clone()),
             None if nest.is_invariant(self.id, value) => {
-                Some(Recurrence { start: Linear::of(f, value), ..Recurrence::default() })
+                Some(Recurrence { start: AffineSum::of(f, value), ..Recurrence::default() })
             }
             None => None,
         };
@@ -160,21 +160,21 @@ impl Recurrences {
         Some(Recurrence { start, step, sources: x.sources | y.sources, cost })
     }
 
-    fn product(&mut self, f: &mut Function, nest: &Nest, sum: Linear, factor: Value) -> Linear {
+    fn product(&mut self, f: &mut Function, nest: &LoopNest, sum: AffineSum, factor: Value) -> AffineSum {
         if let Some(number) = sum.number() {
-            return Linear::of(f, factor).times(number);
+            return AffineSum::of(f, factor).times(number);
         }
         let product = self.products.entry((sum, factor)).or_insert_with_key(|(sum, _)| {
             let product = edit::build_in(f, nest.preheader(self.id), |b| {
                 let sum = sum.build(b);
                 b.binary(Mul, sum, factor)
             });
-            Linear::of(f, product)
+            AffineSum::of(f, product)
         });
         product.clone()
     }
 
-    pub fn exit_test(&self, f: &Function, nest: &Nest) -> Option<ExitTest> {
+    pub fn exit_test(&self, f: &Function, nest: &LoopNest) -> Option<ExitTest> {
         let (cond, a, b) = f.as_compare(latch_condition(f, nest, self.id)?)?;
         let cond = if nest.back_edge(self.id).index == 0 { cond } else { cond.negated()? };
         let (cond, counter, bound) = if self.get(a).is_some() { (cond, a, b) } else { (cond.swapped(), b, a) };
@@ -184,7 +184,7 @@ impl Recurrences {
 
     /// How many trips the test allows, if that is a number.
     pub fn trips(&self, f: &mut Function, test: &ExitTest) -> Option<u32> {
-        let (first, bound) = (&self.get(test.counter)?.start, Linear::of(f, test.bound));
+        let (first, bound) = (&self.get(test.counter)?.start, AffineSum::of(f, test.bound));
         // Addresses within one object do not wrap, and are in the order of their offsets.
         let is_object = matches!(first.terms[..], [(base, 1)] if f.is_constant(base))
             && !test.cond.is_signed()
@@ -207,9 +207,9 @@ impl Recurrences {
     }
 
     /// How far the counter moves in all the trips that the test allows: their number times its step.
-    pub fn distance(&self, f: &mut Function, nest: &Nest, test: &ExitTest) -> Option<Linear> {
+    pub fn distance(&self, f: &mut Function, nest: &LoopNest, test: &ExitTest) -> Option<AffineSum> {
         let before = self.get(test.counter)?.start.plus(-1, &test.step.into());
-        let to_bound = Linear::of(f, test.bound).plus(-1, &before);
+        let to_bound = AffineSum::of(f, test.bound).plus(-1, &before);
         let cannot_wrap = test.cond.is_signed() && f[test.counter].flags.no_signed_wrap;
         let beyond = match (test.cond.unsigned(), test.step) {
             (Cond::Ne, _) => return Some(to_bound),
@@ -219,21 +219,21 @@ impl Recurrences {
         };
         // The counter must not start beyond its bound, which a test before the loop usually shows.
         let entry_args = nest.entry(self.id).edge(f).args.clone();
-        let known = entry_args.into_iter().find(|&arg| f.ty(arg) == Type::I32 && Linear::of(f, arg) == before);
+        let known = entry_args.into_iter().find(|&arg| f.ty(arg) == Type::I32 && AffineSum::of(f, arg) == before);
         let before = known.or_else(|| Some(f.i32(before.number()?)))?;
-        let facts = Facts::at(f, &nest.cfg, &nest.dominators, nest.preheader(self.id));
+        let facts = PathConditions::at(f, &nest.cfg, &nest.dominators, nest.preheader(self.id));
         facts.decide_plain(f, test.cond, before, test.bound)?.then(|| to_bound.plus(1, &beyond.into()))
     }
 
     /// Whether `value` is what one of the header's parameters will be on the next trip.
-    fn is_next(&self, f: &Function, nest: &Nest, value: Value) -> bool {
+    fn is_next(&self, f: &Function, nest: &LoopNest, value: Value) -> bool {
         let mut pairs = f[nest.loops[self.id].header].params.iter().zip(&nest.back_edge(self.id).edge(f).args);
         pairs.any(|(&param, &arg)| arg == value && f[value].args.first() == Some(&param))
     }
 }
 
 /// The condition of the latch's branch, if that either goes round again or leaves the loop.
-pub fn latch_condition(f: &Function, nest: &Nest, id: LoopId) -> Option<Value> {
+pub fn latch_condition(f: &Function, nest: &LoopNest, id: LoopId) -> Option<Value> {
     let Terminator::Branch { condition, ref edges, .. } = f[nest.latch(id)].terminator else { return None };
     edges.iter().any(|edge| !nest.loops.contains(id, edge.block)).then_some(condition)
 }

@@ -1,7 +1,7 @@
 //! Moves a loop's test to its end, and puts a copy before the loop. A trip then takes one branch and no jump, and the
 //! body is sure to run once the loop is entered.
 
-use super::Nest;
+use super::LoopNest;
 use crate::passes::Context;
 use crate::ssa::Variables;
 use crate::*;
@@ -9,8 +9,8 @@ use crate::*;
 pub fn rotate(f: &mut Function, context: &Context) {
     // A lone branch is as large as the jump that it replaces.
     let limit = if context.options.level == Level::Os { 1 } else { 16 };
-    Nest::with(f, |f, nest| {
-        let mut chosen = Table::filled(f.blocks.len(), None);
+    LoopNest::with(f, |f, nest| {
+        let mut chosen = filled(f.blocks.len(), None);
         for id in nest.ids() {
             let header = nest.loops[id].header;
             let leaves = |block: Block| {

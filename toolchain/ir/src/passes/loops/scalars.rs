@@ -2,7 +2,7 @@
 //! and nothing else in the loop can see them. Otherwise they stay, so no store is ever invented.
 
 use super::memory::LoopMemory;
-use super::{Nest, register_kind};
+use super::{LoopNest, register_kind};
 use crate::analysis::alias::{Aliases, Origin};
 use crate::analysis::{Incoming, LoopId};
 use crate::passes::Context;
@@ -13,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 /// Stores stay in a loop with more exits than this.
 const MAX_EXITS: usize = 4;
 
-struct Place {
+struct Promotion {
     /// One of the stores.
     store: Value,
     accesses: Vec<Value>,
@@ -23,14 +23,14 @@ struct Place {
 }
 
 pub fn promote_scalars(f: &mut Function, context: &Context) {
-    Nest::with(f, |f, nest| {
+    LoopNest::with(f, |f, nest| {
         let aliases = Aliases::new(f, &nest.cfg, context.module);
         let (mut places, mut taken) = (Vec::new(), FxHashSet::default());
         for id in nest.ids().into_iter().rev() {
             let is_candidate = |&inst: &Value| {
                 matches!(f[inst].op, Op::Store(access) if !access.volatile)
                     && nest.is_invariant(id, f[inst].args[0])
-                    && nest.homes[inst].is_some_and(|home| nest.share(id, home) > 0.1)
+                    && nest.defining_blocks[inst].is_some_and(|home| nest.share(id, home) > 0.1)
             };
             let stores: Vec<Value> = nest.insts(f, id).filter(is_candidate).collect();
             if stores.is_empty() {
@@ -58,12 +58,12 @@ pub fn promote_scalars(f: &mut Function, context: &Context) {
 
 fn examine(
     f: &Function,
-    nest: &Nest,
+    nest: &LoopNest,
     aliases: &Aliases,
     memory: &LoopMemory,
     id: LoopId,
     store: Value,
-) -> Option<Place> {
+) -> Option<Promotion> {
     let (access, location) = (f.plain_access(store)?, aliases.location(f, store)?);
     let (mut accesses, mut is_seen) = (Vec::new(), false);
     for &inst in memory.accesses.as_ref()? {
@@ -89,7 +89,7 @@ fn examine(
         exits.clear();
     }
     let pays = !exits.is_empty() || !accesses.iter().all(|&inst| is_store(inst));
-    (pays && accesses.iter().any(|&inst| memory.can_read_early(f, aliases, inst, &location))).then(|| Place {
+    (pays && accesses.iter().any(|&inst| memory.can_read_early(f, aliases, inst, &location))).then(|| Promotion {
         store,
         accesses,
         preheader: nest.preheader(id),
@@ -97,7 +97,7 @@ fn examine(
     })
 }
 
-fn apply(f: &mut Function, places: Vec<Place>) {
+fn apply(f: &mut Function, places: Vec<Promotion>) {
     let mut variables = Variables::default();
     let mut moved = FxHashMap::default();
     let mut landings: FxHashMap<Incoming, Block> = FxHashMap::default();
@@ -109,7 +109,7 @@ fn apply(f: &mut Function, places: Vec<Place>) {
             variables.set(b, variable, first);
         });
         for &exit in &place.exits {
-            let landing = *landings.entry(exit).or_insert_with(|| edit::funnel(f, &[exit], exit.edge(f).block));
+            let landing = *landings.entry(exit).or_insert_with(|| edit::merge_edges(f, &[exit], exit.edge(f).block));
             edit::build_in(f, landing, |b| {
                 let last = variables.get(b, variable);
                 b.store(access, address, last);

@@ -1,11 +1,10 @@
 //! Strength reduction. An address that is worked out from a counter becomes a pointer that steps by itself, shared by
 //! all accesses at fixed distances. If the counter is then left only for the exit test, a pointer takes that over.
 
-use super::Nest;
-use super::recurrence::{Linear, Recurrence, Recurrences};
+use super::LoopNest;
+use super::recurrence::{AffineSum, Recurrence, Recurrences};
 use crate::analysis::LoopId;
 use crate::passes::Context;
-use crate::query::is_small;
 use crate::*;
 use rustc_hash::FxHashSet;
 
@@ -13,9 +12,9 @@ use rustc_hash::FxHashSet;
 const MAX_POINTERS: usize = 32;
 
 /// A recurrence, and the uses that differ from it by a small number.
-struct Pointer {
-    start: Linear,
-    step: Linear,
+struct InductionVariable {
+    start: AffineSum,
+    step: AffineSum,
     /// The header's parameter that holds it, if there is one.
     param: Option<Value>,
     /// Each is an instruction, the position of its argument, and the number.
@@ -27,8 +26,8 @@ struct Pointer {
 }
 
 pub fn reduce_strength(f: &mut Function, context: &Context) {
-    Nest::with(f, |f, nest| {
-        let outliving = nest.outliving(f);
+    LoopNest::with(f, |f, nest| {
+        let live_out = nest.live_out(f);
         for id in nest.ids() {
             let recurrences = Recurrences::new(f, nest, id);
             let mut pointers = find_pointers(f, nest, id, &recurrences);
@@ -42,20 +41,23 @@ pub fn reduce_strength(f: &mut Function, context: &Context) {
                 is_new || it.param.is_some()
             });
             pointers.iter_mut().for_each(|pointer| materialise(f, nest, id, pointer));
-            let needed = needed(f, nest, id, &recurrences, &outliving[id]);
+            let needed = needed(f, nest, id, &recurrences, &live_out[id]);
             replace_test(f, context.module, nest, id, &recurrences, &pointers, needed);
-            [nest.preheader(id), nest.latch(id), nest.loops[id].header].into_iter().for_each(|it| nest.rehome(f, it));
+            [nest.preheader(id), nest.latch(id), nest.loops[id].header]
+                .into_iter()
+                .for_each(|it| nest.note_definitions(f, it));
         }
     });
 }
 
-fn find_pointers(f: &Function, nest: &Nest, id: LoopId, recurrences: &Recurrences) -> Vec<Pointer> {
+fn find_pointers(f: &Function, nest: &LoopNest, id: LoopId, recurrences: &Recurrences) -> Vec<InductionVariable> {
     let new = |it: &Recurrence, param: Option<Value>| {
         let (start, step) = (it.start.clone(), it.step.clone());
-        Pointer { start, step, param, uses: Vec::new(), gain: 0.0, walks_memory: false }
+        InductionVariable { start, step, param, uses: Vec::new(), gain: 0.0, walks_memory: false }
     };
     let params = f[nest.loops[id].header].params.iter();
-    let mut pointers: Vec<Pointer> = params.filter_map(|&it| Some(new(recurrences.get(it)?, Some(it)))).collect();
+    let mut pointers: Vec<InductionVariable> =
+        params.filter_map(|&it| Some(new(recurrences.get(it)?, Some(it)))).collect();
     let mut counted = FxHashSet::default();
     for block in nest.own_blocks(id) {
         for &inst in f[block].insts.iter().filter(|&&inst| recurrences.get(inst).is_none()) {
@@ -66,9 +68,9 @@ fn find_pointers(f: &Function, nest: &Nest, id: LoopId, recurrences: &Recurrence
                     _ if own.cost >= 2 || f[arg].op == Op::Binary(Binary::Mul) => None,
                     _ => continue,
                 };
-                let distance = |it: &Pointer| own.start.constant.wrapping_sub(it.start.constant);
-                let is_near = |it: &Pointer| {
-                    let reaches = |offset: i32| is_small(i64::from(distance(it)) + i64::from(offset));
+                let distance = |it: &InductionVariable| own.start.constant.wrapping_sub(it.start.constant);
+                let is_near = |it: &InductionVariable| {
+                    let reaches = |offset: i32| fits_immediate(i64::from(distance(it)) + i64::from(offset));
                     it.step == own.step
                         && it.start.terms == own.start.terms
                         && offset.map_or(distance(it) == 0, reaches)
@@ -85,7 +87,7 @@ fn find_pointers(f: &Function, nest: &Nest, id: LoopId, recurrences: &Recurrence
                 let pointer = &mut pointers[at];
                 pointer.uses.push((inst, index, distance));
                 pointer.walks_memory |= offset.is_some() && nest.dominators.dominates(block, nest.latch(id));
-                if let Some(home) = nest.homes[arg].filter(|_| counted.insert(arg)) {
+                if let Some(home) = nest.defining_blocks[arg].filter(|_| counted.insert(arg)) {
                     pointer.gain += own.cost as f32 * nest.share(id, home);
                 }
             }
@@ -94,7 +96,7 @@ fn find_pointers(f: &Function, nest: &Nest, id: LoopId, recurrences: &Recurrence
     pointers
 }
 
-fn materialise(f: &mut Function, nest: &Nest, id: LoopId, pointer: &mut Pointer) {
+fn materialise(f: &mut Function, nest: &LoopNest, id: LoopId, pointer: &mut InductionVariable) {
     let param = *pointer.param.get_or_insert_with(|| {
         let (start, step) = edit::build_in(f, nest.preheader(id), |b| (pointer.start.build(b), pointer.step.build(b)));
         let param = f.add_param(nest.loops[id].header, Type::I32);
@@ -112,11 +114,11 @@ fn materialise(f: &mut Function, nest: &Nest, id: LoopId, pointer: &mut Pointer)
 }
 
 /// The header's parameters, as bits, that are needed for more than the exit test.
-fn needed(f: &Function, nest: &Nest, id: LoopId, recurrences: &Recurrences, outliving: &[Value]) -> u64 {
+fn needed(f: &Function, nest: &LoopNest, id: LoopId, recurrences: &Recurrences, live_out: &[Value]) -> u64 {
     let (latch, header) = (nest.latch(id), nest.loops[id].header);
     let mut needed = 0;
     let mut need = |value: Value| needed |= recurrences.get(value).map_or(0, |it| it.sources);
-    outliving.iter().for_each(|&value| need(value));
+    live_out.iter().for_each(|&value| need(value));
     for inst in nest.insts(f, id).filter(|&it| recurrences.get(it).is_none() && f[latch].terminator.operands() != [it])
     {
         f[inst].args.iter().for_each(|&arg| need(arg));
@@ -134,10 +136,10 @@ fn needed(f: &Function, nest: &Nest, id: LoopId, recurrences: &Recurrences, outl
 fn replace_test(
     f: &mut Function,
     module: &Module,
-    nest: &Nest,
+    nest: &LoopNest,
     id: LoopId,
     recurrences: &Recurrences,
-    pointers: &[Pointer],
+    pointers: &[InductionVariable],
     needed: u64,
 ) -> Option<()> {
     let test = recurrences.exit_test(f, nest)?;

@@ -3,7 +3,7 @@
 //! A loop of a few known trips disappears. Any other keeps the exit test in each copy unless the number of trips
 //! divides evenly, so there is no remainder to run: a branch that is not taken is the cheap kind.
 
-use super::Nest;
+use super::LoopNest;
 use super::recurrence::{Recurrences, latch_condition};
 use crate::analysis::{Incoming, LoopId};
 use crate::passes::Context;
@@ -31,15 +31,15 @@ pub fn flatten(f: &mut Function, context: &Context) {
         Level::O2 => 100,
         _ => 0,
     };
-    let mut outliving = None;
+    let mut live_out = None;
     unroll_where(f, |f, nest, id, size| {
-        let outliving = &outliving.get_or_insert_with(|| nest.outliving(f))[id];
+        let live_out = &live_out.get_or_insert_with(|| nest.live_out(f))[id];
         let recurrences = Recurrences::new(f, nest, id);
         let test = recurrences.exit_test(f, nest);
         let trips = test.as_ref().and_then(|test| recurrences.trips(f, test));
         let ends = trips.is_some()
             || test.is_some_and(|test| test.step.unsigned_abs() == 1 && recurrences.distance(f, nest, &test).is_some());
-        if ends && outliving.is_empty() && is_idle(f, context.module, nest, id) {
+        if ends && live_out.is_empty() && is_idle(f, context.module, nest, id) {
             return Some((1, Tests::None));
         }
         let trips = trips.or_else(|| (size <= limit).then(|| simulate(f, nest, id))?)?;
@@ -79,7 +79,7 @@ pub fn unroll(f: &mut Function, context: &Context) {
     });
 }
 
-fn is_idle(f: &Function, module: &Module, nest: &Nest, id: LoopId) -> bool {
+fn is_idle(f: &Function, module: &Module, nest: &LoopNest, id: LoopId) -> bool {
     let is_fixed = |exit: &Incoming| exit.edge(f).args.iter().all(|&arg| nest.is_invariant(id, arg));
     let has_inner_cycle = nest.loops[id].blocks[1..].iter().any(|&block| nest.cfg.closes_cycle(block));
     matches!(&nest.exits(f, id)[..], [exit] if is_fixed(exit))
@@ -88,7 +88,7 @@ fn is_idle(f: &Function, module: &Module, nest: &Nest, id: LoopId) -> bool {
 }
 
 /// Counts the trips by working out what depends only on numbers.
-fn simulate(f: &Function, nest: &Nest, id: LoopId) -> Option<u32> {
+fn simulate(f: &Function, nest: &LoopNest, id: LoopId) -> Option<u32> {
     let (condition, back) = (latch_condition(f, nest, id)?, nest.back_edge(id));
     let mut known: FxHashMap<Value, u64> = FxHashMap::default();
     let bits = |known: &FxHashMap<Value, u64>, value: Value| f.bits(value).or_else(|| known.get(&value).copied());
@@ -108,9 +108,12 @@ fn simulate(f: &Function, nest: &Nest, id: LoopId) -> Option<u32> {
 }
 
 /// `choose` is given a loop and its size, and says how many copies of the body there should be.
-fn unroll_where(f: &mut Function, mut choose: impl FnMut(&mut Function, &Nest, LoopId, u32) -> Option<(u32, Tests)>) {
-    Nest::with(f, |f, nest| {
-        let mut chosen = Table::filled(nest.loops.loops.len(), None);
+fn unroll_where(
+    f: &mut Function,
+    mut choose: impl FnMut(&mut Function, &LoopNest, LoopId, u32) -> Option<(u32, Tests)>,
+) {
+    LoopNest::with(f, |f, nest| {
+        let mut chosen = filled(nest.loops.loops.len(), None);
         let mut growth = 0;
         for (id, it) in nest.loops.loops.iter() {
             if it.is_innermost && it.blocks.iter().all(|&block| f.can_copy(block)) {
@@ -128,7 +131,7 @@ fn unroll_where(f: &mut Function, mut choose: impl FnMut(&mut Function, &Nest, L
     });
 }
 
-fn repeat(f: &mut Function, nest: &Nest, id: LoopId, copies: u32, tests: Tests) {
+fn repeat(f: &mut Function, nest: &LoopNest, id: LoopId, copies: u32, tests: Tests) {
     let (blocks, back) = (&nest.loops[id].blocks, nest.back_edge(id));
     let Some(latch) = blocks.iter().position(|&block| block == back.block) else { return };
     let mut bodies = vec![blocks.clone()];

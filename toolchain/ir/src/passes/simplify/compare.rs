@@ -3,7 +3,6 @@
 use super::Simplifier;
 use crate::analysis::interval::Interval;
 use crate::analysis::known::signed;
-use crate::query::is_small;
 use crate::*;
 use Binary::*;
 use Cond::*;
@@ -96,7 +95,7 @@ impl Simplifier<'_> {
                 self.compare_imm(cond, x, if op == Add { number.wrapping_sub(y) } else { number ^ y }),
             ),
             (Op::Binary(And), &[x, mask]) if number == 0 && alone && ty == Type::I32 => {
-                let mask = self.f.bits(mask).filter(|&mask| !is_small(signed(ty, mask)))? as u32;
+                let mask = self.f.bits(mask).filter(|&mask| !fits_immediate(signed(ty, mask)))? as u32;
                 rule("test-large-mask", self.test_large_mask(cond, x, mask)?)
             }
             (Op::Binary(SRem), &[x, y])

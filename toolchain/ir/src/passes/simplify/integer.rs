@@ -3,7 +3,6 @@
 use super::Simplifier;
 use crate::analysis::known::{low_bits, signed};
 use crate::passes::evaluate::integer_binary;
-use crate::query::is_small;
 use crate::*;
 use Binary::*;
 
@@ -43,7 +42,7 @@ impl Simplifier<'_> {
         let ty = self.f.ty(a);
         let combined = self.f.constant(ty, integer_binary(op, ty, inner as u64, number as u64)?);
         // Two instructions with immediates are no worse than one and the loading of a large number.
-        if is_small(inner) && is_small(number) && !is_small(self.f.int(combined)?) && op != Mul {
+        if fits_immediate(inner) && fits_immediate(number) && !fits_immediate(self.f.int(combined)?) && op != Mul {
             return None;
         }
         let is_exact = op == Add && inner.checked_add(number) == self.f.int(combined);
@@ -165,7 +164,7 @@ impl Simplifier<'_> {
                 return Some(rule("mask-above-range", a));
             }
             (Xor, 1) if let Some(opposite) = self.opposite(a) => return Some(rule("negate-comparison", opposite)),
-            (And, _) if !is_small(number) && is_small(signed(ty, bits & ones)) => {
+            (And, _) if !fits_immediate(number) && fits_immediate(signed(ty, bits & ones)) => {
                 return Some(rule("shrink-mask", self.binary_imm(And, a, (bits & ones) as i64)));
             }
             (And, _) if let Some(x) = self.without_effect_on(a, bits) => {
@@ -253,7 +252,7 @@ impl Simplifier<'_> {
             (Shl, LShr | AShr) | (LShr, Shl) if inner == i64::from(count) => {
                 let mask = signed(ty, if op == Shl { u64::MAX << count } else { ty.mask() >> count });
                 let is_free = self.known(x).ones & !(mask as u64) == 0;
-                (is_small(mask) || is_free || mask == 0xffff || ty == Type::I64)
+                (fits_immediate(mask) || is_free || mask == 0xffff || ty == Type::I64)
                     .then(|| rule("shift-and-back", self.binary_imm(And, x, mask)))?
             }
             (LShr, Shl)

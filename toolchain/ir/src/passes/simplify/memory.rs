@@ -5,7 +5,6 @@
 
 use super::Simplifier;
 use crate::analysis::alias::{Aliases, Location};
-use crate::query::is_small;
 use crate::*;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -23,21 +22,21 @@ struct Available {
     writes: usize,
 }
 
-pub struct Memory<'a> {
+pub struct MemoryState<'a> {
     pub aliases: Aliases<'a>,
-    writes: Table<Block, SmallVec<[Value; 4]>>,
+    writes: PrimaryMap<Block, SmallVec<[Value; 4]>>,
     /// The current block's writes as they were before the walk.
     later: SmallVec<[Value; 4]>,
     /// A stack for each address, whose top entries may have gone out of scope.
     available: FxHashMap<(Value, i32), SmallVec<[Available; 1]>>,
-    searched: Table<Block, u32>,
+    searched: PrimaryMap<Block, u32>,
     search: u32,
 }
 
-impl<'a> Memory<'a> {
+impl<'a> MemoryState<'a> {
     pub fn new(f: &Function, module: &Module, aliases: Aliases<'a>) -> Self {
         let writes = |block: &BlockData| block.insts.iter().copied().filter(|&inst| f.writes(module, inst)).collect();
-        let (writes, searched) = (f.blocks.values().map(writes).collect(), Table::filled(f.blocks.len(), 0));
+        let (writes, searched) = (f.blocks.values().map(writes).collect(), filled(f.blocks.len(), 0));
         Self { aliases, writes, later: SmallVec::new(), available: FxHashMap::default(), searched, search: 0 }
     }
 
@@ -83,21 +82,20 @@ impl Simplifier<'_> {
     /// Moves the numbers that are added to an address into the access's offset.
     fn split_address(&mut self, address: Value, offset: i32) -> (Value, i32) {
         if let Some(number) = self.f.bits(address) {
-            let sum = (number as i32).wrapping_add(offset);
-            let low = sum << 20 >> 20;
-            return rule("address-of-number", (self.f.i32(sum.wrapping_sub(low)), low));
+            let (high, low) = split_immediate((number as i32).wrapping_add(offset));
+            return rule("address-of-number", (self.f.i32(high), low));
         }
         let (base, step) = self.f.base_and_offset(address);
         let sum = offset.wrapping_add(step as i32);
-        if !is_small(sum.into()) && !self.f.is_constant(base) {
+        if !fits_immediate(sum) && !self.f.is_constant(base) {
             // Members far into one structure then share their base.
-            let low = sum << 20 >> 20;
-            return rule("address-far", (self.binary_imm(Binary::Add, base, sum.wrapping_sub(low).into()), low));
+            let (high, low) = split_immediate(sum);
+            return rule("address-far", (self.binary_imm(Binary::Add, base, high.into()), low));
         }
         let Some((a, b)) = self.f.as_binary(base, Binary::Add) else { return (base, sum) };
         let ((a_base, a_shift, a_step), (b_base, b_shift, b_step)) = (self.split_term(a), self.split_term(b));
         let total = i64::from(sum) + a_step + b_step;
-        if a_step == 0 && b_step == 0 || !is_small(total) {
+        if a_step == 0 && b_step == 0 || !fits_immediate(total) {
             return (base, sum);
         }
         let (a, b) = (self.binary_imm(Binary::Shl, a_base, a_shift), self.binary_imm(Binary::Shl, b_base, b_shift));

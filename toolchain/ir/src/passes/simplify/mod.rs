@@ -8,8 +8,8 @@ mod memory;
 
 use super::{Context, cleanup};
 use crate::analysis::alias::Aliases;
-use crate::analysis::facts::{Facts, Range};
-use crate::analysis::known::Known;
+use crate::analysis::facts::{PathConditions, Range};
+use crate::analysis::known::KnownBits;
 use crate::analysis::{Cfg, Dominators, Incoming};
 use crate::debug::Loc;
 use crate::edit::Replacements;
@@ -31,12 +31,12 @@ struct Simplifier<'a> {
     nesting: u32,
     replacements: Replacements,
     /// Never too low for a value that existed before the walk. Only profit depends on it.
-    uses: Table<Value, u32>,
-    known: Table<Value, Option<Known>>,
-    facts: Facts,
+    uses: SecondaryMap<Value, u32>,
+    known: SecondaryMap<Value, Option<KnownBits>>,
+    facts: PathConditions,
     /// The latest of each expression. In pre-order, one that does not dominate a block dominates no later one.
     expressions: FxHashMap<(Op, Type, Values), (Value, Block)>,
-    memory: memory::Memory<'a>,
+    memory: memory::MemoryState<'a>,
 }
 
 pub fn simplify(f: &mut Function, context: &Context) {
@@ -52,11 +52,11 @@ pub fn simplify(f: &mut Function, context: &Context) {
         loc: Loc::default(),
         nesting: 0,
         replacements: Replacements::default(),
-        uses: f.use_counts(),
-        known: Table::filled(f.values.len(), None),
-        facts: Facts::default(),
+        uses: Vec::from(f.use_counts()).into(),
+        known: SecondaryMap::with_capacity(f.values.len()),
+        facts: PathConditions::default(),
         expressions: FxHashMap::with_capacity_and_hasher(f.values.len() / 2, Default::default()),
-        memory: memory::Memory::new(f, context.module, Aliases::new(f, &cfg, context.module)),
+        memory: memory::MemoryState::new(f, context.module, Aliases::new(f, &cfg, context.module)),
         f,
     };
     simplifier.walk();
@@ -69,13 +69,13 @@ impl Simplifier<'_> {
     fn walk(&mut self) {
         let (cfg, dominators) = (self.cfg, self.dominators);
         // The edges known to be taken are only put in place at the end, since `cfg` names edges by position.
-        let mut taken: Table<Block, Option<u32>> = Table::filled(self.f.blocks.len(), None);
+        let mut taken: PrimaryMap<Block, Option<u32>> = filled(self.f.blocks.len(), None);
         for (&param, ty) in self.f.params().iter().zip(self.f.param_types()) {
             if let Some(&AbiType::Scalar(scalar @ (Scalar::I8 | Scalar::U8 | Scalar::I16 | Scalar::U16))) = ty {
-                self.known[param] = Some(Known::of_scalar(scalar));
+                self.known[param] = Some(KnownBits::of_scalar(scalar));
             }
         }
-        let mut is_dead = Table::filled(self.f.blocks.len(), false);
+        let mut is_dead = filled(self.f.blocks.len(), false);
         for &block in &dominators.preorder {
             self.facts.enter(dominators.depth[block]);
             let is_live =
@@ -122,7 +122,7 @@ impl Simplifier<'_> {
             } else {
                 let ty = self.f.ty(param);
                 let known =
-                    |arg: Value| if self.counts_up(param, arg) { Known::non_negative(ty) } else { self.known(arg) };
+                    |arg: Value| if self.counts_up(param, arg) { KnownBits::non_negative(ty) } else { self.known(arg) };
                 self.known[param] = Some(args.fold(known(first), |all, arg| all.union(known(arg))));
             }
         }
@@ -146,7 +146,7 @@ impl Simplifier<'_> {
     fn replace(&mut self, old: Value, new: Value) {
         self.replacements.insert(old, new);
         let count = self.uses[old];
-        *self.uses.grown(new, 0) += count;
+        self.uses[new] += count;
     }
 
     fn visit(&mut self, value: Value) {
@@ -166,7 +166,7 @@ impl Simplifier<'_> {
         if simpler.is_some() {
             return simpler;
         }
-        let known = Known::derive(self.f, self.module, value, |arg| self.known(arg));
+        let known = KnownBits::derive(self.f, self.module, value, |arg| self.known(arg));
         let Inst { ref op, ty, ref args, flags, .. } = self.f[value];
         if ty != Type::Void && self.f.effects(self.module, value) == Effects::None {
             if known.ones == 0 {
@@ -185,7 +185,7 @@ impl Simplifier<'_> {
             }
             *entry = (value, self.block);
         }
-        *self.known.grown(value, None) = Some(known);
+        self.known[value] = Some(known);
         self.f[self.block].insts.push(value);
         self.record_memory(value);
         None
@@ -214,21 +214,21 @@ impl Simplifier<'_> {
         }
     }
 
-    fn known(&self, value: Value) -> Known {
+    fn known(&self, value: Value) -> KnownBits {
         self.known_within(value, 3)
     }
 
     /// A value that the walk has not reached yet, on a back edge, is looked into only so far.
-    fn known_within(&self, value: Value, depth: u32) -> Known {
-        match self.known.get(value) {
-            Some(&Some(known)) => known,
-            _ if depth == 0 => Known::nothing(self.f.ty(value)),
-            _ => Known::derive(self.f, self.module, value, |arg| self.known_within(arg, depth - 1)),
+    fn known_within(&self, value: Value, depth: u32) -> KnownBits {
+        match self.known[value] {
+            Some(known) => known,
+            _ if depth == 0 => KnownBits::nothing(self.f.ty(value)),
+            _ => KnownBits::derive(self.f, self.module, value, |arg| self.known_within(arg, depth - 1)),
         }
     }
 
     fn has_one_use(&self, value: Value) -> bool {
-        self.uses.get(value).is_none_or(|&count| count <= 1)
+        self.uses[value] <= 1
     }
 
     fn emit(&mut self, op: Op, ty: Type, flags: Flags, args: &[Value]) -> Value {
