@@ -8,14 +8,16 @@ use crate::opcode::Opcode;
 use crate::registers::{self, RegisterSet, T1};
 use crate::target::Target;
 
-pub fn allocate(f: &mut Function, target: &Target, context: &mut ra::Ctx) -> Result<(), String> {
+pub fn allocate(f: &mut Function, target: &Target, in_one_pass: bool, context: &mut ra::Ctx) -> Result<(), String> {
     loop {
         if f.scratch.is_none() && crate::frame::may_need_scratch(f) {
             reserve_scratch(f)?;
         }
         let code = Code::new(f);
         let environment = environment(f.allocatable, target);
-        let options = ra::RegallocOptions { validate_ssa: cfg!(debug_assertions), ..Default::default() };
+        let algorithm = if in_one_pass { ra::Algorithm::Fastalloc } else { ra::Algorithm::Ion };
+        let validate_ssa = cfg!(debug_assertions) && !in_one_pass;
+        let options = ra::RegallocOptions { algorithm, validate_ssa, ..Default::default() };
         let output = ra::run_with_ctx(&code, &environment, &options, context).map_err(|error| match error {
             ra::RegAllocError::TooManyLiveRegs => {
                 "this function needs more registers at once than there are".to_owned()
@@ -31,9 +33,42 @@ pub fn allocate(f: &mut Function, target: &Target, context: &mut ra::Ctx) -> Res
         f.spill_bytes = 4 * output.num_spillslots as u32;
         if f.scratch.is_some() || !crate::frame::may_need_scratch(f) {
             apply(f, &code, output);
+            if in_one_pass {
+                share_spill_slots(f);
+            }
             return Ok(());
         }
     }
+}
+
+/// The single-pass allocator gives each value a slot of its own. Here those that stay within a block take turns.
+fn share_spill_slots(f: &mut Function) {
+    let slot_of = |inst: &Inst| if let Imm::Frame(Area::Spills, at) = inst.imm { Some(at as usize / 4) } else { None };
+    // For each slot that its one block writes before it reads: that block, and the position of its last access.
+    let mut ends: Vec<Option<Option<(BlockId, usize)>>> = vec![None; f.spill_bytes as usize / 4];
+    for &block in &f.order {
+        for (index, inst) in f[block].insts.iter().enumerate() {
+            let Some(end) = slot_of(inst).map(|slot| &mut ends[slot]) else { continue };
+            let is_local = end.map_or(inst.is_store(), |end| end.is_some_and(|end| end.0 == block));
+            *end = Some(is_local.then_some((block, index)));
+        }
+    }
+    let (mut offsets, mut free, mut bytes) = (vec![None; ends.len()], Vec::new(), 0);
+    for &block in &f.order {
+        for (index, inst) in f.blocks[block].insts.iter_mut().enumerate() {
+            let Some(slot) = slot_of(inst) else { continue };
+            let end = ends[slot].flatten();
+            let offset = *offsets[slot].get_or_insert_with(|| {
+                end.and_then(|_| free.pop()).unwrap_or_else(|| {
+                    bytes += 4;
+                    bytes - 4
+                })
+            });
+            inst.imm = Imm::Frame(Area::Spills, offset);
+            free.extend((end == Some((block, index))).then_some(offset));
+        }
+    }
+    f.spill_bytes = bytes as u32;
 }
 
 fn reserve_scratch(f: &mut Function) -> Result<(), String> {

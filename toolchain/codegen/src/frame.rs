@@ -56,7 +56,7 @@ pub fn may_need_scratch(f: &Function) -> bool {
 
 /// Whether `j` may not reach across it.
 pub fn is_huge(f: &Function) -> bool {
-    f.order.iter().map(|&block| f[block].insts.len()).sum::<usize>() > 60_000
+    f.size() > 60_000
 }
 
 impl Frame {

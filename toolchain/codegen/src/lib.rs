@@ -34,6 +34,9 @@ use frame::Frame;
 pub use options::Options;
 use target::Target;
 
+/// A function of more instructions gets a single-pass allocator, and no more. The best takes some 600 bytes for each.
+const MOST_TO_OPTIMISE: usize = 400_000;
+
 /// The assembly for a module that [`tickrv_ir::optimise`] has been through.
 pub fn generate(mut module: Module, options: &Options) -> Result<String> {
     let target = Target::new(options, &module.reserved_registers)?;
@@ -42,8 +45,8 @@ pub fn generate(mut module: Module, options: &Options) -> Result<String> {
     let mut reused = Reused::default();
     for id in module.symbols.keys() {
         // It is taken out for now, as selection adds support routines to the module.
-        let Some(source) = module[id].function_mut().map(std::mem::take) else { continue };
-        let (f, frame) = compile(&source, &mut module, &target, &mut reused)?;
+        let Some(mut source) = module[id].function_mut().map(std::mem::take) else { continue };
+        let (f, frame) = compile(&mut source, &mut module, &target, &mut reused)?;
         output.function(&module, id, &source, &f, &frame);
         module[id].definition = Definition::Function(Box::new(source));
     }
@@ -58,17 +61,20 @@ struct Reused {
 }
 
 fn compile(
-    source: &tickrv_ir::Function,
+    source: &mut tickrv_ir::Function,
     module: &mut Module,
     target: &Target,
     reused: &mut Reused,
 ) -> Result<(mir::Function, Frame)> {
     let mut f = select::select(source, module, &mut reused.routines, target)?;
+    let returns_twice = setjmp::returns_twice(source);
+    (source.values, source.blocks) = Default::default();
+    let is_vast = f.size() > MOST_TO_OPTIMISE;
+    let optimises = target.optimises() && !returns_twice && !is_vast;
     let located = |message: String| -> Diagnostic { select::error_at(module, source.loc, message) };
-    let optimises = target.optimises() && !setjmp::returns_twice(source);
     tidy::remove_unreachable(&mut f);
     liveness::remove_unused(&mut f);
-    if setjmp::returns_twice(source) {
+    if returns_twice {
         setjmp::keep_in_memory(&mut f);
     }
     if optimises {
@@ -82,11 +88,13 @@ fn compile(
     if optimises {
         schedule::schedule(&mut f, target);
     }
-    allocate::allocate(&mut f, target, &mut reused.allocator).map_err(located)?;
+    allocate::allocate(&mut f, target, is_vast, &mut reused.allocator).map_err(located)?;
     if optimises {
         frame::prepare_late_prologue(&mut f, target);
     }
-    recolour::recolour(&mut f, target);
+    if !is_vast {
+        recolour::recolour(&mut f, target);
+    }
     tidy::tidy(&mut f, target, optimises);
     let frame = Frame::new(&f, target).map_err(located)?;
     frame.insert(&mut f, target, optimises);

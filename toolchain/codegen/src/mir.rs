@@ -416,6 +416,11 @@ impl Function {
         self.order.iter().flat_map(|&block| &self[block].insts)
     }
 
+    /// In instructions.
+    pub fn size(&self) -> usize {
+        self.order.iter().map(|&block| self[block].insts.len()).sum()
+    }
+
     /// For each block, the source of every edge to it.
     pub fn predecessors(&self) -> PrimaryMap<BlockId, SmallVec<[BlockId; 2]>> {
         let mut preds = filled(self.blocks.len(), SmallVec::new());
