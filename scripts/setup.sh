@@ -50,6 +50,7 @@ need_for_test() {
     need parallel parallel --version
     need groff-base has groff
     need xz-utils has xz
+    need z3 has z3
     need csmith has csmith
     need libcsmith-dev test -d /usr/include/csmith
 }

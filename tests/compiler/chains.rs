@@ -54,8 +54,7 @@ int main(void) {
             u64 result = functions[f](inputs[(i + f) % 64], inputs[(i * 7 + f / 64) % 64]);
             hash = ((hash ^ hash >> 15) * 1000003 + (u32)result) * 31 + (u32)(result >> 32);
         }
-        printf("%x
-", hash);
+        printf("%x\n", hash);
     }
     return 0;
 }

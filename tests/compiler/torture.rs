@@ -1,5 +1,4 @@
-//! GCC's self-checking programs, `gcc.c-torture/execute` with `ieee/`. Each passes, or is refused with an error that
-//! names what is not supported, or is listed here.
+//! GCC's self-checking programs, `gcc.c-torture/execute` with `ieee/`. Each passes, or is listed here.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -30,8 +29,30 @@ const GCC_ONLY: [(&str, &str); 7] = [
 const MEANINGFUL_FLAGS: [&str; 7] =
     ["-fwrapv", "-fno-strict-overflow", "-fno-strict-aliasing", "-fgnu89-inline", "-std=gnu89", "-std=c89", "-std=c99"];
 
-/// How errors say that something is missing from the compiler, or from a machine without an operating system.
-const REFUSALS: [&str; 3] = ["does not support", "does not exist on 32-bit targets", "the header `sys/mman.h`"];
+/// Programs that are refused, and what the error must say is missing from the compiler or from a bare machine.
+#[rustfmt::skip]
+const REFUSED: [(&str, &str); 13] = [
+    ("pr80692", "`_Decimal64` is a type"),
+    ("pr47237", "`__builtin_apply` is a builtin"),
+    ("built-in-setjmp pr60003 pr64242 pr84521", "`__builtin_longjmp` is a builtin"),
+    ("va-arg-pack-1", "`__builtin_va_arg_pack` is a builtin"),
+    ("pr84748 pr93213", "`__int128` does not exist on 32-bit targets"),
+    ("20041124-1 20041201-1 20050121-1 complex-6 pr104604 pr38151 pr56837", "complex integer types"),
+    ("20010122-1 20030323-1", "does not support frames other than the current one"),
+    ("20000822-1 20010209-1 20010605-1 20030501-1 20040520-1 20061220-1 20090219-1 920415-1 920428-2 920501-7 \
+         920612-2 920721-4 921017-1 921215-1 931002-1 comp-goto-2 nest-align-1 nest-stdar-1 nestfunc-1 \
+         nestfunc-2 nestfunc-3 nestfunc-5 nestfunc-6 nestfunc-7 pr103405 pr22061-3 pr22061-4 pr24135 \
+         pr51447 pr71494", "does not support nested functions"),
+    ("pr86659-1 pr86659-2 pr87623", "does not support the attribute `scalar_storage_order`"),
+    ("20050316-1 20050316-2 20050316-3 20050604-1 20050607-1 20060420-1 pr23135 pr53645-2 pr53645 pr60960 \
+         pr65427 pr70903 pr71626-1 pr71626-2 pr85169 pr85331 pr92618 pr94412 pr94524-1 pr94524-2 pr94591 \
+         scal-to-vec1 scal-to-vec2 scal-to-vec3 simd-1 simd-2 simd-4 simd-5 simd-6 ieee/pr72824-2",
+     "does not support the attribute `vector_size`"),
+    ("990413-2", "does not support the constraint `t`"),
+    ("20020412-1 20040308-1 20040423-1 20041218-2 20070919-1 align-nest pr41935 pr82210",
+     "does not support variable-length arrays as members"),
+    ("loop-2f loop-2g", "the header `sys/mman.h`"),
+];
 
 /// `make test` takes one program in this many.
 const SAMPLE: usize = 12;
@@ -51,18 +72,21 @@ fn judge(source: &Path, level: &str) -> Verdict {
     args.extend([level, "-w", "-DSIGNAL_SUPPRESS", source.to_str().unwrap()]);
 
     let sandbox = sandbox!();
-    let is_refusal = |errors: String| REFUSALS.iter().any(|words| errors.contains(words));
+    let is_among = |(names, _): &&(&str, &str)| names.split(' ').any(|listed| name == Path::new(listed));
     let mut outcome = build(&sandbox, "builtin", &args);
-    if !outcome.succeeded() && !is_refusal(outcome.stderr()) {
+    if let Some((_, reason)) = REFUSED.iter().find(is_among) {
+        let is_refused = !outcome.succeeded() && outcome.stderr().contains(reason);
+        let complaint = || format!("{} {level} is no longer refused with \"{reason}\": {outcome}", name.display());
+        return if is_refused { Verdict::Refused } else { Verdict::Failed(complaint()) };
+    }
+    if !outcome.succeeded() {
         // It may need more than the small C library has.
         outcome = build(&sandbox, "builtin", args.iter().chain(&["--libc", "picolibc"]));
     }
     if outcome.succeeded() {
         outcome = run(&sandbox);
-    } else if is_refusal(outcome.stderr()) {
-        return Verdict::Refused;
     }
-    match GCC_ONLY.iter().any(|(names, _)| names.split(' ').any(|listed| name == Path::new(listed))) {
+    match GCC_ONLY.iter().any(|it| is_among(&it)) {
         _ if outcome.succeeded() => Verdict::Passed,
         true => Verdict::GccOnly,
         false => Verdict::Failed(format!("{} {level}: {:.1200}", name.display(), outcome.to_string())),
@@ -85,7 +109,6 @@ fn check(level: &str, first: usize) {
     let summary = format!("{level}: {passed} of {} pass, {refused} are refused, {gcc_only} are listed", sources.len());
     println!("{summary}");
     assert!(failures.is_empty(), "{summary}, and {} fail:\n\n{}", failures.len(), failures.join("\n\n"));
-    assert!(passed * 10 >= sources.len() * 9, "{summary}");
 }
 
 #[test]
