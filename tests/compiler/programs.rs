@@ -1,4 +1,4 @@
-//! Real programs: Lua, zlib and the benchmarks print what GCC's builds do, and a build always gives the same bytes.
+//! Real programs: they print what GCC's builds do, and a build always gives the same bytes.
 
 use tickrv_testkit::{Program, Runtime, Target, oracles, programs, sandbox, thorough};
 
@@ -39,6 +39,21 @@ fn programs_print_what_gccs_builds_do() {
         cases =
             cases.iter().flat_map(|case| settings.map(|other| (case.0.clone(), other))).chain(cases.clone()).collect();
     }
+    agree_with_gcc(cases);
+}
+
+#[test]
+fn libraries_print_what_gccs_builds_do() {
+    let settings = ["-O2", "-Os", "-O0", "-O2 -flto"];
+    let cases = if thorough() {
+        programs::libraries().iter().flat_map(|program| settings.map(|it| (program.clone(), it))).collect()
+    } else {
+        settings.map(|it| (programs::littlefs(4), it)).into_iter().chain([(programs::bzip2(2), "-O2")]).collect()
+    };
+    agree_with_gcc(cases);
+}
+
+fn agree_with_gcc(cases: Vec<(Program, &str)>) {
     check_all(cases, |(program, settings)| {
         let reference = program.build(&Target::guest("rv32imf", Runtime::User), &["-O0", "-w"]);
         let expected = oracles::qemu_user(&reference).succeed().stdout();

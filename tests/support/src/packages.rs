@@ -52,6 +52,26 @@ pub fn zlib() -> PathBuf {
     rust_crate("libz-sys", "1.1.33").join("src/zlib")
 }
 
+/// The C sources of littlefs.
+pub fn littlefs() -> PathBuf {
+    rust_crate("littlefs2-sys", "0.4.0").join("littlefs")
+}
+
+/// SQLite's amalgamation.
+pub fn sqlite() -> PathBuf {
+    rust_crate("libsqlite3-sys", "0.41.0").join("sqlite3")
+}
+
+/// The C sources of zstd's library, with `common/`, `compress/` and `decompress/`.
+pub fn zstd() -> PathBuf {
+    rust_crate("zstd-sys", "2.2.1").join("zstd/lib")
+}
+
+/// The C sources of bzip2.
+pub fn bzip2() -> PathBuf {
+    rust_crate("bzip2-sys", "0.1.13").join("bzip2-1.0.8")
+}
+
 /// GCC's self-checking C programs, `gcc.c-torture/execute`, with `ieee/` below.
 pub fn gcc_torture() -> PathBuf {
     installed("gcc-12-torture", |folder| {

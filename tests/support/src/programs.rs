@@ -61,12 +61,65 @@ pub fn zlib(rounds: u32) -> Program {
     let names = ["adler32", "crc32", "deflate", "inffast", "inflate", "inftrees", "trees", "zutil"];
     let sources = names.map(|name| packages::zlib().join(format!("{name}.c")));
     Program::new("zlib", sources.into_iter().chain([port("zlib/main.c")]))
+        .include(port(""))
         .include(packages::zlib())
         .define("Z_SOLO")
         .define(format!("ROUNDS={rounds}"))
 }
 
-/// Every program above, at a size that shows it working.
+/// One of the libraries below, with the port of its name.
+fn library(
+    name: &str,
+    folder: PathBuf,
+    sources: impl IntoIterator<Item = PathBuf>,
+    defines: &str,
+    rounds: u32,
+) -> Program {
+    let program = Program::new(name, sources.into_iter().chain([port(&format!("{name}/main.c"))]));
+    defines
+        .split(' ')
+        .fold(program.include(port("")).include(folder), Program::define)
+        .define(format!("ROUNDS={rounds}"))
+}
+
+/// littlefs on a flash chip in RAM. A round mounts it, changes 20 files and reads all of them back.
+pub fn littlefs(rounds: u32) -> Program {
+    let sources = ["lfs.c", "lfs_util.c"].map(|name| packages::littlefs().join(name));
+    library("littlefs", packages::littlefs(), sources, "LFS_NO_DEBUG LFS_NO_WARN", rounds)
+}
+
+/// SQLite with a database in memory. A round fills a table of 400 rows, and runs a dozen statements on it.
+pub fn sqlite(rounds: u32) -> Program {
+    let defines = "SQLITE_OS_OTHER SQLITE_THREADSAFE=0 SQLITE_TEMP_STORE=3 SQLITE_ENABLE_MEMSYS5 SQLITE_OMIT_WAL \
+        SQLITE_OMIT_LOAD_EXTENSION SQLITE_OMIT_LOCALTIME SQLITE_DEFAULT_PCACHE_INITSZ=0";
+    library("sqlite", packages::sqlite(), [packages::sqlite().join("sqlite3.c")], defines, rounds)
+}
+
+/// zstd packing and unpacking 16 KiB of made-up text. Nine rounds take each of its strategies once.
+pub fn zstd(rounds: u32) -> Program {
+    let parts = ["common", "compress", "decompress"];
+    let sources = parts.iter().flat_map(|part| files_with_extension(&packages::zstd().join(part), "c"));
+    library("zstd", packages::zstd(), sources, "ZSTD_DISABLE_ASM ZSTD_NO_INTRINSICS ZSTD_TRACE=0", rounds)
+}
+
+/// bzip2 packing and unpacking made-up text. Two rounds take both of its sorts and both of its decoders.
+pub fn bzip2(rounds: u32) -> Program {
+    let names = ["blocksort", "bzlib", "compress", "crctable", "decompress", "huffman", "randtable"];
+    library(
+        "bzip2",
+        packages::bzip2(),
+        names.map(|name| packages::bzip2().join(format!("{name}.c"))),
+        "BZ_NO_STDIO",
+        rounds,
+    )
+}
+
+/// The four libraries above, at a size that shows them working. They take long to compile, so [`all`] leaves them out.
+pub fn libraries() -> [Program; 4] {
+    [littlefs(4), bzip2(2), zstd(9), sqlite(1)]
+}
+
+/// The programs that are quick to compile, at a size that shows them working.
 pub fn all() -> Vec<Program> {
     let script = "local squares = {}
         for i = 1, 200 do squares[i] = ('%d'):format(i * i % 97) end

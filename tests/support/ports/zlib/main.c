@@ -3,9 +3,10 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "text.h"
 #include "zlib.h"
 
-enum { TEXT_BYTES = 64 << 10, WORDS = 512 };
+enum { TEXT_BYTES = 64 << 10 };
 
 static unsigned char text[TEXT_BYTES], packed[2 * TEXT_BYTES], unpacked[TEXT_BYTES];
 static uint64_t arena[(320 << 10) / sizeof(uint64_t)];
@@ -28,25 +29,10 @@ static z_stream new_stream(unsigned char *in, uInt in_bytes, unsigned char *out,
     };
 }
 
-static uint32_t step(uint32_t state) { return state * 1664525 + 1013904223; }
-
-// Words from a small vocabulary, the first ones more often.
-static void make_text(uint32_t seed) {
-    for (size_t at = 0; at < TEXT_BYTES;) {
-        seed = step(seed);
-        uint32_t word = (seed >> 8) % WORDS * (seed >> 23) / WORDS, letters = word;
-        for (uint32_t i = 0; i < 2 + word % 7 && at < TEXT_BYTES; i++) {
-            letters = step(letters * 31 + i);
-            text[at++] = 'a' + (letters >> 16) % 26;
-        }
-        if (at < TEXT_BYTES) text[at++] = seed >> 28 ? ' ' : '\n';
-    }
-}
-
 int main(void) {
     uLong checksum = 0, total = 0;
     for (uint32_t round = 0; round < ROUNDS; round++) {
-        make_text(round);
+        make_text(text, sizeof text, round);
         z_stream stream = new_stream(text, sizeof text, packed, sizeof packed);
         if (deflateInit(&stream, Z_DEFAULT_COMPRESSION) != Z_OK || deflate(&stream, Z_FINISH) != Z_STREAM_END) return 1;
         uInt bytes = stream.total_out;

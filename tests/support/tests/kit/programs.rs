@@ -37,7 +37,7 @@ fn an_assembled_program_lies_where_it_was_asked_to() {
 /// The linter cannot check these by itself, as they include the packages' headers.
 #[test]
 fn our_ports_compile_without_warnings() {
-    for program in programs::all() {
+    for program in programs::all().into_iter().chain(programs::libraries()) {
         let outside = program.includes.iter().filter(|folder| !folder.starts_with(repository().join("tests")));
         let as_system: Vec<_> = outside.map(|folder| format!("-isystem{}", folder.display())).collect();
         for source in program.sources.iter().filter(|source| source.starts_with(repository().join("tests"))) {
