@@ -1,11 +1,14 @@
 //! Cuts a model's text into lines and fields, and reads its numbers.
 
 use std::borrow::Cow;
+use std::collections::VecDeque;
 
 use tickrv_diagnostic::{Diagnostic, Excerpt, Place, Result};
 
 /// Fields past this many are not kept, and their row is then refused for its width.
 const MOST_FIELDS: usize = 1000;
+/// How many of the comments above a table may describe its columns.
+const MOST_COMMENTS: usize = 1000;
 const LONGEST_EXCERPT: usize = 1000;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -118,12 +121,19 @@ impl<'a> Reader<'a> {
         Self { file, text, rest: Box::new(numbered_lines(text)), separator, decimal_mark: None }
     }
 
-    /// The whole-line comments above `line`, where a header may hide.
+    /// The whole-line comments above `line`, where a header may hide; the nearest first.
     pub fn comments_before(&self, line: &Line) -> impl Iterator<Item = Line<'a>> {
-        numbered_lines(self.text).take(line.number).filter_map(|(number, text)| {
-            let comment = text.trim_start().strip_prefix('#')?.trim_start_matches('#');
+        let mut nearest = VecDeque::new();
+        for (number, text) in numbered_lines(self.text).take(line.number) {
+            nearest.extend(text.trim_start().strip_prefix('#').map(|comment| (number, text, comment)));
+            if nearest.len() > MOST_COMMENTS {
+                nearest.pop_front();
+            }
+        }
+        nearest.into_iter().rev().map(|(number, text, comment)| {
+            let comment = comment.trim_start_matches('#');
             let separator = Separator::of(comment);
-            Some(Line { file: self.file, number, text, separator, fields: separator.split(comment) })
+            Line { file: self.file, number, text, separator, fields: separator.split(comment) }
         })
     }
 

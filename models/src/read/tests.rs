@@ -31,6 +31,14 @@ fn every_layout_gives_the_same_bodies() {
         format!("VX,vy,v_z,X (pc),Y,Z,Mass\n{}\n,,,,,,", reordered.replace(' ', ",")),
         format!("vx,vy,vz,x,y,z,m\nkm/s,km/s,km/s,m,m,m,kg\n{}", reordered.replace(' ', ",")),
         format!("vx [km/s] vy vz x y z m\n{reordered}"),
+        format!("# u v w x y z m\n{reordered}"),
+        format!("# made by hand\n#v1 v2 v3 x1 x2 x3 mass\n# in standard units\n{reordered}"),
+        format!("% vx vy vz x y z m\n{reordered}"),
+        format!("vx(km / s) vy vz x [10 pc] y z mass(1e6 Msun)\n{reordered}"),
+        format!("# vx vy vz x y z mass [1e6 Msun]\n{reordered}"),
+        format!("# mass, position, velocity\n{ROWS}"),
+        format!("# positions in pc, and a total mass of 0.75\n# m q1 q2 q3 p1 p2 p3\n{ROWS}"),
+        format!("# Plummer model with total mass of one\n{ROWS}"),
         format!("# columns: vx vy vz x y z m\n{reordered}"),
         "name,m,x,y,z,vx,vy,vz,note\n\"a, b\",\"0,5\",1,2,3,4,5,6,\nc,\"0,25\",-1,-2,\"-3,5\",-4,-5,-6,far".to_owned(),
     ];
@@ -44,6 +52,8 @@ fn a_table_may_lack_velocities() {
     let model = read("m", "x,y,z,m\n1,2,3,4").unwrap();
     assert_eq!(model.bodies, [Body { mass: 4.0, position: [1.0, 2.0, 3.0], velocity: [0.0; 3] }]);
     assert!(!model.has_velocities);
+    let commented = read("m", "# x y z u rho h m\n1 2 3 7 8 9 4").unwrap();
+    assert!(commented.bodies == model.bodies && !commented.has_velocities);
 }
 
 #[test]
@@ -72,6 +82,12 @@ fn bad_files_are_refused_at_their_line() {
         ("1 2 3 4\n".to_owned(), "m:1: cannot tell what these 4 numbers are"),
         ("m,x,y,vx,vy,vz\n1,2,3,4,5,6".to_owned(), "m:1: the header has no column `z`"),
         ("a,b,c,d,e,f,g\n1,2,3,4,5,6,7".to_owned(), "m:1: the header has no column `m`"),
+        (format!("# q1 q2 q3 p1 p2 p3 m\n{ROWS}"), "m:1: this describes the columns"),
+        (format!("# x y z vx vy vz weight\n{ROWS}"), "m:1: this describes the columns"),
+        (format!("# position, velocity, mass\n{ROWS}"), "m:1: this describes the columns"),
+        (format!("x_pc y_pc z_pc vx_kms vy_kms vz_kms mass_msun\n{ROWS}"), "m:1: this describes the columns"),
+        (format!("# Column 1: x\n# Column 4: vx\n# Column 7: mass\n{ROWS}"), "m:3: this describes the columns"),
+        ("# x y z vx vy vz m\n1 1 2 3 4 5 6 7".to_owned(), "m:1: this describes the columns"),
         ("id,m,x,y,z\n1,1,2,3,4\nTotal,1,2,3,5".to_owned(), "m:3: this row sums up"),
         ("m,x,y,z,mass\n1,2,3,4,5".to_owned(), "m:1: this is a second column for `m`"),
         ("m,x,y,z\n1,2,3,4\n1,,3,4".to_owned(), "m:3: a number is missing"),
