@@ -125,6 +125,20 @@ fn recursion_is_counted_once_however_deep() {
 }
 
 #[test]
+fn calls_that_serve_as_jumps_do_not_pile_up() {
+    let source = "jal main; done: j done
+        main: mv t1, ra; li a0, 5000
+        again: addi a0, a0, -1; beqz a0, 1f; jal again
+        1: li a0, 5000
+        ping: addi a0, a0, -1; beqz a0, 2f; jal pong; 2: jr t1
+        pong: jal ping";
+    let profile = Profile::of_guest(&assembled(FPGA, source));
+    assert_eq!(profile.names().last(), Some(&"_start;main;again;ping;pong"));
+    assert_eq!(profile.report["profile"]["deepest_stack_calls"], 4);
+    assert_eq!(["again", "ping", "pong"].map(|name| profile.get(name, "calls")), [5000, 5000, 4999]);
+}
+
+#[test]
 fn longjmp_leaves_the_calls_that_it_skips() {
     let profile = Profile::of_guest(&built("escape", "-O1 --toolchain gcc"));
     let ends_in = |name: &str| profile.names().into_iter().filter(|it| it.ends_with(name)).collect::<Vec<_>>();
@@ -213,6 +227,44 @@ fn callgrind_annotate_reads_the_same_figures() {
         for name in ["main", "square", "printf"] {
             assert_eq!(cycles(&format!(":{name}")), profile.get(name, key), "{name}");
         }
+    }
+}
+
+#[test]
+fn callgrind_includes_every_event_of_a_call() {
+    let sandbox = assembled(FPGA, NESTED);
+    sandbox.tickrv(["run", "--profile", "callgrind.out", "guest.elf"]);
+    let options = ["--inclusive=yes", "--threshold=100", "--show=Instructions,Branch", "--auto=no", "callgrind.out"];
+    let listing = sandbox.command("callgrind_annotate").args(options).succeed().stdout();
+    let costs = |name: &str| {
+        let line = listing.lines().find(|line| line.ends_with(name)).unwrap();
+        line.split_whitespace().filter_map(|word| word.parse().ok()).collect::<Vec<u64>>()
+    };
+    let outer = 3 + 10 * (3 + 3) + 3;
+    assert_eq!([costs(":outer"), costs(":_start")], [[outer, 18], [2 + outer + 3, 18]], "{listing}");
+}
+
+#[test]
+fn coverage_lists_each_function_where_it_is_declared() {
+    let source = "volatile int input = 3;
+        static inline int square(int x) {
+            return x > 100 ? 0 : x * x;
+        }
+        int unused(int x) {
+            return square(x) + 1;
+        }
+        int (*volatile kept)(int);
+        int main(void) {
+            kept = unused;
+            return square(input) - 9;
+        }";
+    for toolchain in TOOLCHAINS {
+        let sandbox = sandbox!();
+        sandbox.write("guest.c", source);
+        sandbox.tickrv(["build", "-O2", "-g", "--toolchain", toolchain, "guest.c", "-o", "guest.elf"]).assert_success();
+        sandbox.tickrv(["run", "--profile", "run.info", "guest.elf"]).assert_success();
+        let functions = "FN:2,square\nFN:5,unused\nFN:9,main\nFNDA:1,square\nFNDA:0,unused\nFNDA:1,main\n";
+        assert_in_order(&sandbox.text("run.info"), &["guest.c\n", functions, "DA:2,1\n", "DA:5,0\n", "DA:9,1\n"]);
     }
 }
 

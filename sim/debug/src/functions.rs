@@ -8,7 +8,8 @@ use std::ops::Range;
 
 use rustc_hash::{FxHashMap, FxHashSet};
 use tickrv_image::{Program, Symbol, SymbolKind};
-use tickrv_isa::{Isa, length_of};
+use tickrv_isa::register::RA;
+use tickrv_isa::{Class, Isa, length_of};
 
 use crate::code::Operation;
 
@@ -20,6 +21,8 @@ pub struct Function {
     /// Demangled, and with its address added if another has the same name.
     pub name: String,
     pub range: Range<u64>,
+    /// False if it never saves its return address. A second call then ends the first, as a jump would.
+    pub may_recurse: bool,
 }
 
 pub struct Functions {
@@ -46,7 +49,8 @@ impl Functions {
         let code = code_of(program);
         let starts = starts(program, &code, &jumps(isa, &code));
         let pseudo = ["[unknown]", "[interrupt]", "[other stacks]"];
-        let mut all: Vec<Function> = pseudo.map(|name| Function { name: name.into(), range: 0..0 }).into();
+        let mut all: Vec<Function> =
+            pseudo.map(|name| Function { name: name.into(), range: 0..0, may_recurse: true }).into();
         let mut bounds = BTreeMap::from([(0, Self::UNKNOWN)]);
         for &(address, bytes) in &code {
             let (first, end) = (u64::from(address), u64::from(address) + bytes.len() as u64);
@@ -54,7 +58,9 @@ impl Functions {
             while let Some((&start, name)) = starts.next() {
                 bounds.insert(start as u32, all.len() as FunctionId);
                 let name = name.map_or_else(|| format!("{start:#x}"), demangled);
-                all.push(Function { name, range: start..starts.peek().map_or(end, |(next, _)| **next) });
+                let range = start..starts.peek().map_or(end, |(next, _)| **next);
+                let body = &bytes[(start - first) as usize..(range.end - first) as usize];
+                all.push(Function { name, range, may_recurse: may_save_return_address(isa, start as u32, body) });
             }
             if let Ok(end) = u32::try_from(end) {
                 bounds.entry(end).or_insert(Self::UNKNOWN);
@@ -122,21 +128,35 @@ fn code_of(program: &Program) -> Vec<(u32, &[u8])> {
 fn jumps(isa: &Isa, code: &[(u32, &[u8])]) -> Vec<Jump> {
     let jumping = isa.instructions.iter().zip(0..).filter(|&(_, id)| isa.behaviour(id).1.jump().is_some());
     let patterns: Vec<(u32, u32)> = jumping.map(|(instruction, _)| (instruction.mask, instruction.pattern)).collect();
-    let mut jumps = Vec::new();
-    for &(mut from, mut bytes) in code {
-        while let Some((instruction, rest)) =
-            bytes.first().and_then(|&first| bytes.split_at_checked(length_of(first.into()).into()))
-        {
-            let bits = instruction.iter().rfold(0, |bits, &byte| bits << 8 | u32::from(byte));
-            if patterns.iter().any(|&(mask, pattern)| bits & mask == pattern)
-                && let Some(operation @ Operation { target: Some(to), .. }) = Operation::decode(isa, bits, from)
-            {
-                jumps.push(Jump { from, to, is_call: operation.is_call() });
-            }
-            (from, bytes) = (from.wrapping_add(instruction.len() as u32), rest);
-        }
-    }
-    jumps
+    let all = code.iter().flat_map(|&(address, bytes)| instructions(address, bytes));
+    let jumps = all.filter(|&(_, bits)| patterns.iter().any(|&(mask, pattern)| bits & mask == pattern));
+    let direct = jumps.filter_map(|(from, bits)| {
+        let operation = Operation::decode(isa, bits, from)?;
+        Some(Jump { from, to: operation.target?, is_call: operation.is_call() })
+    });
+    direct.collect()
+}
+
+/// The address and the bits of each instruction in `bytes`.
+fn instructions(mut address: u32, mut bytes: &[u8]) -> impl Iterator<Item = (u32, u32)> {
+    std::iter::from_fn(move || {
+        let (instruction, rest) = bytes.split_at_checked(length_of((*bytes.first()?).into()).into())?;
+        let item = (address, instruction.iter().rfold(0, |bits, &byte| bits << 8 | u32::from(byte)));
+        (address, bytes) = (address.wrapping_add(instruction.len() as u32), rest);
+        Some(item)
+    })
+}
+
+/// It takes a read of `ra` and a store, or else a call of millicode that does both, which links through `t0`.
+fn may_save_return_address(isa: &Isa, address: u32, body: &[u8]) -> bool {
+    const LONGEST_SEARCH: usize = 1024;
+    let (mut reads_link, mut stores) = (false, false);
+    instructions(address, body).enumerate().any(|(index, (pc, bits))| {
+        let Some(operation) = Operation::decode(isa, bits, pc) else { return true };
+        reads_link |= !operation.jumps && operation.sources.contains(&RA);
+        stores |= operation.class == Class::Store;
+        reads_link && stores || operation.is_call() && operation.destination != Some(RA) || index == LONGEST_SEARCH
+    })
 }
 
 /// Where functions begin, with their names if they have any.

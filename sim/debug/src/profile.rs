@@ -3,6 +3,7 @@
 //! [`Recorder`] watches the run. [`Profile`] adds up what it saw, and has a method for each output.
 
 mod callgrind;
+mod declarations;
 mod html;
 mod lcov;
 mod listing;
@@ -23,7 +24,7 @@ use crate::code::Operation;
 use crate::{FunctionId, Functions};
 pub use recorder::Recorder;
 pub use text::Detail;
-use tree::{Calls, Stack};
+use tree::{Calls, Stack, Tree};
 
 /// What was spent on an instruction, or on several.
 #[derive(Clone, Copy, Default)]
@@ -86,6 +87,7 @@ pub struct Profile<'a> {
     pub deepest_calls: usize,
     /// How far `sp` went below its first value, if the program kept to one stack.
     pub deepest_bytes: Option<u32>,
+    tree: &'a Tree,
     stacks: Vec<Stack>,
     /// By the calling instruction and the function called.
     calls: BTreeMap<(u32, FunctionId), Calls>,
@@ -130,6 +132,7 @@ impl<'a> Profile<'a> {
             instructions: &recorder.instructions,
             deepest_calls: recorder.stack.deepest,
             deepest_bytes: stack_top.filter(|_| !recorder.stack.has_switched).and_then(depth),
+            tree,
             stacks: tree.stacks(),
             calls,
         }

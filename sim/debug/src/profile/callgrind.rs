@@ -39,6 +39,15 @@ impl Profile<'_> {
         writeln!(out, "# callgrind format\nversion: 1\ncreator: tickrv\ncmd: {}", self.title)?;
         writeln!(out, "positions: instr line\nevents: Cycles Instructions{events}\nsummary: {}", costs(&self.total))?;
 
+        // A call's line needs every event: one that is left out reads as 0.
+        let by_call = |cost: &dyn Fn(&Spent) -> u64| {
+            let mut totals = vec![0; self.functions.all().len()];
+            self.rows.iter().for_each(|row| totals[row.function as usize] = cost(&row.own));
+            self.tree.shared_by_call(&totals)
+        };
+        let mut call_costs = vec![by_call(&|spent| spent.count)];
+        call_costs.extend(stalls.iter().map(|&cause| by_call(&|spent| spent.causes[cause as usize])));
+
         let source = self.program.source_lines();
         let first_line = |function: FunctionId| {
             let range = &self.functions.get(function).range;
@@ -65,7 +74,9 @@ impl Profile<'_> {
                         functions.of(self.name(callee))
                     )?;
                     writeln!(out, "calls={} {start:#x} {}", calls.count.max(1), number(first.as_ref()))?;
-                    writeln!(out, "{address:#x} {} {}", number(line), calls.cycles)?;
+                    let others = call_costs.iter().map(|costs| costs.get(&(address, callee)).unwrap_or(&0));
+                    let others: String = others.map(|cost| format!(" {cost}")).collect();
+                    writeln!(out, "{address:#x} {} {}{others}", number(line), calls.cycles)?;
                 }
             }
         }

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use tickrv_image::SourceLine;
 use tickrv_isa::Class;
 
+use super::declarations::{Instance, instances};
 use super::listing::{Listed, by_line};
 use super::{Profile, Spent};
 use crate::code::Operation;
@@ -13,38 +15,65 @@ use crate::{FunctionId, printable};
 
 /// What a source file holds, each with its line.
 #[derive(Default)]
-struct Contents<'a> {
-    functions: Vec<(u32, &'a str, u64)>,
+struct Contents {
+    /// How often each was entered.
+    functions: BTreeMap<(u32, String), u64>,
     branches: Vec<(u32, Spent)>,
 }
 
 impl Profile<'_> {
+    /// Each copy of each function, with how often it was entered. Inlined copies count, as they do in gcov: a function
+    /// whose lines ran must not be listed as unused. `code` has each function's instructions.
+    fn entries(&self, code: &[Vec<Listed>]) -> Vec<(SourceLine, String, u64)> {
+        // A function that ran was entered, if not by a call.
+        let calls: FxHashMap<FunctionId, u64> = self.rows.iter().map(|row| (row.function, row.calls.max(1))).collect();
+        let calls_of = |function: FunctionId| calls.get(&function).copied().unwrap_or(0);
+        let (mut entries, mut described) = (Vec::new(), FxHashSet::default());
+        for Instance { name, declared, is_inlined, ranges } in instances(self.program, self.functions) {
+            let count = if is_inlined {
+                let ran = ranges.iter().flat_map(|range| self.instructions.range(range.clone()));
+                ran.map(|(_, spent)| spent.count).next().unwrap_or(0)
+            } else {
+                described.extend(ranges.iter().map(|range| self.functions.at(range.start)));
+                calls_of(self.functions.at(ranges[0].start))
+            };
+            entries.push((declared, name, count));
+        }
+        for (function, code) in (0..).zip(code).filter(|(function, _)| !described.contains(function)) {
+            let first = code.first().and_then(|listed| listed.line.clone());
+            entries.extend(first.map(|line| (line, self.name(function).to_owned(), calls_of(function))));
+        }
+        entries
+    }
+
     pub fn write_lcov(&self, out: &mut dyn Write) -> io::Result<()> {
         let source = self.program.source_lines();
         let ids = 0..self.functions.all().len() as FunctionId;
-        let code: Vec<Vec<Listed>> = ids.clone().map(|function| self.list(source.as_ref(), function, true)).collect();
-        // A function that ran was entered, if not by a call.
-        let calls: FxHashMap<FunctionId, u64> = self.rows.iter().map(|row| (row.function, row.calls.max(1))).collect();
-        let mut contents: BTreeMap<&str, Contents<'_>> = BTreeMap::new();
-        for (function, code) in ids.zip(&code) {
-            if let Some(first) = code.first().and_then(|listed| listed.line.as_ref()) {
-                let entry = (first.line, self.name(function), calls.get(&function).copied().unwrap_or(0));
-                contents.entry(&first.file).or_default().functions.push(entry);
-            }
-            for Listed { address, bits, line, spent } in code {
-                let operation = Operation::decode(self.machine.isa(), *bits, *address);
-                if let Some(line) = line.as_ref().filter(|_| operation.is_some_and(|it| it.class == Class::Branch)) {
-                    contents.entry(&line.file).or_default().branches.push((line.line, *spent));
-                }
+        let code: Vec<Vec<Listed>> = ids.map(|function| self.list(source.as_ref(), function, true)).collect();
+        let (entries, mut files) = (self.entries(&code), by_line(code.iter().flatten()));
+        let mut contents: BTreeMap<&str, Contents> = BTreeMap::new();
+        for (SourceLine { file, line }, name, count) in &entries {
+            *contents.entry(file).or_default().functions.entry((*line, name.replace(',', ";"))).or_default() += count;
+        }
+        // genhtml wants a function's own line among those counted, even if no code came of it.
+        for (file, Contents { functions, .. }) in &contents {
+            for ((line, _), &count) in functions {
+                let line = files.entry(file).or_default().entry(*line).or_default();
+                line.runs = line.runs.max(count);
             }
         }
-        for (file, lines) in by_line(code.iter().flatten()) {
+        for Listed { address, bits, line, spent } in code.iter().flatten() {
+            let operation = Operation::decode(self.machine.isa(), *bits, *address);
+            if let Some(line) = line.as_ref().filter(|_| operation.is_some_and(|it| it.class == Class::Branch)) {
+                contents.entry(&line.file).or_default().branches.push((line.line, *spent));
+            }
+        }
+        for (file, lines) in files {
             let Contents { functions, mut branches } = contents.remove(file).unwrap_or_default();
             writeln!(out, "TN:\nSF:{}", printable(file))?;
-            let plain = |name: &str| name.replace(',', ";");
-            functions.iter().try_for_each(|(line, name, _)| writeln!(out, "FN:{line},{}", plain(name)))?;
-            functions.iter().try_for_each(|(_, name, calls)| writeln!(out, "FNDA:{calls},{}", plain(name)))?;
-            writeln!(out, "FNF:{}\nFNH:{}", functions.len(), functions.iter().filter(|it| it.2 > 0).count())?;
+            functions.keys().try_for_each(|(line, name)| writeln!(out, "FN:{line},{name}"))?;
+            functions.iter().try_for_each(|((_, name), calls)| writeln!(out, "FNDA:{calls},{name}"))?;
+            writeln!(out, "FNF:{}\nFNH:{}", functions.len(), functions.values().filter(|&&it| it > 0).count())?;
             branches.sort_by_key(|&(line, _)| line);
             let mut ways_taken = 0;
             for (block, (line, spent)) in branches.chunk_by(|a, b| a.0 == b.0).flat_map(|it| it.iter().enumerate()) {

@@ -3,6 +3,7 @@
 //! | Transfer | Meaning |
 //! |---|---|
 //! | A jump into another function | A tail call: the callee stands on its caller, and one return leaves both |
+//! | A second call of a function that never saves `ra` | A loop: back to that function's frame |
 //! | A return to somewhere unforeseen | `longjmp`, if that function is on the stack; otherwise a change of task |
 //! | An interrupt | A stack of its own, so that the code it cuts into is not charged |
 //! | Any other trap | A call of the handler |
@@ -13,13 +14,15 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use tickrv_machine::{Transfer, TransferKind};
 
-use super::tree::{NO_SITE, NodeId, ROOT, Tree};
+use super::tree::{Callee, NO_SITE, NodeId, ROOT, Tree};
 use crate::{FunctionId, Functions};
 
 /// No return goes to an odd address, and no stack lies at this one.
 const NEVER: u32 = 1;
 /// Threaded code tail-calls for ever. Past this many in a row, each takes the place of the last.
 const MOST_TAIL_CALLS: usize = 8;
+/// How many functions a loop may pass through, if it is made of calls.
+const LONGEST_CALL_LOOP: usize = 64;
 /// Code that uses calls as jumps never returns, so the oldest frames must go at some point.
 const MOST_FRAMES: usize = 1 << 22;
 const MOST_PARKED_FRAMES: usize = 1 << 20;
@@ -58,7 +61,7 @@ pub struct CallStack {
 impl CallStack {
     pub fn new(functions: Arc<Functions>, pc: u32, cycles: u64) -> Self {
         let mut tree = Tree::new(functions.clone());
-        let top = Frame { node: tree.enter(ROOT, NO_SITE, pc).0, return_to: NEVER, span: 1, trap_sp: NEVER };
+        let top = Frame { node: tree.enter(ROOT, NO_SITE, pc).node, return_to: NEVER, span: 1, trap_sp: NEVER };
         let (known, parked) = (FxHashMap::default(), FxHashMap::default());
         let below = Vec::new();
         Self {
@@ -86,7 +89,10 @@ impl CallStack {
         self.charge_until(cycles);
         match kind {
             TransferKind::Call { return_to } => {
-                let (node, may_return) = self.tree.enter(self.top.node, from, to);
+                let Callee { node, may_return, is_loop } = self.tree.enter(self.top.node, from, to);
+                if is_loop && self.loop_back(node) {
+                    return;
+                }
                 self.push(Frame {
                     node,
                     return_to: if may_return { return_to } else { NEVER },
@@ -109,7 +115,7 @@ impl CallStack {
 
     #[cold]
     fn trap(&mut self, parent: NodeId, site: u32, to: u32, sp: u32) {
-        let node = self.tree.enter(parent, site, to).0;
+        let node = self.tree.enter(parent, site, to).node;
         self.push(Frame { node, return_to: NEVER, span: 1, trap_sp: sp });
     }
 
@@ -158,6 +164,14 @@ impl CallStack {
         depth.map(|depth| self.cut_to(self.below.len() - 1 - depth)).is_some()
     }
 
+    /// Goes back to the frame that has `callee`'s function, unless a handler has cut in since. Gives false if not.
+    #[cold]
+    fn loop_back(&mut self, callee: NodeId) -> bool {
+        let frames = std::iter::once(&self.top).chain(self.below.iter().rev());
+        let reach = frames.take(LONGEST_CALL_LOOP).take_while(|frame| frame.trap_sp == NEVER).count();
+        self.unwind_to(self.tree.function(callee), reach)
+    }
+
     #[inline(never)]
     fn jump(&mut self, from: u32, to: u32) {
         let function = self.function_at(to);
@@ -169,7 +183,7 @@ impl CallStack {
         if self.top.span as usize > MOST_TAIL_CALLS && !self.below.is_empty() {
             self.cut_to(self.below.len() - 1);
         }
-        let node = self.tree.enter(self.top.node, from, to).0;
+        let node = self.tree.enter(self.top.node, from, to).node;
         self.push(Frame { node, span: self.top.span + 1, trap_sp: NEVER, ..self.top });
     }
 
@@ -219,6 +233,6 @@ impl CallStack {
 
     fn begin_at(&mut self, pc: u32) {
         self.below.clear();
-        self.top = Frame { node: self.tree.enter(ROOT, NO_SITE, pc).0, return_to: NEVER, span: 1, trap_sp: NEVER };
+        self.top = Frame { node: self.tree.enter(ROOT, NO_SITE, pc).node, return_to: NEVER, span: 1, trap_sp: NEVER };
     }
 }

@@ -38,11 +38,19 @@ struct Link {
     parent: NodeId,
     site: u32,
     to: u32,
-    child: NodeId,
-    /// Whether the instruction after the call is in the caller.
-    may_return: bool,
+    callee: Callee,
     is_to_start: bool,
     count: u64,
+}
+
+/// Where a call arrives.
+#[derive(Clone, Copy, Default)]
+pub struct Callee {
+    pub node: NodeId,
+    /// Whether the instruction after the call is in the caller.
+    pub may_return: bool,
+    /// Whether the function is on the stack already, and cannot be so twice.
+    pub is_loop: bool,
 }
 
 /// A stack, with call sites left out.
@@ -97,9 +105,9 @@ impl Tree {
         std::iter::successors(Some(node), parent).any(|node| self.function(node) == function)
     }
 
-    /// Counts a call. Gives the callee's node, and whether a return to just after `site` is one to the caller.
+    /// Counts a call.
     #[inline(always)]
-    pub fn enter(&mut self, parent: NodeId, site: u32, to: u32) -> (NodeId, bool) {
+    pub fn enter(&mut self, parent: NodeId, site: u32, to: u32) -> Callee {
         let place = (site ^ to.rotate_left(13)).wrapping_mul(0x9e37_79b1) >> 16;
         let slot = (place ^ parent) as usize % RECENT;
         let link = &mut self.recent[slot];
@@ -107,16 +115,16 @@ impl Tree {
             return self.enter_anew(slot, parent, site, to);
         }
         link.count += 1;
-        (link.child, link.may_return)
+        link.callee
     }
 
     #[cold]
     #[inline(never)]
-    fn enter_anew(&mut self, slot: usize, parent: NodeId, site: u32, to: u32) -> (NodeId, bool) {
+    fn enter_anew(&mut self, slot: usize, parent: NodeId, site: u32, to: u32) -> Callee {
         let key = self.link(parent, site, to);
         let old = std::mem::replace(&mut self.recent[slot], Link { count: 1, ..self.links[&key] });
         self.links.entry((old.parent, old.site, old.to)).and_modify(|link| link.count += old.count);
-        (self.recent[slot].child, self.recent[slot].may_return)
+        self.recent[slot].callee
     }
 
     pub fn count_again(&mut self, node: NodeId, site: u32, is_to_start: bool) {
@@ -140,7 +148,8 @@ impl Tree {
         let function = self.functions.at(to);
         let Node { parent, is_folded, depth, .. } = self.nodes[caller as usize];
         let parent = if is_folded { parent } else { caller };
-        let child = if self.is_on_path(parent, function) {
+        let is_on_path = self.is_on_path(parent, function);
+        let node = if is_on_path {
             self.child(parent, function, None, depth >= FOLD_AT_DEPTH || self.nodes.len() >= FOLD_AT_NODES)
         } else {
             self.child(parent, function, Some(site), false)
@@ -148,8 +157,8 @@ impl Tree {
         // A call may be 2 or 4 bytes long. If in doubt, the return is looked into when it comes.
         let may_return = self.functions.at(site) == self.functions.at(site.wrapping_add(4));
         let is_to_start = self.functions.get(function).range.start == u64::from(to);
-        self.links
-            .insert((caller, site, to), Link { parent: caller, site, to, child, may_return, is_to_start, count: 0 });
+        let callee = Callee { node, may_return, is_loop: is_on_path && !self.functions.get(function).may_recurse };
+        self.links.insert((caller, site, to), Link { parent: caller, site, to, callee, is_to_start, count: 0 });
         (caller, site, to)
     }
 
@@ -161,8 +170,9 @@ impl Tree {
         })
     }
 
-    fn inclusive(&self) -> Vec<u64> {
-        let mut inclusive = self.cycles.clone();
+    /// Adds to each node's own cost that of all below it.
+    fn inclusive(&self, own: Vec<u64>) -> Vec<u64> {
+        let mut inclusive = own;
         for (index, node) in self.nodes.iter().enumerate().skip(1).rev() {
             inclusive[node.parent as usize] += inclusive[index];
         }
@@ -174,18 +184,42 @@ impl Tree {
         let mut calls: BTreeMap<_, Calls> = BTreeMap::new();
         for link @ &Link { site, .. } in self.links.values().chain(self.recent.iter()).filter(|link| link.count > 0) {
             let is_call = link.is_to_start || site != NO_SITE;
-            calls.entry((site, self.function(link.child))).or_default().count += link.count * u64::from(is_call);
+            calls.entry((site, self.function(link.callee.node))).or_default().count += link.count * u64::from(is_call);
         }
         self.repeats.iter().for_each(|(&key, count)| calls.entry(key).or_default().count += count);
-        for (node, cycles) in self.nodes.iter().zip(self.inclusive()) {
-            node.site.into_iter().for_each(|site| calls.entry((site, node.function)).or_default().cycles += cycles);
+        for (key, cycles) in self.by_call(self.cycles.clone()) {
+            calls.entry(key).or_default().cycles = cycles;
         }
         calls
     }
 
+    /// The inclusive cost of each call, as [`Self::calls`] has them, from each node's own.
+    fn by_call(&self, own: Vec<u64>) -> BTreeMap<(u32, FunctionId), u64> {
+        let mut costs = BTreeMap::new();
+        for (node, cost) in self.nodes.iter().zip(self.inclusive(own)) {
+            node.site.into_iter().for_each(|site| *costs.entry((site, node.function)).or_default() += cost);
+        }
+        costs
+    }
+
+    /// The same for a cost that is known only by function, in `totals`. Each function's is shared among its nodes as its
+    /// cycles are, and rounded so that the shares add up.
+    pub fn shared_by_call(&self, totals: &[u64]) -> BTreeMap<(u32, FunctionId), u64> {
+        let nodes = || self.nodes.iter().zip(&self.cycles).skip(1).map(|(node, &it)| (node.function as usize, it));
+        let (mut whole, mut so_far) = (vec![0; totals.len()], vec![0; totals.len()]);
+        nodes().for_each(|(function, cycles)| whole[function] += cycles);
+        let shares = nodes().map(|(function, cycles)| {
+            let share =
+                |part: u64| u128::from(totals[function]) * u128::from(part) / u128::from(whole[function].max(1));
+            so_far[function] += cycles;
+            (share(so_far[function]) - share(so_far[function] - cycles)) as u64
+        });
+        self.by_call([0].into_iter().chain(shares).collect())
+    }
+
     /// The root comes first, and children are in the order of their names.
     pub fn stacks(&self) -> Vec<Stack> {
-        let inclusive = self.inclusive();
+        let inclusive = self.inclusive(self.cycles.clone());
         let mut stacks = vec![Stack { function: 0, children: Vec::new(), own: 0, inclusive: inclusive[0] }];
         let (mut merged, mut known) = (vec![0], FxHashMap::default());
         for (index, node) in self.nodes.iter().enumerate().skip(1) {
