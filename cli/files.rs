@@ -2,9 +2,12 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufWriter, Read, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use tempfile::NamedTempFile;
 use tickrv_diagnostic::{Diagnostic, Result};
+
+use crate::streams;
 
 const LARGEST_FILE: u64 = 512 << 20;
 /// For descriptions and manifests, whose parsers take many times their size in memory.
@@ -54,7 +57,12 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 }
 
 pub fn write_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    replace(path, fill).map_err(|cause| Diagnostic::io("write", path, &cause))
+    let write = || {
+        let mut out = BufWriter::new(Output::create(path)?);
+        fill(&mut out)?;
+        out.into_inner()?.commit()
+    };
+    write().map_err(|cause| Diagnostic::io("write", path, &cause))
 }
 
 /// Whether it is a device, a pipe or the stream behind /dev/stdout.
@@ -62,26 +70,51 @@ pub fn is_stream(path: &Path) -> bool {
     path.starts_with("/dev") && !path.starts_with("/dev/shm") || fs::metadata(path).is_ok_and(|it| !it.is_file())
 }
 
-fn replace(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {
-    let fill_file = |file: &File| {
-        let mut out = BufWriter::new(file);
-        fill(&mut out)?;
-        out.flush()
-    };
-    // Renaming over it would replace it.
-    if is_stream(path) {
-        return fill_file(&File::options().append(true).open(path)?);
+/// Something that is being written. A file keeps what it held until [`Self::commit`].
+pub enum Output {
+    File { temporary: NamedTempFile, target: PathBuf },
+    Stream(Box<dyn Write + Send>),
+}
+
+impl Output {
+    pub fn create(path: &Path) -> io::Result<Self> {
+        // Renaming over it would replace it.
+        if is_stream(path) {
+            return Ok(Self::Stream(Box::new(streams::interruptible(File::options().append(true).open(path)?))));
+        }
+        // Write through a link, as opening it would.
+        let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
+        let folder = target.parent().unwrap_or(Path::new("."));
+        let temporary = tempfile::Builder::new().prefix(".tickrv-").make_in(folder, |name| File::create_new(name))?;
+        if let Ok(old) = fs::metadata(&target) {
+            temporary.as_file().set_permissions(old.permissions())?;
+        }
+        Ok(Self::File { temporary, target })
     }
-    // Write through a link, as opening it would.
-    let target = fs::canonicalize(path).unwrap_or_else(|_| path.to_owned());
-    let folder = target.parent().unwrap_or(Path::new("."));
-    let temporary = tempfile::Builder::new().prefix(".tickrv-").make_in(folder, |name| File::create_new(name))?;
-    if let Ok(old) = fs::metadata(&target) {
-        temporary.as_file().set_permissions(old.permissions())?;
+
+    pub fn commit(self) -> io::Result<()> {
+        if let Self::File { temporary, target } = self {
+            temporary.persist(target)?;
+        }
+        Ok(())
     }
-    fill_file(temporary.as_file())?;
-    temporary.persist(&target)?;
-    Ok(())
+
+    fn sink(&mut self) -> &mut dyn Write {
+        match self {
+            Self::File { temporary, .. } => temporary.as_file_mut(),
+            Self::Stream(stream) => stream,
+        }
+    }
+}
+
+impl Write for Output {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.sink().write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.sink().flush()
+    }
 }
 
 /// Writes to stdout. A reader that has gone away, as `head` does, is not an error.
@@ -90,7 +123,7 @@ pub fn print(bytes: &[u8]) -> Result<()> {
 }
 
 pub fn print_with(fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let mut stdout = BufWriter::with_capacity(1 << 16, io::stdout().lock());
+    let mut stdout = BufWriter::with_capacity(1 << 16, streams::stdout());
     match fill(&mut stdout).and_then(|()| stdout.flush()) {
         Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
             Err(Diagnostic::io("write", Path::new("standard output"), &cause))

@@ -5,6 +5,7 @@ mod extension;
 mod extensions;
 mod files;
 mod image;
+mod interrupt;
 mod manual;
 mod model;
 mod nbody;
@@ -12,6 +13,8 @@ mod opt;
 mod reduce;
 mod render;
 mod run;
+mod status;
+mod streams;
 mod test;
 mod tools;
 mod trace;
@@ -19,9 +22,6 @@ mod trace;
 use std::process::ExitCode;
 
 use clap::{CommandFactory, Parser};
-
-/// Bad usage or bad input.
-const BAD_INPUT: u8 = 2;
 
 /// A cycle-counting RV32IMF simulator and bare-metal toolchain
 #[derive(Parser)]
@@ -70,6 +70,6 @@ fn main() -> ExitCode {
     };
     outcome.unwrap_or_else(|error| {
         render::print(&error);
-        ExitCode::from(BAD_INPUT)
+        ExitCode::from(status::BAD_INPUT)
     })
 }

@@ -3,7 +3,6 @@
 mod job;
 mod report;
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -11,11 +10,10 @@ use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_image::{Format, Program, Segment};
 use tickrv_models::{Check, Model, Reference};
 
-use crate::{build, files, model, render, run};
+use crate::{build, files, model, render, run, status, streams};
 use job::Job;
 use report::Report;
 
-const CHECK_FAILED: u8 = 1;
 const ELF_NAME: &str = "nbody.elf";
 const IMAGE_NAME: &str = "nbody.bin";
 
@@ -77,8 +75,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
     finished.json.extend(report.json());
     let status = finished.report()?;
     if !args.run.quiet {
-        // A closed stderr leaves nowhere to complain.
-        let _ = std::io::stderr().write_all(report.summary().as_bytes());
+        streams::tell(report.summary());
     }
     let failures = report.failures();
     failures.iter().for_each(render::print);
@@ -86,7 +83,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
         let start: Vec<_> = model.bodies.iter().map(|body| body.position).collect();
         files::write(path, tickrv_models::plot(&start, &results.positions, &report.drift()).as_bytes())?;
     }
-    Ok(ExitCode::from(if failures.is_empty() { status } else { CHECK_FAILED }))
+    Ok(ExitCode::from(if failures.is_empty() { status } else { status::CHECK_FAILED }))
 }
 
 impl Args {

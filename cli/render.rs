@@ -1,16 +1,16 @@
 //! Prints diagnostics on stderr.
 
-use std::io::{IsTerminal, Write};
+use std::io::IsTerminal;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use tickrv_diagnostic::{Diagnostic, Place, Severity};
 
+use crate::streams;
+
 pub fn print(diagnostic: &Diagnostic) {
-    let mut stderr = std::io::stderr().lock();
-    let in_colour = stderr.is_terminal() && std::env::var_os("NO_COLOR").is_none();
+    let in_colour = std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none();
     let renderer = if in_colour { Renderer::styled() } else { Renderer::plain() };
-    // A closed stderr leaves nowhere to complain.
-    let _ = writeln!(stderr, "{}", renderer.render(&[group(diagnostic)]));
+    streams::tell(renderer.render(&[group(diagnostic)]) + "\n");
     diagnostic.related.iter().for_each(print);
 }
 

@@ -23,9 +23,8 @@ use tickrv_image::Program;
 pub use diagnosis::of as diagnose;
 pub use execute::{Guest, execute};
 pub use options::{Engine, Options, parse_address, parse_count, parse_frequency};
-pub use report::{Finished, INTERRUPTED};
+pub use report::Finished;
 pub use target::{Target, find_board, find_core, load};
-pub use terminal::{catch_interrupts, interrupted};
 pub use values::Expect;
 
 use crate::{build, extensions, files, render};

@@ -18,7 +18,7 @@ use std::process::ExitCode;
 use tickrv_diagnostic::{Diagnostic, Result};
 
 use crate::run::{self, Engine};
-use crate::{files, render};
+use crate::{files, render, status};
 use baseline::Baseline;
 use case::{Case, Grade, Run};
 use manifest::Manifest;
@@ -96,7 +96,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
     }
     let has = |grade: Grade| runs.iter().any(|run| run.verdict.grade == grade);
     Ok(ExitCode::from(if has(Grade::Skipped) {
-        run::INTERRUPTED
+        status::INTERRUPTED
     } else {
         u8::from(has(Grade::Failed) || has(Grade::Error))
     }))

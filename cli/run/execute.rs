@@ -15,9 +15,9 @@ use tickrv_jit::{Jit, Statistics};
 use tickrv_machine::{Machine, Poll, Setup, Stop};
 
 use super::options::Engine;
-use super::terminal::{self, Terminal};
+use super::terminal::Terminal;
 use super::{Finished, Options, Target, inspection};
-use crate::build;
+use crate::{build, interrupt};
 
 /// What the guest is given beyond its machine.
 #[derive(Default)]
@@ -73,12 +73,12 @@ pub fn execute(options: &Options, target: Target, program: Program, guest: Guest
     let stop = stop?;
     Ok(Finished {
         recorder: Recorder::detach(&mut machine),
-        is_output_closed: stop.is_none() || machine.host().console.failure().is_some(),
+        is_output_closed: !interrupt::is_pending() && (stop.is_none() || machine.host().console.failure().is_some()),
         machine,
         program,
         target,
         // Ctrl-C ends a wait for input as the input's end would, and the guest may have exited on seeing that.
-        stop: stop.filter(|_| !terminal::interrupted()).unwrap_or(Stop::Interrupted),
+        stop: stop.filter(|_| !interrupt::is_pending()).unwrap_or(Stop::Interrupted),
         json: jit_statistics(options, &engine),
         options: options.clone(),
         title,

@@ -1,7 +1,6 @@
 //! The options that look into a run: GDB, traces and profiles.
 
-use std::fs::File;
-use std::io::{self, ErrorKind, Write};
+use std::io::ErrorKind;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
@@ -14,6 +13,8 @@ use tickrv_machine::{Machine, Stop};
 
 use super::options::parse_count;
 use super::profile::Destination;
+use crate::files::Output;
+use crate::{interrupt, streams};
 
 /// As a file's name, stdout.
 pub const STDOUT: &str = "-";
@@ -79,34 +80,38 @@ impl Inspection {
         let isa = machine.isa().clone();
         let mut readable = Readable::new(isa.clone(), functions.clone());
         let stop = scope.run(machine, engine, max_cycles, |retired| {
-            commits.as_mut().is_none_or(|spool| {
-                write_commit(&mut spool.buffer, &isa, retired);
-                spool.pass_on()
-            }) && trace.as_mut().is_none_or(|spool| {
-                readable.write(&mut spool.buffer, retired);
-                spool.pass_on()
-            })
+            !interrupt::is_pending()
+                && commits.as_mut().is_none_or(|spool| {
+                    write_commit(&mut spool.buffer, &isa, retired);
+                    spool.pass_on()
+                })
+                && trace.as_mut().is_none_or(|spool| {
+                    readable.write(&mut spool.buffer, retired);
+                    spool.pass_on()
+                })
         });
-        let mut is_closed = false;
-        let results = [commits, trace].map(|spool| spool.map_or(Ok(()), Spool::finish));
-        for (result, path) in results.into_iter().zip([&self.log_commits, &self.trace]) {
-            match (result, path) {
-                (Err(cause), _) if cause.kind() == ErrorKind::BrokenPipe => is_closed = true,
-                (Err(cause), Some(path)) => return Err(Diagnostic::io("write", path, &cause)),
-                _ => {}
+        // If one fails, the other is cut short, so neither may replace an older file.
+        let (mut written, mut is_closed) = (Vec::new(), false);
+        let results = [commits, trace].map(|spool| spool.map(Spool::finish));
+        for (result, path) in results.into_iter().flatten().zip(self.log_commits.iter().chain(&self.trace)) {
+            match result {
+                Ok(output) => written.push((output, path)),
+                Err(cause) if cause.kind() == ErrorKind::BrokenPipe => is_closed = true,
+                Err(cause) => return Err(Diagnostic::io("write", path, &cause)),
             }
+        }
+        for (output, path) in written {
+            output.commit().map_err(|cause| Diagnostic::io("write", path, &cause))?;
         }
         Ok(Some(stop).filter(|&stop| !is_closed || stop != Stop::Interrupted))
     }
 }
 
-/// A trace is written in place, so that it can be read as it grows, and is of use if the run is killed.
-fn open_trace(path: &Path) -> Result<Spool> {
+fn open_trace(path: &Path) -> Result<Spool<Output>> {
     if path == Path::new(STDOUT) {
-        return Ok(Spool::new(io::stdout()));
+        return Ok(Spool::new(Output::Stream(Box::new(streams::stdout()))));
     }
-    let file = if crate::files::is_stream(path) { File::options().append(true).open(path) } else { File::create(path) };
-    file.map(Spool::new).map_err(|cause| Diagnostic::io("write", path, &cause))
+    Output::create(path).map(Spool::new).map_err(|cause| Diagnostic::io("write", path, &cause))
 }
 
 /// `elf` is for a program that the user has no file of.
@@ -118,7 +123,6 @@ pub fn serve_gdb(
     elf: Option<&[u8]>,
 ) -> Result<Stop> {
     let listener = Listener::bind(port)?;
-    // A closed stderr leaves nowhere to complain.
-    let _ = io::stderr().write_all(format!("waiting for GDB: target remote {}\n", listener.address()).as_bytes());
-    Session { listener, max_cycles, elf, goes_on: &mut || !super::interrupted() }.serve(machine, engine)
+    streams::tell(format!("waiting for GDB: target remote {}\n", listener.address()));
+    Session { listener, max_cycles, elf, goes_on: &mut || !interrupt::is_pending() }.serve(machine, engine)
 }

@@ -1,6 +1,5 @@
 //! Writes a run's profile to each place that `--profile` names.
 
-use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
@@ -13,7 +12,7 @@ use super::Finished;
 use super::execute::new_machine;
 use super::inspection::STDOUT;
 use crate::build::FIRMWARE;
-use crate::files;
+use crate::{files, streams};
 
 /// A larger file is not a source that anyone would read.
 const LARGEST_SOURCE: u64 = 32 << 20;
@@ -64,8 +63,7 @@ impl Finished {
     pub(super) fn write_profile(&self, profile: &Profile<'_>) -> Result<()> {
         let destinations = &self.options.inspection.profile;
         if !self.options.quiet && !destinations.iter().any(|it| matches!(it.format, Format::Terminal)) {
-            // A closed stderr leaves nowhere to complain.
-            let _ = io::stderr().write_all(&table(profile, Detail::Summary, "\n"));
+            streams::tell(table(profile, Detail::Summary, "\n"));
         }
         // One that cannot be written must not cost the others.
         let written = destinations.iter().map(|Destination { path, format }| match format {

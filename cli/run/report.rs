@@ -1,7 +1,7 @@
 //! What is said once a guest has stopped: the short report, the values asked for, the JSON file and the exit status.
 
 use std::fmt::Write as _;
-use std::io::{self, Write as _};
+use std::io;
 use std::path::Path;
 
 use serde_json::{Map, Value, json};
@@ -12,14 +12,8 @@ use tickrv_machine::{Ending, Machine, Stop, exit_status};
 
 use super::values::Print;
 use super::{Options, Target, diagnosis};
-use crate::{BAD_INPUT, files, render};
-
-const CHECK_FAILED: u8 = 1;
-const CYCLE_LIMIT: u8 = 124;
-const CANNOT_GO_ON: u8 = 125;
-pub const INTERRUPTED: u8 = 130;
-/// What a shell shows for a process that a closed pipe killed.
-const OUTPUT_CLOSED: u8 = 141;
+use crate::status::{BAD_INPUT, CANNOT_GO_ON, CHECK_FAILED, CYCLE_LIMIT, INTERRUPTED, OUTPUT_CLOSED};
+use crate::{files, render, streams};
 
 /// A stopped machine, with all that it takes to report on it.
 pub struct Finished {
@@ -78,8 +72,7 @@ impl Finished {
         let diagnosis = if self.succeeded() && failures.is_empty() { None } else { diagnosis::of(self) };
         diagnosis.iter().for_each(render::print);
         if !self.options.quiet {
-            // A closed stderr leaves nowhere to complain.
-            let _ = io::stderr().write_all(self.summary(&outcome).as_bytes());
+            streams::tell(self.summary(&outcome));
         }
         let profile = self.profile();
         let profiled = profile.as_ref().map_or(Ok(()), |profile| self.write_profile(profile));

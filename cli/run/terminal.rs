@@ -1,40 +1,19 @@
-//! What connects a running guest with the user: the standard streams, the progress bar and Ctrl-C.
+//! What connects a running guest with the user: the standard streams and the progress bar.
 
 use std::io::{self, Cursor, IsTerminal, Read, Write};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
 use tickrv_host::{Console, Input};
 
+use crate::{interrupt, streams};
+
 /// A shorter run shows no progress bar.
 const PATIENCE: Duration = Duration::from_millis(500);
 /// How often a wait for input looks for Ctrl-C.
 const INPUT_POLL: Duration = Duration::from_millis(20);
-
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
-
-pub fn interrupted() -> bool {
-    INTERRUPTED.load(Ordering::Relaxed)
-}
-
-/// From now on, Ctrl-C sets a flag. One that comes a second after the first ends the process, which must be stuck, as
-/// when its output goes to a pipe that nobody reads.
-pub fn catch_interrupts() {
-    static ONCE: Once = Once::new();
-    ONCE.call_once(|| {
-        let mut first = None;
-        // If this fails, Ctrl-C still ends the process, only with no report.
-        let _ = ctrlc::set_handler(move || {
-            INTERRUPTED.store(true, Ordering::Relaxed);
-            if first.get_or_insert_with(Instant::now).elapsed() > Duration::from_secs(1) {
-                std::process::exit(super::report::INTERRUPTED.into());
-            }
-        });
-    });
-}
 
 /// The guest's output and the progress bar share a screen, so they share this.
 #[derive(Clone)]
@@ -54,7 +33,7 @@ struct Screen {
 
 impl Terminal {
     pub fn new(cycle_limit: Option<u64>, shows_progress: bool) -> Self {
-        catch_interrupts();
+        interrupt::catch();
         let started = Instant::now();
         Self(Arc::new(Mutex::new(Screen {
             bar_due: (shows_progress && io::stderr().is_terminal()).then_some(started + PATIENCE),
@@ -72,11 +51,13 @@ impl Terminal {
     }
 
     pub fn console(&self) -> Console {
-        let output = |is_stdout: bool, is_terminal: bool| Output { terminal: self.clone(), is_stdout, is_terminal };
+        let output = |sink: Box<dyn Write + Send>, is_stdout: bool, is_terminal: bool| {
+            Box::new(GuestOutput { terminal: self.clone(), sink, is_stdout, is_terminal })
+        };
         Console::new(
             Box::new(Stdin { terminal: self.clone(), reader: None, chunk: Cursor::default() }),
-            Box::new(output(true, io::stdout().is_terminal())),
-            Box::new(output(false, io::stderr().is_terminal())),
+            output(Box::new(streams::stdout()), true, io::stdout().is_terminal()),
+            output(Box::new(streams::stderr()), false, io::stderr().is_terminal()),
         )
     }
 
@@ -84,7 +65,7 @@ impl Terminal {
     pub fn poll(&self, cycles: u64) -> bool {
         let mut screen = self.screen();
         screen.show_bar(cycles);
-        !interrupted() && !screen.stdout_failed
+        !interrupt::is_pending() && !screen.stdout_failed
     }
 
     /// Leaves the cursor at the start of a clear line, for the report.
@@ -92,7 +73,7 @@ impl Terminal {
         let mut screen = self.screen();
         screen.hide_bar();
         if screen.screen_is_mid_line && io::stderr().is_terminal() {
-            let _ = writeln!(io::stderr());
+            streams::tell("\n");
             screen.stdout_is_mid_line &= !io::stdout().is_terminal();
         }
     }
@@ -127,13 +108,14 @@ impl Screen {
     }
 }
 
-struct Output {
+struct GuestOutput {
     terminal: Terminal,
+    sink: Box<dyn Write + Send>,
     is_stdout: bool,
     is_terminal: bool,
 }
 
-impl Write for Output {
+impl Write for GuestOutput {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let mut screen = self.terminal.screen();
         let is_mid_line = bytes.last() != Some(&b'\n');
@@ -141,13 +123,10 @@ impl Write for Output {
             screen.hide_bar();
             screen.screen_is_mid_line = is_mid_line;
         }
-        let result = if self.is_stdout {
-            let result = io::stdout().write_all(bytes).and_then(|()| io::stdout().flush());
+        let result = self.sink.write_all(bytes).and_then(|()| self.sink.flush());
+        if self.is_stdout {
             (screen.stdout_is_mid_line, screen.stdout_failed) = (is_mid_line, result.is_err());
-            result
-        } else {
-            io::stderr().write_all(bytes)
-        };
+        }
         result.map(|()| bytes.len())
     }
 
@@ -198,7 +177,7 @@ impl Stdin {
 
 impl Read for Stdin {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while !self.fetch(INPUT_POLL) && !interrupted() {}
+        while !self.fetch(INPUT_POLL) && !interrupt::is_pending() {}
         self.chunk.read(buffer)
     }
 }

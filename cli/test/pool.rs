@@ -17,7 +17,8 @@ use tickrv_diagnostic::{Diagnostic, Result};
 
 use super::case::{Case, Grade, Verdict};
 use super::worker::{self, VERDICT_MARK};
-use crate::run::{self, Engine};
+use crate::interrupt;
+use crate::run::Engine;
 
 /// A worker stops a guest at its timeout, and says where it was. One that has not after this much longer is killed.
 const GRACE: Duration = Duration::from_secs(3);
@@ -28,7 +29,7 @@ const MOST_MESSAGES: usize = 16 << 10;
 
 /// A verdict for each case, in order.
 pub fn run(cases: &[Case], folder: &Path, engine: Engine, jobs: usize, shows_progress: bool) -> Result<Vec<Verdict>> {
-    run::catch_interrupts();
+    interrupt::catch();
     // A worker that is killed cannot tidy up after its build.
     let scratch = tempfile::TempDir::with_prefix("tickrv-").ok();
     let start = || Worker::start(folder, engine, scratch.as_ref().map(|scratch| scratch.path()));
@@ -42,7 +43,7 @@ pub fn run(cases: &[Case], folder: &Path, engine: Engine, jobs: usize, shows_pro
     let next_batch = || queue.lock().expect("nothing fails under the lock").next();
     let serve = || -> io::Result<()> {
         let mut idle: Option<Worker> = None;
-        for (case, verdict) in std::iter::from_fn(next_batch).flatten().take_while(|_| !run::interrupted()) {
+        for (case, verdict) in std::iter::from_fn(next_batch).flatten().take_while(|_| !interrupt::is_pending()) {
             let started = Instant::now();
             (*verdict, idle) = idle.map_or_else(start, Ok)?.judge(case, &bar);
             verdict.host_time = started.elapsed();
@@ -95,7 +96,7 @@ impl Worker {
         let _ = self.process.stdin.as_ref().map(|mut input| input.write_all(case.to_line().as_bytes()));
         loop {
             let (messages, verdict) = match self.replies.recv_timeout(PATIENCE) {
-                _ if run::interrupted() => return (Verdict::default(), None),
+                _ if interrupt::is_pending() => return (Verdict::default(), None),
                 Ok(reply) => reply,
                 Err(RecvTimeoutError::Disconnected) => (String::new(), None),
                 Err(RecvTimeoutError::Timeout) if Instant::now() < deadline => {

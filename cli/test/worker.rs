@@ -16,7 +16,7 @@ use tickrv_machine::Stop;
 use super::case::{Case, Data, Grade, Subject, Verdict};
 use super::checks::{self, Capture};
 use crate::run::{self, Engine, Guest, Options, Target};
-use crate::{build, files, render};
+use crate::{build, files, interrupt, render};
 
 /// Begins the verdict. Whatever else the worker prints is a message for the user.
 pub const VERDICT_MARK: &str = "\0verdict ";
@@ -32,7 +32,7 @@ pub fn serve_if_asked() -> Option<ExitCode> {
 }
 
 fn serve(engine: Engine) -> Result<()> {
-    run::catch_interrupts();
+    interrupt::catch();
     let (sender, lines) = mpsc::channel();
     std::thread::spawn(move || {
         let _ = io::stdin().lock().lines().map_while(Result::ok).try_for_each(|line| sender.send(line));
@@ -89,12 +89,12 @@ impl Worker {
         let guest = Guest {
             arguments: [name].into_iter().chain(case.args.iter().map(Into::into)).collect(),
             folder: case.allow_dir.as_deref().map(run::open_folder).transpose()?,
-            connection: Some((console, Box::new(move |_, _| !run::interrupted() && Instant::now() < deadline))),
+            connection: Some((console, Box::new(move |_, _| !interrupt::is_pending() && Instant::now() < deadline))),
         };
         let finished = run::execute(&options, target, program, guest)?;
 
         let mut verdict = Verdict { stdout: stdout.tail(), stderr: stderr.tail(), ..Verdict::default() };
-        if run::interrupted() {
+        if interrupt::is_pending() {
             return Ok(verdict);
         }
         if finished.stop == Stop::Interrupted {

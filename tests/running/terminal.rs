@@ -84,6 +84,23 @@ fn ctrl_c_stops_a_hot_loop_or_a_wait_for_input_and_still_reports() {
 }
 
 #[test]
+fn ctrl_c_stops_a_run_whose_output_nobody_reads_and_still_reports() {
+    let sandbox = assembled(VIRT, &format!("1: {SAY_READY} j 1b"));
+    for (options, first) in [("--print _start:u32", ">"), ("--log-commits -", "core"), ("--trace /dev/stdout", "cycle")]
+    {
+        let script = format!("exec \"$0\" run --json report.json {options} guest.elf 2>&1");
+        let mut running = Running::start(sandbox.command("sh").args(["-c", &script]).arg(tickrv_path!()));
+        running.read_until(first);
+        // Long enough for the pipe to fill.
+        std::thread::sleep(Duration::from_millis(200));
+        running.interrupt();
+        assert_eq!(running.status(), 130, "{options}");
+        assert_eq!(sandbox.json("report.json")["stop"], "interrupted");
+        std::fs::remove_file(sandbox.path("report.json")).unwrap();
+    }
+}
+
+#[test]
 fn a_slow_pipe_gives_the_counts_that_a_file_gives() {
     let sandbox = assembled(VIRT, UART_ECHO);
     let mut running = Running::tickrv(&sandbox, "auto");

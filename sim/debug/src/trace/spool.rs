@@ -7,16 +7,16 @@ use std::thread::JoinHandle;
 /// Small enough to stay in the cache on its way.
 const BUFFER_BYTES: usize = 128 << 10;
 
-pub struct Spool {
+pub struct Spool<W> {
     /// Add whole lines here, and then call [`Self::pass_on`].
     pub buffer: Vec<u8>,
     full: SyncSender<Vec<u8>>,
     empty: Receiver<Vec<u8>>,
-    writer: JoinHandle<io::Result<()>>,
+    writer: JoinHandle<io::Result<W>>,
 }
 
-impl Spool {
-    pub fn new(mut out: impl Write + Send + 'static) -> Self {
+impl<W: Write + Send + 'static> Spool<W> {
+    pub fn new(mut out: W) -> Self {
         let ((full, to_write), (written, empty)) = (mpsc::sync_channel::<Vec<u8>>(8), mpsc::channel());
         let writer = std::thread::spawn(move || {
             for mut buffer in to_write {
@@ -25,7 +25,7 @@ impl Spool {
                 // After the last, nobody wants it back.
                 let _ = written.send(buffer);
             }
-            out.flush()
+            out.flush().map(|()| out)
         });
         Self { buffer: Vec::new(), full, empty, writer }
     }
@@ -41,7 +41,8 @@ impl Spool {
         self.full.send(std::mem::replace(&mut self.buffer, next)).is_ok()
     }
 
-    pub fn finish(mut self) -> io::Result<()> {
+    /// Gives the writer back, once it has taken everything.
+    pub fn finish(mut self) -> io::Result<W> {
         self.send();
         drop(self.full);
         self.writer.join().expect("writing does not panic")
