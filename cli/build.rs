@@ -10,9 +10,10 @@ use std::sync::LazyLock;
 use include_dir::{Dir, include_dir};
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_driver::{Build, CommandLine, Event, Firmware, Input, Language, Libc, Options, Product, Target, Toolchain};
+use tickrv_sim::{Platform, PlatformSpec, find_core};
 use tickrv_timing::Core;
 
-use crate::{files, render, run};
+use crate::{files, render};
 
 mod outputs;
 mod words;
@@ -103,13 +104,13 @@ pub fn is_source(path: &Path) -> bool {
 }
 
 /// Builds for `machine` what `words` say, which are as on the command line of `tickrv build`. Returns the ELF file.
-pub fn elf(words: Vec<OsString>, machine: &run::Target) -> Result<Vec<u8>> {
+pub fn elf(words: Vec<OsString>, machine: &Platform) -> Result<Vec<u8>> {
     let args = Args::from_words(words)?;
     Ok(args.with_build(&args.command_line()?, machine, |build| build.run())?.bytes)
 }
 
 /// Builds one source, optimised and with debug information, and returns the ELF file.
-pub fn elf_from_source(source: &Path, machine: &run::Target) -> Result<Vec<u8>> {
+pub fn elf_from_source(source: &Path, machine: &Platform) -> Result<Vec<u8>> {
     let options = Options { compile_flags: ["-O2", "-g"].map(OsString::from).into(), ..Options::default() };
     Ok(Steps::default().run(vec![Input::file(source.to_owned())], options, machine)?.bytes)
 }
@@ -119,15 +120,15 @@ impl Args {
         CommandLine::parse(self.words.iter().cloned())
     }
 
-    fn choice(&self) -> run::Options {
+    fn spec(&self) -> PlatformSpec {
         let (machine, core, extensions) = (self.machine.clone(), self.core.clone(), self.extensions.clone());
-        run::Options { machine, core, extensions, ..run::Options::default() }
+        PlatformSpec { machine, core, extensions, clock_hz: None }
     }
 
     fn with_build<T>(
         &self,
         line: &CommandLine,
-        machine: &run::Target,
+        machine: &Platform,
         work: impl FnOnce(&Build) -> Result<T>,
     ) -> Result<T> {
         if !line.inputs.iter().any(|input| input.path().is_some() || matches!(input, Input::Library(_))) {
@@ -138,9 +139,7 @@ impl Args {
             options.libc = Libc::Picolibc;
         }
         let core = match &line.tune {
-            Some(name) if Core::BUILTIN_NAMES.contains(&name.as_str()) || name.contains(['.', '/']) => {
-                run::find_core(name, Path::new(""))?
-            }
+            Some(name) if Core::BUILTIN_NAMES.contains(&name.as_str()) || name.contains(['.', '/']) => find_core(name)?,
             // Any other name is one of GCC's or Clang's.
             other => {
                 options.compile_flags.extend(other.iter().map(|name| format!("-mtune={name}").into()));
@@ -152,13 +151,13 @@ impl Args {
     }
 }
 
-fn target(machine: &run::Target, arch: Option<&str>, abi: Option<&str>, core: Core) -> Result<Target> {
+fn target(machine: &Platform, arch: Option<&str>, abi: Option<&str>, core: Core) -> Result<Target> {
     Target::new(machine.isa.clone(), machine.isa.custom_extensions(), arch.unwrap_or(&machine.arch()), abi, core)
 }
 
 impl Steps {
     /// Builds for the machine's own ISA and core.
-    pub fn run(&self, inputs: Vec<Input>, options: Options, machine: &run::Target) -> Result<Product> {
+    pub fn run(&self, inputs: Vec<Input>, options: Options, machine: &Platform) -> Result<Product> {
         self.with_build(inputs, options, target(machine, None, None, machine.core.clone())?, machine, |it| it.run())
     }
 
@@ -167,7 +166,7 @@ impl Steps {
         inputs: Vec<Input>,
         options: Options,
         target: Target,
-        machine: &run::Target,
+        machine: &Platform,
         work: impl FnOnce(&Build) -> Result<T>,
     ) -> Result<T> {
         let toolchain = match self.toolchain {

@@ -1,53 +1,48 @@
-//! Reads users' files, and writes outputs so that a failure leaves nothing half-written under the final name.
+//! Writes outputs so that a failure leaves nothing half-written under the final name.
 
 use std::fs::{self, File};
-use std::io::{self, BufWriter, Read, Write};
-use std::path::{Path, PathBuf};
+use std::io::{self, BufWriter, Write};
+use std::path::{self, Path, PathBuf};
 
 use tempfile::NamedTempFile;
+pub use tickrv_diagnostic::files::{read, read_text, read_text_within};
 use tickrv_diagnostic::{Diagnostic, Result};
 
 use crate::streams;
 
-const LARGEST_FILE: u64 = 512 << 20;
-/// For descriptions and manifests, whose parsers take many times their size in memory.
-const LARGEST_TEXT: u64 = 8 << 20;
-
-pub fn read(path: &Path) -> Result<Vec<u8>> {
-    read_within(path, LARGEST_FILE)
-}
-
-pub fn read_text(path: &Path) -> Result<String> {
-    read_text_within(path, LARGEST_TEXT)
-}
-
-/// A byte-order mark picks the encoding, which is otherwise UTF-8; bytes that do not fit it become U+FFFD.
-pub fn read_text_within(path: &Path, limit: u64) -> Result<String> {
-    Ok(encoding_rs::UTF_8.decode(&read_within(path, limit)?).0.into_owned())
-}
-
-/// A pipe or a device states no size, and may never end.
-fn read_within(path: &Path, limit: u64) -> Result<Vec<u8>> {
-    let read = || {
-        let (file, mut bytes) = (File::open(path)?, Vec::new());
-        let size = file.metadata()?.len();
-        if size <= limit {
-            bytes.try_reserve_exact(size as usize)?;
-            file.take(limit + 1).read_to_end(&mut bytes)?;
-        }
-        Ok((size.max(bytes.len() as u64) <= limit).then_some(bytes))
-    };
-    read().map_err(|cause: io::Error| Diagnostic::io("read", path, &cause))?.ok_or_else(|| {
-        let message = format!("this file is larger than {} MiB, which is the limit", limit >> 20);
-        Diagnostic::error(message).in_file(path.display().to_string())
-    })
-}
+/// As the name of a trace or a profile, stdout.
+pub const STDOUT: &str = "-";
 
 /// Call this before the work starts: an output never overwrites an input.
 pub fn check_distinct(output: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
     let is_output = |input: &Path| input.is_file() && same_file::is_same_file(input, output).unwrap_or(false);
     if output.is_file() && inputs.into_iter().any(|input| is_output(input.as_ref())) {
         return Err(Diagnostic::error("the output would overwrite an input").in_file(output.display().to_string()));
+    }
+    Ok(())
+}
+
+/// Refuses, before a long job, an output that could not be written or would overwrite one of `inputs`.
+pub fn check_output(output: &Path, inputs: impl IntoIterator<Item = impl AsRef<Path>>) -> Result<()> {
+    check_distinct(output, inputs)?;
+    let refuse = |why: &str| Err(Diagnostic::error(why).in_file(output.display().to_string()));
+    if output.is_dir() {
+        refuse("cannot write: this is a folder")
+    } else if output.parent().is_some_and(|folder| !Path::new(".").join(folder).is_dir()) {
+        refuse("cannot write: its folder does not exist")
+    } else {
+        Ok(())
+    }
+}
+
+/// The same for several, of which no two may be one file.
+pub fn check_outputs(outputs: &[&Path], inputs: &[&Path]) -> Result<()> {
+    for (index, output) in outputs.iter().enumerate() {
+        check_output(output, inputs)?;
+        let is_same = |other: &&Path| path::absolute(other).ok() == path::absolute(output).ok();
+        if outputs[..index].iter().any(is_same) && !is_stream(output) {
+            return Err(Diagnostic::error("two options would write this file").in_file(output.display().to_string()));
+        }
     }
     Ok(())
 }
@@ -66,7 +61,7 @@ pub fn write_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<(
 }
 
 /// Whether it is a device, a pipe or the stream behind /dev/stdout.
-pub fn is_stream(path: &Path) -> bool {
+fn is_stream(path: &Path) -> bool {
     path.starts_with("/dev") && !path.starts_with("/dev/shm") || fs::metadata(path).is_ok_and(|it| !it.is_file())
 }
 

@@ -8,8 +8,9 @@ use tickrv_board::Board;
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_image::Program;
 use tickrv_object::memory_image::{self, ImageFormat, MemoryImage, Shape};
+use tickrv_sim::load_program;
+use tickrv_sim::numbers::parse_address;
 
-use crate::run::{load, parse_address};
 use crate::{files, render};
 
 /// Write a memory initialisation file for an FPGA
@@ -78,7 +79,7 @@ fn word_bytes(bits: &str) -> Result<usize, &'static str> {
 
 pub fn main(args: Args) -> Result<ExitCode> {
     let lanes = args.lanes()?;
-    let (program, board) = load(&args.program, args.machine.as_deref(), args.base)?;
+    let (program, board) = load_program(&args.program, args.machine.as_deref(), args.base)?;
     let in_program = |diagnostic: Diagnostic| diagnostic.in_file(args.program.display().to_string());
     let images = args.images(&program, &board).map_err(in_program)?;
     let machine_file = args.machine.as_deref().filter(|name| !tickrv_board::BUILTIN_NAMES.contains(name));

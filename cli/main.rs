@@ -2,7 +2,6 @@
 
 mod build;
 mod extension;
-mod extensions;
 mod files;
 mod image;
 mod interrupt;

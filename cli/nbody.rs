@@ -9,6 +9,7 @@ use std::process::ExitCode;
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_image::{Format, Program, Segment};
 use tickrv_models::{Check, Model, Reference};
+use tickrv_sim::Platform;
 
 use crate::{build, files, model, render, run, status, streams};
 use job::Job;
@@ -55,21 +56,21 @@ pub fn main(args: Args) -> Result<ExitCode> {
         );
     }
     let job = Job { model: &model, softening: args.softening, steps: args.steps, time_step: args.time_step };
-    let target = args.run.target("fpga")?;
+    let platform = args.run.spec().platform("fpga")?;
 
     // The host's sum takes place while the tools run.
     let (program, reference) = std::thread::scope(|scope| {
         let reference = scope.spawn(|| Reference::for_guest(&model, args.softening));
-        (args.make_image(&job, &target), reference.join().expect("the host's sum does not panic"))
+        (args.make_image(&job, &platform), reference.join().expect("the host's sum does not panic"))
     });
     let (reference, program) = (reference?, program?);
-    let mut finished = run::execute(&args.run, target, program, run::Guest::default())?;
-    if !finished.succeeded() {
+    let mut finished = run::Execution::new(&args.run, platform, program, Vec::new(), None)?.run()?;
+    if finished.outcome.exit_code != Some(0) {
         finished.json.insert("potential_energy".to_owned(), serde_json::Value::Null);
         return finished.report().map(ExitCode::from);
     }
 
-    let results = job.results(&finished)?;
+    let results = job.results(&finished.simulator)?;
     let check = Check::new(&results.field, &reference, args.softening > 0.0);
     let report = Report { job: &job, reference: &reference, results: &results, check };
     finished.json.extend(report.json());
@@ -89,32 +90,28 @@ pub fn main(args: Args) -> Result<ExitCode> {
 impl Args {
     fn check_outputs(&self) -> Result<()> {
         let inputs: Vec<&Path> = self.model.iter().chain(&self.kernel).map(PathBuf::as_path).collect();
-        self.run.check_outputs(&inputs)?;
-        if let Some(plot) = &self.plot {
-            self.run.check_output(plot, &inputs)?;
-            if plot.extension().is_some_and(|extension| !extension.eq_ignore_ascii_case("svg")) {
-                return Err(Diagnostic::error("the plot is SVG: name it FILE.svg").in_file(plot.display().to_string()));
-            }
-            if self.run.json.as_ref() == Some(plot) {
-                return Err(Diagnostic::error("`--plot` and `--json` name the same file"));
-            }
+        self.run.check_outputs(self.plot.as_deref(), &inputs)?;
+        if let Some(plot) = &self.plot
+            && plot.extension().is_some_and(|extension| !extension.eq_ignore_ascii_case("svg"))
+        {
+            return Err(Diagnostic::error("the plot is SVG: name it FILE.svg").in_file(plot.display().to_string()));
         }
         let mut kept = self.build.keep.iter().flat_map(|folder| [ELF_NAME, IMAGE_NAME].map(|name| folder.join(name)));
         kept.try_for_each(|output| files::check_distinct(&output, &inputs))
     }
 
     /// The flat image, as an FPGA would get it, with the ELF file's symbols beside it.
-    fn make_image(&self, job: &Job, target: &run::Target) -> Result<Program> {
+    fn make_image(&self, job: &Job, platform: &Platform) -> Result<Program> {
         let (inputs, options) = job.sources(self.kernel.as_deref());
-        let elf = self.build.run(inputs, options, target)?.bytes;
+        let elf = self.build.run(inputs, options, platform)?.bytes;
         let keep =
             |name: &str, bytes: &[u8]| self.build.keep.iter().try_for_each(|it| files::write(&it.join(name), bytes));
         keep(ELF_NAME, &elf)?;
         let mut program = Program::parse_as(Format::Elf, ELF_NAME, elf)?;
-        let image = tickrv_object::flat_image(&program, &target.board)?;
+        let image = tickrv_object::flat_image(&program, &platform.board)?;
         keep(IMAGE_NAME, &image)?;
         program.segments =
-            vec![Segment { address: target.board.reset.pc, bytes: image, zero_fill: 0, executable: true }];
+            vec![Segment { address: platform.board.reset.pc, bytes: image, zero_fill: 0, executable: true }];
         Ok(program)
     }
 }

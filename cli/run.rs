@@ -1,33 +1,26 @@
-//! `tickrv run`, and the parts of it that other subcommands share: choosing a machine, running on it, and reporting.
+//! `tickrv run`, and the parts of it that `nbody` and `test` share: its options, its terminal and its report.
 
-mod diagnosis;
 mod execute;
 mod inspection;
 mod options;
+mod outcome;
 mod profile;
-mod replay;
 mod report;
 mod signature;
-mod target;
 mod terminal;
-mod values;
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use tickrv_diagnostic::{Diagnostic, Result};
-use tickrv_host::AllowedFolder;
-use tickrv_image::Program;
+use tickrv_sim::numbers::parse_address;
+use tickrv_sim::{Diagnostic, Platform, Program, Result, load_program};
 
-pub use diagnosis::of as diagnose;
-pub use execute::{Guest, execute};
-pub use options::{Engine, Options, parse_address, parse_count, parse_frequency};
-pub use report::Finished;
-pub use target::{Target, find_board, find_core, load};
-pub use values::Expect;
+pub use execute::Execution;
+pub use options::{EngineName, Options};
+pub use outcome::Outcome;
 
-use crate::{build, extensions, files, render};
+use crate::{build, files};
 use signature::Signature;
 
 /// Run a program and count its cycles
@@ -54,45 +47,35 @@ pub struct Args {
 }
 
 pub fn main(args: Args) -> Result<ExitCode> {
-    let path = Path::new(&args.command[0]);
-    args.options.check_outputs(&[path])?;
-    if let Some(output) = &args.signature {
-        args.options.check_output(output, &[path])?;
-    }
-    let folder = args.allow_dir.as_deref().map(open_folder).transpose()?;
-
-    let (program, target) = args.program_and_target(path)?;
-    for warning in extensions::mismatches(&target.isa, &program) {
-        render::print(&warning.in_file(path.display().to_string()));
-    }
+    let path = &PathBuf::from(&args.command[0]);
+    args.options.check_outputs(args.signature.as_deref(), &[path])?;
+    let (program, platform) = args.program_and_platform(path)?;
     let in_program = |error: Diagnostic| error.in_file(path.display().to_string());
-    let signature = args.signature.as_ref().map(|_| Signature::of(&program, &target.board));
+    let execution =
+        Execution::new(&args.options, platform, program, args.command, args.allow_dir).map_err(in_program)?;
+    let signature = args.signature.as_ref().map(|_| Signature::of(&execution.simulator));
     let signature = signature.transpose().map_err(in_program)?;
-    let guest = Guest { arguments: args.command.clone(), folder, ..Guest::default() };
-    let finished = execute(&args.options, target, program, guest).map_err(in_program)?;
+    let finished = execution.run().map_err(in_program)?;
     let status = finished.report()?;
     if let (Some(output), Some(signature)) = (&args.signature, signature) {
-        files::write_with(output, |out| signature.write(&finished, args.signature_granularity.into(), out))?;
+        files::write_with(output, |out| signature.write(&finished.simulator, args.signature_granularity.into(), out))?;
     }
     Ok(ExitCode::from(status))
 }
 
 impl Args {
-    fn program_and_target(&self, path: &Path) -> Result<(Program, Target)> {
+    fn program_and_platform(&self, path: &Path) -> Result<(Program, Platform)> {
+        let spec = self.options.spec();
         if !build::is_source(path) {
-            let (program, board) = load(path, self.options.machine.as_deref(), self.base)?;
-            return Ok((program, self.options.target_on(board)?));
+            let (program, board) = load_program(path, spec.machine.as_deref(), self.base)?;
+            return Ok((program, spec.platform_on(board)?));
         }
         let name = path.display().to_string();
         if self.base.is_some() {
             return Err(Diagnostic::error("`--base` moves a flat image, and this is a source file").in_file(name));
         }
-        let target = self.options.target("virt")?;
-        let elf = build::elf_from_source(path, &target)?;
-        Ok((Program::parse(&name, elf)?, target))
+        let platform = spec.platform("virt")?;
+        let elf = build::elf_from_source(path, &platform)?;
+        Ok((Program::parse(&name, elf)?, platform))
     }
-}
-
-pub fn open_folder(path: &Path) -> Result<AllowedFolder> {
-    AllowedFolder::open(path).map_err(|cause| Diagnostic::io("open the folder", path, &cause))
 }

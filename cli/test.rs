@@ -17,7 +17,7 @@ use std::process::ExitCode;
 
 use tickrv_diagnostic::{Diagnostic, Result};
 
-use crate::run::{self, Engine};
+use crate::run::EngineName;
 use crate::{files, render, status};
 use baseline::Baseline;
 use case::{Case, Grade, Run};
@@ -39,7 +39,7 @@ pub struct Args {
     jobs: Option<NonZero<usize>>,
     /// How to execute; results and counts never differ
     #[arg(long, value_enum, default_value_t)]
-    engine: Engine,
+    engine: EngineName,
     /// Fail a test that takes more cycles than it does in this file. May be repeated
     #[arg(long, value_name = "FILE")]
     baseline: Vec<PathBuf>,
@@ -105,20 +105,15 @@ pub fn main(args: Args) -> Result<ExitCode> {
 impl Args {
     /// Refuses, before a long run, an output that could not be written or would destroy something.
     fn check_outputs(&self, manifest: &Manifest) -> Result<()> {
-        let outputs: Vec<&PathBuf> = [&self.junit, &self.json, &self.save_baseline].into_iter().flatten().collect();
+        let outputs = [&self.junit, &self.json, &self.save_baseline].into_iter().flatten();
+        let outputs: Vec<&Path> = outputs.map(PathBuf::as_path).collect();
         if outputs.is_empty() {
             return Ok(());
         }
         let named = manifest.tests.iter().flatten().flat_map(Case::inputs).map(|path| manifest.folder.join(path));
         let named: Vec<PathBuf> = named.collect();
         let inputs: Vec<&Path> = named.iter().chain([&self.manifest]).map(PathBuf::as_path).collect();
-        for (index, output) in outputs.iter().enumerate() {
-            run::Options::default().check_output(output, &inputs)?;
-            let is_same = |other: &&PathBuf| std::path::absolute(other).ok() == std::path::absolute(output).ok();
-            if outputs[..index].iter().any(is_same) && !output.starts_with("/dev/null") {
-                return Err(Diagnostic::error("two outputs have this name").in_file(output.display().to_string()));
-            }
-        }
+        files::check_outputs(&outputs, &inputs)?;
         self.junit.iter().chain(&self.json).try_for_each(|report| files::check_distinct(report, &self.baseline))?;
         self.save_baseline.iter().try_for_each(|path| Baseline::read_if_any(path).map(drop))
     }

@@ -6,12 +6,10 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use tickrv_debug::Functions;
-use tickrv_debug::trace::diff::{self, Log, Verdict};
-use tickrv_diagnostic::{Diagnostic, Result};
-use tickrv_isa::Isa;
+use tickrv_sim::trace::diff::{self, Log, Verdict};
+use tickrv_sim::{Diagnostic, Functions, Isa, Result, load_program};
 
-use crate::{files, run};
+use crate::files;
 
 const STDIN: &str = "-";
 
@@ -60,7 +58,7 @@ pub fn main(Args { action: Action::Diff(args) }: Args) -> Result<ExitCode> {
         return Err(Diagnostic::error("only one of the logs can be stdin"));
     }
     let isa = Isa::standard();
-    let program = args.program.as_deref().map(|path| run::load(path, None, None)).transpose()?;
+    let program = args.program.as_deref().map(|path| load_program(path, None, None)).transpose()?;
     let functions = program.map(|(program, _)| Functions::of(&program, &isa));
     let options = diff::Options {
         isa: &isa,

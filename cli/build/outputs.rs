@@ -16,7 +16,7 @@ pub fn write_program(args: &Args, line: &CommandLine) -> Result<()> {
     check_is_no_source(output, "an ELF file")?;
     let writer = Writer { args, line };
     writer.check(output, &Product::default())?;
-    let machine = args.choice().target(DEFAULT_MACHINE)?;
+    let machine = args.spec().platform(DEFAULT_MACHINE)?;
     let product = args.with_build(line, &machine, |build| build.run())?;
     let map = product.map.as_ref().map(|(path, map)| (path.as_path(), map.as_str()));
     ld::write_program(output, &product.bytes, map, |path| writer.check(path, &product))?;
@@ -39,7 +39,7 @@ pub fn write_translations(args: &Args, line: &CommandLine, stage: Stage) -> Resu
         return Err(error.in_file(path.display().to_string()).with_note("`-x` says what a file holds"));
     }
     let writer = Writer { args, line };
-    args.with_build(line, &args.choice().target(DEFAULT_MACHINE)?, |build| {
+    args.with_build(line, &args.spec().platform(DEFAULT_MACHINE)?, |build| {
         if build.options.toolchain != Toolchain::Builtin {
             return Err(Diagnostic::error("-E, -S and -c are for the built-in compiler; call the other one itself"));
         }
@@ -111,7 +111,7 @@ impl Writer<'_> {
             _ => None,
         });
         let named = self.line.inputs.iter().filter_map(Input::path).chain(scripts);
-        self.args.choice().check_output(output, &named.chain(read).collect::<Vec<_>>())
+        files::check_output(output, self.args.spec().files().chain(named).chain(read))
     }
 
     fn write(&self, output: &Path, bytes: &[u8], product: &Product) -> Result<()> {

@@ -6,9 +6,9 @@ use std::path::Path;
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_driver::{Input, Options};
 use tickrv_models::{GuestField, Model, Vector};
+use tickrv_sim::Simulator;
 
 use crate::build::FIRMWARE;
-use crate::run::Finished;
 
 /// Enough for a plot.
 const MOST_SAMPLES: u32 = 1000;
@@ -57,9 +57,10 @@ impl Job<'_> {
         (inputs, Options { compile_flags: flags.map(OsString::from).into(), ..Options::default() })
     }
 
-    pub fn results(&self, finished: &Finished) -> Result<Results> {
+    pub fn results(&self, simulator: &Simulator) -> Result<Results> {
         let floats = |symbol: &str, count: usize| -> Result<Vec<f32>> {
-            let bytes = finished.program.symbol(symbol).and_then(|it| finished.read(it.address, 4 * count as u32));
+            let bytes =
+                simulator.program.symbol(symbol).and_then(|it| simulator.machine.read(it.address, 4 * count as u32));
             let bytes =
                 bytes.ok_or_else(|| Diagnostic::error(format!("cannot read `{symbol}` from the guest's memory")))?;
             Ok(bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect())

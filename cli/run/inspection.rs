@@ -3,23 +3,17 @@
 use std::io::ErrorKind;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
-use tickrv_debug::gdb::{Listener, Session};
-use tickrv_debug::trace::{Readable, Scope, Spool, write_commit};
-use tickrv_debug::{Engine, Functions};
-use tickrv_diagnostic::{Diagnostic, Result};
-use tickrv_machine::{Machine, Stop};
+use tickrv_sim::gdb::{Listener, Session};
+use tickrv_sim::numbers::parse_count;
+use tickrv_sim::trace::{Readable, Scope, Spool, write_commit};
+use tickrv_sim::{Diagnostic, Result, Simulator, Stop};
 
-use super::options::parse_count;
 use super::profile::Destination;
-use crate::files::Output;
+use crate::files::{Output, STDOUT};
 use crate::{interrupt, streams};
 
-/// As a file's name, stdout.
-pub const STDOUT: &str = "-";
-
-#[derive(clap::Args, Clone, Default)]
+#[derive(clap::Args)]
 #[command(group = clap::ArgGroup::new("traces").multiple(true))]
 pub struct Inspection {
     /// Wait for GDB on this port of 127.0.0.1; 0 picks a free one
@@ -50,8 +44,10 @@ fn parse_range(text: &str) -> Result<Range<u64>, &'static str> {
 }
 
 impl Inspection {
-    pub fn outputs(&self) -> impl Iterator<Item = &Path> {
-        self.log_commits.iter().chain(&self.trace).chain(self.profile.iter().map(|it| &it.path)).map(PathBuf::as_path)
+    /// Those that it writes.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        let outputs = self.log_commits.iter().chain(&self.trace).chain(self.profile.iter().map(|it| &it.path));
+        outputs.map(PathBuf::as_path).filter(|&path| path != Path::new(STDOUT))
     }
 
     pub fn traces(&self) -> bool {
@@ -59,13 +55,8 @@ impl Inspection {
     }
 
     /// Runs the guest and writes the traces. None if their reader went away.
-    pub fn run_tracing(
-        &self,
-        machine: &mut Machine,
-        engine: &mut Engine,
-        max_cycles: u64,
-        functions: &Arc<Functions>,
-    ) -> Result<Option<Stop>> {
+    pub fn run_tracing(&self, simulator: &mut Simulator, max_cycles: u64) -> Result<Option<Stop>> {
+        let functions = simulator.functions().clone();
         let mut scope = Scope { functions: Vec::new(), cycles: self.trace_cycles.clone().unwrap_or(0..u64::MAX) };
         for name in &self.trace_function {
             if functions.named(name).next().is_none() {
@@ -77,9 +68,9 @@ impl Inspection {
         let open = |path: &Option<PathBuf>| path.as_deref().map(open_trace).transpose();
         let (mut commits, mut trace) = (open(&self.log_commits)?, open(&self.trace)?);
         trace.iter_mut().for_each(|spool| spool.buffer.extend(Readable::HEADING.bytes()));
-        let isa = machine.isa().clone();
-        let mut readable = Readable::new(isa.clone(), functions.clone());
-        let stop = scope.run(machine, engine, max_cycles, |retired| {
+        let isa = simulator.machine.isa().clone();
+        let mut readable = Readable::new(isa.clone(), functions);
+        let stop = simulator.trace(&scope, max_cycles, |retired| {
             !interrupt::is_pending()
                 && commits.as_mut().is_none_or(|spool| {
                     write_commit(&mut spool.buffer, &isa, retired);
@@ -114,15 +105,15 @@ fn open_trace(path: &Path) -> Result<Spool<Output>> {
     Output::create(path).map(Spool::new).map_err(|cause| Diagnostic::io("write", path, &cause))
 }
 
-/// `elf` is for a program that the user has no file of.
-pub fn serve_gdb(
-    port: u16,
-    machine: &mut Machine,
-    engine: &mut Engine,
-    max_cycles: u64,
-    elf: Option<&[u8]>,
-) -> Result<Stop> {
+/// `offers_elf` is for a program that the user has no file of.
+pub fn serve_gdb(port: u16, simulator: &mut Simulator, max_cycles: u64, offers_elf: bool) -> Result<Stop> {
+    let elf = simulator.program.elf().filter(|_| offers_elf).map(|elf| elf.bytes().to_vec());
     let listener = Listener::bind(port)?;
     streams::tell(format!("waiting for GDB: target remote {}\n", listener.address()));
-    Session { listener, max_cycles, elf, goes_on: &mut || !interrupt::is_pending() }.serve(machine, engine)
+    simulator.serve_gdb(Session {
+        listener,
+        max_cycles,
+        elf: elf.as_deref(),
+        goes_on: &mut || !interrupt::is_pending(),
+    })
 }

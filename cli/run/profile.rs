@@ -4,21 +4,18 @@ use std::path::{Path, PathBuf};
 use std::str::FromStr;
 
 use serde_json::{Map, Value, json};
-use tickrv_debug::profile::{Detail, Profile, stack_top};
-use tickrv_diagnostic::Result;
-use tickrv_host::Host;
+use tickrv_sim::profile::{Detail, Profile};
+use tickrv_sim::{Diagnostic, Result};
 
-use super::Finished;
-use super::execute::new_machine;
-use super::inspection::STDOUT;
 use crate::build::FIRMWARE;
-use crate::{files, streams};
+use crate::files::{self, STDOUT};
+use crate::{render, streams};
 
 /// A larger file is not a source that anyone would read.
 const LARGEST_SOURCE: u64 = 32 << 20;
 
 #[derive(Clone, Copy)]
-enum Format {
+enum ProfileFormat {
     Terminal,
     Table,
     Folded,
@@ -30,7 +27,7 @@ enum Format {
 #[derive(Clone)]
 pub struct Destination {
     pub path: PathBuf,
-    format: Format,
+    format: ProfileFormat,
 }
 
 impl FromStr for Destination {
@@ -39,12 +36,12 @@ impl FromStr for Destination {
     fn from_str(text: &str) -> Result<Self, Self::Err> {
         let name = Path::new(text).file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
         let format = match name.rsplit_once('.').map_or("", |(_, extension)| extension) {
-            _ if text == STDOUT => Format::Terminal,
-            "txt" => Format::Table,
-            "folded" => Format::Folded,
-            "html" | "htm" => Format::Html,
-            "info" | "lcov" => Format::Lcov,
-            _ if name.contains("callgrind") => Format::Callgrind,
+            _ if text == STDOUT => ProfileFormat::Terminal,
+            "txt" => ProfileFormat::Table,
+            "folded" => ProfileFormat::Folded,
+            "html" | "htm" => ProfileFormat::Html,
+            "info" | "lcov" => ProfileFormat::Lcov,
+            _ if name.contains("callgrind") => ProfileFormat::Callgrind,
             _ => {
                 return Err("the name says the format: end it in .html, .folded, .callgrind, .info or .txt, or give -");
             }
@@ -53,37 +50,32 @@ impl FromStr for Destination {
     }
 }
 
-impl Finished {
-    pub(super) fn profile(&self) -> Option<Profile<'_>> {
-        let recorder = self.recorder.as_deref()?;
-        let top = new_machine(&self.target, &self.program, Host::default()).ok().and_then(stack_top);
-        Some(Profile::new(&self.title, recorder, &self.machine, &self.program, top))
+pub fn write(
+    profile: &Profile<'_>,
+    destinations: &[Destination],
+    is_quiet: bool,
+    stdout_is_mid_line: bool,
+) -> Result<()> {
+    if !is_quiet && !destinations.iter().any(|it| matches!(it.format, ProfileFormat::Terminal)) {
+        streams::tell(table(profile, Detail::Summary, "\n"));
     }
-
-    pub(super) fn write_profile(&self, profile: &Profile<'_>) -> Result<()> {
-        let destinations = &self.options.inspection.profile;
-        if !self.options.quiet && !destinations.iter().any(|it| matches!(it.format, Format::Terminal)) {
-            streams::tell(table(profile, Detail::Summary, "\n"));
+    // One that cannot be written must not cost the others.
+    let written = destinations.iter().map(|Destination { path, format }| match format {
+        ProfileFormat::Terminal => {
+            files::print(&table(profile, Detail::Hottest, if stdout_is_mid_line { "\n" } else { "" }))
         }
-        // One that cannot be written must not cost the others.
-        let written = destinations.iter().map(|Destination { path, format }| match format {
-            Format::Terminal => {
-                files::print(&table(profile, Detail::Hottest, if self.stdout_is_mid_line { "\n" } else { "" }))
-            }
-            Format::Table => files::write_with(path, |out| profile.write_table(out, Detail::Everything)),
-            Format::Folded => files::write_with(path, |out| profile.write_folded(out)),
-            Format::Callgrind => files::write_with(path, |out| profile.write_callgrind(out)),
-            Format::Lcov => files::write_with(path, |out| profile.write_lcov(out)),
-            Format::Html => files::write_with(path, |out| profile.write_html(out, &read_source)),
-        });
-        let written: Vec<Result<()>> = written.collect();
-        if destinations.iter().any(|it| matches!(it.format, Format::Lcov)) && !profile.has_lines() {
-            let warning =
-                tickrv_diagnostic::Diagnostic::warning("the coverage is empty: the program has no source lines");
-            crate::render::print(&warning.with_note("build it with `-g`"));
-        }
-        written.into_iter().collect()
+        ProfileFormat::Table => files::write_with(path, |out| profile.write_table(out, Detail::Everything)),
+        ProfileFormat::Folded => files::write_with(path, |out| profile.write_folded(out)),
+        ProfileFormat::Callgrind => files::write_with(path, |out| profile.write_callgrind(out)),
+        ProfileFormat::Lcov => files::write_with(path, |out| profile.write_lcov(out)),
+        ProfileFormat::Html => files::write_with(path, |out| profile.write_html(out, &read_source)),
+    });
+    let written: Vec<Result<()>> = written.collect();
+    if destinations.iter().any(|it| matches!(it.format, ProfileFormat::Lcov)) && !profile.has_lines() {
+        let warning = Diagnostic::warning("the coverage is empty: the program has no source lines");
+        render::print(&warning.with_note("build it with `-g`"));
     }
+    written.into_iter().collect()
 }
 
 fn table(profile: &Profile<'_>, detail: Detail, start: &str) -> Vec<u8> {

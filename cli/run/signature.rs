@@ -2,12 +2,7 @@
 
 use std::io::{self, Write};
 
-use tickrv_board::Board;
-use tickrv_diagnostic::{Diagnostic, Result};
-use tickrv_image::Program;
-use tickrv_sim::setup::is_memory;
-
-use super::Finished;
+use tickrv_sim::{Diagnostic, Result, Simulator};
 
 pub struct Signature {
     address: u32,
@@ -15,21 +10,22 @@ pub struct Signature {
 }
 
 impl Signature {
-    pub fn of(program: &Program, board: &Board) -> Result<Self> {
+    pub fn of(simulator: &Simulator) -> Result<Self> {
         let find = |name: &str| {
-            let address = program.symbol(name).map(|symbol| symbol.address);
+            let address = simulator.program.symbol(name).map(|symbol| symbol.address);
             address.ok_or_else(|| Diagnostic::error(format!("`--signature` needs the symbol `{name}`")))
         };
         let (begin, end) = (find("begin_signature")?, find("end_signature")?);
-        if begin > end || !is_memory(board, begin.into()..end.into()) {
+        if begin > end || simulator.machine.read(begin, end - begin).is_none() {
             return Err(Diagnostic::error(format!("the signature, {begin:#x} to {end:#x}, is not a range of memory")));
         }
         Ok(Self { address: begin, length: end - begin })
     }
 
     /// Each line is a little-endian number of `granularity` bytes; zeros fill the last.
-    pub fn write(&self, finished: &Finished, granularity: usize, out: &mut dyn Write) -> io::Result<()> {
-        let bytes = finished.read(self.address, self.length).ok_or_else(|| io::Error::other("it is not in memory"))?;
+    pub fn write(&self, simulator: &Simulator, granularity: usize, out: &mut dyn Write) -> io::Result<()> {
+        let bytes =
+            simulator.machine.read(self.address, self.length).ok_or_else(|| io::Error::other("it is not in memory"))?;
         for line in bytes.chunks(granularity) {
             (0..granularity).rev().try_for_each(|index| write!(out, "{:02x}", line.get(index).unwrap_or(&0)))?;
             writeln!(out)?;

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use indicatif::{ProgressBar, ProgressStyle};
-use tickrv_host::{Console, Input};
+use tickrv_sim::{Console, Input};
 
 use crate::{interrupt, streams};
 

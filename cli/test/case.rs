@@ -5,9 +5,9 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
+use tickrv_sim::Expectation;
 
 use super::forms::Written;
-use crate::run::Expect;
 
 #[derive(Serialize, Deserialize)]
 pub struct Case {
@@ -24,7 +24,7 @@ pub struct Case {
     pub stop: Option<Ending>,
     pub stdout: Wanted,
     pub stderr: Wanted,
-    pub expect: Vec<Written<Expect>>,
+    pub expect: Vec<Written<Expectation>>,
     pub budget: Option<u64>,
     pub max_cycles: Option<u64>,
     pub timeout: Duration,

@@ -4,11 +4,11 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use tickrv_diagnostic::Result;
+use tickrv_sim::{Result, Simulator};
 
 use super::case::{Case, Data, Wanted};
 use crate::files;
-use crate::run::Finished;
+use crate::run::Outcome;
 
 /// How much of a stream can be checked.
 const MOST_OUTPUT: usize = 64 << 20;
@@ -102,8 +102,14 @@ fn difference(found: &[u8], wanted: &[u8]) -> Option<String> {
 }
 
 /// All that is wrong with the run.
-pub fn problems(case: &Case, finished: &Finished, stdout: &Capture, stderr: &Capture) -> Result<Vec<String>> {
-    let (outcome, cycles) = (finished.outcome(), finished.cycles());
+pub fn problems(
+    case: &Case,
+    simulator: &Simulator,
+    outcome: &Outcome,
+    stdout: &Capture,
+    stderr: &Capture,
+) -> Result<Vec<String>> {
+    let cycles = simulator.machine.cycles();
     let overrun = case.budget.filter(|&budget| cycles > budget);
     if let Some(budget) = overrun.filter(|_| outcome.key == "cycle-limit" && case.max_cycles.is_none()) {
         return Ok(vec![format!("its budget is {budget} cycles, and it was still running after {cycles}")]);
@@ -116,7 +122,9 @@ pub fn problems(case: &Case, finished: &Finished, stdout: &Capture, stderr: &Cap
     }
     problems.extend(stdout.problems("stdout", &case.stdout)?);
     problems.extend(stderr.problems("stderr", &case.stderr)?);
-    problems.extend(finished.failed_expectations()?);
+    for expectation in &case.expect {
+        problems.extend(simulator.check(&expectation.value)?);
+    }
     problems
         .extend(overrun.map(|budget| format!("{cycles} cycles are {} over its budget of {budget}", cycles - budget)));
     Ok(problems)

@@ -11,9 +11,10 @@ use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, DeserializeOwned, IntoDeserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
 use tickrv_diagnostic::{Diagnostic, Place, Result};
+use tickrv_sim::numbers::{parse_count, parse_frequency};
 use toml::Spanned;
 
-use crate::{files, run};
+use crate::files;
 
 /// The version of the formats of manifests, baselines and JSON results. A file that states none is of version 1.
 pub const FORMAT: u32 = 1;
@@ -140,11 +141,11 @@ impl<'de> Visitor<'de> for CyclesVisitor {
     }
 
     fn visit_i64<E: de::Error>(self, count: i64) -> Result<Cycles, E> {
-        run::parse_count(&count.to_string()).map(Cycles::Same).map_err(E::custom)
+        parse_count(&count.to_string()).map(Cycles::Same).map_err(E::custom)
     }
 
     fn visit_f64<E: de::Error>(self, count: f64) -> Result<Cycles, E> {
-        run::parse_count(&count.to_string()).map(Cycles::Same).map_err(E::custom)
+        parse_count(&count.to_string()).map(Cycles::Same).map_err(E::custom)
     }
 
     fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Cycles, A::Error> {
@@ -161,7 +162,7 @@ impl TryFrom<String> for Frequency {
     type Error = &'static str;
 
     fn try_from(text: String) -> Result<Self, Self::Error> {
-        run::parse_frequency(&text).map(Self)
+        parse_frequency(&text).map(Self)
     }
 }
 

@@ -6,12 +6,12 @@ use std::time::Duration;
 
 use serde::Deserialize;
 use tickrv_diagnostic::{Diagnostic, Result};
+use tickrv_sim::Expectation;
 use toml::Spanned;
 
 use super::case::{Case, Data, Ending, Subject, Wanted};
 use super::forms::{Cycles, Document, Frequency, List, Seconds, Written};
 use crate::build::is_source;
-use crate::run::Expect;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 const MOST_CASES: usize = 100_000;
@@ -74,7 +74,7 @@ table! {
     status: u8, stop: Ending;
     stdout: String, stdout_file: PathBuf, stdout_contains: List<String>;
     stderr: String, stderr_file: PathBuf, stderr_contains: List<String>;
-    expect: List<Written<Expect>>;
+    expect: List<Written<Expectation>>;
     budget: Cycles;
     max_cycles: Cycles;
     timeout: Seconds;

@@ -18,7 +18,7 @@ use tickrv_diagnostic::{Diagnostic, Result};
 use super::case::{Case, Grade, Verdict};
 use super::worker::{self, VERDICT_MARK};
 use crate::interrupt;
-use crate::run::Engine;
+use crate::run::EngineName;
 
 /// A worker stops a guest at its timeout, and says where it was. One that has not after this much longer is killed.
 const GRACE: Duration = Duration::from_secs(3);
@@ -28,7 +28,13 @@ const PATIENCE: Duration = Duration::from_millis(50);
 const MOST_MESSAGES: usize = 16 << 10;
 
 /// A verdict for each case, in order.
-pub fn run(cases: &[Case], folder: &Path, engine: Engine, jobs: usize, shows_progress: bool) -> Result<Vec<Verdict>> {
+pub fn run(
+    cases: &[Case],
+    folder: &Path,
+    engine: EngineName,
+    jobs: usize,
+    shows_progress: bool,
+) -> Result<Vec<Verdict>> {
     interrupt::catch();
     // A worker that is killed cannot tidy up after its build.
     let scratch = tempfile::TempDir::with_prefix("tickrv-").ok();
@@ -73,7 +79,7 @@ struct Worker {
 }
 
 impl Worker {
-    fn start(folder: &Path, engine: Engine, scratch: Option<&Path>) -> io::Result<Self> {
+    fn start(folder: &Path, engine: EngineName, scratch: Option<&Path>) -> io::Result<Self> {
         let (output, writer) = io::pipe()?;
         let process = Command::new(std::env::current_exe()?)
             .args([worker::FLAG, engine.to_possible_value().expect("every engine has a name").get_name()])

@@ -7,15 +7,14 @@ use std::sync::mpsc;
 use std::time::Instant;
 
 use clap::ValueEnum;
-use tickrv_board::Board;
-use tickrv_diagnostic::{Diagnostic, Result};
-use tickrv_host::Console;
-use tickrv_image::Program;
-use tickrv_machine::Stop;
+use tickrv_sim::{
+    Board, Console, Diagnostic, Guest, Platform, PlatformSpec, Program, Result, Simulator, Stop, find_board,
+    load_program,
+};
 
 use super::case::{Case, Data, Grade, Subject, Verdict};
 use super::checks::{self, Capture};
-use crate::run::{self, Engine, Guest, Options, Target};
+use crate::run::{EngineName, Outcome};
 use crate::{build, files, interrupt, render};
 
 /// Begins the verdict. Whatever else the worker prints is a message for the user.
@@ -27,11 +26,11 @@ pub const FLAG: &str = "--test-worker";
 pub fn serve_if_asked() -> Option<ExitCode> {
     let mut words = std::env::args_os().skip(1);
     words.next().filter(|word| word == FLAG)?;
-    let engine = Engine::from_str(words.next()?.to_str()?, false).ok()?;
+    let engine = EngineName::from_str(words.next()?.to_str()?, false).ok()?;
     Some(serve(engine).inspect_err(render::print).map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS))
 }
 
-fn serve(engine: Engine) -> Result<()> {
+fn serve(engine: EngineName) -> Result<()> {
     interrupt::catch();
     let (sender, lines) = mpsc::channel();
     std::thread::spawn(move || {
@@ -39,7 +38,7 @@ fn serve(engine: Engine) -> Result<()> {
         // Nobody is left to hear how the present case ends.
         std::process::exit(0);
     });
-    let mut worker = Worker { engine, targets: Recent::default(), builds: Recent::default() };
+    let mut worker = Worker { engine, platforms: Recent::default(), builds: Recent::default() };
     for line in lines {
         let case: Case = serde_json::from_str(&line).map_err(|error| Diagnostic::error(error.to_string()))?;
         let verdict = worker.judge(&case).unwrap_or_else(|error| Verdict::of_problem(Grade::Error, error.to_string()));
@@ -49,65 +48,54 @@ fn serve(engine: Engine) -> Result<()> {
     Ok(())
 }
 
-/// All that a target depends on: the board's name, then the case's machine, core, extensions and clock.
-type TargetKey = (String, Option<String>, Option<String>, Vec<PathBuf>, Option<u64>);
-
-fn target_key(case: &Case, board: &Board) -> TargetKey {
-    (board.name.clone(), case.machine.clone(), case.core.clone(), case.extensions.clone(), case.clock)
-}
+/// All that a platform depends on: the name of the machine that was chosen, and what the case asked for.
+type PlatformKey = (String, PlatformSpec);
 
 struct Worker {
-    engine: Engine,
+    engine: EngineName,
     /// Reading the descriptions of the instructions takes longer than a small test does.
-    targets: Recent<TargetKey, Target>,
-    /// The compiler schedules for the core, so each target has a build of its own.
-    builds: Recent<(TargetKey, Subject), Program>,
+    platforms: Recent<PlatformKey, Platform>,
+    /// The compiler schedules for the core, so each platform has a build of its own.
+    builds: Recent<(PlatformKey, Subject), Program>,
 }
 
 impl Worker {
     fn judge(&mut self, case: &Case) -> Result<Verdict> {
         let deadline = Instant::now() + case.timeout;
-        // A run may go well past its budget, so that the failure can say by how much.
-        let leash = case.budget.map(|budget| budget.saturating_mul(2).saturating_add(100_000));
-        let options = Options {
-            machine: case.machine.clone(),
-            core: case.core.clone(),
-            extensions: case.extensions.clone(),
-            engine: self.engine,
-            max_cycles: case.max_cycles.or(leash),
-            clock: case.clock,
-            expect: case.expect.iter().map(|expect| expect.value.clone()).collect(),
-            quiet: true,
-            ..Options::default()
-        };
-        let (program, target) = self.program_and_target(case, &options)?;
-
+        let (program, platform) = self.program_and_platform(case)?;
         let input = case.stdin.as_ref().map(Data::bytes).transpose()?.unwrap_or_default().into_owned();
         let (stdout, stderr) = (Capture::default(), Capture::default());
-        let console = Console::new(Box::new(Cursor::new(input)), Box::new(stdout.clone()), Box::new(stderr.clone()));
         let name = case.subject.paths()[0].clone().into_os_string();
         let guest = Guest {
+            console: Console::new(Box::new(Cursor::new(input)), Box::new(stdout.clone()), Box::new(stderr.clone())),
             arguments: [name].into_iter().chain(case.args.iter().map(Into::into)).collect(),
-            folder: case.allow_dir.as_deref().map(run::open_folder).transpose()?,
-            connection: Some((console, Box::new(move |_, _| !interrupt::is_pending() && Instant::now() < deadline))),
+            allow_dir: case.allow_dir.clone(),
         };
-        let finished = run::execute(&options, target, program, guest)?;
+        let mut simulator = Simulator::on(platform, program, guest)?;
+        // A mistyped place is better found before a long run than after it.
+        case.expect.iter().try_for_each(|expectation| simulator.query(&expectation.value.query).map(drop))?;
+        simulator.engine = self.engine.into();
+        simulator.machine.set_poll(Box::new(move |_, _| !interrupt::is_pending() && Instant::now() < deadline));
+        // A run may go well past its budget, so that the failure can say by how much.
+        let overrun_limit = case.budget.map(|budget| budget.saturating_mul(2).saturating_add(100_000));
+        let stop = simulator.run(case.max_cycles.or(overrun_limit).unwrap_or(u64::MAX));
+        let outcome = Outcome::of(&simulator, stop);
 
         let mut verdict = Verdict { stdout: stdout.tail(), stderr: stderr.tail(), ..Verdict::default() };
         if interrupt::is_pending() {
             return Ok(verdict);
         }
-        if finished.stop == Stop::Interrupted {
-            let (timeout, place) = (case.timeout, finished.outcome().words);
+        if stop == Stop::Interrupted {
+            let (timeout, place) = (case.timeout, outcome.words);
             verdict.problems = vec![format!("still running after its `timeout` of {timeout:?}, and {place}")];
         } else {
-            verdict.problems = checks::problems(case, &finished, &stdout, &stderr)?;
-            verdict.report = finished.to_json(&finished.outcome()).as_object().cloned().unwrap_or_default();
+            verdict.problems = checks::problems(case, &simulator, &outcome, &stdout, &stderr)?;
+            verdict.report = outcome.to_json(&simulator).as_object().cloned().unwrap_or_default();
         }
         verdict.grade = if verdict.problems.is_empty() { Grade::Passed } else { Grade::Failed };
         if verdict.is_bad() {
-            run::diagnose(&finished).iter().for_each(render::print);
-            if let Some(name) = finished.machine.host().refused_file() {
+            simulator.warnings().iter().chain(&simulator.diagnose(stop)).for_each(render::print);
+            if let Some(name) = simulator.machine.host().refused_file() {
                 let note = format!("the guest was refused the file {name:?}; `allow_dir` says what it may open");
                 render::print(&Diagnostic::note(note));
             }
@@ -115,31 +103,32 @@ impl Worker {
         Ok(verdict)
     }
 
-    fn program_and_target(&mut self, case: &Case, options: &Options) -> Result<(Program, Target)> {
+    fn program_and_platform(&mut self, case: &Case) -> Result<(Program, Platform)> {
+        let (machine, core, extensions) = (case.machine.clone(), case.core.clone(), case.extensions.clone());
+        let spec = PlatformSpec { machine, core, extensions, clock_hz: case.clock };
         match &case.subject {
             Subject::Image { path, base } => {
-                let (program, board) = run::load(path, case.machine.as_deref(), *base)?;
-                Ok((program, self.target(case, options, board)?))
+                let (program, board) = load_program(path, spec.machine.as_deref(), *base)?;
+                Ok((program, self.platform(&spec, board)?))
             }
             Subject::Sources { paths, flags } => {
-                let board = run::find_board(case.machine.as_deref().unwrap_or("virt"))?;
-                let target = self.target(case, options, board)?;
-                let key = (target_key(case, &target.board), case.subject.clone());
-                Ok((self.builds.get(key, || build(paths, flags, &target))?, target))
+                let platform = self.platform(&spec, find_board(spec.machine.as_deref().unwrap_or("virt"))?)?;
+                let key = ((platform.board.name.clone(), spec), case.subject.clone());
+                Ok((self.builds.get(key, || build(paths, flags, &platform))?, platform))
             }
         }
     }
 
-    fn target(&mut self, case: &Case, options: &Options, board: Board) -> Result<Target> {
-        self.targets.get(target_key(case, &board), || options.target_on(board))
+    fn platform(&mut self, spec: &PlatformSpec, board: Board) -> Result<Platform> {
+        self.platforms.get((board.name.clone(), spec.clone()), || spec.platform_on(board))
     }
 }
 
 /// As `tickrv run` builds a source, with the flags of `tickrv build` on top.
-fn build(paths: &[PathBuf], flags: &[String], target: &Target) -> Result<Program> {
+fn build(paths: &[PathBuf], flags: &[String], platform: &Platform) -> Result<Program> {
     let flags = ["-O2", "-g"].into_iter().chain(flags.iter().map(String::as_str)).map(Into::into);
     let words = flags.chain(paths.iter().map(|path| tickrv_driver::as_operand(path).into())).collect();
-    Program::parse(&paths[0].display().to_string(), build::elf(words, target)?)
+    Program::parse(&paths[0].display().to_string(), build::elf(words, platform)?)
 }
 
 /// The last few things that were made.

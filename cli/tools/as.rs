@@ -5,7 +5,7 @@ use tickrv_diagnostic::Result;
 
 use super::arguments::Arguments;
 use super::make_rule;
-use crate::{extensions, files, render};
+use crate::{files, render};
 
 pub const HELP: &str = "\
 Assemble GNU-syntax RV32 assembly into an ELF object, as GNU as does
@@ -44,7 +44,7 @@ pub fn main(arguments: &Arguments) -> Result<()> {
     if invocation.inputs.is_empty() {
         invocation.inputs.push(STANDARD_INPUT.into());
     }
-    let (isa, added) = extensions::load(&invocation.extensions)?;
+    let (isa, added) = tickrv_sim::extensions::load(&invocation.extensions)?;
     invocation.options.extensions = added;
     let sources = invocation.inputs.iter().map(|path| Source::read(path)).collect::<Result<_>>()?;
     let object = invocation.assemble(&isa, sources)?;

@@ -13,7 +13,7 @@ use tickrv_object::archive::is_archive;
 
 use super::arguments::{Arguments, number, usage};
 use super::objects;
-use crate::{extensions, files, render};
+use crate::{files, render};
 
 pub const HELP: &str = "\
 Disassemble and list objects, archives and images, as GNU objdump does
@@ -67,7 +67,7 @@ pub fn main(arguments: &Arguments) -> Result<()> {
         parse(arguments.parser()).map_err(|error| usage("objdump", &error))?;
     let mut isa = Isa::default();
     if options.disassemble || !extensions.is_empty() {
-        (isa, options.extensions) = extensions::load(&extensions)?;
+        (isa, options.extensions) = tickrv_sim::extensions::load(&extensions)?;
         isa = isa.with_foreign_names()?;
     }
     let mut unseen = options.sections.clone();

@@ -8,7 +8,6 @@ use tickrv_isa::register::SP;
 use tickrv_machine::{Machine, Stop};
 
 use crate::code::Operation;
-use crate::functions::demangled;
 use crate::{Functions, printable};
 use rules::{Rule, Rules, Saved};
 
@@ -39,7 +38,7 @@ pub fn lines(machine: &Machine, program: &Program, stop: Stop) -> Vec<String> {
             let mut calls = source.iter().flat_map(|source| source.inlined_calls(address)).collect::<Vec<_>>();
             let own_line = calls.pop().and_then(|(_, line)| line);
             for (name, line) in calls {
-                lines.push(format!("#{depth:<2} {:10} in {}{}", "(inlined)", demangled(&name), at(line)));
+                lines.push(format!("#{depth:<2} {:10} in {}{}", "(inlined)", printable(&name), at(line)));
             }
             let name = &functions.get(functions.at(address)).name;
             let repeats = if times > 1 { format!(", {times} times") } else { String::new() };

@@ -12,6 +12,7 @@ use tickrv_isa::register::RA;
 use tickrv_isa::{Class, Isa, length_of};
 
 use crate::code::Operation;
+use crate::printable;
 
 /// An index into [`Functions::all`].
 pub type FunctionId = u32;
@@ -57,7 +58,7 @@ impl Functions {
             let mut starts = starts.range(first..end).peekable();
             while let Some((&start, name)) = starts.next() {
                 bounds.insert(start as u32, all.len() as FunctionId);
-                let name = name.map_or_else(|| format!("{start:#x}"), demangled);
+                let name = name.map_or_else(|| format!("{start:#x}"), printable);
                 let range = start..starts.peek().map_or(end, |(next, _)| **next);
                 let body = &bytes[(start - first) as usize..(range.end - first) as usize];
                 all.push(Function { name, range, may_recurse: may_save_return_address(isa, start as u32, body) });
@@ -104,10 +105,6 @@ impl Functions {
         };
         self.all.iter().filter(is_named).map(|function| function.range.start as u32)
     }
-}
-
-pub(crate) fn demangled(name: &str) -> String {
-    crate::printable(&format!("{:#}", rustc_demangle::demangle(name)))
 }
 
 /// The program's code, at the addresses where it runs.

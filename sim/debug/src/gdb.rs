@@ -11,7 +11,7 @@ use gdbstub::stub::{DisconnectReason, GdbStub};
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_machine::{Machine, Stop};
 
-use crate::Engine;
+use crate::Runner;
 use crate::timeline::{Halt, Timeline};
 use link::Link;
 pub use link::Listener;
@@ -29,26 +29,24 @@ pub struct Session<'a> {
     pub goes_on: &'a mut dyn FnMut() -> bool,
 }
 
-impl Session<'_> {
-    /// Waits for GDB, and does as it asks. If it detaches, the guest runs on to its end. If it kills the guest or goes
-    /// away, the run counts as interrupted.
-    pub fn serve(self, machine: &mut Machine, engine: &mut Engine) -> Result<Stop> {
-        let Self { listener, max_cycles, elf, goes_on } = self;
-        let Some(link) = listener.accept(goes_on) else {
-            return Ok(Stop::Interrupted);
-        };
-        let mut debuggee = Debuggee::new(Timeline::new(machine, engine, max_cycles), elf);
-        let reason = converse(link, &mut debuggee, goes_on)
-            .map_err(|cause| Diagnostic::error(format!("the session with GDB failed: {cause}")))?;
-        let (verdict, mut timeline) = (debuggee.verdict(), debuggee.timeline);
-        if reason != DisconnectReason::Disconnect {
-            return Ok(verdict.unwrap_or(Stop::Interrupted));
-        }
-        (timeline.breakpoints, timeline.watchpoints) = (Vec::new(), Vec::new());
-        match timeline.resume(goes_on) {
-            Halt::Stopped(stop) => Ok(stop),
-            _ => Ok(Stop::Interrupted),
-        }
+/// Waits for GDB, and does as it asks. If it detaches, the guest runs on to its end. If it kills the guest or goes
+/// away, the run counts as interrupted.
+pub fn serve(session: Session<'_>, machine: &mut Machine, engine: Runner<'_>) -> Result<Stop> {
+    let Session { listener, max_cycles, elf, goes_on } = session;
+    let Some(link) = listener.accept(goes_on) else {
+        return Ok(Stop::Interrupted);
+    };
+    let mut debuggee = Debuggee::new(Timeline::new(machine, engine, max_cycles), elf);
+    let reason = converse(link, &mut debuggee, goes_on)
+        .map_err(|cause| Diagnostic::error(format!("the session with GDB failed: {cause}")))?;
+    let (verdict, mut timeline) = (debuggee.verdict(), debuggee.timeline);
+    if reason != DisconnectReason::Disconnect {
+        return Ok(verdict.unwrap_or(Stop::Interrupted));
+    }
+    (timeline.breakpoints, timeline.watchpoints) = (Vec::new(), Vec::new());
+    match timeline.resume(goes_on) {
+        Halt::Stopped(stop) => Ok(stop),
+        _ => Ok(Stop::Interrupted),
     }
 }
 

@@ -12,31 +12,10 @@ mod timeline;
 pub mod trace;
 
 pub use functions::{Function, FunctionId, Functions};
-use tickrv_jit::Jit;
 use tickrv_machine::{Machine, Stop};
 
-/// What runs a machine.
-pub enum Engine {
-    Interpreter,
-    Jit(Box<Jit>),
-}
-
-impl Engine {
-    /// Runs until the guest stops or the cycle count reaches `max_cycles`.
-    pub fn run(&mut self, machine: &mut Machine, max_cycles: u64) -> Stop {
-        match self {
-            Self::Interpreter => machine.run(max_cycles),
-            Self::Jit(jit) => jit.run(machine, max_cycles),
-        }
-    }
-}
-
-/// Interprets cold code, and compiles hot code.
-impl Default for Engine {
-    fn default() -> Self {
-        Self::Jit(Box::new(Jit::new(tickrv_jit::Options::default())))
-    }
-}
+/// An engine: it runs a machine until the guest stops or the cycle count reaches the limit given.
+pub type Runner<'a> = &'a mut dyn FnMut(&mut Machine, u64) -> Stop;
 
 /// Text from a program's file, made fit for one line of a terminal or a report.
 fn printable(text: &str) -> String {

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use tickrv_machine::{Machine, Retired, Stop, Watchpoint};
 
-use crate::Engine;
+use crate::Runner;
 use crate::checkpoints::Checkpoints;
 
 /// How often a run looks up from its work.
@@ -34,7 +34,7 @@ pub type GoesOn<'a> = &'a mut dyn FnMut() -> bool;
 
 pub struct Timeline<'a> {
     machine: &'a mut Machine,
-    engine: &'a mut Engine,
+    engine: Runner<'a>,
     max_cycles: u64,
     pub breakpoints: Vec<u32>,
     pub watchpoints: Vec<Watchpoint>,
@@ -47,7 +47,7 @@ pub struct Timeline<'a> {
 
 impl<'a> Timeline<'a> {
     /// It takes over the machine's poll function.
-    pub fn new(machine: &'a mut Machine, engine: &'a mut Engine, max_cycles: u64) -> Self {
+    pub fn new(machine: &'a mut Machine, engine: Runner<'a>, max_cycles: u64) -> Self {
         let mut last = Instant::now();
         machine.set_poll(Box::new(move |_, _| {
             let goes_on = last.elapsed() < GLANCE;
@@ -110,7 +110,7 @@ impl<'a> Timeline<'a> {
     fn advance(&mut self, until: u64, goes_on: GoesOn<'_>) -> Stop {
         loop {
             let (stage, before, started) = (self.next_stage(until), self.machine.cycles(), Instant::now());
-            let stop = self.engine.run(self.machine, stage);
+            let stop = (self.engine)(self.machine, stage);
             self.work += started.elapsed();
             if !matches!(stop, Stop::CycleLimit | Stop::Interrupted) {
                 return stop;

@@ -11,7 +11,7 @@ use tickrv_isa::Class;
 use tickrv_isa::register::{RA, SP};
 use tickrv_machine::{Machine, Retired, Stop};
 
-use crate::Engine;
+use crate::Runner;
 use crate::code::Operation;
 pub use commits::write_commit;
 pub use readable::Readable;
@@ -27,36 +27,34 @@ pub struct Scope {
     pub cycles: Range<u64>,
 }
 
-impl Scope {
-    /// Runs the guest to its end, and gives `sink` each instruction and interrupt in scope. If that gives false, the
-    /// run is interrupted.
-    pub fn run(
-        &self,
-        machine: &mut Machine,
-        engine: &mut Engine,
-        max_cycles: u64,
-        mut sink: impl FnMut(&Retired) -> bool,
-    ) -> Stop {
-        let end = self.cycles.end.min(max_cycles);
-        let mut stop = engine.run(machine, self.cycles.start.min(end));
-        if stop == Stop::CycleLimit && self.functions.is_empty() {
-            stop = follow(machine, end, &mut sink, |_, _| false).unwrap_or(stop);
-        } else if stop == Stop::CycleLimit {
-            machine.set_breakpoints(self.functions.iter().copied());
-            stop = loop {
-                let stop = engine.run(machine, end);
-                if stop != Stop::Breakpoint {
-                    break stop;
-                }
-                let mut call = Call { return_to: machine.register(RA), sp: machine.register(SP), handlers: 0 };
-                if let Some(stop) = follow(machine, end, &mut sink, |machine, last| call.ends_with(machine, last)) {
-                    break stop;
-                }
-            };
-            machine.set_breakpoints([]);
-        }
-        if stop == Stop::CycleLimit { engine.run(machine, max_cycles) } else { stop }
+/// Runs the guest to its end, and gives `sink` each instruction and interrupt in scope. If that gives false, the
+/// run is interrupted.
+pub fn run(
+    scope: &Scope,
+    machine: &mut Machine,
+    engine: Runner<'_>,
+    max_cycles: u64,
+    mut sink: impl FnMut(&Retired) -> bool,
+) -> Stop {
+    let end = scope.cycles.end.min(max_cycles);
+    let mut stop = engine(machine, scope.cycles.start.min(end));
+    if stop == Stop::CycleLimit && scope.functions.is_empty() {
+        stop = follow(machine, end, &mut sink, |_, _| false).unwrap_or(stop);
+    } else if stop == Stop::CycleLimit {
+        machine.set_breakpoints(scope.functions.iter().copied());
+        stop = loop {
+            let stop = engine(machine, end);
+            if stop != Stop::Breakpoint {
+                break stop;
+            }
+            let mut call = Call { return_to: machine.register(RA), sp: machine.register(SP), handlers: 0 };
+            if let Some(stop) = follow(machine, end, &mut sink, |machine, last| call.ends_with(machine, last)) {
+                break stop;
+            }
+        };
+        machine.set_breakpoints([]);
     }
+    if stop == Stop::CycleLimit { engine(machine, max_cycles) } else { stop }
 }
 
 /// Steps until the run stops, or with None until `is_done`.

@@ -2,6 +2,8 @@
 
 mod format;
 
+pub mod files;
+
 use std::fmt;
 use std::ops::Range;
 use std::path::Path;

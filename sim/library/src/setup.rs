@@ -1,31 +1,51 @@
-//! The choices that `tickrv run` and [`Simulator`](crate::Simulator) make for a program: its machine, where it loads and
-//! starts, what it may execute, and its heap.
+//! Sets a guest up: its machine if none is given, where it loads and starts, its arguments and its heap.
 
+use std::ffi::OsString;
 use std::ops::Range;
+use std::path::{Path, PathBuf};
 
 use tickrv_board::Board;
-use tickrv_diagnostic::{Diagnostic, Result};
+use tickrv_diagnostic::{Diagnostic, Result, files};
+use tickrv_host::{AllowedFolder, Console, Host};
 use tickrv_image::{Placement, Program};
-use tickrv_isa::{Extensions, Isa};
 use tickrv_machine::{Machine, Setup};
 
-/// The core to time by when neither the user nor the machine names one.
-pub const DEFAULT_CORE: &str = "cv32e40p";
-/// These were part of I until 2019, and people still leave them out of ISA strings.
-const ALWAYS_PRESENT: &str = "rv32i_zicsr_zifencei_zicntr";
+use crate::platform::{Platform, find_board};
+
 /// How far below a stack that the machine provides the heap stops.
 const STACK_ROOM: u32 = 1 << 20;
 
-/// The extensions of a core or a machine whose ISA string is `arch`.
-pub fn parse_arch(isa: &Isa, arch: &str) -> Result<Extensions> {
-    Ok(isa.parse_arch(arch)? | isa.parse_arch(ALWAYS_PRESENT)?)
+/// What a guest is given beyond its machine.
+#[derive(Default)]
+pub struct Guest {
+    /// Its standard streams. By default it has no input, and its output is dropped.
+    pub console: Console,
+    /// Its name, then its arguments.
+    pub arguments: Vec<OsString>,
+    /// The folder in which it may open files. By default it may open none.
+    pub allow_dir: Option<PathBuf>,
 }
 
-/// What a guest may execute. `core` is what the core has, and `is_named` whether the user chose that core.
-pub fn permitted_extensions(isa: &Isa, board: &Board, core: Extensions, is_named: bool) -> Result<Extensions> {
-    let extensions = board.isa.as_ref().map_or(Ok(isa.all_extensions()), |arch| parse_arch(isa, arch))?;
-    let narrows = is_named || board.core.is_some() && board.isa.is_none();
-    Ok(if narrows { extensions.without(extensions.without(core)) } else { extensions })
+impl Guest {
+    pub(crate) fn into_host(self, platform: &Platform, program: &Program) -> Result<Host> {
+        let mut host = Host::new(self.console, platform.board.clock_hz);
+        // picolibc's start-up code makes up an argv[0], and takes the whole command line for arguments.
+        let names_itself = program.symbol("sys_semihost_get_cmdline").is_some();
+        host.arguments =
+            self.arguments.into_iter().skip(names_itself.into()).map(OsString::into_encoded_bytes).collect();
+        if let Some(path) = &self.allow_dir {
+            host.allow(AllowedFolder::open(path).map_err(|cause| Diagnostic::io("open the folder", path, &cause))?);
+        }
+        Ok(host)
+    }
+}
+
+/// Reads a program, finds or chooses its machine, moves it to where it loads there, and sets its entry point.
+pub fn load_program(path: &Path, machine: Option<&str>, base: Option<u32>) -> Result<(Program, Board)> {
+    let name = path.display().to_string();
+    let mut program = Program::parse(&name, files::read(path)?)?;
+    let board = place(&mut program, machine.map(find_board).transpose()?, base);
+    Ok((program, board.map_err(|error| error.in_file(name))?))
 }
 
 /// Chooses a machine unless one is given, moves the program to where it loads there, and sets its entry point.
@@ -77,7 +97,7 @@ fn choose_board(program: &Program, base: Option<u32>) -> Board {
 }
 
 /// Whether all of `range` is memory, with no device over it.
-pub fn is_memory(board: &Board, range: Range<u64>) -> bool {
+fn is_memory(board: &Board, range: Range<u64>) -> bool {
     let mut address = range.start;
     while address < range.end {
         match u32::try_from(address).ok().and_then(|address| board.memory_at(address)) {
@@ -89,13 +109,13 @@ pub fn is_memory(board: &Board, range: Range<u64>) -> bool {
 }
 
 /// A machine at reset, with the heap and the stack that newlib's start-up code expects.
-pub fn new_machine(mut setup: Setup, program: &Program) -> Result<Machine> {
-    let Setup { board, host, .. } = &mut setup;
-    (host.heap_start, host.heap_limit) = heap(board, program);
+pub fn new_machine(platform: &Platform, program: &Program, mut host: Host) -> Result<Machine> {
+    let Platform { board, core, isa, extensions, .. } = platform.clone();
+    (host.heap_start, host.heap_limit) = heap(&board, program);
     // Only a program that knows no machine looks for `argc` at `sp`; on any other, that memory is the program's own.
     let arguments =
         board.reset.sp.filter(|_| board.memories[0].size == 1 << 32).map(|sp| (sp, host.argument_block(sp)));
-    let mut machine = Machine::new(setup, program)?;
+    let mut machine = Machine::new(Setup { board, isa, extensions, core, host }, program)?;
     if let Some((sp, block)) = arguments {
         let end = u64::from(sp) + block.len() as u64;
         if program.segments.iter().map(|it| it.range()).all(|range| range.end <= sp.into() || range.start >= end) {
@@ -103,6 +123,13 @@ pub fn new_machine(mut setup: Setup, program: &Program) -> Result<Machine> {
         }
     }
     Ok(machine)
+}
+
+/// Another machine like `original`, at reset, with no input, output or files.
+pub fn spare_machine(platform: &Platform, program: &Program, original: &Machine) -> Option<Machine> {
+    let mut host = Host::new(Console::default(), platform.board.clock_hz);
+    host.arguments.clone_from(&original.host().arguments);
+    new_machine(platform, program, host).ok()
 }
 
 /// From the end of the program's data to the end of that memory, or to the stack.

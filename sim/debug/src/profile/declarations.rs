@@ -7,8 +7,7 @@ use std::path::PathBuf;
 use tickrv_image::gimli::{self, AttributeValue, DebuggingInformationEntry, EndianSlice, LittleEndian, UnitRef};
 use tickrv_image::{Program, SourceLine};
 
-use crate::Functions;
-use crate::functions::demangled;
+use crate::{Functions, printable};
 
 type Reader<'a> = EndianSlice<'a, LittleEndian>;
 type Unit<'a> = UnitRef<'a, Reader<'a>>;
@@ -19,6 +18,7 @@ const MOST_REFERENCES: usize = 8;
 
 /// One copy of a function's code.
 pub struct Instance {
+    /// As the linker knows it.
     pub name: String,
     pub declared: SourceLine,
     pub is_inlined: bool,
@@ -79,7 +79,7 @@ fn declaration<'a>(units: &[Unit<'a>], unit: Unit<'a>, entry: &Entry<'a>) -> Opt
     let chain: Vec<_> = std::iter::successors(Some((unit, entry.clone())), origin).take(MOST_REFERENCES).collect();
     let find = |name| chain.iter().find_map(|(unit, entry)| Some((*unit, entry.attr_value(name)?)));
     let (unit, name) = find(gimli::DW_AT_linkage_name).or_else(|| find(gimli::DW_AT_name))?;
-    let name = demangled(&unit.attr_string(name).ok()?.to_string_lossy());
+    let name = printable(&unit.attr_string(name).ok()?.to_string_lossy());
     let line = find(gimli::DW_AT_decl_line)?.1.udata_value()?.try_into().ok()?;
     let (unit, AttributeValue::FileIndex(index)) = find(gimli::DW_AT_decl_file)? else { return None };
     Some((name, SourceLine { file: file_name(unit, index)?, line }))

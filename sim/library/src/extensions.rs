@@ -1,21 +1,16 @@
-//! `--extension FILE`, which several commands take.
+//! Files that describe custom instructions.
 
-use std::fs::File;
-use std::io::Read;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use tickrv_diagnostic::{Diagnostic, Result};
+use tickrv_diagnostic::{Diagnostic, Result, files};
 use tickrv_image::Program;
 use tickrv_isa::{Extensions, Isa};
-
-/// Past the parser's limit in any encoding, so a file that is cut here is still refused.
-const MOST_BYTES: u64 = 4 << 20;
 
 /// The standard descriptions with those in `paths`, and the extensions that the latter enable.
 pub fn load(paths: &[PathBuf]) -> Result<(Isa, Extensions)> {
     let mut isa = Isa::standard();
     for path in paths {
-        let text = read(path)?;
+        let text = files::read_text(path)?;
         // Makefiles pass one flag twice easily.
         if isa.custom().all(|(_, extension)| extension.text != text) {
             isa = isa.with_extension(&path.display().to_string(), &text)?;
@@ -25,16 +20,9 @@ pub fn load(paths: &[PathBuf]) -> Result<(Isa, Extensions)> {
     Ok((isa, added))
 }
 
-pub fn read(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    let read = File::open(path).and_then(|file| file.take(MOST_BYTES).read_to_end(&mut bytes));
-    read.map_err(|cause| Diagnostic::io("read", path, &cause))?;
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
-}
-
 /// Warnings of the vendor extensions that a program was built for, and that are not loaded or have another version.
 /// They are no errors: it may not use them, or may emulate them in its trap handler.
-pub fn mismatches(isa: &Isa, program: &Program) -> Vec<Diagnostic> {
+pub(crate) fn mismatches(isa: &Isa, program: &Program) -> Vec<Diagnostic> {
     let arch = program.arch().unwrap_or_default().to_ascii_lowercase();
     let warn = |written: &str| {
         let name = Isa::split_arch(&format!("rv32i_{written}")).ok()?.pop()?;
@@ -49,4 +37,9 @@ pub fn mismatches(isa: &Isa, program: &Program) -> Vec<Diagnostic> {
         is_other.then(|| Diagnostic::warning(message))
     };
     arch.split('_').filter(|written| written.starts_with('x')).filter_map(warn).collect()
+}
+
+/// An extension's name, as the specification writes it.
+pub fn display_name(name: &str) -> String {
+    name.chars().take(1).map(|first| first.to_ascii_uppercase()).chain(name.chars().skip(1)).collect()
 }

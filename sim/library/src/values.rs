@@ -1,35 +1,38 @@
-//! `--print` and `--expect`: typed values at named places in the guest's memory.
+//! Typed values at named places in the guest's memory.
 
 use std::fmt;
 use std::str::FromStr;
 
 use tickrv_diagnostic::{Diagnostic, Result};
-use tickrv_host::GuestMemory;
 use tickrv_image::{Format, Program};
 
-use super::options::parse_integer;
+use crate::numbers::parse_integer;
+use crate::simulator::Simulator;
 
+/// Values to read, parsed from `PLACE:TYPE[:COUNT]`.
 #[derive(Clone)]
-pub struct Print {
-    pub place: Place,
-    kind: Kind,
+pub struct Query {
+    /// Where the first is.
+    pub place: SymbolicAddress,
+    kind: ValueType,
     count: u32,
 }
 
+/// What a value must be, parsed from `PLACE:TYPE=VALUE[~TOLERANCE]`.
 #[derive(Clone)]
-pub struct Expect {
+pub struct Expectation {
     /// Of one value.
-    pub print: Print,
+    pub query: Query,
     value: Value,
     tolerance: Option<f64>,
 }
 
 /// An address, a symbol, or either with an offset.
 #[derive(Clone)]
-pub struct Place(String);
+pub struct SymbolicAddress(String);
 
 #[derive(Clone, Copy)]
-enum Kind {
+enum ValueType {
     Unsigned(u32),
     Signed(u32),
     Hex(u32),
@@ -45,8 +48,9 @@ enum Value {
     Double(f64),
 }
 
-impl Place {
-    fn address(&self, program: &Program) -> Result<u32> {
+impl SymbolicAddress {
+    /// What it stands for in `program`.
+    pub fn address(&self, program: &Program) -> Result<u32> {
         let text = self.0.trim();
         let (name, offset) = match text.rfind(['+', '-']).filter(|_| program.symbol(text).is_none()) {
             Some(sign) => (text[..sign].trim_end(), parse_signed(&text[sign..])),
@@ -65,13 +69,13 @@ impl Place {
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for SymbolicAddress {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.0)
     }
 }
 
-impl Kind {
+impl ValueType {
     fn size(self) -> u32 {
         match self {
             Self::Unsigned(bits) | Self::Signed(bits) | Self::Hex(bits) => bits / 8,
@@ -104,7 +108,7 @@ impl Kind {
     }
 }
 
-impl FromStr for Kind {
+impl FromStr for ValueType {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -146,25 +150,29 @@ impl fmt::Display for Value {
     }
 }
 
-impl Print {
-    pub fn bytes<'a>(&self, program: &Program, memory: &'a dyn GuestMemory) -> Result<&'a [u8]> {
-        let (address, length) = (self.place.address(program)?, self.kind.size() * self.count);
-        memory.read(address, length).ok_or_else(|| {
-            Diagnostic::error(format!(
-                "cannot read `{}`: the {length} bytes at {address:#x} are not memory",
-                self.place
-            ))
+impl Simulator {
+    /// The memory that `query` names. Whether there is such a place can be asked before the run.
+    pub fn query(&self, query: &Query) -> Result<&[u8]> {
+        let (place, length) = (&query.place, query.kind.size() * query.count);
+        let address = place.address(&self.program)?;
+        self.machine.read(address, length).ok_or_else(|| {
+            Diagnostic::error(format!("cannot read `{place}`: the {length} bytes at {address:#x} are not memory"))
         })
     }
 
-    /// The values in `bytes`, parted by spaces.
-    pub fn show(&self, bytes: &[u8]) -> String {
-        let values = bytes.chunks(self.kind.size() as usize).map(|bytes| self.kind.decode(bytes).to_string());
-        values.collect::<Vec<_>>().join(" ")
+    /// The values that `query` names, parted by spaces.
+    pub fn show(&self, query: &Query) -> Result<String> {
+        let values = self.query(query)?.chunks(query.kind.size() as usize);
+        Ok(values.map(|bytes| query.kind.decode(bytes).to_string()).collect::<Vec<_>>().join(" "))
+    }
+
+    /// What is wrong with the value in memory, if anything.
+    pub fn check(&self, expectation: &Expectation) -> Result<Option<String>> {
+        Ok(expectation.failure(self.query(&expectation.query)?))
     }
 }
 
-impl FromStr for Print {
+impl FromStr for Query {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
@@ -176,14 +184,13 @@ impl FromStr for Print {
         };
         let count = parse_integer(count).filter(|count| (1..=MOST_VALUES).contains(count));
         let count = count.ok_or_else(|| format!("the count must be from 1 to {MOST_VALUES}"))? as u32;
-        Ok(Self { place: Place(place.to_owned()), kind: kind.parse()?, count })
+        Ok(Self { place: SymbolicAddress(place.to_owned()), kind: kind.parse()?, count })
     }
 }
 
-impl Expect {
-    /// What is wrong with the value in `bytes`, if anything.
-    pub fn failure(&self, bytes: &[u8]) -> Option<String> {
-        let (place, found, wanted) = (&self.print.place, self.print.kind.decode(bytes), self.value);
+impl Expectation {
+    fn failure(&self, bytes: &[u8]) -> Option<String> {
+        let (place, found, wanted) = (&self.query.place, self.query.kind.decode(bytes), self.value);
         if found.distance(wanted) <= self.tolerance.unwrap_or(0.0) {
             return None;
         }
@@ -194,13 +201,13 @@ impl Expect {
     }
 }
 
-impl FromStr for Expect {
+impl FromStr for Expectation {
     type Err = String;
 
     fn from_str(text: &str) -> Result<Self, String> {
-        let (print, value) = text.split_once('=').ok_or("a value is needed, as in `result:f32=-0.5~1e-6`")?;
-        let print: Print = print.parse()?;
-        if print.count != 1 {
+        let (query, value) = text.split_once('=').ok_or("a value is needed, as in `result:f32=-0.5~1e-6`")?;
+        let query: Query = query.parse()?;
+        if query.count != 1 {
             return Err("each `--expect` checks one value".into());
         }
         let (value, tolerance) = value.split_once('~').map_or((value, None), |(value, rest)| (value, Some(rest)));
@@ -208,8 +215,8 @@ impl FromStr for Expect {
             let tolerance = parse_integer(text).map(|whole| whole as f64).or_else(|| text.trim().parse().ok());
             tolerance.filter(|it| *it >= 0.0).ok_or_else(|| format!("the tolerance `{text}` is not a number from 0 up"))
         });
-        let parsed = print.kind.parse_value(value.trim()).ok_or_else(|| format!("the type cannot hold `{value}`"))?;
-        Ok(Self { print, value: parsed, tolerance: tolerance.transpose()? })
+        let parsed = query.kind.parse_value(value.trim()).ok_or_else(|| format!("the type cannot hold `{value}`"))?;
+        Ok(Self { query, value: parsed, tolerance: tolerance.transpose()? })
     }
 }
 

@@ -1,71 +1,64 @@
 //! Says why a guest could not go on, in terms of its source, and what the usual cure is.
 
-use tickrv_debug::backtrace;
+mod replay;
+
 use tickrv_diagnostic::{Diagnostic, Place};
-use tickrv_image::Program;
 use tickrv_isa::register::{A7, GP, Register};
 use tickrv_isa::{Decoded, Style, length_of};
 use tickrv_machine::{AccessFault, Illegal, Stop, Trap, TrapDetail, cause};
 
-use super::Finished;
-use super::replay::{self, Trail};
+use crate::extensions::display_name;
+use crate::inspection::backtrace;
+use crate::simulator::Simulator;
+use replay::Findings;
 
-/// What can be said of a run that went wrong, by its ending or by its results.
-pub fn of(finished: &Finished) -> Option<Diagnostic> {
-    let case = Case { finished, trail: replay::trail(finished) };
-    let error = match finished.stop {
-        Stop::Trapped(trap) => case.trap(trap),
-        Stop::Idle { handling: Some(trap) } => {
-            let handler = place(&finished.program, finished.machine.pc());
-            case.trap(trap).with_note(format!("the trap's handler went into an idle loop at {handler}"))
-        }
-        Stop::Idle { handling: None } if !finished.succeeded() => case.hang(),
-        _ => return case.start_up_faults().into_iter().map(Diagnostic::warning).reduce(Diagnostic::with),
-    };
-    let calls = backtrace::lines(&finished.machine, &finished.program, finished.stop);
-    let backtrace = (calls.len() > 1).then(|| format!("backtrace:\n{}", calls.join("\n")));
-    Some(case.start_up_faults().into_iter().chain(backtrace).fold(error, Diagnostic::with_note))
-}
-
-/// An address, with its symbol if it has one.
-pub fn place(program: &Program, address: u32) -> String {
-    match program.symbol_at(address) {
-        Some(location) => format!("{address:#x} ({})", location.to_string().escape_debug()),
-        None => format!("{address:#x}"),
+impl Simulator {
+    /// What can be said of a run that went wrong, by its ending or by its results. It may run the program's start again,
+    /// on another machine.
+    pub fn diagnose(&self, stop: Stop) -> Option<Diagnostic> {
+        let diagnosis = Diagnosis { simulator: self, stop, findings: replay::findings(self, stop) };
+        let error = match stop {
+            Stop::Trapped(trap) => diagnosis.trap(trap),
+            Stop::Idle { handling: Some(trap) } => {
+                let handler = self.describe(self.machine.pc());
+                diagnosis.trap(trap).with_note(format!("the trap's handler went into an idle loop at {handler}"))
+            }
+            Stop::Idle { handling: None } if self.exit_code(stop).is_none() => diagnosis.hang(),
+            _ => return diagnosis.start_up_faults().into_iter().map(Diagnostic::warning).reduce(Diagnostic::with),
+        };
+        let calls = backtrace::lines(&self.machine, &self.program, stop);
+        let backtrace = (calls.len() > 1).then(|| format!("backtrace:\n{}", calls.join("\n")));
+        Some(diagnosis.start_up_faults().into_iter().chain(backtrace).fold(error, Diagnostic::with_note))
     }
 }
 
-/// An extension's name, as the specification writes it.
-pub fn capitalised(name: &str) -> String {
-    name.chars().take(1).map(|first| first.to_ascii_uppercase()).chain(name.chars().skip(1)).collect()
+struct Diagnosis<'a> {
+    simulator: &'a Simulator,
+    stop: Stop,
+    findings: Findings,
 }
 
-struct Case<'a> {
-    finished: &'a Finished,
-    trail: Trail,
-}
-
-impl Case<'_> {
+impl Diagnosis<'_> {
     fn place(&self, address: u32) -> String {
-        place(&self.finished.program, address)
+        self.simulator.describe(address)
     }
 
     fn at_source(&self, diagnostic: Diagnostic, pc: u32) -> Diagnostic {
-        match self.finished.program.source_line(pc) {
+        match self.simulator.program.source_line(pc) {
             Some(source) => diagnostic.at(Place::line(source.file, source.line as usize)),
             None => diagnostic,
         }
     }
 
     fn decoded_at(&self, pc: u32) -> Option<Decoded> {
-        self.finished.target.isa.decode(self.finished.machine.fetch(pc)?)
+        self.simulator.platform().isa.decode(self.simulator.machine.fetch(pc)?)
     }
 
     /// The instruction at `pc`, in backquotes, and its place.
     fn instruction(&self, pc: u32) -> String {
-        let text = match (self.decoded_at(pc), self.finished.machine.fetch(pc)) {
+        let text = match (self.decoded_at(pc), self.simulator.machine.fetch(pc)) {
             (Some(decoded), _) => {
-                let text = self.finished.target.isa.disassemble(&decoded, pc, Style::default());
+                let text = self.simulator.platform().isa.disassemble(&decoded, pc, Style::default());
                 format!("{} {}", text.mnemonic, text.operands)
             }
             (None, Some(bits)) => format!("{bits:#0width$x}", width = 2 + 2 * usize::from(length_of(bits))),
@@ -75,7 +68,7 @@ impl Case<'_> {
     }
 
     fn hang(&self) -> Diagnostic {
-        let (pc, board) = (self.finished.machine.pc(), &self.finished.target.board);
+        let (pc, board) = (self.simulator.machine.pc(), &self.simulator.platform().board);
         let message = format!("the program hangs in an idle loop that no interrupt can end: {}", self.instruction(pc));
         let error = self.at_source(Diagnostic::error(message), pc).with_note(format!(
             "on `{}`, a program ends by calling `exit`; an idle loop is the normal end only on `fpga`, or where a \
@@ -92,8 +85,8 @@ impl Case<'_> {
         let is_fetch = matches!(trap.cause, cause::FETCH_FAULT);
         let subject = if is_fetch { self.place(trap.pc) } else { self.instruction(trap.pc) };
         let error = Diagnostic::error(format!("{}: {subject}", cause::name(trap.cause)));
-        let is_in_code = self.finished.program.source_line(trap.pc).is_some();
-        let source_pc = self.trail.last_jump.filter(|_| !is_in_code && self.is_wild(trap)).unwrap_or(trap.pc);
+        let is_in_code = self.simulator.program.source_line(trap.pc).is_some();
+        let source_pc = self.findings.last_jump.filter(|_| !is_in_code && self.is_wild(trap)).unwrap_or(trap.pc);
         let explanation = match trap.detail {
             _ if self.was_overwritten(trap.pc) && trap.detail == TrapDetail::Illegal(Illegal::Unknown) => {
                 vec!["the code that was loaded here has since been overwritten".into()]
@@ -119,8 +112,8 @@ impl Case<'_> {
     }
 
     fn illegal(&self, trap: Trap, why: Illegal) -> Vec<String> {
-        let target = &self.finished.target;
-        let csr = |number: u16| match target.isa.csr(number) {
+        let platform = self.simulator.platform();
+        let csr = |number: u16| match platform.isa.csr(number) {
             Some(csr) => format!("`{}` ({number:#x})", csr.name),
             None => format!("{number:#x}"),
         };
@@ -130,11 +123,12 @@ impl Case<'_> {
                 "turn it on before the first float instruction: `li t0, 0x2000; csrs mstatus, t0`".into(),
             ],
             Illegal::Extension(id) => {
-                let name = capitalised(&target.isa.extensions[usize::from(id)].name);
-                let lacker = if target.core_extensions.contains(id) { &target.board.name } else { &target.core.name };
+                let name = display_name(&platform.isa.extensions[usize::from(id)].name);
+                let lacker =
+                    if platform.core_extensions.contains(id) { &platform.board.name } else { &platform.core.name };
                 vec![
                     format!("it belongs to the {name} extension, which `{lacker}` lacks"),
-                    format!("build the program, and the libraries that it links, with `-march={}`", target.arch()),
+                    format!("build the program, and the libraries that it links, with `-march={}`", platform.arch()),
                 ]
             }
             Illegal::RoundingMode => vec!["its rounding mode, or the one in `frm`, is reserved".into()],
@@ -145,19 +139,19 @@ impl Case<'_> {
     }
 
     fn unknown_instruction(&self, pc: u32) -> Option<String> {
-        let bits = self.finished.machine.fetch(pc)?;
+        let bits = self.simulator.machine.fetch(pc)?;
         if bits == 0 {
             return Some("this memory holds zeros, and no code".into());
         }
         let kind = unimplemented_kind(bits).map(|kind| format!("it is {kind}, which tickrv does not implement"));
         let is_custom = matches!(bits & 0x7f, 0x0b | 0x2b | 0x5b | 0x7b);
         let kind = kind.or(is_custom.then(|| "it is a custom instruction: `--extension FILE` describes it".into()));
-        let arch = self.finished.program.arch().map(|arch| format!("the program was built for {arch:?}"));
+        let arch = self.simulator.program.arch().map(|arch| format!("the program was built for {arch:?}"));
         kind.into_iter().chain(arch).reduce(|kind, arch| format!("{kind}; {arch}"))
     }
 
     fn access(&self, trap: Trap, why: AccessFault) -> Vec<String> {
-        let (board, address) = (&self.finished.target.board, trap.value);
+        let (board, address) = (&self.simulator.platform().board, trap.value);
         let place = self.place(address);
         let fact = match (why, board.memory_at(address)) {
             (AccessFault::ReadOnly, Some(memory)) => {
@@ -167,7 +161,7 @@ impl Case<'_> {
             _ if address < board.null_guard => format!("{place} is unmapped, so that null pointers are caught"),
             _ => format!("nothing is mapped at {place} on the machine `{}`, which has {}", board.name, self.memories()),
         };
-        let section = self.finished.program.section_at(address).filter(|section| section.is_writable());
+        let section = self.simulator.program.section_at(address).filter(|section| section.is_writable());
         let in_rom = section.filter(|_| why == AccessFault::ReadOnly).map(|section| {
             format!(
                 "the writable section {:?} was linked into ROM: link it for RAM, and copy it at start-up",
@@ -178,7 +172,7 @@ impl Case<'_> {
     }
 
     fn memories(&self) -> String {
-        let memories = self.finished.target.board.memories.iter();
+        let memories = self.simulator.platform().board.memories.iter();
         let spans = memories.map(|it| format!("`{}` from {:#x} to {:#x}", it.name, it.base, it.end() - 1));
         spans.collect::<Vec<_>>().join(", ")
     }
@@ -188,24 +182,24 @@ impl Case<'_> {
         let sp = "`sp` was never set: point it at the top of RAM before the first call, with `la sp, ...`";
         let gp = "`gp` was never set, and the linker made data accesses relative to it: begin with \
                   `.option push; .option norelax; la gp, __global_pointer$; .option pop`";
-        let has_unset_gp = self.trail.used_unset_gp && self.finished.program.symbol("__global_pointer$").is_some()
-            || self.faulted_through(GP) && self.finished.machine.register(GP) == 0;
-        let unset = [(self.trail.used_unset_sp, sp), (has_unset_gp, gp)].into_iter().filter(|&(holds, _)| holds);
-        let overflow = self.stack_overflow().filter(|_| !self.trail.used_unset_sp);
+        let has_unset_gp = self.findings.used_unset_gp && self.simulator.program.symbol("__global_pointer$").is_some()
+            || self.faulted_through(GP) && self.simulator.machine.register(GP) == 0;
+        let unset = [(self.findings.used_unset_sp, sp), (has_unset_gp, gp)].into_iter().filter(|&(holds, _)| holds);
+        let overflow = self.stack_overflow().filter(|_| !self.findings.used_unset_sp);
         unset.map(|(_, words)| words.to_owned()).chain(overflow).collect()
     }
 
     /// Whether the run ended in an access whose base register is `register`.
     fn faulted_through(&self, register: Register) -> bool {
-        let (Stop::Trapped(trap) | Stop::Idle { handling: Some(trap) }) = self.finished.stop else { return false };
-        let base = self.decoded_at(trap.pc).and_then(|it| replay::first_source(&self.finished.target.isa, &it));
+        let (Stop::Trapped(trap) | Stop::Idle { handling: Some(trap) }) = self.stop else { return false };
+        let base = self.decoded_at(trap.pc).and_then(|it| replay::first_source(&self.simulator.platform().isa, &it));
         matches!(trap.detail, TrapDetail::Access(_)) && base == Some(register)
     }
 
     fn plain(&self, trap: Trap) -> Vec<String> {
         let note = match trap.cause {
-            cause::ENVIRONMENT_CALL if matches!(self.finished.stop, Stop::Trapped(_)) => {
-                format!("a7 is {}, which is no system call that tickrv serves", self.finished.machine.register(A7))
+            cause::ENVIRONMENT_CALL if matches!(self.stop, Stop::Trapped(_)) => {
+                format!("a7 is {}, which is no system call that tickrv serves", self.simulator.machine.register(A7))
             }
             cause::BREAKPOINT => "`ebreak` is what `__builtin_trap` and some builds of `abort` become".into(),
             cause::MISALIGNED_FETCH => format!("without C, the target {:#x} must be a multiple of 4", trap.value),
@@ -217,24 +211,24 @@ impl Case<'_> {
     }
 
     fn was_overwritten(&self, pc: u32) -> bool {
-        let segments = self.finished.program.segments.iter().filter(|segment| segment.executable);
+        let segments = self.simulator.program.segments.iter().filter(|segment| segment.executable);
         let mut loaded = segments.filter_map(|it| it.bytes.get(pc.checked_sub(it.address)? as usize..)?.get(..2));
-        loaded.any(|bytes| self.finished.read(pc, 2) != Some(bytes))
+        loaded.any(|bytes| self.simulator.machine.read(pc, 2) != Some(bytes))
     }
 
     /// Whether the hart was outside the program's code.
     fn is_wild(&self, trap: Trap) -> bool {
-        let mut code = self.finished.program.segments.iter().filter(|segment| segment.executable);
+        let mut code = self.simulator.program.segments.iter().filter(|segment| segment.executable);
         trap.cause == cause::FETCH_FAULT || !code.any(|segment| segment.stored().contains(&trap.pc.into()))
     }
 
     fn wild_jump(&self, trap: Trap) -> Option<String> {
-        let jump = self.trail.last_jump.filter(|_| self.is_wild(trap))?;
+        let jump = self.findings.last_jump.filter(|_| self.is_wild(trap))?;
         Some(format!("this is outside the program's code; the last jump was {}", self.instruction(jump)))
     }
 
     fn stack_overflow(&self) -> Option<String> {
-        let overflow = self.trail.overflow.as_ref()?;
+        let overflow = self.findings.overflow.as_ref()?;
         let by = overflow.pc.map_or(String::new(), |pc| format!(", first by {}", self.instruction(pc)));
         Some(format!("the stack overflowed into {}, below {:#x}{by}", overflow.victim, overflow.floor))
     }

@@ -4,21 +4,19 @@
 //! failed one can be watched afterwards. The second run has no input, no files and no output; if that makes it part
 //! from the first, what it saw is dropped.
 
-use tickrv_host::Host;
 use tickrv_image::{Program, Section, SymbolKind};
 use tickrv_isa::register::{GP, Register, SP};
 use tickrv_isa::{Decoded, Isa, length_of};
 use tickrv_machine::{Retired, Stop};
 
-use super::Finished;
-use super::execute::new_machine;
+use crate::simulator::Simulator;
 
 /// How many instructions to watch when the guest could not go on, and when it only failed or was stopped.
 const AFTER_A_FAULT: u64 = 2_000_000;
 const AFTER_A_FAILURE: u64 = 20_000;
 
 #[derive(Default)]
-pub struct Trail {
+pub struct Findings {
     pub used_unset_sp: bool,
     pub used_unset_gp: bool,
     /// The last jump or taken branch before the final trap.
@@ -35,19 +33,16 @@ pub struct Overflow {
     pub pc: Option<u32>,
 }
 
-pub fn trail(finished: &Finished) -> Trail {
-    let is_fault = matches!(finished.stop, Stop::Trapped(_) | Stop::Idle { .. });
+pub fn findings(simulator: &Simulator, original_stop: Stop) -> Findings {
+    let is_fault = matches!(original_stop, Stop::Trapped(_) | Stop::Idle { .. });
     let budget = if is_fault { AFTER_A_FAULT } else { AFTER_A_FAILURE };
-    let original = finished.machine.host();
-    let mut host = Host::default();
-    (host.arguments, host.clock_hz) = (original.arguments.clone(), original.clock_hz);
-    let Ok(mut machine) = new_machine(&finished.target, &finished.program, host) else {
-        return Trail::default();
+    let Some(mut machine) = simulator.spare_machine() else {
+        return Findings::default();
     };
     let mut watcher = Watcher {
-        finished,
-        trail: Trail::default(),
-        sp_is_set: finished.target.board.reset.sp.is_some(),
+        simulator,
+        findings: Findings::default(),
+        sp_is_set: simulator.platform().board.reset.sp.is_some(),
         gp_is_set: false,
         stack: Stack::Fresh,
         stacks: Vec::new(),
@@ -59,12 +54,12 @@ pub fn trail(finished: &Finished) -> Trail {
             Ok(retired) => watcher.watch(&retired),
             Err(reason) => stop = Some(reason),
         }
-        if stop.is_some() || machine.cycles() > finished.cycles() {
+        if stop.is_some() || machine.cycles() > simulator.machine.cycles() {
             break;
         }
     }
-    if stop.is_some_and(|stop| stop != finished.stop) && machine.cycles() < finished.cycles() {
-        return Trail::default();
+    if stop.is_some_and(|stop| stop != original_stop) && machine.cycles() < simulator.machine.cycles() {
+        return Findings::default();
     }
     if let Some(Stop::Trapped(trap)) = stop {
         // The step that ends a run in a trap is not given as one.
@@ -72,13 +67,13 @@ pub fn trail(finished: &Finished) -> Trail {
         let (bits, length) = bits.map_or((0, 0), |bits| (bits, length_of(bits)));
         watcher.watch(&Retired { pc: trap.pc, bits, length, trap: Some(trap), ..Retired::default() });
     }
-    if stop != Some(finished.stop) {
-        watcher.trail.last_jump = None;
+    if stop != Some(original_stop) {
+        watcher.findings.last_jump = None;
     }
-    if stop.is_none() && machine.cycles() < finished.cycles() {
+    if stop.is_none() && machine.cycles() < simulator.machine.cycles() {
         watcher.see_only_the_end();
     }
-    watcher.trail
+    watcher.findings
 }
 
 /// rs1, which is the base register of a load or a store.
@@ -96,8 +91,8 @@ enum Stack {
 }
 
 struct Watcher<'a> {
-    finished: &'a Finished,
-    trail: Trail,
+    simulator: &'a Simulator,
+    findings: Findings,
     sp_is_set: bool,
     gp_is_set: bool,
     stack: Stack,
@@ -108,17 +103,17 @@ struct Watcher<'a> {
 
 impl Watcher<'_> {
     fn watch(&mut self, retired: &Retired) {
-        let isa = &self.finished.target.isa;
+        let isa = &self.simulator.platform().isa;
         let decoded = isa.decode(retired.bits).filter(|_| retired.length > 0);
         let source = decoded.and_then(|decoded| first_source(isa, &decoded));
-        self.trail.used_unset_sp |= source == Some(SP) && !self.sp_is_set;
+        self.findings.used_unset_sp |= source == Some(SP) && !self.sp_is_set;
         // Copying `gp`, as code that saves a context does, is no use of it.
         let is_copy = retired.accesses.is_empty() && retired.writes.iter().any(|&(_, value)| value == 0);
-        self.trail.used_unset_gp |= source == Some(GP) && !self.gp_is_set && !is_copy;
+        self.findings.used_unset_gp |= source == Some(GP) && !self.gp_is_set && !is_copy;
         for &(register, _) in retired.writes.iter().filter(|&&(register, _)| source != Some(register)) {
             match register {
-                SP => (self.sp_is_set, self.trail.used_unset_sp, self.stack) = (true, false, Stack::Fresh),
-                GP => (self.gp_is_set, self.trail.used_unset_gp) = (true, false),
+                SP => (self.sp_is_set, self.findings.used_unset_sp, self.stack) = (true, false, Stack::Fresh),
+                GP => (self.gp_is_set, self.findings.used_unset_gp) = (true, false),
                 _ => {}
             }
         }
@@ -126,7 +121,7 @@ impl Watcher<'_> {
             self.push(store.address, Some(retired.pc));
         }
         if retired.trap.is_some() {
-            self.trail.last_jump = self.last_jump;
+            self.findings.last_jump = self.last_jump;
         } else if retired.next_pc != retired.pc.wrapping_add(retired.length.into()) {
             self.last_jump = Some(retired.pc);
         }
@@ -141,21 +136,21 @@ impl Watcher<'_> {
                 Some(index) => index,
                 None if self.stacks.len() == MOST_STACKS => return,
                 None => {
-                    self.stacks.push((address, floor_under(&self.finished.program, address)));
+                    self.stacks.push((address, floor_under(&self.simulator.program, address)));
                     self.stacks.len() - 1
                 }
             },
         };
         self.stack = Stack::Known(index);
         if let Some(overflow) = self.stacks[index].1.as_ref().filter(|overflow| address < overflow.floor) {
-            self.trail.overflow.get_or_insert_with(|| Overflow { pc, ..overflow.clone() });
+            self.findings.overflow.get_or_insert_with(|| Overflow { pc, ..overflow.clone() });
         }
     }
 
     /// The run was too long to watch. If it has shown just one stack, the final `sp` is taken to be on that one.
     fn see_only_the_end(&mut self) {
-        let sp = self.finished.machine.register(SP);
-        let symbol = self.finished.program.symbol_at(sp).map(|location| location.symbol);
+        let sp = self.simulator.machine.register(SP);
+        let symbol = self.simulator.program.symbol_at(sp).map(|location| location.symbol);
         if self.stacks.len() == 1 && !symbol.is_some_and(|symbol| is_spare(symbol.name)) {
             self.stack = Stack::Known(0);
             self.push(sp, None);

@@ -1,0 +1,141 @@
+//! A machine as its users see it. Decoded and compiled code stay inside, with the one memory that they are valid for.
+
+use std::sync::Arc;
+
+use tickrv_board::Board;
+use tickrv_diagnostic::Result;
+use tickrv_host::{Device, Host};
+use tickrv_isa::register::Register;
+use tickrv_isa::{Extensions, Isa};
+use tickrv_jit::{Jit, Options, Statistics};
+use tickrv_machine::{Breakdown, Poll, Snapshot, Stop, Trap, Watchpoint};
+use tickrv_timing::Core;
+
+pub(crate) type Inner = tickrv_machine::Machine;
+
+/// How a run executes. Results and counts never differ.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Engine {
+    /// Interprets cold code, and compiles hot code.
+    #[default]
+    Auto,
+    /// Only interprets.
+    Interpreter,
+    /// Compiles all that can be compiled.
+    Jit,
+}
+
+/// A hart with its memory and devices.
+pub struct Machine {
+    pub(crate) inner: Inner,
+    /// Made by the first run that needs it, for that engine.
+    jit: Option<(Engine, Box<Jit>)>,
+    portable_floats: bool,
+}
+
+/// Declares methods that only call the inner machine's of the same name.
+macro_rules! forward {
+    ($($(#[$doc:meta])+ fn $name:ident($receiver:ty $(, $argument:ident: $type:ty)*) $(-> $result:ty)?;)+) => {
+        $(
+            $(#[$doc])+
+            #[inline]
+            pub fn $name(self: $receiver $(, $argument: $type)*) $(-> $result)? {
+                self.inner.$name($($argument),*)
+            }
+        )+
+    };
+}
+
+impl Machine {
+    forward! {
+        /// The memory map.
+        fn board(&Self) -> &Board;
+        /// Every instruction that is described.
+        fn isa(&Self) -> &Arc<Isa>;
+        /// The timing model.
+        fn core(&Self) -> &Core;
+        /// The console, and what serves the guest's calls.
+        fn host(&Self) -> &Host;
+        /// The same, to change.
+        fn host_mut(&mut Self) -> &mut Host;
+
+        /// Since reset.
+        fn cycles(&Self) -> u64;
+        /// Those that retired: an instruction that traps does not count.
+        fn instructions(&Self) -> u64;
+        /// Starts counting cycles by cause. Call it before the first run.
+        fn count_causes(&mut Self);
+        /// Cycles by cause, if they are counted.
+        fn breakdown(&Self) -> Option<Breakdown>;
+        /// The extensions of the instructions that have run, or follow one that has with no jump between.
+        fn extensions_used(&Self) -> Extensions;
+
+        /// The address of the next instruction.
+        fn pc(&Self) -> u32;
+        /// Also lets a guest that was idle, asleep or at a fatal trap go on.
+        fn set_pc(&mut Self, pc: u32);
+        /// An integer or float register, as [`register`](crate::register) numbers them.
+        fn register(&Self, register: Register) -> u32;
+        /// A write to `x0` does nothing.
+        fn set_register(&mut Self, register: Register, value: u32);
+        /// `None` if there is no such CSR.
+        fn csr(&Self, number: u16) -> Option<u32>;
+        /// `None` if there is no such CSR, or it is read-only.
+        fn set_csr(&mut Self, number: u16, value: u32) -> Option<()>;
+        /// Reads memory, but no device.
+        fn read(&Self, address: u32, length: u32) -> Option<&[u8]>;
+        /// Writes RAM or ROM, but no device.
+        fn write(&mut Self, address: u32, bytes: &[u8]) -> Option<()>;
+        /// The bits of the instruction at `pc`, if they can be fetched.
+        fn fetch(&Self, pc: u32) -> Option<u32>;
+        /// The trap whose handler is running.
+        fn handling(&Self) -> Option<Trap>;
+
+        /// Holds the interrupt lines in `lines`, laid out as in `mip`, high, and the others low.
+        fn set_interrupt_lines(&mut Self, lines: u32);
+        /// Maps a device of your own at `base`, over any memory there. `base` and `size` are multiples of 4.
+        fn attach(&mut Self, base: u32, size: u32, device: Box<dyn Device>) -> Result<()>;
+
+        /// `poll` gets the cycles and instructions about every two million cycles, and gives false to stop the run.
+        fn set_poll(&mut Self, poll: Poll);
+        /// A run stops before an instruction at any of these addresses, and the next goes on. A step does not stop.
+        fn set_breakpoints(&mut Self, addresses: impl IntoIterator<Item = u32>);
+        /// A run or a step stops before an instruction that would hit one of these, and the next goes on.
+        fn set_watchpoints(&mut Self, watchpoints: &[Watchpoint]);
+        /// The watchpoint that has stopped the machine where it now is.
+        fn watchpoint_hit(&Self) -> Option<&Watchpoint>;
+
+        /// The first one is best taken before the first run: any later, it has to look at all of memory.
+        fn snapshot(&mut Self) -> Snapshot;
+        /// Goes to a snapshot, which must be this machine's. Nothing is printed, read or written twice afterwards.
+        fn restore(&mut Self, snapshot: &Snapshot);
+    }
+
+    pub(crate) fn new(inner: Inner) -> Self {
+        Self { inner, jit: None, portable_floats: false }
+    }
+
+    /// Has compiled code compute floats as on a host that is not x86-64. Results never differ.
+    pub fn use_portable_floats(&mut self) {
+        (self.jit, self.portable_floats) = (None, true);
+    }
+
+    /// What the JIT has done, if it has run. The figures vary from run to run.
+    pub fn jit_statistics(&self) -> Option<Statistics> {
+        self.jit.as_ref().map(|(_, jit)| jit.statistics())
+    }
+
+    /// The inner machine, and what runs it up to a cycle.
+    pub(crate) fn with_engine(&mut self, engine: Engine) -> (&mut Inner, impl FnMut(&mut Inner, u64) -> Stop) {
+        self.jit.take_if(|(made_for, _)| *made_for != engine);
+        if self.jit.is_none() && engine != Engine::Interpreter {
+            let (eager, portable_floats) = (engine == Engine::Jit, self.portable_floats);
+            self.jit = Some((engine, Box::new(Jit::new(Options { eager, portable_floats, ..Options::default() }))));
+        }
+        let jit = &mut self.jit;
+        (&mut self.inner, move |inner: &mut Inner, max_cycles| match jit {
+            Some((_, jit)) => jit.run(inner, max_cycles),
+            None => inner.run(max_cycles),
+        })
+    }
+}

@@ -1,0 +1,113 @@
+//! Decides what a program runs on: the machine, the core and the ISA.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use tickrv_board::{BUILTIN_NAMES, Board};
+use tickrv_diagnostic::{Place, Result, files};
+use tickrv_isa::{Extensions, Isa};
+use tickrv_timing::Core;
+
+use crate::extensions;
+
+/// The core to time by when neither the user nor the machine names one.
+const DEFAULT_CORE: &str = "cv32e40p";
+/// These were part of I until 2019, and people still leave them out of ISA strings.
+const ALWAYS_PRESENT: &str = "rv32i_zicsr_zifencei_zicntr";
+
+/// What a program runs on.
+#[derive(Clone)]
+pub struct Platform {
+    /// The memory map and devices.
+    pub board: Board,
+    /// The timing model.
+    pub core: Core,
+    /// Every instruction that is described.
+    pub isa: Arc<Isa>,
+    /// What the guest may execute.
+    pub extensions: Extensions,
+    /// What the core has; the cost of anything else is an estimate.
+    pub core_extensions: Extensions,
+}
+
+impl Platform {
+    /// Giving a core narrows the ISA to that core's. With none, it is the machine's, or else the default.
+    pub fn new(board: Board, core: Option<Core>, isa: Isa) -> Result<Self> {
+        let narrows = core.is_some() || board.core.is_some() && board.isa.is_none();
+        let core = core.map_or_else(|| find_core(board.core.as_deref().unwrap_or(DEFAULT_CORE)), Ok)?;
+        let parse = |arch: &str, place: Place| {
+            let parsed = isa.parse_arch(arch).map_err(|error| error.at(place))?;
+            isa.parse_arch(ALWAYS_PRESENT).map(|always| parsed | always)
+        };
+        let of_core = parse(&core.isa, Place::file(&core.name))?;
+        let place = board.isa_place.clone().unwrap_or_else(|| Place::file(&board.name));
+        let of_board = board.isa.as_ref().map_or(Ok(isa.all_extensions()), |arch| parse(arch, place))?;
+        let standard = if narrows { of_board.without(of_board.without(of_core)) } else { of_board };
+        // A description gives its own instructions' costs.
+        let core_extensions = isa.custom().fold(of_core, |set, (id, _)| set | Extensions::only(id));
+        Ok(Self { board, core, extensions: standard | isa.custom_extensions(), core_extensions, isa: Arc::new(isa) })
+    }
+
+    /// The `-march` to build for: as much of the machine's ISA as may be executed. A machine that states none is taken
+    /// for RV32IMF, so that naming the default core changes no count.
+    pub fn arch(&self) -> String {
+        let wanted = if self.board.isa.is_some() { "imafc" } else { "imf" };
+        let letters = wanted.chars().filter(|letter| self.isa.has(self.extensions, &letter.to_string()));
+        format!("rv32{}", letters.collect::<String>())
+    }
+}
+
+/// A platform by its names and files, as `tickrv run` takes them.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct PlatformSpec {
+    /// A built-in machine or a machine file.
+    pub machine: Option<String>,
+    /// A built-in core or a core file.
+    pub core: Option<String>,
+    /// Descriptions of custom instructions.
+    pub extensions: Vec<PathBuf>,
+    /// In place of the machine's.
+    pub clock_hz: Option<u64>,
+}
+
+impl PlatformSpec {
+    /// The platform, on the machine that is named, or else on `default_machine`.
+    pub fn platform(&self, default_machine: &str) -> Result<Platform> {
+        self.platform_on(find_board(self.machine.as_deref().unwrap_or(default_machine))?)
+    }
+
+    /// The platform, on a machine that has been found already.
+    pub fn platform_on(&self, mut board: Board) -> Result<Platform> {
+        board.clock_hz = self.clock_hz.unwrap_or(board.clock_hz);
+        Platform::new(board, self.core.as_deref().map(find_core).transpose()?, extensions::load(&self.extensions)?.0)
+    }
+
+    /// The files that it names.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        let machine = self.machine.as_deref().filter(|name| !BUILTIN_NAMES.contains(name));
+        let core = self.core.as_deref().filter(|name| !Core::BUILTIN_NAMES.contains(name));
+        machine.into_iter().chain(core).map(Path::new).chain(self.extensions.iter().map(PathBuf::as_path))
+    }
+}
+
+/// A built-in machine, or else a machine file. A core file that it names is then found from the working folder.
+pub fn find_board(name: &str) -> Result<Board> {
+    if let Some(board) = Board::builtin(name) {
+        return Ok(board);
+    }
+    let mut board = Board::parse(name, &read_description(name, "machines", BUILTIN_NAMES)?)?;
+    if let Some(core) = board.core.as_mut().filter(|core| !Core::BUILTIN_NAMES.contains(&core.as_str())) {
+        *core = Path::new(name).with_file_name(&core).display().to_string();
+    }
+    Ok(board)
+}
+
+/// A built-in core, or else a core file.
+pub fn find_core(name: &str) -> Result<Core> {
+    Core::builtin(name).map_or_else(|| Core::parse(name, &read_description(name, "cores", Core::BUILTIN_NAMES)?), Ok)
+}
+
+fn read_description(path: &str, kind: &str, builtin: &[&str]) -> Result<String> {
+    let text = files::read_text(Path::new(path));
+    text.map_err(|error| error.with_note(format!("the built-in {kind} are {}", builtin.join(", "))))
+}

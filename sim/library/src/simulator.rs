@@ -1,0 +1,137 @@
+//! A program on a machine.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use tickrv_board::Board;
+use tickrv_debug::Functions;
+use tickrv_diagnostic::{Diagnostic, Result, files};
+use tickrv_host::Console;
+use tickrv_image::Program;
+use tickrv_isa::Isa;
+use tickrv_machine::{Retired, Stop};
+use tickrv_timing::Core;
+
+use crate::extensions;
+use crate::machine::{Engine, Inner, Machine};
+use crate::platform::Platform;
+use crate::setup::{self, Guest};
+
+/// What a program is to run on. The default is that of `tickrv run`, but for the guest's streams.
+#[derive(Default)]
+pub struct Config {
+    /// The memory map and devices. None leaves the choice to the program's addresses.
+    pub board: Option<Board>,
+    /// The timing model. Giving one narrows the ISA to that core's.
+    pub core: Option<Core>,
+    /// The standard instructions, and any from [`Isa::with_extension`], which every core then has. None is [`Isa::standard`].
+    pub isa: Option<Isa>,
+    /// Where a flat image loads. None is the machine's reset address.
+    pub base: Option<u32>,
+    /// The guest's standard streams. By default it has no input, and its output is dropped.
+    pub console: Console,
+    /// The guest's name, then its arguments. If there are none, [`Simulator::load`] gives the file's name.
+    pub arguments: Vec<OsString>,
+    /// The folder in which the guest may open files. By default it may open none.
+    pub allow_dir: Option<PathBuf>,
+}
+
+/// A program on a machine.
+pub struct Simulator {
+    /// Registers, memory, counts, interrupts, devices, breakpoints and snapshots.
+    pub machine: Machine,
+    /// Symbols and source lines.
+    pub program: Program,
+    /// What [`Self::run`] runs on.
+    pub engine: Engine,
+    platform: Platform,
+    functions: OnceLock<Arc<Functions>>,
+}
+
+impl Simulator {
+    /// Loads an ELF, flat, Intel HEX, S-record or `$readmemh` file, and leaves the machine at reset.
+    pub fn load(path: impl AsRef<Path>, mut config: Config) -> Result<Self> {
+        let (path, name) = (path.as_ref(), path.as_ref().display().to_string());
+        if config.arguments.is_empty() {
+            config.arguments.push(path.into());
+        }
+        Self::new(Program::parse(&name, files::read(path)?)?, config).map_err(|error| error.in_file(name))
+    }
+
+    /// As [`Self::load`], for a program that [`Program::parse`] has read.
+    pub fn new(mut program: Program, config: Config) -> Result<Self> {
+        let Config { board, core, isa, base, console, arguments, allow_dir } = config;
+        let board = setup::place(&mut program, board, base)?;
+        let platform = Platform::new(board, core, isa.unwrap_or_else(Isa::standard))?;
+        Self::on(platform, program, Guest { console, arguments, allow_dir })
+    }
+
+    /// For a program that is at its addresses already, as one from [`load_program`](crate::load_program) is. Many
+    /// short runs are quicker so, with clones of one platform.
+    pub fn on(platform: Platform, program: Program, guest: Guest) -> Result<Self> {
+        let machine = Machine::new(setup::new_machine(&platform, &program, guest.into_host(&platform, &program)?)?);
+        Ok(Self { machine, program, engine: Engine::default(), platform, functions: OnceLock::new() })
+    }
+
+    /// Runs at full speed until the guest stops or the cycle count reaches `max_cycles`. Runs and steps can be mixed.
+    pub fn run(&mut self, max_cycles: u64) -> Stop {
+        let (machine, mut run) = self.machine.with_engine(self.engine);
+        run(machine, max_cycles)
+    }
+
+    /// Runs one instruction, or takes one interrupt, and says what it did. The instruction that ends the run is given
+    /// as usual, and the stop comes from the next call.
+    pub fn step(&mut self) -> Result<Retired, Stop> {
+        let mut retired = Retired::default();
+        self.step_into(&mut retired).map(|()| retired)
+    }
+
+    /// As [`Self::step`], and quicker: it overwrites one record.
+    pub fn step_into(&mut self, retired: &mut Retired) -> Result<(), Stop> {
+        self.machine.inner.step_into(u64::MAX, retired)
+    }
+
+    /// The machine, the core and the ISA that were chosen.
+    pub fn platform(&self) -> &Platform {
+        &self.platform
+    }
+
+    /// What may keep the program from running as its author meant, such as an extension that is not loaded.
+    pub fn warnings(&self) -> Vec<Diagnostic> {
+        extensions::mismatches(&self.platform.isa, &self.program)
+    }
+
+    /// The guest's exit code, if `stop` is an end that it chose.
+    pub fn exit_code(&self, stop: Stop) -> Option<i32> {
+        match stop {
+            Stop::Exited { code, .. } => Some(code),
+            Stop::Idle { handling: None } if self.platform.board.idle_is_end => Some(0),
+            _ => None,
+        }
+    }
+
+    /// The extensions that have run and that the core lacks, so that their costs are estimates.
+    pub fn estimated_extensions(&self) -> Vec<&str> {
+        let lacking = self.machine.extensions_used().without(self.platform.core_extensions);
+        lacking.iter().map(|id| self.platform.isa.extensions[usize::from(id)].name.as_str()).collect()
+    }
+
+    /// An address, with its symbol if it has one.
+    pub fn describe(&self, address: u32) -> String {
+        match self.program.symbol_at(address) {
+            Some(location) => format!("{address:#x} ({})", location.to_string().escape_debug()),
+            None => format!("{address:#x}"),
+        }
+    }
+
+    /// The program's code, divided into functions.
+    pub fn functions(&self) -> &Arc<Functions> {
+        self.functions.get_or_init(|| Arc::new(Functions::of(&self.program, &self.platform.isa)))
+    }
+
+    /// Another machine like this one, at reset, with no input, output or files.
+    pub(crate) fn spare_machine(&self) -> Option<Inner> {
+        setup::spare_machine(&self.platform, &self.program, &self.machine.inner)
+    }
+}
