@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use tickrv_sim::numbers::parse_address;
-use tickrv_sim::{Diagnostic, Platform, Program, Result, load_program};
+use tickrv_sim::{Diagnostic, Platform, Program, Result, load_program, open_folder};
 
 pub use execute::Execution;
 pub use options::{EngineName, Options};
@@ -49,10 +49,10 @@ pub struct Args {
 pub fn main(args: Args) -> Result<ExitCode> {
     let path = &PathBuf::from(&args.command[0]);
     args.options.check_outputs(args.signature.as_deref(), &[path])?;
+    let folder = args.allow_dir.as_deref().map(open_folder).transpose()?;
     let (program, platform) = args.program_and_platform(path)?;
     let in_program = |error: Diagnostic| error.in_file(path.display().to_string());
-    let execution =
-        Execution::new(&args.options, platform, program, args.command, args.allow_dir).map_err(in_program)?;
+    let execution = Execution::new(&args.options, platform, program, args.command, folder).map_err(in_program)?;
     let signature = args.signature.as_ref().map(|_| Signature::of(&execution.simulator));
     let signature = signature.transpose().map_err(in_program)?;
     let finished = execution.run().map_err(in_program)?;

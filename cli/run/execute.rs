@@ -1,10 +1,10 @@
 //! Connects a simulator with the user, and runs it until it stops.
 
 use std::ffi::OsString;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde_json::{Map, Value, json};
-use tickrv_sim::{Guest, JitStatistics, Platform, Program, Result, Simulator, Stop};
+use tickrv_sim::{AllowedFolder, Guest, JitStatistics, Platform, Program, Result, Simulator, Stop};
 
 use super::inspection;
 use super::options::Options;
@@ -30,14 +30,13 @@ impl<'a> Execution<'a> {
         platform: Platform,
         program: Program,
         arguments: Vec<OsString>,
-        allow_dir: Option<PathBuf>,
+        folder: Option<AllowedFolder>,
     ) -> Result<Self> {
         let terminal = Terminal::new(options.max_cycles, !options.quiet);
         let path = arguments.first().map(Path::new);
         let title = path.map_or("nbody".into(), |path| path.display().to_string());
         let is_built = path.is_none_or(build::is_source);
-        let mut simulator =
-            Simulator::on(platform, program, Guest { console: terminal.console(), arguments, allow_dir })?;
+        let mut simulator = Simulator::on(platform, program, Guest { console: terminal.console(), arguments, folder })?;
         simulator.warnings().into_iter().for_each(|warning| render::print(&warning.in_file(&title)));
         // A mistyped place is better found before a long run than after it.
         for query in options.print.iter().chain(options.expect.iter().map(|expectation| &expectation.query)) {

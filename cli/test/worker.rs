@@ -9,7 +9,7 @@ use std::time::Instant;
 use clap::ValueEnum;
 use tickrv_sim::{
     Board, Console, Diagnostic, Guest, Platform, PlatformSpec, Program, Result, Simulator, Stop, find_board,
-    load_program,
+    load_program, open_folder,
 };
 
 use super::case::{Case, Data, Grade, Subject, Verdict};
@@ -69,7 +69,7 @@ impl Worker {
         let guest = Guest {
             console: Console::new(Box::new(Cursor::new(input)), Box::new(stdout.clone()), Box::new(stderr.clone())),
             arguments: [name].into_iter().chain(case.args.iter().map(Into::into)).collect(),
-            allow_dir: case.allow_dir.clone(),
+            folder: case.allow_dir.as_deref().map(open_folder).transpose()?,
         };
         let mut simulator = Simulator::on(platform, program, guest)?;
         // A mistyped place is better found before a long run than after it.

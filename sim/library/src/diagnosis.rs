@@ -93,7 +93,7 @@ impl Diagnosis<'_> {
             }
             TrapDetail::Illegal(why) => self.illegal(trap, why),
             TrapDetail::Access(why) => self.access(trap, why),
-            TrapDetail::HostCall => vec![match self.finished.machine.read(trap.value, 56) {
+            TrapDetail::HostCall => vec![match self.simulator.machine.read(trap.value, 56) {
                 Some(&[a, b, c, d, ..]) => {
                     format!(
                         "HTIF was asked for system call {}, which tickrv does not serve",

@@ -2,7 +2,7 @@
 
 use std::ffi::OsString;
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use tickrv_board::Board;
 use tickrv_diagnostic::{Diagnostic, Result, files};
@@ -23,21 +23,24 @@ pub struct Guest {
     /// Its name, then its arguments.
     pub arguments: Vec<OsString>,
     /// The folder in which it may open files. By default it may open none.
-    pub allow_dir: Option<PathBuf>,
+    pub folder: Option<AllowedFolder>,
 }
 
 impl Guest {
-    pub(crate) fn into_host(self, platform: &Platform, program: &Program) -> Result<Host> {
+    pub(crate) fn into_host(self, platform: &Platform, program: &Program) -> Host {
         let mut host = Host::new(self.console, platform.board.clock_hz);
         // picolibc's start-up code makes up an argv[0], and takes the whole command line for arguments.
         let names_itself = program.symbol("sys_semihost_get_cmdline").is_some();
         host.arguments =
             self.arguments.into_iter().skip(names_itself.into()).map(OsString::into_encoded_bytes).collect();
-        if let Some(path) = &self.allow_dir {
-            host.allow(AllowedFolder::open(path).map_err(|cause| Diagnostic::io("open the folder", path, &cause))?);
-        }
-        Ok(host)
+        self.folder.into_iter().for_each(|folder| host.allow(folder));
+        host
     }
+}
+
+/// A folder in which a guest may open files.
+pub fn open_folder(path: &Path) -> Result<AllowedFolder> {
+    AllowedFolder::open(path).map_err(|cause| Diagnostic::io("open the folder", path, &cause))
 }
 
 /// Reads a program, finds or chooses its machine, moves it to where it loads there, and sets its entry point.

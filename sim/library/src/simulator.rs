@@ -64,13 +64,14 @@ impl Simulator {
         let Config { board, core, isa, base, console, arguments, allow_dir } = config;
         let board = setup::place(&mut program, board, base)?;
         let platform = Platform::new(board, core, isa.unwrap_or_else(Isa::standard))?;
-        Self::on(platform, program, Guest { console, arguments, allow_dir })
+        let folder = allow_dir.as_deref().map(setup::open_folder).transpose()?;
+        Self::on(platform, program, Guest { console, arguments, folder })
     }
 
     /// For a program that is at its addresses already, as one from [`load_program`](crate::load_program) is. Many
     /// short runs are quicker so, with clones of one platform.
     pub fn on(platform: Platform, program: Program, guest: Guest) -> Result<Self> {
-        let machine = Machine::new(setup::new_machine(&platform, &program, guest.into_host(&platform, &program)?)?);
+        let machine = Machine::new(setup::new_machine(&platform, &program, guest.into_host(&platform, &program))?);
         Ok(Self { machine, program, engine: Engine::default(), platform, functions: OnceLock::new() })
     }
 
