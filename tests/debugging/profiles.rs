@@ -247,9 +247,9 @@ fn callgrind_includes_every_event_of_a_call() {
 #[test]
 fn coverage_lists_each_function_where_it_is_declared() {
     let source = "volatile int input = 3;
-        static inline int square(int x) {
-            return x > 100 ? 0 : x * x;
-        }
+        static inline int square(int x) { return x > 100 ? 0 : x * x; }
+
+        // Its first instruction comes from `square`.
         int unused(int x) {
             return square(x) + 1;
         }

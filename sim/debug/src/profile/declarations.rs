@@ -20,7 +20,8 @@ const MOST_REFERENCES: usize = 8;
 pub struct Instance {
     /// As the linker knows it.
     pub name: String,
-    pub declared: SourceLine,
+    /// A compiler may leave it out for an inlined copy.
+    pub declared: Option<SourceLine>,
     pub is_inlined: bool,
     /// Never empty. The first holds the entry.
     pub ranges: Vec<Range<u32>>,
@@ -63,7 +64,7 @@ fn ranges<'a>(unit: Unit<'a>, entry: &Entry<'a>) -> Vec<Range<u32>> {
     ranges.filter(|range| !range.is_empty()).collect()
 }
 
-fn declaration<'a>(units: &[Unit<'a>], unit: Unit<'a>, entry: &Entry<'a>) -> Option<(String, SourceLine)> {
+fn declaration<'a>(units: &[Unit<'a>], unit: Unit<'a>, entry: &Entry<'a>) -> Option<(String, Option<SourceLine>)> {
     // An entry leaves out what the one that it refers to says.
     let origin = |(unit, entry): &(Unit<'a>, Entry<'a>)| {
         let reference = entry.attr_value(gimli::DW_AT_abstract_origin).or(entry.attr_value(gimli::DW_AT_specification));
@@ -80,9 +81,12 @@ fn declaration<'a>(units: &[Unit<'a>], unit: Unit<'a>, entry: &Entry<'a>) -> Opt
     let find = |name| chain.iter().find_map(|(unit, entry)| Some((*unit, entry.attr_value(name)?)));
     let (unit, name) = find(gimli::DW_AT_linkage_name).or_else(|| find(gimli::DW_AT_name))?;
     let name = printable(&unit.attr_string(name).ok()?.to_string_lossy());
-    let line = find(gimli::DW_AT_decl_line)?.1.udata_value()?.try_into().ok()?;
-    let (unit, AttributeValue::FileIndex(index)) = find(gimli::DW_AT_decl_file)? else { return None };
-    Some((name, SourceLine { file: file_name(unit, index)?, line }))
+    let declared = || {
+        let line = find(gimli::DW_AT_decl_line)?.1.udata_value()?.try_into().ok()?;
+        let (unit, AttributeValue::FileIndex(index)) = find(gimli::DW_AT_decl_file)? else { return None };
+        Some(SourceLine { file: file_name(unit, index)?, line })
+    };
+    Some((name, declared()))
 }
 
 /// As the line table's reader spells it.

@@ -4,32 +4,38 @@ use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use rustc_hash::{FxHashMap, FxHashSet};
-use tickrv_image::SourceLine;
+use tickrv_image::{SourceLine, SourceLines};
 use tickrv_isa::Class;
 
 use super::declarations::{Instance, instances};
 use super::listing::{Listed, by_line};
 use super::{Profile, Spent};
-use crate::code::Operation;
+use crate::code::{Operation, sweep};
 use crate::{FunctionId, printable};
 
 /// What a source file holds, each with its line.
 #[derive(Default)]
 struct Contents {
-    /// How often each was entered.
-    functions: BTreeMap<(u32, String), u64>,
+    /// By name, with how often each was entered.
+    functions: BTreeMap<String, (u32, u64)>,
     branches: Vec<(u32, Spent)>,
 }
 
 impl Profile<'_> {
     /// Each copy of each function, with how often it was entered. Inlined copies count, as they do in gcov: a function
     /// whose lines ran must not be listed as unused. `code` has each function's instructions.
-    fn entries(&self, code: &[Vec<Listed>]) -> Vec<(SourceLine, String, u64)> {
+    fn entries(&self, source: Option<&SourceLines<'_>>, code: &[Vec<Listed>]) -> Vec<(SourceLine, String, u64)> {
         // A function that ran was entered, if not by a call.
         let calls: FxHashMap<FunctionId, u64> = self.rows.iter().map(|row| (row.function, row.calls.max(1))).collect();
         let calls_of = |function: FunctionId| calls.get(&function).copied().unwrap_or(0);
         let (mut entries, mut described) = (Vec::new(), FxHashSet::default());
         for Instance { name, declared, is_inlined, ranges } in instances(self.program, self.functions) {
+            let first_line = || {
+                let code = ranges.iter().flat_map(|range| sweep(self.machine, range.start.into()..range.end.into()));
+                let frames = code.filter_map(|(address, _)| Some(source?.inlined_calls(address))).flatten();
+                frames.filter(|(function, _)| *function == name).filter_map(|(_, line)| line).min_by_key(|it| it.line)
+            };
+            let Some(declared) = declared.or_else(first_line) else { continue };
             let count = if is_inlined {
                 let ran = ranges.iter().flat_map(|range| self.instructions.range(range.clone()));
                 ran.map(|(_, spent)| spent.count).next().unwrap_or(0)
@@ -50,15 +56,17 @@ impl Profile<'_> {
         let source = self.program.source_lines();
         let ids = 0..self.functions.all().len() as FunctionId;
         let code: Vec<Vec<Listed>> = ids.map(|function| self.list(source.as_ref(), function, true)).collect();
-        let (entries, mut files) = (self.entries(&code), by_line(code.iter().flatten()));
+        let (entries, mut files) = (self.entries(source.as_ref(), &code), by_line(code.iter().flatten()));
         let mut contents: BTreeMap<&str, Contents> = BTreeMap::new();
         for (SourceLine { file, line }, name, count) in &entries {
-            *contents.entry(file).or_default().functions.entry((*line, name.replace(',', ";"))).or_default() += count;
+            let function =
+                contents.entry(file).or_default().functions.entry(name.replace(',', ";")).or_insert((*line, 0));
+            *function = (function.0.min(*line), function.1 + count);
         }
         // genhtml wants a function's own line among those counted, even if no code came of it.
         for (file, Contents { functions, .. }) in &contents {
-            for ((line, _), &count) in functions {
-                let line = files.entry(file).or_default().entry(*line).or_default();
+            for &(line, count) in functions.values() {
+                let line = files.entry(file).or_default().entry(line).or_default();
                 line.runs = line.runs.max(count);
             }
         }
@@ -71,9 +79,12 @@ impl Profile<'_> {
         for (file, lines) in files {
             let Contents { functions, mut branches } = contents.remove(file).unwrap_or_default();
             writeln!(out, "TN:\nSF:{}", printable(file))?;
-            functions.keys().try_for_each(|(line, name)| writeln!(out, "FN:{line},{name}"))?;
-            functions.iter().try_for_each(|((_, name), calls)| writeln!(out, "FNDA:{calls},{name}"))?;
-            writeln!(out, "FNF:{}\nFNH:{}", functions.len(), functions.values().filter(|&&it| it > 0).count())?;
+            let mut functions: Vec<_> =
+                functions.into_iter().map(|(name, (line, calls))| (line, name, calls)).collect();
+            functions.sort();
+            functions.iter().try_for_each(|(line, name, _)| writeln!(out, "FN:{line},{name}"))?;
+            functions.iter().try_for_each(|(_, name, calls)| writeln!(out, "FNDA:{calls},{name}"))?;
+            writeln!(out, "FNF:{}\nFNH:{}", functions.len(), functions.iter().filter(|it| it.2 > 0).count())?;
             branches.sort_by_key(|&(line, _)| line);
             let mut ways_taken = 0;
             for (block, (line, spent)) in branches.chunk_by(|a, b| a.0 == b.0).flat_map(|it| it.iter().enumerate()) {
