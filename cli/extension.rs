@@ -101,7 +101,7 @@ fn newest(isa: &Isa) -> (ExtensionId, &str) {
 fn check(paths: &[PathBuf]) -> Result<ExitCode> {
     let (mut isa, mut passes) = (Isa::standard(), true);
     for path in paths {
-        match isa.clone().with_draft(&path.display().to_string(), &files::read_text(path)?) {
+        match isa.clone().with_draft(&path.display().to_string(), &tickrv_sim::extensions::read(path)?) {
             Ok(extended) => isa = extended,
             Err(error) => {
                 render::print(&error);
@@ -167,7 +167,7 @@ impl Import {
         if let Some(path) = self.output.as_ref().filter(|path| path.is_file()) {
             return Err(Diagnostic::error("this file exists already").in_file(path.display().to_string()));
         }
-        let read = |path: &PathBuf| files::read_text(path).map(|text| (path.display().to_string(), text));
+        let read = |path: &PathBuf| tickrv_sim::extensions::read(path).map(|text| (path.display().to_string(), text));
         let ((file, text), fields) = (read(&self.opcodes)?, self.fields.as_ref().map(read).transpose()?);
         let fields = fields.as_ref().map(|(file, text)| Text { file, text });
         let skeleton = tickrv_extension::import(Text { file: &file, text: &text }, fields, self.name.as_deref())?;

@@ -258,7 +258,8 @@ fn coverage_lists_each_function_where_it_is_declared() {
             kept = unused;
             return square(input) - 9;
         }";
-    for toolchain in TOOLCHAINS {
+    // Clang leaves no instruction on the line of `square`.
+    for toolchain in ["builtin", "gcc"] {
         let sandbox = sandbox!();
         sandbox.write("guest.c", source);
         sandbox.tickrv(["build", "-O2", "-g", "--toolchain", toolchain, "guest.c", "-o", "guest.elf"]).assert_success();

@@ -1,6 +1,6 @@
 //! Files that describe custom instructions.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use tickrv_diagnostic::{Diagnostic, Result, files};
 use tickrv_image::Program;
@@ -10,7 +10,7 @@ use tickrv_isa::{Extensions, Isa};
 pub fn load(paths: &[PathBuf]) -> Result<(Isa, Extensions)> {
     let mut isa = Isa::standard();
     for path in paths {
-        let text = files::read_text(path)?;
+        let text = read(path)?;
         // Makefiles pass one flag twice easily.
         if isa.custom().all(|(_, extension)| extension.text != text) {
             isa = isa.with_extension(&path.display().to_string(), &text)?;
@@ -18,6 +18,11 @@ pub fn load(paths: &[PathBuf]) -> Result<(Isa, Extensions)> {
     }
     let added = isa.custom_extensions();
     Ok((isa, added))
+}
+
+/// The text of a description.
+pub fn read(path: &Path) -> Result<String> {
+    files::read_text_within(path, 1 << 20)
 }
 
 /// Warnings of the vendor extensions that a program was built for, and that are not loaded or have another version.
