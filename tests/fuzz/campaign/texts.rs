@@ -31,7 +31,7 @@ fn compile(source: &[u8]) -> Result<Module> {
 }
 
 fn c_seeds() -> Vec<Vec<u8>> {
-    let snippets = literals("tests/compiler tests/build tests/suite toolchain/cc").into_iter();
+    let snippets = literals("tests/compiler tests/build tests/robustness toolchain/cc").into_iter();
     files("firmware tests/firmware tests/compiler", "c")
         .into_iter()
         .chain(snippets.filter(|it| it.len() > 15))
@@ -112,7 +112,7 @@ pub fn linker_script() -> Target {
 
 pub fn particle_model() -> Target {
     let sphere = tickrv_models::to_text(&tickrv_models::plummer(4, 1).unwrap()).into_bytes();
-    let seeds = literals("models/src/read/tests.rs tests/nbody tests/suite").into_iter().chain([sphere]).collect();
+    let seeds = literals("models/src/read/tests.rs tests/nbody tests/robustness").into_iter().chain([sphere]).collect();
     let run = |text: &[u8]| -> Result<(), Diagnostic> {
         let model = tickrv_models::read("model", &String::from_utf8_lossy(text))?;
         model.check_apart()?;

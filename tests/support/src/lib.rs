@@ -11,6 +11,7 @@
 pub mod assembly;
 pub mod cache;
 mod command;
+pub mod flat_guests;
 pub mod floats;
 pub mod gdb;
 pub mod linking;

@@ -1,37 +1,21 @@
-//! tickrv in other people's CI: `tickrv test`, installing, limits, untidy files, failing disks, and the manual.
+//! `tickrv test`, as it runs in other people's CI.
 
 mod baselines;
-mod limits;
 mod manifests;
-mod manual;
-mod outputs;
-mod packaging;
 mod runner;
-mod saved_files;
-mod shell;
-mod untrusted;
 
 use std::process::Child;
 use std::time::Duration;
 
+use tickrv_testkit::flat_guests::{self, countdown};
 use tickrv_testkit::serde_json::Value;
 use tickrv_testkit::{Command, Outcome, Sandbox, sandbox};
 
-/// A flat image for `fpga`: `turns` turns of a loop, then an exit with `status`.
-fn countdown(turns: u32, status: u32) -> Vec<u8> {
-    let load = |register: u32, value: u32| value << 20 | register << 7 | 0x13;
-    let (decrement, branch, ecall) = (0xfff2_8293, 0xfe02_9ee3, 0x73);
-    [load(5, turns), decrement, branch, load(10, status), load(17, 93), ecall].map(u32::to_le_bytes).concat()
-}
-
-/// A sandbox with `suite.toml` and these guests: `pass.bin`, `three.bin`, `trap.bin`, and `busy.bin`, which never ends.
+/// A sandbox with `suite.toml` and the flat guests.
 fn suite(manifest: &str) -> Sandbox {
     let sandbox = sandbox!();
     sandbox.write("suite.toml", manifest);
-    sandbox.write("pass.bin", countdown(10, 0));
-    sandbox.write("three.bin", countdown(10, 3));
-    sandbox.write("trap.bin", [0xff; 4]);
-    sandbox.write("busy.bin", [0x0012_8293, 0xffdf_f06f].map(u32::to_le_bytes).concat());
+    flat_guests::write_all(&sandbox);
     sandbox
 }
 

@@ -2,12 +2,10 @@
 
 use tickrv_testkit::sandbox;
 
-use crate::tickrv;
-
 #[test]
 fn bash_completes_subcommands_options_and_their_values() {
     let sandbox = sandbox!();
-    sandbox.write("tickrv.bash", tickrv(&sandbox, "completions bash").assert_success().stdout());
+    sandbox.write("tickrv.bash", sandbox.tickrv(["completions", "bash"]).assert_success().stdout());
     let complete = r#"source tickrv.bash; COMP_WORDS=("$@"); COMP_CWORD=$(($# - 1))
         _tickrv tickrv "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"; echo "${COMPREPLY[*]}""#;
     for (line, offered) in [("tickrv te", "test"), ("tickrv test --sh", "--shard"), ("tickrv run --engine j", "jit")] {
@@ -22,10 +20,10 @@ fn bash_completes_subcommands_options_and_their_values() {
 #[test]
 fn the_manual_page_has_every_subcommand_and_formats_without_warnings() {
     let sandbox = sandbox!();
-    sandbox.write("tickrv.1", tickrv(&sandbox, "man").assert_success().stdout());
+    sandbox.write("tickrv.1", sandbox.tickrv(["man"]).assert_success().stdout());
     let groff = sandbox.command("groff").args(["-k", "-man", "-ww", "-Tutf8", "-P-cbou", "tickrv.1"]).succeed();
     assert_eq!(groff.stderr(), "");
-    let (page, help) = (groff.stdout(), tickrv(&sandbox, "--help").stdout());
+    let (page, help) = (groff.stdout(), sandbox.tickrv(["--help"]).stdout());
     let commands = help.lines().skip_while(|line| *line != "Commands:").skip(1);
     let commands: Vec<&str> = commands.map_while(|line| line.split_whitespace().next()).collect();
     assert!(commands.len() > 8, "{help}");

@@ -1,0 +1,4 @@
+//! Installing tickrv, and what it gives a shell.
+
+mod installs;
+mod shell;
