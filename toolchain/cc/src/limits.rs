@@ -17,8 +17,11 @@ pub const EXPANDED_TOKENS: usize = 30_000_000;
 pub const MADE_BYTES: usize = 64 << 20;
 /// Tokens after preprocessing, where a long list of numbers in braces counts as one.
 pub const TOKENS: usize = 12_000_000;
-/// Instructions of the IR before it is optimised, in all.
-pub const OPERATIONS: usize = 16_000_000;
+/// Variables, functions, types, members and parameters that are declared.
+pub const DECLARATORS: usize = 1_000_000;
+/// Instructions of the IR before it is optimised: in one function, and in all.
+pub const FUNCTION_OPERATIONS: usize = 8_000_000;
+pub const OPERATIONS: usize = 12_000_000;
 /// Bytes in one object.
 pub const OBJECT_BYTES: u64 = i32::MAX as u64;
 /// Bytes from the start of each static object to the end of its last initialiser, in all.

@@ -6,6 +6,7 @@ use tickrv_ir::{self as ir, Access, Builder, Inlining, Scalar, Signature, Slot, 
 
 use super::ModuleLowering;
 use super::place::Place;
+use crate::limits;
 use crate::source::Span;
 use crate::tree::{Body, Global, LabelId, LocalId, Unit};
 use crate::types::{Qualifiers, Type, Types};
@@ -115,6 +116,18 @@ impl Lowering<'_, '_> {
             }
             self.describe_local(local, true);
         }
+    }
+
+    /// Reports it, if the code so far is more than the limits allow.
+    pub fn is_over_limit(&self, span: Span) -> bool {
+        let own = self.builder.function.values.len();
+        let (whole, limit) = match () {
+            () if own > limits::FUNCTION_OPERATIONS => ("function", limits::FUNCTION_OPERATIONS),
+            () if own + self.module.operations > limits::OPERATIONS => ("file", limits::OPERATIONS),
+            () => return false,
+        };
+        self.module.context.fatal(span, format!("this {whole} has more than {limit} operations, which is the limit"));
+        true
     }
 
     /// Under `-g`, places what follows at `span`.

@@ -41,6 +41,9 @@ impl Lowering<'_, '_> {
                 continue;
             };
             let expr = &initializer.values[index];
+            if self.is_over_limit(expr.span) {
+                return;
+            }
             let mut target = object.part(offset, expr.ty);
             (target.bits, target.ty.qualifiers) = (bits, volatile);
             if matches!(expr.kind, ExprKind::String(_)) {

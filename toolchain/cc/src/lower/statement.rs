@@ -4,7 +4,6 @@ use tickrv_ir::{self as ir, Binary, Cond, Op, Value, debug};
 
 use super::function::{Lowering, Storage};
 use super::place::Place;
-use crate::limits;
 use crate::tree::*;
 
 /// A `case` range of more values than this is tested by comparison.
@@ -15,9 +14,7 @@ const STACK_ALIGN: u32 = 16;
 impl Lowering<'_, '_> {
     fn statements(&mut self, statements: &[Statement]) {
         for statement in statements {
-            if self.module.operations + self.builder.function.values.len() > limits::OPERATIONS {
-                let message = format!("the file has more than {} operations, which is the limit", limits::OPERATIONS);
-                self.module.context.fatal(statement.span, message);
+            if self.is_over_limit(statement.span) {
                 return;
             }
             self.locate(statement.span);

@@ -3,6 +3,7 @@
 use super::specifiers::qualifier;
 use super::{Parser, is_identifier};
 use crate::context::Result;
+use crate::limits;
 use crate::names::s;
 use crate::syntax::*;
 use crate::types::Qualifiers;
@@ -51,7 +52,7 @@ impl Parser<'_> {
             return self.static_assert().map(External::Declaration);
         }
         let specifiers = self.specifiers()?;
-        let mut declarators = Vec::new();
+        let mut declarators = Vec::with_capacity(1);
         while declarators.is_empty() && !self.at(s::SEMICOLON) || self.accept(s::COMMA) {
             let mut declarator = self.declarator(Naming::Required)?;
             if let Some(name) = declarator.name {
@@ -159,6 +160,11 @@ impl Parser<'_> {
     }
 
     fn declarator(&mut self, naming: Naming) -> Result<Declarator> {
+        self.declarators += usize::from(naming != Naming::Forbidden);
+        if self.declarators > limits::DECLARATORS {
+            let message = format!("the file declares more than {} names, which is the limit", limits::DECLARATORS);
+            return Err(self.context.fatal(self.span(), message));
+        }
         let mut declarator = Declarator { span: self.span(), ..Declarator::default() };
         self.derivations(naming, &mut declarator)?;
         self.attributes(&mut declarator.attributes)?;
@@ -276,7 +282,7 @@ impl Parser<'_> {
             } else {
                 return Ok(designators);
             }
-            if designators.len() > crate::limits::NESTING {
+            if designators.len() > limits::NESTING {
                 return Err(self.context.too_deep(self.span()));
             }
         }

@@ -27,6 +27,7 @@ pub struct Parser<'c> {
     depth: usize,
     /// The height of the tree read so far at this depth, which a chain of operators raises without recursion.
     height: usize,
+    declarators: usize,
 }
 
 impl<'c> Parser<'c> {
