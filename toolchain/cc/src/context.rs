@@ -8,7 +8,7 @@ use crate::limits;
 use crate::names::Names;
 use crate::options::Options;
 use crate::source::{Sources, Span};
-use crate::warnings::WarningStates;
+use crate::warnings::{self, WarningStates};
 
 /// Proof that an error has been recorded.
 #[derive(Clone, Copy, Debug)]
@@ -26,6 +26,8 @@ pub struct Context<'a> {
     pub warnings: WarningStates,
     diagnostics: RefCell<Vec<Diagnostic>>,
     errors: Cell<usize>,
+    /// How many of the errors are warnings that the options make so.
+    promoted_warnings: Cell<usize>,
     /// Whether the last diagnostic was dropped, and so its notes are too.
     dropped: Cell<bool>,
     gave_up: Cell<bool>,
@@ -40,6 +42,7 @@ impl<'a> Context<'a> {
             warnings: WarningStates::new(&options.warnings),
             diagnostics: RefCell::default(),
             errors: Cell::new(0),
+            promoted_warnings: Cell::new(0),
             dropped: Cell::new(false),
             gave_up: Cell::new(false),
         }
@@ -81,14 +84,18 @@ impl<'a> Context<'a> {
         self.fatal(span, format!("this is nested more than {} levels deep, which is the limit", limits::NESTING))
     }
 
-    /// `flag` is GCC's name for the warning, after `-W`.
-    pub fn warn(&self, span: Span, flag: &str, message: impl AsRef<str>) {
+    /// `name` is one of those in [`crate::warnings`].
+    pub fn warn(&self, span: Span, name: &str, message: impl AsRef<str>) {
         self.dropped.set(true);
-        if self.sources.region(span).is_system && flag != "cpp" {
+        if self.sources.region(span).is_system && name != "cpp" {
             return;
         }
-        match self.warnings.severity(&self.sources.reading_order(span), flag) {
-            Some(Severity::Error) => _ = self.error(span, format!("{} [-Werror={flag}]", message.as_ref())),
+        let flag = warnings::flag_of(name);
+        match self.warnings.severity(&self.sources.reading_order(span), name) {
+            Some(Severity::Error) => {
+                self.error(span, format!("{} [-Werror={flag}]", message.as_ref()));
+                self.promoted_warnings.set(self.promoted_warnings.get() + 1);
+            }
             Some(_) if self.diagnostics.borrow().len() < limits::WARNINGS => {
                 self.dropped.set(false);
                 self.record(Diagnostic::warning(format!("{} [-W{flag}]", message.as_ref())), span);
@@ -129,6 +136,11 @@ impl<'a> Context<'a> {
 
     pub fn gave_up(&self) -> bool {
         self.gave_up.get()
+    }
+
+    /// Whether there has been an error that is more than a warning.
+    pub fn has_faults(&self) -> bool {
+        self.errors.get() > self.promoted_warnings.get()
     }
 
     /// Fails if any error has been recorded.

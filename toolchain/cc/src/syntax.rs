@@ -131,16 +131,19 @@ pub enum ExprKind {
         is_arrow: bool,
     },
     CompoundLiteral(Box<(TypeName, Initializer)>),
-    /// `None` is the `default`.
-    Generic(Box<Expr>, Vec<(Option<TypeName>, Expr)>),
+    /// With all the names in it, which count as used even where they are not chosen. So too for `Choose`.
+    Generic(Box<(Expr, Vec<Association>, Vec<Name>)>),
     /// The checker takes them, as it does all statements, to free each one's memory as it goes.
     Statements(Cell<Option<Vec<Statement>>>),
     LabelAddress(Identifier),
     VaArg(Box<(TypeName, Expr)>),
     OffsetOf(Box<TypeName>, Vec<Designator>),
-    Choose(Box<[Expr; 3]>),
+    Choose(Box<([Expr; 3], Vec<Name>)>),
     TypesCompatible(Box<[TypeName; 2]>),
 }
+
+/// `None` is the `default`.
+pub type Association = (Option<TypeName>, Expr);
 
 pub enum TypeOrExpr {
     Type(Box<TypeName>),
@@ -303,8 +306,8 @@ pub enum StatementKind {
     If(Expr, Box<Statement>, Option<Box<Statement>>),
     Switch(Expr, Box<Statement>),
     Loop(Box<Loop>),
-    /// A label is a statement of its own, before the one that it labels.
-    Label(Identifier),
+    /// A label is a statement of its own, before the one that it labels. With an attribute, it may be unused.
+    Label(Identifier, bool),
     Case(Expr, Option<Expr>),
     Default,
     LocalLabels(Vec<Identifier>),

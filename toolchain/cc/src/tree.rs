@@ -59,6 +59,7 @@ pub struct Global {
     /// Whether it is the C library's function of this name, so that the compiler may do its work in line.
     pub is_library: bool,
     pub is_implicit: bool,
+    pub is_mentioned: bool,
     pub attributes: Attributes,
     pub definition: Definition,
 }
@@ -87,6 +88,19 @@ pub struct Attributes {
     pub is_noreturn: bool,
     pub is_gnu_inline: bool,
     pub returns_twice: bool,
+    pub may_be_unused: bool,
+    pub is_nodiscard: bool,
+    pub format: Option<Format>,
+}
+
+/// The `format` attribute. Arguments are counted from 0.
+#[derive(Clone, Copy, Debug)]
+pub struct Format {
+    /// `scanf`'s rules, rather than `printf`'s.
+    pub is_scan: bool,
+    pub string: usize,
+    /// `None` if the values come in a `va_list`.
+    pub first: Option<usize>,
 }
 
 pub enum Definition {
@@ -136,6 +150,16 @@ pub struct Local {
     pub is_register: bool,
     /// From `register ... asm("a0")`.
     pub register: Option<String>,
+    pub usage: Usage,
+}
+
+#[derive(Clone, Copy, Default)]
+pub struct Usage {
+    pub mentions: u32,
+    /// How many of the mentions only assign to it.
+    pub assignments: u32,
+    /// By an attribute.
+    pub may_be_unused: bool,
 }
 
 #[derive(Default)]
@@ -363,6 +387,15 @@ pub struct Asm {
     pub description: ir::InlineAsm,
     /// An lvalue, except for an input in a register.
     pub operands: Vec<Expr>,
+}
+
+impl Global {
+    /// Whether another file, the start-up code or this file's own code may refer to it.
+    pub fn is_needed(&self) -> bool {
+        let Attributes { is_used, constructor, destructor, .. } = self.attributes;
+        let is_exported = self.is_external && (self.needs_definition || !self.is_inline);
+        is_exported || self.is_mentioned || is_used || constructor.is_some() || destructor.is_some()
+    }
 }
 
 impl Expr {

@@ -1,4 +1,4 @@
-//! GNU attributes. Each is obeyed, or cannot change what a program does, or is refused.
+//! Attributes. Each is obeyed, or cannot change what a program does, or is refused.
 
 use tickrv_ir::{Effects, Inlining, Interrupt};
 
@@ -6,20 +6,32 @@ use super::{Binding, Checker};
 use crate::context::Result;
 use crate::parse::turns_optimisation_off;
 use crate::syntax::{self, Attribute, ExprKind};
-use crate::tree::Attributes;
+use crate::tree::{Attributes, Format};
 use crate::types::{FloatKind, IntKind, Type, TypeKind};
 
 const OBEYED: &str = "alias aligned always_inline cleanup cold common const constructor destructor externally_visible gnu_inline \
     interrupt may_alias mode naked noclone nocommon noinit noinline noipa noreturn optimize packed persistent pure retain \
-    returns_twice section used weak";
+    returns_twice section used weak format unused warn_unused_result";
 /// Hints and requests for warnings.
 const IGNORED: &str = "access alloc_align alloc_size artificial assume_aligned deprecated designated_init error \
-    fallthrough flatten format format_arg gcc_struct hot leaf malloc no_icf no_instrument_function \
+    fallthrough flatten format_arg gcc_struct hot leaf malloc no_icf no_instrument_function \
     no_profile_instrument_function no_reorder no_sanitize no_sanitize_address no_sanitize_thread \
     no_sanitize_undefined no_split_stack no_stack_limit no_stack_protector nonnull nonstring noplt nothrow \
-    returns_nonnull sentinel tls_model unavailable unused visibility warn_if_not_aligned warn_unused_result warning";
+    returns_nonnull sentinel tls_model unavailable visibility warn_if_not_aligned warning";
 const REFUSED: &str = "copy ifunc ms_struct patchable_function_entry scalar_storage_order symver target \
     transparent_union vector_size weakref zero_call_used_regs";
+
+/// C23's own, each with the value of `__has_c_attribute`.
+const STANDARD: [(&str, u32); 8] = [
+    ("deprecated", 201904),
+    ("fallthrough", 201904),
+    ("maybe_unused", 201904),
+    ("nodiscard", 202003),
+    ("noreturn", 202202),
+    ("_Noreturn", 202202),
+    ("reproducible", 202207),
+    ("unsequenced", 202207),
+];
 
 /// What `aligned` alone asks for.
 const BIGGEST_ALIGNMENT: u32 = 16;
@@ -38,6 +50,16 @@ pub fn has_attribute(name: &str) -> bool {
     is_in(OBEYED, plain(name)) || is_in(IGNORED, plain(name))
 }
 
+/// For a name as `[[...]]` spells it, such as `nodiscard` or `gnu::packed`: `None` if it is unknown.
+pub fn c_attribute_version(name: &str) -> Option<u32> {
+    match name.split_once("::") {
+        Some((vendor, name)) if plain(vendor) == "gnu" => {
+            (has_attribute(name) || is_in(REFUSED, plain(name))).then_some(has_attribute(name).into())
+        }
+        _ => STANDARD.iter().find(|(known, _)| *known == plain(name)).map(|&(_, version)| version),
+    }
+}
+
 impl Checker<'_> {
     /// Adds to `found`. `mode` changes `ty`.
     pub(super) fn read_attributes(&mut self, list: &[Attribute], found: &mut Attributes, ty: &mut Type) -> Result<()> {
@@ -54,14 +76,17 @@ impl Checker<'_> {
                 (section @ ("noinit" | "persistent"), []) => found.section = Some(format!(".{section}")),
                 ("alias", [target]) => found.alias = Some(self.text(target)?),
                 ("weak", []) => found.is_weak = true,
-                ("used" | "retain" | "externally_visible", []) => found.is_used = true,
+                ("used" | "retain" | "externally_visible", []) => (found.is_used, found.may_be_unused) = (true, true),
                 ("naked", []) => found.is_naked = true,
                 ("cold", []) => found.is_cold = true,
-                ("noreturn", []) => found.is_noreturn = true,
+                ("noreturn" | "_Noreturn", []) => found.is_noreturn = true,
                 ("gnu_inline", []) => found.is_gnu_inline = true,
                 ("returns_twice", []) => found.returns_twice = true,
                 ("noinline" | "noipa", []) => found.inlining = Some(Inlining::Never),
-                ("noclone", []) => {}
+                ("noclone" | "reproducible" | "unsequenced", []) => {}
+                ("unused" | "maybe_unused", _) => found.may_be_unused = true,
+                ("warn_unused_result" | "nodiscard", _) => found.is_nodiscard = true,
+                ("format", [kind, string, first]) => found.format = self.format(kind, string, first)?,
                 ("always_inline", []) => found.inlining = found.inlining.or(Some(Inlining::Always)),
                 ("const", []) => found.effects = Some(Effects::None),
                 ("pure", []) => found.effects = found.effects.or(Some(Effects::Reads)),
@@ -88,7 +113,12 @@ impl Checker<'_> {
                         self.limit_assumptions(&flags);
                     }
                 }
-                (name, _) if is_in(IGNORED, name) => {}
+                (name, _) if is_in(IGNORED, name) => {
+                    // As in `malloc(release)`.
+                    if let Some(&syntax::Expr { kind: ExprKind::Name(name), .. }) = arguments.first() {
+                        self.mention(name);
+                    }
+                }
                 (name, _) if is_in(OBEYED, name) => {
                     return context.fail(span, format!("the attribute `{name}` has the wrong arguments"));
                 }
@@ -117,6 +147,19 @@ impl Checker<'_> {
             Ok(align) if align.is_power_of_two() && align <= MOST_ALIGNMENT => Ok(Some(align)),
             _ => self.context.fail(bytes.span, format!("an alignment must be a power of two, up to {MOST_ALIGNMENT}")),
         }
+    }
+
+    /// `None` for a kind of format that is not checked.
+    fn format(&mut self, kind: &syntax::Expr, string: &syntax::Expr, first: &syntax::Expr) -> Result<Option<Format>> {
+        let ExprKind::Name(kind) = kind.kind else { return Ok(None) };
+        let is_scan = match plain(&self.spell(kind)).trim_start_matches("gnu_") {
+            "printf" => false,
+            "scanf" => true,
+            _ => return Ok(None),
+        };
+        let index = |number: i128| usize::try_from(number - 1).ok();
+        let (string, first) = (index(self.integer_constant(string)?), index(self.integer_constant(first)?));
+        Ok(string.map(|string| Format { is_scan, string, first }))
     }
 
     fn priority(&mut self, number: Option<&syntax::Expr>) -> Result<u16> {
@@ -165,6 +208,9 @@ impl Attributes {
         self.effects = later.effects.or(self.effects);
         self.common = later.common.or(self.common);
         self.is_unoptimised = later.is_unoptimised.or(self.is_unoptimised);
+        self.format = later.format.or(self.format);
+        self.may_be_unused |= later.may_be_unused;
+        self.is_nodiscard |= later.is_nodiscard;
         self.is_weak |= later.is_weak;
         self.is_used |= later.is_used;
         self.is_naked |= later.is_naked;

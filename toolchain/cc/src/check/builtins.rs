@@ -310,6 +310,9 @@ impl Checker<'_> {
                     return self.context.fail(span, "`va_start` needs a function whose parameters end with `...`");
                 }
                 let list = self.va_list(&arguments[0]).map(|list| self.address_of(list))?;
+                if let Some(&syntax::Expr { kind: syntax::ExprKind::Name(last), .. }) = arguments.get(1) {
+                    self.mention(last);
+                }
                 self.builtin(Builtin::VaStart, vec![list], Type::VOID, span)
             }
             Form::VaCopy => {

@@ -95,6 +95,11 @@ impl Checker<'_> {
             }
         };
         let arguments = arguments.into_iter().enumerate().map(convert).collect::<Result<Vec<_>>>()?;
+        if let Some(format) =
+            global.and_then(|it| it.attributes.format).filter(|_| self.context.warnings.wants_optional())
+        {
+            self.check_format(format, &arguments);
+        }
         match (global.filter(|global| global.is_library).map(|global| global.symbol.as_str()), &arguments[..]) {
             (Some("strlen"), [text]) if let Some(length) = self.unit.literal_length(text) => {
                 return Ok(integer(length as i128, result, span));

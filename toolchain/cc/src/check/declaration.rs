@@ -201,6 +201,7 @@ impl Checker<'_> {
         self.require_complete(ty, name, span)?;
         let variable = &mut self.unit.locals[local];
         variable.ty = ty;
+        variable.usage.may_be_unused = attributes.may_be_unused || attributes.cleanup.is_some();
         variable.align = variable.align.max(attributes.align.unwrap_or(1));
         variable.is_register = specifiers.storage == Some(StorageClass::Register);
         variable.register = asm_name.filter(|_| variable.is_register);
@@ -209,6 +210,7 @@ impl Checker<'_> {
             self.add_cleanup(CleanupAction::Free(local));
         }
         if let Some(id) = attributes.cleanup {
+            self.unit.globals[id].is_mentioned = true;
             let function = self.address_of(Expr { kind: ExprKind::Global(id), ty: self.unit.globals[id].ty, span });
             let variable = self.address_of(Expr { kind: ExprKind::Local(local), ty, span });
             let call = self.checked_call(function, vec![variable], span)?;

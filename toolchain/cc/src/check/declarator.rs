@@ -104,10 +104,14 @@ impl Checker<'_> {
         if typedef.is_none() && attributes.align.is_none() && !attributes.may_alias {
             return ty;
         }
-        let Variant { align, may_alias, .. } = self.types().variant(ty);
+        let Variant { align, may_alias, may_be_unused, .. } = self.types().variant(ty);
         let typedef = typedef.map(|name| (name, ty));
-        let variant =
-            Variant { typedef, align: attributes.align.or(align), may_alias: may_alias || attributes.may_alias };
+        let variant = Variant {
+            typedef,
+            align: attributes.align.or(align),
+            may_alias: may_alias || attributes.may_alias,
+            may_be_unused: may_be_unused || attributes.may_be_unused,
+        };
         self.unit.types.with_variant(ty, variant)
     }
 
@@ -231,7 +235,7 @@ impl Checker<'_> {
         base: &Declared,
         declarator: &Declarator,
     ) -> Result<LocalId> {
-        let ty = self.declared(base, declarator)?.ty;
+        let Declared { ty, attributes } = self.declared(base, declarator)?;
         let types = &mut self.unit.types;
         let ty = match (types.kind(ty), declarator.derivations.last()) {
             (TypeKind::Void, _) => {
@@ -247,6 +251,7 @@ impl Checker<'_> {
         };
         let local = self.add_local(declarator.name, ty, declarator.span);
         self.unit.locals[local].is_register = specifiers.storage == Some(StorageClass::Register);
+        self.unit.locals[local].usage.may_be_unused = attributes.may_be_unused;
         if let Some(name) = declarator.name {
             self.declare_once(name, Binding::Local(local), declarator.span)?;
         }

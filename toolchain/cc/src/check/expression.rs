@@ -86,7 +86,10 @@ impl Checker<'_> {
             Syntax::CompoundLiteral(literal) => {
                 self.with_lengths(|this| this.compound_literal(&literal.0, &literal.1, span))
             }
-            Syntax::Generic(controlling, associations) => self.generic(controlling, associations),
+            Syntax::Generic(parts) => {
+                parts.2.iter().for_each(|&name| self.mention(name));
+                self.generic(&parts.0, &parts.1)
+            }
             Syntax::Statements(statements) => {
                 self.statement_expression(statements.take().expect("each is checked once"), span)
             }
@@ -96,7 +99,9 @@ impl Checker<'_> {
             }
             Syntax::VaArg(operands) => self.with_lengths(|this| this.va_arg(&operands.1, &operands.0, span)),
             Syntax::OffsetOf(ty, path) => self.offset_of(ty, path, span),
-            Syntax::Choose(operands) => {
+            Syntax::Choose(parts) => {
+                let (operands, names) = &**parts;
+                names.iter().for_each(|&name| self.mention(name));
                 let holds = self.integer_constant(&operands[0])? != 0;
                 self.expression(&operands[if holds { 1 } else { 2 }])
             }
@@ -108,6 +113,7 @@ impl Checker<'_> {
     }
 
     pub(super) fn name(&mut self, name: Name, span: Span) -> Result<Expr> {
+        self.mention(name);
         let (kind, ty) = match self.names.get(name).map(|(binding, _)| binding) {
             Some(Binding::Local(id)) => (ExprKind::Local(id), self.unit.locals[id].ty),
             Some(Binding::Global(id)) => (ExprKind::Global(id), self.unit.globals[id].ty),
@@ -377,11 +383,7 @@ impl Checker<'_> {
         Ok(Expr { kind: ExprKind::CompoundLiteral(self.add_local(None, ty, span), Box::new(initializer)), ty, span })
     }
 
-    fn generic(
-        &mut self,
-        controlling: &syntax::Expr,
-        associations: &[(Option<TypeName>, syntax::Expr)],
-    ) -> Result<Expr> {
+    fn generic(&mut self, controlling: &syntax::Expr, associations: &[syntax::Association]) -> Result<Expr> {
         let ty = self.value(controlling)?.ty;
         let (mut matched, mut default) = (None, None);
         for (name, expr) in associations {

@@ -1,17 +1,18 @@
 //! Function definitions (C17 6.9.1), and the labels and cleanups of a body.
 
 use cranelift_entity::EntityRef;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::declaration::Entity;
 use super::declarator::{Declared, Prototype};
-use super::{Binding, Checker};
+use super::{Binding, Checker, flow};
 use crate::context::Result;
 use crate::names::{Name, Scoped};
 use crate::source::Span;
 use crate::syntax::{Declaration, Derivation, FunctionDefinition, Identifier, StorageClass};
 use crate::tree::*;
 use crate::types::{FunctionType, Type};
+use crate::warnings::MISSING_RETURN;
 
 pub struct FunctionState {
     pub name: Name,
@@ -22,6 +23,8 @@ pub struct FunctionState {
     pub local_labels: Scoped<LabelId>,
     /// Each use of a named label, with the cleanup around it if it is a jump.
     label_uses: Vec<(LabelId, Identifier, Option<CleanupScope>)>,
+    /// The named labels that are meant to be used.
+    pub label_definitions: Vec<(LabelId, Identifier)>,
     pub cleanup: CleanupScope,
     pub break_label: Option<LabelId>,
     pub continue_label: Option<LabelId>,
@@ -88,14 +91,46 @@ impl Checker<'_> {
             labels: FxHashMap::default(),
             local_labels: Scoped::new(),
             label_uses: Vec::new(),
+            label_definitions: Vec::new(),
             cleanup: None,
             break_label: None,
             continue_label: None,
             switches: Vec::new(),
         });
+        let first_local = self.unit.locals.len();
         let body = self.body(definition, prototype, parameters);
+        // After an error, a part of the body is missing.
+        if self.context.warnings.wants_optional() && !self.context.has_faults() {
+            self.warn_of_body(id, &body, first_local);
+        }
         self.define(id, Definition::Function(Some(Box::new(body)).into()), span);
         Ok(())
+    }
+
+    fn warn_of_body(&mut self, id: GlobalId, body: &Body, first_local: usize) {
+        let function = &self.unit.globals[id];
+        if function.attributes.is_naked {
+            return;
+        }
+        body.parameters.iter().for_each(|&(local, _)| self.warn_of_unused_local(local, true));
+        (first_local..self.unit.locals.len()).for_each(|local| self.warn_of_unused_local(LocalId::new(local), false));
+        let findings = flow::analyse(&self.unit, body);
+        let describe = |read: flow::UninitialisedRead| {
+            let name = self.spell(self.unit.locals[read.local].name.expect("it is declared"));
+            let warning = if read.is_certain { "uninitialized" } else { "maybe-uninitialized" };
+            (read.span, warning, format!("`{name}` is read before it has a value"))
+        };
+        let mut warnings: Vec<_> = findings.uninitialised.into_iter().map(describe).collect();
+        let result = self.types().function(function.ty).expect("it has a body").result;
+        if findings.reaches_end
+            && !self.types().is_void(result)
+            && function.symbol != "main"
+            && !function.attributes.is_noreturn
+        {
+            let message = format!("this function returns `{}`, but can end with no `return`", self.show(result));
+            warnings.push((body.end, MISSING_RETURN, message));
+        }
+        self.flow_warnings.insert(id, warnings);
     }
 
     fn body(&mut self, definition: FunctionDefinition, prototype: Prototype, parameters: Vec<(LocalId, Type)>) -> Body {
@@ -110,6 +145,12 @@ impl Checker<'_> {
             definition.body.into_iter().for_each(|statement| this.statement(statement, &mut block.statements));
         });
         let state = self.function.take().expect("the caller set it");
+        let used: FxHashSet<LabelId> = state.label_uses.iter().map(|&(label, ..)| label).collect();
+        for (_, name) in
+            state.label_definitions.iter().filter(|(label, _)| !used.contains(label) && !self.context.has_faults())
+        {
+            self.warn_unused(name.name, name.span, "unused-label", "is never used");
+        }
         for (label, name, jump) in state.label_uses {
             if self.unit.labels[label].definition.is_none() {
                 self.unknown(name.name, name.span, "is not a label in this function");

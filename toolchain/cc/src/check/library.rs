@@ -6,7 +6,7 @@ use tickrv_ir::Effects;
 use super::Checker;
 use crate::names::Name;
 use crate::source::Span;
-use crate::tree::{Builtin, Expr, GlobalId};
+use crate::tree::{Builtin, Expr, Format, GlobalId};
 use crate::types::{FloatKind, FunctionType, IntKind, Qualifiers, Type};
 
 /// The result, then the parameters: `v`oid, `i`nt, `u`nsigned or `size_t`, `l`ong, `L`ong long, `p`ointer, `s`tring,
@@ -184,6 +184,13 @@ impl Checker<'_> {
             "abort" | "exit" | "_exit" | "_Exit" => global.attributes.is_noreturn = true,
             "strlen" | "strcmp" | "strncmp" | "memcmp" | "strchr" | "strrchr" | "memchr" => {
                 global.attributes.effects = Some(Effects::Reads)
+            }
+            name if let Some((letters, _)) =
+                signature(name).filter(|_| name.ends_with("printf") || name.ends_with("scanf")) =>
+            {
+                let string = letters.rfind('S').expect("it has a format") - 1;
+                let first = letters.ends_with('.').then_some(string + 1);
+                global.attributes.format = Some(Format { is_scan: name.ends_with("scanf"), string, first });
             }
             _ => {}
         }

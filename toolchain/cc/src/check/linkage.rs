@@ -28,6 +28,7 @@ impl Checker<'_> {
             needs_definition: false,
             is_library: false,
             is_implicit: false,
+            is_mentioned: false,
             attributes: Attributes::default(),
             definition: Definition::None,
         })
@@ -215,6 +216,7 @@ impl Checker<'_> {
                 .error(globals[id].span, format!("this is an alias of `{target}`, which this file does not define"));
         } else {
             self.unit.globals[id].attributes.alias = Some(globals[end].symbol.clone());
+            self.unit.globals[end].is_mentioned = true;
         }
     }
 }

@@ -12,6 +12,8 @@ mod conversion;
 mod declaration;
 mod declarator;
 mod expression;
+mod flow;
+mod format;
 mod function;
 mod initializer;
 mod library;
@@ -19,6 +21,7 @@ mod linkage;
 mod operators;
 mod statement;
 mod tags;
+mod unused;
 
 use cranelift_entity::PrimaryMap;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -29,8 +32,8 @@ use crate::parse::{Parser, Pragmas, Tokens};
 use crate::source::Span;
 use crate::syntax::External;
 use crate::tree::{Expr, GlobalId, Local, LocalId, Unit};
-use crate::types::{IntKind, Type, Types};
-pub use attributes::has_attribute;
+use crate::types::{IntKind, Type, TypeKind, Types};
+pub use attributes::{c_attribute_version, has_attribute};
 pub use builtins::has_builtin;
 use declarator::Prototype;
 use function::FunctionState;
@@ -63,6 +66,10 @@ struct Checker<'c> {
     prototype: Prototype,
     prototype_depth: u32,
     function: Option<FunctionState>,
+    /// The records that have the attribute `unused`.
+    types_that_may_be_unused: FxHashSet<TypeKind>,
+    /// Warnings about the flow of each function. As in GCC, they are given only if it turns out to be needed.
+    flow_warnings: FxHashMap<GlobalId, Vec<(Span, &'static str, String)>>,
     range_elements: u64,
     /// The initialised bytes of all static objects so far.
     data_bytes: usize,
@@ -97,6 +104,8 @@ pub fn run(context: &Context, tokens: Tokens, pragmas: &Pragmas) -> Result<Unit>
         prototype: Prototype::default(),
         prototype_depth: 0,
         function: None,
+        types_that_may_be_unused: FxHashSet::default(),
+        flow_warnings: FxHashMap::default(),
         range_elements: 0,
         data_bytes: 0,
         is_unevaluated: false,
@@ -109,6 +118,9 @@ pub fn run(context: &Context, tokens: Tokens, pragmas: &Pragmas) -> Result<Unit>
         checker.external(external).ok();
     }
     checker.finish(pragmas);
+    if context.warnings.wants_optional() && !context.has_faults() {
+        checker.warn_of_definitions();
+    }
     context.fail_if_errors()?;
     Ok(checker.unit)
 }
@@ -124,6 +136,17 @@ impl Checker<'_> {
             }
         }
         Ok(())
+    }
+
+    fn warn_of_definitions(&self) {
+        for id in &self.unit.defined {
+            let global = &self.unit.globals[*id];
+            if !global.is_needed() {
+                self.warn_of_unused_global(global);
+            } else if let Some(warnings) = self.flow_warnings.get(id) {
+                warnings.iter().for_each(|(span, name, message)| self.context.warn(*span, name, message));
+            }
+        }
     }
 
     fn types(&self) -> &Types {
@@ -153,7 +176,15 @@ impl Checker<'_> {
 
     fn add_local(&mut self, name: Option<Name>, ty: Type, span: Span) -> LocalId {
         let align = self.types().align(ty);
-        self.unit.locals.push(Local { name, ty, span, align, is_register: false, register: None })
+        self.unit.locals.push(Local {
+            name,
+            ty,
+            span,
+            align,
+            is_register: false,
+            register: None,
+            usage: Default::default(),
+        })
     }
 
     /// Declares a name that may be declared only once in a scope.

@@ -33,7 +33,13 @@ impl Checker<'_> {
     fn executable(&mut self, kind: Syntax, span: Span) -> Result<StatementKind> {
         let cleanup = self.state().cleanup;
         Ok(match kind {
-            Syntax::Expr(expr) => StatementKind::Expr(self.discarded(&expr)?),
+            Syntax::Expr(expr) => {
+                let checked = self.discarded(&expr)?;
+                if self.context.warnings.wants_optional() {
+                    self.check_discarded(&expr, &checked);
+                }
+                StatementKind::Expr(checked)
+            }
             Syntax::Block(statements) => StatementKind::Block(Box::new(self.block(|this, block| {
                 statements.into_iter().for_each(|statement| this.statement(statement, &mut block.statements));
             }))),
@@ -49,8 +55,9 @@ impl Checker<'_> {
                     .statements
                     .push(Statement { kind: StatementKind::Loop(Box::new(this.iteration(*iteration))), span });
             }))),
-            Syntax::Label(name) => {
+            Syntax::Label(name, may_be_unused) => {
                 let id = self.named_label(name.name);
+                self.state().label_definitions.extend((!may_be_unused).then_some((id, name)));
                 let label = &mut self.unit.labels[id];
                 label.cleanup = cleanup;
                 if let Some(previous) = label.definition.replace(span) {

@@ -82,7 +82,7 @@ impl Checker<'_> {
         let fields = fields
             .into_iter()
             .map(|(field, _)| FieldRequest { is_packed: field.is_packed || attributes.is_packed, ..field });
-        let Attributes { align, may_alias, .. } = attributes;
+        let Attributes { align, may_alias, may_be_unused, .. } = attributes;
         let request = RecordRequest {
             fields: fields.collect(),
             is_union: record.is_union,
@@ -93,6 +93,7 @@ impl Checker<'_> {
         let Some(layout) = self.types().lay_out(&request, by_name) else { return self.too_large(span) };
         self.unit.types.records[index as usize].layout = Some(layout);
         self.limit_depth(ty, span)?;
+        self.types_that_may_be_unused.extend(may_be_unused.then_some(self.types().kind(ty)));
         Ok(ty)
     }
 

@@ -186,6 +186,7 @@ impl Parser<'_> {
         }
         let mut suffixes = Vec::new();
         loop {
+            self.c_attributes(&mut declarator.attributes)?;
             suffixes.push(match self.peek().name {
                 s::OPEN_BRACKET => self.array_suffix()?,
                 s::OPEN_PAREN => self.nested(|this| this.in_parentheses(|this| this.scoped(Self::parameters)))?,
@@ -198,16 +199,7 @@ impl Parser<'_> {
 
     /// Whether the `(` here opens parameters rather than an inner declarator.
     fn at_parameter_list(&self) -> bool {
-        let (mut ahead, mut depth) = (1, 0);
-        while depth > 0 || self.peek_at(ahead).name == s::ATTRIBUTE || self.peek_at(ahead - 1).name == s::ATTRIBUTE {
-            match self.peek_at(ahead).name {
-                s::OPEN_PAREN => depth += 1,
-                s::CLOSE_PAREN => depth -= 1,
-                s::EMPTY => break,
-                _ => {}
-            }
-            ahead += 1;
-        }
+        let ahead = 1 + self.attribute_length(1);
         self.peek_at(ahead).name == s::CLOSE_PAREN || self.starts_declaration(self.peek_at(ahead))
     }
 

@@ -83,8 +83,13 @@ impl Parser<'_> {
         let mut left = self.unary()?;
         while let Some((op, precedence)) = BinaryOp::from_name(self.peek().name).filter(|found| found.1 > above) {
             self.chain()?;
-            let span = self.advance().span;
+            self.warn_of_grouping(op, &left);
+            let (is_negated, span) = (self.is_bare_not(&left), self.advance().span);
             let right = self.nested(|this| this.binary(precedence))?;
+            self.warn_of_grouping(op, &right);
+            if is_negated {
+                self.warn_of_not_with_mask(op, &right, span);
+            }
             left = Expr { kind: ExprKind::Binary(op, Box::new([left, right])), span };
         }
         Ok(left)
@@ -206,7 +211,7 @@ impl Parser<'_> {
             (_, s::OPEN_PAREN) if self.peek_at(1).name == s::OPEN_BRACE => {
                 ExprKind::Statements(Some(self.in_parentheses(|this| this.scoped(Self::block))?).into())
             }
-            (_, s::OPEN_PAREN) => return self.in_parentheses(Self::expression),
+            (_, s::OPEN_PAREN) => return self.parenthesised_expression(),
             (
                 _,
                 s::GENERIC | s::BUILTIN_VA_ARG | s::BUILTIN_OFFSETOF | s::BUILTIN_CHOOSE | s::BUILTIN_TYPES_COMPATIBLE,
@@ -228,6 +233,7 @@ impl Parser<'_> {
 
     /// The operands of a keyword that is written like a call.
     fn special_form(&mut self, keyword: Name) -> Result<ExprKind> {
+        let start = self.position;
         Ok(match keyword {
             s::GENERIC => {
                 let controlling = self.then_comma(Self::assignment)?;
@@ -236,7 +242,7 @@ impl Parser<'_> {
                     this.expect(s::COLON)?;
                     Ok((ty, this.assignment()?))
                 })?;
-                ExprKind::Generic(Box::new(controlling), associations)
+                ExprKind::Generic(Box::new((controlling, associations, self.names_since(start))))
             }
             s::BUILTIN_VA_ARG => {
                 let list = self.then_comma(Self::assignment)?;
@@ -250,7 +256,7 @@ impl Parser<'_> {
             }
             s::BUILTIN_CHOOSE => {
                 let (condition, then) = (self.then_comma(Self::assignment)?, self.then_comma(Self::assignment)?);
-                ExprKind::Choose(Box::new([condition, then, self.assignment()?]))
+                ExprKind::Choose(Box::new(([condition, then, self.assignment()?], self.names_since(start))))
             }
             _ => ExprKind::TypesCompatible(Box::new([self.then_comma(Self::type_name)?, self.type_name()?])),
         })

@@ -2,8 +2,10 @@
 //!
 //! After a syntax error it skips to the end of the statement or declaration, so that one run reports several.
 
+mod attributes;
 mod declaration;
 mod expression;
+mod parentheses;
 mod specifiers;
 mod statement;
 mod tokens;
@@ -27,6 +29,8 @@ pub struct Parser<'c> {
     depth: usize,
     /// The height of the tree read so far at this depth, which a chain of operators raises without recursion.
     height: usize,
+    /// The latest expression in parentheses, and the position after them.
+    last_parenthesised: (Span, usize),
     declarators: usize,
 }
 
@@ -34,7 +38,17 @@ impl<'c> Parser<'c> {
     pub fn new(context: &'c Context<'c>, tokens: Tokens) -> Self {
         let mut is_typedef = Scoped::new();
         is_typedef.declare(s::BUILTIN_VA_LIST, true);
-        Self { context, tokens: tokens.tokens, settings: tokens.settings, position: 0, is_typedef, depth: 0, height: 0 }
+        Self {
+            context,
+            tokens: tokens.tokens,
+            settings: tokens.settings,
+            position: 0,
+            is_typedef,
+            depth: 0,
+            height: 0,
+            declarators: 0,
+            last_parenthesised: (Span::default(), 0),
+        }
     }
 
     pub fn next_external(&mut self) -> Option<External> {
@@ -85,10 +99,6 @@ impl<'c> Parser<'c> {
         self.peek().name == name
     }
 
-    fn follows(&self, name: Name) -> bool {
-        self.tokens[..self.position].last().is_some_and(|token| token.name == name)
-    }
-
     fn span(&self) -> Span {
         self.peek().span
     }
@@ -131,12 +141,7 @@ impl<'c> Parser<'c> {
                 let last = self.tokens[self.position.saturating_sub(1)].span;
                 return self.context.fatal(last, format!("expected {what} after this, but the file ends"));
             }
-            (_, "[")
-                if self.peek_at(1).name == s::OPEN_BRACKET
-                    || what == "an expression" && self.follows(s::OPEN_BRACKET) =>
-            {
-                "the built-in compiler does not support C23's `[[attributes]]`: write `__attribute__((...))`".into()
-            }
+            _ if self.at_c_attribute() => format!("expected {what}, found `[[`"),
             (TokenKind::Stray, "\"" | "'") => format!("this {found} has no closing {found} on its line"),
             (TokenKind::Stray, "“" | "”" | "‘" | "’") => {
                 format!("`{found}` is a typographic quotation mark: type \" or '")
@@ -239,8 +244,11 @@ impl<'c> Parser<'c> {
                 break;
             }
         }
-        let skipped = self.tokens[start..self.position].iter().filter(|token| is_identifier(token));
-        Declaration::Invalid(skipped.map(|token| token.name).collect())
+        Declaration::Invalid(self.names_since(start))
+    }
+
+    fn names_since(&self, start: usize) -> Vec<Name> {
+        self.tokens[start..self.position].iter().filter(|token| is_identifier(token)).map(|token| token.name).collect()
     }
 }
 

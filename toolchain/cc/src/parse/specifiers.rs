@@ -1,8 +1,8 @@
-//! Declaration specifiers (C17 6.7.1 to 6.7.5), and GNU's attributes.
+//! Declaration specifiers (C17 6.7.1 to 6.7.5).
 
 use super::{Parser, is_identifier};
 use crate::context::Result;
-use crate::lexer::{Token, TokenKind};
+use crate::lexer::Token;
 use crate::names::{Name, s};
 use crate::syntax::{
     Attribute, BaseType, EnumSpecifier, Identifier, RecordSpecifier, Specifiers, StorageClass, TypeOrExpr,
@@ -216,7 +216,7 @@ impl Parser<'_> {
                 }
             }
             record.pack = self.settings().pack;
-            self.attributes(&mut record.attributes)?;
+            self.gnu_attributes(&mut record.attributes)?;
         }
         Ok(record)
     }
@@ -234,35 +234,8 @@ impl Parser<'_> {
                 this.is_typedef.declare(name.name, false);
                 Ok((name, value))
             })?);
-            self.attributes(&mut attributes)?;
+            self.gnu_attributes(&mut attributes)?;
         }
         Ok(EnumSpecifier { tag, enumerators, attributes })
-    }
-
-    /// Appends from any number of `__attribute__((...))`.
-    pub(super) fn attributes(&mut self, attributes: &mut Vec<Attribute>) -> Result<()> {
-        while self.accept(s::ATTRIBUTE) {
-            let list = self.in_parentheses(|this| this.in_parentheses(|this| this.separated(Self::attribute)))?;
-            attributes.extend(list.into_iter().flatten());
-        }
-        Ok(())
-    }
-
-    fn attribute(&mut self) -> Result<Option<Attribute>> {
-        if self.peek().kind != TokenKind::Identifier {
-            return Ok(None);
-        }
-        let Token { name, span, .. } = self.advance();
-        let mut arguments = Vec::new();
-        if self.accept(s::OPEN_PAREN) {
-            // A word such as the `byte` of `mode(byte)` is no type, even if a typedef has that name.
-            arguments = self.scoped(|this| {
-                if this.at_identifier() {
-                    this.is_typedef.declare(this.peek().name, false);
-                }
-                this.arguments()
-            })?;
-        }
-        Ok(Some(Attribute { name: Identifier { name, span }, arguments }))
     }
 }

@@ -25,6 +25,10 @@ impl Parser<'_> {
     }
 
     fn block_item(&mut self) -> Result<Statement> {
+        let after = self.attribute_length(0);
+        if self.at_c_attribute() && !self.starts_declaration(self.peek_at(after)) && !self.at_label(after) {
+            self.attributes(&mut Vec::new())?;
+        }
         match self.label()? {
             Some(label) => Ok(label),
             None => self.declaration_or_statement(),
@@ -40,22 +44,30 @@ impl Parser<'_> {
         Ok(Statement { kind, span })
     }
 
+    fn at_label(&self, ahead: usize) -> bool {
+        let token = self.peek_at(ahead);
+        matches!(token.name, s::CASE | s::DEFAULT) || is_identifier(token) && self.peek_at(ahead + 1).name == s::COLON
+    }
+
     fn label(&mut self) -> Result<Option<Statement>> {
+        if !self.at_label(self.attribute_length(0)) {
+            return Ok(None);
+        }
+        let mut attributes = Vec::new();
+        self.attributes(&mut attributes)?;
         let span = self.span();
         let kind = if self.accept(s::CASE) {
             let (first, last) = self.range()?;
             StatementKind::Case(first, last)
         } else if self.accept(s::DEFAULT) {
             StatementKind::Default
-        } else if self.at_identifier() && self.peek_at(1).name == s::COLON {
-            StatementKind::Label(self.identifier()?)
         } else {
-            return Ok(None);
+            let name = self.identifier()?;
+            self.expect(s::COLON)?;
+            self.gnu_attributes(&mut attributes)?;
+            return Ok(Some(Statement { kind: StatementKind::Label(name, !attributes.is_empty()), span }));
         };
         self.expect(s::COLON)?;
-        if matches!(kind, StatementKind::Label(_)) {
-            self.attributes(&mut Vec::new())?;
-        }
         Ok(Some(Statement { kind, span }))
     }
 
@@ -85,11 +97,14 @@ impl Parser<'_> {
         if self.at(s::OPEN_BRACE) {
             return self.scoped(Self::block).map(StatementKind::Block);
         }
-        let start = self.position;
+        let (start, span) = (self.position, self.span());
         let kind = match self.advance().name {
             s::IF => {
-                let (condition, then) = (self.in_parentheses(Self::expression)?, self.substatement()?);
+                let (condition, then) = (self.in_parentheses(Self::condition)?, self.substatement()?);
                 let otherwise = if self.accept(s::ELSE) { Some(Box::new(self.substatement()?)) } else { None };
+                if otherwise.is_none() {
+                    self.warn_of_dangling_else(&then, span);
+                }
                 return Ok(StatementKind::If(condition, Box::new(then), otherwise));
             }
             s::SWITCH => {
@@ -120,11 +135,11 @@ impl Parser<'_> {
     fn iteration(&mut self, keyword: Name) -> Result<Box<Loop>> {
         let (mut start, mut step) = (None, None);
         let (condition, body) = match keyword {
-            s::WHILE => (Some(self.in_parentheses(Self::expression)?), self.substatement()?),
+            s::WHILE => (Some(self.in_parentheses(Self::condition)?), self.substatement()?),
             s::DO => {
                 let body = self.substatement()?;
                 self.expect(s::WHILE)?;
-                let condition = self.in_parentheses(Self::expression)?;
+                let condition = self.in_parentheses(Self::condition)?;
                 self.expect(s::SEMICOLON)?;
                 (Some(condition), body)
             }
@@ -136,7 +151,8 @@ impl Parser<'_> {
                     return self.context.fail(first.span, "expected an expression or a declaration");
                 }
                 start = Some(first);
-                let condition = self.optional_expression(s::SEMICOLON)?;
+                let condition = if self.at(s::SEMICOLON) { None } else { Some(self.condition()?) };
+                self.expect(s::SEMICOLON)?;
                 step = self.optional_expression(s::CLOSE_PAREN)?;
                 (condition, self.substatement()?)
             }

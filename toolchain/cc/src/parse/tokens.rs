@@ -93,6 +93,11 @@ pub fn prepare(context: &mut Context, mut tokens: Vec<Token>) -> (Tokens, Pragma
         kept += 1;
         true
     });
+    for index in 1..tokens.len() {
+        if tokens[index].name == s::OPEN_BRACKET && tokens[index - 1].name == s::OPEN_BRACKET {
+            tokens[index - 1].name = s::ATTRIBUTE;
+        }
+    }
     tokens.shrink_to_fit();
     (Tokens { tokens, settings }, reader.pragmas)
 }

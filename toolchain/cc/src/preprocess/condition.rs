@@ -16,11 +16,16 @@ impl Preprocessor<'_, '_> {
         self.in_condition = true;
         let tokens = self.expand_all(&line);
         self.in_condition = false;
-        let mut evaluator = Evaluator { context: self.context, tokens: &tokens?, span, depth: 0 };
+        Ok(self.evaluate(&tokens?, span)? != 0)
+    }
+
+    /// For tokens whose macros have been replaced.
+    pub(super) fn evaluate(&self, tokens: &[Token], span: Span) -> Result<i128> {
+        let mut evaluator = Evaluator { context: self.context, tokens, span, depth: 0 };
         let (value, _) = evaluator.expression(true)?;
         match evaluator.tokens.first() {
             Some(extra) => self.context.fail(extra.span, "expected an operator"),
-            None => Ok(value != 0),
+            None => Ok(value),
         }
     }
 

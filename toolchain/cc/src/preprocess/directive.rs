@@ -27,6 +27,7 @@ impl Preprocessor<'_, '_> {
             }
             b"include" => return self.include(word.span, false),
             b"include_next" => return self.include(word.span, true),
+            b"embed" if !self.is_assembly() => return self.embed(word.span),
             b"if" | b"ifdef" | b"ifndef" => {
                 self.file().conditionals.push(Conditional { span: word.span, was_taken: false, has_else: false });
                 if !self.enter_group(word)? {
@@ -184,8 +185,11 @@ impl Preprocessor<'_, '_> {
             }
             (Some("GCC"), Some("system_header" | "poison")) => {}
             (Some("GCC"), Some("diagnostic")) => {
+                // A macro's tokens all count as lying at its call, so its `pop` must wait for the end of that.
+                let action = words.next().unwrap_or("");
+                let span = if action == "pop" && span.expansion > 0 { self.file().lexer.span() } else { span };
                 let place = self.context.sources.reading_order(span);
-                self.context.warnings.change(place, words.next().unwrap_or(""), operand);
+                self.context.warnings.change(place, action, operand);
                 return Ok(Some(self.context.names.intern(text)));
             }
             _ => return Ok(Some(self.context.names.intern(text))),

@@ -8,6 +8,7 @@
 mod condition;
 mod define;
 mod directive;
+mod embed;
 mod expand;
 mod include;
 mod predefined;

@@ -12,7 +12,9 @@ __STDC_UTF_32__ 1
 __DATE__ "Jan  1 1970"
 __TIME__ "00:00:00"
 __TIMESTAMP__ "Thu Jan  1 00:00:00 1970"
-__has_c_attribute(name) 0
+__STDC_EMBED_NOT_FOUND__ 0
+__STDC_EMBED_FOUND__ 1
+__STDC_EMBED_EMPTY__ 2
 __tickrv__ 1
 __GNUC__ 12
 __GNUC_MINOR__ 2

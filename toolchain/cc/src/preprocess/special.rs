@@ -18,7 +18,9 @@ pub enum Special {
     Counter,
     IncludeLevel,
     HasInclude { next: bool },
+    HasEmbed,
     HasAttribute,
+    HasCAttribute,
     HasBuiltin,
     Pragma,
 }
@@ -35,6 +37,8 @@ impl Preprocessor<'_, '_> {
             ("__has_include", Special::HasInclude { next: false }, true),
             ("__has_include_next", Special::HasInclude { next: true }, true),
             ("__has_attribute", Special::HasAttribute, true),
+            ("__has_embed", Special::HasEmbed, true),
+            ("__has_c_attribute", Special::HasCAttribute, true),
             ("__has_builtin", Special::HasBuiltin, true),
             ("_Pragma", Special::Pragma, true),
         ] {
@@ -77,6 +81,12 @@ impl Preprocessor<'_, '_> {
             }
             Special::HasAttribute => {
                 number(check::has_attribute(&String::from_utf8_lossy(&self.spell(operand))).into())
+            }
+            Special::HasEmbed => number(self.has_embed(operand, token.span)?),
+            Special::HasCAttribute => {
+                let operand = self.expand_all(operand)?;
+                let name = String::from_utf8_lossy(&self.spell(&operand)).replace(' ', "");
+                number(check::c_attribute_version(&name).unwrap_or(0))
             }
             Special::HasBuiltin => number(check::has_builtin(&String::from_utf8_lossy(&self.spell(operand))).into()),
             Special::Pragma => {

@@ -99,6 +99,7 @@ pub struct Variant {
     pub typedef: Option<(Name, Type)>,
     pub align: Option<u32>,
     pub may_alias: bool,
+    pub may_be_unused: bool,
 }
 
 struct Entry {

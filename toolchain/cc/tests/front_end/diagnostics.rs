@@ -1,9 +1,9 @@
 //! Where errors and warnings point, how many come at once, and how they are turned off.
 
-use tickrv_cc::{Options, Warnings};
-use tickrv_diagnostic::{Diagnostic, Severity};
+use tickrv_cc::Options;
+use tickrv_diagnostic::Diagnostic;
 
-use crate::{assert_refused, compile_with, errors, ir, with_headers};
+use crate::{assert_refused, compile_with, errors, ir, with_flags, with_headers};
 
 /// The file, the line and the text pointed at.
 fn pointed_at(diagnostic: &Diagnostic) -> (&str, usize, &str) {
@@ -111,8 +111,7 @@ fn what_is_not_supported_is_an_error_that_says_so() {
         "void f(void **b) { __builtin_longjmp(b, 1); }",
         "register int counter __asm__(\"a0\");",
         "struct big { int a[4]; }; _Atomic struct big x; struct big f(void) { return x; }",
-        "[[nodiscard]] int f(void);",
-        "void f(void) { [[fallthrough]]; }",
+        "[[gnu::weakref(\"g\")]] static int f(void);",
     ];
     assert_refused(&sources.map(|source| (source, "does not support")));
 }
@@ -120,12 +119,10 @@ fn what_is_not_supported_is_an_error_that_says_so() {
 #[test]
 fn warnings_follow_the_options() {
     let source = "int *p = 1;\nchar c = 1000;\n";
-    let with = |warnings| Options { warnings, ..Options::default() };
     assert_eq!(warned_lines(source, &Options::default()), [1, 2]);
-    assert_eq!(warned_lines(source, &with(Warnings { silent: true, ..Warnings::default() })), [0; 0]);
-    let overrides = vec![("overflow".into(), None), ("int-conversion".into(), Some(Severity::Warning))];
-    assert_eq!(warned_lines(source, &with(Warnings { are_errors: true, overrides, ..Warnings::default() })), [1]);
-    let error = compile_with(source, &with(Warnings { are_errors: true, ..Warnings::default() })).unwrap_err();
+    assert_eq!(warned_lines(source, &with_flags("-w")), [0; 0]);
+    assert_eq!(warned_lines(source, &with_flags("-Werror -Wno-overflow -Wno-error=int-conversion")), [1]);
+    let error = compile_with(source, &with_flags("-Werror")).unwrap_err();
     assert!(error.message.ends_with("[-Werror=int-conversion]"), "{error}");
 }
 

@@ -1,12 +1,15 @@
 //! The front end alone. What compiled programs do is tested at the root, in `tests/compiler`.
 
+mod attributes;
 mod constant_lists;
 mod diagnostics;
+mod embed;
 mod language;
 mod limits;
 mod options;
 mod preprocessor;
 mod saved_files;
+mod warnings;
 
 use std::io::ErrorKind;
 use std::path::Path;
@@ -21,6 +24,13 @@ fn with_headers<T>(headers: &[(&str, &[u8])], work: impl FnOnce(Options) -> T) -
         found.map(|(_, text)| text.to_vec()).ok_or_else(|| ErrorKind::NotFound.into())
     };
     work(Options { read_file: &read, ..Options::default() })
+}
+
+/// The default options, with these flags for warnings.
+fn with_flags(flags: &str) -> Options<'static> {
+    let mut options = Options::default();
+    flags.split(' ').for_each(|flag| options.warnings.add_flag(flag));
+    options
 }
 
 /// The verified IR as text, and the warnings.

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use tickrv_cc::{MacroOption, Standard};
-use tickrv_diagnostic::{Diagnostic, Result, Severity};
+use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_ir::Level;
 use tickrv_isa::{Extensions, register};
 
@@ -173,8 +173,6 @@ impl<'a> Settings<'a> {
             }
             (_, "-P") => front.line_markers = false,
             (_, "-dM") => front.list_macros = true,
-            (_, "-w") => front.warnings.silent = true,
-            (_, "-Werror" | "-Wno-error") => front.warnings.are_errors = flag == "-Werror",
             (_, "-ansi") => front.standard = Standard { year: 1989, is_strict: true },
             (_, "-g0" | "-ggdb0") => front.debug = false,
             _ if let Some(name) = flag.strip_prefix("-std=") => {
@@ -193,12 +191,7 @@ impl<'a> Settings<'a> {
                 let is_macro = |flag: &str| self.flag_with_value(flag, &mut std::iter::empty());
                 return Ok(flags.split(',').all(is_macro));
             }
-            _ if let Some(name) = flag.strip_prefix("-W") => {
-                let choices =
-                    [("error=", Some(Severity::Error)), ("no-error=", Some(Severity::Warning)), ("no-", None)];
-                let chosen = |(start, severity)| Some((name.strip_prefix(start)?.to_owned(), severity));
-                front.warnings.overrides.extend(choices.into_iter().find_map::<(String, _), _>(chosen));
-            }
+            _ if flag == "-w" || flag.starts_with("-W") => front.warnings.add_flag(flag),
             _ => return Ok(false),
         }
         Ok(true)
