@@ -1,25 +1,18 @@
 //! Runs a guest on tickrv and on the RTL, and names the first instruction at which they part.
 
 use std::collections::VecDeque;
-use std::sync::Arc;
-use std::{fmt, fs, io};
+use std::{fmt, fs};
 
-use tickrv_board::Board;
-use tickrv_host::{Console, Host};
-use tickrv_image::{Format, Placement, Program};
-use tickrv_isa::register::{self, Register};
-use tickrv_isa::{Isa, Style};
-use tickrv_machine::{Machine, Retired, Setup};
+use tickrv_image::Format;
+use tickrv_isa::{Isa, Style, register};
+use tickrv_sim::{Board, Config, Console, Core, Program, Retired, Simulator};
 use tickrv_testkit::{Sandbox, repository, sandbox};
-use tickrv_timing::Core;
 
-use crate::guests::{Guest, RESET_ADDRESS};
+use crate::guests::Guest;
 use crate::rtl::{Design, Event, MEMORY_BYTES, Rtl, Totals, Waits};
 
 pub const ENGINES: [&str; 2] = ["interp", "jit"];
 
-/// How many events after its start an instruction may write its result: a float division's comes late.
-const WRITE_WINDOW: usize = 256;
 /// How many instructions a report shows.
 const CONTEXT: usize = 10;
 
@@ -45,16 +38,22 @@ impl Case {
     fn machine_file(&self) -> String {
         let Waits { fetch, data, slow_bytes } = self.waits;
         let waits = format!("fetch_wait = {fetch}, data_wait = {data}");
-        let counters_inhibited = self.rtl.design == Design::Cv32e40p;
-        let (fast, fast_bytes) = (RESET_ADDRESS + slow_bytes, MEMORY_BYTES - slow_bytes);
+        let reset = self.rtl.design.reset_address();
+        let aligned_vectors = "mcycle_stops_in_wfi = true, mtvec_alignment = 256";
+        let quirks = match self.rtl.design {
+            Design::Cv32e40p => format!("{aligned_vectors}, counters_inhibited = true, mtval_zero = true"),
+            Design::Ibex => format!("{aligned_vectors}, mtvec_always_vectored = true"),
+            _ => String::new(),
+        };
+        let (fast, fast_bytes) = (reset + slow_bytes, MEMORY_BYTES - slow_bytes);
         let rest = format!("{{ name = 'fast', base = {fast}, size = {fast_bytes} }}");
         let rest = if fast_bytes > 0 { &rest } else { "" };
         format!(
             "timer_divisor = 1
-            reset = {{ pc = {RESET_ADDRESS} }}
-            quirks = {{ counters_inhibited = {counters_inhibited}, mcycle_stops_in_wfi = true }}
+            reset = {{ pc = {reset} }}
+            quirks = {{ {quirks} }}
             memory = [
-                {{ name = 'slow', base = {RESET_ADDRESS}, size = {slow_bytes}, {waits} }},
+                {{ name = 'slow', base = {reset}, size = {slow_bytes}, {waits} }},
                 {rest}
             ]
             device = [
@@ -76,52 +75,52 @@ impl Case {
         Core::builtin(&file).unwrap_or_else(|| Core::parse(&file, &fs::read_to_string(&file).unwrap()).unwrap())
     }
 
-    fn machine(&self, core: Core) -> Machine {
-        let mut program = Program::parse_as(Format::Flat, "image.bin", self.guest.image.clone()).unwrap();
-        program.place(Placement { base: None, reset: RESET_ADDRESS, memory_base: RESET_ADDRESS }).unwrap();
+    pub fn simulator(&self, core: Core, console: Console) -> Simulator {
+        let program = Program::parse_as(Format::Flat, "image.bin", self.guest.image.clone()).unwrap();
         let board = Board::parse("bench.toml", &self.machine_file()).unwrap();
-        let console = Console::new(Box::new(io::empty()), Box::new(io::sink()), Box::new(io::sink()));
-        let (isa, host) = (Arc::new(Isa::standard()), Host::new(console, board.clock_hz));
-        let extensions = isa.parse_arch(&core.isa).unwrap();
-        Machine::new(Setup { board, isa, extensions, core, host }, &program).unwrap()
+        Simulator::new(program, Config { board: Some(board), core: Some(core), console, ..Config::default() }).unwrap()
     }
 
-    /// Steps tickrv, with the timing of `core`, beside the RTL's trace.
+    /// Steps tickrv, with the timing of `core`, beside the RTL's trace. Each register must be given the same values
+    /// in the same order, none of them before its instruction starts, and no others.
     pub fn first_difference(&self, core: Core) -> Option<String> {
-        let (events, mut machine) = (self.rtl.run(&self.guest.image, self.waits).events(), self.machine(core));
-        let starts = events.iter().enumerate().filter_map(|(position, event)| match *event {
-            Event::Start { pc, cycle } => Some((position, pc, u64::from(cycle))),
-            Event::Write { .. } => None,
-        });
+        let mut simulator = self.simulator(core, Console::default());
+        let (starts, mut writes) = split(self.rtl.run(&self.guest.image, self.waits).events());
         let mut recent = VecDeque::new();
         let mut origin = None;
-        for (count, (position, pc, cycle)) in starts.enumerate() {
+        for (count, (pc, cycle)) in starts.into_iter().enumerate() {
             // The trace has no line for the taking of an interrupt.
-            let mut steps = std::iter::repeat_with(|| machine.step(u64::MAX));
+            let mut steps = std::iter::repeat_with(|| simulator.step());
             let retired = match steps.find(|step| !step.as_ref().is_ok_and(|step| step.length == 0)).unwrap() {
                 Ok(retired) => retired,
                 Err(stop) => return Some(format!("instruction {count}: the RTL goes on at {pc:#x}, after {stop:?}")),
             };
             let start = retired.cycle + u64::from(retired.cost.stalled());
             let start = start - *origin.get_or_insert(start);
-            let later = &events[position..events.len().min(position + WRITE_WINDOW)];
             let complaint = if retired.pc != pc {
                 Some(format!("the RTL is at {pc:#x}"))
             } else if start != cycle {
                 Some(format!("the RTL starts it in cycle {cycle}, and tickrv in cycle {start}"))
             } else {
-                retired.writes.iter().find_map(|&(register, value)| missing_write(later, register, value))
+                retired.writes.iter().find_map(|&(register, value)| {
+                    let (name, write) =
+                        (register::NAMES[usize::from(register)], writes[usize::from(register)].pop_front());
+                    let agrees = write.is_some_and(|write| write.value == value && write.starts_before >= count);
+                    (!agrees).then(|| format!("tickrv writes {value:x} to {name}, and the RTL {write:x?}"))
+                })
             };
             recent.push_back((cycle, retired));
             if recent.len() > CONTEXT {
                 recent.pop_front();
             }
             if let Some(complaint) = complaint {
-                let listing: String = recent.iter().map(|(cycle, retired)| listed(&machine, *cycle, retired)).collect();
+                let isa = Isa::standard();
+                let listing: String = recent.iter().map(|(cycle, retired)| listed(&isa, *cycle, retired)).collect();
                 return Some(format!("instruction {count}, the last one here: {complaint}{listing}"));
             }
         }
-        None
+        let (name, extra) = register::NAMES.iter().zip(&writes).skip(1).find(|(_, left)| !left.is_empty())?;
+        Some(format!("only the RTL writes to {name}: {:x?}", extra[0]))
     }
 
     /// Puts the guest and the machine where [`Self::arguments`] expects them.
@@ -182,18 +181,28 @@ impl Case {
     }
 }
 
-fn missing_write(events: &[Event], written: Register, value: u32) -> Option<String> {
-    let mut values = events.iter().filter_map(|event| match *event {
-        Event::Write { register, value } if register == written => Some(value),
-        _ => None,
-    });
-    let (name, nearby) = (register::NAMES[usize::from(written)], values.clone().take(4));
-    let missing = !values.any(|seen| seen == value);
-    missing.then(|| format!("tickrv writes {value:x} to {name}, and the RTL {:x?}", nearby.collect::<Vec<_>>()))
+#[derive(Clone, Copy, Debug)]
+struct Write {
+    value: u32,
+    starts_before: usize,
 }
 
-fn listed(machine: &Machine, cycle: u64, retired: &Retired) -> String {
-    let (isa, pc) = (machine.isa(), retired.pc);
+/// The address and cycle of each instruction, and the writes to each register.
+fn split(events: Vec<Event>) -> (Vec<(u32, u64)>, Vec<VecDeque<Write>>) {
+    let (mut starts, mut writes) = (Vec::new(), vec![VecDeque::new(); 64]);
+    for event in events {
+        match event {
+            Event::Start { pc, cycle } => starts.push((pc, cycle.into())),
+            Event::Write { register, value } => {
+                writes[usize::from(register)].push_back(Write { value, starts_before: starts.len() });
+            }
+        }
+    }
+    (starts, writes)
+}
+
+fn listed(isa: &Isa, cycle: u64, retired: &Retired) -> String {
+    let pc = retired.pc;
     let text =
         isa.decode(retired.bits).map(|decoded| isa.disassemble(&decoded, pc, Style::default())).unwrap_or_default();
     let parts = retired.cost.parts().into_iter().filter(|&(_, cycles)| cycles > 0);

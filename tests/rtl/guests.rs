@@ -9,9 +9,8 @@ use tickrv_testkit::{Program, Runtime, Sandbox, Target, oracles, programs, repos
 use crate::random::{self, FloatDivision, Mix};
 use crate::rtl::{Design, folder};
 
-/// Where every core starts, as in benches/bench_pkg.sv. Ibex can start only 0x80 past a 256-byte boundary.
-pub const RESET_ADDRESS: u32 = 0x7fff_ff80;
-const PROGRAM_ADDRESS: u32 = 0x8000_0000;
+/// From the reset address to the program. Ibex can start only 0x80 past a 256-byte boundary.
+const BOOT_BYTES: u32 = 0x80;
 
 pub struct Guest {
     pub name: String,
@@ -73,6 +72,14 @@ impl Design {
         if self == Self::Picorv32 { 0xc00 } else { 0xb00 }
     }
 
+    pub fn program_address(self) -> u32 {
+        0x8000_0000
+    }
+
+    pub fn reset_address(self) -> u32 {
+        self.program_address() - BOOT_BYTES
+    }
+
     pub fn has_compressed(self) -> bool {
         self != Self::Picorv32
     }
@@ -81,9 +88,9 @@ impl Design {
     fn boot_code(self) -> Vec<u8> {
         let start_counters = 0x3200_5073; // csrwi mcountinhibit, 0
         let mut words: Vec<u32> = if self == Self::Cv32e40p { vec![start_counters] } else { vec![] };
-        let distance = PROGRAM_ADDRESS - RESET_ADDRESS - 4 * words.len() as u32;
+        let distance = BOOT_BYTES - 4 * words.len() as u32;
         words.push(distance << 20 | 0x6f); // j
-        words.resize(((PROGRAM_ADDRESS - RESET_ADDRESS) / 4) as usize, 0);
+        words.resize((BOOT_BYTES / 4) as usize, 0);
         words.into_iter().flat_map(u32::to_le_bytes).collect()
     }
 }
@@ -121,16 +128,16 @@ impl Guest {
             float_division,
             counter: design.counter(),
         };
-        let source = random::program(seed, mix);
-        let flat = cached("random", &source, |folder| {
+        let name = format!("random program {seed} (float division: {float_division:?})");
+        Self::assembled(&name, design, &random::program(seed, mix))
+    }
+
+    pub fn assembled(name: &str, design: Design, source: &str) -> Self {
+        let flat = cached("assembled", (source, design.program_address()), |folder| {
             let sandbox = Sandbox::new();
-            flatten(&sandbox.assemble("random.elf", PROGRAM_ADDRESS, &source), folder);
+            flatten(&sandbox.assemble("guest.elf", design.program_address(), source), folder);
         });
-        Self::new(
-            format!("random program {seed} (float division: {float_division:?})"),
-            design,
-            &flat.join("image.bin"),
-        )
+        Self::new(name.to_owned(), design, &flat.join("image.bin"))
     }
 }
 

@@ -7,6 +7,7 @@ mod guests;
 mod library;
 mod random;
 mod rtl;
+mod sweep;
 
 use tickrv_testkit::{Program, parallel_map, programs, thorough};
 use tickrv_timing::Core;

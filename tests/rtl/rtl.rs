@@ -59,7 +59,7 @@ pub const WAITS: [Waits; 4] =
 pub enum Event {
     /// An instruction begins to execute, so many cycles after the first did.
     Start { pc: u32, cycle: u32 },
-    /// Registers from 32 on are floats. Results come out of order, and some after values that are only half made.
+    /// Registers from 32 on are floats. Only the writes to one register come in the order of their instructions.
     Write { register: u8, value: u32 },
 }
 
@@ -149,6 +149,7 @@ impl Rtl {
             (sources, self.parameters, fingerprint(&folder().join("benches/main.cpp")), oracles::version("verilator"));
         let built = cached(&format!("bench-{name}"), key, |built| {
             let mut defines = vec![format!("-DPARAMETERS={}", self.parameters)];
+            defines.push(format!("-DRESET_ADDRESS=32'h{:x}", self.design.reset_address()));
             defines.extend(coprocessor.first().map(|_| "-DCOPROCESSOR".to_owned()));
             verilate(
                 built,
@@ -172,6 +173,15 @@ impl Rtl {
             fs::write(folder.join("trace"), pack(&fs::read_to_string(folder.join("trace.txt")).unwrap())).unwrap();
             fs::remove_file(folder.join("trace.txt")).unwrap();
         }))
+    }
+
+    /// As [`Self::run`], with no trace. A core that halts is reset, and keeps its registers.
+    pub fn run_with_restarts(&self, image: &[u8]) -> Totals {
+        let run = cached("rtl-restarts", (fingerprint(&self.bench()), image), |folder| {
+            let outcome = self.command(image, Waits::NONE, folder).arg("+restart").succeed();
+            fs::write(folder.join("output"), outcome.stdout()).unwrap();
+        });
+        Run(run).totals()
     }
 }
 

@@ -81,7 +81,7 @@ fn cv32e40ps_float_example_multiplies_its_matrices_rightly() {
 fn ibexs_own_control_register_does_not_trap() {
     let sandbox = assembled(0x10_0080, "csrsi 0x7c0, 1; li t0, 0x20008; li t1, 1; sw t1, 0(t0)");
     run(&sandbox, "--machine ibex-simple-system guest.elf").assert_success();
-    run(&sandbox, "--core ibex guest.elf").assert_status(125).assert_stderr_has("no CSR 0x7c0");
+    run(&sandbox, "--core cv32e40p guest.elf").assert_status(125).assert_stderr_has("no CSR 0x7c0");
 }
 
 #[test]

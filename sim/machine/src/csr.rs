@@ -1,32 +1,33 @@
 //! Machine mode's control and status registers, and trap entry and return.
 
+mod table;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use tickrv_board::{Board, Quirks};
 use tickrv_isa::{Extensions, Isa};
+use tickrv_timing::{CsrKind, Hart, Response};
 
+use self::table::Row;
 use crate::float::FloatMode;
 use crate::graph::Step;
 use crate::memory::FIRST_STATE;
 use crate::system::System;
-use crate::{Illegal, Machine, Trap, cause};
+use crate::{Illegal, Machine, Trap, TrapDetail, cause};
 
 pub const FFLAGS: u16 = 0x001;
 pub const FRM: u16 = 0x002;
 pub const FCSR: u16 = 0x003;
 pub const MSTATUS: u16 = 0x300;
-const MISA: u16 = 0x301;
-const MIE: u16 = 0x304;
-const MTVEC: u16 = 0x305;
 const MCOUNTINHIBIT: u16 = 0x320;
 const MSCRATCH: u16 = 0x340;
 const MEPC: u16 = 0x341;
 const MCAUSE: u16 = 0x342;
 const MTVAL: u16 = 0x343;
-const MIP: u16 = 0x344;
 const MCYCLE: u16 = 0xb00;
-const MINSTRET: u16 = 0xb02;
 const CYCLE: u16 = 0xc00;
 const TIME: u16 = 0xc01;
-const INSTRET: u16 = 0xc02;
 /// Added to a counter's number for its upper half.
 const HIGH: u16 = 0x80;
 
@@ -34,6 +35,16 @@ const FLAG_BITS: u32 = 0x1f;
 const SOFTWARE_BIT: u32 = 1 << 3;
 const TIMER_BIT: u32 = 1 << 7;
 const EXTERNAL_BIT: u32 = 1 << 11;
+const MIE_BIT: u32 = 1 << 3;
+const MPIE_BIT: u32 = 1 << 7;
+
+/// The word of [`crate::memory::Registers::words`] that holds `mstatus.MIE` and `MPIE`, in their places.
+pub const STATUS_WORD: usize = 65;
+
+/// The word that holds `mscratch`, `mepc`, `mcause` or `mtval`. There, compiled code can reach them.
+const fn trap_word(number: u16) -> usize {
+    STATUS_WORD + 1 + (number - MSCRATCH) as usize
+}
 
 /// A counter that follows one of the clock's counts.
 #[derive(Clone, Copy)]
@@ -76,26 +87,23 @@ pub(crate) struct Moment {
 #[derive(Clone)]
 pub(crate) struct Csrs {
     pub float: FloatMode,
-    pub interrupts_enabled: bool,
-    were_enabled: bool,
     pub mie: u32,
     /// Interrupt lines that the library's user holds high.
     pub raised: u32,
     mtvec: u32,
     /// Whether `mtvec` leads anywhere.
     pub has_handler: bool,
-    mscratch: u32,
-    mepc: u32,
-    mcause: u32,
-    mtval: u32,
     misa: u32,
     cycle: Counter,
     instret: Counter,
     quirks: Quirks,
+    pub hart: Arc<Hart>,
+    /// The core's own registers, once they have been written.
+    plain: BTreeMap<u16, u32>,
 }
 
 impl Csrs {
-    pub fn new(board: &Board, isa: &Isa, extensions: Extensions) -> Self {
+    pub fn new(board: &Board, hart: Arc<Hart>, isa: &Isa, extensions: Extensions) -> Self {
         const RV32: u32 = 1 << 30;
         let letter = |id: u8| match *isa.extensions[usize::from(id)].name.as_bytes() {
             [letter @ b'a'..=b'z'] | [letter @ b'x', ..] => 1 << (letter - b'a'),
@@ -106,20 +114,16 @@ impl Csrs {
         let counter = Counter::new(0, 0, board.quirks.counters_inhibited);
         Self {
             float: FloatMode { status: if fpu_on { FloatMode::INITIAL } else { FloatMode::OFF }, frm: 0 },
-            interrupts_enabled: false,
-            were_enabled: false,
             mie: 0,
             raised: 0,
             mtvec: board.quirks.mtvec_reset | u32::from(board.quirks.mtvec_always_vectored),
             has_handler: board.quirks.mtvec_reset & !3 != 0,
-            mscratch: 0,
-            mepc: 0,
-            mcause: 0,
-            mtval: 0,
             misa,
             cycle: counter,
             instret: counter,
             quirks: board.quirks,
+            hart,
+            plain: BTreeMap::new(),
         }
     }
 
@@ -127,25 +131,21 @@ impl Csrs {
         self.misa & 1 << (b'f' - b'a') != 0
     }
 
-    pub fn mstatus(&self) -> u32 {
-        const MACHINE_MODE: u32 = 3 << 11;
-        u32::from(self.interrupts_enabled) << 3
-            | u32::from(self.were_enabled) << 7
-            | MACHINE_MODE
-            | u32::from(self.float.status) << 13
-            | u32::from(self.float.status == FloatMode::DIRTY) << 31
-    }
-
     /// The address of the handler for `cause`.
     pub fn vector(&self, cause: u32) -> u32 {
-        let is_vectored = self.mtvec & 1 != 0 && cause & cause::INTERRUPT != 0;
+        let is_vectored = self.mtvec & 1 != 0 && cause & cause::INTERRUPT != 0 && !self.hart.ignores_vector_mode;
         (self.mtvec & !3).wrapping_add(if is_vectored { cause << 2 } else { 0 })
     }
 
-    pub fn enter_trap(&mut self, trap: &Trap) {
-        (self.mepc, self.mcause) = (trap.pc, trap.cause);
-        self.mtval = if self.quirks.mtval_zero { 0 } else { trap.value };
-        self.were_enabled = std::mem::take(&mut self.interrupts_enabled);
+    /// Whether the core stops for good at this trap.
+    pub fn halts_at(&self, trap: &Trap) -> bool {
+        let response = match (trap.cause, trap.detail) {
+            (cause::INTERRUPT.., _) => return false,
+            (_, TrapDetail::Illegal(Illegal::NotOnCore { halts: true })) => Response::Halts,
+            (cause::MISALIGNED_LOAD | cause::MISALIGNED_STORE, _) => self.hart.misaligned,
+            _ => Response::Traps,
+        };
+        self.hart.halts_on_exception || response == Response::Halts
     }
 
     pub fn sleep(&mut self, cycles: u64) {
@@ -153,20 +153,49 @@ impl Csrs {
             *offset = offset.wrapping_sub(cycles);
         }
     }
-
-    pub fn leave_trap(&mut self) -> u32 {
-        self.interrupts_enabled = std::mem::replace(&mut self.were_enabled, true);
-        self.mepc
-    }
-}
-
-/// Registers that a hart may tie to zero: identity, protection, triggers and event counters.
-fn is_tied_to_zero(number: u16) -> bool {
-    let is_event_counter = matches!(number & !HIGH, 0xb03..=0xb1f) || matches!(number, 0x323..=0x33f);
-    is_event_counter || matches!(number, 0x306 | 0x310 | 0x3a0..=0x3ef | 0x7a0..=0x7a3 | 0xf11..=0xf15)
 }
 
 impl System {
+    fn word(&self, index: usize) -> u32 {
+        self.memory.registers().words[index]
+    }
+
+    fn set_word(&mut self, index: usize, value: u32) {
+        self.memory.registers_mut().words[index] = value;
+    }
+
+    /// The bits that `mscratch`, `mepc`, `mcause` or `mtval` keeps of a value written to it.
+    fn kept_bits(&self, number: u16) -> u32 {
+        match number {
+            MEPC => !self.misaligned_pc,
+            MTVAL if self.csrs.quirks.mtval_zero => 0,
+            _ => !0,
+        }
+    }
+
+    pub fn interrupts_enabled(&self) -> bool {
+        self.word(STATUS_WORD) & MIE_BIT != 0
+    }
+
+    pub fn mstatus(&self) -> u32 {
+        const MACHINE_MODE: u32 = 3 << 11;
+        let float = self.csrs.float.status;
+        self.word(STATUS_WORD) | MACHINE_MODE | u32::from(float) << 13 | u32::from(float == FloatMode::DIRTY) << 31
+    }
+
+    pub fn enter_trap(&mut self, trap: &Trap) {
+        self.set_word(trap_word(MEPC), trap.pc);
+        self.set_word(trap_word(MCAUSE), trap.cause);
+        self.set_word(trap_word(MTVAL), if self.csrs.quirks.mtval_zero { 0 } else { trap.value });
+        self.set_word(STATUS_WORD, if self.interrupts_enabled() { MPIE_BIT } else { 0 });
+    }
+
+    /// Restores the interrupt enable, and gives the address to return to.
+    pub fn restore_status(&mut self) -> u32 {
+        self.set_word(STATUS_WORD, MPIE_BIT | if self.word(STATUS_WORD) & MPIE_BIT != 0 { MIE_BIT } else { 0 });
+        self.word(trap_word(MEPC))
+    }
+
     fn pending(&self, cycles: u64) -> u32 {
         self.csrs.raised
             | (u32::from(self.timer.msip) * SOFTWARE_BIT)
@@ -195,72 +224,73 @@ impl System {
         Some((usize::from(FIRST_STATE + slot), writable))
     }
 
+    /// Who gives a CSR its meaning. A loaded description comes before the core, and the core before the table.
+    #[inline]
+    fn find_csr(&self, isa: &Isa, number: u16) -> Option<Target> {
+        let row = |number: u16| table::row(number).filter(|row| !row.needs_fpu || self.csrs.has_fpu());
+        let standard = |row, readable, writable| Target::Standard { row, number, readable, writable };
+        let (kind, own_row) = (self.csrs.hart.csr(number), row(number));
+        let is_described = own_row.is_none() || kind.is_some_and(|kind| kind != CsrKind::STANDARD);
+        if is_described && let Some((index, writable)) = self.described_csr(isa, number) {
+            return Some(Target::Described { index, writable });
+        }
+        match (kind, own_row) {
+            (None, Some(row)) => Some(standard(row, !0, row.writable)),
+            (Some(CsrKind::Standard { readable, writable }), Some(row)) => {
+                Some(standard(row, readable, writable.unwrap_or(row.writable)))
+            }
+            (Some(CsrKind::Alias(number)), _) => {
+                row(number).map(|row| Target::Standard { row, number, readable: !0, writable: row.writable })
+            }
+            (Some(CsrKind::Plain { reset, writable }), _) => Some(Target::Plain { reset, writable }),
+            (Some(CsrKind::Standard { .. }), None) if table::row(number).is_none() => Some(Target::ZERO),
+            _ if self.csrs.quirks.custom_csrs_zero && (0x7c0..=0x7ff).contains(&number) => Some(Target::ZERO),
+            _ => None,
+        }
+    }
+
     pub fn read_csr(&self, isa: &Isa, number: u16, now: Moment) -> Result<u32, Illegal> {
-        let (csrs, registers) = (&self.csrs, self.memory.registers());
-        let half = |count: u64| (count >> if number & HIGH != 0 { 32 } else { 0 }) as u32;
-        Ok(match (number, number & !HIGH) {
-            (FFLAGS..=FCSR, _) if !csrs.has_fpu() => return Err(Illegal::NoSuchCsr(number)),
-            (FFLAGS, _) => registers.fflags,
-            (FRM, _) => csrs.float.frm.into(),
-            (FCSR, _) => u32::from(csrs.float.frm) << 5 | registers.fflags,
-            (MSTATUS, _) => csrs.mstatus(),
-            (MISA, _) => csrs.misa,
-            (MIE, _) => csrs.mie,
-            (MTVEC, _) => csrs.mtvec,
-            (MCOUNTINHIBIT, _) => u32::from(csrs.cycle.is_inhibited()) | u32::from(csrs.instret.is_inhibited()) << 2,
-            (MSCRATCH, _) => csrs.mscratch,
-            (MEPC, _) => csrs.mepc,
-            (MCAUSE, _) => csrs.mcause,
-            (MTVAL, _) => csrs.mtval,
-            (MIP, _) => self.pending(self.clock.cycles()),
-            (_, MCYCLE | CYCLE) => half(csrs.cycle.read(now.cycles)),
-            (_, MINSTRET | INSTRET) => half(csrs.instret.read(now.instructions)),
-            (_, TIME) => half(self.timer.mtime(now.cycles)),
-            _ if is_tied_to_zero(number) => 0,
-            (0x7c0..=0x7ff, _) if csrs.quirks.custom_csrs_zero && self.described_csr(isa, number).is_none() => 0,
-            _ => registers.words[self.described_csr(isa, number).ok_or(Illegal::NoSuchCsr(number))?.0],
+        Ok(match self.find_csr(isa, number).ok_or(Illegal::NoSuchCsr(number))? {
+            Target::Standard { row, number, readable, .. } => (row.read)(self, number, now) & readable,
+            Target::Plain { reset, .. } => self.csrs.plain.get(&number).copied().unwrap_or(reset),
+            Target::Described { index, .. } => self.memory.registers().words[index],
         })
     }
 
     /// The counters take their new values from the moment `then`.
     pub fn write_csr(&mut self, isa: &Isa, number: u16, value: u32, then: Moment) -> Result<(), Illegal> {
-        self.read_csr(isa, number, then)?;
+        let target = self.find_csr(isa, number).ok_or(Illegal::NoSuchCsr(number))?;
         if number >> 10 == 3 {
-            return Err(Illegal::ReadOnlyCsr(number));
+            return if self.csrs.hart.checks_csrs() { Err(Illegal::ReadOnlyCsr(number)) } else { Ok(()) };
         }
-        let csrs = &mut self.csrs;
-        match (number, number & !HIGH) {
-            (FFLAGS, _) => self.memory.registers_mut().fflags = value & FLAG_BITS,
-            (FRM, _) => csrs.float.frm = value as u8 & 7,
-            (FCSR, _) => (csrs.float.frm, self.memory.registers_mut().fflags) = (value as u8 >> 5, value & FLAG_BITS),
-            (MSTATUS, _) => {
-                (csrs.interrupts_enabled, csrs.were_enabled) = (value & 1 << 3 != 0, value & 1 << 7 != 0);
-                csrs.float.status = if csrs.has_fpu() { (value >> 13) as u8 & 3 } else { FloatMode::OFF };
+        let merge = |old: u32, writable: u32| old & !writable | value & writable;
+        match target {
+            Target::Standard { writable: 0, .. } | Target::Plain { writable: 0, .. } => {}
+            Target::Standard { row, number, writable, .. } => {
+                (row.write)(self, number, merge((row.read)(self, number, then), writable), then);
             }
-            (MIE, _) => csrs.mie = value & (SOFTWARE_BIT | TIMER_BIT | EXTERNAL_BIT),
-            (MTVEC, _) => {
-                let is_vectored = value & 1 | u32::from(csrs.quirks.mtvec_always_vectored);
-                (csrs.mtvec, csrs.has_handler) = (value & !(csrs.quirks.mtvec_alignment - 1) | is_vectored, true);
+            Target::Plain { reset, writable } => {
+                let word = self.csrs.plain.entry(number).or_insert(reset);
+                *word = merge(*word, writable);
             }
-            (MCOUNTINHIBIT, _) => {
-                csrs.cycle = Counter::new(csrs.cycle.read(then.cycles), then.cycles, value & 1 != 0);
-                csrs.instret = Counter::new(csrs.instret.read(then.instructions), then.instructions, value & 4 != 0);
-            }
-            (MSCRATCH, _) => csrs.mscratch = value,
-            (MEPC, _) => csrs.mepc = value & !self.misaligned_pc,
-            (MCAUSE, _) => csrs.mcause = value,
-            (MTVAL, _) => csrs.mtval = if csrs.quirks.mtval_zero { 0 } else { value },
-            (_, MCYCLE) => csrs.cycle.write(number & HIGH != 0, value, then.cycles),
-            (_, MINSTRET) => csrs.instret.write(number & HIGH != 0, value, then.instructions),
-            _ => {
-                if let Some((index, writable)) = self.described_csr(isa, number) {
-                    let word = &mut self.memory.registers_mut().words[index];
-                    *word = *word & !writable | value & writable;
-                }
+            Target::Described { index, writable } => {
+                let word = &mut self.memory.registers_mut().words[index];
+                *word = merge(*word, writable);
             }
         }
         Ok(())
     }
+}
+
+/// What a CSR's number stands for on this hart.
+enum Target {
+    Standard { row: &'static Row, number: u16, readable: u32, writable: u32 },
+    Plain { reset: u32, writable: u32 },
+    Described { index: usize, writable: u32 },
+}
+
+impl Target {
+    const ZERO: Self = Self::Plain { reset: 0, writable: 0 };
 }
 
 /// Whether an access to this CSR depends on the cycle at which it happens.
@@ -289,11 +319,16 @@ impl Machine {
         let only_sets = access.sets && step.issue.destination == Some(0);
         match access.number {
             _ if !is_standard || self.core.latency(step.issue.class).is_some() => None,
+            number @ (FRM | FFLAGS) if self.core.hart.csr(number).is_some_and(|it| it != CsrKind::STANDARD) => None,
             FRM if !access.writes => Some(PlainCsr::Constant(float.frm.into())),
             FFLAGS if only_sets && float.status == FloatMode::DIRTY => Some(PlainCsr::RaisesFlags(FLAG_BITS)),
-            number => {
-                self.system.described_csr(&self.isa, number).map(|(index, writable)| PlainCsr::Word(index, writable))
-            }
+            number => match self.system.find_csr(&self.isa, number)? {
+                Target::Described { index, writable } => Some(PlainCsr::Word(index, writable)),
+                Target::Standard { number: number @ MSCRATCH..=MTVAL, readable: u32::MAX, writable, .. } => {
+                    Some(PlainCsr::Word(trap_word(number), writable & self.system.kept_bits(number)))
+                }
+                _ => None,
+            },
         }
     }
 }

@@ -18,7 +18,7 @@ impl Machine {
         self.keep_tally();
         let system = &mut self.system;
         let is_urgent = system.stop.is_some() || system.sleeping || system.wants_reset || system.memory.code_changed;
-        let interrupt = system.csrs.interrupts_enabled.then(|| system.next_interrupt()).flatten();
+        let interrupt = system.interrupts_enabled().then(|| system.next_interrupt()).flatten();
         let others = [is_urgent.then_some(0), interrupt, system.htif_deadline()];
         system.clock.set_deadline(others.into_iter().flatten().fold(self.max_cycles.min(self.next_poll), u64::min));
     }
@@ -62,8 +62,7 @@ impl Machine {
                 if let Some(record) = record.as_deref_mut() {
                     record.cost.charge(Cause::Sleep, slept.try_into().unwrap_or(u32::MAX));
                 }
-            } else if let Some(cause) = self.system.pending_interrupt().filter(|_| self.system.csrs.interrupts_enabled)
-            {
+            } else if let Some(cause) = self.system.pending_interrupt().filter(|_| self.system.interrupts_enabled()) {
                 self.take_interrupt(cause, record.as_deref_mut());
                 if record.is_some() && self.system.stop.is_none() {
                     self.system.clock.set_deadline(0);
@@ -127,14 +126,15 @@ impl Machine {
         let system = &mut self.system;
         let handler = system.csrs.vector(trap.cause);
         let traps_itself = trap.pc == handler && trap.cause & crate::cause::INTERRUPT == 0;
-        if !system.csrs.has_handler || traps_itself || fetch(&system.memory, handler).is_err() {
+        let is_fatal = !system.csrs.has_handler || system.csrs.halts_at(&trap);
+        if is_fatal || traps_itself || fetch(&system.memory, handler).is_err() {
             // A guest may end by writing `tohost`'s low word and running off the end of its code.
             system.finish_htif();
             // The first trap is the one that the user needs to see.
             system.stop.get_or_insert(Stop::Trapped(system.handling.filter(|_| traps_itself).unwrap_or(trap)));
             return None;
         }
-        system.csrs.enter_trap(&trap);
+        system.enter_trap(&trap);
         system.drop_reservation();
         system.registers_at_trap.copy_from_slice(&system.memory.registers().words[..32]);
         (system.handling, self.last_lap) = (Some(trap), None);

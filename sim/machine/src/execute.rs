@@ -4,7 +4,7 @@ use smallvec::SmallVec;
 use tickrv_host::{GuestMemory, Reply};
 use tickrv_isa::register::{self, A0, A7};
 use tickrv_isa::{Context, Decoded, FloatOp, Instruction, Isa, SystemCall, Width};
-use tickrv_timing::{Core, Outcome, Pipeline};
+use tickrv_timing::{Core, Outcome, Pipeline, Response};
 
 use crate::csr::{self, FCSR, FFLAGS, MSTATUS, Moment};
 use crate::decode::illegal;
@@ -56,12 +56,12 @@ impl<'a> Execution<'a> {
         let decoded = step.decoded.as_ref().map_err(|trap| *trap)?;
         let (instruction, (class, body)) = (self.isa.instruction(decoded.id), self.isa.behaviour(decoded.id));
         effects.next_pc = step.key.pc().wrapping_add(decoded.length.into());
-        let mstatus = self.system.csrs.mstatus();
+        let mstatus = self.system.mstatus();
         let mut running = Running { on: self, instruction, decoded, effects, flags: 0, stores: SmallVec::new() };
         let formula = core.latency(class).filter(|_| !step.issue.own_latency);
         let formula = formula.map(|formula| (formula, step.formula_sources(instruction).map(|it| running.source(it))));
         if let Err(trap) = body.run(&mut running) {
-            running.call_host(trap)?;
+            running.call_host(trap).map_err(|trap| running.refuse_if_absent(trap))?;
         } else if step.bits == tickrv_host::SEMIHOSTING_HINT {
             running.call_host_by_hint();
         }
@@ -112,10 +112,19 @@ impl Running<'_> {
         if let Some(record) = &mut self.on.record {
             record.csr_writes.extend((self.flags != 0).then(|| (FFLAGS, system.memory.registers().fflags)));
             let wrote_mstatus =
-                system.csrs.mstatus() != old_mstatus || self.on.step.issue.class == tickrv_isa::Class::TrapReturn;
+                system.mstatus() != old_mstatus || self.on.step.issue.class == tickrv_isa::Class::TrapReturn;
             if wrote_mstatus && record.csr_writes.iter().all(|&(number, _)| number != MSTATUS) {
-                record.csr_writes.push((MSTATUS, system.csrs.mstatus()));
+                record.csr_writes.push((MSTATUS, system.mstatus()));
             }
+        }
+    }
+
+    /// A core that lacks `ecall` or `ebreak` finds it illegal, unless it was a call to the host.
+    #[cold]
+    fn refuse_if_absent(&self, trap: Trap) -> Trap {
+        match self.on.core.hart.response_to(self.instruction.name()) {
+            Response::Works | Response::Nop => trap,
+            response => illegal(trap.pc, self.on.step.bits, Illegal::NotOnCore { halts: response == Response::Halts }),
         }
     }
 
@@ -165,6 +174,10 @@ impl Running<'_> {
     fn route(&mut self, address: u32, width: Width, is_store: bool) -> Result<Route, Trap> {
         // An atomic operation faults as a store, even while it loads.
         let writing = is_store || self.on.step.issue.class == tickrv_isa::Class::Atomic;
+        if !address.is_multiple_of(width.bytes()) && self.on.core.hart.misaligned != Response::Works {
+            let cause = if writing { cause::MISALIGNED_STORE } else { cause::MISALIGNED_LOAD };
+            return Err(Trap { cause, pc: self.pc(), value: address, detail: TrapDetail::None });
+        }
         let route = self.on.system.route(address, width, writing).map_err(|(value, fault)| Trap {
             cause: if writing { cause::STORE_FAULT } else { cause::LOAD_FAULT },
             pc: self.pc(),

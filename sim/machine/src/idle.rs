@@ -112,7 +112,7 @@ impl Machine {
     }
 
     fn interrupt_can_come(&self) -> bool {
-        self.system.csrs.interrupts_enabled && self.system.next_interrupt().is_some()
+        self.system.interrupts_enabled() && self.system.next_interrupt().is_some()
     }
 
     /// Ends the run, unless the guest is only waiting for the host to answer.

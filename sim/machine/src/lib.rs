@@ -32,7 +32,7 @@ mod watch;
 mod words;
 
 pub use clock::Meter;
-pub use csr::{FCSR, FFLAGS, FRM, MSTATUS, PlainCsr};
+pub use csr::{FCSR, FFLAGS, FRM, MSTATUS, PlainCsr, STATUS_WORD};
 pub use dispatch::{Leg, Pause};
 pub use footprints::Transfers;
 pub use machine::{Machine, Poll, Setup};

@@ -87,7 +87,7 @@ impl Machine {
         let mut system = System {
             memory,
             clock: Clock::default(),
-            csrs: Csrs::new(&board, &isa, extensions),
+            csrs: Csrs::new(&board, core.hart.clone(), &isa, extensions),
             timer: Timer::new(&board),
             devices: system::devices(&board),
             host,

@@ -106,6 +106,10 @@ pub enum Illegal {
     RoundingMode,
     NoSuchCsr(u16),
     ReadOnlyCsr(u16),
+    /// The core file refuses the instruction.
+    NotOnCore {
+        halts: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

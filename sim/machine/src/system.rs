@@ -62,7 +62,7 @@ impl System {
     pub fn leave_trap(&mut self) -> u32 {
         self.handling = None;
         self.drop_reservation();
-        self.csrs.leave_trap()
+        self.restore_status()
     }
 
     pub fn reset_devices(&mut self, board: &Board) {

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use tickrv_float::Rounding;
 use tickrv_isa::register::{self, Register};
 use tickrv_isa::{Class, Decoded, Extensions, Isa, OperandKind};
-use tickrv_timing::CsrAccess;
+use tickrv_timing::{CsrAccess, Response};
 
 use crate::float::FloatMode;
 use crate::graph::Shape;
@@ -68,7 +68,7 @@ impl Machine {
         if let Some(missing) = needs.without(self.system.extensions).iter().next() {
             return Err(Illegal::Extension(missing));
         }
-        let decoded = self.isa.expand(&written);
+        let decoded = self.as_core_decodes(&written)?;
         let (instruction, (class, body)) = (self.isa.instruction(decoded.id), self.isa.behaviour(decoded.id));
         let uses_fpu = instruction.uses_fpu();
         let rounding = if uses_fpu { self.rounding(&decoded, float)? } else { Rounding::NearestEven };
@@ -101,6 +101,20 @@ impl Machine {
             shape,
             op: Op::native(instruction, &decoded, rounding),
         })
+    }
+
+    /// Expands an instruction, unless the core refuses or ignores it.
+    fn as_core_decodes(&self, written: &Decoded) -> Result<Decoded, Illegal> {
+        const NOP: u32 = 0x13;
+        let expanded = self.isa.expand(written);
+        // These two may be calls to the host, which only running them can tell.
+        let may_call_host = matches!(self.isa.behaviour(expanded.id).0, Class::EnvironmentCall | Class::Breakpoint);
+        let responses = [written, &expanded].map(|it| self.core.hart.response_to(self.isa.instruction(it.id).name()));
+        match responses.into_iter().find(|&response| response != Response::Works) {
+            Some(Response::Nop) => Ok(Decoded { length: written.length, ..self.isa.decode(NOP).expect("addi") }),
+            Some(response) if !may_call_host => Err(Illegal::NotOnCore { halts: response == Response::Halts }),
+            _ => Ok(expanded),
+        }
     }
 
     /// The mode that a float instruction will use.

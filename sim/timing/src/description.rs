@@ -1,11 +1,12 @@
 //! A core, as its file describes it. docs/cores.md explains each setting.
 
 use std::ops::RangeInclusive;
+use std::sync::Arc;
 
 use serde::Deserialize;
 use tickrv_isa::{Class, Formula};
 
-use crate::{CsrAccess, Issue, Outcome};
+use crate::{CsrAccess, Hart, Issue, Outcome};
 
 const BUILTIN_FILES: [&str; 3] = [
     include_str!("../cores/cv32e40p.toml"),
@@ -17,12 +18,13 @@ pub(crate) const MAX_QUEUE_WORDS: usize = 4;
 pub(crate) const MAX_RESULT_DELAY: usize = 6;
 pub(crate) const MAX_UNITS: usize = 3;
 
-/// The timing of one core.
+/// What one core accepts, and its timing.
 #[derive(Clone, Debug)]
 pub struct Core {
     pub name: String,
     /// As `-march` spells it.
     pub isa: String,
+    pub hart: Arc<Hart>,
     pub(crate) classes: Vec<ClassTiming>,
     pub(crate) events: EventCycles,
     pub(crate) csr_rules: Vec<CsrRule>,
@@ -130,6 +132,15 @@ pub(crate) struct Unit {
 impl Unit {
     pub fn stalls(&self, class: Class) -> bool {
         self.classes.contains(&class) || self.blocks.contains(&class)
+    }
+}
+
+/// What a run that names no core uses: CV32E40P's timing, and none of its refusals.
+impl Default for Core {
+    fn default() -> Self {
+        // The refusals come last in the file. Every run starts sooner for not reading them.
+        let timing = BUILTIN_FILES[0].split_once("\n[hart]").map_or(BUILTIN_FILES[0], |(timing, _)| timing);
+        Self::parse(Self::BUILTIN_NAMES[0], timing).expect("built-in cores are valid")
     }
 }
 

@@ -37,6 +37,22 @@ pub struct Issue {
 }
 
 impl Issue {
+    /// A 32-bit instruction with no operands, in zero-wait memory.
+    pub fn new(class: Class, address: u32) -> Self {
+        Self {
+            class,
+            sources: [None; 3],
+            unused_source: None,
+            destination: None,
+            address,
+            length: 4,
+            fetch_wait: 0,
+            csr: None,
+            fall_through: None,
+            own_latency: false,
+        }
+    }
+
     /// With no more of its address than the model looks at.
     #[must_use]
     pub fn without_place(self) -> Self {

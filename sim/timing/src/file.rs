@@ -1,17 +1,24 @@
 //! Reading and checking core files.
 
+mod hart;
+
 use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
 
 use serde::Deserialize;
 use tickrv_diagnostic::{Diagnostic, Place, Result};
 use tickrv_isa::{Class, Formula, Isa};
+use tickrv_toml::TomlFile;
 use toml::{Spanned, Value};
 
 use crate::description::{
     ClassTiming, Core, CsrOperation, CsrRule, Cycles, EventCycles, Fetcher, Hazards, MAX_QUEUE_WORDS, MAX_RESULT_DELAY,
     MAX_UNITS, Stages, Unit,
 };
+
+use crate::hart::Hart;
+
+const LATEST_FORMAT: u32 = 2;
 
 type Table<T> = BTreeMap<Spanned<String>, Spanned<T>>;
 
@@ -32,6 +39,8 @@ struct File {
     hazards: HazardsEntry,
     #[serde(default)]
     unit: Vec<Spanned<UnitEntry>>,
+    #[serde(default)]
+    hart: hart::HartEntry,
 }
 
 #[derive(Deserialize)]
@@ -121,9 +130,7 @@ impl Core {
     /// Reads a core file. `file` names it in messages.
     pub fn parse(file: &str, text: &str) -> Result<Self> {
         let reader = Reader { file, text };
-        let parsed =
-            toml::from_str(text).map_err(|error| reader.error(error.message(), error.span().unwrap_or_default()))?;
-        reader.core(parsed)
+        reader.core(TomlFile { name: file, text }.read("core file", LATEST_FORMAT)?.1)
     }
 }
 
@@ -144,7 +151,10 @@ impl Reader<'_> {
             result_delay: result_delays.get(class).unwrap_or(0),
         };
         let HazardsEntry { load_overwrite, early_jump_source, stale_decode, unused_source, .. } = file.hazards;
+        let mut hart = Hart::default();
+        file.hart.apply(TomlFile { name: self.file, text: self.text }, &mut hart)?;
         Ok(Core {
+            hart: hart.into(),
             name: file.name,
             isa: file.isa.into_inner().to_ascii_lowercase(),
             classes: Class::ALL.iter().map(timing).collect(),

@@ -10,10 +10,12 @@ mod description;
 mod event;
 mod fetch;
 mod file;
+mod hart;
 mod pipeline;
 mod timeline;
 
 pub use cost::{Cause, Cost};
 pub use description::Core;
 pub use event::{CsrAccess, Issue, Outcome, Register};
+pub use hart::{CsrKind, Hart, Response};
 pub use pipeline::Pipeline;

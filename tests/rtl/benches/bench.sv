@@ -3,6 +3,7 @@
 //   +image=FILE                   words for $readmemh, from the reset address on
 //   +fetch_wait=N, +data_wait=N   the memory's wait states; devices have none
 //   +slow_bytes=N                 only so many bytes, from the reset address on, have those wait states
+//   +restart                      a core that halts is reset, and keeps its registers
 //   +trace=FILE                   gets "s PC CYCLE" as an instruction starts, and "w REGISTER VALUE" for each write
 //
 // The program's output goes to stdout. The last line, "end STATUS INSTRUCTIONS CYCLES", counts from the start of the
@@ -14,13 +15,12 @@ module bench
 );
   localparam int Words = 1 << 20;
   localparam int CycleLimit = 50_000_000;
-  localparam logic [31:0] Finisher = 32'h0010_0000;
   localparam logic [31:0] TimerCompare = 32'h0200_4000;
   localparam logic [31:0] Timer = 32'h0200_bff8;
   localparam logic [31:0] Uart = 32'h1000_0000;
 
   logic [31:0] memory[Words];
-  logic [31:0] now = 0, first = 0, instructions = 0, status = 0, fetch_wait, data_wait, slow_bytes;
+  logic [31:0] now = 0, first = 0, instructions = 0, total = 0, status = 0, fetch_wait, data_wait, slow_bytes;
   logic [63:0] timer_compare = '1;
   // Reset must have a falling edge, since the cores gate their clocks during it.
   logic running = 1, finishing = 0;
@@ -36,8 +36,18 @@ module bench
   wire timer_interrupt = 64'(elapsed) >= timer_compare;
 
   hart hart (.*);
+`ifdef WISHBONE
+  // The wrapper counts the wait states itself, and makes its request in the cycle of the acknowledgement. Its stores
+  // are posted, so it also says when the last one has retired. Memory shows again at the uncached addresses.
+  assign {fetched, accessed} = {fetch_result, access_result};
+  wire ending = hart.ending;
+  wire [31:0] address = access.address & 32'h7fff_fffc;
+`else
   answers fetch_answers (.clk, .now, .waits(slow_fetch ? fetch_wait : 0), .asked(fetch_result), .given(fetched));
   answers access_answers (.clk, .now, .waits(slow_access ? data_wait : 0), .asked(access_result), .given(accessed));
+  wire ending = finishing;
+  wire [31:0] address = access.address & ~32'd3;
+`endif
 
   initial begin
     string file;
@@ -48,7 +58,6 @@ module bench
     if (!$value$plusargs("slow_bytes=%d", slow_bytes)) slow_bytes = 4 * Words;
   end
 
-  wire [31:0] address = access.address & ~32'd3;
   wire [31:0] word = (address - ResetAddress) >> 2;
   wire in_memory = word < Words;
   wire slow_fetch = fetch.address - ResetAddress < slow_bytes;
@@ -70,7 +79,7 @@ module bench
     running <= now > 2;
     if (now == CycleLimit) $fatal(1, "the program does not end");
     if (start.valid && start.pc < ResetAddress) $fatal(1, "the program has run off to %h", start.pc);
-    if (access.valid && access.write) begin
+    if (access.valid && access.write && !finishing) begin
       if (in_memory) memory[word] <= memory[word] & ~mask | access.data & mask;
       if (address == Uart) $write("%c", access.data[7:0]);
       if (address == TimerCompare) timer_compare[31:0] <= access.data;
@@ -78,12 +87,16 @@ module bench
       if (address == Finisher) {finishing, status} <= {1'b1, access.data >> 16};
     end
     foreach (writes[port]) begin
-      if (trace != 0 && writes[port].valid) $fdisplay(trace, "w %0h %0h", writes[port].index, writes[port].value);
+      if (trace != 0 && total == 0 && writes[port].valid) begin
+        $fdisplay(trace, "w %0h %0h", writes[port].index, writes[port].value);
+      end
     end
-    if (start.valid && finishing) begin
-      $display("\nend %0d %0d %0d", status, instructions, elapsed);
+    if (total != 0 && finishing) begin
+      $display("\nend %0d %0d %0d", status, instructions, total);
       if (trace != 0) $fclose(trace);
       $finish;
+    end else if (start.valid && ending) begin
+      if (total == 0) total <= elapsed;
     end else if (start.valid) begin
       if (instructions == 0) first <= now;
       instructions <= instructions + 1;

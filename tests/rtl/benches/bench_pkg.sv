@@ -1,6 +1,7 @@
 // What passes between the bench and the core under test.
 package bench_pkg;
-  localparam logic [31:0] ResetAddress = 32'h7fff_ff80;
+  localparam logic [31:0] ResetAddress = `RESET_ADDRESS;
+  localparam logic [31:0] Finisher = 32'h0010_0000;
 
   // A request is accepted at once.
   typedef struct packed {

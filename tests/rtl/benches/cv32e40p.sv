@@ -35,10 +35,14 @@ module hart
 
   assign {fetch.write, fetch.bytes, fetch.data} = '0;
 
+  // The register file is written in every cycle of a long instruction. Only the last write is its result.
+  wire loaded = top.core_i.regfile_we_wb && top.core_i.lsu_ready_wb && !top.core_i.data_misaligned_ex;
+  wire computed = top.core_i.regfile_alu_we_fw && (top.core_i.ex_ready || top.core_i.ex_stage_i.apu_valid);
+
   // An instruction starts in the cycle after it leaves the decode stage.
   always_ff @(posedge clk) begin
     start <= '{running && top.core_i.id_valid && top.core_i.is_decoding, top.core_i.pc_id};
-    writes[0] <= '{top.core_i.regfile_we_wb, top.core_i.regfile_waddr_fw_wb_o, top.core_i.regfile_wdata};
-    writes[1] <= '{top.core_i.regfile_alu_we_fw, top.core_i.regfile_alu_waddr_fw, top.core_i.regfile_alu_wdata_fw};
+    writes[0] <= '{loaded, top.core_i.regfile_waddr_fw_wb_o, top.core_i.regfile_wdata};
+    writes[1] <= '{computed, top.core_i.regfile_alu_waddr_fw, top.core_i.regfile_alu_wdata_fw};
   end
 endmodule

@@ -33,7 +33,7 @@ module hart
   picorv32 #(.PROGADDR_RESET(ResetAddress), `PARAMETERS) top (
 `endif
       .clk,
-      .resetn(running),
+      .resetn(running && !trap),
       .trap,
       .mem_la_read(reads),
       .mem_la_write(request.write),
@@ -54,8 +54,8 @@ module hart
   assign writes[1] = '0;
 
   always_ff @(posedge clk) begin
-    launched <= running && top.launch_next_insn;
+    launched <= running && !trap && top.launch_next_insn;
     writes[0] <= '{top.cpuregs_write, 6'(top.latched_rd), top.cpuregs_wrdata};
-    if (trap) $fatal(1, "PicoRV32 has halted at %h", top.reg_pc);
+    if (trap && !$test$plusargs("restart")) $fatal(1, "PicoRV32 has halted at %h", top.reg_pc);
   end
 endmodule
