@@ -9,7 +9,7 @@ mod random;
 mod rtl;
 mod sweep;
 
-use tickrv_testkit::{Program, parallel_map, programs, thorough};
+use tickrv_testkit::{Program, check_all, programs, thorough};
 use tickrv_timing::Core;
 
 use compare::Case;
@@ -30,15 +30,6 @@ const DESCRIBED: [Rtl; 2] = [
         core: "tests/rtl/cores/picorv32-small.toml",
     },
 ];
-
-/// Checks every item, and reports the first few that fail.
-fn check_all<T: Send>(items: impl IntoIterator<Item = T>, check: impl Fn(T) -> Result<(), String> + Sync) {
-    let results = parallel_map(items, check);
-    let failures: Vec<&str> = results.iter().filter_map(|result| result.as_ref().err().map(String::as_str)).collect();
-    assert!(!results.is_empty());
-    let shown = failures[..failures.len().min(6)].join("\n\n");
-    assert!(failures.is_empty(), "{} of {} differ\n\n{shown}", failures.len(), results.len());
-}
 
 fn builds(design: Design, levels: &[&'static str]) -> Vec<Build> {
     let kinds = [PLAIN, COMPRESSED].into_iter().filter(|build| !build.compressed || design.has_compressed());

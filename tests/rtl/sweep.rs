@@ -6,9 +6,8 @@ use std::io;
 
 use tickrv_isa::{Class, Instruction, Isa, register};
 use tickrv_sim::{Console, Stop};
-use tickrv_testkit::sandbox;
+use tickrv_testkit::{check_all, sandbox};
 
-use crate::check_all;
 use crate::compare::Case;
 use crate::guests::Guest;
 use crate::rtl::{CORES, Rtl};

@@ -132,7 +132,12 @@ impl Diagnosis<'_> {
                 ]
             }
             Illegal::RoundingMode => vec!["its rounding mode, or the one in `frm`, is reserved".into()],
-            Illegal::NoSuchCsr(number) => vec![format!("this hart has no CSR {}", csr(number))],
+            Illegal::NoSuchCsr(number) => {
+                let is_refused = !platform.core.hart.has_csr(number);
+                let lacker = if is_refused { format!("`{}`", platform.core.name) } else { "this hart".into() };
+                vec![format!("{lacker} has no CSR {}", csr(number))]
+            }
+            Illegal::NotOnCore { .. } => vec![format!("`{}` lacks this instruction", platform.core.name)],
             Illegal::ReadOnlyCsr(number) => vec![format!("the CSR {} is read-only", csr(number))],
             Illegal::Unknown => self.unknown_instruction(trap.pc).into_iter().collect(),
         }
@@ -203,7 +208,13 @@ impl Diagnosis<'_> {
             }
             cause::BREAKPOINT => "`ebreak` is what `__builtin_trap` and some builds of `abort` become".into(),
             cause::MISALIGNED_FETCH => format!("without C, the target {:#x} must be a multiple of 4", trap.value),
-            cause::MISALIGNED_LOAD | cause::MISALIGNED_STORE => format!("the address is {}", self.place(trap.value)),
+            cause::MISALIGNED_LOAD | cause::MISALIGNED_STORE => {
+                let core = &self.simulator.platform().core;
+                let is_refused = core.hart.misaligned != tickrv_timing::Response::Works;
+                let why =
+                    if is_refused { format!(", and `{}` has no misaligned accesses", core.name) } else { "".into() };
+                format!("the address is {}{why}", self.place(trap.value))
+            }
             cause::INTERRUPT.. => "set `mtvec` to a handler before enabling interrupts".into(),
             _ => return Vec::new(),
         };

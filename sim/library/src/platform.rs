@@ -10,8 +10,6 @@ use tickrv_timing::Core;
 
 use crate::extensions;
 
-/// The core to time by when neither the user nor the machine names one.
-const DEFAULT_CORE: &str = "cv32e40p";
 /// These were part of I until 2019, and people still leave them out of ISA strings.
 const ALWAYS_PRESENT: &str = "rv32i_zicsr_zifencei_zicntr";
 
@@ -34,7 +32,7 @@ impl Platform {
     /// Giving a core narrows the ISA to that core's. With none, it is the machine's, or else the default.
     pub fn new(board: Board, core: Option<Core>, isa: Isa) -> Result<Self> {
         let narrows = core.is_some() || board.core.is_some() && board.isa.is_none();
-        let core = core.map_or_else(|| find_core(board.core.as_deref().unwrap_or(DEFAULT_CORE)), Ok)?;
+        let core = core.map_or_else(|| board.core.as_deref().map_or_else(|| Ok(Core::default()), find_core), Ok)?;
         let parse = |arch: &str, place: Place| {
             let parsed = isa.parse_arch(arch).map_err(|error| error.at(place))?;
             isa.parse_arch(ALWAYS_PRESENT).map(|always| parsed | always)
