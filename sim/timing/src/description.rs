@@ -85,7 +85,7 @@ pub(crate) struct CsrRule {
 pub(crate) struct Stages {
     /// An instruction is decoded while the one before it executes.
     pub decode_stage: bool,
-    /// The answer to a load or store is awaited in a later stage, while the next instruction executes.
+    /// The response to a load or store is awaited in a later stage, while the next instruction executes.
     pub write_back_stage: bool,
     /// What the first instruction after reset would read in `mcycle`.
     pub counter_offset: u8,
@@ -123,7 +123,7 @@ pub(crate) struct Unit {
     pub blocks_decode: Vec<Class>,
     /// Its result takes the integer operations' write port for a cycle.
     pub shares_write_port: bool,
-    /// An operation that starts while a memory access is unanswered runs twice.
+    /// An operation that starts while a memory access is outstanding runs twice.
     pub reruns_behind_memory: bool,
     /// Its classes' cycles include 256 for each cycle that the instruction must wait before the unit accepts it.
     pub start_delays: bool,

@@ -2,6 +2,8 @@
 
 use tickrv_isa::Class;
 
+use crate::Cause;
+
 /// 0..32 are x0 to x31, and 32..64 are f0 to f31.
 pub type Register = u8;
 
@@ -58,6 +60,28 @@ impl Issue {
     pub fn without_place(self) -> Self {
         Self { address: self.address % 4, ..self }
     }
+
+    /// What its cycles beyond issue are charged to.
+    pub(crate) fn cause(&self) -> Cause {
+        use Class::*;
+        match self.class {
+            _ if self.own_latency => Cause::Custom,
+            Load | Store | Atomic => Cause::LoadStore,
+            Branch => Cause::Branch,
+            Jump | JumpRegister => Cause::Jump,
+            Multiply | MultiplyHigh => Cause::Multiply,
+            Divide | DivideUnsigned => Cause::Divide,
+            FloatAdd | FloatMultiply | FloatFused | FloatDivide | FloatRoot | FloatConvert | FloatOther => Cause::Float,
+            class if drains(class) => Cause::System,
+            _ => Cause::Issue,
+        }
+    }
+}
+
+/// Whether an instruction of `class` that takes several cycles spends them emptying the pipeline.
+pub(crate) fn drains(class: Class) -> bool {
+    use Class::*;
+    matches!(class, Csr | Fence | FenceI | EnvironmentCall | Breakpoint | TrapReturn | Wait | Illegal)
 }
 
 /// The facts that only running an instruction can tell.

@@ -108,7 +108,7 @@ fn stand_in(class: Class) -> Option<Class> {
 fn only_computes(class: Class) -> bool {
     use Class::*;
     let moves = matches!(class, Load | Store | Atomic | Branch | Jump | JumpRegister);
-    !moves && !crate::timeline::drains(class)
+    !moves && !crate::event::drains(class)
 }
 
 /// Settings by class, as far as the file gives them.

@@ -8,11 +8,10 @@
 mod cost;
 mod description;
 mod event;
-mod fetch;
 mod file;
 mod hart;
+mod in_order;
 mod pipeline;
-mod timeline;
 
 pub use cost::{Cause, Cost};
 pub use description::Core;

@@ -1,51 +1,25 @@
-//! The automaton's state.
+//! The automaton: its state and its transitions.
 
-use crate::description::{MAX_RESULT_DELAY, MAX_UNITS};
-use crate::fetch::Queue;
-use crate::{Cause, Register};
+use crate::{Core, Cost, Issue, Outcome, in_order};
 
-/// A cycle. The last one that was charged is 0, so an instruction that nothing holds up executes in cycle 1.
-pub(crate) type Time = i32;
-
-/// A result that is on its way to a register.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub(crate) struct Result {
-    pub register: Register,
-    /// The first cycle in which an instruction that reads it can execute.
-    pub ready: i16,
-    /// What a wait for it is charged to.
-    pub cause: Cause,
-}
-
-/// An operation that a unit is working on.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
-pub(crate) struct Operation {
-    pub destination: Option<Register>,
-    /// The cycle in which it writes its result. One that has just passed is kept while the next instruction can tell.
-    pub finish: Time,
-    /// If it finished while the last instruction was using the write port: whether that instruction is `jalr`. Which of
-    /// the two had to wait depends on the next one.
-    pub contested: Option<bool>,
-    pub cause: Cause,
-}
-
-/// What earlier instructions leave behind that can still delay a later one. The default is the state at reset, and
-/// after nearly every jump.
+/// What earlier instructions leave behind that can still delay a later one. The default is the state at reset.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Debug)]
-pub struct Pipeline {
-    pub(crate) queue: Queue,
-    /// The wait states of the memory that the queue reads.
-    pub(crate) fetch_wait: u8,
-    /// How many cycles sooner than it needs to the next instruction can enter the decode stage.
-    pub(crate) lead: i16,
-    /// The cycle in which memory answers the last access, or 0 if that no longer matters.
-    pub(crate) answer: i16,
-    /// Whether an instruction that is late for its turn must also wait for `answer`, though it is ready in cycle 0.
-    pub(crate) closed: bool,
-    /// The last instruction was `wfi`.
-    pub(crate) woke: bool,
-    /// Newest first.
-    pub(crate) results: [Option<Result>; MAX_RESULT_DELAY + 2],
-    /// By unit.
-    pub(crate) operations: [Option<Operation>; MAX_UNITS],
+pub struct Pipeline(in_order::State);
+
+impl Core {
+    /// Runs one instruction, retired or trapping. It costs at least a cycle.
+    pub fn step(&self, pipeline: &mut Pipeline, issue: &Issue, outcome: &Outcome) -> Cost {
+        in_order::step(self, &mut pipeline.0, issue, outcome)
+    }
+
+    /// Takes an interrupt, or the trap of a fetch that failed.
+    pub fn interrupt(&self, pipeline: &mut Pipeline) -> Cost {
+        in_order::interrupt(self, &mut pipeline.0)
+    }
+
+    /// A read of `mcycle` by `issue` sees the cycles before that instruction, plus this. A write takes effect a cycle
+    /// later.
+    pub fn counter_delay(&self, pipeline: &Pipeline, issue: &Issue) -> u32 {
+        in_order::counter_delay(self, &pipeline.0, issue) + u32::from(self.stages.counter_offset)
+    }
 }

@@ -1,11 +1,11 @@
 //! The fetch queue: when each word of code arrives.
 //!
-//! The queue asks for a word whenever it has room, one a cycle, with at most two requests unanswered. Answers come in
-//! order, a cycle after the request plus the wait states. Every word that the queue has room for thus has a known
+//! The queue asks for a word whenever it has room, one a cycle, with at most two requests outstanding. Responses come
+//! in order, a cycle after the request plus the wait states. Every word that the queue has room for thus has a known
 //! time of arrival, and the queue is just the list of those times.
 
+use super::state::Time;
 use crate::description::{Fetcher, MAX_QUEUE_WORDS};
-use crate::pipeline::Time;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Queue {
@@ -110,13 +110,13 @@ impl Fetch {
     /// The queue after a jump, given [`Self::bus_free`], with times that count from `origin`.
     pub fn redirect(&self, (first, second): (Time, Time), origin: Time) -> Queue {
         // An aligner takes a word a cycle, so it gains nothing if the second one is there early.
-        let earliest = 1 - self.horizon() - Time::from(!self.fetcher.aligner);
+        let earliest = 1 - self.settling_time() - Time::from(!self.fetcher.aligner);
         let first = (first + 1 - origin).max(earliest);
         Queue::Redirected { first, second: (second - origin).max(first) }
     }
 
     /// After a stall this long, the queue has settled: a longer one leaves it the same.
-    pub fn horizon(&self) -> Time {
+    pub fn settling_time(&self) -> Time {
         if self.wait == 0 { 1 } else { 2 * self.wait + 4 }
     }
 }
