@@ -118,6 +118,8 @@ fn instruction_trials() -> Vec<String> {
             }
             Class::TrapReturn => "csrw mepc, s11; mret".into(),
             Class::Wait => continue,
+            // Its rd is reserved, and PicoRV32 writes to it.
+            Class::Fence if name == "fence" => name.into(),
             Class::Branch | Class::Jump | Class::JumpRegister => {
                 let operands = match name {
                     "jal" => "zero, 9f",
