@@ -69,7 +69,7 @@ impl Translations {
             span: memory.span(),
             shadow_below: memory.shadow_below(),
             trail_below: machine.counts_causes().then(|| memory.trail_below()),
-            watches_stack: machine.is_observed(),
+            watches_stack: machine.tracks_stack(),
             misaligned_pc: machine.misaligned_pc(),
             arena: code.arena(),
             helpers,
@@ -98,7 +98,7 @@ impl Translations {
         self.environment = Arc::new(Environment {
             window: machine.memory().window(),
             trail_below: machine.counts_causes().then(|| machine.memory().trail_below()),
-            watches_stack: machine.is_observed(),
+            watches_stack: machine.tracks_stack(),
             ..Environment::clone(&self.environment)
         });
         self.code.reset();

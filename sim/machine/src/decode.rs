@@ -127,7 +127,7 @@ impl Machine {
             let target = (word.shape == Shape::Branch).then(|| direct_target(&self.isa, &word.decoded, pc)).flatten();
             let is_misaligned = target.is_some_and(|target| target & self.system.misaligned_pc != 0);
             step.shape = if is_misaligned { Shape::General } else { word.shape };
-            let is_watched = step.may_idle || step.is_breakpoint || self.observer.is_some() && step.moves_stack();
+            let is_watched = step.may_idle || step.is_breakpoint || self.tracks_stack() && step.moves_stack();
             let usual = Choice {
                 outcome: self.outcome_in_window(word.accesses_memory),
                 next_pc: pc.wrapping_add(word.decoded.length.into()),

@@ -240,7 +240,7 @@ impl Machine {
         let mut effects = Effects::default();
         let pipeline = &graph.context(step.key).pipeline;
         let result = Execution { system, isa, core, step, pipeline, record: record.as_deref_mut() }.run(&mut effects);
-        if self.observer.is_some() && self.graph.step(id).moves_stack() {
+        if self.tracks_stack() && self.graph.step(id).moves_stack() {
             self.note_stack();
         }
         let step = &mut self.graph.steps[id as usize];

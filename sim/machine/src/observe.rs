@@ -81,7 +81,7 @@ impl Machine {
     /// Call it before the first run. It also starts [`Self::count_causes`].
     pub fn observe(&mut self, observer: Box<dyn Observer>) {
         self.observer = Some(observer);
-        self.system.memory.registers_mut().lowest_sp = u32::MAX;
+        self.track_stack();
         self.count_causes();
     }
 
@@ -94,7 +94,17 @@ impl Machine {
         self.observer.is_some()
     }
 
-    /// While observed, the lowest value that an instruction has moved `sp` to.
+    /// Starts keeping [`Self::lowest_sp`]. Call it before the first run.
+    pub fn track_stack(&mut self) {
+        self.system.memory.registers_mut().lowest_sp = u32::MAX;
+    }
+
+    /// It begins as 0, below which there is nothing to keep track of.
+    pub fn tracks_stack(&self) -> bool {
+        self.system.memory.registers().lowest_sp != 0
+    }
+
+    /// While it is tracked, the lowest value that an instruction has moved `sp` to.
     pub fn lowest_sp(&self) -> Option<u32> {
         Some(self.system.memory.registers().lowest_sp).filter(|&sp| sp != u32::MAX)
     }
