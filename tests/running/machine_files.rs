@@ -77,7 +77,7 @@ fn a_core_file_is_found_beside_the_machine_file() {
 
 #[test]
 fn the_machines_isa_holds_but_always_has_csrs() {
-    let sandbox = assembled(0x1000, "csrr t0, mscratch; amoswap.w t0, t0, (sp)");
+    let sandbox = assembled(0x1000, "rdcycle t0; amoswap.w t0, t0, (sp)");
     sandbox.write("tiny.toml", BOARD);
     run(&sandbox, "--machine tiny.toml guest.elf").assert_status(125).assert_stderr_has("the A extension");
 }
