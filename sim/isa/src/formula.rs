@@ -1,7 +1,7 @@
 //! Latencies that depend on operands, as core files state them.
 
 use crate::evaluate::Values;
-use crate::{Body, Node, SyntaxError, parse};
+use crate::{Binary, Body, Node, SyntaxError, Value, parse};
 
 /// A pure function of an instruction's three sources and its result, in the language of behaviours. In its body,
 /// `Node::Read(i)` is the `i`th input, and the last node is an unguarded `Node::Return`.
@@ -15,6 +15,56 @@ impl Formula {
 
     pub fn parse(text: &str) -> Result<Self, SyntaxError> {
         Ok(Self { body: parse::formula(text)? })
+    }
+
+    /// One formula for two bytes: `low + 256 * high`, each held to 255. While `high` is 0, a constant that `low`
+    /// returns first is still returned first, so compiled code can skip the rest.
+    pub fn pair(low: &Self, high: &Self) -> Self {
+        let mut pair = Self { body: Body::default() };
+        let high = pair.append(high, None);
+        let zero = pair.push(Node::Constant(0));
+        let is_zero = pair.push(Node::Binary(Binary::Equal, high, zero));
+        let low = pair.append(low, Some(is_zero));
+        let [byte, eight] = [255, 8].map(|constant| pair.push(Node::Constant(constant)));
+        let [low, high] = [low, high].map(|value| pair.push(Node::Binary(Binary::Min, value, byte)));
+        let high = pair.push(Node::Binary(Binary::ShiftLeft, high, eight));
+        let value = pair.push(Node::Binary(Binary::Or, low, high));
+        pair.push(Node::Return { value, guard: None });
+        pair
+    }
+
+    fn push(&mut self, node: Node) -> Value {
+        self.body.nodes.push(node);
+        (self.body.nodes.len() - 1) as Value
+    }
+
+    /// Computes `other` with selections in place of its returns. If `early` holds, a first byte returns at once.
+    fn append(&mut self, other: &Self, mut early: Option<Value>) -> Value {
+        let (mut moved, mut returns): (Vec<Value>, Vec<(Option<Value>, Value)>) = (Vec::new(), Vec::new());
+        for &node in &other.body.nodes {
+            let at = |value: Value| moved[usize::from(value)];
+            let value = match node {
+                Node::Unary(op, value) => self.push(Node::Unary(op, at(value))),
+                Node::Binary(op, left, right) => self.push(Node::Binary(op, at(left), at(right))),
+                Node::Select { condition, then, otherwise } => {
+                    self.push(Node::Select { condition: at(condition), then: at(then), otherwise: at(otherwise) })
+                }
+                Node::Return { value, guard } => {
+                    let is_byte = matches!(other.body.nodes[usize::from(value)], Node::Constant(..=255));
+                    if let (Some(early), Some(guard), true) = (early.take(), guard, is_byte) {
+                        let guard = Some(self.push(Node::Binary(Binary::And, at(guard), early)));
+                        self.push(Node::Return { value: at(value), guard });
+                    }
+                    returns.push((guard.map(at), at(value)));
+                    at(value)
+                }
+                leaf => self.push(leaf),
+            };
+            moved.push(value);
+        }
+        returns.into_iter().rfold(0, |otherwise, (guard, then)| {
+            guard.map_or(then, |condition| self.push(Node::Select { condition, then, otherwise }))
+        })
     }
 
     pub fn body(&self) -> &Body {
@@ -65,6 +115,14 @@ mod tests {
     fn loops_and_conditional_assignments_work() {
         let text = "let n = 0\nfor i in 0..32 { if rs1 >> i & 1 { n = n + 1 } }\nn";
         assert_eq!(value(text, 0x8000_f001), 6);
+    }
+
+    #[test]
+    fn a_pair_has_a_byte_for_each_formula() {
+        let low = Formula::parse("if rs1 & 2 { return 19 }\nif rs1 > 4 { return rs1 * 50 }\nrs1").unwrap();
+        let high = Formula::parse("if rs1 == 3 { return 2 }\nrs1 == 4").unwrap();
+        let pair = Formula::pair(&low, &high);
+        assert_eq!([1, 2, 3, 4, 5, 8].map(|rs1| pair.evaluate([rs1, 0, 0, 0])), [1, 19, 531, 260, 250, 255]);
     }
 
     #[test]

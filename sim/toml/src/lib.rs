@@ -1,5 +1,7 @@
 //! TOML files with a format number, and errors that point into them.
 
+mod size;
+
 use std::fmt::Display;
 use std::ops::{Range, RangeInclusive};
 
@@ -7,6 +9,8 @@ use serde::Deserialize;
 use tickrv_diagnostic::{Diagnostic, Place, Result, check_format};
 use toml::Spanned;
 use toml::de::{DeTable, Deserializer};
+
+pub use size::Size;
 
 /// Any integer, so that the message for one out of range is ours and not a Rust type's name.
 pub type Number = Spanned<i64>;
