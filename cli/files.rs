@@ -53,7 +53,7 @@ pub fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 
 pub fn write_with(path: &Path, fill: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
     let write = || {
-        let mut out = BufWriter::new(Output::create(path)?);
+        let mut out = BufWriter::new(OutputFile::create(path)?);
         fill(&mut out)?;
         out.into_inner()?.commit()
     };
@@ -66,12 +66,12 @@ fn is_stream(path: &Path) -> bool {
 }
 
 /// Something that is being written. A file keeps what it held until [`Self::commit`].
-pub enum Output {
+pub enum OutputFile {
     File { temporary: NamedTempFile, target: PathBuf },
     Stream(Box<dyn Write + Send>),
 }
 
-impl Output {
+impl OutputFile {
     pub fn create(path: &Path) -> io::Result<Self> {
         // Renaming over it would replace it.
         if is_stream(path) {
@@ -102,7 +102,7 @@ impl Output {
     }
 }
 
-impl Write for Output {
+impl Write for OutputFile {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         self.sink().write(bytes)
     }

@@ -15,11 +15,11 @@ const LARGEST_FILE: u64 = 256 << 20;
 #[derive(clap::Args)]
 pub struct Args {
     #[command(subcommand)]
-    job: Job,
+    action: ModelAction,
 }
 
 #[derive(clap::Subcommand)]
-enum Job {
+enum ModelAction {
     /// Generate a Plummer sphere in standard units: mass 1, potential energy -0.5, kinetic energy 0.25
     Plummer {
         /// The number of bodies
@@ -46,15 +46,15 @@ enum Job {
 }
 
 pub fn main(args: Args) -> Result<ExitCode> {
-    match args.job {
-        Job::Plummer { bodies, seed, output } => {
+    match args.action {
+        ModelAction::Plummer { bodies, seed, output } => {
             let text = tickrv_models::to_text(&tickrv_models::plummer(bodies, seed)?);
             match output {
                 Some(output) => files::write(&output, text.as_bytes())?,
                 None => files::print(text.as_bytes())?,
             }
         }
-        Job::Convert { model, output, softening } => {
+        ModelAction::Convert { model, output, softening } => {
             files::check_distinct(&output, [&model])?;
             files::write(&output, &read(&model, softening)?.pack())?;
         }

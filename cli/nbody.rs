@@ -64,7 +64,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
         (args.make_image(&job, &platform), reference.join().expect("the host's sum does not panic"))
     });
     let (reference, program) = (reference?, program?);
-    let mut finished = run::Execution::new(&args.run, platform, program, Vec::new(), None)?.run()?;
+    let mut finished = run::PreparedRun::new(&args.run, platform, program, Vec::new(), None)?.run()?;
     if finished.outcome.exit_code != Some(0) {
         finished.json.insert("potential_energy".to_owned(), serde_json::Value::Null);
         return finished.report().map(ExitCode::from);

@@ -16,9 +16,9 @@ use std::process::ExitCode;
 use tickrv_sim::numbers::parse_address;
 use tickrv_sim::{Diagnostic, Platform, Program, Result, load_program, open_folder};
 
-pub use execute::Execution;
+pub use execute::PreparedRun;
 pub use options::{EngineName, Options};
-pub use outcome::Outcome;
+pub use outcome::RunOutcome;
 
 use crate::{build, files};
 use signature::Signature;
@@ -52,10 +52,10 @@ pub fn main(args: Args) -> Result<ExitCode> {
     let folder = args.allow_dir.as_deref().map(open_folder).transpose()?;
     let (program, platform) = args.program_and_platform(path)?;
     let in_program = |error: Diagnostic| error.in_file(path.display().to_string());
-    let execution = Execution::new(&args.options, platform, program, args.command, folder).map_err(in_program)?;
-    let signature = args.signature.as_ref().map(|_| Signature::of(&execution.simulator));
+    let prepared = PreparedRun::new(&args.options, platform, program, args.command, folder).map_err(in_program)?;
+    let signature = args.signature.as_ref().map(|_| Signature::of(&prepared.simulator));
     let signature = signature.transpose().map_err(in_program)?;
-    let finished = execution.run().map_err(in_program)?;
+    let finished = prepared.run().map_err(in_program)?;
     let status = finished.report()?;
     if let (Some(output), Some(signature)) = (&args.signature, signature) {
         files::write_with(output, |out| signature.write(&finished.simulator, args.signature_granularity.into(), out))?;

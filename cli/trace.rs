@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use tickrv_sim::trace::diff::{self, Log, Verdict};
+use tickrv_sim::trace::diff::{self, Comparison, Log};
 use tickrv_sim::{Diagnostic, Functions, Isa, Result, load_program};
 
 use crate::files;
@@ -69,10 +69,10 @@ pub fn main(Args { action: Action::Diff(args) }: Args) -> Result<ExitCode> {
         ignores_length: args.ignore.contains(&Ignored::Length),
     };
     let (text, status) = match diff::compare([open(&args.first)?, open(&args.second)?], &options)? {
-        Verdict::Same { instructions } => {
+        Comparison::Same { instructions } => {
             (format!("the logs agree on {instructions} instructions\n"), ExitCode::SUCCESS)
         }
-        Verdict::Different(report) => (report, ExitCode::FAILURE),
+        Comparison::Different(report) => (report, ExitCode::FAILURE),
     };
     files::print(text.as_bytes()).map(|()| status)
 }

@@ -8,13 +8,13 @@ use tickrv_sim::{AllowedFolder, Guest, JitStatistics, Platform, Program, Result,
 
 use super::inspection;
 use super::options::Options;
-use super::outcome::Outcome;
+use super::outcome::RunOutcome;
 use super::report::Finished;
 use super::terminal::Terminal;
 use crate::{build, interrupt, render};
 
 /// A run that is ready to begin.
-pub struct Execution<'a> {
+pub struct PreparedRun<'a> {
     pub simulator: Simulator,
     options: &'a Options,
     terminal: Terminal,
@@ -23,7 +23,7 @@ pub struct Execution<'a> {
     is_built: bool,
 }
 
-impl<'a> Execution<'a> {
+impl<'a> PreparedRun<'a> {
     /// `arguments` begin with the program's name, unless it is the gravity firmware.
     pub fn new(
         options: &'a Options,
@@ -72,9 +72,9 @@ impl<'a> Execution<'a> {
         let is_output_closed = simulator.machine.host().console.failure().is_some();
         let outcome = match stop? {
             // Ctrl-C ends a wait for input as the input's end would, and the guest may have exited on seeing that.
-            _ if interrupt::is_pending() => Outcome::of(&simulator, Stop::Interrupted),
-            Some(stop) if stop != Stop::Interrupted || !is_output_closed => Outcome::of(&simulator, stop),
-            _ => Outcome::output_closed(&simulator),
+            _ if interrupt::is_pending() => RunOutcome::of(&simulator, Stop::Interrupted),
+            Some(stop) if stop != Stop::Interrupted || !is_output_closed => RunOutcome::of(&simulator, stop),
+            _ => RunOutcome::output_closed(&simulator),
         };
         let statistics = simulator.machine.jit_statistics().filter(|_| options.jit_statistics);
         Ok(Finished {

@@ -10,7 +10,7 @@ use tickrv_sim::trace::{Readable, Scope, Spool, write_commit};
 use tickrv_sim::{Diagnostic, Result, Simulator, Stop};
 
 use super::profile::Destination;
-use crate::files::{Output, STDOUT};
+use crate::files::{OutputFile, STDOUT};
 use crate::{interrupt, streams};
 
 #[derive(clap::Args)]
@@ -98,11 +98,11 @@ impl Inspection {
     }
 }
 
-fn open_trace(path: &Path) -> Result<Spool<Output>> {
+fn open_trace(path: &Path) -> Result<Spool<OutputFile>> {
     if path == Path::new(STDOUT) {
-        return Ok(Spool::new(Output::Stream(Box::new(streams::stdout()))));
+        return Ok(Spool::new(OutputFile::Stream(Box::new(streams::stdout()))));
     }
-    Output::create(path).map(Spool::new).map_err(|cause| Diagnostic::io("write", path, &cause))
+    OutputFile::create(path).map(Spool::new).map_err(|cause| Diagnostic::io("write", path, &cause))
 }
 
 /// `offers_elf` is for a program that the user has no file of.

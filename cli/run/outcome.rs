@@ -6,7 +6,7 @@ use tickrv_sim::{Ending, Machine, Platform, Simulator, Stop, exit_status};
 use crate::status::{CANNOT_GO_ON, CYCLE_LIMIT, INTERRUPTED, OUTPUT_CLOSED};
 
 /// One way of stopping, in each of the forms that a report needs.
-pub struct Outcome {
+pub struct RunOutcome {
     pub stop: Stop,
     /// The guest's, if it ended by its own choice.
     pub exit_code: Option<i32>,
@@ -15,7 +15,7 @@ pub struct Outcome {
     pub status: u8,
 }
 
-impl Outcome {
+impl RunOutcome {
     pub fn of(simulator: &Simulator, stop: Stop) -> Self {
         let (place, exit_code) = (simulator.describe(simulator.machine.pc()), simulator.exit_code(stop));
         let (key, words, status) = match stop {

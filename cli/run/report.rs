@@ -10,7 +10,7 @@ use tickrv_sim::profile::Recording;
 use tickrv_sim::{Diagnostic, Platform, Result, Simulator};
 
 use super::options::Options;
-use super::outcome::{self, Outcome};
+use super::outcome::{self, RunOutcome};
 use super::profile;
 use crate::status::{BAD_INPUT, CHECK_FAILED};
 use crate::{files, render, streams};
@@ -18,7 +18,7 @@ use crate::{files, render, streams};
 /// A simulator that has stopped, with all that it takes to report on it.
 pub struct Finished<'a> {
     pub simulator: Simulator,
-    pub outcome: Outcome,
+    pub outcome: RunOutcome,
     /// Further keys for the JSON report.
     pub json: Map<String, Value>,
     pub(super) options: &'a Options,

@@ -11,7 +11,7 @@ use tickrv_sim::{Console, Input};
 use crate::{interrupt, streams};
 
 /// A shorter run shows no progress bar.
-const PATIENCE: Duration = Duration::from_millis(500);
+const BAR_DELAY: Duration = Duration::from_millis(500);
 /// How often a wait for input looks for Ctrl-C.
 const INPUT_POLL: Duration = Duration::from_millis(20);
 
@@ -36,7 +36,7 @@ impl Terminal {
         interrupt::catch();
         let started = Instant::now();
         Self(Arc::new(Mutex::new(Screen {
-            bar_due: (shows_progress && io::stderr().is_terminal()).then_some(started + PATIENCE),
+            bar_due: (shows_progress && io::stderr().is_terminal()).then_some(started + BAR_DELAY),
             bar: None,
             started,
             cycle_limit,
@@ -101,7 +101,7 @@ impl Screen {
     }
 
     fn hide_bar(&mut self) {
-        self.bar_due = self.bar_due.map(|_| Instant::now() + PATIENCE);
+        self.bar_due = self.bar_due.map(|_| Instant::now() + BAR_DELAY);
         if let Some(bar) = self.bar.take() {
             bar.finish_and_clear();
         }
@@ -139,16 +139,16 @@ impl Write for GuestOutput {
 /// reads nothing leaves the input to the next command of a script.
 struct Stdin {
     terminal: Terminal,
-    reader: Option<Reader>,
+    reader: Option<ReaderThread>,
     chunk: Cursor<Vec<u8>>,
 }
 
-struct Reader {
+struct ReaderThread {
     chunks: Receiver<Vec<u8>>,
     is_terminal: bool,
 }
 
-impl Reader {
+impl ReaderThread {
     fn start() -> Self {
         let (sender, chunks) = mpsc::sync_channel(0);
         std::thread::spawn(move || {
@@ -167,7 +167,7 @@ impl Stdin {
         if self.chunk.position() < self.chunk.get_ref().len() as u64 {
             return true;
         }
-        let reader = self.reader.get_or_insert_with(Reader::start);
+        let reader = self.reader.get_or_insert_with(ReaderThread::start);
         if reader.is_terminal {
             self.terminal.screen().hide_bar();
         }
@@ -184,6 +184,6 @@ impl Read for Stdin {
 
 impl Input for Stdin {
     fn is_ready(&mut self) -> bool {
-        !self.reader.get_or_insert_with(Reader::start).is_terminal || self.fetch(Duration::ZERO)
+        !self.reader.get_or_insert_with(ReaderThread::start).is_terminal || self.fetch(Duration::ZERO)
     }
 }

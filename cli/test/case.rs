@@ -12,18 +12,18 @@ use super::forms::Written;
 #[derive(Serialize, Deserialize)]
 pub struct Case {
     pub name: String,
-    pub subject: Subject,
+    pub firmware: Firmware,
     pub machine: Option<String>,
     pub core: Option<String>,
     pub extensions: Vec<PathBuf>,
     pub clock: Option<u64>,
     pub args: Vec<String>,
-    pub stdin: Option<Data>,
+    pub stdin: Option<Content>,
     pub allow_dir: Option<PathBuf>,
     pub status: Option<u8>,
-    pub stop: Option<Ending>,
-    pub stdout: Wanted,
-    pub stderr: Wanted,
+    pub stop: Option<WantedStop>,
+    pub stdout: WantedOutput,
+    pub stderr: WantedOutput,
     pub expect: Vec<Written<Expectation>>,
     pub budget: Option<u64>,
     pub max_cycles: Option<u64>,
@@ -31,28 +31,28 @@ pub struct Case {
 }
 
 #[derive(Clone, PartialEq, Serialize, Deserialize)]
-pub enum Subject {
+pub enum Firmware {
     Image { path: PathBuf, base: Option<u32> },
     Sources { paths: Vec<PathBuf>, flags: Vec<String> },
 }
 
 #[derive(Serialize, Deserialize)]
-pub enum Data {
+pub enum Content {
     Text(String),
     File(PathBuf),
 }
 
 /// What a stream of output must be, and what it must contain.
 #[derive(Serialize, Deserialize)]
-pub struct Wanted {
-    pub whole: Option<Data>,
+pub struct WantedOutput {
+    pub whole: Option<Content>,
     pub parts: Vec<String>,
 }
 
 /// The values of `stop` in a run's report that a test can ask for.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
-pub enum Ending {
+pub enum WantedStop {
     Exit,
     Idle,
     Trap,
@@ -60,7 +60,7 @@ pub enum Ending {
     CycleLimit,
 }
 
-impl Subject {
+impl Firmware {
     /// There is at least one.
     pub fn paths(&self) -> &[PathBuf] {
         match self {
@@ -82,10 +82,10 @@ impl Case {
     /// The files that the manifest names for it.
     pub fn inputs(&self) -> impl Iterator<Item = &Path> {
         let data = [&self.stdin, &self.stdout.whole, &self.stderr.whole].into_iter().filter_map(|data| match data {
-            Some(Data::File(path)) => Some(path),
+            Some(Content::File(path)) => Some(path),
             _ => None,
         });
-        let paths = self.subject.paths().iter().chain(&self.extensions).chain(data).map(PathBuf::as_path);
+        let paths = self.firmware.paths().iter().chain(&self.extensions).chain(data).map(PathBuf::as_path);
         paths.chain(self.machine.iter().chain(&self.core).map(Path::new))
     }
 }

@@ -4,11 +4,12 @@ use std::borrow::Cow;
 use std::io::{self, Write};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
+use encoding_rs::UTF_8;
 use tickrv_sim::{Result, Simulator};
 
-use super::case::{Case, Data, Wanted};
+use super::case::{Case, Content, WantedOutput};
 use crate::files;
-use crate::run::Outcome;
+use crate::run::RunOutcome;
 
 /// How much of a stream can be checked.
 const MOST_OUTPUT: usize = 64 << 20;
@@ -54,21 +55,21 @@ impl Capture {
         String::from_utf8_lossy(tail(&self.lock().bytes)).into_owned()
     }
 
-    fn problems(&self, stream: &str, wanted: &Wanted) -> Result<Vec<String>> {
+    fn problems(&self, stream: &str, wanted: &WantedOutput) -> Result<Vec<String>> {
         let captured = self.lock();
         if captured.is_cut && (wanted.whole.is_some() || !wanted.parts.is_empty()) {
             return Ok(vec![format!("{stream} is longer than the {} MiB that can be checked", MOST_OUTPUT >> 20)]);
         }
-        let whole = wanted.whole.as_ref().map(Data::bytes).transpose()?;
+        let whole = wanted.whole.as_ref().map(Content::bytes).transpose()?;
         let difference = whole.and_then(|whole| difference(&captured.bytes, &whole));
-        let text = plain(&String::from_utf8_lossy(&captured.bytes));
+        let text = plain(&UTF_8.decode(&captured.bytes).0);
         let missing = wanted.parts.iter().filter(|part| !text.contains(&plain(part)));
         let problems = difference.into_iter().chain(missing.map(|part| format!("does not contain {part:?}")));
         Ok(problems.map(|problem| format!("{stream} {problem}")).collect())
     }
 }
 
-impl Data {
+impl Content {
     pub fn bytes(&self) -> Result<Cow<'_, [u8]>> {
         match self {
             Self::Text(text) => Ok(text.as_bytes().into()),
@@ -79,15 +80,15 @@ impl Data {
 
 /// Firmware ends its lines in either way, and so do editors and git.
 fn plain(text: &str) -> String {
-    text.trim_start_matches('\u{feff}').replace("\r\n", "\n")
+    text.replace("\r\n", "\n")
 }
 
 fn difference(found: &[u8], wanted: &[u8]) -> Option<String> {
-    let (Ok(found_text), Ok(wanted_text)) = (str::from_utf8(found), str::from_utf8(wanted)) else {
+    let ((found_text, _, false), (wanted_text, _, false)) = (UTF_8.decode(found), UTF_8.decode(wanted)) else {
         let same = found.iter().zip(wanted).take_while(|(found, wanted)| found == wanted).count();
         return (found != wanted).then(|| format!("is not as expected, from byte {same} on"));
     };
-    let (found, wanted) = (plain(found_text), plain(wanted_text));
+    let (found, wanted) = (plain(&found_text), plain(&wanted_text));
     let (mut found, mut wanted) = (found.split_inclusive('\n'), wanted.split_inclusive('\n'));
     let pairs = std::iter::from_fn(|| Some((found.next(), wanted.next())).filter(|pair| *pair != (None, None)));
     let (line, (found, wanted)) = (1..).zip(pairs).find(|(_, (found, wanted))| found != wanted)?;
@@ -105,7 +106,7 @@ fn difference(found: &[u8], wanted: &[u8]) -> Option<String> {
 pub fn problems(
     case: &Case,
     simulator: &Simulator,
-    outcome: &Outcome,
+    outcome: &RunOutcome,
     stdout: &Capture,
     stderr: &Capture,
 ) -> Result<Vec<String>> {

@@ -111,12 +111,12 @@ impl<'de, T: Deserialize<'de>> Visitor<'de> for ListVisitor<T> {
 
 /// A count of cycles, which may be written as `5e9`, or a table with one for each core.
 #[derive(Clone)]
-pub enum Cycles {
+pub enum CycleCounts {
     Same(u64),
-    ByCore(BTreeMap<String, Cycles>),
+    ByCore(BTreeMap<String, CycleCounts>),
 }
 
-impl Cycles {
+impl CycleCounts {
     pub fn on(&self, core: Option<&str>) -> Option<u64> {
         match self {
             Self::Same(cycles) => Some(*cycles),
@@ -125,7 +125,7 @@ impl Cycles {
     }
 }
 
-impl<'de> Deserialize<'de> for Cycles {
+impl<'de> Deserialize<'de> for CycleCounts {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         deserializer.deserialize_any(CyclesVisitor)
     }
@@ -134,22 +134,22 @@ impl<'de> Deserialize<'de> for Cycles {
 struct CyclesVisitor;
 
 impl<'de> Visitor<'de> for CyclesVisitor {
-    type Value = Cycles;
+    type Value = CycleCounts;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a number of cycles, or a table such as { ibex = 5000, picorv32 = 2e4 }")
     }
 
-    fn visit_i64<E: de::Error>(self, count: i64) -> Result<Cycles, E> {
-        parse_count(&count.to_string()).map(Cycles::Same).map_err(E::custom)
+    fn visit_i64<E: de::Error>(self, count: i64) -> Result<CycleCounts, E> {
+        parse_count(&count.to_string()).map(CycleCounts::Same).map_err(E::custom)
     }
 
-    fn visit_f64<E: de::Error>(self, count: f64) -> Result<Cycles, E> {
-        parse_count(&count.to_string()).map(Cycles::Same).map_err(E::custom)
+    fn visit_f64<E: de::Error>(self, count: f64) -> Result<CycleCounts, E> {
+        parse_count(&count.to_string()).map(CycleCounts::Same).map_err(E::custom)
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<Cycles, A::Error> {
-        BTreeMap::deserialize(MapAccessDeserializer::new(table)).map(Cycles::ByCore)
+    fn visit_map<A: MapAccess<'de>>(self, table: A) -> Result<CycleCounts, A::Error> {
+        BTreeMap::deserialize(MapAccessDeserializer::new(table)).map(CycleCounts::ByCore)
     }
 }
 

@@ -9,8 +9,8 @@ use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_sim::Expectation;
 use toml::Spanned;
 
-use super::case::{Case, Data, Ending, Subject, Wanted};
-use super::forms::{Cycles, Document, Frequency, List, Seconds, Written};
+use super::case::{Case, Content, Firmware, WantedOutput, WantedStop};
+use super::forms::{CycleCounts, Document, Frequency, List, Seconds, Written};
 use crate::build::is_source;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -30,13 +30,13 @@ pub struct Manifest {
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
-struct File {
+struct ManifestFile {
     #[serde(rename = "format")]
     _format: Option<u32>,
     name: Option<String>,
-    defaults: Option<Spanned<Table>>,
+    defaults: Option<Spanned<TestTable>>,
     #[serde(default)]
-    test: Vec<Spanned<Table>>,
+    test: Vec<Spanned<TestTable>>,
 }
 
 /// Declares the keys of `[[test]]` and `[defaults]`. A test inherits a row whole, if it sets none of its keys.
@@ -44,12 +44,12 @@ macro_rules! table {
     ($($($key:ident: $form:ty),+;)+) => {
         #[derive(Default, Deserialize)]
         #[serde(deny_unknown_fields)]
-        struct Table {
+        struct TestTable {
             name: Option<String>,
             $($($key: Option<$form>,)+)+
         }
 
-        impl Table {
+        impl TestTable {
             fn inherit(&mut self, defaults: &Self) {
                 $(if $(self.$key.is_none())&&+ {
                     $(self.$key.clone_from(&defaults.$key);)+
@@ -71,19 +71,19 @@ table! {
     args: Vec<String>;
     stdin: String, stdin_file: PathBuf;
     allow_dir: PathBuf;
-    status: u8, stop: Ending;
+    status: u8, stop: WantedStop;
     stdout: String, stdout_file: PathBuf, stdout_contains: List<String>;
     stderr: String, stderr_file: PathBuf, stderr_contains: List<String>;
     expect: List<Written<Expectation>>;
-    budget: Cycles;
-    max_cycles: Cycles;
+    budget: CycleCounts;
+    max_cycles: CycleCounts;
     timeout: Seconds;
 }
 
 impl Manifest {
     pub fn read(path: &Path) -> Result<Self> {
         let document = Document::read(path)?;
-        let file: File = document.parse()?;
+        let file: ManifestFile = document.parse()?;
         let folder = path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new(".")).to_owned();
         if let Some(defaults) = file.defaults.as_ref().filter(|defaults| defaults.get_ref().name.is_some()) {
             return Err(document.error(defaults.span(), "`name` belongs to one test, and cannot be a default"));
@@ -101,10 +101,10 @@ impl Manifest {
                 if !names.insert(name.clone()) {
                     return Err(at_test(format!("two tests are named `{name}`: give this one a `name` of its own")));
                 }
-                let subject = table.subject(program, asks_for_build).map_err(at_test)?;
+                let firmware = table.firmware(program, asks_for_build).map_err(at_test)?;
                 let cores = table.cores().map_err(at_test)?;
                 let cases = cores.into_iter().map(|core| {
-                    let case = table.case(&name, &subject, core).map_err(at_test)?;
+                    let case = table.case(&name, &firmware, core).map_err(at_test)?;
                     (count, bytes) = (count + 1, bytes + case.to_line().len());
                     if count > MOST_CASES || bytes > MOST_BYTES {
                         let most = format!("{MOST_CASES} runs, of {} MiB in all", MOST_BYTES >> 20);
@@ -124,7 +124,7 @@ impl Manifest {
     }
 }
 
-impl Table {
+impl TestTable {
     /// The name of each test that this table stands for, and its program, unless `sources` is all there is.
     fn programs(&self, folder: &Path) -> Result<Vec<(String, Option<PathBuf>)>, String> {
         if self.name.as_ref().is_some_and(|name| name.is_empty() || name.contains(char::is_control)) {
@@ -147,14 +147,14 @@ impl Table {
     }
 
     /// An image ignores the default sources and flags, so that one suite can hold both kinds of test.
-    fn subject(&self, program: Option<PathBuf>, asks_for_build: bool) -> Result<Subject, String> {
+    fn firmware(&self, program: Option<PathBuf>, asks_for_build: bool) -> Result<Firmware, String> {
         match program {
             Some(path) if !is_source(&path) && asks_for_build => {
                 Err(format!("`sources` and `flags` are for a build, and `{}` is not a source file", path.display()))
             }
-            Some(path) if !is_source(&path) => Ok(Subject::Image { path, base: self.base }),
+            Some(path) if !is_source(&path) => Ok(Firmware::Image { path, base: self.base }),
             _ if self.base.is_some() => Err("`base` moves a flat image, and this test is built from source".into()),
-            source => Ok(Subject::Sources {
+            source => Ok(Firmware::Sources {
                 paths: source.into_iter().chain(items(&self.sources)).collect(),
                 flags: self.flags.clone().unwrap_or_default(),
             }),
@@ -171,8 +171,8 @@ impl Table {
         }
     }
 
-    fn case(&self, name: &str, subject: &Subject, core: Option<&str>) -> Result<Case, String> {
-        let cycles = |key: &str, cycles: &Option<Cycles>| {
+    fn case(&self, name: &str, firmware: &Firmware, core: Option<&str>) -> Result<Case, String> {
+        let cycles = |key: &str, cycles: &Option<CycleCounts>| {
             let missing = || match core {
                 Some(core) => format!("`{key}` has no number for the core `{core}`"),
                 None => format!("`{key}` has a number for each core, so the test needs `cores`"),
@@ -180,11 +180,11 @@ impl Table {
             cycles.as_ref().map(|cycles| cycles.on(core).ok_or_else(missing)).transpose()
         };
         let wanted = |key: &str, text: &Option<String>, file: &Option<PathBuf>, parts: &Option<List<String>>| {
-            data(key, text, file).map(|whole| Wanted { whole, parts: items(parts) })
+            data(key, text, file).map(|whole| WantedOutput { whole, parts: items(parts) })
         };
         Ok(Case {
             name: name.to_owned(),
-            subject: subject.clone(),
+            firmware: firmware.clone(),
             machine: self.machine.clone(),
             core: core.map(str::to_owned),
             extensions: items(&self.extensions),
@@ -192,7 +192,7 @@ impl Table {
             args: self.args.clone().unwrap_or_default(),
             stdin: data("stdin", &self.stdin, &self.stdin_file)?,
             allow_dir: self.allow_dir.clone(),
-            status: self.status.or(matches!(self.stop, None | Some(Ending::Exit)).then_some(0)),
+            status: self.status.or(matches!(self.stop, None | Some(WantedStop::Exit)).then_some(0)),
             stop: self.stop,
             stdout: wanted("stdout", &self.stdout, &self.stdout_file, &self.stdout_contains)?,
             stderr: wanted("stderr", &self.stderr, &self.stderr_file, &self.stderr_contains)?,
@@ -208,11 +208,11 @@ fn items<T: Clone>(list: &Option<List<T>>) -> Vec<T> {
     list.as_ref().map_or_else(Vec::new, |list| list.0.clone())
 }
 
-fn data(key: &str, text: &Option<String>, file: &Option<PathBuf>) -> Result<Option<Data>, String> {
+fn data(key: &str, text: &Option<String>, file: &Option<PathBuf>) -> Result<Option<Content>, String> {
     if text.is_some() && file.is_some() {
         return Err(format!("give `{key}` or `{key}_file`, not both"));
     }
-    Ok(text.clone().map(Data::Text).or_else(|| file.clone().map(Data::File)))
+    Ok(text.clone().map(Content::Text).or_else(|| file.clone().map(Content::File)))
 }
 
 /// In the order of their names, and from `folder`.

@@ -23,7 +23,7 @@ use crate::run::EngineName;
 /// A worker stops a guest at its timeout, and says where it was. One that has not after this much longer is killed.
 const GRACE: Duration = Duration::from_secs(3);
 /// How often a wait looks for Ctrl-C.
-const PATIENCE: Duration = Duration::from_millis(50);
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
 /// How much is kept of what a worker prints during one case.
 const MOST_MESSAGES: usize = 16 << 10;
 
@@ -38,7 +38,7 @@ pub fn run(
     interrupt::catch();
     // A worker that is killed cannot tidy up after its build.
     let scratch = tempfile::TempDir::with_prefix("tickrv-").ok();
-    let start = || Worker::start(folder, engine, scratch.as_ref().map(|scratch| scratch.path()));
+    let start = || WorkerProcess::start(folder, engine, scratch.as_ref().map(|scratch| scratch.path()));
     let bar = if shows_progress { ProgressBar::new(cases.len() as u64) } else { ProgressBar::hidden() };
     bar.set_style(ProgressStyle::with_template("{wide_bar} {pos} of {len}{msg}, {elapsed}").expect("a valid template"));
 
@@ -48,7 +48,7 @@ pub fn run(
     let (queue, failures) = (Mutex::new(batches), AtomicUsize::new(0));
     let next_batch = || queue.lock().expect("nothing fails under the lock").next();
     let serve = || -> io::Result<()> {
-        let mut idle: Option<Worker> = None;
+        let mut idle: Option<WorkerProcess> = None;
         for (case, verdict) in std::iter::from_fn(next_batch).flatten().take_while(|_| !interrupt::is_pending()) {
             let started = Instant::now();
             (*verdict, idle) = idle.map_or_else(start, Ok)?.judge(case, &bar);
@@ -72,13 +72,13 @@ pub fn run(
     Ok(slots.into_iter().map(|(_, verdict)| verdict).collect())
 }
 
-struct Worker {
+struct WorkerProcess {
     process: Child,
     /// What it printed, and then its verdict, unless it died first.
     replies: Receiver<(String, Option<Verdict>)>,
 }
 
-impl Worker {
+impl WorkerProcess {
     fn start(folder: &Path, engine: EngineName, scratch: Option<&Path>) -> io::Result<Self> {
         let (output, writer) = io::pipe()?;
         let process = Command::new(std::env::current_exe()?)
@@ -101,7 +101,7 @@ impl Worker {
         // If it has died, the wait below finds that out.
         let _ = self.process.stdin.as_ref().map(|mut input| input.write_all(case.to_line().as_bytes()));
         loop {
-            let (messages, verdict) = match self.replies.recv_timeout(PATIENCE) {
+            let (messages, verdict) = match self.replies.recv_timeout(POLL_INTERVAL) {
                 _ if interrupt::is_pending() => return (Verdict::default(), None),
                 Ok(reply) => reply,
                 Err(RecvTimeoutError::Disconnected) => (String::new(), None),
@@ -127,7 +127,7 @@ impl Worker {
     }
 }
 
-impl Drop for Worker {
+impl Drop for WorkerProcess {
     fn drop(&mut self) {
         let _ = self.process.kill().and_then(|()| self.process.wait());
     }

@@ -2,13 +2,13 @@
 
 use std::collections::HashMap;
 use std::fmt::Write as _;
-use std::io::{self, Write as _};
 
 use serde_json::{Value, json};
 
 use super::baseline;
 use super::case::{Grade, Run, printable};
 use super::forms::FORMAT;
+use crate::streams;
 
 /// How many of the last lines of a failed guest's output are shown.
 const LAST_LINES: usize = 10;
@@ -25,8 +25,7 @@ pub fn print_failures(runs: &[Run]) {
             let earlier = output.lines().count().saturating_sub(LAST_LINES);
             text.extend(output.lines().skip(earlier).map(|line| format!("    {stream}| {line}\n")));
         }
-        // A closed stderr leaves nowhere to complain.
-        let _ = writeln!(io::stderr(), "{}", printable(&text));
+        streams::tell(printable(&text) + "\n");
     }
 }
 

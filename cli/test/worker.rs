@@ -12,9 +12,9 @@ use tickrv_sim::{
     load_program, open_folder,
 };
 
-use super::case::{Case, Data, Grade, Subject, Verdict};
+use super::case::{Case, Content, Firmware, Grade, Verdict};
 use super::checks::{self, Capture};
-use crate::run::{EngineName, Outcome};
+use crate::run::{EngineName, RunOutcome};
 use crate::{build, files, interrupt, render};
 
 /// Begins the verdict. Whatever else the worker prints is a message for the user.
@@ -56,16 +56,16 @@ struct Worker {
     /// Reading the descriptions of the instructions takes longer than a small test does.
     platforms: Recent<PlatformKey, Platform>,
     /// The compiler schedules for the core, so each platform has a build of its own.
-    builds: Recent<(PlatformKey, Subject), Program>,
+    builds: Recent<(PlatformKey, Firmware), Program>,
 }
 
 impl Worker {
     fn judge(&mut self, case: &Case) -> Result<Verdict> {
         let deadline = Instant::now() + case.timeout;
         let (program, platform) = self.program_and_platform(case)?;
-        let input = case.stdin.as_ref().map(Data::bytes).transpose()?.unwrap_or_default().into_owned();
+        let input = case.stdin.as_ref().map(Content::bytes).transpose()?.unwrap_or_default().into_owned();
         let (stdout, stderr) = (Capture::default(), Capture::default());
-        let name = case.subject.paths()[0].clone().into_os_string();
+        let name = case.firmware.paths()[0].clone().into_os_string();
         let guest = Guest {
             console: Console::new(Box::new(Cursor::new(input)), Box::new(stdout.clone()), Box::new(stderr.clone())),
             arguments: [name].into_iter().chain(case.args.iter().map(Into::into)).collect(),
@@ -79,7 +79,7 @@ impl Worker {
         // A run may go well past its budget, so that the failure can say by how much.
         let overrun_limit = case.budget.map(|budget| budget.saturating_mul(2).saturating_add(100_000));
         let stop = simulator.run(case.max_cycles.or(overrun_limit).unwrap_or(u64::MAX));
-        let outcome = Outcome::of(&simulator, stop);
+        let outcome = RunOutcome::of(&simulator, stop);
 
         let mut verdict = Verdict { stdout: stdout.tail(), stderr: stderr.tail(), ..Verdict::default() };
         if interrupt::is_pending() {
@@ -106,14 +106,14 @@ impl Worker {
     fn program_and_platform(&mut self, case: &Case) -> Result<(Program, Platform)> {
         let (machine, core, extensions) = (case.machine.clone(), case.core.clone(), case.extensions.clone());
         let spec = PlatformSpec { machine, core, extensions, clock_hz: case.clock };
-        match &case.subject {
-            Subject::Image { path, base } => {
+        match &case.firmware {
+            Firmware::Image { path, base } => {
                 let (program, board) = load_program(path, spec.machine.as_deref(), *base)?;
                 Ok((program, self.platform(&spec, board)?))
             }
-            Subject::Sources { paths, flags } => {
+            Firmware::Sources { paths, flags } => {
                 let platform = self.platform(&spec, find_board(spec.machine.as_deref().unwrap_or("virt"))?)?;
-                let key = ((platform.board.name.clone(), spec), case.subject.clone());
+                let key = ((platform.board.name.clone(), spec), case.firmware.clone());
                 Ok((self.builds.get(key, || build(paths, flags, &platform))?, platform))
             }
         }

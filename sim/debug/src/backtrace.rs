@@ -7,9 +7,9 @@ use tickrv_image::{Program, SourceLine};
 use tickrv_isa::register::SP;
 use tickrv_machine::{Machine, Stop};
 
-use crate::code::Operation;
+use crate::code::StaticInstruction;
 use crate::{Functions, printable};
-use rules::{Rule, Rules, Saved};
+use rules::{Rules, Saved, UnwindRule};
 
 /// Of a longer list, so many entries are shown from each end.
 const ENDS: usize = 16;
@@ -54,16 +54,16 @@ fn unwind(machine: &Machine, rules: &Rules<'_>, pc: u32, mut registers: [u32; 32
     let word = |address: u32| Some(u32::from_le_bytes(machine.read(address, 4)?.try_into().ok()?));
     let follows_call = |address: u32| {
         let is_call = |length: u8| {
-            let operation = address.checked_sub(length.into()).and_then(|at| Operation::at(machine, at));
+            let operation = address.checked_sub(length.into()).and_then(|at| StaticInstruction::at(machine, at));
             operation.is_some_and(|it| it.is_call() && it.length == length)
         };
         is_call(4) || is_call(2)
     };
     let mut frames = vec![(pc, 1)];
-    let mut callers: FxHashMap<u32, Option<Option<Rule>>> = FxHashMap::default();
+    let mut callers: FxHashMap<u32, Option<Option<UnwindRule>>> = FxHashMap::default();
     let mut rule = rules.at(pc, pc);
     for depth in 0..MOST_FRAMES {
-        let Some(Rule { base, offset, link, saved }) = &rule else { break };
+        let Some(UnwindRule { base, offset, link, saved }) = &rule else { break };
         let (inner, frame) = (registers, registers[usize::from(*base)].wrapping_add_signed(*offset));
         for &(register, place) in saved {
             registers[usize::from(register)] = match place {

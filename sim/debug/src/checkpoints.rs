@@ -1,4 +1,4 @@
-//! The snapshots that a timeline replays from, kept within a budget: dense near the present, and sparse far from it.
+//! The snapshots that a history replays from, kept within a budget: dense near the present, and sparse far from it.
 
 use tickrv_machine::{Machine, Snapshot};
 

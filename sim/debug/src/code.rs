@@ -8,7 +8,7 @@ use tickrv_isa::{Class, Isa, MAX_OPERANDS, Node, Style, length_of};
 use tickrv_machine::Machine;
 
 /// An instruction, expanded if it was compressed.
-pub struct Operation<'a> {
+pub struct StaticInstruction<'a> {
     pub mnemonic: &'a str,
     pub class: Class,
     pub length: u8,
@@ -21,7 +21,7 @@ pub struct Operation<'a> {
     pub target: Option<u32>,
 }
 
-impl<'a> Operation<'a> {
+impl<'a> StaticInstruction<'a> {
     pub fn decode(isa: &'a Isa, bits: u32, pc: u32) -> Option<Self> {
         let decoded = isa.expand(&isa.decode(bits)?);
         let (instruction, (class, body)) = (isa.instruction(decoded.id), isa.behaviour(decoded.id));

@@ -11,7 +11,7 @@ use tickrv_image::{Program, Symbol, SymbolKind};
 use tickrv_isa::register::RA;
 use tickrv_isa::{Class, Isa, length_of};
 
-use crate::code::Operation;
+use crate::code::StaticInstruction;
 use crate::printable;
 
 /// An index into [`Functions::all`].
@@ -128,7 +128,7 @@ fn jumps(isa: &Isa, code: &[(u32, &[u8])]) -> Vec<Jump> {
     let all = code.iter().flat_map(|&(address, bytes)| instructions(address, bytes));
     let jumps = all.filter(|&(_, bits)| patterns.iter().any(|&(mask, pattern)| bits & mask == pattern));
     let direct = jumps.filter_map(|(from, bits)| {
-        let operation = Operation::decode(isa, bits, from)?;
+        let operation = StaticInstruction::decode(isa, bits, from)?;
         Some(Jump { from, to: operation.target?, is_call: operation.is_call() })
     });
     direct.collect()
@@ -149,7 +149,7 @@ fn may_save_return_address(isa: &Isa, address: u32, body: &[u8]) -> bool {
     const LONGEST_SEARCH: usize = 1024;
     let (mut reads_link, mut stores) = (false, false);
     instructions(address, body).enumerate().any(|(index, (pc, bits))| {
-        let Some(operation) = Operation::decode(isa, bits, pc) else { return true };
+        let Some(operation) = StaticInstruction::decode(isa, bits, pc) else { return true };
         reads_link |= !operation.jumps && operation.sources.contains(&RA);
         stores |= operation.class == Class::Store;
         reads_link && stores || operation.is_call() && operation.destination != Some(RA) || index == LONGEST_SEARCH

@@ -1,8 +1,8 @@
 //! Serves GDB's remote protocol on the loopback interface.
 
-mod link;
 mod program_file;
 mod registers;
+mod socket;
 mod target;
 
 use gdbstub::conn::Connection;
@@ -12,9 +12,9 @@ use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_machine::{Machine, Stop};
 
 use crate::Runner;
-use crate::timeline::{Halt, Timeline};
-use link::Link;
-pub use link::Listener;
+use crate::history::{History, StopReason};
+use socket::Client;
+pub use socket::Listener;
 use target::Debuggee;
 
 /// GDB moves memory in packets of up to this size.
@@ -33,29 +33,29 @@ pub struct Session<'a> {
 /// away, the run counts as interrupted.
 pub fn serve(session: Session<'_>, machine: &mut Machine, engine: Runner<'_>) -> Result<Stop> {
     let Session { listener, max_cycles, elf, goes_on } = session;
-    let Some(link) = listener.accept(goes_on) else {
+    let Some(client) = listener.accept(goes_on) else {
         return Ok(Stop::Interrupted);
     };
-    let mut debuggee = Debuggee::new(Timeline::new(machine, engine, max_cycles), elf);
-    let reason = converse(link, &mut debuggee, goes_on)
+    let mut debuggee = Debuggee::new(History::new(machine, engine, max_cycles), elf);
+    let reason = converse(client, &mut debuggee, goes_on)
         .map_err(|cause| Diagnostic::error(format!("the session with GDB failed: {cause}")))?;
-    let (verdict, mut timeline) = (debuggee.verdict(), debuggee.timeline);
+    let (verdict, mut history) = (debuggee.verdict(), debuggee.history);
     if reason != DisconnectReason::Disconnect {
         return Ok(verdict.unwrap_or(Stop::Interrupted));
     }
-    (timeline.breakpoints, timeline.watchpoints) = (Vec::new(), Vec::new());
-    match timeline.resume(goes_on) {
-        Halt::Stopped(stop) => Ok(stop),
+    (history.breakpoints, history.watchpoints) = (Vec::new(), Vec::new());
+    match history.resume(goes_on) {
+        StopReason::Stopped(stop) => Ok(stop),
         _ => Ok(Stop::Interrupted),
     }
 }
 
 fn converse(
-    link: Link,
+    client: Client,
     debuggee: &mut Debuggee<'_>,
     goes_on: &mut dyn FnMut() -> bool,
 ) -> Result<DisconnectReason, Box<dyn std::error::Error>> {
-    let mut state = GdbStub::builder(link).packet_buffer_size(PACKET_BYTES).build()?.run_state_machine(debuggee)?;
+    let mut state = GdbStub::builder(client).packet_buffer_size(PACKET_BYTES).build()?.run_state_machine(debuggee)?;
     loop {
         state = match state {
             GdbStubStateMachine::Idle(mut stub) => {
@@ -65,11 +65,11 @@ fn converse(
                 stub.incoming_data(debuggee, byte)?
             }
             GdbStubStateMachine::Running(mut stub) => {
-                let link = stub.borrow_conn();
-                link.send();
-                match debuggee.go(&mut || goes_on() && link.is_silent()) {
+                let client = stub.borrow_conn();
+                client.send();
+                match debuggee.go(&mut || goes_on() && client.is_silent()) {
                     Some(reason) => stub.report_stop(debuggee, reason)?,
-                    None => match link.read(&mut || false) {
+                    None => match client.read(&mut || false) {
                         Some(byte) => stub.incoming_data(debuggee, byte)?,
                         None => return Ok(DisconnectReason::Kill),
                     },

@@ -7,8 +7,8 @@ mod checkpoints;
 mod code;
 mod functions;
 pub mod gdb;
+mod history;
 pub mod profile;
-mod timeline;
 pub mod trace;
 
 pub use functions::{Function, FunctionId, Functions};

@@ -1,6 +1,6 @@
 //! Exact profiles: every cycle of a run, by instruction and by call stack.
 //!
-//! [`Recorder`] watches the run. [`Profile`] adds up what it saw, and has a method for each output.
+//! [`ProfileRecorder`] watches the run. [`Profile`] adds up what it saw, and has a method for each output.
 
 mod callgrind;
 mod declarations;
@@ -20,11 +20,11 @@ use tickrv_isa::register::SP;
 use tickrv_machine::Machine;
 use tickrv_timing::Cause;
 
-use crate::code::Operation;
+use crate::code::StaticInstruction;
 use crate::{FunctionId, Functions};
-pub use recorder::Recorder;
+pub use recorder::ProfileRecorder;
 pub use text::Detail;
-use tree::{Calls, Stack, Tree};
+use tree::{Calls, MergedStack, Tree};
 
 /// What was spent on an instruction, or on several.
 #[derive(Clone, Copy, Default)]
@@ -88,7 +88,7 @@ pub struct Profile<'a> {
     /// How far `sp` went below its first value, if the program kept to one stack.
     pub deepest_bytes: Option<u32>,
     tree: &'a Tree,
-    stacks: Vec<Stack>,
+    stacks: Vec<MergedStack>,
     /// By the calling instruction and the function called.
     calls: BTreeMap<(u32, FunctionId), Calls>,
 }
@@ -97,7 +97,7 @@ impl<'a> Profile<'a> {
     /// `stack_top` is what [`stack_top`] gives.
     pub fn new(
         title: &str,
-        recorder: &'a Recorder,
+        recorder: &'a ProfileRecorder,
         machine: &'a Machine,
         program: &'a Program,
         stack_top: Option<u32>,
@@ -146,7 +146,8 @@ impl<'a> Profile<'a> {
     pub fn mix(&self, by_class: bool) -> Vec<(&str, Spent)> {
         let mut mix: BTreeMap<&str, Spent> = BTreeMap::new();
         for (&pc, spent) in self.instructions {
-            let name = Operation::at(self.machine, pc).map(|it| if by_class { it.class.name() } else { it.mnemonic });
+            let name =
+                StaticInstruction::at(self.machine, pc).map(|it| if by_class { it.class.name() } else { it.mnemonic });
             *mix.entry(name.unwrap_or("illegal")).or_default() += spent;
         }
         let mut mix: Vec<_> = mix.into_iter().collect();
@@ -176,14 +177,14 @@ fn percentage(part: u64, whole: u64) -> f64 {
 
 /// Where start-up code puts `sp`, found by stepping a spare machine, which is at reset, until it first pushes.
 pub fn stack_top(mut machine: Machine) -> Option<u32> {
-    const PATIENCE: usize = 10_000;
+    const MOST_STEPS: usize = 10_000;
     // An address takes two instructions to load, and the second may well subtract.
     let (mut top, mut is_half_loaded) = (machine.register(SP), false);
-    for _ in 0..PATIENCE {
+    for _ in 0..MOST_STEPS {
         let Ok(retired) = machine.step(u64::MAX) else { break };
         let (sp, was_half_loaded) = (machine.register(SP), std::mem::take(&mut is_half_loaded));
         if sp != top {
-            let operation = Operation::decode(machine.isa(), retired.bits, retired.pc)?;
+            let operation = StaticInstruction::decode(machine.isa(), retired.bits, retired.pc)?;
             if sp < top && operation.sources.contains(&SP) && !was_half_loaded {
                 break;
             }

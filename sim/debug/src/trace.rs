@@ -12,7 +12,7 @@ use tickrv_isa::register::{RA, SP};
 use tickrv_machine::{Machine, Retired, Stop};
 
 use crate::Runner;
-use crate::code::Operation;
+use crate::code::StaticInstruction;
 pub use commits::write_commit;
 pub use readable::Readable;
 pub use spool::Spool;
@@ -98,7 +98,7 @@ impl Call {
         }
         // `longjmp` returns to somewhere else, on a stack that is above this call's.
         let is_return = || {
-            let operation = Operation::decode(machine.isa(), last.bits, last.pc);
+            let operation = StaticInstruction::decode(machine.isa(), last.bits, last.pc);
             operation.is_some_and(|it| it.class == Class::JumpRegister && !it.is_call() && it.sources[..] == [RA])
         };
         let has_jumped = last.next_pc != last.pc.wrapping_add(last.length.into());

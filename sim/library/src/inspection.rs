@@ -1,6 +1,6 @@
 //! Profiles, traces, backtraces and GDB. None changes a run's result or counts.
 
-use tickrv_debug::profile::{Recorder, stack_top};
+use tickrv_debug::profile::{ProfileRecorder, stack_top};
 use tickrv_diagnostic::Result;
 use tickrv_machine::{Retired, Stop};
 
@@ -11,7 +11,7 @@ pub mod profile {
     pub use tickrv_debug::profile::{Detail, Profile, Row, Spent};
 
     /// What a profile is made from.
-    pub struct Recording(pub(super) Box<super::Recorder>);
+    pub struct Recording(pub(super) Box<super::ProfileRecorder>);
 }
 
 /// Spike's commit log, a trace for people, and the comparison of two logs: see [`Simulator::trace`].
@@ -41,12 +41,12 @@ impl Simulator {
     /// Records every cycle from here on. Call it before the first run.
     pub fn start_profile(&mut self) {
         let functions = self.functions().clone();
-        Recorder::attach(&mut self.machine.inner, functions);
+        ProfileRecorder::attach(&mut self.machine.inner, functions);
     }
 
     /// Call it after the last run. None if no profile was started.
     pub fn stop_profile(&mut self) -> Option<profile::Recording> {
-        Recorder::detach(&mut self.machine.inner).map(profile::Recording)
+        ProfileRecorder::detach(&mut self.machine.inner).map(profile::Recording)
     }
 
     /// Adds up a recording of this simulator. `title` is what the outputs call the program.

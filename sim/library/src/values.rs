@@ -23,7 +23,7 @@ pub struct Query {
 pub struct Expectation {
     /// Of one value.
     pub query: Query,
-    value: Value,
+    value: TypedValue,
     tolerance: Option<f64>,
 }
 
@@ -41,7 +41,7 @@ enum ValueType {
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum Value {
+enum TypedValue {
     Decimal(i128),
     Hex { value: u64, digits: usize },
     Single(f32),
@@ -84,21 +84,21 @@ impl ValueType {
         }
     }
 
-    fn decode(self, bytes: &[u8]) -> Value {
+    fn decode(self, bytes: &[u8]) -> TypedValue {
         let value = bytes.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte));
         match self {
-            Self::Unsigned(_) => Value::Decimal(value.into()),
-            Self::Signed(bits) => Value::Decimal((((value << (64 - bits)) as i64) >> (64 - bits)).into()),
-            Self::Hex(bits) => Value::Hex { value, digits: bits as usize / 4 },
-            Self::Single => Value::Single(f32::from_bits(value as u32)),
-            Self::Double => Value::Double(f64::from_bits(value)),
+            Self::Unsigned(_) => TypedValue::Decimal(value.into()),
+            Self::Signed(bits) => TypedValue::Decimal((((value << (64 - bits)) as i64) >> (64 - bits)).into()),
+            Self::Hex(bits) => TypedValue::Hex { value, digits: bits as usize / 4 },
+            Self::Single => TypedValue::Single(f32::from_bits(value as u32)),
+            Self::Double => TypedValue::Double(f64::from_bits(value)),
         }
     }
 
-    fn parse_value(self, text: &str) -> Option<Value> {
+    fn parse_value(self, text: &str) -> Option<TypedValue> {
         let range = match self {
-            Self::Single => return text.parse().ok().map(Value::Single),
-            Self::Double => return text.parse().ok().map(Value::Double),
+            Self::Single => return text.parse().ok().map(TypedValue::Single),
+            Self::Double => return text.parse().ok().map(TypedValue::Double),
             // In hexadecimal, people write a negative number's bits.
             Self::Signed(bits) if !text.to_ascii_lowercase().starts_with("0x") => -(1 << (bits - 1))..1 << (bits - 1),
             Self::Signed(bits) | Self::Unsigned(bits) | Self::Hex(bits) => 0..1_i128 << bits,
@@ -124,7 +124,7 @@ impl FromStr for ValueType {
     }
 }
 
-impl Value {
+impl TypedValue {
     /// How far apart two values of one type are. NaN is near nothing but NaN.
     fn distance(self, other: Self) -> f64 {
         let between = |a: f64, b: f64| if a == b || a.is_nan() && b.is_nan() { 0.0 } else { (a - b).abs() };
@@ -138,7 +138,7 @@ impl Value {
     }
 }
 
-impl fmt::Display for Value {
+impl fmt::Display for TypedValue {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         // `Debug` gives the shortest digits that read back exactly, with an exponent where that helps.
         match *self {

@@ -11,7 +11,7 @@ use tickrv_isa::register::{RA, Register, SP};
 use tickrv_machine::Machine;
 
 use crate::Functions;
-use crate::code::{Operation, sweep};
+use crate::code::{StaticInstruction, sweep};
 
 /// Code with no symbols may pass for one huge function.
 const LONGEST_FUNCTION: u64 = 1 << 18;
@@ -24,7 +24,7 @@ pub enum Saved {
 
 /// The caller's `sp`, which is the frame's address, is `base` plus `offset`. All registers are integer ones.
 #[derive(Clone)]
-pub struct Rule {
+pub struct UnwindRule {
     pub base: Register,
     pub offset: i32,
     pub link: Register,
@@ -43,11 +43,12 @@ impl<'a> Rules<'a> {
     }
 
     /// The rule for the code at `address`, which has run up to `pc`. None if it has no caller.
-    pub fn at(&self, address: u32, pc: u32) -> Option<Rule> {
+    pub fn at(&self, address: u32, pc: u32) -> Option<UnwindRule> {
         let range = self.functions.get(self.functions.at(address)).range.clone();
         let code = sweep(self.machine, range.start..range.end.min(range.start + LONGEST_FUNCTION));
-        let code: Vec<_> =
-            code.filter_map(|(at, bits)| Some((at, Operation::decode(self.machine.isa(), bits, at)?))).collect();
+        let code: Vec<_> = code
+            .filter_map(|(at, bits)| Some((at, StaticInstruction::decode(self.machine.isa(), bits, at)?)))
+            .collect();
         // What a trap handler finds in `ra` is the interrupted code's.
         if code.iter().any(|(_, it)| it.class == Class::TrapReturn) && !range.is_empty() {
             return None;
@@ -55,7 +56,7 @@ impl<'a> Rules<'a> {
         self.described(address).unwrap_or_else(|| Some(from_prologue(code.iter().take_while(|(at, _)| *at < pc))))
     }
 
-    fn described(&self, address: u32) -> Option<Option<Rule>> {
+    fn described(&self, address: u32) -> Option<Option<UnwindRule>> {
         let elf = self.program.elf()?;
         let (mut debug, mut eh) =
             (DebugFrame::from(elf.debug_section(".debug_frame")), EhFrame::from(elf.debug_section(".eh_frame")));
@@ -73,7 +74,7 @@ fn from_section<'a, S: UnwindSection<EndianSlice<'a, LittleEndian>>>(
     bases: &BaseAddresses,
     address: u32,
     is_code: impl Fn(u64) -> bool,
-) -> Option<Option<Rule>> {
+) -> Option<Option<UnwindRule>> {
     let mut entries = section.entries(bases);
     let entries = std::iter::from_fn(|| entries.next().ok()?).filter_map(|entry| match entry {
         CieOrFde::Fde(partial) => partial.parse(S::cie_from_offset).ok(),
@@ -95,14 +96,14 @@ fn from_section<'a, S: UnwindSection<EndianSlice<'a, LittleEndian>>>(
         };
         Some((integer(*register)?, place))
     });
-    let rule = Rule { base: integer(base)?, offset: offset as i32, link: integer(link)?, saved: saved.collect() };
+    let rule = UnwindRule { base: integer(base)?, offset: offset as i32, link: integer(link)?, saved: saved.collect() };
     Some((row.register(link) != Some(RegisterRule::Undefined)).then_some(rule))
 }
 
 /// Follows what a function's instructions so far have pushed. An epilogue counts only until the next jump, since the
 /// code after it is reached some other way.
-fn from_prologue<'a>(code: impl Iterator<Item = &'a (u32, Operation<'a>)>) -> Rule {
-    let mut rule = Rule { base: SP, offset: 0, link: RA, saved: SmallVec::new() };
+fn from_prologue<'a>(code: impl Iterator<Item = &'a (u32, StaticInstruction<'a>)>) -> UnwindRule {
+    let mut rule = UnwindRule { base: SP, offset: 0, link: RA, saved: SmallVec::new() };
     let mut has_popped = false;
     for (_, operation) in code {
         match (operation.mnemonic, operation.destination, &operation.sources[..]) {
@@ -114,5 +115,5 @@ fn from_prologue<'a>(code: impl Iterator<Item = &'a (u32, Operation<'a>)>) -> Ru
             _ => has_popped &= !operation.jumps,
         }
     }
-    if has_popped { Rule { offset: 0, saved: SmallVec::new(), ..rule } } else { rule }
+    if has_popped { UnwindRule { offset: 0, saved: SmallVec::new(), ..rule } } else { rule }
 }

@@ -20,7 +20,7 @@ impl Arch for Rv32 {
     type Usize = u32;
     type Registers = Integers;
     type BreakpointKind = usize;
-    type RegId = Number;
+    type RegId = RegisterNumber;
 }
 
 /// x0 to x31 and the pc. GDB asks for any other by its number.
@@ -29,7 +29,7 @@ pub struct Integers(pub Vec<u32>);
 
 impl Integers {
     pub fn of(machine: &Machine) -> Self {
-        Self((0..=PC).filter_map(|number| Number(number).read(machine)).collect())
+        Self((0..=PC).filter_map(|number| RegisterNumber(number).read(machine)).collect())
     }
 }
 
@@ -51,47 +51,47 @@ impl Registers for Integers {
 }
 
 #[derive(Clone, Copy, Debug)]
-pub struct Number(pub usize);
+pub struct RegisterNumber(pub usize);
 
-impl RegId for Number {
+impl RegId for RegisterNumber {
     fn from_raw_id(id: usize) -> Option<(Self, Option<NonZeroUsize>)> {
         Some((Self(id), NonZeroUsize::new(4)))
     }
 }
 
-enum Place {
+enum Storage {
     Pc,
     Word(register::Register),
     Csr(u16),
 }
 
-impl Number {
-    fn place(self, machine: &Machine) -> Option<Place> {
+impl RegisterNumber {
+    fn place(self, machine: &Machine) -> Option<Storage> {
         Some(match self.0 {
-            number @ ..PC => Place::Word(number as u8),
-            PC => Place::Pc,
-            number @ FIRST_FLOAT..FIRST_CSR => Place::Word(F0 + (number - FIRST_FLOAT) as u8),
-            number @ FIRST_CSR..FIRST_CUSTOM => Place::Csr((number - FIRST_CSR) as u16),
+            number @ ..PC => Storage::Word(number as u8),
+            PC => Storage::Pc,
+            number @ FIRST_FLOAT..FIRST_CSR => Storage::Word(F0 + (number - FIRST_FLOAT) as u8),
+            number @ FIRST_CSR..FIRST_CUSTOM => Storage::Csr((number - FIRST_CSR) as u16),
             number => {
                 machine.isa().state.get(number - FIRST_CUSTOM)?;
-                Place::Word(FIRST_STATE + (number - FIRST_CUSTOM) as u8)
+                Storage::Word(FIRST_STATE + (number - FIRST_CUSTOM) as u8)
             }
         })
     }
 
     pub fn read(self, machine: &Machine) -> Option<u32> {
         match self.place(machine)? {
-            Place::Pc => Some(machine.pc()),
-            Place::Word(register) => Some(machine.register(register)),
-            Place::Csr(number) => machine.csr(number),
+            Storage::Pc => Some(machine.pc()),
+            Storage::Word(register) => Some(machine.register(register)),
+            Storage::Csr(number) => machine.csr(number),
         }
     }
 
     pub fn write(self, machine: &mut Machine, value: u32) -> Option<()> {
         match self.place(machine)? {
-            Place::Pc => machine.set_pc(value),
-            Place::Word(register) => machine.set_register(register, value),
-            Place::Csr(number) => machine.set_csr(number, value)?,
+            Storage::Pc => machine.set_pc(value),
+            Storage::Word(register) => machine.set_register(register, value),
+            Storage::Csr(number) => machine.set_csr(number, value)?,
         }
         Some(())
     }

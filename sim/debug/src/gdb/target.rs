@@ -1,4 +1,4 @@
-//! What GDB's requests mean for a timeline.
+//! What GDB's requests mean for a history.
 
 use std::convert::Infallible;
 use std::ops::Range;
@@ -28,8 +28,8 @@ use gdbstub::target::ext::target_description_xml_override::{
 use gdbstub::target::{Target, TargetError, TargetResult};
 use tickrv_machine::{Stop, Trap, Watchpoint, cause};
 
-use super::registers::{self, Integers, Number, Rv32};
-use crate::timeline::{GoesOn, Halt, Timeline};
+use super::registers::{self, Integers, RegisterNumber, Rv32};
+use crate::history::{GoesOn, History, StopReason};
 
 type Reason = SingleThreadStopReason<u32>;
 
@@ -50,7 +50,7 @@ enum Move {
 }
 
 pub struct Debuggee<'a> {
-    pub timeline: Timeline<'a>,
+    pub history: History<'a>,
     pub(super) elf: Option<&'a [u8]>,
     description: String,
     wanted: Move,
@@ -78,9 +78,9 @@ fn signal_of(trap: Trap) -> Signal {
 }
 
 impl<'a> Debuggee<'a> {
-    pub fn new(timeline: Timeline<'a>, elf: Option<&'a [u8]>) -> Self {
-        let description = registers::description(timeline.machine());
-        Self { timeline, elf, description, wanted: Move::Continue, verdict: None }
+    pub fn new(history: History<'a>, elf: Option<&'a [u8]>) -> Self {
+        let description = registers::description(history.machine());
+        Self { history, elf, description, wanted: Move::Continue, verdict: None }
     }
 
     pub fn verdict(&self) -> Option<Stop> {
@@ -90,17 +90,17 @@ impl<'a> Debuggee<'a> {
     /// Makes the move that GDB has asked for. None if `goes_on` ended it.
     pub fn go(&mut self, goes_on: GoesOn<'_>) -> Option<Reason> {
         let halt = match &self.wanted {
-            Move::Continue => self.timeline.resume(goes_on),
-            Move::Step => self.timeline.step().err().unwrap_or(Halt::Stepped),
+            Move::Continue => self.history.resume(goes_on),
+            Move::Step => self.history.step().err().unwrap_or(StopReason::Stepped),
             Move::StepThrough(range) => self.step_through(range.clone(), goes_on),
-            Move::ContinueBack => self.timeline.resume_back(goes_on),
-            Move::StepBack => self.timeline.step_back(),
+            Move::ContinueBack => self.history.resume_back(goes_on),
+            Move::StepBack => self.history.step_back(),
         };
         let earlier = self.verdict.take();
         Some(match halt {
-            Halt::Stepped => Reason::DoneStep,
-            Halt::Breakpoint | Halt::Stopped(Stop::Breakpoint) => Reason::SwBreak(()),
-            Halt::Watchpoint(Watchpoint { addresses, loads, stores }) => {
+            StopReason::Stepped => Reason::DoneStep,
+            StopReason::Breakpoint | StopReason::Stopped(Stop::Breakpoint) => Reason::SwBreak(()),
+            StopReason::Watchpoint(Watchpoint { addresses, loads, stores }) => {
                 let kind = match (loads, stores) {
                     (true, true) => WatchKind::ReadWrite,
                     (true, false) => WatchKind::Read,
@@ -108,14 +108,14 @@ impl<'a> Debuggee<'a> {
                 };
                 Reason::Watch { tid: (), kind, addr: addresses.start as u32 }
             }
-            Halt::Beginning => Reason::ReplayLog { tid: None, pos: ReplayLogPosition::Begin },
-            Halt::Stopped(Stop::Interrupted) => return None,
-            Halt::Stopped(stop) => {
+            StopReason::Beginning => Reason::ReplayLog { tid: None, pos: ReplayLogPosition::Begin },
+            StopReason::Stopped(Stop::Interrupted) => return None,
+            StopReason::Stopped(stop) => {
                 self.verdict = Some(stop);
                 let signal = match stop {
                     Stop::Exited { code, .. } => return Some(Reason::Exited(tickrv_machine::exit_status(code))),
                     Stop::Trapped(trap) | Stop::Idle { handling: Some(trap) } => signal_of(trap),
-                    Stop::Idle { .. } if self.timeline.machine().board().idle_is_end => return Some(Reason::Exited(0)),
+                    Stop::Idle { .. } if self.history.machine().board().idle_is_end => return Some(Reason::Exited(0)),
                     Stop::Idle { .. } => Signal::SIGSTOP,
                     _ => Signal::SIGXCPU,
                 };
@@ -126,24 +126,24 @@ impl<'a> Debuggee<'a> {
     }
 
     /// A handler that cuts in is run through, so that stepping by lines stays in the code that was interrupted.
-    fn step_through(&mut self, range: Range<u32>, goes_on: GoesOn<'_>) -> Halt {
+    fn step_through(&mut self, range: Range<u32>, goes_on: GoesOn<'_>) -> StopReason {
         let mut is_in_handler = false;
         for count in 1u64.. {
-            let retired = match self.timeline.step() {
+            let retired = match self.history.step() {
                 Ok(retired) => retired,
                 Err(halt) => return halt,
             };
-            let machine = self.timeline.machine();
+            let machine = self.history.machine();
             is_in_handler = (is_in_handler || retired.trap.is_some()) && machine.handling().is_some();
-            if self.timeline.breakpoints.contains(&machine.pc()) {
-                return Halt::Breakpoint;
+            if self.history.breakpoints.contains(&machine.pc()) {
+                return StopReason::Breakpoint;
             } else if !is_in_handler && !range.contains(&machine.pc()) {
                 break;
             } else if count.is_multiple_of(1 << 14) && !goes_on() {
-                return Halt::Stopped(Stop::Interrupted);
+                return StopReason::Stopped(Stop::Interrupted);
             }
         }
-        Halt::Stepped
+        StopReason::Stepped
     }
 
     fn want(&mut self, wanted: Move) -> Result<(), Infallible> {
@@ -152,12 +152,12 @@ impl<'a> Debuggee<'a> {
     }
 
     /// Writing what is there already is no edit, and so loses no history.
-    fn set_register(&mut self, number: Number, value: u32) -> TargetResult<(), Self> {
-        if number.read(self.timeline.machine()) == Some(value) {
+    fn set_register(&mut self, number: RegisterNumber, value: u32) -> TargetResult<(), Self> {
+        if number.read(self.history.machine()) == Some(value) {
             return Ok(());
         }
         self.verdict = None;
-        number.write(self.timeline.edit(), value).ok_or(TargetError::NonFatal)
+        number.write(self.history.edit(), value).ok_or(TargetError::NonFatal)
     }
 }
 
@@ -204,27 +204,27 @@ impl TargetDescriptionXmlOverride for Debuggee<'_> {
 
 impl SingleThreadBase for Debuggee<'_> {
     fn read_registers(&mut self, registers: &mut Integers) -> TargetResult<(), Self> {
-        *registers = Integers::of(self.timeline.machine());
+        *registers = Integers::of(self.history.machine());
         Ok(())
     }
 
     fn write_registers(&mut self, registers: &Integers) -> TargetResult<(), Self> {
-        registers.0.iter().enumerate().try_for_each(|(number, &value)| self.set_register(Number(number), value))
+        registers.0.iter().enumerate().try_for_each(|(number, &value)| self.set_register(RegisterNumber(number), value))
     }
 
     /// Devices are not read, since that could change them.
     fn read_addrs(&mut self, start: u32, out: &mut [u8]) -> TargetResult<usize, Self> {
-        let bytes = (start..=u32::MAX).map_while(|address| Some(self.timeline.machine().read(address, 1)?[0]));
+        let bytes = (start..=u32::MAX).map_while(|address| Some(self.history.machine().read(address, 1)?[0]));
         let count = out.iter_mut().zip(bytes).map(|(place, byte)| *place = byte).count();
         if count == 0 && !out.is_empty() { Err(TargetError::NonFatal) } else { Ok(count) }
     }
 
     fn write_addrs(&mut self, start: u32, bytes: &[u8]) -> TargetResult<(), Self> {
-        if self.timeline.machine().read(start, bytes.len() as u32).ok_or(TargetError::NonFatal)? == bytes {
+        if self.history.machine().read(start, bytes.len() as u32).ok_or(TargetError::NonFatal)? == bytes {
             return Ok(());
         }
         self.verdict = None;
-        self.timeline.edit().write(start, bytes).ok_or(TargetError::NonFatal)
+        self.history.edit().write(start, bytes).ok_or(TargetError::NonFatal)
     }
 
     fn support_single_register_access(&mut self) -> Option<SingleRegisterAccessOps<'_, (), Self>> {
@@ -237,12 +237,12 @@ impl SingleThreadBase for Debuggee<'_> {
 }
 
 impl SingleRegisterAccess<()> for Debuggee<'_> {
-    fn read_register(&mut self, (): (), number: Number, out: &mut [u8]) -> TargetResult<usize, Self> {
-        let value = number.read(self.timeline.machine()).ok_or(TargetError::NonFatal)?;
+    fn read_register(&mut self, (): (), number: RegisterNumber, out: &mut [u8]) -> TargetResult<usize, Self> {
+        let value = number.read(self.history.machine()).ok_or(TargetError::NonFatal)?;
         Ok(copy_part(&value.to_le_bytes(), 0, 4, out))
     }
 
-    fn write_register(&mut self, (): (), number: Number, bytes: &[u8]) -> TargetResult<(), Self> {
+    fn write_register(&mut self, (): (), number: RegisterNumber, bytes: &[u8]) -> TargetResult<(), Self> {
         self.set_register(number, u32::from_le_bytes(bytes.try_into().map_err(|_| TargetError::NonFatal)?))
     }
 }
@@ -314,12 +314,12 @@ fn remove_one<T: PartialEq>(list: &mut Vec<T>, item: &T) -> bool {
 /// Neither kind of breakpoint touches memory, so both work in ROM.
 impl SwBreakpoint for Debuggee<'_> {
     fn add_sw_breakpoint(&mut self, address: u32, _: usize) -> TargetResult<bool, Self> {
-        self.timeline.breakpoints.push(address);
+        self.history.breakpoints.push(address);
         Ok(true)
     }
 
     fn remove_sw_breakpoint(&mut self, address: u32, _: usize) -> TargetResult<bool, Self> {
-        Ok(remove_one(&mut self.timeline.breakpoints, &address))
+        Ok(remove_one(&mut self.history.breakpoints, &address))
     }
 }
 
@@ -340,12 +340,12 @@ fn watchpoint(address: u32, length: u32, kind: WatchKind) -> Watchpoint {
 
 impl HwWatchpoint for Debuggee<'_> {
     fn add_hw_watchpoint(&mut self, address: u32, length: u32, kind: WatchKind) -> TargetResult<bool, Self> {
-        self.timeline.watchpoints.push(watchpoint(address, length, kind));
+        self.history.watchpoints.push(watchpoint(address, length, kind));
         Ok(true)
     }
 
     fn remove_hw_watchpoint(&mut self, address: u32, length: u32, kind: WatchKind) -> TargetResult<bool, Self> {
-        Ok(remove_one(&mut self.timeline.watchpoints, &watchpoint(address, length, kind)))
+        Ok(remove_one(&mut self.history.watchpoints, &watchpoint(address, length, kind)))
     }
 }
 
@@ -355,20 +355,20 @@ impl MonitorCmd for Debuggee<'_> {
         let words: Vec<&str> = command.split_whitespace().collect();
         match (&words[..], words.last().and_then(|word| word.replace('_', "").parse().ok())) {
             (["cycles"], _) => {
-                let machine = self.timeline.machine();
+                let machine = self.history.machine();
                 outputln!(out, "cycles {}\ninstructions {}", machine.cycles(), machine.instructions());
             }
             (["history"], _) => {
-                let (checkpoints, bytes) = (self.timeline.checkpoints(), self.timeline.machine().snapshot_bytes());
+                let (checkpoints, bytes) = (self.history.checkpoints(), self.history.machine().snapshot_bytes());
                 let (first, count) = (checkpoints.beginning(), checkpoints.len());
                 outputln!(out, "back to cycle {first}, from {count} checkpoints in {} KiB", bytes >> 10);
             }
             (["goto", _], Some(cycle)) => {
                 // GDB gives up on a command that is silent for long, and cannot interrupt one.
                 let started = std::time::Instant::now();
-                self.timeline.go_to(cycle, &mut || started.elapsed().as_millis() < 1500);
+                self.history.go_to(cycle, &mut || started.elapsed().as_millis() < 1500);
                 self.verdict = None;
-                let cycles = self.timeline.machine().cycles();
+                let cycles = self.history.machine().cycles();
                 outputln!(out, "now at cycle {cycles}; have GDB look again with `maintenance flush register-cache`");
             }
             _ => outputln!(out, "{HELP}"),

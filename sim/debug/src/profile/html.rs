@@ -10,7 +10,7 @@ use std::io::{self, Write};
 use rustc_hash::FxHashMap;
 use tickrv_image::SourceLines;
 
-use super::listing::{Line, Listed, by_line, short_place};
+use super::listing::{LineCost, Listed, by_line, short_place};
 use super::{Profile, Row, Spent, percentage};
 use crate::FunctionId;
 
@@ -177,7 +177,7 @@ impl Page<'_> {
         writeln!(self.out, "</section>")
     }
 
-    fn source_table(&mut self, file: &str, lines: &BTreeMap<u32, Line>, whole: u64) -> io::Result<()> {
+    fn source_table(&mut self, file: &str, lines: &BTreeMap<u32, LineCost>, whole: u64) -> io::Result<()> {
         let read = || (self.read_source)(file).unwrap_or_default().lines().map(str::to_owned).collect();
         let text = self.files.entry(file.to_owned()).or_insert_with(read);
         let missing = if text.is_empty() { " <small>not found</small>" } else { "" };

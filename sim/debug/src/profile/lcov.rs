@@ -10,7 +10,7 @@ use tickrv_isa::Class;
 use super::declarations::{Instance, instances};
 use super::listing::{Listed, by_line};
 use super::{Profile, Spent};
-use crate::code::{Operation, sweep};
+use crate::code::{StaticInstruction, sweep};
 use crate::{FunctionId, printable};
 
 /// What a source file holds, each with its line.
@@ -71,7 +71,7 @@ impl Profile<'_> {
             }
         }
         for Listed { address, bits, line, spent } in code.iter().flatten() {
-            let operation = Operation::decode(self.machine.isa(), *bits, *address);
+            let operation = StaticInstruction::decode(self.machine.isa(), *bits, *address);
             if let Some(line) = line.as_ref().filter(|_| operation.is_some_and(|it| it.class == Class::Branch)) {
                 contents.entry(&line.file).or_default().branches.push((line.line, *spent));
             }

@@ -17,14 +17,14 @@ pub struct Listed {
 
 /// What was spent on a source line.
 #[derive(Default)]
-pub struct Line {
+pub struct LineCost {
     pub spent: Spent,
     /// The most that any of its instructions ran.
     pub runs: u64,
 }
 
 /// By file and line.
-pub type Lines<'a> = BTreeMap<&'a str, BTreeMap<u32, Line>>;
+pub type Lines<'a> = BTreeMap<&'a str, BTreeMap<u32, LineCost>>;
 
 pub fn by_line<'a>(instructions: impl IntoIterator<Item = &'a Listed>) -> Lines<'a> {
     let mut lines = Lines::new();

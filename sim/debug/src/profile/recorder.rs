@@ -10,7 +10,7 @@ use super::Spent;
 use super::stack::CallStack;
 use crate::Functions;
 
-pub struct Recorder {
+pub struct ProfileRecorder {
     pub(super) functions: Arc<Functions>,
     pub(super) instructions: BTreeMap<u32, Spent>,
     pub(super) stack: CallStack,
@@ -25,7 +25,7 @@ enum Event {
     Spent(u32, Option<Outcome>, Cost, u64),
 }
 
-impl Recorder {
+impl ProfileRecorder {
     /// Call before the first run.
     pub fn attach(machine: &mut Machine, functions: Arc<Functions>) {
         let stack = CallStack::new(functions.clone(), machine.pc(), machine.cycles());
@@ -41,7 +41,7 @@ impl Recorder {
     }
 }
 
-impl Observer for Recorder {
+impl Observer for ProfileRecorder {
     fn are_apart(&self, from: u32, to: u32) -> bool {
         self.functions.at(from) != self.functions.at(to)
     }

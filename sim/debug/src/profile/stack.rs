@@ -39,7 +39,7 @@ struct Frame {
 
 /// What a task that is not running will come back with.
 #[derive(PartialEq, Eq, Hash)]
-enum Ticket {
+enum TaskKey {
     Sp(u32),
     ReturnTo(u32),
 }
@@ -51,7 +51,7 @@ pub struct CallStack {
     pub tree: Tree,
     top: Frame,
     below: Vec<Frame>,
-    parked: FxHashMap<Ticket, Vec<Frame>>,
+    parked: FxHashMap<TaskKey, Vec<Frame>>,
     parked_frames: usize,
     charged: u64,
     pub deepest: usize,
@@ -193,7 +193,7 @@ impl CallStack {
         if self.tree.is_on_path(self.top.node, function) && self.unwind_to(function, usize::MAX) {
             return;
         }
-        let is_resumed = self.switch(Ticket::ReturnTo(self.top.return_to), &Ticket::ReturnTo(to));
+        let is_resumed = self.switch(TaskKey::ReturnTo(self.top.return_to), &TaskKey::ReturnTo(to));
         if !(is_resumed && self.pop()) {
             self.begin_at(to);
         }
@@ -208,7 +208,7 @@ impl CallStack {
             return self.jump(from, to);
         };
         self.cut_to(self.below.len() - depth);
-        if old_sp != sp && !self.switch(Ticket::Sp(old_sp), &Ticket::Sp(sp)) {
+        if old_sp != sp && !self.switch(TaskKey::Sp(old_sp), &TaskKey::Sp(sp)) {
             return self.begin_at(to);
         }
         if self.function_at(to) != self.tree.function(self.top.node) {
@@ -216,8 +216,8 @@ impl CallStack {
         }
     }
 
-    /// Parks the stack, and takes up the one that has the ticket `wanted`. Gives false if none has.
-    fn switch(&mut self, ticket: Ticket, wanted: &Ticket) -> bool {
+    /// Parks the stack, and takes up the one that has the key `wanted`. Gives false if none has.
+    fn switch(&mut self, key: TaskKey, wanted: &TaskKey) -> bool {
         self.has_switched = true;
         let next = self.parked.remove(wanted).unwrap_or_default();
         self.parked_frames -= next.len();
@@ -227,7 +227,7 @@ impl CallStack {
             (self.parked, self.parked_frames) = (FxHashMap::default(), 0);
         }
         self.parked_frames += frames.len();
-        self.parked_frames -= self.parked.insert(ticket, frames).map_or(0, |old| old.len());
+        self.parked_frames -= self.parked.insert(key, frames).map_or(0, |old| old.len());
         self.below.pop().map(|top| self.top = top).is_some()
     }
 

@@ -20,10 +20,10 @@ pub const NO_SITE: u32 = 1;
 
 const FOLD_AT_DEPTH: u32 = 128;
 const FOLD_AT_NODES: usize = 1 << 18;
-const MOST_LINKS: usize = 1 << 21;
+const MOST_EDGES: usize = 1 << 21;
 const RECENT: usize = 1 << 14;
 
-struct Node {
+struct CallNode {
     parent: NodeId,
     function: FunctionId,
     /// The calling instruction; none if the function is on the stack already.
@@ -34,7 +34,7 @@ struct Node {
 
 /// A call from one node, by one instruction, to one address.
 #[derive(Clone, Copy, Default)]
-struct Link {
+struct CallEdge {
     parent: NodeId,
     site: u32,
     to: u32,
@@ -54,7 +54,7 @@ pub struct Callee {
 }
 
 /// A stack, with call sites left out.
-pub struct Stack {
+pub struct MergedStack {
     pub function: FunctionId,
     /// Indices of the stacks that are one call longer.
     pub children: Vec<usize>,
@@ -72,23 +72,23 @@ pub struct Calls {
 pub struct Tree {
     functions: Arc<Functions>,
     /// Each after its parent.
-    nodes: Vec<Node>,
+    nodes: Vec<CallNode>,
     cycles: Vec<u64>,
     children: FxHashMap<(NodeId, FunctionId, Option<u32>), NodeId>,
-    links: FxHashMap<(NodeId, u32, u32), Link>,
-    /// Copies of the links that were last used, each with the calls since it was copied.
-    recent: Box<[Link; RECENT]>,
+    edges: FxHashMap<(NodeId, u32, u32), CallEdge>,
+    /// Copies of the edges that were last used, each with the calls since it was copied.
+    recent: Box<[CallEdge; RECENT]>,
     /// Tail calls that went back to a frame that was there already.
     repeats: FxHashMap<(u32, FunctionId), u64>,
 }
 
 impl Tree {
     pub fn new(functions: Arc<Functions>) -> Self {
-        let root = Node { parent: ROOT, function: FunctionId::MAX, site: None, depth: 0, is_folded: false };
-        let (children, links, repeats) = Default::default();
-        let unused = Link { parent: NodeId::MAX, ..Link::default() };
+        let root = CallNode { parent: ROOT, function: FunctionId::MAX, site: None, depth: 0, is_folded: false };
+        let (children, edges, repeats) = Default::default();
+        let unused = CallEdge { parent: NodeId::MAX, ..CallEdge::default() };
         let recent = vec![unused; RECENT].try_into().ok().expect("the length is right");
-        Self { functions, nodes: vec![root], cycles: vec![0], children, links, recent, repeats }
+        Self { functions, nodes: vec![root], cycles: vec![0], children, edges, recent, repeats }
     }
 
     #[inline(always)]
@@ -110,20 +110,20 @@ impl Tree {
     pub fn enter(&mut self, parent: NodeId, site: u32, to: u32) -> Callee {
         let place = (site ^ to.rotate_left(13)).wrapping_mul(0x9e37_79b1) >> 16;
         let slot = (place ^ parent) as usize % RECENT;
-        let link = &mut self.recent[slot];
-        if link.parent != parent || link.site != site || link.to != to {
+        let edge = &mut self.recent[slot];
+        if edge.parent != parent || edge.site != site || edge.to != to {
             return self.enter_anew(slot, parent, site, to);
         }
-        link.count += 1;
-        link.callee
+        edge.count += 1;
+        edge.callee
     }
 
     #[cold]
     #[inline(never)]
     fn enter_anew(&mut self, slot: usize, parent: NodeId, site: u32, to: u32) -> Callee {
-        let key = self.link(parent, site, to);
-        let old = std::mem::replace(&mut self.recent[slot], Link { count: 1, ..self.links[&key] });
-        self.links.entry((old.parent, old.site, old.to)).and_modify(|link| link.count += old.count);
+        let key = self.edge(parent, site, to);
+        let old = std::mem::replace(&mut self.recent[slot], CallEdge { count: 1, ..self.edges[&key] });
+        self.edges.entry((old.parent, old.site, old.to)).and_modify(|edge| edge.count += old.count);
         self.recent[slot].callee
     }
 
@@ -135,18 +135,18 @@ impl Tree {
         self.child(ROOT, Functions::INTERRUPT, Some(NO_SITE), false)
     }
 
-    /// The key of the link for a call, which is made if need be.
-    fn link(&mut self, caller: NodeId, site: u32, to: u32) -> (NodeId, u32, u32) {
-        if self.links.contains_key(&(caller, site, to)) {
+    /// The key of the edge for a call, which is made if need be.
+    fn edge(&mut self, caller: NodeId, site: u32, to: u32) -> (NodeId, u32, u32) {
+        if self.edges.contains_key(&(caller, site, to)) {
             return (caller, site, to);
         }
-        let is_full = self.links.len() >= MOST_LINKS;
+        let is_full = self.edges.len() >= MOST_EDGES;
         let other_stacks = is_full.then(|| self.child(ROOT, Functions::OTHER_STACKS, Some(NO_SITE), false));
         if let Some(other_stacks) = other_stacks.filter(|&node| node != caller) {
-            return self.link(other_stacks, site, to);
+            return self.edge(other_stacks, site, to);
         }
         let function = self.functions.at(to);
-        let Node { parent, is_folded, depth, .. } = self.nodes[caller as usize];
+        let CallNode { parent, is_folded, depth, .. } = self.nodes[caller as usize];
         let parent = if is_folded { parent } else { caller };
         let is_on_path = self.is_on_path(parent, function);
         let node = if is_on_path {
@@ -158,13 +158,19 @@ impl Tree {
         let may_return = self.functions.at(site) == self.functions.at(site.wrapping_add(4));
         let is_to_start = self.functions.get(function).range.start == u64::from(to);
         let callee = Callee { node, may_return, is_loop: is_on_path && !self.functions.get(function).may_recurse };
-        self.links.insert((caller, site, to), Link { parent: caller, site, to, callee, is_to_start, count: 0 });
+        self.edges.insert((caller, site, to), CallEdge { parent: caller, site, to, callee, is_to_start, count: 0 });
         (caller, site, to)
     }
 
     fn child(&mut self, parent: NodeId, function: FunctionId, site: Option<u32>, is_folded: bool) -> NodeId {
         *self.children.entry((parent, function, site)).or_insert_with(|| {
-            self.nodes.push(Node { parent, function, site, depth: self.nodes[parent as usize].depth + 1, is_folded });
+            self.nodes.push(CallNode {
+                parent,
+                function,
+                site,
+                depth: self.nodes[parent as usize].depth + 1,
+                is_folded,
+            });
             self.cycles.push(0);
             self.nodes.len() as NodeId - 1
         })
@@ -182,9 +188,10 @@ impl Tree {
     /// By the calling instruction and the function called.
     pub fn calls(&self) -> BTreeMap<(u32, FunctionId), Calls> {
         let mut calls: BTreeMap<_, Calls> = BTreeMap::new();
-        for link @ &Link { site, .. } in self.links.values().chain(self.recent.iter()).filter(|link| link.count > 0) {
-            let is_call = link.is_to_start || site != NO_SITE;
-            calls.entry((site, self.function(link.callee.node))).or_default().count += link.count * u64::from(is_call);
+        for edge @ &CallEdge { site, .. } in self.edges.values().chain(self.recent.iter()).filter(|edge| edge.count > 0)
+        {
+            let is_call = edge.is_to_start || site != NO_SITE;
+            calls.entry((site, self.function(edge.callee.node))).or_default().count += edge.count * u64::from(is_call);
         }
         self.repeats.iter().for_each(|(&key, count)| calls.entry(key).or_default().count += count);
         for (key, cycles) in self.by_call(self.cycles.clone()) {
@@ -218,16 +225,16 @@ impl Tree {
     }
 
     /// The root comes first, and children are in the order of their names.
-    pub fn stacks(&self) -> Vec<Stack> {
+    pub fn stacks(&self) -> Vec<MergedStack> {
         let inclusive = self.inclusive(self.cycles.clone());
-        let mut stacks = vec![Stack { function: 0, children: Vec::new(), own: 0, inclusive: inclusive[0] }];
+        let mut stacks = vec![MergedStack { function: 0, children: Vec::new(), own: 0, inclusive: inclusive[0] }];
         let (mut merged, mut known) = (vec![0], FxHashMap::default());
         for (index, node) in self.nodes.iter().enumerate().skip(1) {
             let parent: usize = merged[node.parent as usize];
             let stack = *known.entry((parent, node.function)).or_insert_with(|| {
                 let stack = stacks.len();
                 stacks[parent].children.push(stack);
-                stacks.push(Stack { function: node.function, children: Vec::new(), own: 0, inclusive: 0 });
+                stacks.push(MergedStack { function: node.function, children: Vec::new(), own: 0, inclusive: 0 });
                 stack
             });
             stacks[stack].own += self.cycles[index];

@@ -34,7 +34,7 @@ pub struct Options<'a> {
     pub ignores_length: bool,
 }
 
-pub enum Verdict {
+pub enum Comparison {
     Same {
         instructions: u64,
     },
@@ -181,7 +181,7 @@ impl<R: BufRead> Log<R> {
     }
 }
 
-pub fn compare<R: BufRead>(mut logs: [Log<R>; 2], options: &Options<'_>) -> Result<Verdict> {
+pub fn compare<R: BufRead>(mut logs: [Log<R>; 2], options: &Options<'_>) -> Result<Comparison> {
     let firsts = [logs[0].first_commit(options)?, logs[1].first_commit(options)?];
     for (log, first) in logs.iter_mut().zip(&firsts) {
         if (first.pc, first.bits) == (BOOT_ROM.start, SPIKE_FIRST_INSTRUCTION) && firsts[0].pc != firsts[1].pc {
@@ -193,12 +193,12 @@ pub fn compare<R: BufRead>(mut logs: [Log<R>; 2], options: &Options<'_>) -> Resu
         let [left, right] = &mut logs;
         let ended = [left.line.is_empty(), right.line.is_empty()];
         if ended == [true; 2] || options.ignores_length && ended.contains(&true) {
-            return Ok(Verdict::Same { instructions });
+            return Ok(Comparison::Same { instructions });
         }
         if left.line != right.line {
             let commits = [left.commit(options)?, right.commit(options)?];
             if commits[0] != commits[1] {
-                return Ok(Verdict::Different(report(&logs, &commits, instructions, &recent, options)));
+                return Ok(Comparison::Different(report(&logs, &commits, instructions, &recent, options)));
             }
         }
         recent.push_back(std::mem::take(&mut left.line));

@@ -44,7 +44,7 @@ pub fn findings(simulator: &Simulator, original_stop: Stop) -> Findings {
         findings: Findings::default(),
         sp_is_set: simulator.platform().board.reset.sp.is_some(),
         gp_is_set: false,
-        stack: Stack::Fresh,
+        stack: CurrentStack::Fresh,
         stacks: Vec::new(),
         last_jump: None,
     };
@@ -83,7 +83,7 @@ pub fn first_source(isa: &Isa, decoded: &Decoded) -> Option<Register> {
 }
 
 #[derive(Clone, Copy)]
-enum Stack {
+enum CurrentStack {
     /// `sp` was given a new value, and nothing has been pushed since.
     Fresh,
     /// An index into `Watcher::stacks`.
@@ -95,7 +95,7 @@ struct Watcher<'a> {
     findings: Findings,
     sp_is_set: bool,
     gp_is_set: bool,
-    stack: Stack,
+    stack: CurrentStack,
     /// The first address stored to on each stack met, and how that stack would overflow.
     stacks: Vec<(u32, Option<Overflow>)>,
     last_jump: Option<u32>,
@@ -112,7 +112,7 @@ impl Watcher<'_> {
         self.findings.used_unset_gp |= source == Some(GP) && !self.gp_is_set && !is_copy;
         for &(register, _) in retired.writes.iter().filter(|&&(register, _)| source != Some(register)) {
             match register {
-                SP => (self.sp_is_set, self.findings.used_unset_sp, self.stack) = (true, false, Stack::Fresh),
+                SP => (self.sp_is_set, self.findings.used_unset_sp, self.stack) = (true, false, CurrentStack::Fresh),
                 GP => (self.gp_is_set, self.findings.used_unset_gp) = (true, false),
                 _ => {}
             }
@@ -131,8 +131,8 @@ impl Watcher<'_> {
         /// More than this many are the frames of a program that keeps moving `sp`, and not stacks.
         const MOST_STACKS: usize = 256;
         let index = match self.stack {
-            Stack::Known(index) => index,
-            Stack::Fresh => match self.stacks.iter().position(|&(top, _)| top == address) {
+            CurrentStack::Known(index) => index,
+            CurrentStack::Fresh => match self.stacks.iter().position(|&(top, _)| top == address) {
                 Some(index) => index,
                 None if self.stacks.len() == MOST_STACKS => return,
                 None => {
@@ -141,7 +141,7 @@ impl Watcher<'_> {
                 }
             },
         };
-        self.stack = Stack::Known(index);
+        self.stack = CurrentStack::Known(index);
         if let Some(overflow) = self.stacks[index].1.as_ref().filter(|overflow| address < overflow.floor) {
             self.findings.overflow.get_or_insert_with(|| Overflow { pc, ..overflow.clone() });
         }
@@ -152,7 +152,7 @@ impl Watcher<'_> {
         let sp = self.simulator.machine.register(SP);
         let symbol = self.simulator.program.symbol_at(sp).map(|location| location.symbol);
         if self.stacks.len() == 1 && !symbol.is_some_and(|symbol| is_spare(symbol.name)) {
-            self.stack = Stack::Known(0);
+            self.stack = CurrentStack::Known(0);
             self.push(sp, None);
         }
     }

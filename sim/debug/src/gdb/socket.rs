@@ -9,7 +9,7 @@ use std::time::Duration;
 use gdbstub::conn::Connection;
 use tickrv_diagnostic::{Diagnostic, Result};
 
-const PATIENCE: Duration = Duration::from_millis(20);
+const READ_TIMEOUT: Duration = Duration::from_millis(20);
 const ACCEPT_EVERY: Duration = Duration::from_millis(2);
 
 pub struct Listener {
@@ -37,15 +37,15 @@ impl Listener {
 
     /// Waits for a client that begins as GDB does. A script that only tries the port, or a web page that sends it a
     /// request, is turned away.
-    pub(super) fn accept(self, goes_on: &mut dyn FnMut() -> bool) -> Option<Link> {
-        let mut callers: Vec<Link> = Vec::new();
+    pub(super) fn accept(self, goes_on: &mut dyn FnMut() -> bool) -> Option<Client> {
+        let mut callers: Vec<Client> = Vec::new();
         while goes_on() {
             match self.socket.accept() {
-                Ok((stream, _)) => callers.extend(Link::new(stream)),
+                Ok((stream, _)) => callers.extend(Client::new(stream)),
                 Err(_) => std::thread::sleep(ACCEPT_EVERY),
             }
-            callers.retain_mut(|link| link.is_silent() || matches!(link.received.front(), Some(b'+' | b'$')));
-            if let Some(index) = callers.iter().position(|link| !link.received.is_empty()) {
+            callers.retain_mut(|client| client.is_silent() || matches!(client.received.front(), Some(b'+' | b'$')));
+            if let Some(index) = callers.iter().position(|client| !client.received.is_empty()) {
                 return Some(callers.swap_remove(index));
             }
         }
@@ -54,17 +54,17 @@ impl Listener {
 }
 
 /// A failure of the socket counts as GDB's having gone.
-pub(super) struct Link {
+pub(super) struct Client {
     stream: TcpStream,
     received: VecDeque<u8>,
     unsent: Vec<u8>,
     is_closed: bool,
 }
 
-impl Link {
+impl Client {
     fn new(stream: TcpStream) -> io::Result<Self> {
         stream.set_nodelay(true)?;
-        stream.set_read_timeout(Some(PATIENCE))?;
+        stream.set_read_timeout(Some(READ_TIMEOUT))?;
         Ok(Self { stream, received: VecDeque::new(), unsent: Vec::new(), is_closed: false })
     }
 
@@ -109,7 +109,7 @@ impl Link {
     }
 }
 
-impl Connection for Link {
+impl Connection for Client {
     type Error = Infallible;
 
     fn write(&mut self, byte: u8) -> Result<(), Infallible> {

@@ -10,16 +10,16 @@ use tickrv_machine::{Machine, Retired, Stop, Watchpoint};
 use crate::Runner;
 use crate::checkpoints::Checkpoints;
 
-/// How often a run looks up from its work.
-const GLANCE: Duration = Duration::from_millis(4);
+/// How often a run asks whether to go on.
+const POLL_INTERVAL: Duration = Duration::from_millis(4);
 /// The running time between checkpoints, which is the longest replay; more if they would take over an eighth of it.
 const SPACING: Duration = Duration::from_millis(10);
 /// So many cycles before the present, a step back goes on one instruction at a time.
-const RUN_UP: u64 = 2048;
+const STEPPED_CYCLES: u64 = 2048;
 
 /// Why a move has ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Halt {
+pub enum StopReason {
     Stepped,
     Breakpoint,
     /// The next instruction in the direction of travel would hit it.
@@ -32,7 +32,7 @@ pub enum Halt {
 /// Asked every few milliseconds whether a move is to go on.
 pub type GoesOn<'a> = &'a mut dyn FnMut() -> bool;
 
-pub struct Timeline<'a> {
+pub struct History<'a> {
     machine: &'a mut Machine,
     engine: Runner<'a>,
     max_cycles: u64,
@@ -45,12 +45,12 @@ pub struct Timeline<'a> {
     spacing: Duration,
 }
 
-impl<'a> Timeline<'a> {
+impl<'a> History<'a> {
     /// It takes over the machine's poll function.
     pub fn new(machine: &'a mut Machine, engine: Runner<'a>, max_cycles: u64) -> Self {
         let mut last = Instant::now();
         machine.set_poll(Box::new(move |_, _| {
-            let goes_on = last.elapsed() < GLANCE;
+            let goes_on = last.elapsed() < POLL_INTERVAL;
             last = if goes_on { last } else { Instant::now() };
             goes_on
         }));
@@ -150,30 +150,30 @@ impl<'a> Timeline<'a> {
         self.machine.mute_stops(false);
     }
 
-    fn halt_for(&self, stop: Stop) -> Halt {
+    fn reason_for(&self, stop: Stop) -> StopReason {
         match (stop, self.machine.watchpoint_hit()) {
-            (Stop::Breakpoint, Some(watchpoint)) => Halt::Watchpoint(watchpoint.clone()),
-            (Stop::Breakpoint, None) => Halt::Breakpoint,
-            _ => Halt::Stopped(stop),
+            (Stop::Breakpoint, Some(watchpoint)) => StopReason::Watchpoint(watchpoint.clone()),
+            (Stop::Breakpoint, None) => StopReason::Breakpoint,
+            _ => StopReason::Stopped(stop),
         }
     }
 
-    pub fn resume(&mut self, goes_on: GoesOn<'_>) -> Halt {
+    pub fn resume(&mut self, goes_on: GoesOn<'_>) -> StopReason {
         self.save_edits();
         self.arm();
         let stop = self.advance(self.max_cycles, goes_on);
-        self.halt_for(stop)
+        self.reason_for(stop)
     }
 
     /// Runs one instruction, or takes one interrupt.
-    pub fn step(&mut self) -> Result<Retired, Halt> {
+    pub fn step(&mut self) -> Result<Retired, StopReason> {
         self.save_edits();
         // GDB lifts its watchpoints to step over each hit, and that must not cost the compiled code.
         if !self.watchpoints.is_empty() {
             self.machine.set_watchpoints(&self.watchpoints);
         }
         self.machine.mute_stops(self.watchpoints.is_empty());
-        self.step_before(self.max_cycles).map_err(|stop| self.halt_for(stop))
+        self.step_before(self.max_cycles).map_err(|stop| self.reason_for(stop))
     }
 
     fn step_before(&mut self, until: u64) -> Result<Retired, Stop> {
@@ -196,16 +196,16 @@ impl<'a> Timeline<'a> {
         (end > self.checkpoints.beginning()).then(|| self.checkpoints.up_to(end - 1).cycles())
     }
 
-    pub fn step_back(&mut self) -> Halt {
+    pub fn step_back(&mut self) -> StopReason {
         self.save_edits();
         let end = self.machine.cycles();
-        let Some(start) = self.checkpoint_before(end) else { return Halt::Beginning };
-        let mut run_up = RUN_UP;
+        let Some(start) = self.checkpoint_before(end) else { return StopReason::Beginning };
+        let mut distance = STEPPED_CYCLES;
         while self.machine.cycles() >= end {
-            self.return_to(end.saturating_sub(run_up).max(start));
-            run_up = run_up.saturating_mul(16);
+            self.return_to(end.saturating_sub(distance).max(start));
+            distance = distance.saturating_mul(16);
         }
-        if self.machine.cycles() - start > RUN_UP {
+        if self.machine.cycles() - start > STEPPED_CYCLES {
             self.checkpoint();
         }
         let (mut previous, mut last) = (start, Err(Stop::CycleLimit));
@@ -219,17 +219,17 @@ impl<'a> Timeline<'a> {
         let accesses = last.map(|retired| retired.accesses).unwrap_or_default();
         let is_hit = |it: &&Watchpoint| accesses.iter().any(|by| it.is_hit_by(by.address, by.width, by.is_store));
         if let Some(watchpoint) = self.watchpoints.iter().find(is_hit) {
-            return Halt::Watchpoint(watchpoint.clone());
+            return StopReason::Watchpoint(watchpoint.clone());
         }
         self.return_to(previous);
         if let Some(fell_asleep) = self.machine.asleep_since() {
             self.return_to(fell_asleep);
         }
-        Halt::Stepped
+        StopReason::Stepped
     }
 
     /// Goes back to the last breakpoint or watchpoint, by searching the stretches between checkpoints, latest first.
-    pub fn resume_back(&mut self, goes_on: GoesOn<'_>) -> Halt {
+    pub fn resume_back(&mut self, goes_on: GoesOn<'_>) -> StopReason {
         self.save_edits();
         let has_stops = !self.breakpoints.is_empty() || !self.watchpoints.is_empty();
         let mut end = self.machine.cycles();
@@ -242,14 +242,14 @@ impl<'a> Timeline<'a> {
                 if stop != Stop::Breakpoint {
                     break stop;
                 }
-                let halt = self.halt_for(stop);
+                let halt = self.reason_for(stop);
                 // Seen from the future, an access comes just after its instruction.
-                if halt == Halt::Breakpoint || self.step_before(end).is_ok() {
+                if halt == StopReason::Breakpoint || self.step_before(end).is_ok() {
                     last = Some((self.machine.cycles(), halt));
                 }
             };
             if stop == Stop::Interrupted || !goes_on() {
-                last = Some((end, Halt::Stopped(Stop::Interrupted)));
+                last = Some((end, StopReason::Stopped(Stop::Interrupted)));
             }
             if let Some((cycle, halt)) = last {
                 self.return_to(cycle);
@@ -258,6 +258,6 @@ impl<'a> Timeline<'a> {
             end = start;
         }
         self.return_to(self.checkpoints.beginning());
-        Halt::Beginning
+        StopReason::Beginning
     }
 }
