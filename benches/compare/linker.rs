@@ -1,4 +1,4 @@
-//! `tickrv ld` beside GNU ld.
+//! `tickrv ld`, and the tools that read and change its output, beside GNU's.
 
 use tickrv_testkit::assembly::{Case, Mix};
 use tickrv_testkit::linking::{Layout, Libraries};
@@ -37,7 +37,64 @@ fn against_picolibc(program: Program, layout: Layout, copies: usize) -> Vec<Stri
     arguments
 }
 
+/// Each is run on one instruction and on Lua. `OUT` is a file that both tools must write alike.
+const TOOL_ROWS: [(&str, &str); 8] = [
+    ("readelf", "readelf -aW a.out"),
+    ("readelf-object", "readelf -aW joined.o"),
+    ("strip", "strip -o OUT a.out"),
+    ("objcopy", "objcopy --prefix-symbols p_ -g joined.o OUT"),
+    ("addr2line", "addr2line -fi _start"),
+    ("addr2line-many", "addr2line -fi @addresses"),
+    ("nm", "nm -Cn a.out"),
+    ("ld-r", "ld -melf32lriscv -r @objects -o again.o"),
+];
+
 pub fn run(bench: &Bench) {
+    links(bench);
+    tools(bench);
+}
+
+fn tools(bench: &Bench) {
+    let mut table = Table::new("Binary utilities", &["tickrv ms", "GNU ms", "speed / GNU"]);
+    for (size, arguments) in [ROWS[0], ROWS[3]] {
+        let rows = TOOL_ROWS.map(|(tool, line)| (format!("{tool}-{size}"), line));
+        let rows: Vec<_> = rows.into_iter().filter(|(name, _)| bench.wants("binutils", name)).collect();
+        if rows.is_empty() {
+            continue;
+        }
+        let sandbox = Sandbox::new();
+        prepare_tools(&sandbox, &arguments(&sandbox));
+        for (name, line) in rows {
+            let [our_line, their_line] = ["ours", "gnus"].map(|file| line.replace("OUT", file));
+            let (tool, their_words) = their_line.split_once(' ').expect("a tool and its words");
+            let ours = || bench.tickrv().args(our_line.split(' ')).dir(sandbox.root());
+            let theirs = || oracles::gnu(tool).args(their_words.split(' ')).dir(sandbox.root());
+            let [ours, theirs] = bench.sprint([&ours, &theirs]);
+            assert_eq!(ours.stdout.lines().count(), theirs.stdout.lines().count(), "{name}");
+            assert!(!line.contains("OUT") || sandbox.read("ours") == sandbox.read("gnus"), "{name}: the files differ");
+            table.row(
+                &name,
+                &[milliseconds(ours.usage.wall), milliseconds(theirs.usage.wall), ratio(ours.speed_against(&theirs))],
+            );
+        }
+    }
+}
+
+fn prepare_tools(sandbox: &Sandbox, arguments: &[String]) {
+    sandbox.gnu("ld", arguments);
+    sandbox.write(
+        "objects",
+        arguments.iter().filter(|word| word.ends_with(".o")).map(|path| format!("'{path}'\n")).collect::<String>(),
+    );
+    sandbox.gnu("ld", ["-melf32lriscv", "-r", "@objects", "-o", "joined.o"]);
+    let start = oracles::symbol(&sandbox.path("a.out"), "_start");
+    sandbox.write(
+        "addresses",
+        (start..).step_by(50).take(2000).map(|address| format!("{address:x}\n")).collect::<String>(),
+    );
+}
+
+fn links(bench: &Bench) {
     let mut table = Table::new("Linking", &["tickrv ms", "peak MB", "GNU ms", "GNU MB", "speed / GNU"]);
     for (name, arguments) in ROWS.into_iter().filter(|(name, _)| bench.wants("linker", name)) {
         let sandbox = Sandbox::new();

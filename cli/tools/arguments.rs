@@ -1,10 +1,10 @@
-//! A GNU-style tool's command line: `@FILE` expansion, and what every tool needs to read flags with lexopt.
+//! A GNU-style tool's command line with its `@FILE` arguments expanded.
 
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-use lexopt::{Parser, ValueExt};
 use tickrv_diagnostic::{Diagnostic, Result};
+use tickrv_object::options::Table;
 
 use crate::files;
 
@@ -45,11 +45,9 @@ impl Arguments {
         self.words.iter().take_while(|word| *word != "--").any(|word| word == flag)
     }
 
-    /// A parser that splits flags as `getopt_long` does.
-    pub fn parser(&self) -> Parser {
-        let mut parser = Parser::from_args(&self.words);
-        parser.set_short_equals(false);
-        parser
+    pub fn parse<T: Default>(&self, table: &Table<T>) -> Result<T> {
+        let mut request = T::default();
+        table.parse(&mut request, &self.words).map(|()| request)
     }
 
     /// Refuses an output that is one of `inputs` or an `@` file. Call it before the work starts.
@@ -77,27 +75,6 @@ fn split(text: &str) -> Vec<String> {
     words
 }
 
-/// The diagnostic for a bad command line.
-pub fn usage(tool: &str, error: &lexopt::Error) -> Diagnostic {
-    Diagnostic::error(error.to_string()).with_note(format!("`tickrv {tool} --help` lists the options"))
-}
-
-/// The next value, as a number that fits `T`.
-pub fn number<T: TryFrom<u64>>(parser: &mut Parser) -> Result<T, lexopt::Error> {
-    parser.value()?.parse_with(parse_number)
-}
-
-/// A number as C writes it: `0x` is hexadecimal, and a leading `0` octal.
-pub fn parse_number<T: TryFrom<u64>>(text: &str) -> Result<T, &'static str> {
-    let (digits, radix) = match text.as_bytes() {
-        [b'0', b'x' | b'X', ..] => (&text[2..], 16),
-        [b'0', ..] => (text, 8),
-        _ => (text, 10),
-    };
-    let value = u64::from_str_radix(digits, radix).map_err(|_| "not a number")?;
-    T::try_from(value).map_err(|_| "too large")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -105,11 +82,5 @@ mod tests {
     #[test]
     fn quotes_and_backslashes_group_words() {
         assert_eq!(split("a\r\n 'b c'd \"e'\\\"\" f\\ g ''"), ["a", "b cd", "e'\"", "f g", ""]);
-    }
-
-    #[test]
-    fn numbers_are_written_as_in_c() {
-        let read = ["0", "010", "10", "0xfF", "256", "1k"].map(parse_number::<u8>);
-        assert_eq!(read, [Ok(0), Ok(8), Ok(10), Ok(255), Err("too large"), Err("not a number")]);
     }
 }

@@ -3,6 +3,7 @@
 //! They run before clap sees the command line, as `tickrv objcopy` or through a link such as
 //! `riscv32-unknown-elf-objcopy`. This frame gives each its `@FILE` arguments, `--help`, `--version` and status 1.
 
+mod addr2line;
 mod ar;
 mod arguments;
 mod r#as;
@@ -13,6 +14,7 @@ mod nm;
 mod objcopy;
 mod objdump;
 mod objects;
+mod readelf;
 mod size;
 
 use std::ffi::{OsStr, OsString};
@@ -28,21 +30,89 @@ struct Entry {
     name: &'static str,
     /// Further names, which only links use.
     aliases: &'static [&'static str],
-    /// The first line is the summary in `tickrv --help`.
-    help: &'static str,
+    /// The start of its help. The first line is the summary in `tickrv --help`.
+    about: &'static str,
+    options: fn() -> String,
+    /// Further spellings of `--help` and `--version`.
+    help_flags: &'static [&'static str],
+    version_flags: &'static [&'static str],
+    /// What GNU's tool calls itself, which build systems look for. None if the tool answers `--version` itself.
+    gnu_name: Option<&'static str>,
     main: fn(&Arguments) -> Result<()>,
 }
 
+impl Entry {
+    const fn new(
+        name: &'static str,
+        about: &'static str,
+        options: fn() -> String,
+        main: fn(&Arguments) -> Result<()>,
+    ) -> Self {
+        Self {
+            name,
+            aliases: &[],
+            about,
+            options,
+            help_flags: &["-h", "-H"],
+            version_flags: &["-V"],
+            gnu_name: Some(name),
+            main,
+        }
+    }
+
+    fn help(&self) -> String {
+        format!("{}{}\n@FILE stands for the arguments in FILE.\n", self.about, (self.options)())
+    }
+
+    fn version(&self, gnu_name: &str) -> String {
+        let gnu_line = if gnu_name.is_empty() { String::new() } else { format!("GNU {gnu_name} (tickrv) 2.40\n") };
+        format!("{gnu_line}tickrv {} {}\n", self.name, env!("CARGO_PKG_VERSION"))
+    }
+}
+
 const TOOLS: &[Entry] = &[
-    Entry { name: "as", aliases: &[], help: r#as::HELP, main: r#as::main },
-    Entry { name: "cc", aliases: &["gcc"], help: cc::HELP, main: cc::main },
-    Entry { name: "ld", aliases: &["ld.bfd"], help: ld::HELP, main: ld::main },
-    Entry { name: "ar", aliases: &[], help: ar::HELP, main: ar::main },
-    Entry { name: "ranlib", aliases: &[], help: ar::RANLIB_HELP, main: ar::ranlib },
-    Entry { name: "objcopy", aliases: &[], help: objcopy::HELP, main: objcopy::main },
-    Entry { name: "objdump", aliases: &[], help: objdump::HELP, main: objdump::main },
-    Entry { name: "nm", aliases: &[], help: nm::HELP, main: nm::main },
-    Entry { name: "size", aliases: &[], help: size::HELP, main: size::main },
+    Entry {
+        help_flags: &["--target-help"],
+        version_flags: &[],
+        gnu_name: Some("assembler"),
+        ..Entry::new("as", r#as::ABOUT, tickrv_as::Invocation::help, r#as::main)
+    },
+    Entry {
+        aliases: &["gcc"],
+        help_flags: &[],
+        version_flags: &[],
+        gnu_name: Some(""),
+        ..Entry::new("cc", cc::HELP, String::new, cc::main)
+    },
+    Entry {
+        aliases: &["ld.bfd"],
+        help_flags: &[],
+        gnu_name: None,
+        ..Entry::new("ld", ld::ABOUT, tickrv_ld::Invocation::help, ld::main)
+    },
+    Entry::new("ar", ar::ABOUT, || ar::OPTIONS.help(), ar::main),
+    Entry {
+        version_flags: &["-V", "-v"],
+        ..Entry::new("ranlib", ar::RANLIB_ABOUT, || ar::RANLIB_OPTIONS.help(), ar::ranlib)
+    },
+    Entry::new("objcopy", objcopy::ABOUT, || objcopy::OPTIONS.help(), objcopy::main),
+    Entry::new("strip", objcopy::STRIP_ABOUT, || objcopy::STRIP_OPTIONS.help(), objcopy::strip),
+    Entry {
+        help_flags: &["-H"],
+        version_flags: &["-V", "-v"],
+        ..Entry::new("objdump", objdump::ABOUT, || objdump::OPTIONS.help(), objdump::main)
+    },
+    Entry {
+        help_flags: &["-H"],
+        version_flags: &["-v"],
+        ..Entry::new("readelf", readelf::ABOUT, || readelf::OPTIONS.help(), readelf::main)
+    },
+    Entry {
+        version_flags: &["-V", "-v"],
+        ..Entry::new("addr2line", addr2line::ABOUT, || addr2line::OPTIONS.help(), addr2line::main)
+    },
+    Entry::new("nm", nm::ABOUT, || nm::OPTIONS.help(), nm::main),
+    Entry { version_flags: &["-V", "-v"], ..Entry::new("size", size::ABOUT, || size::OPTIONS.help(), size::main) },
 ];
 
 /// Runs the tool that the program's own name or its first argument names, if either does.
@@ -67,12 +137,12 @@ fn find(name: &str) -> Option<&'static Entry> {
 
 fn run(entry: &Entry, words: impl Iterator<Item = OsString>) -> ExitCode {
     let outcome = Arguments::expand(words).and_then(|arguments| {
-        if arguments.has_flag("--help") {
-            files::print(entry.help.as_bytes())
-        } else if arguments.has_flag("--version") {
-            files::print(format!("tickrv {} {}\n", entry.name, env!("CARGO_PKG_VERSION")).as_bytes())
-        } else {
-            (entry.main)(&arguments)
+        let asks =
+            |flag: &str, others: &[&str]| arguments.has_flag(flag) || others.iter().any(|it| arguments.has_flag(it));
+        match entry.gnu_name {
+            _ if asks("--help", entry.help_flags) => files::print(entry.help().as_bytes()),
+            Some(name) if asks("--version", entry.version_flags) => files::print(entry.version(name).as_bytes()),
+            _ => (entry.main)(&arguments),
         }
     });
     outcome.map_or_else(|error| fail(&error), |()| ExitCode::SUCCESS)
@@ -96,8 +166,12 @@ impl clap::Subcommand for Tool {
         command.subcommands(TOOLS.iter().map(|entry| {
             let words = clap::Arg::new(WORDS).num_args(0..).allow_hyphen_values(true);
             clap::Command::new(entry.name)
-                .about(entry.help.lines().next().unwrap_or_default())
-                .override_help(entry.help)
+                .about(entry.about.lines().next().unwrap_or_default())
+                // Every run of tickrv makes these commands, and few need a tool's help.
+                .defer(|command| {
+                    let help = find(command.get_name()).map(Entry::help);
+                    command.override_help(help.unwrap_or_default())
+                })
                 .arg(words.value_parser(clap::value_parser!(OsString)))
         }))
     }

@@ -4,67 +4,105 @@ use std::fs;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use lexopt::prelude::*;
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_image::{Format, Program};
 use tickrv_isa::Isa;
 use tickrv_objdump::{File, Options};
 use tickrv_object::archive::is_archive;
+use tickrv_object::options::{Dialect, Row, Table, heading, ignore, refuse, set, try_set};
 
-use super::arguments::{Arguments, number, usage};
+use super::arguments::Arguments;
 use super::objects;
 use crate::{files, render};
 
-pub const HELP: &str = "\
+pub const ABOUT: &str = "\
 Disassemble and list objects, archives and images, as GNU objdump does
 
 Usage: tickrv objdump OPTION... [FILE]...
-
-What to show:
-  -d, --disassemble[=SYMBOL]    The instructions of code sections, or of one function
-  -D, --disassemble-all         Every section as instructions
-  -S, --source                  Source text among the instructions; implies -d
-  -h, --section-headers         Sections
-  -t, --syms                    Symbols
-  -r, --reloc                   Relocations; with -d, among the instructions
-  -s, --full-contents           Sections' bytes
-  -f, --file-headers            The entry point and the kind of file
-  -p, --private-headers         Segments
-  -x, --all-headers             The same as -a -f -p -h -t -r
-  -a, --archive-headers         Each file's or member's name
-
-Of what:
-  -j, --section NAME            Only this section; may be repeated
-      --start-address ADDRESS, --stop-address ADDRESS
-  -b, --target FORMAT           binary, ihex, srec, verilog or elf32-littleriscv [default: by content, never binary]
-  -m, --architecture riscv:rv32
-      --adjust-vma OFFSET       Add this to all addresses
-      --extension FILE          Load custom instructions
-
-How:
-  -M, --disassembler-options no-aliases,numeric
-  -l, --line-numbers            Functions, files and lines among the instructions
-  -I, --include DIR             Look here too for source files
-      --source-comment[=TEXT]   As -S, with TEXT before each line of source [default: `# `]
-  -z, --disassemble-zeroes      Do not shorten runs of zeros to `...`
-  -C, --demangle                Show the names of C++ and Rust as they were written
-  -w, --wide
-      --show-raw-insn, --no-show-raw-insn, --prefix-addresses, --no-addresses, --special-syms
-      @FILE                     Read more arguments from FILE
-      --help, --version
 ";
 
 #[derive(Default)]
-struct Request {
+pub struct Request {
     options: Options,
     format: Option<Format>,
     extensions: Vec<PathBuf>,
     paths: Vec<PathBuf>,
 }
 
+pub static OPTIONS: Table<Request> =
+    Table { tool: "objdump", dialect: Dialect::Getopt, operand: |it, word| it.paths.push(word.into()), rows: ROWS };
+
+#[rustfmt::skip]
+static ROWS: &[Row<Request>] = &[
+    heading("What to show"),
+    set("-d, --disassemble[=SYMBOL]", "The instructions of code sections, or of one function", |it, given| {
+        it.options.disassemble = true;
+        it.options.only_symbol = given.value.is_some().then(|| given.text()).or(it.options.only_symbol.take());
+    }),
+    set("-D, --disassemble-all", "Every section as instructions",
+        |it, _| (it.options.disassemble, it.options.disassemble_all) = (true, true)),
+    set("-S, --source", "Source text among the instructions; implies -d",
+        |it, _| (it.options.disassemble, it.options.source) = (true, true)),
+    set("--source-comment[=TEXT]", "The same, with TEXT before each line of source [default: `# `]", |it, given| {
+        (it.options.disassemble, it.options.source) = (true, true);
+        it.options.source_prefix = if given.value.is_some() { given.text() } else { "# ".into() };
+    }),
+    set("-h, --section-headers, --headers", "Sections", |it, _| it.options.section_headers = true),
+    set("-t, --syms", "Symbols", |it, _| it.options.symbols = true),
+    set("-r, --reloc", "Relocations; with -d, among the instructions", |it, _| it.options.relocations = true),
+    set("-s, --full-contents", "Sections' bytes", |it, _| it.options.contents = true),
+    set("-f, --file-headers", "The entry point and the kind of file", |it, _| it.options.file_header = true),
+    set("-p, --private-headers", "Segments", |it, _| it.options.segments = true),
+    set("-a, --archive-headers", "Each file's or member's name", |it, _| it.options.member_name = true),
+    set("-x, --all-headers", "The same as -a -f -p -h -t -r", |Request { options, .. }, _| {
+        (options.member_name, options.file_header, options.segments) = (true, true, true);
+        (options.section_headers, options.symbols, options.relocations) = (true, true, true);
+    }),
+
+    heading("Of what"),
+    set("-j NAME, --section NAME", "Only this section; may be repeated", |it, given| it.options.sections.push(given.text())),
+    try_set("--start-address ADDRESS", "", |it, given| given.number().map(|at| it.options.start_address = Some(at))),
+    try_set("--stop-address ADDRESS", "", |it, given| given.number().map(|at| it.options.stop_address = Some(at))),
+    try_set("-b FORMAT, --target FORMAT", "binary, ihex, srec, verilog or elf32-littleriscv [default: by content, never binary]",
+        |it, given| given.choice(objects::FORMATS).map(|format| it.format = Some(format))),
+    try_set("-m NAME, --architecture NAME", "riscv:rv32", |_, given| given.one_of(&["riscv", "riscv:rv32"])),
+    try_set("-E ORDER, --endian ORDER", "L or little", |_, given| given.one_of(&["L", "little"])),
+    try_set("--adjust-vma OFFSET", "Add this to all addresses", |it, given| given.number().map(|by| it.options.adjustment = by)),
+    set("--extension FILE", "Load custom instructions", |it, given| it.extensions.push(given.path())),
+
+    heading("How"),
+    try_set("-M WORDS, --disassembler-options WORDS", "no-aliases, numeric, or both with a comma", |it, given| {
+        given.parse(|words| words.split(',').try_for_each(|word| disassembler_option(&mut it.options, word.trim())))
+    }),
+    set("-l, --line-numbers", "Functions, files and lines among the instructions", |it, _| it.options.line_numbers = true),
+    set("-I DIR, --include DIR", "Look here too for source files", |it, given| it.options.source_folders.push(given.path())),
+    set("-z, --disassemble-zeroes", "Do not shorten runs of zeros to `...`", |it, _| it.options.keep_zeros = true),
+    set("-C, --demangle[=STYLE]", "Show the names of C++ and Rust as they were written", |it, _| it.options.demangle = true),
+    set("-w, --wide", "", |it, _| it.options.wide = true),
+    set("--[no-]show-raw-insn", "", |it, given| it.options.raw_bytes = Some(given.is_on)),
+    set("--prefix-addresses", "", |it, _| it.options.prefix_addresses = true),
+    set("--no-addresses", "", |it, _| it.options.no_addresses = true),
+    set("--special-syms", "Also the assembler's labels and mapping symbols", |it, _| it.options.special_symbols = true),
+
+    ignore("-F, --file-offsets, --file-start-context, --inlines, --insn-width N, --show-all-symbols, \
+        --visualize-jumps[=STYLE], --disassembler-color STYLE, --[no-]recurse-limit, -U STYLE, --unicode STYLE",
+        "They only decorate a listing"),
+    ignore("-T, --dynamic-syms, -R, --dynamic-reloc", "A static program has none"),
+    refuse("-g, --debugging, -e, --debugging-tags, -G, --stabs, -W*, --dwarf[=PARTS], --dwarf-depth N, --dwarf-start N, \
+        --dwarf-check, -L, --process-links, --ctf[=SECTION], --ctf-parent NAME, --sframe[=SECTION]",
+        "debug information is not printed; `-l`, `addr2line` and `nm -l` give its lines"),
+    refuse("--prefix PREFIX, --prefix-strip LEVEL", "name the folder of the source files with `-I`"),
+    refuse("-P WORDS, --private WORDS, -i, --info", "files are RV32 ELF, or the images that `-b` lists"),
+];
+
 pub fn main(arguments: &Arguments) -> Result<()> {
-    let Request { mut options, format, extensions, paths } =
-        parse(arguments.parser()).map_err(|error| usage("objdump", &error))?;
+    let Request { mut options, format, extensions, paths } = arguments.parse(&OPTIONS)?;
+    if options.start_address.zip(options.stop_address).is_some_and(|(start, stop)| start >= stop) {
+        return Err(OPTIONS.usage("the start address must be below the stop address"));
+    }
+    if !options.shows_anything() {
+        return Err(OPTIONS.usage("say what to show, such as `-d` or `-h`"));
+    }
     let mut isa = Isa::default();
     if options.disassemble || !extensions.is_empty() {
         (isa, options.extensions) = tickrv_sim::extensions::load(&extensions)?;
@@ -117,92 +155,13 @@ fn image(path: &Path, format: Option<Format>) -> Result<Option<Program>> {
     }
 }
 
-fn parse(mut parser: lexopt::Parser) -> Result<Request, lexopt::Error> {
-    let mut request = Request::default();
-    let options = &mut request.options;
-    while let Some(argument) = parser.next()? {
-        match argument {
-            Short('d') => options.disassemble = true,
-            Long("disassemble") => {
-                options.disassemble = true;
-                options.only_symbol = parser.optional_value().map(ValueExt::string).transpose()?;
-            }
-            Short('D') | Long("disassemble-all") => (options.disassemble, options.disassemble_all) = (true, true),
-            Short('S') | Long("source") => (options.disassemble, options.source) = (true, true),
-            Long("source-comment") => {
-                (options.disassemble, options.source) = (true, true);
-                options.source_prefix = parser.optional_value().unwrap_or_else(|| "# ".into()).string()?;
-            }
-            Short('h') | Long("section-headers" | "headers") => options.section_headers = true,
-            Short('t') | Long("syms") => options.symbols = true,
-            Short('r') | Long("reloc") => options.relocations = true,
-            Short('s') | Long("full-contents") => options.contents = true,
-            Short('f') | Long("file-headers") => options.file_header = true,
-            Short('p') | Long("private-headers") => options.segments = true,
-            Short('a') | Long("archive-headers") => options.member_name = true,
-            Short('x') | Long("all-headers") => {
-                (options.member_name, options.file_header, options.segments) = (true, true, true);
-                (options.section_headers, options.symbols, options.relocations) = (true, true, true);
-            }
-            Short('j') | Long("section") => options.sections.push(parser.value()?.string()?),
-            Long("start-address") => options.start_address = Some(number(&mut parser)?),
-            Long("stop-address") => options.stop_address = Some(number(&mut parser)?),
-            Long("adjust-vma") => options.adjustment = number(&mut parser)?,
-            Short('b') | Long("target") => request.format = Some(parser.value()?.parse_with(format_named)?),
-            Short('m') | Long("architecture") => parser.value()?.parse_with(|name| {
-                matches!(name, "riscv" | "riscv:rv32").then_some(()).ok_or("the only architecture is riscv:rv32")
-            })?,
-            Short('E') | Long("endian") => parser.value()?.parse_with(|order| {
-                matches!(order, "L" | "little").then_some(()).ok_or("the only byte order is little-endian")
-            })?,
-            Long("extension") => request.extensions.push(parser.value()?.into()),
-            Short('M') | Long("disassembler-options") => {
-                parser.value()?.string()?.split(',').try_for_each(|word| disassembler_option(options, word.trim()))?;
-            }
-            Short('l') | Long("line-numbers") => options.line_numbers = true,
-            Short('I') | Long("include") => options.source_folders.push(parser.value()?.into()),
-            Short('z') | Long("disassemble-zeroes") => options.keep_zeros = true,
-            Short('C') => options.demangle = true,
-            Long("demangle") => {
-                options.demangle = true;
-                if let Some(style) = parser.optional_value().filter(|style| style != "auto" && style != "rust") {
-                    return Err(format!("only Rust's names are demangled, not those of `{}`", style.display()).into());
-                }
-            }
-            Short('w') | Long("wide") => options.wide = true,
-            Long("show-raw-insn") => options.raw_bytes = Some(true),
-            Long("no-show-raw-insn") => options.raw_bytes = Some(false),
-            Long("prefix-addresses") => options.prefix_addresses = true,
-            Long("no-addresses") => options.no_addresses = true,
-            Long("special-syms") => options.special_symbols = true,
-            Value(path) => request.paths.push(path.into()),
-            _ => return Err(argument.unexpected()),
-        }
-    }
-    if options.start_address.zip(options.stop_address).is_some_and(|(start, stop)| start >= stop) {
-        return Err("the start address must be below the stop address".into());
-    }
-    if options.shows_anything() { Ok(request) } else { Err("say what to show, such as `-d` or `-h`".into()) }
-}
-
-fn format_named(name: &str) -> Result<Format, &'static str> {
-    Ok(match name {
-        "binary" => Format::Flat,
-        "ihex" => Format::IntelHex,
-        "srec" => Format::SRecord,
-        "verilog" => Format::Readmemh,
-        "elf32-littleriscv" | "elf32-little" => Format::Elf,
-        _ => return Err("the formats are binary, ihex, srec, verilog and elf32-littleriscv"),
-    })
-}
-
-fn disassembler_option(options: &mut Options, word: &str) -> Result<(), lexopt::Error> {
+fn disassembler_option(options: &mut Options, word: &str) -> Result<(), String> {
     match word {
         "no-aliases" => options.no_aliases = true,
         "numeric" => options.numeric = true,
         // Every CSR is shown by its latest name.
         "priv-spec=1.10" | "priv-spec=1.11" | "priv-spec=1.12" => {}
-        _ => return Err(format!("`-M` takes no-aliases and numeric, not `{word}`").into()),
+        _ => return Err(format!("it takes no-aliases and numeric, not `{word}`")),
     }
     Ok(())
 }

@@ -3,10 +3,20 @@
 use std::path::{Path, PathBuf};
 
 use tickrv_diagnostic::{Diagnostic, Result};
-use tickrv_image::ElfFile;
+use tickrv_image::{ElfFile, Format};
 use tickrv_object::archive::{self, Archive};
 
 use crate::files;
+
+/// The formats that GNU's tools name with `--target`.
+pub const FORMATS: &[(&str, Format)] = &[
+    ("elf32-littleriscv", Format::Elf),
+    ("elf32-little", Format::Elf),
+    ("binary", Format::Flat),
+    ("ihex", Format::IntelHex),
+    ("srec", Format::SRecord),
+    ("verilog", Format::Readmemh),
+];
 
 pub struct Object<'a> {
     pub elf: ElfFile,

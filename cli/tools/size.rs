@@ -2,82 +2,80 @@
 
 use std::path::PathBuf;
 
-use lexopt::prelude::*;
 use tickrv_diagnostic::Result;
+use tickrv_object::options::{Dialect, Row, Table, heading, ignore, refuse, set, try_set};
 use tickrv_object::size::{self, Radix, Sizes};
 
-use super::arguments::{Arguments, usage};
+use super::arguments::Arguments;
 use super::objects;
 use crate::files;
 
-pub const HELP: &str = "\
+pub const ABOUT: &str = "\
 List the sizes of the sections of objects, archives and programs, as GNU size does
 
 Usage: tickrv size [OPTIONS] [FILE]...
-
-Options:
-  -B, --format berkeley         Text, data and bss; read-only data counts as text [default]
-  -A, --format sysv             A row for each section
-  -d, -o, -x, --radix 10|8|16
-  -t, --totals                  Add up the files, in the Berkeley format
-      @FILE                     Read more arguments from FILE
-      --help, --version
 ";
 
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+enum Format {
+    #[default]
+    Berkeley,
+    SystemV,
+    Gnu,
+}
+
 #[derive(Default)]
-struct Request {
+pub struct Request {
     paths: Vec<PathBuf>,
-    by_section: bool,
+    format: Format,
     radix: Radix,
     totals: bool,
 }
 
+pub static OPTIONS: Table<Request> =
+    Table { tool: "size", dialect: Dialect::Getopt, operand: |it, word| it.paths.push(word.into()), rows: ROWS };
+
+#[rustfmt::skip]
+static ROWS: &[Row<Request>] = &[
+    heading("Options"),
+    set("-B", "Text, data and bss; read-only data counts as text [default]", |it, _| it.format = Format::Berkeley),
+    set("-G", "The same, but it counts as data", |it, _| it.format = Format::Gnu),
+    set("-A", "A row for each section", |it, _| it.format = Format::SystemV),
+    try_set("--format FORMAT", "berkeley, gnu or sysv, for those three", |it, given| {
+        let format = |name: &str| match name.as_bytes().first().map(u8::to_ascii_lowercase) {
+            Some(b'b') => Ok(Format::Berkeley),
+            Some(b'g') => Ok(Format::Gnu),
+            Some(b's') => Ok(Format::SystemV),
+            _ => Err("it takes berkeley, gnu or sysv"),
+        };
+        given.parse(format).map(|format| it.format = format)
+    }),
+    set("-d", "Decimal [default]", |it, _| it.radix = Radix::Decimal),
+    set("-o", "Octal", |it, _| it.radix = Radix::Octal),
+    set("-x", "Hexadecimal", |it, _| it.radix = Radix::Hexadecimal),
+    try_set("--radix BASE", "10, 8 or 16", |it, given| {
+        given.choice(&[("10", Radix::Decimal), ("8", Radix::Octal), ("16", Radix::Hexadecimal)]).map(|radix| it.radix = radix)
+    }),
+    set("-t, --totals", "Add up the files", |it, _| it.totals = true),
+    ignore("-f, --target FORMAT", "Files are ELF"),
+    refuse("--common", "give common symbols their space first, with `ld -r -d`"),
+];
+
 pub fn main(arguments: &Arguments) -> Result<()> {
-    let Request { paths, by_section, radix, totals } =
-        parse(arguments.parser()).map_err(|error| usage("size", &error))?;
-    let (mut heading, mut total) = (Some(Sizes::heading(radix)), Sizes::default());
+    let Request { paths, format, radix, totals } = arguments.parse(&OPTIONS)?;
+    let is_gnu = format == Format::Gnu;
+    let (mut heading, mut total) = (Some(Sizes::heading(radix, is_gnu)), Sizes::default());
     let listed = objects::print_each(&paths, |object| {
         let (name, source) = (object.name, object.archive.map(|it| format!(" (ex {it})")).unwrap_or_default());
-        if by_section {
+        if format == Format::SystemV {
             return Ok(size::by_section(&object.elf, radix, &format!("{name}  {source}")));
         }
-        let sizes = Sizes::of(&object.elf);
+        let sizes = Sizes::in_format(&object.elf, is_gnu);
         total += sizes;
-        Ok(heading.take().unwrap_or_default() + &sizes.row(radix, &format!("{name}{source}")))
+        Ok(heading.take().unwrap_or_default() + &sizes.row(radix, is_gnu, &format!("{name}{source}")))
     });
-    if totals && !by_section {
-        files::print(total.row(radix, "(TOTALS)").as_bytes())?;
+    if totals && format != Format::SystemV {
+        files::print(total.row(radix, is_gnu, "(TOTALS)").as_bytes())?;
     }
     listed
-}
-
-fn parse(mut parser: lexopt::Parser) -> Result<Request, lexopt::Error> {
-    let mut request = Request::default();
-    while let Some(argument) = parser.next()? {
-        match argument {
-            Short(letter @ ('A' | 'B')) => request.by_section = letter == 'A',
-            Long("format") => {
-                request.by_section = match parser.value()?.string()?.to_lowercase().as_str() {
-                    "sysv" => true,
-                    "berkeley" => false,
-                    _ => return Err("the formats are berkeley and sysv".into()),
-                }
-            }
-            Short('d') => request.radix = Radix::Decimal,
-            Short('o') => request.radix = Radix::Octal,
-            Short('x') => request.radix = Radix::Hexadecimal,
-            Long("radix") => {
-                request.radix = match parser.value()?.parse()? {
-                    10 => Radix::Decimal,
-                    8 => Radix::Octal,
-                    16 => Radix::Hexadecimal,
-                    _ => return Err("the radix is 8, 10 or 16".into()),
-                }
-            }
-            Short('t') | Long("totals") => request.totals = true,
-            Value(path) => request.paths.push(path.into()),
-            _ => return Err(argument.unexpected()),
-        }
-    }
-    Ok(request)
 }

@@ -48,11 +48,10 @@ fn every_error_is_status_1_and_changes_no_file() {
     sandbox.write("flags", "-O binary");
     for (line, cause) in [
         ("-O binary --frobnicate p.elf out", "--frobnicate"),
-        ("-O coff p.elf out", "binary, ihex, srec and verilog"),
+        ("-O coff p.elf out", "binary, ihex, srec, verilog"),
         ("-O binary --gap-fill 256 p.elf out", "too large"),
         ("-O verilog --verilog-data-width 32 p.elf out", "counts bytes"),
         ("p.elf out -O", "-O"),
-        ("p.elf out", "writes no ELF"),
         ("-O binary p.elf", "an output file"),
         ("-O binary missing.elf out", "missing.elf"),
         ("-O binary in.ld out", "-I binary"),

@@ -92,7 +92,7 @@ fn ar_loses_nothing_when_it_fails() {
         ("r lib.a b.o missing.o", "missing.o"),
         ("r lib.a lib.a", "overwrite an input"),
         ("d lib.a b.o", "no member `b.o`"),
-        ("rT lib.a b.o", "invalid option 'T'"),
+        ("rZ lib.a b.o", "is not an option"),
         ("rd lib.a", "one operation"),
     ] {
         sandbox.tickrv(words(&format!("ar {arguments}"))).assert_status(1).assert_stderr_has(message);
@@ -126,4 +126,16 @@ fn resolution_alone_names_what_is_taken_and_missing() {
     assert_eq!((resolution.undefined, resolution.weakly_undefined), (vec!["missing".into()], vec!["maybe".into()]));
     assert_eq!(resolution.defined, [("used".into(), "lib.a(b.o)".into())]);
     assert_eq!(resolution.members, [("lib.a".into(), "b.o".into())]);
+}
+
+#[test]
+fn members_go_where_they_are_told() {
+    let sandbox = with_objects(&[".globl a; a:", ".globl b; b:", ".globl c; c:"]);
+    for step in ["rcU LIB a.o b.o", "rb b.o LIB c.o", "m LIB a.o", "ma c.o LIB a.o", "-r -i c.o LIB b.o"] {
+        sandbox.tickrv(words(&format!("ar {}", step.replace("LIB", "our.a")))).assert_success();
+        sandbox.gnu("ar", words(&step.replace("LIB", "gnu.a").replace('U', "")));
+        assert!(sandbox.read("our.a") == sandbox.read("gnu.a"), "{step}");
+    }
+    sandbox.tickrv(words("ar csrDT all.a our.a")).assert_success();
+    sandbox.tickrv(words("ar t all.a")).assert_stdout("b.o\nc.o\na.o\n");
 }

@@ -3,13 +3,17 @@
 mod archives;
 mod attributes;
 mod corpus;
+mod editing;
 mod errors;
 mod firmware;
+mod gnu_options;
+mod inspection;
 mod limits;
 mod listings;
 mod mangled_names;
 mod programs;
 mod relaxation;
+mod relocatable;
 mod scripts;
 mod symbols;
 

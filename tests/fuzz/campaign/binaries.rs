@@ -17,14 +17,15 @@ pub use crate::texts::ADDRESS_SPACE;
 fn list(elf: &ElfFile) -> Result<()> {
     size::Sizes::of(elf);
     elf.arch();
-    nm::list(elf, &nm::Options { debugging: true, with_size: true, ..nm::Options::default() }, "").map(drop)
+    nm::list(elf, &nm::Options { debugging: true, with_size: true, ..nm::Options::default() }, "", |_, _| String::new())
+        .map(drop)
 }
 
 fn convert(bytes: &[u8]) -> Result<()> {
     let formats = [OutputFormat::Binary, OutputFormat::IntelHex, OutputFormat::SRecord, OutputFormat::Verilog];
     let (input, options) = (objcopy::Input::parse("input", bytes.into(), None)?, objcopy::Options::default());
     Conversion::new(&input, formats[bytes.len() % 4], &options)?.write(&mut io::sink()).unwrap();
-    Ok(())
+    Conversion::new(&input, OutputFormat::Elf, &options).map(drop)
 }
 
 fn load(mut program: Program, board: &Board) -> Result<()> {

@@ -12,6 +12,7 @@ mod assembler;
 mod directives;
 mod dwarf;
 mod expression;
+mod flags;
 mod instruction;
 mod invocation;
 pub mod limits;

@@ -23,16 +23,18 @@ mod script;
 
 use std::path::PathBuf;
 
+use rustc_hash::FxHashSet;
 use tickrv_diagnostic::{Diagnostic, Result, Severity};
 
-pub use flags::Invocation;
-pub use options::{CommonOrder, Input, Options, Orphans, Paging, SortKey, Strip};
+pub use flags::{Invocation, VERSION};
+pub use options::{BuildId, CommonOrder, Input, Options, Orphans, Paging, SortKey, Strip, Unresolved};
 pub use resolution::{Resolution, resolve};
 
 /// The script that applies when none is given.
 pub const DEFAULT_SCRIPT: &str = include_str!("default.ld");
 
 pub struct Linked {
+    /// Or the image that [`Options::format`] asked for.
     pub elf: Vec<u8>,
     /// Present if [`Options::map`] asked for it.
     pub map: Option<String>,
@@ -56,6 +58,11 @@ struct Link<'a> {
     globals: input::Globals<'a>,
     layout: layout::Layout<'a>,
     got: input::Got,
+    /// Kept only for a relocatable link.
+    groups: Vec<input::Group>,
+    build_id: Option<input::SectionId>,
+    /// The only symbols to write, if a file lists them.
+    retained_symbols: Option<FxHashSet<&'a [u8]>>,
     exemptions: layout::Exemptions,
     entry: Option<&'a str>,
     /// False if `Tag_RISCV_x3_reg_usage` gives the register another use.
@@ -72,6 +79,9 @@ impl<'a> Link<'a> {
             globals: input::Globals::default(),
             layout: layout::Layout::new(store),
             got: input::Got::default(),
+            groups: Vec::new(),
+            build_id: None,
+            retained_symbols: None,
             exemptions: layout::Exemptions::default(),
             entry: None,
             gp_is_global_pointer: true,
@@ -92,20 +102,32 @@ pub fn link(options: &Options) -> Result<Linked> {
     let abi_flags = link.merge_abi()?;
     let attributes = link.merge_attributes()?;
     link.prepare_script()?;
-    link.allocate_commons()?;
-    link.add_got_sections();
+    if options.allocate_commons || !options.relocatable {
+        link.allocate_commons()?;
+    }
+    if !options.relocatable {
+        link.add_got_sections();
+        link.add_build_id();
+    }
     let mut matches = link.match_rules();
     link.collect_garbage(&matches)?;
     link.fill_got();
     link.place_sections(&mut matches)?;
     link.store_attributes(&attributes);
-    link.merge_constants();
-    let bounds = link.prepare_layout()?;
-    let elf = link.with_exemptions(|link| link.lay_out(&bounds).and_then(|()| link.write_elf(abi_flags)))?;
+    let elf = if options.relocatable {
+        link.lay_out_relocatable()?;
+        link.write_relocatable(abi_flags)?
+    } else {
+        link.merge_constants();
+        let bounds = link.prepare_layout()?;
+        link.with_exemptions(|link| link.lay_out(&bounds).and_then(|()| link.write_elf(abi_flags)))?
+    };
+    link.warn_of_undefined();
+    link.warnings.retain(|it| !options.no_warnings || it.severity != Severity::Warning);
     let fatal = link.warnings.iter().filter(|it| options.fatal_warnings && it.severity == Severity::Warning);
     fail_with(fatal.map(|warning| Diagnostic { severity: Severity::Error, ..warning.clone() }))?;
     Ok(Linked {
-        elf,
+        elf: output::converted(elf, options.format)?,
         map: options.map.then(|| link.map()),
         cross_references: options.cross_references.then(|| link.cross_references()),
         memory_usage: link.memory_usage(),

@@ -11,7 +11,7 @@ use crate::Options;
 use crate::addresses::Addresses;
 use crate::file::{File, Section, Symbol};
 use crate::instructions::{Instructions, Item, little_endian};
-use crate::lines::{DebugSections, Lines};
+use crate::locator::{DebugSections, Locator};
 use crate::source::Source;
 use crate::tables::{as_text, describe, hex_digits, push_hex};
 
@@ -38,14 +38,14 @@ struct Listing<'a> {
 
 pub fn disassemble(out: &mut dyn Write, file: &File, isa: &Isa, options: &Options) -> io::Result<()> {
     let debug = (options.source || options.line_numbers).then(|| DebugSections::new(file));
-    let dwarf = debug.as_ref().map(|debug| Lines::new(debug, options.line_numbers));
+    let locator = debug.as_ref().map(|debug| Locator::new(file, debug, options.line_numbers, options.demangle));
     let mut listing = Listing {
         out,
         file,
         options,
         addresses: Addresses::new(file, options),
         instructions: Instructions::new(file, isa, options),
-        source: dwarf.map(|lines| Source::new(file, lines, options)),
+        source: locator.map(|locator| Source::new(locator, options)),
         section: 0,
         relocations: Vec::new(),
         group: 1,

@@ -1,14 +1,18 @@
 //! Lists object files and images as GNU objdump 2.40 does, column for column. docs/assembler.md has the differences.
+//! [`readelf`] and [`locator`], which is addr2line, do likewise.
 //!
 //! A [`File`] is checked when it is made, so [`dump`] streams, and only the output device can make it fail.
 
 mod addresses;
 mod code;
+mod declarations;
 mod file;
 mod headers;
 mod instructions;
 mod lines;
+pub mod locator;
 mod names;
+pub mod readelf;
 mod source;
 mod tables;
 

@@ -14,7 +14,7 @@ use tickrv_image::Dwarf;
 use crate::file::File;
 use crate::instructions::little_endian;
 
-type Reader<'a> = EndianSlice<'a, LittleEndian>;
+pub type Reader<'a> = EndianSlice<'a, LittleEndian>;
 
 /// A file's debug sections. In an object they are relocated, as if its other sections lay one after another.
 pub struct DebugSections<'a> {
@@ -73,7 +73,7 @@ impl<'a> DebugSections<'a> {
         }
     }
 
-    fn dwarf(&self) -> Dwarf<'_> {
+    pub fn dwarf(&self) -> Dwarf<'_> {
         let section = |name| EndianSlice::new(self.contents.get(name).map_or(&[][..], |bytes| bytes), LittleEndian);
         let Ok(dwarf) = Dwarf::load(|id| Ok::<_, Infallible>(section(id.name())));
         dwarf
@@ -116,7 +116,7 @@ impl<'a> Lines<'a> {
         }
     }
 
-    fn shifted(&self, section: usize, address: u32) -> u64 {
+    pub fn shifted(&self, section: usize, address: u32) -> u64 {
         address.wrapping_add(self.shifts[section]).into()
     }
 
@@ -125,11 +125,22 @@ impl<'a> Lines<'a> {
         self.rows[..self.rows.partition_point(|row| row.start <= address)].last().filter(|row| address < row.end)
     }
 
-    /// The innermost one, which may have been inlined.
-    pub fn function(&self, section: usize, address: u32) -> Option<&'a [u8]> {
-        let mut frames = self.functions.as_ref()?.find_frames(self.shifted(section, address)).skip_all_loads().ok()?;
-        Some(frames.next().ok()??.function?.name.slice())
+    /// The functions that an address lies in, innermost first, each with the place that it has reached.
+    pub fn frames(&self, section: usize, address: u32) -> impl Iterator<Item = addr2line::Frame<'_, Reader<'a>>> {
+        let found = self.functions.as_ref().map(|it| it.find_frames(self.shifted(section, address)).skip_all_loads());
+        let mut frames = found.and_then(Result::ok);
+        std::iter::from_fn(move || frames.as_mut()?.next().ok()?)
     }
+}
+
+pub fn path_of<'a>(
+    unit: gimli::UnitRef<Reader<'a>>,
+    header: &gimli::LineProgramHeader<Reader<'a>>,
+    file: &gimli::FileEntry<Reader<'a>>,
+) -> PathBuf {
+    let folder = file.directory(header).filter(|_| file.directory_index() != 0);
+    let named = [folder, Some(file.path_name())].map(|part| unit.attr_string(part?).ok());
+    [unit.comp_dir].into_iter().chain(named).flatten().map(|part| part.to_string_lossy().into_owned()).collect()
 }
 
 fn read_rows(unit: gimli::UnitRef<Reader>, rows: &mut Vec<Row>) -> gimli::Result<()> {
@@ -139,12 +150,7 @@ fn read_rows(unit: gimli::UnitRef<Reader>, rows: &mut Vec<Row>) -> gimli::Result
     while let Some((header, row)) = program.next_row()? {
         rows.extend(open.take().map(|open| Row { end: row.address(), ..open }).filter(|it| it.start < it.end));
         let Some(file) = row.file(header).filter(|_| !row.end_sequence()) else { continue };
-        let path = paths.entry(row.file_index()).or_insert_with(|| {
-            let folder = file.directory(header).filter(|_| file.directory_index() != 0);
-            let named = [folder, Some(file.path_name())].map(|part| unit.attr_string(part?).ok());
-            let parts = [unit.comp_dir].into_iter().chain(named).flatten();
-            Rc::new(parts.map(|part| part.to_string_lossy().into_owned()).collect())
-        });
+        let path = paths.entry(row.file_index()).or_insert_with(|| Rc::new(path_of(unit, header, file)));
         let (start, line) = (row.address(), row.line().map_or(0, u64::from));
         open = Some(Row { start, end: start, path: path.clone(), line, discriminator: row.discriminator() });
     }

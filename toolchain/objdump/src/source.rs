@@ -6,11 +6,10 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
-use elf::abi;
 use rustc_hash::FxHashMap;
 
-use crate::file::{File, Symbol};
-use crate::lines::{Lines, Row};
+use crate::lines::Row;
+use crate::locator::Locator;
 use crate::{Options, names};
 
 /// How many lines before a line are shown with it, unless they have been already.
@@ -59,9 +58,7 @@ impl Text {
 
 pub struct Source<'a> {
     options: &'a Options,
-    lines: Lines<'a>,
-    /// What names the function where DWARF does not, by section and address.
-    functions: Vec<&'a Symbol<'a>>,
+    locator: Locator<'a>,
     texts: FxHashMap<Rc<PathBuf>, Text>,
     /// The latest that were shown.
     function: Cow<'a, str>,
@@ -69,31 +66,17 @@ pub struct Source<'a> {
 }
 
 impl<'a> Source<'a> {
-    pub fn new(file: &'a File<'a>, lines: Lines<'a>, options: &'a Options) -> Self {
-        let mut functions = Vec::from_iter(file.symbols.iter().filter(|symbol| {
-            let may_be_code = symbol.is(abi::STT_FUNC) || symbol.is(abi::STT_NOTYPE);
-            options.line_numbers && may_be_code && !symbol.is_mapping() && !symbol.is_private()
-        }));
-        functions.reverse();
-        functions.sort_by_key(|symbol| (symbol.section, symbol.address, symbol.entry.st_size.max(1)));
-        Self { options, lines, functions, texts: FxHashMap::default(), function: Cow::default(), line: (0, 0) }
-    }
-
-    fn function_at(&self, section: usize, address: u32) -> Option<Cow<'a, str>> {
-        if let Some(name) = self.lines.function(section, address).map(names::printable) {
-            return Some(if self.options.demangle { names::demangled(name) } else { name });
-        }
-        let before = self.functions.partition_point(|it| (it.section, it.address) <= (Some(section), address));
-        let symbol = self.functions[..before].last().filter(|symbol| symbol.section == Some(section))?;
-        Some(Cow::Borrowed(&symbol.name))
+    pub fn new(locator: Locator<'a>, options: &'a Options) -> Self {
+        Self { options, locator, texts: FxHashMap::default(), function: Cow::default(), line: (0, 0) }
     }
 
     pub fn show(&mut self, out: &mut dyn Write, section: usize, address: u32) -> io::Result<()> {
-        if let Some(function) = self.function_at(section, address).filter(|function| *function != self.function) {
+        if let Some(function) = self.locator.function(section, address).filter(|function| *function != self.function) {
             writeln!(out, "{function}():")?;
             (self.function, self.line) = (function, (0, 0));
         }
-        let Some(&Row { ref path, line: line @ 1.., discriminator, .. }) = self.lines.row(section, address) else {
+        let Some(&Row { ref path, line: line @ 1.., discriminator, .. }) = self.locator.lines.row(section, address)
+        else {
             return Ok(());
         };
         if self.options.line_numbers

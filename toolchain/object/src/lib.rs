@@ -4,6 +4,7 @@
 //! Both check everything first and then stream, so that only the output device can make a write fail.
 
 pub mod archive;
+pub mod editable;
 mod hex;
 mod layout;
 pub mod memory_image;
@@ -13,4 +14,10 @@ pub mod size;
 mod wildcard;
 
 pub use memory_image::flat_image;
+pub use tickrv_options as options;
 pub use wildcard::wildcard_matches;
+
+/// Whether a local symbol is a label that a compiler or an assembler made for itself.
+pub fn is_temporary(name: &[u8]) -> bool {
+    [&b".L"[..], b"..", b"_.L_", b"L0\x01"].iter().any(|prefix| name.starts_with(prefix))
+}

@@ -30,6 +30,8 @@ pub struct Options {
     pub only_external: bool,
     /// Only undefined symbols, or only defined ones.
     pub undefined: Option<bool>,
+    pub no_weak: bool,
+    pub demangle: bool,
     pub with_size: bool,
     pub only_names: bool,
     pub posix: bool,
@@ -43,10 +45,17 @@ struct Row<'a> {
     /// None if it is undefined.
     address: Option<u64>,
     size: u64,
+    section: usize,
 }
 
-/// Each line begins with `prefix`. None if the file has no symbols at all.
-pub fn list(elf: &ElfFile, options: &Options, prefix: &str) -> Result<Option<String>> {
+/// Each line begins with `prefix`, and ends with what `suffix` makes of the symbol's section and value. None if the
+/// file has no symbols at all.
+pub fn list(
+    elf: &ElfFile,
+    options: &Options,
+    prefix: &str,
+    suffix: impl Fn(usize, u32) -> String,
+) -> Result<Option<String>> {
     let table = open_elf(elf.bytes())?.symbol_table().map_err(damaged_elf)?;
     let Some((symbols, names)) = table.filter(|(symbols, _)| symbols.len() > 1) else { return Ok(None) };
     let mut rows = Vec::new();
@@ -59,9 +68,17 @@ pub fn list(elf: &ElfFile, options: &Options, prefix: &str) -> Result<Option<Str
         };
         room = room.checked_sub(name.len()).ok_or_else(|| Diagnostic::error("its symbols' names overlap too much"))?;
         if is_wanted(&symbol, name, options) {
-            let value = if symbol.st_shndx == abi::SHN_COMMON { symbol.st_size } else { symbol.st_value };
+            let base = section.filter(|_| elf.kind == abi::ET_REL).map_or(0, |section| section.address);
+            let value =
+                if symbol.st_shndx == abi::SHN_COMMON { symbol.st_size } else { symbol.st_value + u64::from(base) };
             let address = (!symbol.is_undefined()).then_some(value);
-            rows.push(Row { name, letter: letter(&symbol, section), address, size: symbol.st_size });
+            rows.push(Row {
+                name,
+                letter: letter(&symbol, section),
+                address,
+                size: symbol.st_size,
+                section: symbol.st_shndx.into(),
+            });
         }
     }
     let compare = |a: &Row<'_>, b: &Row<'_>| match options.order {
@@ -74,19 +91,24 @@ pub fn list(elf: &ElfFile, options: &Options, prefix: &str) -> Result<Option<Str
     let mut out = String::new();
     for row in &rows {
         // Writing to a string cannot fail.
-        let _ = writeln!(out, "{prefix}{}", line(row, options));
+        let _ = writeln!(
+            out,
+            "{prefix}{}{}",
+            line(row, options),
+            row.address.map_or(String::new(), |it| suffix(row.section, it as u32))
+        );
     }
     Ok(Some(out))
 }
 
 fn is_wanted(symbol: &Symbol, name: &[u8], options: &Options) -> bool {
-    let is_special =
-        matches!(name, [] | b"$d" | b"$x" | [b'.', b'L' | b'.', ..] | [b'L', b'0', 1, ..]) || name.starts_with(b"$xrv");
+    let is_special = matches!(name, [] | b"$d" | b"$x") || name.starts_with(b"$xrv") || crate::is_temporary(name);
     let has_size = symbol.st_size > 0 && !symbol.is_undefined() && symbol.st_shndx != abi::SHN_ABS;
     (options.debugging || !matches!(symbol.st_symtype(), abi::STT_FILE | abi::STT_SECTION))
         && (options.special || !is_special)
         && (!options.only_external || symbol.st_bind() != abi::STB_LOCAL)
         && options.undefined.is_none_or(|undefined| undefined == symbol.is_undefined())
+        && !(options.no_weak && symbol.st_bind() == abi::STB_WEAK)
         && (options.order != Order::Size || has_size)
 }
 
@@ -114,6 +136,7 @@ fn line(row: &Row<'_>, options: &Options) -> String {
     let width = if options.posix { 0 } else { 8 };
     let number = |value: u64| format!("{:0>width$}", options.radix.unwrap_or(Radix::Hexadecimal).digits(value));
     let (name, letter) = (String::from_utf8_lossy(row.name), row.letter);
+    let name = options.demangle.then(|| tickrv_image::demangle(&name)).flatten().map_or(name, Into::into);
     let size = if row.size > 0 { number(row.size) } else { String::new() };
     match row.address.map(number) {
         _ if options.only_names => name.into_owned(),

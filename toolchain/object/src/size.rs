@@ -42,10 +42,15 @@ pub struct Sizes {
 
 impl Sizes {
     pub fn of(elf: &ElfFile) -> Self {
+        Self::in_format(elf, false)
+    }
+
+    /// In GNU's own format, read-only data counts as data.
+    pub fn in_format(elf: &ElfFile, is_gnu: bool) -> Self {
         let mut sizes = Self::default();
         for section in elf.sections().iter().filter(|section| section.is_allocated()) {
             *match section.kind {
-                _ if section.is_executable() || !section.is_writable() => &mut sizes.text,
+                _ if section.is_executable() || !section.is_writable() && !is_gnu => &mut sizes.text,
                 abi::SHT_NOBITS => &mut sizes.bss,
                 _ => &mut sizes.data,
             } += u64::from(section.size);
@@ -53,16 +58,22 @@ impl Sizes {
         sizes
     }
 
-    pub fn heading(radix: Radix) -> String {
+    pub fn heading(radix: Radix, is_gnu: bool) -> String {
+        if is_gnu {
+            return "      text       data        bss      total filename\n".to_owned();
+        }
         format!(
             "   text\t   data\t    bss\t    {}\t    hex\tfilename\n",
             if radix == Radix::Octal { "oct" } else { "dec" }
         )
     }
 
-    pub fn row(self, radix: Radix, name: &str) -> String {
+    pub fn row(self, radix: Radix, is_gnu: bool, name: &str) -> String {
         let [text, data, bss] = [self.text, self.data, self.bss].map(|size| radix.prefixed(size));
         let total = self.text + self.data + self.bss;
+        if is_gnu {
+            return format!("{text:>10} {data:>10} {bss:>10} {:>10} {name}\n", radix.prefixed(total));
+        }
         let plain = if radix == Radix::Octal { radix } else { Radix::Decimal }.digits(total);
         format!("{text:>7}\t{data:>7}\t{bss:>7}\t{plain:>7}\t{total:7x}\t{name}\n")
     }

@@ -23,6 +23,15 @@ pub fn wildcard_matches(pattern: &str, name: &str) -> bool {
     }
 }
 
+/// Whether `patterns` take the name, make an exception of it with a leading `!`, or say nothing of it.
+pub fn verdict(patterns: &[String], name: &str) -> Option<bool> {
+    let opinion = |pattern: &String| match pattern.strip_prefix('!') {
+        Some(exception) => wildcard_matches(exception, name).then_some(false),
+        None => wildcard_matches(pattern, name).then_some(true),
+    };
+    patterns.iter().filter_map(opinion).min()
+}
+
 /// The rest of `pattern`, if its first element matches `byte`.
 fn match_one(pattern: &[u8], byte: u8) -> Option<&[u8]> {
     let (matched, rest) = match pattern {

@@ -8,16 +8,16 @@ const TEXT_COLUMN: usize = 34;
 impl<T> Table<T> {
     /// The options under their headings; then those without effect, and those that are refused.
     pub fn help(&self) -> String {
-        let mut help = String::new();
-        for row in self.rows {
+        let (mut help, rows) = (String::new(), self.all_rows());
+        for row in &rows {
             match row.action {
                 Action::Heading => help += &format!("\n{}:\n", row.text),
                 Action::Set(_) | Action::TrySet(_) => help += &lines(row),
-                Action::Ignore | Action::Refuse => {}
+                Action::Include(_) | Action::Ignore | Action::Refuse => {}
             }
         }
-        let ignored = self.rows.iter().filter(|row| matches!(row.action, Action::Ignore)).map(lines).collect();
-        let refused = self.rows.iter().filter(|row| matches!(row.action, Action::Refuse)).map(lines).collect();
+        let ignored = rows.iter().copied().filter(|row| matches!(row.action, Action::Ignore)).map(lines).collect();
+        let refused = rows.iter().copied().filter(|row| matches!(row.action, Action::Refuse)).map(lines).collect();
         let groups: [(&str, String); 2] = [("Accepted without effect", ignored), ("Not supported", refused)];
         help.extend(
             groups.iter().filter(|(_, rows)| !rows.is_empty()).map(|(name, rows)| format!("\n{name}:\n{rows}")),

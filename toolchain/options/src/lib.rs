@@ -65,19 +65,34 @@ pub struct Table<T: 'static> {
     pub rows: &'static [Row<T>],
 }
 
-pub struct Row<T> {
+pub struct Row<T: 'static> {
     spellings: &'static str,
     /// What it does, or why it does not.
     text: &'static str,
     action: Action<T>,
 }
 
-enum Action<T> {
+enum Action<T: 'static> {
+    Include(&'static [Row<T>]),
     Heading,
     Set(fn(&mut T, &Given)),
     TrySet(fn(&mut T, &Given) -> Result<()>),
     Ignore,
     Refuse,
+}
+
+impl<T> Table<T> {
+    fn all_rows(&self) -> Vec<&Row<T>> {
+        let expand = |row: &'static Row<T>| {
+            if let Action::Include(rows) = row.action { rows } else { std::slice::from_ref(row) }
+        };
+        self.rows.iter().flat_map(expand).collect()
+    }
+}
+
+/// Rows that another tool shares. They include no others.
+pub const fn include<T>(rows: &'static [Row<T>]) -> Row<T> {
+    Row { spellings: "", text: "", action: Action::Include(rows) }
 }
 
 /// Stands over the rows that follow, in the help.

@@ -6,7 +6,7 @@ use clap_lex::OsStrExt;
 use tickrv_diagnostic::{Diagnostic, Result};
 
 use crate::spelling::{Spelling, Takes};
-use crate::{Action, Dialect, Given, Table};
+use crate::{Action, Dialect, Given, Row, Table};
 
 /// A spelling, and the value that the same word holds.
 type Match<'s, 'w> = (&'s Spelling, Option<&'w OsStr>);
@@ -14,7 +14,8 @@ type Match<'s, 'w> = (&'s Spelling, Option<&'w OsStr>);
 impl<T> Table<T> {
     /// Takes in `words`, after any that `target` has had.
     pub fn parse(&self, target: &mut T, words: impl IntoIterator<Item = impl Into<OsString>>) -> Result<()> {
-        let spellings = self.rows.iter().enumerate().flat_map(|(index, row)| Spelling::list(index, row.spellings));
+        let rows = self.all_rows();
+        let spellings = rows.iter().enumerate().flat_map(|(index, row)| Spelling::list(index, row.spellings));
         let matcher = Matcher { dialect: self.dialect, spellings: spellings.collect() };
         let mut words = words.into_iter().map(Into::into);
         while let Some(word) = words.next() {
@@ -24,7 +25,9 @@ impl<T> Table<T> {
                 (self.operand)(target, word);
             } else {
                 let matches = matcher.split(&word).ok_or_else(|| self.unknown(&word))?;
-                matches.into_iter().try_for_each(|found| self.apply(target, found, &word, &mut words))?;
+                matches
+                    .into_iter()
+                    .try_for_each(|found| self.apply(target, rows[found.0.row], found, &word, &mut words))?;
             }
         }
         Ok(())
@@ -33,11 +36,12 @@ impl<T> Table<T> {
     fn apply(
         &self,
         target: &mut T,
+        row: &Row<T>,
         (spelling, attached): Match<'_, '_>,
         word: &OsStr,
         rest: &mut impl Iterator<Item = OsString>,
     ) -> Result<()> {
-        let (name, row) = (spelling.name.to_string(), &self.rows[spelling.row]);
+        let name = spelling.name.to_string();
         let mut given =
             Given { name, is_on: spelling.is_on, value: attached.map(Into::into), words: vec![word.into()] };
         if given.value.is_none() && spelling.takes == Takes::Value && !matches!(row.action, Action::Refuse) {
@@ -46,7 +50,7 @@ impl<T> Table<T> {
             given.value = Some(value);
         }
         match row.action {
-            Action::Heading | Action::Ignore => {}
+            Action::Include(_) | Action::Heading | Action::Ignore => {}
             Action::Set(action) => action(target, &given),
             Action::TrySet(action) => action(target, &given)?,
             Action::Refuse => {

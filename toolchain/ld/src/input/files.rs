@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use object::ReadCache;
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_object::archive::is_archive;
+use tickrv_object::editable::EditableElf;
 use typed_arena::Arena;
 
 use crate::Options;
@@ -53,12 +54,22 @@ impl<'a> Files<'a> {
     }
 
     pub fn open(&mut self, path: &Path) -> Result<Contents<'a>> {
+        self.open_as(path, false)
+    }
+
+    /// An object that holds the file's bytes.
+    pub fn open_data(&mut self, path: &Path) -> Result<&'a [u8]> {
+        let Contents::Whole(bytes) = self.open_as(path, true)? else { unreachable!("data is no archive") };
+        Ok(self.store.bytes.alloc(EditableElf::of_flat_file(&path.display().to_string(), bytes).write()?))
+    }
+
+    fn open_as(&mut self, path: &Path, is_data: bool) -> Result<Contents<'a>> {
         let failed = |cause| Diagnostic::io("read", path, &cause);
         let mut file = File::open(path).map_err(failed)?;
         self.read.push(path.to_owned());
         let mut bytes = Vec::new();
         file.by_ref().take(object::archive::MAGIC.len() as u64).read_to_end(&mut bytes).map_err(failed)?;
-        if bytes == object::archive::MAGIC && file.rewind().is_ok() {
+        if !is_data && bytes == object::archive::MAGIC && file.rewind().is_ok() {
             return Ok(Contents::Archive(self.store.archives.alloc(ReadCache::new(Box::new(file)))));
         }
         // Anything else is needed whole, and a link may have more objects than a process may hold open.
@@ -71,7 +82,8 @@ impl<'a> Files<'a> {
             let message = format!("this file is larger than {} MiB", MAX_FILE_BYTES >> 20);
             return Err(Diagnostic::error(message).in_file(path.display().to_string()));
         }
-        Ok(self.adopt(self.store.bytes.alloc(bytes)))
+        let bytes = self.store.bytes.alloc(bytes);
+        Ok(if is_data { Contents::Whole(bytes) } else { self.adopt(bytes) })
     }
 
     pub fn adopt(&self, bytes: &'a [u8]) -> Contents<'a> {

@@ -89,7 +89,8 @@ impl<'a> Link<'a> {
     fn roots(&self, candidates: &[SectionId]) -> Vec<Node> {
         let named = ["_init", "_fini"].into_iter().chain(self.entry.is_none().then_some("start"));
         let symbols = named.filter_map(|name| self.globals.find(name)).chain(self.globals.roots.iter().copied());
-        let mut roots: Vec<Node> = symbols.map(Node::Symbol).collect();
+        let exported = (0..).zip(&self.globals.all).filter(|(_, it)| self.options.keep_exported && !it.is_hidden);
+        let mut roots: Vec<Node> = symbols.chain(exported.map(|(id, _)| id)).map(Node::Symbol).collect();
         for (id, section) in candidates.iter().map(|&id| (id, &self.sections[id])) {
             if section.keep || section.kind == abi::SHT_NOTE && section.next_in_group.is_none() {
                 roots.push(Node::Section(id));

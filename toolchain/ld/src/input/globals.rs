@@ -42,7 +42,7 @@ pub struct Global<'a> {
     pub first_needed_by: Option<ObjectId>,
     pub is_hidden: bool,
     /// The greatest that its common definitions ask for.
-    common_alignment: u32,
+    pub common_alignment: u32,
 }
 
 impl Global<'_> {
@@ -163,6 +163,11 @@ impl<'a> Link<'a> {
                 _ => self.globals.intern(name),
             };
             self.objects[object].symbols[index].global = Some(id);
+            if self.options.traced.iter().any(|traced| traced == name) {
+                let mention = if symbol.home == Home::Undefined { "reference to" } else { "definition of" };
+                self.warnings
+                    .push(Diagnostic::note(format!("{mention} {name}")).in_file(self.objects[object].to_string()));
+            }
             self.globals[id].is_hidden |= matches!(symbol.other & 3, abi::STV_HIDDEN | abi::STV_INTERNAL);
             match symbol.home {
                 Home::Undefined if symbol.binding == abi::STB_WEAK => self.globals[id].is_referenced = true,

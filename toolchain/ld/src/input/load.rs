@@ -28,10 +28,18 @@ struct Library<'a> {
     asked: usize,
 }
 
+/// How the files that follow are read.
+#[derive(Clone, Copy, Default)]
+struct State {
+    whole_archive: bool,
+    as_data: bool,
+}
+
 struct Loader<'a, 'l> {
     link: &'l mut Link<'a>,
     files: &'l mut Files<'a>,
-    whole_archive: bool,
+    state: State,
+    saved_states: Vec<State>,
     /// The archives of each open group.
     groups: Vec<Vec<Library<'a>>>,
     /// The names under which files have been loaded.
@@ -46,13 +54,17 @@ impl<'a> Link<'a> {
         let mut loader = Loader {
             link: self,
             files,
-            whole_archive: false,
+            state: State::default(),
+            saved_states: Vec::new(),
             groups: Vec::new(),
             loaded: FxHashSet::default(),
             loaded_early: FxHashSet::default(),
             script_depth: 0,
         };
         loader.load_all()?;
+        if let Some(path) = &self.options.retained_symbols {
+            self.retained_symbols = Some(files.open_script(path)?.text.split_whitespace().map(str::as_bytes).collect());
+        }
         self.check_clashes()
     }
 }
@@ -77,6 +89,11 @@ impl<'a> Loader<'a, '_> {
         }
         for (index, commands) in scripts.into_iter().enumerate() {
             match options.inputs.get(index) {
+                Some(Input::File(path)) if self.state.as_data => {
+                    let name = self.files.store.names.alloc(path.display().to_string());
+                    let object = self.files.open_data(path)?;
+                    self.load_file(name, Contents::Whole(object))?;
+                }
                 Some(Input::File(path)) => self.load_path(path)?,
                 Some(Input::Bytes { name, bytes }) if !self.loaded_early.remove(name.as_str()) => {
                     self.load_file(name, self.files.adopt(bytes))?;
@@ -87,7 +104,15 @@ impl<'a> Loader<'a, '_> {
                     let object = Object { name, only_symbols: true, ..Object::default() };
                     self.link.add_object(object, self.files.open_whole(path)?)?;
                 }
-                Some(Input::WholeArchive(whole)) => self.whole_archive = *whole,
+                Some(Input::WholeArchive(whole)) => self.state.whole_archive = *whole,
+                Some(Input::AsData(as_data)) => self.state.as_data = *as_data,
+                Some(Input::PushState) => self.saved_states.push(self.state),
+                Some(Input::PopState) => {
+                    self.state = self
+                        .saved_states
+                        .pop()
+                        .ok_or_else(|| Diagnostic::error("`--pop-state` has no `--push-state`"))?;
+                }
                 Some(Input::StartGroup) => self.groups.push(Vec::new()),
                 Some(Input::EndGroup) => self.end_group()?,
                 _ => self.follow(commands)?,
@@ -112,8 +137,12 @@ impl<'a> Loader<'a, '_> {
     }
 
     fn default_script(&mut self) -> Result<&'a [Command<'a>]> {
+        if let Some(path) = &self.link.options.default_script {
+            return self.parse_script(&Input::Script(path.clone()));
+        }
         let on_new_page = |line: &&str| line.contains("DATA_SEGMENT_ALIGN");
         let text = match DEFAULT_SCRIPT.lines().find(on_new_page) {
+            _ if self.link.options.relocatable => include_str!("../relocatable.ld").to_owned(),
             Some(line) if self.link.options.paging == Paging::WritableText => DEFAULT_SCRIPT.replace(line, ". = .;"),
             _ => DEFAULT_SCRIPT.to_owned(),
         };
@@ -243,7 +272,7 @@ impl<'a> Loader<'a, '_> {
 
     fn load_archive(&mut self, name: &'a str, file: Lazy<'a>) -> Result<()> {
         let archive = Archive::parse(file)?;
-        if self.whole_archive {
+        if self.state.whole_archive {
             return archive.members()?.iter().try_for_each(|member| self.take(name, member, None));
         }
         let index = archive.index()?;

@@ -17,5 +17,5 @@ pub use files::{Files, Store};
 pub use frames::FrameLink;
 pub use globals::{GlobalId, Globals, ScriptValue, SymbolRef};
 pub use got::Got;
-pub use object::{Home, Object, ObjectId, Symbol};
+pub use object::{Group, Home, Object, ObjectId, SHF_GNU_RETAIN, Symbol};
 pub use section::{Fate, Section, SectionId, Traits};

@@ -10,6 +10,7 @@ use elf::string_table::StringTable;
 use elf::{ElfBytes, abi};
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_image::{MAX_SHARING, damaged_elf, open_elf};
+use tickrv_object::editable::SHF_EXCLUDE;
 
 use super::{Fate, GlobalId, Section, SectionId, SymbolRef, Traits, relocation};
 use crate::encoding::word_at;
@@ -17,8 +18,7 @@ use crate::{Link, Strip};
 
 pub type ObjectId = usize;
 
-const SHF_EXCLUDE: u32 = 1 << 31;
-const SHF_GNU_RETAIN: u32 = 1 << 21;
+pub const SHF_GNU_RETAIN: u32 = 1 << 21;
 const SHT_LLVM_ADDRSIG: u32 = 0x6fff_4c03;
 const GRP_COMDAT: u32 = 1;
 
@@ -42,6 +42,16 @@ pub struct Symbol {
     pub binding: u8,
     pub other: u8,
     pub global: Option<GlobalId>,
+}
+
+/// Sections that are kept or dropped together.
+pub struct Group {
+    /// The one that lists them.
+    pub section: SectionId,
+    /// `GRP_*`.
+    pub flags: u32,
+    pub signature: SymbolRef,
+    pub members: Vec<SectionId>,
 }
 
 #[derive(Default)]
@@ -234,6 +244,10 @@ impl<'a> Link<'a> {
                 if is_duplicate && member.fate == Fate::Undecided {
                     member.fate = Fate::Duplicate;
                 }
+            }
+            if self.options.relocatable && !self.options.dissolve_groups && !is_duplicate {
+                let signature = SymbolRef { object: id, index: header.sh_info as usize };
+                self.groups.push(Group { section, flags: word_at(data, 0), signature, members });
             }
         } else if header.sh_flags as u32 & abi::SHF_LINK_ORDER != 0 && header.sh_link != 0 {
             self.sections[section].linked_to = Some(by_index(header.sh_link)?);

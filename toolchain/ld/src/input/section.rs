@@ -153,6 +153,11 @@ impl<'a> Section<'a> {
         if let Fate::Placed(output) = self.fate { Some(output) } else { None }
     }
 
+    /// Whether it may refer to a section that is not in the output.
+    pub fn may_describe_removed(&self) -> bool {
+        !self.traits.has(Traits::ALLOCATED) || matches!(self.name, ".eh_frame" | ".gcc_except_table")
+    }
+
     pub fn size(&self) -> u64 {
         u64::from(self.full_size - self.cuts.last().map_or(0, |cut| cut.total))
     }

@@ -82,6 +82,14 @@ impl<'a> Link<'a> {
         Ok(bounds)
     }
 
+    /// Only offsets within the output sections count, and nothing is relaxed.
+    pub(crate) fn lay_out_relocatable(&mut self) -> Result<()> {
+        self.prepare_layout()?;
+        self.settle(&[])?;
+        self.assign_all(Phase::Final)?;
+        crate::fail_with(std::mem::take(&mut self.layout.problems))
+    }
+
     pub(crate) fn lay_out(&mut self, bounds: &[Bound]) -> Result<()> {
         // The headers' size moves what follows them, and the addresses decide how many headers there are.
         for attempt in 0.. {

@@ -62,6 +62,14 @@ fn init_priority(name: &str) -> Option<i64> {
 }
 
 impl<'a> Link<'a> {
+    /// Whether a section must have an output section to itself, whatever the rules say.
+    pub(super) fn is_unique(&self, id: SectionId) -> bool {
+        let (section, options) = (&self.sections[id], self.options);
+        let is_grouped = section.next_in_group.is_some() && !options.dissolve_groups;
+        options.relocatable && (is_grouped || section.linked_to.is_some())
+            || options.unique.iter().any(|pattern| wildcard_matches(pattern, section.name))
+    }
+
     pub(crate) fn match_rules(&self) -> Matches<'a> {
         let rules_of = |contents: &'a [Content<'a>]| {
             contents
@@ -88,11 +96,13 @@ impl<'a> Link<'a> {
         for id in self.undecided_sections() {
             let section = &self.sections[id];
             let object = &self.objects[section.object];
+            let is_unique = self.is_unique(id);
             let prefixes = lengths.iter().filter_map(|&length| section.name.get(..length));
             for &(output, place, index) in prefixes.filter_map(|prefix| by_prefix.get(prefix)).flatten() {
                 let (rule, matches) = &mut by_output[output][place];
                 let pattern = &rule.patterns[index];
                 if wildcard_matches(pattern.name, section.name)
+                    && (!is_unique || self.layout.outputs[output].name == super::DISCARD)
                     && file_matches(rule.file.text(), object)
                     && section.flags & (rule.with_flags | rule.without_flags) == rule.with_flags
                     && !is_excluded(&rule.excluded_files, object)

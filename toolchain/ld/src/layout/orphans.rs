@@ -91,7 +91,13 @@ impl<'a> Link<'a> {
 
     fn namesake(&self, id: SectionId) -> Option<OutputId> {
         let (section, layout) = (&self.sections[id], &self.layout);
+        if self.is_unique(id) || self.options.unique_orphans && section.kind != abi::SHT_RISCV_ATTRIBUTES {
+            return None;
+        }
         let suits = |output: &Output<'_>| {
+            if output.inputs().next().is_some_and(|first| self.is_unique(first)) {
+                return false;
+            }
             let is_alike = output.traits.agrees(section.traits, Traits::ALLOCATED | Traits::LOADED);
             let is_same_kind = output.kind == section.kind || output.kind == abi::SHT_NULL;
             output.traits == Traits::NONE || is_alike && is_same_kind || section.name == "COMMON"

@@ -187,7 +187,7 @@ impl<'a> Link<'a> {
         // The old lists of constructors and destructors run in the opposite direction to the arrays.
         let old_list =
             [(".init_array", ".ctors"), (".fini_array", ".dtors")].into_iter().find(|it| it.0 == output.name);
-        if old_list.is_some_and(|(_, name)| section.name.starts_with(name))
+        if old_list.is_some_and(|(_, name)| section.name.starts_with(name) && !self.options.relocatable)
             && section.relocations.iter().all(|it| it.kind == abi::R_RISCV_32)
         {
             let last = section.full_size.saturating_sub(4);
@@ -212,6 +212,7 @@ impl<'a> Link<'a> {
 
     pub(super) fn wanted_bounds(&self) -> Vec<Bound> {
         let undefined = (0..).zip(&self.globals.all).filter(|(_, global)| global.is_referenced && !global.is_defined());
+        let undefined = undefined.filter(|_| !self.options.relocatable);
         let bounds = undefined.filter_map(|(id, global)| {
             let (name, is_end) = bounded_section(global.name)?;
             Some((id, self.layout.named(name).filter(|&it| self.layout.outputs[it].has_inputs)?, is_end))

@@ -70,6 +70,7 @@ impl<'a> Link<'a> {
             self.exempt(&problems);
             return self.report(problems, file).map(|()| Vec::new());
         }
+        self.fill_build_id(&mut file, |id| offsets.of_output[id].filter(|_| stored_size(&self.layout.outputs[id]) > 0));
         Ok(file)
     }
 
@@ -176,7 +177,7 @@ impl<'a> Link<'a> {
         }
     }
 
-    fn write_section(&mut self, id: OutputId, out: &mut [u8], problems: &mut Vec<Problem>) -> Result<()> {
+    pub(super) fn write_section(&mut self, id: OutputId, out: &mut [u8], problems: &mut Vec<Problem>) -> Result<()> {
         let mut fill = match &self.layout.outputs[id].description.fill {
             Some(Fill::Bytes(bytes)) => bytes.clone(),
             Some(Fill::Word(value)) => (self.constant(value)? as u32).to_be_bytes().to_vec(),
@@ -245,7 +246,7 @@ impl<'a> Link<'a> {
         Ok(layout)
     }
 
-    fn section_header(&self, output: &Output<'_>) -> SectionHeader {
+    pub(super) fn section_header(&self, output: &Output<'_>) -> SectionHeader {
         let has = |traits, flag| if output.traits.has(traits) { flag } else { 0 };
         let mut flags = has(Traits::ALLOCATED, abi::SHF_ALLOC)
             | has(Traits::CODE, abi::SHF_EXECINSTR)

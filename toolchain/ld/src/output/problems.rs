@@ -3,14 +3,14 @@
 
 use std::io::Read;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tickrv_diagnostic::{Diagnostic, Excerpt, Place, Result};
 use tickrv_image::{ElfFile, SourceLines};
 
 use crate::encoding::Field;
 use crate::input::relocation::Relocation;
 use crate::input::{Home, SectionId, SymbolRef, Traits};
-use crate::{Link, MAX_ERRORS};
+use crate::{Link, MAX_ERRORS, Unresolved};
 
 /// How many places are shown for one undefined symbol.
 const MAX_REFERENCES: usize = 3;
@@ -31,6 +31,26 @@ pub struct Problem {
 }
 
 impl Link<'_> {
+    pub(super) fn may_be_undefined(&self, reference: SymbolRef) -> bool {
+        let is_listed = |id| self.options.may_be_undefined.iter().any(|name| name == self.globals[id].name);
+        self.options.unresolved != Unresolved::Error || self.symbol(reference).global.is_some_and(is_listed)
+    }
+
+    pub(crate) fn warn_of_undefined(&mut self) {
+        let mut seen = FxHashSet::default();
+        let warns = self.options.unresolved == Unresolved::Warn && !self.options.relocatable;
+        for section in self.sections.iter().filter(|section| warns && section.output().is_some()) {
+            let symbols =
+                section.relocations.iter().map(|it| &self.objects[section.object].symbols[it.symbol as usize]);
+            for id in symbols.filter_map(|symbol| symbol.global) {
+                if self.globals[id].is_needed && !self.globals[id].is_defined() && seen.insert(id) {
+                    let message = format!("undefined reference to `{}`", self.source_name(self.globals[id].name));
+                    self.warnings.push(Diagnostic::warning(message).in_file(self.objects[section.object].to_string()));
+                }
+            }
+        }
+    }
+
     /// Notes what a further attempt should leave unrelaxed.
     pub(super) fn exempt(&mut self, problems: &[Problem]) {
         for problem in problems {

@@ -35,6 +35,7 @@ impl Link<'_> {
         let section = &self.sections[id];
         let object = &self.objects[section.object];
         let relocations = match section.traits.has(Traits::ALLOCATED) {
+            _ if self.options.relocatable => Cow::default(),
             true => Cow::Borrowed(&section.relocations[..]),
             false => {
                 relocation::read(section, object.symbols.len()).map_err(|it| it.in_file(object.to_string()))?.into()
@@ -101,7 +102,9 @@ impl Patcher<'_, '_> {
         let reference = self.reference(relocation);
         match self.link.target(reference, relocation.addend) {
             Target::At { address, .. } => Ok(address),
-            Target::Undefined if self.link.is_weak(reference) => Ok(relocation.addend as u64),
+            Target::Undefined if self.link.is_weak(reference) || self.link.may_be_undefined(reference) => {
+                Ok(relocation.addend as u64)
+            }
             Target::Undefined => Err(Cause::Undefined),
             Target::Removed { section, .. } => Err(Cause::Removed(section)),
         }
@@ -110,7 +113,7 @@ impl Patcher<'_, '_> {
     #[inline]
     fn apply(&mut self, relocation: &Relocation, here: u64, place: &mut [u8]) -> Result<(), Cause> {
         let value = match self.value(relocation) {
-            Err(Cause::Removed(_)) if self.may_describe_removed() => {
+            Err(Cause::Removed(_)) if self.section.may_describe_removed() => {
                 self.clear(relocation, place);
                 return Ok(());
             }
@@ -120,10 +123,6 @@ impl Patcher<'_, '_> {
             Form::Fixed | Form::Relaxable => self.as_written(relocation, value, here, place),
             _ => self.as_relaxed(relocation, value, here, place),
         }
-    }
-
-    fn may_describe_removed(&self) -> bool {
-        !self.section.traits.has(Traits::ALLOCATED) || matches!(self.section.name, ".eh_frame" | ".gcc_except_table")
     }
 
     fn clear(&self, relocation: &Relocation, place: &mut [u8]) {
@@ -167,7 +166,9 @@ impl Patcher<'_, '_> {
             R_RISCV_RVC_LUI => compressed_lui(place, value)?,
             R_RISCV_CALL | R_RISCV_CALL_PLT => {
                 // A call of an undefined weak symbol goes to address 0 from anywhere.
-                let is_absent = matches!(self.link.target(self.reference(relocation), 0), Target::Undefined);
+                let reference = self.reference(relocation);
+                let is_absent =
+                    matches!(self.link.target(reference, 0), Target::Undefined) && self.link.is_weak(reference);
                 let distance = if is_absent { value } else { distance };
                 set::<4>(place, &UIMM, high(distance));
                 let jump = place.get_mut(4..).unwrap_or_default();

@@ -4,6 +4,7 @@ use elf::abi;
 use object::elf as raw;
 use object::write::elf::Sym;
 use tickrv_diagnostic::{Diagnostic, Result};
+use tickrv_object::is_temporary;
 
 use super::MAX_FILE_SIZE;
 use super::elf_file::encoder;
@@ -78,12 +79,11 @@ impl SymbolTable {
     }
 }
 
-/// The assembler's own labels.
-fn is_temporary(name: &[u8]) -> bool {
-    name.is_empty() || [&b".L"[..], b"..", b"_.L_", b"L0\x01"].iter().any(|prefix| name.starts_with(prefix))
-}
-
 impl Link<'_> {
+    pub(super) fn is_retained(&self, name: &[u8]) -> bool {
+        self.retained_symbols.as_ref().is_none_or(|names| names.contains(name))
+    }
+
     pub(super) fn symbol_table(&self, outputs: &[OutputId]) -> Result<SymbolTable> {
         let mut table = SymbolTable { indices: vec![0; self.layout.outputs.len()], count: 1, ..SymbolTable::default() };
         encoder().null_symbol(&mut table.entries);
@@ -112,7 +112,12 @@ impl Link<'_> {
                 let name = file.symbol_name(symbol);
                 if symbol.kind == abi::STT_FILE {
                     file_name = None;
-                } else if symbol.kind == abi::STT_SECTION || symbol.home == Home::Undefined || is_temporary(name) {
+                } else if symbol.kind == abi::STT_SECTION
+                    || symbol.home == Home::Undefined
+                    || !self.is_retained(name)
+                    || name.is_empty()
+                    || is_temporary(name) && !self.options.keep_temporaries
+                {
                     continue;
                 }
                 let Some(entry) =
@@ -127,6 +132,7 @@ impl Link<'_> {
             }
         }
         let globals = (0..self.globals.all.len() as GlobalId).filter_map(|id| self.global_entry(id, &table));
+        let globals = globals.filter(|entry| self.is_retained(entry.name));
         let (locals, globals): (Vec<_>, Vec<_>) = globals.partition(|entry| entry.binding == abi::STB_LOCAL);
         locals.first().map(|_| &blank).into_iter().chain(&locals).try_for_each(|entry| table.add(entry))?;
         table.locals = table.count;

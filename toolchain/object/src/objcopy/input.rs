@@ -4,11 +4,13 @@ use elf::abi;
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_image::{ElfFile, Format, Program};
 
-use crate::layout::Piece;
+use super::OutputFormat;
+use crate::editable::{EditableElf, Section};
 
 pub enum Input {
     Elf(ElfFile),
-    Flat(Vec<u8>),
+    /// The file's name, of which its symbols are made, and its bytes.
+    Flat(String, Vec<u8>),
     Records(Program),
 }
 
@@ -18,7 +20,7 @@ impl Input {
         match format.or_else(|| Format::of(&bytes).filter(|&format| format != Format::Flat)) {
             Some(Format::Elf) => ElfFile::parse(bytes).map(Self::Elf),
             _ if bytes.is_empty() => Err(Diagnostic::error("the file is empty")),
-            Some(Format::Flat) => Ok(Self::Flat(bytes)),
+            Some(Format::Flat) => Ok(Self::Flat(file.to_owned(), bytes)),
             Some(format) => Program::parse_as(format, file, bytes).map(Self::Records),
             None => Err(Diagnostic::error("this is not an ELF, Intel HEX, S-record or $readmemh file")
                 .with_note("for a flat image, give `-I binary`")),
@@ -26,55 +28,47 @@ impl Input {
         .map_err(|error| error.in_file(file))
     }
 
-    pub fn format(&self) -> Format {
+    /// The format that writes it as it was read.
+    pub fn output_format(&self) -> OutputFormat {
         match self {
-            Self::Elf(_) => Format::Elf,
-            Self::Flat(_) => Format::Flat,
-            Self::Records(program) => program.format,
+            Self::Elf(_) => OutputFormat::Elf,
+            Self::Flat(..) => OutputFormat::Binary,
+            Self::Records(program) if program.format == Format::IntelHex => OutputFormat::IntelHex,
+            Self::Records(program) if program.format == Format::SRecord => OutputFormat::SRecord,
+            Self::Records(_) => OutputFormat::Verilog,
         }
     }
 
-    pub(super) fn is_elf(&self) -> bool {
-        self.format() == Format::Elf
+    pub fn is_program(&self) -> bool {
+        matches!(self, Self::Elf(elf) if elf.kind != abi::ET_REL)
     }
 
-    pub(super) fn start(&self) -> u32 {
+    /// Under the names that GNU gives the parts of a file that is not ELF. Without `whole`, symbols may be left out.
+    pub(super) fn editable(&self, whole: bool) -> Result<EditableElf<'_>> {
         match self {
-            Self::Elf(elf) => elf.entry,
-            Self::Flat(_) => 0,
-            Self::Records(program) => program.entry.unwrap_or(0),
-        }
-    }
-
-    /// The sections that load, empty ones included, under the names that GNU gives them.
-    pub(super) fn sections(&self) -> Vec<Piece<'_>> {
-        match self {
-            Self::Elf(elf) => (elf.sections().iter())
-                .filter(|section| section.is_allocated() && section.kind != abi::SHT_NOBITS)
-                .map(|section| Piece {
-                    name: section.name.as_str().into(),
-                    address: section.load_address.into(),
-                    bytes: elf.contents(section).into(),
-                })
-                .collect(),
-            Self::Flat(bytes) => vec![Piece { name: ".data".into(), address: 0, bytes: bytes.into() }],
-            Self::Records(program) => numbered_sections(program),
+            Self::Elf(elf) if whole => EditableElf::read(elf),
+            Self::Elf(elf) => EditableElf::read_sections(elf),
+            Self::Flat(name, bytes) => Ok(EditableElf::of_flat_file(name, bytes)),
+            Self::Records(program) => Ok(numbered_sections(program)),
         }
     }
 }
 
-fn numbered_sections(program: &Program) -> Vec<Piece<'_>> {
+fn numbered_sections(program: &Program) -> EditableElf<'_> {
     // Intel HEX needs an address record every 64 KiB, and GNU starts a section at each.
     let page: u64 = if program.format == Format::IntelHex { 1 << 16 } else { 1 << 32 };
-    let mut pieces = Vec::new();
+    let mut elf = EditableElf::relocatable();
+    elf.entry = program.entry.unwrap_or(0);
     for segment in &program.segments {
-        let (mut address, mut rest) = (u64::from(segment.address), &segment.bytes[..]);
+        let (mut address, mut rest) = (segment.address, &segment.bytes[..]);
         while !rest.is_empty() {
             let bytes;
-            (bytes, rest) = rest.split_at((page - address % page).min(rest.len() as u64) as usize);
-            pieces.push(Piece { name: format!(".sec{}", pieces.len() + 1).into(), address, bytes: bytes.into() });
-            address += bytes.len() as u64;
+            (bytes, rest) = rest.split_at((page - u64::from(address) % page).min(rest.len() as u64) as usize);
+            let section =
+                Section::new(format!(".sec{}", elf.sections.len() + 1), abi::SHF_ALLOC | abi::SHF_WRITE, bytes);
+            elf.sections.push(Section { address, load_address: address, ..section });
+            address = address.wrapping_add(bytes.len() as u32);
         }
     }
-    pieces
+    elf
 }
