@@ -69,7 +69,7 @@ impl Inspection {
         let (mut commits, mut trace) = (open(&self.log_commits)?, open(&self.trace)?);
         trace.iter_mut().for_each(|spool| spool.buffer.extend(Readable::HEADING.bytes()));
         let isa = simulator.machine.isa().clone();
-        let mut readable = Readable::new(isa.clone(), functions);
+        let mut readable = Readable::new(isa.clone(), functions, simulator.machine.board().clone());
         let stop = simulator.trace(&scope, max_cycles, |retired| {
             !interrupt::is_pending()
                 && commits.as_mut().is_none_or(|spool| {

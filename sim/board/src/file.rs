@@ -1,20 +1,23 @@
 //! Reads a machine file and checks it, so that whoever holds a `Board` can rely on its stated invariants.
 
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::Deserialize;
+use tickrv_device::Settings;
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_toml::{Number, TomlFile};
 use toml::Spanned;
 
+use crate::device::{DeviceTable, Table};
 use crate::size::Size;
-use crate::{Board, Device, DeviceKind, Memory, Quirks, Reset};
+use crate::{Board, Memory, Quirks, Reset};
 
 const FORMAT: u32 = 1;
-const ADDRESS_SPACE: u64 = 1 << 32;
+pub const ADDRESS_SPACE: u64 = 1 << 32;
 const DEFAULT_CLOCK_HZ: u64 = 100_000_000;
-/// Of memories, and of devices: an access that misses the fast path searches them.
-const MOST_REGIONS: usize = 64;
+/// An access that misses the fast path searches them.
+const MOST_MEMORIES: usize = 64;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -37,6 +40,8 @@ struct BoardTable {
     device: Vec<DeviceTable>,
     #[serde(default)]
     quirks: QuirksTable,
+    #[serde(default)]
+    constants: Table<toml::Value>,
 }
 
 #[derive(Default, Deserialize)]
@@ -46,6 +51,8 @@ struct ResetTable {
     sp: Option<Number>,
     #[serde(default)]
     fpu_on: bool,
+    #[serde(default)]
+    device_tree: bool,
 }
 
 #[derive(Deserialize)]
@@ -61,14 +68,6 @@ struct MemoryTable {
     burst_wait: Option<Number>,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "a [[device]] table")]
-struct DeviceTable {
-    kind: DeviceKind,
-    base: Number,
-    size: Option<Spanned<Size>>,
-}
-
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields, expecting = "a [quirks] table")]
 struct QuirksTable {
@@ -81,13 +80,14 @@ struct QuirksTable {
     custom_csrs_zero: bool,
 }
 
-pub fn parse(name: &str, text: &str) -> Result<Board> {
+pub fn parse(name: &str, text: &str, read: &dyn Fn(&Path) -> Result<String>) -> Result<Board> {
     let file = TomlFile { name, text };
-    Reader { file }.board(file.read("machine file", FORMAT)?.1)
+    Reader { file, read }.board(file.read("machine file", FORMAT)?.1)
 }
 
-struct Reader<'a> {
-    file: TomlFile<'a>,
+pub struct Reader<'a> {
+    pub file: TomlFile<'a>,
+    pub read: &'a dyn Fn(&Path) -> Result<String>,
 }
 
 impl Reader<'_> {
@@ -97,6 +97,10 @@ impl Reader<'_> {
             Some(size) if size.get_ref().0 > 0 => self.small_size(size, 0)?,
             _ => 0,
         };
+        let clock_hz =
+            self.file.number("clock_hz", &table.clock_hz, 1..=1_000_000_000_000)?.unwrap_or(DEFAULT_CLOCK_HZ);
+        let timer_divisor = self.file.number("timer_divisor", &table.timer_divisor, 1..=u32::MAX)?.unwrap_or(1);
+        let settings = Settings { clock_hz: clock_hz.try_into().unwrap_or(u32::MAX), timer_divisor, parameters: &[] };
         Ok(Board {
             name: match &table.name {
                 Some(name) if name.get_ref().trim().is_empty() || name.get_ref().contains(char::is_control) => {
@@ -107,13 +111,13 @@ impl Reader<'_> {
                 Some(name) => name.get_ref().clone(),
                 None => Path::new(self.file.name).file_stem().unwrap_or_default().to_string_lossy().into_owned(),
             },
-            clock_hz: self.file.number("clock_hz", &table.clock_hz, 1..=1_000_000_000_000)?.unwrap_or(DEFAULT_CLOCK_HZ),
-            timer_divisor: self.file.number("timer_divisor", &table.timer_divisor, 1..=u32::MAX)?.unwrap_or(1),
+            clock_hz,
+            timer_divisor,
             reset: self.reset(&table.reset, &memories)?,
             idle_is_end: table.idle_is_end,
             shared_bus: table.shared_bus,
             null_guard,
-            devices: self.devices(&table.device)?,
+            devices: self.devices(&table.device, &table.constants, settings)?.into_iter().map(Arc::new).collect(),
             quirks: self.quirks(&table.quirks)?,
             memories,
             isa_place: table.isa.as_ref().map(|isa| self.file.place(isa.span())),
@@ -129,10 +133,10 @@ impl Reader<'_> {
         }
         let mut memories: Vec<Memory> = Vec::new();
         for table in tables {
-            if memories.len() == MOST_REGIONS {
+            if memories.len() == MOST_MEMORIES {
                 return Err(self
                     .file
-                    .error(table.name.span(), format!("a machine has at most {MOST_REGIONS} memories")));
+                    .error(table.name.span(), format!("a machine has at most {MOST_MEMORIES} memories")));
             }
             let memory = self.memory(table)?;
             if memories.iter().any(|other| other.name.eq_ignore_ascii_case(&memory.name)) {
@@ -168,32 +172,8 @@ impl Reader<'_> {
         })
     }
 
-    fn devices(&self, tables: &[DeviceTable]) -> Result<Vec<Device>> {
-        let mut devices: Vec<Device> = Vec::new();
-        for table in tables {
-            let at_base = |message: String| Err(self.file.error(table.base.span(), message));
-            if devices.len() == MOST_REGIONS {
-                return at_base(format!("a machine has at most {MOST_REGIONS} devices"));
-            }
-            let base = self.address("base", &table.base, 4)?;
-            let size = match &table.size {
-                Some(size) => self.small_size(size, base)?,
-                None => table.kind.usual_size(),
-            };
-            let device = Device { kind: table.kind, base, size };
-            if device.end() > ADDRESS_SPACE {
-                return at_base(format!("the device's {size:#x} bytes run past the end of the address space"));
-            }
-            if let Some(other) = devices.iter().find(|it| it.contains(base) || device.contains(it.base)) {
-                return at_base(format!("this device overlaps another, {}", extent(other.base, other.end())));
-            }
-            devices.push(device);
-        }
-        Ok(devices)
-    }
-
     fn reset(&self, table: &ResetTable, memories: &[Memory]) -> Result<Reset> {
-        let mut reset = Reset { pc: memories[0].base, sp: None, fpu_on: table.fpu_on };
+        let mut reset = Reset { pc: memories[0].base, sp: None, fpu_on: table.fpu_on, device_tree: table.device_tree };
         if let Some(number) = &table.pc {
             reset.pc = self.address("pc", number, 2)?;
             if !memories.iter().any(|memory| memory.contains(reset.pc)) {
@@ -234,7 +214,7 @@ impl Reader<'_> {
         })
     }
 
-    fn address(&self, key: &str, number: &Number, alignment: u32) -> Result<u32> {
+    pub fn address(&self, key: &str, number: &Number, alignment: u32) -> Result<u32> {
         match u32::try_from(*number.get_ref()) {
             Ok(address) if address.is_multiple_of(alignment) => Ok(address),
             Ok(_) => Err(self.file.error(number.span(), format!("`{key}` must be a multiple of {alignment}"))),
@@ -256,11 +236,11 @@ impl Reader<'_> {
         }
     }
 
-    fn small_size(&self, size: &Spanned<Size>, base: u32) -> Result<u32> {
+    pub fn small_size(&self, size: &Spanned<Size>, base: u32) -> Result<u32> {
         u32::try_from(self.size(size, base)?).map_err(|_| self.file.error(size.span(), "this must be less than 4 GiB"))
     }
 }
 
-fn extent(base: u32, end: u64) -> String {
+pub fn extent(base: u32, end: u64) -> String {
     format!("which spans {base:#x} to {:#x}", end - 1)
 }

@@ -1,11 +1,16 @@
 //! A machine's memories, devices and reset state, described once for the linker, the simulator and the image writer.
 //! docs/machines.md is the reference for the file format.
 
+mod device;
+mod device_tree;
 mod file;
 mod size;
 
-use serde::Deserialize;
-use tickrv_diagnostic::{Place, Result};
+use std::path::Path;
+use std::sync::Arc;
+
+use tickrv_device::Description;
+use tickrv_diagnostic::{Diagnostic, Place, Result};
 
 pub const BUILTIN_NAMES: &[&str] = &["fpga", "virt", "open", "cv32e40p-bench", "ibex-simple-system"];
 const BUILTIN_TEXTS: [&str; BUILTIN_NAMES.len()] = [
@@ -38,7 +43,7 @@ pub struct Board {
     /// This many bytes at address 0 are unmapped, unless the program loads there.
     pub null_guard: u32,
     /// No two overlap. A device takes precedence over memory under it.
-    pub devices: Vec<Device>,
+    pub devices: Vec<Arc<MappedDevice>>,
     pub quirks: Quirks,
 }
 
@@ -47,6 +52,8 @@ pub struct Reset {
     pub pc: u32,
     pub sp: Option<u32>,
     pub fpu_on: bool,
+    /// Whether `a1` points at a device tree.
+    pub device_tree: bool,
 }
 
 /// `base` and `size` are multiples of 4, and the memory ends within the address space.
@@ -63,32 +70,30 @@ pub struct Memory {
 }
 
 /// `base` and `size` are multiples of 4, and the device ends within the address space.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Device {
-    pub kind: DeviceKind,
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct MappedDevice {
+    /// No other device of the machine has it, in either case.
+    pub name: String,
+    /// That of a built-in device.
+    pub kind: Option<&'static str>,
     pub base: u32,
     pub size: u32,
+    pub wait: u8,
+    pub description: Arc<Description>,
+    /// Signals of the description, and where each goes. No chain of them comes back to its start.
+    pub interrupts: Vec<(usize, InterruptTarget)>,
 }
 
-/// More kinds will come: leave matching on them to `tickrv-host`, which implements them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum DeviceKind {
-    Uart16550,
-    Clint,
-    Finisher,
-    /// One register that prints the low byte written to it.
-    Console,
-    /// One register that ends the run with the code written to it.
-    Exit,
-    /// Drops writes and reads as zero: a stand-in for LEDs, or for set-up registers that do not matter to a run.
-    Ignore,
-    /// The console and halt registers of Ibex's simple system.
-    IbexControl,
-    IbexTimer,
-    /// The test status, exit and signature registers of CV32E40P's example bench.
-    Cv32e40pStatus,
-    Cv32e40pTimer,
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum InterruptTarget {
+    Mip(u8),
+    /// One of the core's array of external lines, as VexRiscv has.
+    External(u8),
+    /// An input of an interrupt controller.
+    Device {
+        index: usize,
+        line: u32,
+    },
 }
 
 /// Where a core departs from what the specification leads programs to expect.
@@ -137,15 +142,41 @@ impl Board {
 
     /// `file` names the text in diagnostics, and names the machine if the text does not.
     pub fn parse(file: &str, text: &str) -> Result<Self> {
-        file::parse(file, text)
+        Self::parse_with(file, text, &|_| Err(Diagnostic::error("a machine that is given as text has no other files")))
+    }
+
+    /// As [`Self::parse`], for a machine whose devices may be described in other files, which `read` gives.
+    pub fn parse_with(file: &str, text: &str, read: &dyn Fn(&Path) -> Result<String>) -> Result<Self> {
+        file::parse(file, text, read)
+    }
+
+    /// The bits of `mip` that devices can raise.
+    pub fn wired_interrupts(&self) -> u32 {
+        let targets = self.devices.iter().flat_map(|device| &device.interrupts);
+        targets.fold(0, |bits, (_, target)| if let InterruptTarget::Mip(bit) = target { bits | 1 << bit } else { bits })
+    }
+
+    /// Such as `uart.lsr`.
+    pub fn register_name(&self, address: u32) -> Option<String> {
+        let device = self.device_at(address)?;
+        Some(format!("{}.{}", device.name, device.description.register_name(address - device.base)?))
+    }
+
+    /// The address and size of the register that [`Self::register_name`] calls `name`, in either case.
+    pub fn register_named(&self, name: &str) -> Option<(u32, u8)> {
+        let (device, register) = name.split_once('.')?;
+        let device = self.devices.iter().find(|it| it.name.eq_ignore_ascii_case(device))?;
+        let (offset, width) =
+            device.description.register_named(register).filter(|&(offset, _)| offset < device.size)?;
+        Some((device.base + offset, width.bytes() as u8))
     }
 
     pub fn memory_at(&self, address: u32) -> Option<&Memory> {
         self.memories.iter().find(|memory| memory.contains(address))
     }
 
-    pub fn device_at(&self, address: u32) -> Option<&Device> {
-        self.devices.iter().find(|device| device.contains(address))
+    pub fn device_at(&self, address: u32) -> Option<&MappedDevice> {
+        self.devices.iter().map(Arc::as_ref).find(|device| device.contains(address))
     }
 }
 
@@ -160,7 +191,7 @@ impl Memory {
     }
 }
 
-impl Device {
+impl MappedDevice {
     /// One past the last address.
     pub fn end(&self) -> u64 {
         u64::from(self.base) + u64::from(self.size)
@@ -168,20 +199,5 @@ impl Device {
 
     pub fn contains(&self, address: u32) -> bool {
         address >= self.base && u64::from(address) < self.end()
-    }
-}
-
-impl DeviceKind {
-    /// The span of addresses that the device answers, unless the machine file says otherwise.
-    fn usual_size(self) -> u32 {
-        match self {
-            Self::Uart16550 => 0x100,
-            Self::Clint => 0x1_0000,
-            Self::Finisher => 0x1000,
-            Self::Console | Self::Exit | Self::Ignore => 4,
-            Self::IbexControl | Self::IbexTimer => 0x400,
-            Self::Cv32e40pStatus => 0x14,
-            Self::Cv32e40pTimer => 8,
-        }
     }
 }

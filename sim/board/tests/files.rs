@@ -1,4 +1,4 @@
-use tickrv_board::{BUILTIN_NAMES, Board, DeviceKind, Quirks, Reset};
+use tickrv_board::{BUILTIN_NAMES, Board, Quirks, Reset};
 
 const RAM: &str = "[[memory]]\nname = \"ram\"\nbase = 0x1000\nsize = \"4 KiB\"\n";
 
@@ -9,15 +9,18 @@ fn the_built_in_machines_load_under_their_names() {
     }
     assert_eq!(Board::builtin("other"), None);
     assert_eq!(Board::builtin("open").unwrap().memories[0].end(), 1 << 32);
-    assert_eq!(Board::builtin("fpga").unwrap().reset, Reset { pc: 0x80, sp: Some(16 << 20), fpu_on: true });
-    assert_eq!(Board::builtin("virt").unwrap().device_at(0x1000_0005).unwrap().kind, DeviceKind::Uart16550);
+    assert_eq!(
+        Board::builtin("fpga").unwrap().reset,
+        Reset { pc: 0x80, sp: Some(16 << 20), fpu_on: true, device_tree: false }
+    );
+    assert_eq!(Board::builtin("virt").unwrap().device_at(0x1000_0005).unwrap().kind, Some("uart16550"));
 }
 
 #[test]
 fn one_memory_is_a_whole_machine() {
     let board = Board::parse("boards/tiny.toml", RAM).unwrap();
     assert_eq!(board.name, "tiny");
-    assert_eq!(board.reset, Reset { pc: 0x1000, sp: None, fpu_on: false });
+    assert_eq!(board.reset, Reset { pc: 0x1000, sp: None, fpu_on: false, device_tree: false });
     assert_eq!(board.quirks, Quirks::default());
     assert!(board.memory_at(0x1fff).unwrap().writable);
     assert_eq!(board.memory_at(0x2000), None);
@@ -47,6 +50,21 @@ fn a_mistake_is_reported_with_its_line() {
         ("[[device]]\nkind = \"vga\"\nbase = 0", 6, "uart16550"),
         ("[[device]]\nkind = \"clint\"\nbase = 0xfffffff0", 7, "past the end"),
         ("[[device]]\nkind = \"clint\"\nbase = 0\n[[device]]\nkind = \"exit\"\nbase = 8", 10, "overlaps"),
+        ("[[device]]\nbase = 0", 6, "one of `kind`"),
+        ("[[device]]\nbase = 0\ndescription = '''\nstate a\nstate a'''", 9, "declared already"),
+        ("[[device]]\nbase = 0\nfile = 'a.dev'", 7, "cannot load"),
+        ("[[device]]\nbase = 0\nlike = 'uart'", 7, "no earlier device"),
+        ("[[device]]\nbase = 0\nkind = 'exit'\nname = 'mip'", 8, "is taken"),
+        ("[[device]]\nbase = 0\nkind = 'exit'\nirq = 'mip.11'", 8, "has no interrupt"),
+        ("[[device]]\nbase = 0\nkind = 'uart16550'\nirq = 11", 8, "such as \"mip.11\""),
+        ("[[device]]\nbase = 0\nkind = 'uart16550'\nirq = 'mip.5'", 8, "16 to 31"),
+        ("[[device]]\nbase = 0\nkind = 'uart16550'\nirq = 'uart16550.1'", 8, "not an interrupt controller"),
+        ("[[device]]\nbase = 0\nkind = 'plic'\nirq = 'plic.1'", 8, "come back"),
+        ("[[device]]\nbase = 0\nkind = 'plic'\nparameters.lines = 1", 8, "no parameter `lines`"),
+        ("[[device]]\nbase = 0\nkind = 'plic'\nparameters.sources = 0", 7, "cannot have these parameters"),
+        ("[constants]\n0x2002 = 1", 6, "multiple of 4"),
+        ("[constants]\nuart.lsr = 1", 6, "no device is named `uart`"),
+        ("[[device]]\nbase = 0\nkind = 'uart16550'\n[constants]\nuart16550.lcr.dlab = 2", 9, "at most 0x1"),
         ("[device]\nkind = \"clint\"\nbase = 0", 5, "double brackets"),
         ("[reset]\npc = 0", 6, "none of the machine's memories"),
         ("[reset]\nsp = 0x1000", 6, "stack"),

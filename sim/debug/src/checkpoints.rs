@@ -4,7 +4,7 @@ use tickrv_machine::{Machine, Snapshot};
 
 const MOST: usize = 256;
 const MOST_PAGE_BYTES: usize = 512 << 20;
-const MOST_TAPE_BYTES: usize = 128 << 20;
+const MOST_LOG_BYTES: usize = 128 << 20;
 
 struct Checkpoint {
     snapshot: Snapshot,
@@ -53,7 +53,7 @@ impl Checkpoints {
     /// The machine has been changed, so what came after this point will not happen again.
     pub fn add_edit(&mut self, machine: &mut Machine) {
         self.0.retain(|checkpoint| checkpoint.snapshot.cycles() < machine.cycles());
-        machine.host_mut().console.tape_mut().into_iter().for_each(|tape| tape.forget_later());
+        machine.host_mut().console.replay_log_mut().into_iter().for_each(|log| log.forget_later());
         self.0.push(Checkpoint { snapshot: machine.snapshot(), is_edit: true });
         self.thin(machine);
     }
@@ -62,15 +62,15 @@ impl Checkpoints {
     fn thin(&mut self, machine: &mut Machine) {
         let now = machine.cycles();
         loop {
-            let has_long_tape = machine.host().console.tape().is_some_and(|tape| tape.bytes() > MOST_TAPE_BYTES);
-            if self.len() <= MOST && machine.snapshot_bytes() <= MOST_PAGE_BYTES && !has_long_tape {
+            let has_long_log = machine.host().console.replay_log().is_some_and(|log| log.bytes() > MOST_LOG_BYTES);
+            if self.len() <= MOST && machine.snapshot_bytes() <= MOST_PAGE_BYTES && !has_long_log {
                 return;
             }
             let shortens = (self.beginning() < now).then_some(0);
-            let Some(index) = self.least_missed(now).filter(|_| !has_long_tape).or(shortens) else { return };
+            let Some(index) = self.least_missed(now).filter(|_| !has_long_log).or(shortens) else { return };
             self.0.remove(index);
-            let position = self.0[0].snapshot.tape_position();
-            machine.host_mut().console.tape_mut().into_iter().for_each(|tape| tape.forget_before(position));
+            let position = self.0[0].snapshot.log_position();
+            machine.host_mut().console.replay_log_mut().into_iter().for_each(|log| log.forget_before(position));
         }
     }
 

@@ -2,7 +2,7 @@
 
 use std::io::{self, BufRead, BufReader, Read, Write};
 
-use crate::{Reply, Tape};
+use crate::{ReplayLog, Reply};
 
 const BUFFER_SIZE: usize = 64 * 1024;
 
@@ -25,16 +25,39 @@ pub enum Stream {
     Error,
 }
 
+/// What came of a look at the input.
+#[derive(Clone, Copy)]
+pub(crate) enum Polled {
+    Byte(u8),
+    /// It is live, and nothing has come.
+    NotYet,
+    /// It is a stream, which was not to be waited for.
+    Unread,
+    Ended,
+}
+
+impl Polled {
+    fn byte(self) -> Option<u8> {
+        if let Self::Byte(byte) = self { Some(byte) } else { None }
+    }
+}
+
+/// See [`Console::watch`].
+pub type OutputWatcher = Box<dyn FnMut(&[u8]) -> bool + Send>;
+
 pub struct Console {
     input: BufReader<Box<dyn Input>>,
     input_ended: bool,
+    is_live: bool,
+    watcher: Option<OutputWatcher>,
+    asks_to_stop: bool,
     output: Box<dyn Write + Send>,
     error: Box<dyn Write + Send>,
     /// One buffer serves both streams, so that their order is kept.
     pending: Vec<u8>,
     pending_stream: Stream,
     failure: Option<io::Error>,
-    pub(crate) tape: Option<Box<Tape>>,
+    pub(crate) replay_log: Option<Box<ReplayLog>>,
 }
 
 impl Console {
@@ -42,45 +65,78 @@ impl Console {
         Self {
             input: BufReader::new(input),
             input_ended: false,
+            is_live: false,
+            watcher: None,
+            asks_to_stop: false,
             output,
             error,
             pending: Vec::new(),
             pending_stream: Stream::Output,
             failure: None,
-            tape: None,
+            replay_log: None,
         }
     }
 
-    /// From now on, keeps a [`Tape`].
-    pub fn start_tape(&mut self) {
-        self.tape.get_or_insert_default();
+    /// From now on, keeps a [`ReplayLog`].
+    pub fn start_replay_log(&mut self) {
+        self.replay_log.get_or_insert_default();
     }
 
-    pub fn tape(&self) -> Option<&Tape> {
-        self.tape.as_deref()
+    pub fn replay_log(&self) -> Option<&ReplayLog> {
+        self.replay_log.as_deref()
     }
 
-    pub fn tape_mut(&mut self) -> Option<&mut Tape> {
-        self.tape.as_deref_mut()
+    pub fn replay_log_mut(&mut self) -> Option<&mut ReplayLog> {
+        self.replay_log.as_deref_mut()
     }
 
-    /// Reads a byte, from the tape if it is there.
-    fn taped(&mut self, read: fn(&mut Self) -> Option<u8>) -> Option<u8> {
-        if let Some((reply, _)) = self.tape_mut().and_then(Tape::replay) {
-            return if let Reply::Value(byte) = reply { Some(byte as u8) } else { None };
+    /// Has `watcher` see all that the guest prints, as it does. If that gives true, the machine stops with a breakpoint.
+    pub fn watch(&mut self, watcher: Option<OutputWatcher>) {
+        self.watcher = watcher;
+    }
+
+    /// Whether the watcher has given true since [`Self::take_stop`].
+    #[inline]
+    pub fn asks_to_stop(&self) -> bool {
+        self.asks_to_stop
+    }
+
+    pub fn take_stop(&mut self) -> bool {
+        std::mem::take(&mut self.asks_to_stop)
+    }
+
+    /// Says that the input comes in the guest's own time, as a terminal's does, and is never to be waited for.
+    pub fn set_live(&mut self) {
+        self.is_live = true;
+    }
+
+    /// Reads the input, or else the log if the machine has been here before.
+    fn logged(&mut self, read: impl FnOnce(&mut Self) -> Polled) -> Polled {
+        if let Some((reply, _)) = self.replay_log_mut().and_then(ReplayLog::replay) {
+            return match reply {
+                Reply::Value(number @ ..0x100) => Polled::Byte(number as u8),
+                Reply::Value(0x100) => Polled::NotYet,
+                Reply::Value(_) => Polled::Unread,
+                _ => Polled::Ended,
+            };
         }
-        let byte = read(self);
-        if let Some(tape) = &mut self.tape {
-            tape.record(byte.map_or(Reply::Unknown, |byte| Reply::Value(byte.into())), Vec::new());
-        }
-        byte
+        let polled = read(self);
+        let reply = match polled {
+            Polled::Byte(byte) => Reply::Value(byte.into()),
+            Polled::NotYet => Reply::Value(0x100),
+            Polled::Unread => Reply::Value(0x101),
+            Polled::Ended => Reply::Unknown,
+        };
+        self.replay_log.iter_mut().for_each(|log| log.record(reply, Vec::new()));
+        polled
     }
 
     #[inline]
     pub fn write(&mut self, stream: Stream, bytes: &[u8]) {
-        if self.tape.as_mut().is_some_and(|tape| !tape.advance()) {
+        if self.replay_log.as_mut().is_some_and(|log| !log.advance()) {
             return;
         }
+        self.asks_to_stop |= self.watcher.as_mut().is_some_and(|watcher| watcher(bytes));
         if stream != self.pending_stream || self.pending.len() + bytes.len() > BUFFER_SIZE {
             self.flush();
             self.pending_stream = stream;
@@ -122,7 +178,7 @@ impl Console {
 
     /// Waits for the next byte. `None` is the end of the input.
     pub fn read_byte(&mut self) -> Option<u8> {
-        self.taped(Self::next_byte)
+        self.logged(|it| it.next_byte().map_or(Polled::Ended, Polled::Byte)).byte()
     }
 
     fn next_byte(&mut self) -> Option<u8> {
@@ -141,9 +197,24 @@ impl Console {
 
     /// As `read_byte`, but it does not wait for a person to type.
     pub fn poll_byte(&mut self) -> Option<u8> {
-        self.taped(
-            |it| if it.input.buffer().is_empty() && !it.input.get_mut().is_ready() { None } else { it.next_byte() },
-        )
+        self.poll(true).byte()
+    }
+
+    /// Takes a byte of live input if one has come, and of a stream if `may_wait`.
+    pub(crate) fn poll(&mut self, may_wait: bool) -> Polled {
+        self.logged(|it| {
+            if it.input_ended {
+                Polled::Ended
+            } else if it.input.buffer().is_empty() && !it.input.get_mut().is_ready() {
+                it.is_live = true;
+                it.flush();
+                Polled::NotYet
+            } else if may_wait || it.is_live {
+                it.next_byte().map_or(Polled::Ended, Polled::Byte)
+            } else {
+                Polled::Unread
+            }
+        })
     }
 
     /// Reads up to the end of a line, as a terminal does. Where a pipe's chunks happen to end has no effect.

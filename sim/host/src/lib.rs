@@ -11,18 +11,19 @@ mod errno;
 mod files;
 mod folder;
 mod htif;
+mod replay;
 mod semihosting;
 mod system_calls;
-mod tape;
 mod timer;
 
 use std::time::Duration;
 
-pub use console::{Console, Input, Stream};
-pub use devices::{Bus, Device, device};
+pub use console::{Console, Input, OutputWatcher, Stream};
+pub use devices::{Bus, Device, Devices, Requests, Signal, SignalRecorder, StatusRead, Surroundings};
 pub use folder::AllowedFolder;
+pub use replay::ReplayLog;
 pub use semihosting::SEMIHOSTING_HINT;
-pub use tape::Tape;
+pub use tickrv_device::Stability;
 pub use timer::Timer;
 
 use errno::Errno;
@@ -59,6 +60,8 @@ pub struct Host {
     pub heap_limit: u32,
     /// Turns cycles into the time that the guest reads.
     pub clock_hz: u64,
+    /// Hears of every change of a pin or an interrupt line.
+    pub signal_recorder: Option<SignalRecorder>,
     heap_break: Option<u32>,
     files: Files,
     /// What semihosting's `ERRNO` reports.
@@ -76,6 +79,7 @@ impl Host {
             heap_start: 0,
             heap_limit: 0,
             clock_hz,
+            signal_recorder: None,
             heap_break: None,
             files: Files::new(),
             last_error: None,

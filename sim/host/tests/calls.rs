@@ -2,8 +2,7 @@
 
 use std::fs;
 
-use tickrv_board::{Board, DeviceKind};
-use tickrv_host::{AllowedFolder, Bus, Console, GuestMemory, Host, Reply, Timer, device};
+use tickrv_host::{AllowedFolder, Console, GuestMemory, Host, Reply, Timer};
 
 struct Ram(Vec<u8>);
 
@@ -96,7 +95,7 @@ fn no_address_or_length_panics() {
 
 #[test]
 fn the_timer_fires_on_the_first_cycle_at_which_it_is_pending() {
-    let mut timer = Timer::new(&Board::builtin("virt").unwrap());
+    let mut timer = Timer::new(10);
     timer.set_mtime(100, 25);
     timer.mtimecmp = 103;
     assert_eq!(timer.fires_at(27), Some(50));
@@ -104,18 +103,5 @@ fn the_timer_fires_on_the_first_cycle_at_which_it_is_pending() {
     assert_eq!(timer.fires_at(77), Some(77));
     timer.mtimecmp = 0xffff_ffff << 32;
     assert_eq!(timer.fires_at(27), None);
-    assert_eq!(Timer::new(&Board::builtin("fpga").unwrap()).fires_at(0), None);
-}
-
-#[test]
-fn the_uart_looks_for_input_only_when_the_guest_waits_for_it() {
-    let (mut console, mut timer) = (console(b"k"), Timer::new(&Board::builtin("virt").unwrap()));
-    let bus = &mut Bus { cycles: 0, console: &mut console, timer: &mut timer, exit: None, reset: false };
-    let mut uart = device(DeviceKind::Uart16550);
-    for _ in 0..100 {
-        assert_eq!(uart.read(5, 1, bus), 0x60);
-        uart.write(0, 1, 0x41, bus);
-    }
-    assert!((0..100).any(|_| uart.read(5, 1, bus) == 0x61));
-    assert_eq!(uart.read(0, 1, bus), u32::from(b'k'));
+    assert_eq!(Timer::new(1).fires_at(0), None);
 }

@@ -34,6 +34,6 @@ pub use instruction::{
 };
 pub use operand::{Operand, OperandKind};
 pub use overlap::Overlap;
-pub use parse::SyntaxError;
+pub use parse::{SyntaxError, syntax};
 pub use primitive::{Binary, FloatOp, SystemCall, Unary, Width};
 pub use set::{Csr, Isa, MAX_STATE, State};

@@ -17,7 +17,7 @@ pub enum Unary {
 }
 
 impl Unary {
-    pub(crate) fn from_name(name: &str) -> Option<Self> {
+    pub fn from_name(name: &str) -> Option<Self> {
         Some(match name {
             "clz" => Self::LeadingZeros,
             "ctz" => Self::TrailingZeros,
@@ -83,7 +83,7 @@ pub enum Binary {
 }
 
 impl Binary {
-    pub(crate) fn from_name(name: &str) -> Option<Self> {
+    pub fn from_name(name: &str) -> Option<Self> {
         Some(match name {
             "sra" => Self::ShiftRightSigned,
             "rol" => Self::RotateLeft,

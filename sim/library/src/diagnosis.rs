@@ -105,10 +105,19 @@ impl Diagnosis<'_> {
                     trap.value
                 ),
             }],
+            TrapDetail::RunawayDevice => return self.runaway_device(trap),
             TrapDetail::None => self.plain(trap),
         };
         let notes = explanation.into_iter().chain(self.wild_jump(trap));
         notes.fold(self.at_source(error, source_pc), Diagnostic::with_note)
+    }
+
+    fn runaway_device(&self, trap: Trap) -> Diagnostic {
+        let name = self.simulator.machine.board().device_at(trap.value).map_or("", |device| &device.name);
+        Diagnostic::error(format!("the device `{name}` does too much work, with the guest at {}", self.place(trap.pc)))
+            .with_note(
+                "devices may run 256 operations for each cycle, and 16 million at once: spread a long job over events",
+            )
     }
 
     fn illegal(&self, trap: Trap, why: Illegal) -> Vec<String> {

@@ -93,7 +93,7 @@ pub fn find_board(name: &str) -> Result<Board> {
     if let Some(board) = Board::builtin(name) {
         return Ok(board);
     }
-    let mut board = Board::parse(name, &read_description(name, "machines", BUILTIN_NAMES)?)?;
+    let mut board = Board::parse_with(name, &read_description(name, "machines", BUILTIN_NAMES)?, &files::read_text)?;
     if let Some(core) = board.core.as_mut().filter(|core| !Core::BUILTIN_NAMES.contains(&core.as_str())) {
         *core = Path::new(name).with_file_name(&core).display().to_string();
     }

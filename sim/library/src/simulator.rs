@@ -120,8 +120,9 @@ impl Simulator {
 
     /// An address, with its symbol if it has one.
     pub fn describe(&self, address: u32) -> String {
-        match self.program.symbol_at(address) {
-            Some(location) => format!("{address:#x} ({})", location.to_string().escape_debug()),
+        let register = self.platform.board.register_name(address);
+        match register.or_else(|| Some(self.program.symbol_at(address)?.to_string())) {
+            Some(name) => format!("{address:#x} ({})", name.escape_debug()),
             None => format!("{address:#x}"),
         }
     }

@@ -12,6 +12,7 @@ use tickrv_timing::{CsrKind, Hart, Response};
 use self::table::Row;
 use crate::float::FloatMode;
 use crate::graph::Step;
+use crate::interrupts::{EXTERNAL_MASK, EXTERNAL_PENDING};
 use crate::memory::FIRST_STATE;
 use crate::system::System;
 use crate::{Illegal, Machine, Trap, TrapDetail, cause};
@@ -20,6 +21,7 @@ pub const FFLAGS: u16 = 0x001;
 pub const FRM: u16 = 0x002;
 pub const FCSR: u16 = 0x003;
 pub const MSTATUS: u16 = 0x300;
+const MIE: u16 = 0x304;
 const MCOUNTINHIBIT: u16 = 0x320;
 const MSCRATCH: u16 = 0x340;
 const MEPC: u16 = 0x341;
@@ -32,9 +34,6 @@ const TIME: u16 = 0xc01;
 const HIGH: u16 = 0x80;
 
 const FLAG_BITS: u32 = 0x1f;
-const SOFTWARE_BIT: u32 = 1 << 3;
-const TIMER_BIT: u32 = 1 << 7;
-const EXTERNAL_BIT: u32 = 1 << 11;
 const MIE_BIT: u32 = 1 << 3;
 const MPIE_BIT: u32 = 1 << 7;
 
@@ -90,6 +89,8 @@ pub(crate) struct Csrs {
     pub mie: u32,
     /// Interrupt lines that the library's user holds high.
     pub raised: u32,
+    /// The bits of `mip` that devices are wired to.
+    wired: u32,
     mtvec: u32,
     /// Whether `mtvec` leads anywhere.
     pub has_handler: bool,
@@ -116,6 +117,7 @@ impl Csrs {
             float: FloatMode { status: if fpu_on { FloatMode::INITIAL } else { FloatMode::OFF }, frm: 0 },
             mie: 0,
             raised: 0,
+            wired: board.wired_interrupts(),
             mtvec: board.quirks.mtvec_reset | u32::from(board.quirks.mtvec_always_vectored),
             has_handler: board.quirks.mtvec_reset & !3 != 0,
             misa,
@@ -125,6 +127,20 @@ impl Csrs {
             hart,
             plain: BTreeMap::new(),
         }
+    }
+
+    /// One of the core's own registers.
+    pub fn plain(&self, number: u16) -> Option<u32> {
+        let CsrKind::Plain { reset, .. } = self.hart.csr(number).filter(|&kind| kind != CsrKind::ZERO)? else {
+            return None;
+        };
+        Some(self.plain.get(&number).copied().unwrap_or(reset))
+    }
+
+    /// Has the counters read zero at `now`.
+    pub fn restart_counters(&mut self, now: Moment) {
+        self.cycle = Counter::new(0, now.cycles, self.cycle.is_inhibited());
+        self.instret = Counter::new(0, now.instructions, self.instret.is_inhibited());
     }
 
     fn has_fpu(&self) -> bool {
@@ -196,28 +212,6 @@ impl System {
         self.word(trap_word(MEPC))
     }
 
-    fn pending(&self, cycles: u64) -> u32 {
-        self.csrs.raised
-            | (u32::from(self.timer.msip) * SOFTWARE_BIT)
-            | (u32::from(self.timer.is_pending(cycles)) * TIMER_BIT)
-    }
-
-    /// The cause of the most urgent interrupt that is pending and enabled in `mie`.
-    pub fn pending_interrupt(&self) -> Option<u32> {
-        let pending = self.pending(self.clock.cycles()) & self.csrs.mie;
-        let by_priority = [cause::EXTERNAL_INTERRUPT, cause::SOFTWARE_INTERRUPT, cause::TIMER_INTERRUPT];
-        by_priority.into_iter().find(|cause| pending >> (cause & 31) & 1 != 0)
-    }
-
-    /// The first cycle at which an interrupt that `mie` enables is pending.
-    pub fn next_interrupt(&self) -> Option<u64> {
-        let now = self.clock.cycles();
-        if self.csrs.mie != 0 && self.pending_interrupt().is_some() {
-            return Some(now);
-        }
-        (self.csrs.mie & TIMER_BIT != 0).then(|| self.timer.fires_at(now)).flatten()
-    }
-
     /// The register that holds a CSR from a description, and its writable bits.
     fn described_csr(&self, isa: &Isa, number: u16) -> Option<(usize, u32)> {
         let (slot, writable) = isa.csr(number).filter(|csr| self.extensions.contains(csr.extension))?.storage?;
@@ -235,6 +229,7 @@ impl System {
             return Some(Target::Described { index, writable });
         }
         match (kind, own_row) {
+            (None, Some(row)) if number == MIE => Some(standard(row, !0, row.writable | self.csrs.wired)),
             (None, Some(row)) => Some(standard(row, !0, row.writable)),
             (Some(CsrKind::Standard { readable, writable }), Some(row)) => {
                 Some(standard(row, readable, writable.unwrap_or(row.writable)))
@@ -252,6 +247,9 @@ impl System {
     pub fn read_csr(&self, isa: &Isa, number: u16, now: Moment) -> Result<u32, Illegal> {
         Ok(match self.find_csr(isa, number).ok_or(Illegal::NoSuchCsr(number))? {
             Target::Standard { row, number, readable, .. } => (row.read)(self, number, now) & readable,
+            Target::Plain { .. } if number == EXTERNAL_PENDING && self.csrs.plain(EXTERNAL_MASK).is_some() => {
+                self.external_interrupts()
+            }
             Target::Plain { reset, .. } => self.csrs.plain.get(&number).copied().unwrap_or(reset),
             Target::Described { index, .. } => self.memory.registers().words[index],
         })

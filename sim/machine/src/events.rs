@@ -2,6 +2,7 @@
 //!
 //! All of it waits for the clock's deadline, so the engines test one number and land on the same instruction.
 
+use tickrv_host::Devices;
 use tickrv_isa::register::SP;
 use tickrv_timing::{Cause, Cost};
 
@@ -9,7 +10,21 @@ use crate::clock::SLICE;
 use crate::decode::fetch;
 use crate::graph::{Context, Graph};
 use crate::step::Stepper;
-use crate::{Machine, Retired, Stop, Transfer, TransferKind, Trap, TrapDetail};
+use crate::system::System;
+use crate::{Ending, Machine, Retired, Stop, Transfer, TransferKind, Trap, TrapDetail};
+
+impl System {
+    /// The next cycle at which a device acts, or a signal that is being recorded changes.
+    #[inline]
+    fn next_device_event(&mut self) -> Option<u64> {
+        let edge = self
+            .host
+            .signal_recorder
+            .is_some()
+            .then(|| self.devices.record_hart_signals(self.clock.cycles(), &mut self.host));
+        [self.devices.next_event(), edge.flatten()].into_iter().flatten().min()
+    }
+}
 
 impl Machine {
     /// Sets the deadline to the next cycle at which [`Self::attend`] has work.
@@ -17,9 +32,13 @@ impl Machine {
     pub(crate) fn reschedule(&mut self) {
         self.keep_tally();
         let system = &mut self.system;
-        let is_urgent = system.stop.is_some() || system.sleeping || system.wants_reset || system.memory.code_changed;
+        let is_urgent = system.stop.is_some()
+            || system.sleeping
+            || system.memory.code_changed
+            || system.devices.requests().attention
+            || system.host.console.asks_to_stop();
         let interrupt = system.interrupts_enabled().then(|| system.next_interrupt()).flatten();
-        let others = [is_urgent.then_some(0), interrupt, system.htif_deadline()];
+        let others = [is_urgent.then_some(0), interrupt, system.htif_deadline(), system.next_device_event()];
         system.clock.set_deadline(others.into_iter().flatten().fold(self.max_cycles.min(self.next_poll), u64::min));
     }
 
@@ -27,21 +46,30 @@ impl Machine {
     /// just been taken and `record` says so.
     pub(crate) fn attend(&mut self, mut record: Option<&mut Retired>) -> Result<bool, Stop> {
         loop {
+            if std::mem::take(&mut self.system.devices.requests().attention) {
+                self.serve_devices(record.as_deref_mut());
+            }
             if self.system.memory.code_changed || self.graph.is_full() {
                 self.forget_code();
             }
-            if let Some(Stop::Trapped(trap @ Trap { detail: TrapDetail::HostCall, .. })) = &mut self.system.stop {
+            if let Some(Stop::Trapped(trap @ Trap { detail: TrapDetail::HostCall | TrapDetail::RunawayDevice, .. })) =
+                &mut self.system.stop
+            {
                 trap.pc = self.key.pc();
             }
             if let Some(stop) = self.system.stop {
+                if matches!(stop, Stop::Exited { .. } | Stop::Trapped(_)) {
+                    self.system.with_devices(Devices::finish);
+                }
                 return Err(stop);
             }
+            if self.system.host.console.take_stop() {
+                return Err(Stop::Breakpoint);
+            }
             let now = self.cycles();
-            if self.system.wants_reset {
-                self.reset();
-                if let Some(record) = record.as_deref_mut() {
-                    record.pc = self.pc();
-                }
+            if self.system.devices.next_event().is_some_and(|due| due <= now) {
+                let is_waiting = self.system.devices.asks_if_waiting() && self.is_waiting();
+                self.system.with_devices(|devices, outside| devices.run_next_event(is_waiting, outside));
             } else if self.system.htif_deadline().is_some_and(|deadline| now >= deadline) {
                 self.system.finish_htif();
             } else if now >= self.next_poll {
@@ -75,15 +103,47 @@ impl Machine {
         }
     }
 
-    /// Skips ahead to the interrupt that ends a `wfi`, or to the cycle limit, and gives the cycles skipped.
+    /// Does what devices have asked for.
+    fn serve_devices(&mut self, mut record: Option<&mut Retired>) {
+        let requests = std::mem::take(self.system.devices.requests());
+        if let Some(read) = self.system.devices.take_status_read().filter(|&read| self.branches_on(read)) {
+            self.system.devices.note_test_for_input(read);
+        }
+        // The turn of a waiting loop that saw this is like no other.
+        self.last_lap = None;
+        if requests.has_stored {
+            self.system.drop_reservation();
+        }
+        if requests.stall > 0 {
+            let mut cost = Cost::default();
+            cost.charge(Cause::MemoryWait, requests.stall);
+            self.system.clock.set(self.cycles() + u64::from(requests.stall), self.instructions());
+            self.tally.iter_mut().for_each(|tally| tally.charge(&cost, 1));
+            self.observer.iter_mut().for_each(|observer| observer.spent(self.key.pc(), None, &cost, 1));
+            record.iter_mut().for_each(|record| record.cost += cost);
+        }
+        if let Some(value) = requests.runaway {
+            let trap = Trap { cause: crate::cause::STORE_FAULT, pc: 0, value, detail: TrapDetail::RunawayDevice };
+            self.system.stop.get_or_insert(Stop::Trapped(trap));
+        } else if let Some(code) = requests.exit {
+            self.system.stop.get_or_insert(Stop::Exited { code, ending: Ending::Device });
+        } else if requests.reset {
+            self.reset();
+            record.iter_mut().for_each(|record| record.pc = self.key.pc());
+        }
+    }
+
+    /// Skips ahead to the interrupt that ends a `wfi`, a device's next event or the cycle limit, and gives the cycles
+    /// skipped.
     fn sleep(&mut self) -> u64 {
-        let now = self.cycles();
-        let Some(wake) = self.system.next_interrupt() else {
+        let (now, wake) = (self.cycles(), self.system.next_interrupt());
+        let others = [self.system.devices.next_event(), self.system.is_driven.then_some(self.next_poll)];
+        let Some(until) = others.into_iter().chain([wake]).flatten().min() else {
             self.fall_idle();
             return 0;
         };
-        let until = wake.min(self.max_cycles);
-        self.system.sleeping = until < wake;
+        let until = until.min(self.max_cycles).min(self.system.next_device_event().unwrap_or(u64::MAX));
+        self.system.sleeping = Some(until) != wake;
         self.asleep_since = self.system.sleeping.then(|| self.asleep_since.unwrap_or(now));
         self.system.clock.set(until, self.instructions());
         self.system.csrs.sleep(until - now);
@@ -100,9 +160,7 @@ impl Machine {
     fn take_interrupt(&mut self, cause: u32, record: Option<&mut Retired>) {
         let trap = Trap { cause, pc: self.key.pc(), value: 0, detail: TrapDetail::None };
         let Some(handler) = self.enter_handler(trap) else { return };
-        if cause == crate::cause::TIMER_INTERRUPT {
-            self.system.timer.acknowledge();
-        }
+        self.system.with_devices(|devices, outside| devices.acknowledge(cause as u8, outside));
         let mut pipeline = self.graph.context(self.key).pipeline;
         let cost = self.core.interrupt(&mut pipeline);
         self.system.clock.set(self.cycles() + u64::from(cost.total()), self.instructions());
@@ -137,6 +195,10 @@ impl Machine {
         system.enter_trap(&trap);
         system.drop_reservation();
         system.registers_at_trap.copy_from_slice(&system.memory.registers().words[..32]);
+        if trap.cause & crate::cause::INTERRUPT == 0 && trap.cause != crate::cause::ENVIRONMENT_CALL {
+            system.history.exceptions += 1;
+            system.history.first_exception.get_or_insert((trap, system.registers_at_trap));
+        }
         (system.handling, self.last_lap) = (Some(trap), None);
         Some(handler)
     }

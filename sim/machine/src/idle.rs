@@ -1,18 +1,17 @@
 //! Finds loops that change nothing.
 //!
 //! A short loop that carries no register from one turn to the next is marked as it is decoded. On each arrival at it,
-//! one turn is rehearsed on a copy of the registers: if that changes nothing, the guest is idle from this cycle on.
-//! Longer idle loops are caught by the same rehearsal now and then.
+//! one turn is tried in a dry run. If that changes nothing, the guest is waiting: its turns are skipped up to the
+//! deadline or, if nothing can end the wait, it is idle from this cycle on. Longer idle loops are caught by the same dry
+//! run now and then.
 
 use smallvec::SmallVec;
-use tickrv_float::Rounding;
-use tickrv_isa::{Class, Context, Decoded, FloatOp, Instruction, Node, SystemCall, Width, length_of, register};
+use tickrv_isa::{Class, Node, length_of};
 
 use crate::decode::fetch;
+use crate::dry_run::Busy;
 use crate::float::FloatMode;
 use crate::graph::{Key, StepId};
-use crate::memory::{FIRST_STATE, Registers};
-use crate::system::System;
 use crate::words::{Word, direct_target};
 use crate::{Machine, Stop};
 
@@ -20,12 +19,15 @@ use crate::{Machine, Stop};
 const SHORT_LOOP: usize = 16;
 const LONG_LOOP: usize = 256;
 
-/// Why a rehearsal did not come back to where it began.
-#[derive(PartialEq)]
-enum Busy {
-    /// It stores new values or uses a device, so it is no use rehearsing it again.
-    Working,
-    Leaving,
+/// Counts in [`Machine::working_loops`]. A loop that has left at its first look at a device this often in a row is not
+/// worth further dry runs.
+const WORKS: u8 = 32;
+
+/// One turn of a loop that changes nothing.
+struct Turn {
+    instructions: u64,
+    sleeps: bool,
+    polls: bool,
 }
 
 /// An arrival at a loop that waits for an interrupt.
@@ -34,6 +36,8 @@ pub(crate) struct Lap {
     key: Key,
     cycles: u64,
     instructions: u64,
+    /// The cycles of the turn that led to it, if that is known.
+    period: Option<u64>,
 }
 
 impl Machine {
@@ -71,7 +75,7 @@ impl Machine {
                 break;
             }
             match (direct_target(&self.isa, &decoded, pc), body.jump()) {
-                (Some(target), _) if target == head => return !self.working_loops.contains(&head),
+                (Some(target), _) if target == head => return self.working_loops.get(&head) != Some(&WORKS),
                 (_, Some((_, None))) => break,
                 _ => pc = pc.wrapping_add(decoded.length.into()),
             }
@@ -79,40 +83,34 @@ impl Machine {
         false
     }
 
-    fn decode_at(&self, pc: u32, float: FloatMode) -> Option<Word> {
+    pub(crate) fn decode_at(&self, pc: u32, float: FloatMode) -> Option<Word> {
         let (bits, _) = fetch(&self.system.memory, pc).ok()?;
         // A call to the host has effects that its description does not show.
         self.decode(bits, float).ok().filter(|_| bits != tickrv_host::SEMIHOSTING_HINT)
     }
 
-    /// The number of instructions in a turn of the idle loop at the pc, and whether one of them is `wfi`.
-    fn rehearse(&self, longest: usize) -> Result<(u64, bool), Busy> {
-        let before = self.system.memory.registers();
-        let (mut registers, mut pc, mut sleeps) = (*before, self.key.pc(), false);
-        for count in 1..=longest as u64 {
-            let Word { decoded, rounding, .. } = self.decode_at(pc, self.system.csrs.float).ok_or(Busy::Leaving)?;
-            let (instruction, (class, body)) = (self.isa.instruction(decoded.id), self.isa.behaviour(decoded.id));
-            let target = pc.wrapping_add(decoded.length.into());
-            let mut rehearsal = Rehearsal {
-                system: &self.system,
-                registers: &mut registers,
-                instruction,
-                decoded,
-                rounding,
-                pc,
-                target,
-            };
-            body.run(&mut rehearsal)?;
-            (pc, sleeps) = (rehearsal.target, sleeps || class == Class::Wait);
-            if pc == self.key.pc() && registers.words == before.words && registers.fflags == before.fflags {
-                return Ok((count, sleeps));
+    /// Gives the turn of the loop at the pc, or else why there is none and whether a device was read.
+    fn try_turn(&self, longest: usize) -> Result<Turn, (Busy, bool)> {
+        let (before, mut run) = (self.system.memory.registers(), self.begin_dry_run());
+        for instructions in 1..=longest as u64 {
+            self.step_dry(&mut run).map_err(|why| (why, run.has_read_device))?;
+            if run.pc == self.key.pc() && run.registers.words == before.words && run.registers.fflags == before.fflags {
+                return Ok(Turn { instructions, sleeps: run.has_slept, polls: run.has_read_device });
             }
         }
-        Err(Busy::Leaving)
+        Err((Busy::Leaving, run.has_read_device))
     }
 
-    fn interrupt_can_come(&self) -> bool {
-        self.system.interrupts_enabled() && self.system.next_interrupt().is_some()
+    /// Whether the guest has nothing to do until something happens to it.
+    pub(crate) fn is_waiting(&self) -> bool {
+        self.system.sleeping || self.try_turn(LONG_LOOP).is_ok()
+    }
+
+    /// Whether anything could yet end a wait. One that polls a device never counts as endless.
+    fn may_end(&self, turn: &Turn) -> bool {
+        let system = &self.system;
+        let can_be_interrupted = system.interrupts_enabled() && system.next_interrupt().is_some();
+        turn.polls || can_be_interrupted || system.is_driven || system.devices.next_event().is_some()
     }
 
     /// Ends the run, unless the guest is only waiting for the host to answer.
@@ -123,7 +121,7 @@ impl Machine {
     }
 
     pub(crate) fn look_for_long_idle_loop(&mut self) {
-        if !self.system.sleeping && !self.interrupt_can_come() && self.rehearse(LONG_LOOP).is_ok() {
+        if !self.system.sleeping && self.try_turn(LONG_LOOP).is_ok_and(|turn| !self.may_end(&turn)) {
             self.fall_idle();
         }
     }
@@ -131,110 +129,51 @@ impl Machine {
     /// Call before a step that `may_idle`. Gives whether the step is still to run now.
     pub(crate) fn arrive_at_loop(&mut self, id: StepId, may_skip: bool) -> bool {
         let previous = self.last_lap.take();
-        match self.rehearse(SHORT_LOOP) {
-            Err(Busy::Working) => {
-                self.working_loops.insert(self.key.pc());
-                self.graph.steps[id as usize].may_idle = false;
+        match self.try_turn(SHORT_LOOP) {
+            Err((Busy::Leaving, false)) => {}
+            Err((why, _)) => {
+                let count = self.working_loops.entry(self.key.pc()).or_default();
+                *count = if why == Busy::Working { WORKS } else { WORKS.min(*count + 1) };
+                if *count == WORKS {
+                    self.graph.steps[id as usize].may_idle = false;
+                }
             }
-            Err(Busy::Leaving) => {}
-            Ok(_) if !self.interrupt_can_come() => {
+            Ok(turn) if !self.may_end(&turn) => {
                 self.fall_idle();
                 self.system.clock.set_deadline(0);
                 return false;
             }
-            Ok((length, false)) if may_skip && self.tally.is_none() => self.skip_laps(previous, length),
-            Ok(_) => {}
+            Ok(turn) => {
+                if turn.polls {
+                    self.working_loops.remove(&self.key.pc());
+                }
+                if may_skip && !turn.sleeps && self.tally.is_none() {
+                    self.skip_laps(previous, &turn);
+                }
+            }
         }
         true
     }
 
-    /// If the last turn left the pipeline as it found it, so will every turn before the deadline.
-    fn skip_laps(&mut self, previous: Option<Lap>, length: u64) {
+    /// If the last two turns took as long, and left the pipeline as they found it, so will every turn before the deadline.
+    fn skip_laps(&mut self, previous: Option<Lap>, turn: &Turn) {
         let clock = &mut self.system.clock;
         let (cycles, instructions) = (clock.cycles(), clock.instructions());
-        if let Some(lap) = previous.filter(|lap| lap.key == self.key && lap.instructions + length == instructions) {
-            let (period, time_left) = (cycles - lap.cycles, -clock.meter.cycles() as u64);
+        let previous =
+            previous.filter(|lap| lap.key == self.key && lap.instructions + turn.instructions == instructions);
+        let period = previous.map(|lap| cycles - lap.cycles);
+        if let Some(period) = period.filter(|_| period == previous.and_then(|lap| lap.period)) {
+            let time_left = -clock.meter.cycles() as u64;
             let laps = time_left.saturating_sub(1) / period;
-            clock.set(cycles + laps * period, instructions + laps * length);
+            clock.set(cycles + laps * period, instructions + laps * turn.instructions);
             clock.set_deadline(cycles + time_left);
             self.skipped += laps * period;
+            if turn.polls {
+                let polling = &mut self.system.polling;
+                polling.reads = polling.reads.saturating_add(laps as u32);
+                polling.last_cycle += laps * period;
+            }
         }
-        self.last_lap = Some(Lap { key: self.key, cycles: clock.cycles(), instructions: clock.instructions() });
-    }
-}
-
-struct Rehearsal<'a> {
-    system: &'a System,
-    registers: &'a mut Registers,
-    instruction: &'a Instruction,
-    decoded: Decoded,
-    rounding: Rounding,
-    pc: u32,
-    target: u32,
-}
-
-impl Rehearsal<'_> {
-    fn peek(&self, width: Width, address: u32, writing: bool) -> Result<u32, Busy> {
-        let route = self.system.route(address, width, writing).map_err(|_| Busy::Leaving)?;
-        let is_watched = writing && self.system.htif.is_some_and(|htif| htif.is_touched_by(address, width));
-        if route.is_device() || is_watched { Err(Busy::Working) } else { Ok(self.system.peek(address, width)) }
-    }
-}
-
-impl Context for Rehearsal<'_> {
-    type Trap = Busy;
-
-    fn field(&self, operand: u8) -> u32 {
-        self.decoded.operands[usize::from(operand)]
-    }
-
-    fn read(&self, operand: u8) -> u32 {
-        self.registers.words[usize::from(self.instruction.register(operand, &self.decoded))]
-    }
-
-    fn read_state(&self, slot: u8) -> u32 {
-        self.registers.words[usize::from(FIRST_STATE + slot)]
-    }
-
-    fn pc(&self) -> u32 {
-        self.pc
-    }
-
-    fn next_pc(&self) -> u32 {
-        self.pc.wrapping_add(self.decoded.length.into())
-    }
-
-    fn float(&mut self, op: FloatOp, arguments: [u32; 3]) -> u32 {
-        op.apply(arguments, self.rounding, &mut self.registers.fflags)
-    }
-
-    fn load(&mut self, width: Width, address: u32) -> Result<u32, Busy> {
-        self.peek(width, address, false)
-    }
-
-    fn system(&mut self, call: SystemCall, _: [u32; 2]) -> Result<u32, Busy> {
-        if call == SystemCall::Wait { Ok(0) } else { Err(Busy::Leaving) }
-    }
-
-    fn jump(&mut self, target: u32) -> Result<(), Busy> {
-        self.target = target;
-        if target & self.system.misaligned_pc == 0 { Ok(()) } else { Err(Busy::Leaving) }
-    }
-
-    fn latency(&mut self, _: u32) {}
-
-    fn store(&mut self, width: Width, address: u32, value: u32) -> Result<(), Busy> {
-        if self.peek(width, address, true)? == width.truncate(value) { Ok(()) } else { Err(Busy::Working) }
-    }
-
-    fn write(&mut self, operand: u8, value: u32) {
-        let register = self.instruction.register(operand, &self.decoded);
-        if register != register::ZERO {
-            self.registers.words[usize::from(register)] = value;
-        }
-    }
-
-    fn write_state(&mut self, slot: u8, value: u32) {
-        self.registers.words[usize::from(FIRST_STATE + slot)] = value;
+        self.last_lap = Some(Lap { key: self.key, cycles: clock.cycles(), instructions: clock.instructions(), period });
     }
 }

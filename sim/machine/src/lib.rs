@@ -10,7 +10,9 @@
 mod clock;
 mod csr;
 mod decode;
+mod devices;
 mod dispatch;
+mod dry_run;
 mod events;
 mod execute;
 pub mod float;
@@ -19,6 +21,7 @@ pub mod graph;
 mod htif;
 mod idle;
 mod interpreter;
+mod interrupts;
 mod machine;
 pub mod memory;
 mod observe;

@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use rustc_hash::FxHashSet;
+use rustc_hash::FxHashMap;
 use tickrv_board::Board;
 use tickrv_diagnostic::{Diagnostic, Result};
-use tickrv_host::{Device, GuestMemory, Host, Timer};
+use tickrv_host::{Device, Devices, GuestMemory, Host};
 use tickrv_image::Program;
 use tickrv_isa::register::{self, Register};
 use tickrv_isa::{Extensions, Isa};
@@ -21,7 +21,7 @@ use crate::memory::{FIRST_STATE, Memory};
 use crate::reset::ResetState;
 use crate::snapshot::Pages;
 use crate::step::Stepper;
-use crate::system::{self, System};
+use crate::system::{self, History, Polling, System};
 use crate::tally::Tally;
 use crate::watch::Watch;
 use crate::words::Words;
@@ -60,8 +60,8 @@ pub struct Machine {
     pub(crate) extensions_used: Extensions,
     /// The (mask, pattern) of each instruction that can jump.
     pub(crate) jump_patterns: Vec<(u32, u32)>,
-    /// The heads of short loops that have been seen to do work.
-    pub(crate) working_loops: FxHashSet<u32>,
+    /// By their heads, how sure it is that short loops do work.
+    pub(crate) working_loops: FxHashMap<u32, u8>,
     pub(crate) last_lap: Option<Lap>,
     pub(crate) tally: Option<Box<Tally>>,
     pub(crate) observer: Option<Box<dyn Observer>>,
@@ -88,8 +88,9 @@ impl Machine {
             memory,
             clock: Clock::default(),
             csrs: Csrs::new(&board, core.hart.clone(), &isa, extensions),
-            timer: Timer::new(&board),
-            devices: system::devices(&board),
+            devices: Devices::new(&board),
+            polling: Polling::default(),
+            is_driven: false,
             host,
             htif,
             extensions,
@@ -99,8 +100,7 @@ impl Machine {
             registers_at_trap: [0; 32],
             watch: Watch::default(),
             stop: None,
-            wants_reset: false,
-            resets: 0,
+            history: History::default(),
             reservation: isa.state.iter().position(|state| state.name == "lr.reservation"),
         };
         let pc = program.entry.unwrap_or(board.reset.pc);
@@ -110,7 +110,7 @@ impl Machine {
         let jumps = isa.instructions.iter().zip(0..).filter(|&(_, id)| isa.behaviour(id).1.jump().is_some());
         Ok(Self {
             key: graph.key(pc, context),
-            reset_state: ResetState::new(&system, program, pc),
+            reset_state: ResetState::begin(&mut system, &board, &isa, program, pc),
             jump_patterns: jumps.map(|(instruction, _)| (instruction.mask, instruction.pattern)).collect(),
             board,
             isa,
@@ -126,7 +126,7 @@ impl Machine {
             slept: 0,
             skipped: 0,
             extensions_used: Extensions::default(),
-            working_loops: FxHashSet::default(),
+            working_loops: FxHashMap::default(),
             last_lap: None,
             tally: None,
             observer: None,
@@ -143,9 +143,9 @@ impl Machine {
 
     /// Maps a device of your own at `base`, over any memory there. `base` and `size` are multiples of 4.
     pub fn attach(&mut self, base: u32, size: u32, device: Box<dyn Device>) -> Result<()> {
-        let attached = self.system.memory.attach(base, size, self.system.devices.len());
+        let attached = self.system.memory.attach(base, size, self.system.devices.count());
         attached.map_err(|why| Diagnostic::error(format!("cannot attach {size} bytes at {base:#x}: {why}")))?;
-        self.system.devices.push(device);
+        self.system.devices.attach(device);
         self.forget_code();
         Ok(())
     }
@@ -233,7 +233,7 @@ impl Machine {
     }
 
     /// After a change from outside, only an exit is still final.
-    fn revive(&mut self) {
+    pub(crate) fn revive(&mut self) {
         self.system.stop = self.system.stop.filter(|stop| matches!(stop, Stop::Exited { .. }));
         self.last_lap = None;
         self.system.clock.set_deadline(0);
@@ -247,6 +247,16 @@ impl Machine {
     /// x0 to x31 as they were when the last handler began.
     pub fn registers_at_trap(&self) -> [u32; 32] {
         self.system.registers_at_trap
+    }
+
+    /// How many exceptions, other than `ecall`, have reached the guest's handler.
+    pub fn exceptions(&self) -> u64 {
+        self.system.history.exceptions
+    }
+
+    /// The first of them, with x0 to x31 as they then were.
+    pub fn first_exception(&self) -> Option<(Trap, [u32; 32])> {
+        self.system.history.first_exception
     }
 
     /// Whether the guest has set `mtvec`.

@@ -35,6 +35,7 @@ pub mod cause {
             SOFTWARE_INTERRUPT => "software interrupt",
             TIMER_INTERRUPT => "timer interrupt",
             EXTERNAL_INTERRUPT => "external interrupt",
+            0x8000_0010..0x8000_0020 => "fast interrupt",
             _ => "trap",
         }
     }
@@ -92,6 +93,8 @@ pub enum TrapDetail {
     Access(AccessFault),
     /// HTIF was given the address, in the trap's value, of a system call that the host cannot serve.
     HostCall,
+    /// The described device at the address in the trap's value has run out of operations.
+    RunawayDevice,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -116,7 +119,7 @@ pub enum Illegal {
 pub enum AccessFault {
     Unmapped,
     ReadOnly,
-    /// A fetch from a device, or an access that straddles a device's edge.
+    /// A fetch from a device, an access that straddles a device's edge, or a bus error.
     Device,
 }
 

@@ -1,6 +1,10 @@
 //! A reset in the course of a run. The run's counts go on, and memory keeps all that the program does not load over.
 
+use tickrv_board::Board;
+use tickrv_host::Devices;
 use tickrv_image::{Program, Segment};
+use tickrv_isa::Isa;
+use tickrv_isa::register::A0;
 use tickrv_timing::Pipeline;
 
 use crate::csr::{Csrs, Moment};
@@ -18,20 +22,33 @@ pub(crate) struct ResetState {
 }
 
 impl ResetState {
-    pub fn new(system: &System, program: &Program, pc: u32) -> Self {
-        Self {
-            pc,
-            words: system.memory.registers().words,
-            csrs: system.csrs.clone(),
-            segments: program.segments.clone(),
+    /// Finishes the first reset of a system that holds `program`, and notes its state.
+    pub fn begin(system: &mut System, board: &Board, isa: &Isa, program: &Program, pc: u32) -> Self {
+        let mut segments = program.segments.clone();
+        if let Some(tree) = board.reset.device_tree.then(|| device_tree(system, board, isa, program)).flatten() {
+            system.memory.put(tree.address, &tree.bytes);
+            system.memory.registers_mut().words[usize::from(A0 + 1)] = tree.address;
+            segments.push(tree);
         }
+        system.with_devices(Devices::reset);
+        Self { pc, words: system.memory.registers().words, csrs: system.csrs.clone(), segments }
     }
+}
+
+/// The machine's device tree in its place, unless the program needs that memory.
+fn device_tree(system: &System, board: &Board, isa: &Isa, program: &Program) -> Option<Segment> {
+    let names = system.extensions.iter().map(|id| isa.extensions[usize::from(id)].name.as_str());
+    let (letters, words): (Vec<&str>, Vec<&str>) = names.partition(|name| name.len() == 1);
+    let bytes = board.device_tree(&[&[format!("rv32{}", letters.concat()).as_str()], &words[..]].concat().join("_"));
+    let tree = Segment { address: board.device_tree_address(bytes.len())?, bytes, zero_fill: 0, executable: false };
+    let overlaps =
+        |segment: &Segment| segment.range().start < tree.range().end && tree.range().start < segment.range().end;
+    (system.memory.first_gap(tree.range(), true).is_none() && !program.segments.iter().any(overlaps)).then_some(tree)
 }
 
 impl Machine {
     /// Resets the hart and the devices, and loads the program again, as QEMU does.
     pub fn reset(&mut self) {
-        const COUNTER_HALVES: [u16; 4] = [0xb80, 0xb00, 0xb82, 0xb02];
         let (system, state) = (&mut self.system, &self.reset_state);
         for segment in &state.segments {
             system.memory.put(segment.address, &segment.bytes);
@@ -48,15 +65,13 @@ impl Machine {
         let raised = std::mem::replace(&mut system.csrs, state.csrs.clone()).raised;
         system.csrs.raised = raised;
         let now = Moment { cycles: system.clock.cycles(), instructions: system.clock.instructions() };
-        for number in COUNTER_HALVES {
-            // A core may lack them.
-            let _ = system.write_csr(&self.isa, number, 0, now);
-        }
-        system.reset_devices(&self.board);
+        system.csrs.restart_counters(now);
+        system.with_devices(Devices::reset);
         system.host.reset(&mut system.memory);
         system.htif = system.htif.map(|htif| htif.at_reset());
         system.stop = system.stop.filter(|&stop| stop == Stop::Breakpoint);
-        (system.handling, system.sleeping, system.resets) = (None, false, system.resets + 1);
+        (system.handling, system.sleeping) = (None, false);
+        system.history.resets += 1;
         system.clock.set_deadline(0);
         (self.asleep_since, self.last_lap) = (None, None);
         let key = self.graph.key(state.pc, Context { pipeline: Pipeline::default(), float: system.csrs.float });
@@ -65,6 +80,6 @@ impl Machine {
 
     /// How often the machine has been reset since it began.
     pub fn resets(&self) -> u64 {
-        self.system.resets
+        self.system.history.resets
     }
 }

@@ -5,13 +5,14 @@
 
 use std::sync::Arc;
 
-use tickrv_host::{Device, Timer};
+use tickrv_host::Devices;
 
 use crate::clock::Clock;
 use crate::csr::Csrs;
 use crate::graph::Context;
 use crate::htif::Htif;
 use crate::memory::{Memory, PAGE, Registers};
+use crate::system::{History, Polling};
 use crate::{Machine, Stop, Trap};
 
 const PAGES_A_TABLE: usize = 256;
@@ -87,17 +88,16 @@ pub struct Snapshot {
     context: Context,
     clock: Clock,
     csrs: Csrs,
-    timer: Timer,
-    devices: Vec<Box<dyn Device>>,
+    devices: Devices,
+    polling: Polling,
     htif: Option<Htif>,
-    wants_reset: bool,
-    resets: u64,
+    history: History,
     sleeping: bool,
     asleep_since: Option<u64>,
     handling: Option<Trap>,
     registers_at_trap: [u32; 32],
     stop: Option<Stop>,
-    tape_position: u64,
+    log_position: u64,
     next_poll: u64,
     slept: u64,
     skipped: u64,
@@ -108,9 +108,9 @@ impl Snapshot {
         self.clock.cycles()
     }
 
-    /// How many dealings with the host came before it.
-    pub fn tape_position(&self) -> u64 {
-        self.tape_position
+    /// How many requests to the host came before it.
+    pub fn log_position(&self) -> u64 {
+        self.log_position
     }
 }
 
@@ -119,7 +119,7 @@ impl Machine {
     pub fn snapshot(&mut self) -> Snapshot {
         if self.pages.is_none() {
             self.system.memory.mark_stores(self.cycles() > 0);
-            self.system.host.console.start_tape();
+            self.system.host.console.start_replay_log();
             self.forget_code();
         }
         let (system, pages) = (&mut self.system, self.pages.get_or_insert_default());
@@ -131,17 +131,16 @@ impl Machine {
             context: *self.graph.context(self.key),
             clock: system.clock,
             csrs: system.csrs.clone(),
-            timer: system.timer,
+            polling: system.polling,
             devices: system.devices.clone(),
             htif: system.htif,
-            wants_reset: system.wants_reset,
-            resets: system.resets,
+            history: system.history,
             sleeping: system.sleeping,
             asleep_since: self.asleep_since,
             handling: system.handling,
             registers_at_trap: system.registers_at_trap,
             stop: system.stop,
-            tape_position: system.host.console.tape().map_or(0, |tape| tape.position()),
+            log_position: system.host.console.replay_log().map_or(0, |log| log.position()),
             next_poll: self.next_poll,
             slept: self.slept,
             skipped: self.skipped,
@@ -149,7 +148,7 @@ impl Machine {
     }
 
     /// Goes to one of this machine's snapshots. Until it has caught up, the guest's calls to the host are answered from
-    /// the [tape](tickrv_host::Tape), so nothing is printed, read or written twice. A breakdown or an observer is not
+    /// the [replay log](tickrv_host::ReplayLog), so nothing is printed, read or written twice. A breakdown or an observer is not
     /// taken back.
     ///
     /// # Panics
@@ -160,12 +159,12 @@ impl Machine {
         let system = &mut self.system;
         snapshot.pages.put_back(&mut system.memory, &current);
         *system.memory.registers_mut() = *snapshot.registers;
-        (system.clock, system.csrs, system.timer) = (snapshot.clock, snapshot.csrs.clone(), snapshot.timer);
+        (system.clock, system.csrs) = (snapshot.clock, snapshot.csrs.clone());
         (system.devices, system.htif) = (snapshot.devices.clone(), snapshot.htif);
-        (system.wants_reset, system.resets) = (snapshot.wants_reset, snapshot.resets);
+        (system.history, system.polling) = (snapshot.history, snapshot.polling);
         (system.sleeping, system.stop) = (snapshot.sleeping, snapshot.stop);
         (system.handling, system.registers_at_trap) = (snapshot.handling, snapshot.registers_at_trap);
-        system.host.console.tape_mut().into_iter().for_each(|tape| tape.seek(snapshot.tape_position));
+        system.host.console.replay_log_mut().into_iter().for_each(|log| log.seek(snapshot.log_position));
         system.clock.set_deadline(0);
         system.watch.forget_stops();
         (self.next_poll, self.slept, self.skipped) = (snapshot.next_poll, snapshot.slept, snapshot.skipped);

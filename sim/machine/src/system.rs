@@ -1,7 +1,7 @@
 //! All that an instruction can read or change, and the general path to memory and devices.
 
 use tickrv_board::Board;
-use tickrv_host::{Bus, Device, Host, Timer};
+use tickrv_host::{Devices, Host, Surroundings};
 use tickrv_image::Program;
 use tickrv_isa::{Extensions, Width};
 
@@ -10,14 +10,16 @@ use crate::csr::Csrs;
 use crate::htif::Htif;
 use crate::memory::{FIRST_STATE, Memory, Region, RegionKind};
 use crate::watch::Watch;
-use crate::{AccessFault, Ending, Stop, Trap};
+use crate::{AccessFault, Stop, Trap};
 
 pub(crate) struct System {
     pub memory: Memory,
     pub clock: Clock,
     pub csrs: Csrs,
-    pub timer: Timer,
-    pub devices: Vec<Box<dyn Device>>,
+    pub devices: Devices,
+    pub polling: Polling,
+    /// Whether a test bench may still send input or set a pin.
+    pub is_driven: bool,
     pub host: Host,
     pub htif: Option<Htif>,
     pub extensions: Extensions,
@@ -30,11 +32,26 @@ pub(crate) struct System {
     pub registers_at_trap: [u32; 32],
     pub watch: Watch,
     pub stop: Option<Stop>,
-    /// A device has asked for a reset.
-    pub wants_reset: bool,
-    pub resets: u64,
+    pub history: History,
     /// The word of state that holds the reservation of `lr.w`.
     pub reservation: Option<usize>,
+}
+
+/// What has happened in a run that may explain its end.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct History {
+    pub resets: u64,
+    /// The exceptions, other than `ecall`, that have reached a handler, and the first with x0 to x31 as they then were.
+    pub exceptions: u64,
+    pub first_exception: Option<(Trap, [u32; 32])>,
+}
+
+/// The latest reads of a device, which were all of one address, with no write since.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Polling {
+    pub address: u32,
+    pub reads: u32,
+    pub last_cycle: u64,
 }
 
 /// Where an access goes, once it is known to be allowed.
@@ -65,12 +82,6 @@ impl System {
         self.restore_status()
     }
 
-    pub fn reset_devices(&mut self, board: &Board) {
-        self.devices.splice(..board.devices.len(), devices(board));
-        (self.timer, self.wants_reset) = (Timer::new(board), false);
-        self.timer.set_mtime(0, self.clock.cycles());
-    }
-
     /// Fails with the first address that is at fault.
     #[inline]
     pub fn route(&self, address: u32, width: Width, writing: bool) -> Result<Route, (u32, AccessFault)> {
@@ -79,7 +90,11 @@ impl System {
             match region.kind {
                 RegionKind::Memory { writable: false, .. } if writing => Err((address, AccessFault::ReadOnly)),
                 RegionKind::Memory { data_wait, .. } => Ok(Route { region, wait: data_wait }),
-                RegionKind::Device(_) => Ok(Route { region, wait: 0 }),
+                RegionKind::Device(index) => {
+                    let access = (address - region.start, width);
+                    let wait = self.devices.admit(index, access, writing, self.clock.cycles(), &self.memory);
+                    Ok(Route { region, wait: wait.ok_or((address, AccessFault::Device))? })
+                }
             }
         };
         let first = find(address)?;
@@ -94,18 +109,13 @@ impl System {
         Ok(Route { wait: first.wait.max(second.wait), ..first })
     }
 
-    fn with_device<T>(&mut self, index: usize, access: impl FnOnce(&mut dyn Device, &mut Bus) -> T) -> T {
-        let mut bus = Bus {
-            cycles: self.clock.cycles(),
-            console: &mut self.host.console,
-            timer: &mut self.timer,
-            exit: None,
-            reset: false,
-        };
-        let result = access(self.devices[index].as_mut(), &mut bus);
-        self.wants_reset |= bus.reset;
-        if let Some(code) = bus.exit {
-            self.stop = Some(Stop::Exited { code, ending: Ending::Device });
+    /// Lets devices act, and pulls the deadline to now if they have left anything for [`crate::Machine::attend`].
+    #[inline]
+    pub fn with_devices<T>(&mut self, act: impl FnOnce(&mut Devices, &mut Surroundings<'_>) -> T) -> T {
+        let mut outside = Surroundings { cycles: self.clock.cycles(), host: &mut self.host, memory: &mut self.memory };
+        let result = act(&mut self.devices, &mut outside);
+        if self.devices.requests().attention {
+            self.clock.set_deadline(0);
         }
         result
     }
@@ -123,25 +133,24 @@ impl System {
     #[inline]
     pub fn load(&mut self, route: Route, address: u32, width: Width) -> u32 {
         let RegionKind::Device(index) = route.region.kind else { return self.peek(address, width) };
-        let offset = address - route.region.start;
-        width.truncate(self.with_device(index, |device, bus| device.read(offset, width.bytes() as u8, bus)))
+        let reads = if self.polling.address == address { self.polling.reads.saturating_add(1) } else { 1 };
+        self.polling = Polling { address, reads, last_cycle: self.clock.cycles() };
+        self.with_devices(|devices, outside| devices.read(index, address - route.region.start, width, outside))
     }
 
-    /// Gives whether the store may have had an effect beyond memory.
+    /// Gives whether the store was to `tohost`, after which the deadline must be worked out anew.
     #[inline]
     pub fn store(&mut self, route: Route, address: u32, width: Width, value: u32) -> bool {
         if let RegionKind::Device(index) = route.region.kind {
-            let offset = address - route.region.start;
-            self.with_device(index, |device, bus| device.write(offset, width.bytes() as u8, value, bus));
-            return true;
+            self.polling.reads = 0;
+            self.with_devices(|devices, outside| {
+                devices.write(index, address - route.region.start, width, value, outside)
+            });
+            return false;
         }
         self.memory.put(address, &value.to_le_bytes()[..width.bytes() as usize]);
         self.note_htif_store(address, width)
     }
-}
-
-pub(crate) fn devices(board: &Board) -> Vec<Box<dyn Device>> {
-    board.devices.iter().map(|device| tickrv_host::device(device.kind)).collect()
 }
 
 /// Whether `mtvec` resets to a table at address 0, and the program, which starts at `entry`, has put one there.

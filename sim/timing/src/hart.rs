@@ -13,6 +13,8 @@ pub struct Hart {
     pub halts_on_exception: bool,
     /// `mtvec` keeps its mode bits, but interrupts go to its base.
     pub ignores_vector_mode: bool,
+    /// Of the interrupts from 16 up, the lowest number is the most urgent, and not the highest.
+    pub lowest_interrupt_first: bool,
     /// By mnemonic.
     pub instructions: BTreeMap<String, Response>,
     pub(crate) csrs: BTreeMap<u16, CsrKind>,

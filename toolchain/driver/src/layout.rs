@@ -1,6 +1,6 @@
 //! What a machine file means for a program: where its sections go, and how it prints and exits.
 
-use tickrv_board::{Board, DeviceKind, Memory};
+use tickrv_board::{Board, Memory};
 use tickrv_diagnostic::{Diagnostic, Result};
 
 /// Where programs start on a machine that resets into its null guard, as they do on Linux.
@@ -96,14 +96,14 @@ impl<'a> Layout<'a> {
     pub fn macros(&self, has_debugger: bool) -> Vec<String> {
         // Each register, with the kinds of device that have it, and its offset there.
         let registers: [(_, &[_]); 5] = [
-            ("UART16550", &[(DeviceKind::Uart16550, 0)]),
-            ("CONSOLE", &[(DeviceKind::Console, 0), (DeviceKind::IbexControl, 0)]),
-            ("FINISHER", &[(DeviceKind::Finisher, 0)]),
-            ("EXIT", &[(DeviceKind::Exit, 0), (DeviceKind::Cv32e40pStatus, 4)]),
-            ("HALT", &[(DeviceKind::IbexControl, 8)]),
+            ("UART16550", &[("uart16550", 0)]),
+            ("CONSOLE", &[("console", 0), ("ibex-control", 0)]),
+            ("FINISHER", &[("finisher", 0)]),
+            ("EXIT", &[("exit", 0), ("cv32e40p-status", 4)]),
+            ("HALT", &[("ibex-control", 8)]),
         ];
-        let address = |&(kind, offset): &(DeviceKind, u64)| {
-            Some(u64::from(self.board.devices.iter().find(|device| device.kind == kind)?.base) + offset)
+        let address = |&(kind, offset): &(&str, u64)| {
+            Some(u64::from(self.board.devices.iter().find(|device| device.kind == Some(kind))?.base) + offset)
         };
         let addresses =
             registers.into_iter().filter_map(|(name, places)| Some((name, places.iter().find_map(address)?)));
@@ -113,7 +113,7 @@ impl<'a> Layout<'a> {
             ("STACK", self.stack_top),
             ("STACK_SIZE", self.stack_size),
             ("HAS_DEBUGGER", (has_debugger || is_only_simulated).into()),
-            ("MAY_BE_QEMU", self.board.devices.iter().any(|device| device.kind == DeviceKind::Finisher).into()),
+            ("MAY_BE_QEMU", self.board.devices.iter().any(|device| device.kind == Some("finisher")).into()),
             ("IDLE_IS_END", self.board.idle_is_end.into()),
             ("COUNTERS_INHIBITED", self.board.quirks.counters_inhibited.into()),
         ];

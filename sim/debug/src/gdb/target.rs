@@ -212,9 +212,9 @@ impl SingleThreadBase for Debuggee<'_> {
         registers.0.iter().enumerate().try_for_each(|(number, &value)| self.set_register(RegisterNumber(number), value))
     }
 
-    /// Devices are not read, since that could change them.
+    /// Devices are looked at with none of the effects of a read.
     fn read_addrs(&mut self, start: u32, out: &mut [u8]) -> TargetResult<usize, Self> {
-        let bytes = (start..=u32::MAX).map_while(|address| Some(self.history.machine().read(address, 1)?[0]));
+        let bytes = (start..=u32::MAX).map_while(|address| self.history.machine().peek_byte(address));
         let count = out.iter_mut().zip(bytes).map(|(place, byte)| *place = byte).count();
         if count == 0 && !out.is_empty() { Err(TargetError::NonFatal) } else { Ok(count) }
     }

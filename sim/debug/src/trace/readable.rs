@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
+use tickrv_board::Board;
 use tickrv_isa::Isa;
 use tickrv_isa::register::{self, NAMES};
 use tickrv_machine::{Access, Retired, cause};
@@ -17,6 +18,7 @@ const EFFECTS_WIDTH: usize = 36;
 pub struct Readable {
     isa: Arc<Isa>,
     functions: Arc<Functions>,
+    board: Board,
     /// The middle of a line, by address and bits.
     known: FxHashMap<(u32, u32), String>,
 }
@@ -24,8 +26,8 @@ pub struct Readable {
 impl Readable {
     pub const HEADING: &str = "     cycle address  place                    instruction                      effects                              stalls\n";
 
-    pub fn new(isa: Arc<Isa>, functions: Arc<Functions>) -> Self {
-        Self { isa, functions, known: FxHashMap::default() }
+    pub fn new(isa: Arc<Isa>, functions: Arc<Functions>, board: Board) -> Self {
+        Self { isa, functions, board, known: FxHashMap::default() }
     }
 
     pub fn write(&mut self, out: &mut Vec<u8>, retired: &Retired) {
@@ -72,9 +74,13 @@ impl Readable {
         for &(slot, value) in &retired.state_writes {
             write!(out, " {}={value:08x}", self.isa.state[usize::from(slot)].name)?;
         }
-        retired.accesses.iter().try_for_each(|&Access { address, width, value, is_store }| match is_store {
-            true => write!(out, " [{address:08x}]={value:00$x}", 2 * width.bytes() as usize),
-            false => write!(out, " from [{address:08x}]"),
+        retired.accesses.iter().try_for_each(|&Access { address, width, value, is_store }| {
+            out.extend_from_slice(if is_store { b" [" } else { b" from [" });
+            match self.board.register_name(address) {
+                Some(name) => write!(out, "{name}]")?,
+                None => write!(out, "{address:08x}]")?,
+            }
+            if is_store { write!(out, "={value:00$x}", 2 * width.bytes() as usize) } else { Ok(()) }
         })
     }
 }

@@ -1,26 +1,12 @@
-//! Expressions and calls of primitives. Operators are unsigned, and bind as in Rust.
+//! Expressions and calls of primitives.
 
 use smallvec::SmallVec;
 
 use super::Parsed;
 use super::behaviour::Builder;
+use super::operator::{binding_power, operation};
 use super::tokens::{Kind, Token};
 use crate::{Binary, FloatOp, Node, OperandKind, SystemCall, Unary, Value, Width};
-
-fn binding_power(operator: &str) -> Option<u8> {
-    Some(match operator {
-        "||" => 1,
-        "&&" => 2,
-        "==" | "!=" | "<" | "<=" | ">" | ">=" => 3,
-        "|" => 4,
-        "^" => 5,
-        "&" => 6,
-        "<<" | ">>" => 7,
-        "+" | "-" => 8,
-        "*" | "/" | "%" => 9,
-        _ => return None,
-    })
-}
 
 fn load_named(name: &str) -> Option<(Width, bool)> {
     Some(match name {
@@ -96,28 +82,9 @@ impl<'a> Builder<'a, '_> {
     }
 
     pub fn binary(&mut self, operator: &str, a: Value, b: Value) -> Parsed<Value> {
-        let (op, a, b) = match operator {
-            "||" => (Binary::Or, self.truth(a)?, self.truth(b)?),
-            "&&" => (Binary::And, self.truth(a)?, self.truth(b)?),
-            "==" => (Binary::Equal, a, b),
-            "!=" => (Binary::NotEqual, a, b),
-            "<" => (Binary::Less, a, b),
-            "<=" => (Binary::LessOrEqual, a, b),
-            ">" => (Binary::Less, b, a),
-            ">=" => (Binary::LessOrEqual, b, a),
-            "|" => (Binary::Or, a, b),
-            "^" => (Binary::Xor, a, b),
-            "&" => (Binary::And, a, b),
-            "<<" => (Binary::ShiftLeft, a, b),
-            ">>" => (Binary::ShiftRight, a, b),
-            "+" => (Binary::Add, a, b),
-            "-" => (Binary::Subtract, a, b),
-            "*" => (Binary::Multiply, a, b),
-            "/" => (Binary::Divide, a, b),
-            "%" => (Binary::Remainder, a, b),
-            _ => unreachable!("`{operator}` has no binding power"),
-        };
-        self.pure(Node::Binary(op, a, b))
+        let (a, b) = if matches!(operator, "&&" | "||") { (self.truth(a)?, self.truth(b)?) } else { (a, b) };
+        let (op, is_swapped) = operation(operator);
+        self.pure(if is_swapped { Node::Binary(op, b, a) } else { Node::Binary(op, a, b) })
     }
 
     /// Whether the node is a comparison, or joins two.

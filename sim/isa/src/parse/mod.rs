@@ -5,12 +5,20 @@ mod declaration;
 mod example;
 mod expression;
 mod instruction;
+mod operator;
 mod tokens;
 
 use std::ops::Range;
 
 pub(crate) use behaviour::formula;
 pub(crate) use declaration::description;
+
+/// The words and operators of the language, which device descriptions share.
+pub mod syntax {
+    pub use super::Parsed;
+    pub use super::operator::{binding_power, operation};
+    pub use super::tokens::{Kind, Token, Tokens};
+}
 
 /// A mistake, and the bytes of the text that hold it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -19,4 +27,4 @@ pub struct SyntaxError {
     pub span: Range<usize>,
 }
 
-type Parsed<T> = Result<T, SyntaxError>;
+pub type Parsed<T> = Result<T, SyntaxError>;

@@ -173,14 +173,18 @@ fn scan(text: &str, mut offset: usize) -> Token<'_> {
                 break (Kind::Float, if has_signed_exponent { end_of_word(end + 1) } else { end } - offset);
             }
             [b'a'..=b'z' | b'A'..=b'Z' | b'_', ..] => {
-                break (Kind::Name, run(offset, |byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.')));
+                let length = run(offset, |byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'.'));
+                break (
+                    Kind::Name,
+                    bytes[offset..offset + length].windows(2).position(|it| it == b"..").unwrap_or(length),
+                );
             }
             [first @ (b'.' | b'<' | b'>' | b'&' | b'|'), second, ..] if first == second => break (Kind::Symbol, 2),
             [b'=' | b'!' | b'<' | b'>' | b'+' | b'-' | b'*' | b'&' | b'|' | b'^', b'=', ..] => break (Kind::Symbol, 2),
             _ => {
                 let mark = &text[offset..text.ceil_char_boundary(offset + 1)];
                 // Text that was pasted from a page brings spaces of other kinds.
-                if !mark.starts_with(|mark: char| mark.is_whitespace() || matches!(mark, '\u{feff}' | '\u{200b}')) {
+                if !mark.starts_with(|mark: char| mark.is_whitespace() || mark == '\u{200b}') {
                     break (Kind::Symbol, mark.len());
                 }
                 offset += mark.len();

@@ -6,10 +6,11 @@
 use std::ops::RangeInclusive;
 
 use super::{
-    CYCLE, Counter, EXTERNAL_BIT, FCSR, FFLAGS, FLAG_BITS, FRM, HIGH, MCOUNTINHIBIT, MCYCLE, MIE_BIT, MPIE_BIT,
-    MSCRATCH, MSTATUS, MTVAL, Moment, SOFTWARE_BIT, STATUS_WORD, TIME, TIMER_BIT, trap_word,
+    CYCLE, Counter, FCSR, FFLAGS, FLAG_BITS, FRM, HIGH, MCOUNTINHIBIT, MCYCLE, MIE_BIT, MPIE_BIT, MSCRATCH, MSTATUS,
+    MTVAL, Moment, STATUS_WORD, TIME, trap_word,
 };
 use crate::float::FloatMode;
+use crate::interrupts::STANDARD_INTERRUPTS;
 use crate::system::System;
 
 type Read = fn(&System, number: u16, Moment) -> u32;
@@ -84,8 +85,6 @@ static TABLE: &[Row] = &[
     tied_to_zero(0xf11..=0xf15),
 ];
 
-const STANDARD_INTERRUPTS: u32 = SOFTWARE_BIT | TIMER_BIT | EXTERNAL_BIT;
-
 #[inline]
 pub(super) fn row(number: u16) -> Option<&'static Row> {
     TABLE.get(TABLE.partition_point(|row| *row.numbers.end() < number)).filter(|row| row.numbers.contains(&number))
@@ -143,7 +142,7 @@ fn write_instret(system: &mut System, number: u16, value: u32, then: Moment) {
 }
 
 fn read_time(system: &System, number: u16, now: Moment) -> u32 {
-    half(number, system.timer.mtime(now.cycles))
+    half(number, system.devices.timer().mtime(now.cycles))
 }
 
 #[test]

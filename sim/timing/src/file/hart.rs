@@ -16,6 +16,7 @@ pub(super) struct HartEntry {
     misaligned: Option<Spanned<Response>>,
     halts_on_exception: Option<bool>,
     ignores_vector_mode: Option<bool>,
+    lowest_interrupt_first: Option<bool>,
     instructions: Table<Response>,
     unlisted_csrs: Option<UnlistedCsrs>,
     csrs: Table<Value>,
@@ -42,6 +43,7 @@ impl HartEntry {
         }
         hart.halts_on_exception = self.halts_on_exception.unwrap_or(hart.halts_on_exception);
         hart.ignores_vector_mode = self.ignores_vector_mode.unwrap_or(hart.ignores_vector_mode);
+        hart.lowest_interrupt_first = self.lowest_interrupt_first.unwrap_or(hart.lowest_interrupt_first);
         hart.instructions.extend(self.instructions.into_iter().map(|(name, it)| (name.into_inner(), it.into_inner())));
         hart.unlisted_csrs = self.unlisted_csrs.unwrap_or(hart.unlisted_csrs);
         let mut rows = Vec::new();

@@ -6,31 +6,31 @@ use crate::{GuestMemory, Host, Reply};
 
 type Writes = Vec<(u32, Box<[u8]>)>;
 
-/// The answers to a guest's dealings with the host: its calls, and its devices' use of the console. Behind the tape's
-/// end they come from here, and the host does nothing.
+/// The results of a guest's requests to the host: its calls, and its devices' use of the console. Before the log's end
+/// they come from here, and the host does nothing.
 #[derive(Default)]
-pub struct Tape {
+pub struct ReplayLog {
     position: u64,
     end: u64,
-    /// Each answer holds until the next, so printing, or polling in vain, takes no room.
-    answers: VecDeque<Answer>,
+    /// Each entry holds until the next, so printing, or polling in vain, takes no room.
+    entries: VecDeque<Entry>,
     bytes: usize,
 }
 
-struct Answer {
+struct Entry {
     from: u64,
     reply: Reply,
     writes: Writes,
 }
 
-impl Answer {
+impl Entry {
     fn bytes(&self) -> usize {
         size_of::<Self>() + self.writes.iter().map(|(_, bytes)| 48 + bytes.len()).sum::<usize>()
     }
 }
 
-impl Tape {
-    /// The number of dealings so far.
+impl ReplayLog {
+    /// The number of requests so far.
     pub fn position(&self) -> u64 {
         self.position
     }
@@ -47,18 +47,18 @@ impl Tape {
     /// Makes the position the end, for a guest that has been changed and may now ask for other things.
     pub fn forget_later(&mut self) {
         self.end = self.position;
-        while let Some(answer) = self.answers.pop_back_if(|answer| answer.from >= self.position) {
-            self.bytes -= answer.bytes();
+        while let Some(entry) = self.entries.pop_back_if(|entry| entry.from >= self.position) {
+            self.bytes -= entry.bytes();
         }
     }
 
     pub fn forget_before(&mut self, position: u64) {
-        while self.answers.get(1).is_some_and(|next| next.from <= position) {
-            self.bytes -= self.answers.pop_front().map_or(0, |answer| answer.bytes());
+        while self.entries.get(1).is_some_and(|next| next.from <= position) {
+            self.bytes -= self.entries.pop_front().map_or(0, |entry| entry.bytes());
         }
     }
 
-    /// Passes a dealing that has no answer, and gives whether it is new.
+    /// Passes a request that has no result, and gives whether it is new.
     pub(crate) fn advance(&mut self) -> bool {
         self.position += 1;
         let is_new = self.position > self.end;
@@ -66,20 +66,20 @@ impl Tape {
         is_new
     }
 
-    /// Passes a dealing, and gives its answer unless it is new. A new one must be given to [`Self::record`].
+    /// Passes a request, and gives its result unless it is new. A new one must be given to [`Self::record`].
     pub(crate) fn replay(&mut self) -> Option<(Reply, &Writes)> {
         if self.advance() {
             return None;
         }
-        let index = self.answers.partition_point(|answer| answer.from < self.position).checked_sub(1)?;
-        Some((self.answers[index].reply, &self.answers[index].writes))
+        let index = self.entries.partition_point(|entry| entry.from < self.position).checked_sub(1)?;
+        Some((self.entries[index].reply, &self.entries[index].writes))
     }
 
     pub(crate) fn record(&mut self, reply: Reply, writes: Writes) {
-        if self.answers.back().is_none_or(|last| last.reply != reply || last.writes != writes) {
-            let answer = Answer { from: self.position - 1, reply, writes };
-            self.bytes += answer.bytes();
-            self.answers.push_back(answer);
+        if self.entries.back().is_none_or(|last| last.reply != reply || last.writes != writes) {
+            let entry = Entry { from: self.position - 1, reply, writes };
+            self.bytes += entry.bytes();
+            self.entries.push_back(entry);
         }
     }
 }
@@ -100,15 +100,15 @@ impl GuestMemory for Recorder<'_> {
 }
 
 impl Host {
-    /// Serves a call, from the tape if it is there.
+    /// Serves a call, from the log if it is there.
     pub(crate) fn taped(
         &mut self,
         memory: &mut dyn GuestMemory,
         serve: impl FnOnce(&mut Self, &mut dyn GuestMemory) -> Reply,
     ) -> Reply {
-        // With the tape taken out, all that the call does counts as one dealing.
-        let Some(mut tape) = self.console.tape.take() else { return serve(self, memory) };
-        let reply = if let Some((reply, writes)) = tape.replay() {
+        // With the log taken out, all that the call does counts as one request.
+        let Some(mut log) = self.console.replay_log.take() else { return serve(self, memory) };
+        let reply = if let Some((reply, writes)) = log.replay() {
             for (address, bytes) in writes {
                 memory.write(*address, bytes);
             }
@@ -116,10 +116,10 @@ impl Host {
         } else {
             let mut recorder = Recorder { memory, writes: Writes::new() };
             let reply = serve(self, &mut recorder);
-            tape.record(reply, recorder.writes);
+            log.record(reply, recorder.writes);
             reply
         };
-        self.console.tape = Some(tape);
+        self.console.replay_log = Some(log);
         reply
     }
 }

@@ -1,0 +1,54 @@
+//! Which interrupts are pending, and which of them comes first.
+
+use crate::cause;
+use crate::system::System;
+
+const SOFTWARE_BIT: u32 = 1 << 3;
+const TIMER_BIT: u32 = 1 << 7;
+const EXTERNAL_BIT: u32 = 1 << 11;
+pub(crate) const STANDARD_INTERRUPTS: u32 = SOFTWARE_BIT | TIMER_BIT | EXTERNAL_BIT;
+/// The bits that the specification leaves to a core's own use.
+const FAST_BITS: u32 = 0xffff_0000;
+/// VexRiscv's CSRs that mask its external lines, and show those that are high.
+pub(crate) const EXTERNAL_MASK: u16 = 0xbc0;
+pub(crate) const EXTERNAL_PENDING: u16 = 0xfc0;
+
+impl System {
+    /// The external lines that are high and not masked. A core with no mask lets all through.
+    pub fn external_interrupts(&self) -> u32 {
+        match self.devices.external_lines() {
+            0 => 0,
+            lines => lines & self.csrs.plain(EXTERNAL_MASK).unwrap_or(u32::MAX),
+        }
+    }
+
+    /// `mip`
+    pub fn pending(&self, cycles: u64) -> u32 {
+        let timer = self.devices.timer();
+        self.csrs.raised
+            | self.devices.mip()
+            | (u32::from(self.external_interrupts() != 0) * EXTERNAL_BIT)
+            | (u32::from(timer.msip) * SOFTWARE_BIT)
+            | (u32::from(timer.is_pending(cycles)) * TIMER_BIT)
+    }
+
+    /// The cause of the most urgent interrupt that is pending and enabled in `mie`.
+    pub fn pending_interrupt(&self) -> Option<u32> {
+        let pending = self.pending(self.clock.cycles()) & self.csrs.mie;
+        let bit = match pending & FAST_BITS {
+            0 => [EXTERNAL_BIT, SOFTWARE_BIT, TIMER_BIT].into_iter().find(|bit| pending & bit != 0)?.ilog2(),
+            fast if self.csrs.hart.lowest_interrupt_first => fast.trailing_zeros(),
+            fast => fast.ilog2(),
+        };
+        Some(cause::INTERRUPT | bit)
+    }
+
+    /// The first cycle at which an interrupt that `mie` enables is pending, unless a device acts before.
+    pub fn next_interrupt(&self) -> Option<u64> {
+        let now = self.clock.cycles();
+        if self.csrs.mie != 0 && self.pending_interrupt().is_some() {
+            return Some(now);
+        }
+        (self.csrs.mie & TIMER_BIT != 0).then(|| self.devices.timer().fires_at(now)).flatten()
+    }
+}
