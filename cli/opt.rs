@@ -84,6 +84,8 @@ fn target(march: &str) -> Result<Target> {
         multiply: has("zmmul"),
         divide: has("m"),
         float: has("f"),
+        float_divide: has("f"),
+        tables: true,
         bit_manipulation: has("zbb"),
         conditional_zero: has("zicond"),
     })

@@ -335,6 +335,8 @@ pub struct Asm {
     pub outputs: Vec<AsmOperand>,
     pub inputs: Vec<AsmOperand>,
     pub clobbers: Vec<Expr>,
+    /// Of an `asm goto`.
+    pub labels: Vec<Identifier>,
 }
 
 pub struct AsmOperand {

@@ -387,6 +387,8 @@ pub struct Asm {
     pub description: ir::InlineAsm,
     /// An lvalue, except for an input in a register.
     pub operands: Vec<Expr>,
+    /// Where an `asm goto` may jump. The template calls them `%l0` and so on.
+    pub labels: Vec<LabelId>,
 }
 
 impl Global {

@@ -33,6 +33,10 @@ pub struct Options<'a> {
     pub tail_calls: bool,
     /// Off under `-fno-zero-initialized-in-bss`.
     pub zero_in_bss: bool,
+    /// Off under `-mno-fdiv`.
+    pub float_divide: bool,
+    /// Off under `-fno-jump-tables`.
+    pub jump_tables: bool,
 }
 
 impl<'a> Options<'a> {
@@ -53,6 +57,8 @@ impl<'a> Options<'a> {
             relax: true,
             tail_calls: true,
             zero_in_bss: true,
+            float_divide: true,
+            jump_tables: true,
         }
     }
 
@@ -62,6 +68,8 @@ impl<'a> Options<'a> {
             multiply: self.has("zmmul"),
             divide: self.has("m"),
             float: self.has("f"),
+            float_divide: self.has("f") && self.float_divide,
+            tables: self.jump_tables,
             bit_manipulation: self.has("zbb"),
             conditional_zero: self.has("zicond"),
         };

@@ -235,6 +235,27 @@ impl Builder {
         (0..).zip(types).map(|(index, ty)| self.inst(Op::Result(index), ty, &[value])).collect()
     }
 
+    /// An `asm` that may jump to `labels` places, which its template calls `%l0` and so on. If there are any, it also
+    /// gives which was taken, counted from 1, or 0 for none. Each is a stub in the statement that sets this result, so
+    /// outputs hold on every path, and a label's address can go in a table for a handler to resume at.
+    pub fn asm_goto(&mut self, mut asm: InlineAsm, arguments: &[Value], labels: usize) -> (Vec<Value>, Option<Value>) {
+        if labels == 0 {
+            return (self.asm(asm, arguments), None);
+        }
+        let parts: Vec<String> = asm.template.split("%%").map(|part| part.replace("%l", ".Lgoto%=_")).collect();
+        let taken = asm.operands.len();
+        asm.template = format!("{}\n\tli\t%{taken},0", parts.join("%%"));
+        for label in 0..labels {
+            asm.template += &format!("\n\tj\t.Lgoto%=\n.Lgoto%=_{label}:\n\tli\t%{taken},{}", label + 1);
+        }
+        asm.template += "\n.Lgoto%=:";
+        let kind = AsmOperandKind::Output;
+        asm.operands.push(AsmOperand { constraint: "=r".into(), register: None, kind, ty: Type::I32 });
+        let mut results = self.asm(asm, arguments);
+        let taken = results.pop();
+        (results, taken)
+    }
+
     /// A `va_list` is one pointer, and `list` is its address. So `va_copy` is an assignment, and `va_end` is nothing.
     pub fn va_start(&mut self, list: Value) {
         let first = self.inst(Op::VaStart, Type::I32, &[]);

@@ -245,7 +245,7 @@ pub struct Call {
 pub struct InlineAsm {
     /// With operands by number (`%0`, `%z1`): the front end replaces `%[name]`, and doubles `%` in a basic `asm`.
     pub template: String,
-    /// Outputs first, as the template numbers them.
+    /// As the template numbers them.
     pub operands: Vec<AsmOperand>,
     /// Registers, as the source spells them.
     pub clobbers: Vec<String>,

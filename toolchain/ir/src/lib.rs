@@ -25,7 +25,7 @@ mod text;
 mod verify;
 
 pub use builder::Builder;
-pub use cranelift_entity::{EntityRef, PrimaryMap, PrimaryMap as Table, SecondaryMap};
+pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use entity::{Block, Slot, SymbolId, Value, filled};
 pub use function::*;
 pub use inst::*;

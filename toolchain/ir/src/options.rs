@@ -18,6 +18,10 @@ pub struct Target {
     pub divide: bool,
     /// Single precision.
     pub float: bool,
+    /// Division and square roots too.
+    pub float_divide: bool,
+    /// Whether a `switch` may read a table.
+    pub tables: bool,
     /// Zbb
     pub bit_manipulation: bool,
     /// Zicond

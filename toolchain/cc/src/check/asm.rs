@@ -81,7 +81,8 @@ impl Checker<'_> {
                 register => description.clobbers.push(register.trim_start_matches('%').to_owned()),
             }
         }
-        Ok(Asm { description, operands })
+        let labels = asm.labels.iter().map(|&name| self.use_label(name, true)).collect();
+        Ok(Asm { description, operands, labels })
     }
 
     fn reserved_register(&self, operand: &Expr) -> Option<&'static str> {
@@ -114,7 +115,12 @@ impl Checker<'_> {
                 continue;
             }
             let digits = rest.len() - rest.trim_start_matches(|next: char| next.is_ascii_digit()).len();
-            if let Some((name, tail)) = rest.strip_prefix('[').map(|inner| inner.split_once(']').unwrap_or((inner, "")))
+            if is_template && after.starts_with('l') {
+                let (label, tail) = self.asm_label(rest, digits, asm, span)?;
+                text += &label.to_string();
+                rest = tail;
+            } else if let Some((name, tail)) =
+                rest.strip_prefix('[').map(|inner| inner.split_once(']').unwrap_or((inner, "")))
             {
                 let index =
                     operands().position(|operand| operand.name.is_some_and(|found| self.spell(found.name) == name));
@@ -128,6 +134,31 @@ impl Checker<'_> {
             }
         }
         Ok(text + rest)
+    }
+
+    /// The position among the labels of the one that `text` starts by naming, and the rest of `text`.
+    fn asm_label<'t>(
+        &self,
+        text: &'t str,
+        digits: usize,
+        asm: &syntax::Asm,
+        span: crate::source::Span,
+    ) -> Result<(usize, &'t str)> {
+        let (found, rest) = match text.strip_prefix('[').and_then(|inner| inner.split_once(']')) {
+            Some((name, rest)) => (asm.labels.iter().position(|label| self.spell(label.name) == name), rest),
+            None => {
+                // Labels are numbered after the operands, of which each with a `+` counts twice.
+                let mut first = asm.outputs.len() + asm.inputs.len();
+                for output in &asm.outputs {
+                    first += usize::from(self.text(&output.constraint)?.contains('+'));
+                }
+                (text[..digits].parse().ok().and_then(|number: usize| number.checked_sub(first)), &text[digits..])
+            }
+        };
+        match found.filter(|&label| label < asm.labels.len()) {
+            Some(label) => Ok((label, rest)),
+            None => self.context.fail(span, "a `%l` in this `asm` names none of its labels"),
+        }
     }
 
     fn asm_operand(

@@ -106,7 +106,10 @@ impl Walk<'_> {
                 self.is_reached = false;
             }
             StatementKind::Return(None, _) => self.is_reached = false,
-            StatementKind::Asm(asm) => asm.operands.iter().for_each(|operand| self.discarded(operand)),
+            StatementKind::Asm(asm) => {
+                asm.operands.iter().for_each(|operand| self.discarded(operand));
+                asm.labels.iter().for_each(|&label| self.may_jump(label, true));
+            }
         }
     }
 

@@ -26,9 +26,17 @@ impl Lowering<'_, '_> {
             outputs.extend(place);
         }
         self.locate_always(span);
-        for (place, value) in outputs.iter().zip(self.builder.asm(description, &arguments)) {
+        let (results, taken) = self.builder.asm_goto(description, &arguments, asm.labels.len());
+        for (place, value) in outputs.iter().zip(results) {
             let value = if self.is_in_memory(place.ty) { self.value_of_bits(value, place.ty) } else { value };
             self.store(place, value);
+        }
+        // As in GCC, these jumps run no `cleanup`.
+        if let Some(taken) = taken {
+            let cases: Vec<_> = (1..).zip(&asm.labels).map(|(case, &label)| (case, self.block_of(label))).collect();
+            let next = self.builder.new_block();
+            self.builder.switch(taken, &cases, next);
+            self.builder.switch_to(next);
         }
     }
 

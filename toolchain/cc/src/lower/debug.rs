@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use tickrv_ir::debug::{Encoding, FunctionInfo, Member, TypeId, TypeInfo, TypeRef, UnitInfo, VariableInfo};
-use tickrv_ir::{SymbolId, Table};
+use tickrv_ir::{PrimaryMap, SymbolId};
 
 use super::ModuleLowering;
 use crate::names::{Name, Names};
@@ -31,7 +31,7 @@ impl TypeTable {
     }
 
     pub fn finish(&mut self, unit: &Unit, names: &Names) -> UnitInfo {
-        let mut types = Table::default();
+        let mut types = PrimaryMap::new();
         while let Some(&ty) = self.types.get(types.len()) {
             types.push(self.describe(ty, &unit.types, names));
         }

@@ -161,25 +161,21 @@ impl Parser<'_> {
     }
 
     fn asm(&mut self) -> Result<Box<Asm>> {
-        let mut is_volatile = false;
-        while matches!(self.peek().name, s::VOLATILE | s::INLINE) {
-            is_volatile |= self.advance().name == s::VOLATILE;
-        }
-        if self.at(s::GOTO) {
-            return self.context.unsupported(self.span(), "`asm goto`");
+        let (mut is_volatile, mut is_goto) = (false, false);
+        while matches!(self.peek().name, s::VOLATILE | s::INLINE | s::GOTO) {
+            is_goto |= self.at(s::GOTO);
+            is_volatile |= self.advance().name != s::INLINE;
         }
         self.in_parentheses(|this| {
             let template = this.string()?;
             let is_extended = this.at(s::COLON);
             let (outputs, inputs) = (this.asm_section(Self::asm_operand)?, this.asm_section(Self::asm_operand)?);
-            Ok(Box::new(Asm {
-                template,
-                is_volatile,
-                is_extended,
-                outputs,
-                inputs,
-                clobbers: this.asm_section(Self::string)?,
-            }))
+            let (clobbers, mut labels) = (this.asm_section(Self::string)?, Vec::new());
+            if is_goto {
+                this.expect(s::COLON)?;
+                labels = this.separated(Self::identifier)?;
+            }
+            Ok(Box::new(Asm { template, is_volatile, is_extended, outputs, inputs, clobbers, labels }))
         })
     }
 

@@ -83,6 +83,11 @@ fn extended_asm() {
 }
 
 #[test]
+fn asm_goto() {
+    agrees_with_gcc("asm_goto.c", BUILDS);
+}
+
+#[test]
 fn atomics() {
     agrees_with_gcc("atomics.c", BUILDS.into_iter().filter(|(march, _)| march.contains("ma")));
 }
@@ -127,6 +132,16 @@ fn extensions_are_used_when_named_and_only_then() {
 }
 
 #[test]
+fn float_division_and_tables_can_be_turned_off() {
+    let source = "void g(int); float f(int x, float y) { switch (x) { case 0: g(5); case 1: g(3); case 2: g(9); case 3: g(1); case 4: g(7); } return 3 / y; }";
+    for is_on in [true, false] {
+        let adjust = |it: &mut Options| (it.level, it.float_divide, it.jump_tables) = (O2, is_on, is_on);
+        let text = generate("test.c".as_ref(), source, "rv32imf", adjust).unwrap();
+        assert_eq!([text.contains("fdiv.s"), text.contains(".LT"), !text.contains("__divsf3")], [is_on; 3], "{text}");
+    }
+}
+
+#[test]
 fn what_needs_no_frame_gets_none() {
     let tail = assembly("int g(int, int); int f(int x) { return g(1, x); }", "rv32im", O2);
     assert!(tail.contains("\tmv\ta1,a0\n\tli\ta0,1\n\ttail\tg\n"), "{tail}");
@@ -143,6 +158,7 @@ fn what_cannot_be_done_is_an_error_at_its_line() {
         (r#"asm("li a0, %0" : : "K"(32));"#, "cannot meet the constraint `K`"),
         (r#"asm("fmv.s ft0, %0" : : "f"(1.0f));"#, "cannot meet the constraint `f`"),
         (r#"asm("li a0, %q0" : : "r"(x));"#, "the modifier `%q`"),
+        (r#"asm goto("j %l0" : : "r"(x) : : out); out:;"#, "names none of its labels"),
         (r#"char a[x]; asm("" : : "r"(a) : "s0");"#, "the frame pointer"),
     ] {
         let source = format!("void f(int x) {{\n{body}\n}}");

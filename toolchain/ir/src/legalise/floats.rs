@@ -45,7 +45,9 @@ pub fn lower(f: &mut Function, libcalls: &mut Libcalls) {
             return None;
         }
         let Inst { op, ty, args, .. } = b.function[inst].clone();
-        let needs_routine = [from, ty].into_iter().any(|ty| is_soft(ty, target) || ty == Type::I64);
+        let divides = matches!(op, Op::Binary(FDiv) | Op::Unary(Unary::Sqrt));
+        let needs_routine =
+            divides && !target.float_divide || [from, ty].into_iter().any(|ty| is_soft(ty, target) || ty == Type::I64);
         let suffix = if ty == Type::F32 { "f" } else { "" };
         let name = match op {
             Op::Compare(cond) if needs_routine => {

@@ -16,7 +16,7 @@ struct CaseRange {
 struct DecisionTree<'a> {
     value: Value,
     edges: &'a [Edge],
-    level: Level,
+    options: Options,
 }
 
 pub fn lower(f: &mut Function, context: &Context) {
@@ -33,7 +33,7 @@ pub fn lower(f: &mut Function, context: &Context) {
         let ranges: Vec<CaseRange> = ranges
             .map(|range| CaseRange { first: range[0].0, last: range[range.len() - 1].0, edge: range[0].1 })
             .collect();
-        let search = DecisionTree { value, edges: &edges, level: context.options.level };
+        let search = DecisionTree { value, edges: &edges, options: *context.options };
         edit::build_in(f, block, |b| search.build(b, &ranges));
     }
 }
@@ -41,7 +41,11 @@ pub fn lower(f: &mut Function, context: &Context) {
 impl DecisionTree<'_> {
     fn build(&self, b: &mut Builder, ranges: &[CaseRange]) {
         let span = |ranges: &[CaseRange]| ranges[ranges.len() - 1].last.abs_diff(ranges[0].first);
-        let entries_per_range = if self.level == Level::Os { 3 } else { 10 };
+        let entries_per_range = match self.options.level {
+            _ if !self.options.target.tables => 0,
+            Level::Os => 3,
+            _ => 10,
+        };
         if ranges.len() >= 5 && b.ty(self.value) == Type::I32 && span(ranges) < ranges.len() as u64 * entries_per_range
         {
             return self.table(b, ranges);

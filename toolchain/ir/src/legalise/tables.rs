@@ -8,7 +8,9 @@ const MIN_CASES: usize = 4;
 const MAX_SPREAD: u64 = 4;
 
 pub fn look_up(f: &mut Function, libcalls: &mut Libcalls) {
-    f.blocks.keys().for_each(|block| _ = convert(f, libcalls.module, block));
+    if libcalls.options.target.tables {
+        f.blocks.keys().for_each(|block| _ = convert(f, libcalls.module, block));
+    }
 }
 
 fn convert(f: &mut Function, module: &mut Module, block: Block) -> Option<()> {

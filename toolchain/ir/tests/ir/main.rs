@@ -6,8 +6,15 @@ mod text;
 
 use tickrv_ir::*;
 
-const FULL: Target =
-    Target { multiply: true, divide: true, float: true, bit_manipulation: false, conditional_zero: false };
+const FULL: Target = Target {
+    multiply: true,
+    divide: true,
+    float: true,
+    float_divide: true,
+    tables: true,
+    bit_manipulation: false,
+    conditional_zero: false,
+};
 
 /// How many random cases to try.
 fn cases(quick: u64) -> u64 {
