@@ -7,6 +7,7 @@ use crate::mir::*;
 use crate::opcode::Opcode;
 use crate::registers::{self, RegisterSet, T1};
 use crate::target::Target;
+use crate::variables::Location;
 
 pub fn allocate(f: &mut Function, target: &Target, in_one_pass: bool, context: &mut ra::Ctx) -> Result<(), String> {
     loop {
@@ -133,6 +134,7 @@ fn apply(f: &mut Function, code: &Code, output: &ra::Output) {
                 InstOrEdit::Edit(&ra::Edit::Move { from, to }) => edit(from, to),
                 InstOrEdit::Inst(id) => {
                     let mut inst = old.next().expect("the instructions are the same");
+                    inst.relocate(|location| allocated(output, location, id));
                     let virtuals = inst.operands.iter_mut().filter(|operand| operand.reg.is_virtual());
                     for (operand, place) in virtuals.zip(output.inst_allocs(id)) {
                         operand.reg = machine(place.as_reg().expect("every operand asks for a register"));
@@ -144,6 +146,15 @@ fn apply(f: &mut Function, code: &Code, output: &ra::Output) {
         data.params.clear();
         data.args.clear();
     }
+}
+
+/// Where a variable in a virtual register is, just before `inst`.
+fn allocated(output: &ra::Output, location: Location, inst: ra::Inst) -> Option<Location> {
+    let Location::Register(reg) = location else { return Some(location) };
+    let (label, point, ranges) = (reg.number()? as u32, ra::ProgPoint::before(inst), &output.debug_locations);
+    let started = &ranges[..ranges.partition_point(|it| (it.0, it.1) <= (label, point))];
+    let place = started.last().filter(|it| it.0 == label && point < it.2)?.3;
+    Some(place.as_reg().map_or(Location::Spill(4 * place.index() as i32), |reg| Location::Register(machine(reg))))
 }
 
 struct CodeBlock {
@@ -168,6 +179,8 @@ struct Code {
     insts: Vec<CodeInst>,
     operands: Vec<ra::Operand>,
     virtual_count: usize,
+    /// The registers that hold variables, each under its own number.
+    labels: Vec<(VReg, ra::Inst, ra::Inst, u32)>,
     call_clobbers: (RegisterSet, PRegSet),
 }
 
@@ -218,7 +231,17 @@ impl Code {
         let blocks = f.order.iter().map(describe).collect();
         let call_clobbers = f.call_clobbers & f.allocatable;
         let call_clobbers = (call_clobbers, physical_set(call_clobbers));
-        Self { blocks, insts, operands, virtual_count: f.virtuals.len(), call_clobbers }
+        let mut labelled = vec![None; f.virtuals.len()];
+        for entry in f.insts().flat_map(|inst| inst.variables.as_deref()).flatten() {
+            if let Some(Location::Register(reg)) = entry.location
+                && let Some(reg) = virtual_reg(reg)
+            {
+                labelled[reg.vreg()] = Some(reg);
+            }
+        }
+        let label = |reg: VReg| (reg, ra::Inst::new(0), ra::Inst::new(insts.len()), reg.vreg() as u32);
+        let labels = labelled.into_iter().flatten().map(label).collect();
+        Self { blocks, insts, operands, labels, virtual_count: f.virtuals.len(), call_clobbers }
     }
 }
 
@@ -275,6 +298,10 @@ impl ra::Function for Code {
 
     fn num_vregs(&self) -> usize {
         self.virtual_count
+    }
+
+    fn debug_value_labels(&self) -> &[(VReg, ra::Inst, ra::Inst, u32)] {
+        &self.labels
     }
 
     fn spillslot_size(&self, _: RegClass) -> usize {

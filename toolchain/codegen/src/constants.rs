@@ -128,9 +128,9 @@ impl Materialiser<'_> {
                 let reg = self.obtain(block, constant);
                 self.hoisted.insert((region, constant), reg);
             }
-            let (start, loc) = (self.insts.len(), inst.loc);
+            let (start, loc, variables) = (self.insts.len(), inst.loc, inst.variables.clone());
             self.inst(block, inst);
-            self.insts[start..].iter_mut().for_each(|inst| inst.loc = loc);
+            self.insts[start..].iter_mut().for_each(|inst| (inst.loc, inst.variables) = (loc, variables.clone()));
         }
         self.f[block].insts = std::mem::take(&mut self.insts);
     }

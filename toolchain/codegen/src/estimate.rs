@@ -151,7 +151,7 @@ impl<'a> BranchHeuristics<'a> {
                 .into_iter()
                 .any(|it| self.loops.is_header(it) && self.cfg.position[it] > self.cfg.position[block])
         };
-        let returns = |to: Block| matches!(f[to].terminator, Terminator::Return(_)) && f[to].insts.is_empty();
+        let returns = |to: Block| matches!(f[to].terminator, Terminator::Return(_)) && !f.has_code(to);
         decisive.unwrap_or_else(|| {
             let signs = [
                 comparison,

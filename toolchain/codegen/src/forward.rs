@@ -70,7 +70,7 @@ pub fn forward_stores(f: &mut Function) {
                 } else {
                     Inst::machine(transfer, reg, &[value], Imm::None)
                 };
-                *inst = new.at(inst.loc);
+                *inst = Inst { variables: inst.variables.take(), ..new.at(inst.loc) };
             } else {
                 loaded.insert(word);
             }

@@ -169,7 +169,7 @@ impl Frame {
         let sharers: Vec<BlockId> = exits.iter().copied().filter(|&block| shares(&f[block])).collect();
         if optimises && sharers.len() > 1 {
             exits.retain(|&block| !shares(&f[block]));
-            let insts = vec![f[sharers[0]].terminator().clone()];
+            let insts = vec![Inst { variables: None, ..f[sharers[0]].terminator().clone() }];
             let frequency = sharers.iter().map(|&block| f[block].frequency).sum();
             let shared = f.add_block(Block { insts, frequency, has_frame: true, ..Block::default() });
             f.order.push(shared);

@@ -25,6 +25,7 @@ mod tails;
 mod target;
 mod tidy;
 mod timing;
+mod variables;
 mod webs;
 
 use tickrv_diagnostic::{Diagnostic, Result};

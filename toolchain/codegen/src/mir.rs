@@ -11,6 +11,7 @@ use tickrv_isa::register::{self, Register};
 
 use crate::opcode::Opcode;
 use crate::registers::{RegisterSet, S0};
+use crate::variables::Snapshot;
 
 /// A machine register, or a virtual one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -180,11 +181,20 @@ pub struct Inst {
     pub imm: Imm,
     pub memory: Memory,
     pub loc: Loc,
+    /// Under `-g`: the source's variables, just before it runs.
+    pub variables: Snapshot,
 }
 
 impl Inst {
     pub fn new(op: Op, operands: impl IntoIterator<Item = Operand>, imm: Imm) -> Self {
-        Self { op, operands: operands.into_iter().collect(), imm, memory: Memory::default(), loc: Loc::default() }
+        Self {
+            op,
+            operands: operands.into_iter().collect(),
+            imm,
+            memory: Memory::default(),
+            loc: Loc::default(),
+            variables: None,
+        }
     }
 
     pub fn bare(op: Op) -> Self {

@@ -8,6 +8,7 @@ use tickrv_isa::register::Register;
 use crate::mir::*;
 use crate::registers::{self, COMPRESSIBLE, RegisterSet};
 use crate::target::Target;
+use crate::variables::Location;
 use crate::webs::InterferenceGraph;
 
 /// How many neighbours may be looked at, for each web in the function.
@@ -40,11 +41,13 @@ pub fn recolour(f: &mut Function, target: &Target) {
     recolourer.coalesce();
     recolourer.choose_preferred(target.compressed);
     let graph = &mut recolourer.graph;
+    let mut coloured = |reg: Reg| graph.web_of(reg).map_or(reg, |web| Reg::machine(graph[web].colour));
     for &block in &f.order {
-        for operand in f.blocks[block].insts.iter_mut().flat_map(|inst| &mut inst.operands) {
-            if let Some(web) = graph.web_of(operand.reg) {
-                operand.reg = Reg::machine(graph[web].colour);
-            }
+        for inst in &mut f.blocks[block].insts {
+            inst.operands.iter_mut().for_each(|operand| operand.reg = coloured(operand.reg));
+            inst.relocate(|it| {
+                Some(if let Location::Register(reg) = it { Location::Register(coloured(reg)) } else { it })
+            });
         }
     }
 }

@@ -9,6 +9,7 @@ use crate::mir::*;
 use crate::opcode::Opcode;
 use crate::target::Target;
 use crate::timing::Delays;
+use crate::variables::Location;
 
 /// The most instructions that are ordered together: one for each bit of a [`Mask`].
 const WINDOW: usize = Mask::BITS as usize;
@@ -135,7 +136,16 @@ impl Scheduler<'_> {
         }
         if let Some(order) = best.1 {
             let old = insts.to_vec();
-            insts.iter_mut().zip(order).for_each(|(inst, from)| inst.clone_from(&old[from]));
+            for (to, (inst, &from)) in insts.iter_mut().zip(&order).enumerate() {
+                inst.clone_from(&old[from]);
+                let crossed = order.iter().enumerate().filter(|&(at, &other)| (at < to) != (other < from));
+                inst.relocate(|location| {
+                    // A virtual register is written only once, and allocation will tell where it is live.
+                    let is_virtual = matches!(location, Location::Register(reg) if reg.is_virtual());
+                    (is_virtual || !crossed.clone().any(|(_, &other)| old[other].overwrites(location)))
+                        .then_some(location)
+                });
+            }
         }
     }
 

@@ -52,7 +52,8 @@ fn share(f: &mut Function, group: &[BlockId], length: usize) -> BlockId {
         f[block].succs.clear();
         f[block].jump_to(tail);
     }
-    // The copies may have differed in what they knew of memory.
+    // The copies may have differed in what they knew of variables and memory.
+    f[tail].insts.iter_mut().for_each(|inst| inst.variables = None);
     for inst in f[tail].insts.iter_mut().filter(|inst| inst.is_load() || inst.is_store()) {
         inst.memory = Memory { volatile: true, ..Memory::default() };
     }

@@ -50,11 +50,12 @@ fn remove_dead(f: &mut Function) {
         let mut live = live_in.at_end(&f[block]);
         let mut insts = std::mem::take(&mut f[block].insts);
         insts.reverse();
-        insts.retain(|inst| {
+        insts.retain_mut(|inst| {
             let written = defs_of(f, inst);
             let stays = written.meets(live) || !f.is_removable(inst);
             if stays {
                 live = (live - written) | uses_of(inst);
+                inst.forget(f.allocatable - live);
             }
             stays
         });
@@ -135,7 +136,9 @@ fn lift_short_arms(f: &mut Function) {
                 && (arm.probability >= 0.3 || f[other].successors().eq([join]) && arm.probability >= 0.2)
                 && !defs_of(f, inst).meets(live_in.at_start(other) | uses_of(f[block].terminator()))
             {
-                let inst = f[arm.to].insts.remove(0);
+                let inst = Inst { variables: None, ..f[arm.to].insts.remove(0) };
+                let written = defs_of(f, &inst);
+                f[block].insts.last_mut().into_iter().for_each(|branch| branch.forget(written));
                 f[block].append(inst);
                 break;
             }

@@ -8,6 +8,7 @@ use tickrv_isa::register::{self, Register};
 use crate::liveness::LiveIn;
 use crate::mir::*;
 use crate::registers::RegisterSet;
+use crate::variables::Location;
 
 #[derive(Clone, Default)]
 pub struct Web {
@@ -47,8 +48,10 @@ impl InterferenceGraph {
         let mut graph = Self::default();
         let live = LiveIn::new(f);
         let live_out = graph.find_webs(f, &live);
-        for (&block, occupants) in f.order.iter().zip(live_out) {
-            graph.find_neighbours(f, &f[block], &occupants);
+        for (block, occupants) in f.order.clone().into_iter().zip(live_out) {
+            let mut data = std::mem::take(&mut f[block]);
+            graph.find_neighbours(f, &mut data, &occupants);
+            f[block] = data;
         }
         graph.simplify();
         graph
@@ -168,7 +171,7 @@ impl InterferenceGraph {
         }
     }
 
-    fn find_neighbours(&mut self, f: &Function, block: &Block, live_out: &[WebId]) {
+    fn find_neighbours(&mut self, f: &Function, block: &mut Block, live_out: &[WebId]) {
         let (mut live, mut occupants): (RegisterSet, Occupants) = (RegisterSet::EMPTY, [WebId(0); _]);
         for &web in live_out {
             let web = self.find(web);
@@ -176,7 +179,7 @@ impl InterferenceGraph {
             occupants[usize::from(self[web].colour)] = web;
         }
         let mut operands = Vec::new();
-        for inst in block.insts.iter().rev() {
+        for inst in block.insts.iter_mut().rev() {
             operands.clear();
             operands.extend(inst.operands.iter().filter_map(|operand| Some((self.web_of(operand.reg)?, operand.role))));
             let copied = match operands[..] {
@@ -219,6 +222,11 @@ impl InterferenceGraph {
                 live.insert(self[web].colour);
                 occupants[usize::from(self[web].colour)] = web;
             }
+            inst.relocate(|location| {
+                let Location::Register(reg) = location else { return Some(location) };
+                let web = Reg::numbered(occupants[usize::from(reg.register())].index(), reg.is_float());
+                live.contains(reg.register()).then_some(Location::Register(web))
+            });
         }
     }
 

@@ -1,7 +1,7 @@
 //! Source locations, and what `-g` tells a debugger of types and variables. The shapes follow DWARF's.
 
 use crate::entity::entity;
-use crate::{PrimaryMap, Slot};
+use crate::{PrimaryMap, Slot, Value};
 use serde::{Deserialize, Serialize};
 
 /// A place in the source. Line 0 is no place.
@@ -103,7 +103,25 @@ pub enum Storage {
     Indirect(Slot),
     /// A static local, whose symbol then has no `debug` of its own.
     Static(crate::SymbolId),
+    /// In values, which [`Binding`]s name. They hold its `size` bytes, or its address.
+    Promoted {
+        size: u32,
+        is_address: bool,
+    },
     OptimisedOut,
+}
+
+/// From here on, some bytes of a local variable are a value, or are unknown.
+///
+/// This is no use of the value, and passes look past it, so that `-g` changes no code. The value may since have been
+/// removed, or moved to a later place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Binding {
+    /// An index into [`FunctionInfo::locals`].
+    pub local: u16,
+    pub offset: u16,
+    pub bytes: u8,
+    pub value: Option<Value>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -135,16 +153,33 @@ pub struct InlinedCall {
 }
 
 impl FunctionInfo {
-    /// Takes in the scopes of a function that is inlined at `call`, and says how far their numbers have moved.
-    pub(crate) fn adopt(&mut self, callee: &Self, call: Loc) -> Option<u16> {
+    /// Takes in the scopes and variables of a function that is inlined at `call`, with its slots renamed, and says how
+    /// far the numbers of each have moved.
+    pub(crate) fn adopt(
+        &mut self,
+        callee: &Self,
+        call: Loc,
+        slots: &PrimaryMap<Slot, Option<Slot>>,
+    ) -> Option<(u16, u16)> {
         u16::try_from(self.scope_parents.len() + callee.scope_parents.len()).ok()?;
+        u16::try_from(self.locals.len() + callee.locals.len()).ok()?;
         let first = self.scope_parents.len() as u16;
         self.scope_parents.push(call.scope);
         self.scope_parents.extend(callee.scope_parents.iter().skip(1).map(|parent| parent.saturating_add(first)));
         self.inlined.push(InlinedCall { scope: first, name: callee.name.clone(), call });
         let moved = |inner: &InlinedCall| InlinedCall { scope: inner.scope.saturating_add(first), ..inner.clone() };
         self.inlined.extend(callee.inlined.iter().map(moved));
-        Some(first)
+        let first_local = self.locals.len() as u16;
+        for mut local in callee.locals.iter().cloned() {
+            local.variable.loc.scope = local.variable.loc.scope.saturating_add(first);
+            local.storage = match local.storage {
+                Storage::Slot(slot) => slots[slot].map_or(Storage::OptimisedOut, Storage::Slot),
+                Storage::Indirect(slot) => slots[slot].map_or(Storage::OptimisedOut, Storage::Indirect),
+                other => other,
+            };
+            self.locals.push(local);
+        }
+        Some((first, first_local))
     }
 }
 

@@ -141,6 +141,7 @@ pub fn copy_blocks(f: &mut Function, blocks: &[Block]) -> Vec<Block> {
     for &copy in &copies {
         let data = &mut f.blocks[copy];
         data.insts.iter().for_each(|&inst| f.values[inst].args.iter_mut().for_each(|arg| *arg = map(*arg)));
+        data.insts.iter().for_each(|&inst| f.values[inst].map_bound(|value| Some(map(value))));
         data.terminator.map_uses(map);
         for edge in data.terminator.edges_mut() {
             edge.block = targets.get(&edge.block).copied().unwrap_or(edge.block);
@@ -192,6 +193,20 @@ pub fn import(
         data.terminator.edges_mut().iter_mut().for_each(|edge| edge.block.0 += first_block);
         to.blocks.push(data);
     }
+    // Bindings come last, since they keep neither a value nor a slot.
+    for inst in from.insts().filter(|&inst| from[inst].is_binding()) {
+        let mut binding = from[inst].clone();
+        binding.map_bound(|value| {
+            let op = match from[value].op {
+                Op::SlotAddr(slot, offset) => Op::SlotAddr(slots[slot]?, offset),
+                Op::Addr(id, offset) => Op::Addr(symbol(id), offset),
+                Op::Const(bits) => Op::Const(bits),
+                _ => return values[value],
+            };
+            Some(to.intern(op, from.ty(value)))
+        });
+        to[values[inst].expect("it is in a block")] = binding;
+    }
     slots
 }
 
@@ -215,7 +230,7 @@ pub fn renumber(f: &mut Function, symbol: impl Fn(SymbolId) -> SymbolId) {
                 *slot = *slots[*slot].get_or_insert_with(|| f.slots.push(old.slots[*slot]));
             }
             Storage::Static(id) => *id = symbol(*id),
-            Storage::OptimisedOut => {}
+            Storage::Promoted { .. } | Storage::OptimisedOut => {}
         }
     }
 }

@@ -254,11 +254,21 @@ impl Function {
         self.blocks.values().flat_map(|block| block.insts.iter().copied())
     }
 
-    /// Rewrites every use of a value.
+    /// The instructions of `block`, but for those that are only for the debugger.
+    pub fn code(&self, block: Block) -> impl DoubleEndedIterator<Item = Value> {
+        self[block].insts.iter().copied().filter(|&inst| !self[inst].is_binding())
+    }
+
+    pub fn has_code(&self, block: Block) -> bool {
+        self.code(block).next().is_some()
+    }
+
+    /// Rewrites every use of a value, and every binding.
     pub fn map_uses(&mut self, mut map: impl FnMut(Value) -> Value) {
         for block in self.blocks.values_mut() {
             for &inst in &block.insts {
                 self.values[inst].args.iter_mut().for_each(|arg| *arg = map(*arg));
+                self.values[inst].map_bound(|value| Some(map(value)));
             }
             block.terminator.map_uses(&mut map);
         }

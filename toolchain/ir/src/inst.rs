@@ -1,6 +1,6 @@
 //! Types and instructions.
 
-use crate::debug::Loc;
+use crate::debug::{Binding, Loc};
 use crate::entity::named;
 use crate::{Signature, Slot, SymbolId, Value};
 use smallvec::SmallVec;
@@ -351,6 +351,8 @@ pub enum Op {
     FrameAddress,
     /// `__builtin_return_address(0)`
     ReturnAddress,
+    /// Only for the debugger.
+    Bind(Binding),
 }
 
 impl Op {
@@ -389,5 +391,18 @@ pub struct Inst {
 impl Inst {
     pub fn new(op: Op, ty: Type, args: &[Value]) -> Self {
         Self { op, ty, flags: Flags::NONE, args: Values::from_slice(args), loc: Loc::default() }
+    }
+
+    #[inline]
+    pub fn is_binding(&self) -> bool {
+        matches!(self.op, Op::Bind(_))
+    }
+
+    /// Changes the value of a binding that has one.
+    #[inline]
+    pub(crate) fn map_bound(&mut self, map: impl FnOnce(Value) -> Option<Value>) {
+        if let Op::Bind(binding) = &mut self.op {
+            binding.value = binding.value.and_then(map);
+        }
     }
 }

@@ -159,7 +159,9 @@ impl Function {
         match op {
             Op::Call(_) | Op::MemCopy(_) | Op::MemSet(_) => 1 + args.len() as u32,
             Op::Asm(asm) => 1 + asm.template.matches(['\n', ';']).count() as u32,
-            Op::Result(_) | Op::Expect(_) | Op::IsConstant | Op::Unary(Unary::Trunc | Unary::Bitcast) => 0,
+            Op::Bind(_) | Op::Result(_) | Op::Expect(_) | Op::IsConstant | Op::Unary(Unary::Trunc | Unary::Bitcast) => {
+                0
+            }
             Op::Compare(cond) if !cond.is_float() && !is_wide => 0,
             Op::Load(_) | Op::Store(_) if is_wide => 2,
             Op::Select => 3,

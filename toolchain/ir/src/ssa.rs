@@ -4,6 +4,7 @@
 //! keeps the values in variables while it works, and so need not know where parameters belong.
 
 use crate::analysis::{Cfg, Dominators};
+use crate::debug::Binding;
 use crate::edit::{self, Replacements};
 use crate::entity::entity;
 use crate::*;
@@ -18,6 +19,8 @@ entity!(Variable);
 pub struct Variables {
     addresses: PrimaryMap<Variable, (Value, Type)>,
     by_address: SecondaryMap<Value, Option<Variable>>,
+    /// The part of a source variable that each stands for, if a debugger is to know.
+    pub bindings: SecondaryMap<Variable, Option<Binding>>,
 }
 
 impl Variables {
@@ -94,6 +97,11 @@ impl Variables {
             }
             terminator.map_uses(|value| map(f, value));
             f[block].terminator = terminator;
+            // A binding may share a read, but must not cause one.
+            let is_carried = |value: Value| defining_blocks[value].and_then(&region).is_some_and(|it| Some(it) != own);
+            for &inst in &insts {
+                f[inst].map_bound(|value| if is_carried(value) { local.get(&value).copied() } else { Some(value) });
+            }
             f[block].insts = if reads.is_empty() { insts } else { [reads, insts].concat() };
         }
         writes.into_iter().for_each(|(block, write)| f[block].insts.push(write));
@@ -121,15 +129,22 @@ impl Variables {
             for &(variable, param) in &merges[block] {
                 undo.push((variable, std::mem::replace(&mut current[variable], param)));
             }
-            let mut insts = take(&mut f[block].insts);
-            insts.retain(|&inst| {
-                let Some(variable) = self.accessed(f, inst) else { return true };
-                match f[inst].args.get(1) {
-                    Some(&value) => undo.push((variable, std::mem::replace(&mut current[variable], value))),
-                    None => replacements.insert(inst, current[variable]),
+            let bind = |variable: Variable, value: Value| {
+                let binding = Binding { value: Some(value), ..self.bindings[variable]? };
+                Some(Inst::new(Op::Bind(binding), Type::Void, &[]))
+            };
+            let merged = merges[block].iter().filter_map(|&(variable, param)| bind(variable, param));
+            let mut insts: Vec<Value> = merged.map(|binding| f.values.push(binding)).collect();
+            for inst in take(&mut f[block].insts) {
+                match self.accessed(f, inst).map(|variable| (variable, f[inst].args.get(1).copied())) {
+                    Some((variable, Some(value))) => {
+                        undo.push((variable, std::mem::replace(&mut current[variable], value)));
+                        insts.extend(bind(variable, value).map(|binding| f.values.push(binding)));
+                    }
+                    Some((variable, None)) => replacements.insert(inst, current[variable]),
+                    None => insts.push(inst),
                 }
-                false
-            });
+            }
             f[block].insts = insts;
             for edge in f[block].terminator.edges_mut() {
                 edge.args.extend(merges[edge.block].iter().map(|&(variable, _)| current[variable]));

@@ -55,7 +55,7 @@ fn check_function(module: &Module, f: &Function) -> Check {
     let exists = |storage: Storage| match storage {
         Storage::Slot(slot) | Storage::Indirect(slot) => slot.index() < f.slots.len(),
         Storage::Static(symbol) => symbol.index() < module.symbols.len(),
-        Storage::OptimisedOut => true,
+        Storage::Promoted { .. } | Storage::OptimisedOut => true,
     };
     require(f.debug.iter().flat_map(|it| &it.locals).all(|it| exists(it.storage)), "a variable's storage is missing")?;
     check_signature(&f.signature)?;
@@ -161,6 +161,13 @@ fn check_inst(f: &Function, inst: Value, before: &[Value]) -> Check {
         Op::AtomicRmw(_, scalar, _) => scalar.ty() == I32 && is(&[I32, I32], I32),
         Op::CompareExchange(scalar, _) => scalar.ty() == I32 && is(&[I32, I32, I32], I32),
         Op::Fence(_) => is(&[], Void),
+        Op::Bind(binding) => {
+            require(
+                f.debug.as_ref().is_some_and(|it| usize::from(binding.local) < it.locals.len()),
+                "names no variable",
+            )?;
+            is(&[], Void)
+        }
         Op::Call(call) => {
             check_signature(&call.signature)?;
             first == I32 && fits(f, &args[1..], call.signature.argument_types()) && gives(call.signature.result_type())

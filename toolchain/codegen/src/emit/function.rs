@@ -6,7 +6,7 @@ use tickrv_ir::debug::Loc;
 use tickrv_ir::{self as ir, Cond, Interrupt, Module, SymbolId};
 use tickrv_isa::register::{self, NAMES};
 
-use super::dwarf::{FunctionLayout, Scopes};
+use super::dwarf::{FunctionLayout, Locations, Scopes};
 use super::{Addend, Output, Quoted, put};
 use crate::frame::{self, Frame};
 use crate::mir::*;
@@ -64,6 +64,7 @@ pub(super) struct Writer<'a, 'o> {
     is_huge: bool,
     loc: Loc,
     scopes: Scopes<'a>,
+    locations: Locations,
 }
 
 impl Output<'_> {
@@ -95,6 +96,7 @@ impl Output<'_> {
             is_huge: frame::is_huge(f) && f.scratch.is_some(),
             loc: Loc::default(),
             scopes: Scopes::new(parents),
+            locations: Locations::default(),
         };
         if has_debug {
             writer.mark(Some(0));
@@ -105,7 +107,7 @@ impl Output<'_> {
         if has_debug {
             put!(writer.out.text, "\t.cfi_endproc");
             writer.mark(None);
-            let layout = FunctionLayout::new(id, source, f, frame, writer.scopes);
+            let layout = FunctionLayout::new(id, source, f, frame, writer.scopes, writer.locations);
             self.functions.push(layout);
         }
         put!(self.text, "\t.size\t{name}, .-{name}");
@@ -138,6 +140,7 @@ impl Writer<'_, '_> {
             }
         }
         labels.sort_unstable();
+        let saved = self.frame.saved.iter().map(|saved| saved.0).collect();
         for (index, &block) in f.order.iter().enumerate() {
             if f[block].is_aligned {
                 put!(self.out.text, "\t.p2align\t2");
@@ -149,12 +152,35 @@ impl Writer<'_, '_> {
             if is_target[block] {
                 put!(self.out.text, "{}:", self.names.block(block));
             }
+            if is_target[block] {
+                self.locations.clear();
+            }
             self.describe_frame(f[block].has_frame);
-            for inst in f[block].body() {
+            for inst in f[block].body().iter().filter(|inst| inst.op != Op::Entry) {
                 self.locate(inst.loc);
+                self.locate_variables(inst);
                 self.inst(inst);
+                self.locations.leave(f, inst, saved);
+                if inst.op == Op::Call {
+                    self.mark_variables(true);
+                }
             }
             self.terminator(&f[block], f.order.get(index + 1).copied());
+        }
+        self.locations.clear();
+        self.mark_variables(false);
+    }
+
+    fn locate_variables(&mut self, inst: &Inst) {
+        self.locations.arrive(inst);
+        self.mark_variables(false);
+    }
+
+    /// Puts a label here if any variable has moved.
+    fn mark_variables(&mut self, is_after_call: bool) {
+        if self.has_debug && self.locations.update(self.out.label_count, is_after_call) {
+            let label = self.out.take_labels(1);
+            put!(self.out.text, ".LD{label}:");
         }
     }
 
@@ -188,7 +214,6 @@ impl Writer<'_, '_> {
             Op::Text(text) => self.text(&self.f.texts[text], inst),
             Op::Prologue => self.prologue(),
             Op::Epilogue => self.epilogue(),
-            Op::Entry => {}
             _ => unreachable!("only a terminator ends a block"),
         }
     }
@@ -302,9 +327,10 @@ impl Writer<'_, '_> {
     fn terminator(&mut self, block: &Block, next: Option<BlockId>) {
         let inst = block.terminator();
         if inst.op == Op::Unreachable || inst.op == Op::Jump && Some(block.succs[0].to) == next {
-            return;
+            return self.locations.arrive(inst);
         }
         self.locate(inst.loc);
+        self.locate_variables(inst);
         match inst.op {
             Op::Jump => self.jump(block.succs[0].to),
             Op::Branch(cond) => self.two_ways(cond, block, next),

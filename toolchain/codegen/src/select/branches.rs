@@ -80,8 +80,8 @@ impl Selector<'_> {
         let last = cases.last().map_or(0, |case| case.0 as usize);
         let mut table = vec![0; last + 1];
         cases.iter().for_each(|&(at, edge)| table[at as usize] = edge);
-        let (index, default) = (self.reg(value), &self.source[edges[0].block]);
-        let is_covered = default.insts.is_empty() && default.terminator == Terminator::Unreachable
+        let (index, default) = (self.reg(value), edges[0].block);
+        let is_covered = !self.source.has_code(default) && self.source[default].terminator == Terminator::Unreachable
             || self.as_binary_imm(value, Binary::And).is_some_and(|(_, mask)| mask as u32 as usize <= last);
         if !is_covered {
             let last = self.number(last as i32);

@@ -170,7 +170,7 @@ impl Selector<'_> {
             Terminator::Jump(edge) => self.returned_by(edge)?,
             _ => return None,
         };
-        let &inst = source[block].insts.iter().rfind(|&&inst| !matches!(source[inst].op, ir::Op::Result(_)))?;
+        let inst = source.code(block).rfind(|&inst| !matches!(source[inst].op, ir::Op::Result(_)))?;
         let ir::Op::Call(call) = &source[inst].op else { return None };
         let is_result = |(index, &value): (u32, &Value)| {
             value == inst || source[value].op == ir::Op::Result(index) && source[value].args[0] == inst
@@ -194,7 +194,7 @@ impl Selector<'_> {
         let data = &self.source[edge.block];
         let Terminator::Return(values) = &data.terminator else { return None };
         let passed = |&value: &Value| data.params.iter().position(|&it| it == value).map_or(value, |at| edge.args[at]);
-        data.insts.is_empty().then(|| values.iter().map(passed).collect())
+        (!self.source.has_code(edge.block)).then(|| values.iter().map(passed).collect())
     }
 
     pub(super) fn call(&mut self, inst: Value, is_tail: bool) -> Regs {

@@ -6,6 +6,7 @@
 mod arithmetic;
 mod asm;
 mod atomics;
+mod bindings;
 mod branches;
 mod calls;
 mod fields;
@@ -26,6 +27,8 @@ use crate::mir::*;
 use crate::opcode::Opcode;
 use crate::registers::S0;
 use crate::target::Target;
+use crate::variables::Location;
+use bindings::Bindings;
 
 /// The support routines that have been declared, by name.
 pub type Libcalls = FxHashMap<String, SymbolId>;
@@ -63,6 +66,7 @@ struct Selector<'a> {
     far_bases: FxHashMap<(Reg, i32), Vec<(ir::Block, Reg)>>,
     /// The block being translated.
     source_block: ir::Block,
+    bindings: Bindings,
 }
 
 pub fn select(
@@ -100,9 +104,11 @@ pub fn select(
         returns_twice: crate::setjmp::returns_twice(source),
         far_bases: FxHashMap::default(),
         source_block: ir::Function::ENTRY,
+        bindings: Bindings::new(source, &estimate),
     };
     estimate.order().into_iter().try_for_each(|block| selector.block(block))?;
     selector.find_preheaders();
+    selector.locate_variables();
     Ok(selector.f)
 }
 
@@ -142,6 +148,7 @@ impl Selector<'_> {
     fn block(&mut self, block: ir::Block) -> Result<()> {
         let data = &self.source[block];
         self.source_block = block;
+        self.bindings.enter(block);
         self.start(BlockId(block.0));
         if block == ir::Function::ENTRY {
             self.entry();
@@ -154,6 +161,10 @@ impl Selector<'_> {
         }
         let tail_call = self.tail_call_in(block);
         for &inst in &data.insts {
+            if self.source[inst].is_binding() {
+                self.bindings.pass(self.source, inst);
+                continue;
+            }
             self.loc = self.source[inst].loc;
             if tail_call == Some(inst) {
                 self.call(inst, true);
@@ -243,7 +254,12 @@ impl Selector<'_> {
         if let Some(reg) = self.regs[value] {
             return reg;
         }
-        let reg = self.constant(match self.source[value].op {
+        let reg = self.constant(self.as_constant(value).expect("a definition is translated before its uses"));
+        *self.regs[value].insert(reg)
+    }
+
+    fn as_constant(&self, value: Value) -> Option<Constant> {
+        Some(match self.source[value].op {
             ir::Op::Const(bits) if self.source.ty(value) == Type::F32 => Constant::Float(bits as u32),
             ir::Op::Const(bits) => Constant::Int(bits as i32),
             ir::Op::Addr(id, offset) if self.module[id].thread_local => {
@@ -251,9 +267,22 @@ impl Selector<'_> {
             }
             ir::Op::Addr(id, offset) => Constant::Address(Name::Symbol(id), offset),
             ir::Op::SlotAddr(slot, offset) => Constant::Frame(Area::Slot(slot), offset),
-            _ => unreachable!("a definition is translated before its uses"),
-        });
-        *self.regs[value].insert(reg)
+            _ => return None,
+        })
+    }
+
+    /// Fills in the snapshots. It comes last, since a value may be computed after a variable is bound to it.
+    fn locate_variables(&mut self) {
+        for block in self.f.blocks.keys() {
+            let mut insts = std::mem::take(&mut self.f[block].insts);
+            for entry in insts.iter_mut().flat_map(|inst| &mut inst.variables).flat_map(std::rc::Rc::make_mut) {
+                let reg = self.regs[entry.value];
+                let constant = self.as_constant(entry.value).or_else(|| self.f.constant_of(reg?));
+                entry.location =
+                    constant.map(Location::Constant).or(reg.filter(|it| it.is_virtual()).map(Location::Register));
+            }
+            self.f[block].insts = insts;
+        }
     }
 
     fn constant(&mut self, constant: Constant) -> Reg {
@@ -276,7 +305,8 @@ impl Selector<'_> {
     }
 
     fn push(&mut self, inst: Inst) {
-        self.f[self.current].insts.push(inst.at(self.loc));
+        let variables = if self.loc.line == 0 { None } else { self.bindings.snapshot(self.source, self.loc.scope) };
+        self.f[self.current].insts.push(Inst { variables, ..inst.at(self.loc) });
     }
 
     fn emit(&mut self, opcode: Opcode, sources: &[Reg], imm: Imm) -> Reg {

@@ -33,10 +33,13 @@ pub fn lower(f: &mut Function, context: &Context) {
                     && f[next].args[0] == condition
                     && !f[next].args.iter().any(|arg| group.contains(arg))
             };
-            while let Some(next) = insts.next_if(|&next| group.len() < 8 && joins(next, &group)) {
-                group.push(next);
+            let mut bindings = Vec::new();
+            while let Some(next) = insts.next_if(|&next| f[next].is_binding() || group.len() < 8 && joins(next, &group))
+            {
+                if f[next].is_binding() { &mut bindings } else { &mut group }.push(next);
             }
             let join = f.add_block();
+            f[join].insts = bindings;
             let edges =
                 [1, 2].map(|side| Edge { block: join, args: group.iter().map(|&it| f[it].args[side]).collect() });
             f[block].terminator = rule("select-by-branch", Terminator::Branch { condition, edges, likely: None });

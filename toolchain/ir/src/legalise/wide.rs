@@ -2,6 +2,7 @@
 
 use super::Libcalls;
 use super::floats::is_soft;
+use crate::debug::Binding;
 use crate::*;
 use Binary::*;
 use Type::{I32, Void};
@@ -86,6 +87,7 @@ impl TypeSplitter {
         let is_touched = self.changes(ty) || old.iter().any(|&arg| self.changes(b.ty(arg)));
         let words: Values = match op {
             Op::Call(_) | Op::Asm(_) | Op::Result(_) => return self.with_results(b, inst, args),
+            Op::Bind(binding) => return self.bind(b, binding),
             _ if !is_touched => {
                 b.function[inst].args = args;
                 return b.place(inst);
@@ -108,6 +110,15 @@ impl TypeSplitter {
             _ => unreachable!("`{op}` is lowered before values are split"),
         };
         self.set(inst, words);
+    }
+
+    fn bind(&self, b: &mut Builder, whole: Binding) {
+        let words = whole.value.map(|value| self.words(&mut b.function, value)).unwrap_or_default();
+        for index in 0..whole.bytes.div_ceil(4) {
+            let value = words.get(usize::from(index)).copied().filter(|&word| !self.changes(b.ty(word)));
+            let offset = whole.offset.saturating_add(4 * u16::from(index));
+            b.inst(Op::Bind(Binding { offset, bytes: whole.bytes.min(4), value, ..whole }), Void, &[]);
+        }
     }
 
     /// Calls and `asm`, whose results are numbered afresh.

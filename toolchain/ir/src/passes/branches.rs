@@ -30,7 +30,7 @@ pub fn convert_branches(f: &mut Function, context: &Context) {
 
 /// The block behind an edge, if nothing else leads there and it only does a little arithmetic on words.
 fn arm(f: &Function, entries: &PrimaryMap<Block, usize>, edge: &Edge) -> Option<Block> {
-    let is_quick = |&inst: &Value| {
+    let is_quick = |inst: Value| {
         f.ty(inst) == Type::I32
             && match f[inst].op {
                 Op::Binary(op) => {
@@ -40,9 +40,18 @@ fn arm(f: &Function, entries: &PrimaryMap<Block, usize>, edge: &Edge) -> Option<
                 _ => false,
             }
     };
-    let insts = &f[edge.block].insts;
-    (entries[edge.block] == 1 && edge.args.is_empty() && insts.len() <= 2 && insts.iter().all(is_quick))
-        .then_some(edge.block)
+    (entries[edge.block] == 1
+        && edge.args.is_empty()
+        && f.code(edge.block).nth(2).is_none()
+        && f.code(edge.block).all(is_quick))
+    .then_some(edge.block)
+}
+
+/// Moves an arm's instructions above its branch, where its assignments may or may not have happened.
+fn speculate(f: &mut Function, arm: Block, block: Block) {
+    let insts = take(&mut f[arm]).insts;
+    insts.iter().for_each(|&inst| f[inst].map_bound(|_| None));
+    f[block].insts.extend(insts);
 }
 
 /// Joins the test of `block` with the one on its `side`. Gives the block that both led to.
@@ -53,8 +62,7 @@ fn merge_tests(f: &mut Function, entries: &PrimaryMap<Block, usize>, block: Bloc
     let onward = 1 - edges.iter().position(|edge| *edge == shared)?;
     let both = Interval::of(f, first, side == 0)?.meet(Interval::of(f, second, onward == 0)?)?;
     let onward = edges[onward].clone();
-    let insts = take(&mut f[next]).insts;
-    f[block].insts.extend(insts);
+    speculate(f, next, block);
     edit::build_in(f, block, |b| {
         let (addend, cond, number) = both.test();
         let moved = b.binary_imm(Binary::Add, both.value, addend);
@@ -77,14 +85,11 @@ fn make_selects(f: &mut Function, target: Target, entries: &PrimaryMap<Block, us
     }
     let arms: Vec<Block> = first.into_iter().chain(second).collect();
     let selects = pairs().filter(|(a, b)| a != b).map(|(a, b)| select_cost(f, target, condition, a, b));
-    let cost = selects.sum::<Option<u32>>()? + arms.iter().map(|&arm| f[arm].insts.len() as u32).sum::<u32>();
+    let cost = selects.sum::<Option<u32>>()? + arms.iter().map(|&arm| f.code(arm).count() as u32).sum::<u32>();
     if cost > BRANCH_COST + u32::from(arms.len() == 2) {
         return None;
     }
-    for arm in arms {
-        let insts = take(&mut f[arm]).insts;
-        f[block].insts.extend(insts);
-    }
+    arms.into_iter().for_each(|arm| speculate(f, arm, block));
     edit::build_in(f, block, |b| {
         let args: Values = pairs()
             .map(|(x, y)| if x == y { x } else { rule("branch-to-select", b.select(condition, x, y)) })

@@ -35,8 +35,7 @@ fn take_known_edge(f: &mut Function, block: Block) {
 fn fold_terminators(f: &mut Function) {
     for block in f.blocks.keys() {
         take_known_edge(f, block);
-        let is_dead_end =
-            |edge: &Edge| f[edge.block].insts.is_empty() && f[edge.block].terminator == Terminator::Unreachable;
+        let is_dead_end = |edge: &Edge| !f.has_code(edge.block) && f[edge.block].terminator == Terminator::Unreachable;
         if let Terminator::Branch { .. } | Terminator::Switch { .. } = f[block].terminator {
             let mut live = f[block].terminator.edges().iter().filter(|edge| !is_dead_end(edge));
             if let Some(first) = live.next().filter(|&first| live.all(|edge| edge == first)) {
@@ -100,7 +99,7 @@ fn merge_chains(f: &mut Function) -> bool {
 fn bypass_empty_blocks(f: &mut Function) -> bool {
     let uses = f.use_counts();
     let can_bypass = |(block, data): (Block, &BlockData)| match &data.terminator {
-        Terminator::Jump(edge) if data.insts.is_empty() && edge.block != block => data
+        Terminator::Jump(edge) if !f.has_code(block) && edge.block != block => data
             .params
             .iter()
             .all(|&param| edge.args.iter().filter(|&&arg| arg == param).count() == uses[param] as usize),
@@ -123,10 +122,28 @@ fn bypass_empty_blocks(f: &mut Function) -> bool {
                 let params = &f[edge.block].params;
                 let pass = |&arg: &Value| params.iter().position(|&param| param == arg).map_or(arg, |at| edge.args[at]);
                 let bypass = Edge { block: next.block, args: next.args.iter().map(pass).collect() };
+                carry_bindings(f, block, index, bypass.block);
                 f[block].terminator.edges_mut()[index] = bypass;
                 changed = true;
             }
         }
     }
     changed
+}
+
+/// Keeps the effect of the bindings in the empty block that an edge of `block` is about to skip, on its way to `next`.
+fn carry_bindings(f: &mut Function, block: Block, edge: usize, next: Block) {
+    let Edge { block: skipped, args } = f[block].terminator.edges()[edge].clone();
+    let is_only_way = matches!(f[block].terminator, Terminator::Jump(_));
+    for inst in f[skipped].insts.clone() {
+        let mut copy = f[inst].clone();
+        let passed = |value: Value| f[skipped].params.iter().position(|&it| it == value).map_or(value, |at| args[at]);
+        copy.map_bound(|value| is_only_way.then(|| passed(value)));
+        if is_only_way {
+            f.append(block, copy);
+        } else if !f[next].insts.iter().take_while(|&&it| f[it].is_binding()).any(|&it| f[it].op == copy.op) {
+            let unknown = f.values.push(copy);
+            f[next].insts.insert(0, unknown);
+        }
+    }
 }

@@ -22,6 +22,24 @@ pub fn remove_dead_code(f: &mut Function, module: &Module) {
             }
         }
     }
+    if f.debug.is_some() {
+        keep_bindings(f, &mut live);
+    }
     f.blocks.values_mut().for_each(|block| block.insts.retain(|&inst| live[inst]));
     edit::retain_params(f, |param| live[param]);
+}
+
+/// Marks those that are not overridden before the next instruction that stays.
+fn keep_bindings(f: &Function, live: &mut PrimaryMap<Value, bool>) {
+    let mut bound = rustc_hash::FxHashMap::default();
+    let mut position = 0;
+    for block in f.blocks.values() {
+        position += 1;
+        for &inst in block.insts.iter().rev() {
+            match f[inst].op {
+                Op::Bind(it) => live[inst] = bound.insert((it.local, it.offset), position) != Some(position),
+                _ => position += usize::from(live[inst]),
+            }
+        }
+    }
 }

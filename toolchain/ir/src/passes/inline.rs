@@ -219,13 +219,17 @@ fn splice(f: &mut Function, block: Block, index: usize, callee: &Function) {
         (take(&mut f[block].terminator), std::mem::replace(&mut f[block].terminator_loc, loc));
     let rest = f.blocks.push(BlockData { params, insts: after, terminator, terminator_loc });
     let entry = Block::new(f.blocks.len());
-    edit::import(f, callee, |symbol| symbol);
-    let first_scope = f.debug.as_mut().zip(callee.debug.as_ref()).and_then(|(outer, inner)| outer.adopt(inner, loc));
-    let rescope = |scope: &mut u16| *scope = first_scope.map_or(loc.scope, |first| scope.saturating_add(first));
+    let slots = edit::import(f, callee, |symbol| symbol);
+    let firsts = f.debug.as_mut().zip(callee.debug.as_ref()).and_then(|(outer, inner)| outer.adopt(inner, loc, &slots));
+    let rescope = |scope: &mut u16| *scope = firsts.map_or(loc.scope, |(first, _)| scope.saturating_add(first));
     for copy in f.blocks.keys().skip(entry.index()) {
         let data = &mut f.blocks[copy];
         rescope(&mut data.terminator_loc.scope);
-        data.insts.iter().for_each(|&inst| rescope(&mut f.values[inst].loc.scope));
+        data.insts.retain(|&inst| {
+            rescope(&mut f.values[inst].loc.scope);
+            let Op::Bind(binding) = &mut f.values[inst].op else { return true };
+            firsts.map(|(_, first)| binding.local += first).is_some()
+        });
         if let Terminator::Return(values) = &mut data.terminator {
             data.terminator = Terminator::Jump(Edge { block: rest, args: take(values) });
         }

@@ -24,8 +24,23 @@ pub fn narrow(f: &mut Function) {
     }
     // The bits that nothing reads may now be anything, and so may overflow.
     f.values.keys().filter(|&it| demanded[it] != u32::MAX).for_each(|it| f[it].flags.no_signed_wrap = false);
+    if f.debug.is_some() {
+        unbind_changed(f, &demanded, &replacements);
+    }
     f.blocks.values_mut().for_each(|block| block.insts.retain(|&inst| !replacements.contains(inst)));
     replacements.apply(f);
+}
+
+/// A debugger must not show the values whose unread bits may change.
+fn unbind_changed(f: &mut Function, demanded: &PrimaryMap<Value, u32>, replacements: &edit::Replacements) {
+    let mut may_change = filled(f.values.len(), false);
+    for (block, data) in f.blocks.iter() {
+        for &value in data.params.iter().filter(|_| block != Function::ENTRY).chain(&data.insts) {
+            let inherits = f[value].op == Op::Param || f[value].args.iter().any(|&arg| may_change[arg]);
+            may_change[value] = replacements.contains(value) || inherits && demanded[value] != u32::MAX;
+        }
+    }
+    f.values.values_mut().for_each(|inst| inst.map_bound(|value| (!may_change[value]).then_some(value)));
 }
 
 fn demanded_bits(f: &Function) -> PrimaryMap<Value, u32> {

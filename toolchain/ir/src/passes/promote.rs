@@ -3,7 +3,7 @@
 //! accesses of different shapes overlap, as in a union, the piece is an integer, and they shift and mask it.
 
 use crate::analysis::known::low_bits;
-use crate::debug::Storage;
+use crate::debug::{Binding, Storage};
 use crate::ssa::{Variable, Variables};
 use crate::*;
 
@@ -59,9 +59,15 @@ pub fn promote(f: &mut Function, module: &Module) {
         variables.set(b, variable, whole);
         Some(inst)
     });
-    for local in f.debug.iter_mut().flat_map(|debug| &mut debug.locals) {
-        if matches!(local.storage, Storage::Slot(slot) | Storage::Indirect(slot) if pieces[slot].is_some()) {
-            local.storage = Storage::OptimisedOut;
+    for (index, local) in f.debug.iter_mut().flat_map(|debug| &mut debug.locals).enumerate() {
+        let (Storage::Slot(slot) | Storage::Indirect(slot)) = local.storage else { continue };
+        let Some(pieces) = &pieces[slot] else { continue };
+        local.storage =
+            Storage::Promoted { size: f.slots[slot].size, is_address: local.storage != Storage::Slot(slot) };
+        for &(span, variable) in pieces {
+            let place = u16::try_from(index).ok().zip(u16::try_from(span.start).ok());
+            let bytes = span.scalar.bytes() as u8;
+            variables.bindings[variable] = place.map(|(local, offset)| Binding { local, offset, bytes, value: None });
         }
     }
     variables.promote(f);

@@ -11,7 +11,7 @@ use std::sync::Arc;
 fn returned(f: &Function, block: Block) -> Option<Values> {
     match &f[block].terminator {
         Terminator::Return(values) => Some(values.clone()),
-        Terminator::Jump(edge) if f[edge.block].insts.is_empty() => {
+        Terminator::Jump(edge) if !f.has_code(edge.block) => {
             let Terminator::Return(values) = &f[edge.block].terminator else { return None };
             let params = &f[edge.block].params;
             Some(
@@ -45,8 +45,9 @@ fn has_private_frame(f: &Function, module: &Module) -> bool {
 pub fn mark_tail_calls(f: &mut Function, context: &Context) {
     let find = |block: Block| {
         let values = returned(f, block)?;
-        let at = f[block].insts.iter().rposition(|&inst| !matches!(f[inst].op, Op::Result(_)))?;
-        let (&inst, results) = f[block].insts[at..].split_first()?;
+        let code: Vec<Value> = f.code(block).collect();
+        let at = code.iter().rposition(|&inst| !matches!(f[inst].op, Op::Result(_)))?;
+        let (&inst, results) = code[at..].split_first()?;
         let Op::Call(call) = &f[inst].op else { return None };
         let is_in_order = (0..).zip(results).all(|(index, &result)| f[result].op == Op::Result(index));
         let passes_on = values[..] == [inst] || values[..] == *results && is_in_order;
@@ -74,8 +75,9 @@ struct Recursion {
 
 fn find_recursion(f: &Function, id: SymbolId, block: Block) -> Option<Recursion> {
     let values = returned(f, block)?;
-    let at = f[block].insts.iter().rposition(|&inst| !f[inst].op.is_arithmetic())?;
-    let (&call, after) = f[block].insts[at..].split_first()?;
+    let code: Vec<Value> = f.code(block).collect();
+    let at = code.iter().rposition(|&inst| !f[inst].op.is_arithmetic())?;
+    let (&call, after) = code[at..].split_first()?;
     if !matches!(&f[call].op, Op::Call(it) if it.signature == f.signature) || f.callee(call) != Some(id) {
         return None;
     }
@@ -118,10 +120,8 @@ pub fn loop_tail_recursion(f: &mut Function, id: SymbolId, module: &Module) {
     f[Function::ENTRY].terminator = Terminator::Jump(Edge { block: header, args });
     for Recursion { block, call, pending } in sites {
         let block = if block == Function::ENTRY { header } else { block };
-        if pending.is_some() {
-            f[block].insts.pop();
-        }
-        f[block].insts.retain(|&inst| inst != call);
+        let last = f.code(block).next_back().filter(|_| pending.is_some());
+        f[block].insts.retain(|&inst| inst != call && Some(inst) != last);
         let mut args = Values::from_slice(&f[call].args[1..]);
         edit::build_in(f, block, |b| {
             args.extend(total.map(|(op, total)| pending.map_or(total, |(_, other)| b.binary(op, total, other))));

@@ -101,7 +101,8 @@ impl PathSearch<'_> {
         let block = from.edge(self.f).block;
         let data = &self.f[block];
         self.visits += 1;
-        let is_long = data.insts.len() + data.params.len() > 2 * SWITCH_SIZE as usize
+        let is_long = self.f.code(block).take(2 * SWITCH_SIZE as usize + 1).count() + data.params.len()
+            > 2 * SWITCH_SIZE as usize
             || data.terminator.edges().len() > MAX_EDGES;
         let is_repeat = self.path.iter().any(|step| step.0.block == block);
         if self.visits > MAX_VISITS
@@ -170,7 +171,7 @@ impl PathSearch<'_> {
         let flag = self.f.as_compare(condition).filter(|it| self.f.bits(it.2) == Some(0)).map_or(condition, |it| it.1);
         let passed = self.earlier(flag).filter(|_| self.f[block].params.contains(&flag));
         passed.is_some_and(|it| self.f.as_compare(it).is_some())
-            && self.f[block].insts.iter().all(|&inst| inst == condition)
+            && self.f.code(block).all(|inst| inst == condition)
             && matches!(self.f[block].terminator, Terminator::Branch { .. })
     }
 

@@ -146,6 +146,9 @@ impl<'a> Body<'a, '_> {
             let op = op(lexer)?;
             let flags = Flags { no_signed_wrap: lexer.flag("nsw"), contract: lexer.flag("contract") };
             self.f[value] = Inst { op, ty: self.f.ty(value), flags, args: self.values(lexer)?, loc: loc(lexer)? };
+            if let Inst { op: Op::Bind(binding), args, .. } = &mut self.f[value] {
+                binding.value = args.pop();
+            }
             self.f[block].insts.push(value);
             lexer.end_line()?;
         }
@@ -205,6 +208,12 @@ fn op(lexer: &mut Lexer) -> Result<Op> {
         "compare_exchange" => Op::CompareExchange(scalar(lexer)?, order(lexer)?),
         "fence" => Op::Fence(order(lexer)?),
         "result" => Op::Result(lexer.expect("index=").and_then(|()| lexer.number())?),
+        "bind" => Op::Bind(debug::Binding {
+            local: lexer.expect("local=").and_then(|()| lexer.number())?,
+            offset: lexer.expect("offset=").and_then(|()| lexer.number())?,
+            bytes: lexer.expect("size=").and_then(|()| lexer.number())?,
+            value: None,
+        }),
         "asm" => Op::Asm(Arc::new(asm(lexer)?)),
         "call" => Op::Call(Arc::new(Call {
             signature: signature(lexer)?,

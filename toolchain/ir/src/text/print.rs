@@ -124,6 +124,7 @@ impl Display for Op {
                 asm.clobbers.iter().try_for_each(|name| write!(out, " clobber={}", quoted(name.as_bytes())))?;
                 write!(out, "{}{}", flag(asm.clobbers_memory, "clobbers_memory"), flag(asm.volatile, "volatile"))
             }
+            Op::Bind(it) => write!(out, "bind local={} offset={} size={}", it.local, it.offset, it.bytes),
             Op::Result(index) => write!(out, "result index={index}"),
             _ => out.write_str(super::PLAIN.iter().find(|(_, op)| op == self).map_or("?", |(name, _)| name)),
         }
@@ -245,7 +246,9 @@ impl<'a> Printer<'a> {
                     write!(out, "{} = ", typed(value))?;
                 }
                 write!(out, "{op}{}{}", flag(flags.no_signed_wrap, "nsw"), flag(flags.contract, "contract"))?;
-                writeln!(out, "{}{loc}", self.values(args))?;
+                let bound = if let Op::Bind(binding) = op { binding.value } else { None };
+                let bound = bound.filter(|&it| f.is_constant(it) || self.numbers[it].is_some());
+                writeln!(out, "{}{}{loc}", self.values(args), self.values(bound.as_slice()))?;
             }
             out.write_str("    ")?;
             self.terminator(out, &data.terminator)?;

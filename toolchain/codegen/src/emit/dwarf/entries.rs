@@ -4,11 +4,14 @@ use gimli::constants::*;
 use rustc_hash::FxHashMap;
 use tickrv_ir::debug::TypeId;
 
-use crate::emit::{Quoted, put};
+use crate::emit::{Addend, Quoted, put};
 
 /// A step of a location expression.
 pub enum Operation<'a> {
-    Address(&'a str),
+    Address(&'a str, i32),
+    Register(u8),
+    FromRegister(u8),
+    Piece(u32),
     FromFrameBase(i32),
     Word(u32),
     Plain(DwOp),
@@ -44,7 +47,11 @@ impl Operation<'_> {
     /// Its operation, the directive for any operand, and its length in bytes.
     fn encoded(&self) -> (DwOp, String, u32) {
         match *self {
-            Self::Address(symbol) => (DW_OP_addr, format!("\n\t.4byte\t{symbol}"), 5),
+            Self::Address(symbol, offset) => (DW_OP_addr, format!("\n\t.4byte\t{symbol}{}", Addend(offset)), 5),
+            Self::Register(number @ ..32) => (DwOp(DW_OP_reg0.0 + number), String::new(), 1),
+            Self::Register(number) => (DW_OP_regx, format!(",{number}"), 2),
+            Self::FromRegister(number) => (DW_OP_bregx, format!(",{number},0"), 3),
+            Self::Piece(bytes) => (DW_OP_piece, format!("\n\t.uleb128\t{bytes}"), 2 + bytes.max(1).ilog2() / 7),
             Self::Word(word) => (DW_OP_const4u, format!("\n\t.4byte\t{word:#x}"), 5),
             Self::FromFrameBase(offset) => {
                 let bits = 33 - (offset ^ offset >> 31).leading_zeros();
@@ -97,12 +104,15 @@ impl Entries {
                 Value::Flag => {}
                 Value::Address(label) | Value::SectionOffset(label) => put!(self.text, "\t.4byte\t{label}"),
                 Value::Type(ty) => put!(self.text, "\t.4byte\t.LDtype{}-.LDunit", ty.0),
-                Value::Expression(steps) => {
-                    let steps: Vec<_> = steps.iter().map(Operation::encoded).collect();
-                    put!(self.text, "\t.uleb128\t{}", steps.iter().map(|step| step.2).sum::<u32>());
-                    steps.iter().for_each(|(op, operand, _)| put!(self.text, "\t.byte\t{}{operand}", op.0));
-                }
+                Value::Expression(operations) => put_expression(&mut self.text, ".uleb128", &operations),
             }
         }
     }
+}
+
+/// Writes its length with the given directive, and then its operations.
+pub fn put_expression(text: &mut String, directive: &str, operations: &[Operation]) {
+    let encoded: Vec<_> = operations.iter().map(Operation::encoded).collect();
+    put!(text, "\t{directive}\t{}", encoded.iter().map(|it| it.2).sum::<u32>());
+    encoded.iter().for_each(|(op, operand, _)| put!(text, "\t.byte\t{}{operand}", op.0));
 }

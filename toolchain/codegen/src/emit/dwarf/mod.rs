@@ -1,6 +1,7 @@
 //! What `-g` says of functions, scopes and variables, in DWARF 4. The assembler makes the line and frame tables.
 
 mod entries;
+mod locations;
 mod types;
 
 use gimli::constants::*;
@@ -12,6 +13,7 @@ use super::put;
 use crate::frame::Frame;
 use crate::mir::{Area, Function, PrimaryMap, Slot};
 use entries::{Attributes, Entries, Operation, Value};
+pub use locations::Locations;
 
 /// A stretch of code, by the numbers of the labels around it.
 type Range = (u32, u32);
@@ -51,12 +53,28 @@ pub struct FunctionLayout {
     ranges: Vec<Vec<Range>>,
     /// For each slot that has a place: its offset from the caller's `sp`, and any alignment at run time.
     slots: PrimaryMap<Slot, Option<(i32, Option<u32>)>>,
+    /// The offset of the spills, likewise.
+    spills: i32,
+    locations: Locations,
 }
 
 impl FunctionLayout {
-    pub fn new(symbol: SymbolId, source: &ir::Function, f: &Function, frame: &Frame, scopes: Scopes) -> Self {
+    pub fn new(
+        symbol: SymbolId,
+        source: &ir::Function,
+        f: &Function,
+        frame: &Frame,
+        scopes: Scopes,
+        locations: Locations,
+    ) -> Self {
         let place = |area: Area| frame.has(area).then(|| (frame.depth_of(area), f.excess_alignment(area)));
-        Self { symbol, ranges: scopes.ranges, slots: source.slots.keys().map(|slot| place(Area::Slot(slot))).collect() }
+        Self {
+            symbol,
+            ranges: scopes.ranges,
+            spills: frame.depth_of(Area::Spills),
+            locations,
+            slots: source.slots.keys().map(|slot| place(Area::Slot(slot))).collect(),
+        }
     }
 }
 
@@ -64,12 +82,18 @@ struct UnitWriter<'a> {
     module: &'a Module,
     entries: Entries,
     range_lists: String,
-    range_list_count: u32,
+    location_lists: String,
+    list_count: u32,
 }
 
 pub fn write(text: &mut String, module: &Module, unit: &UnitInfo, functions: &[FunctionLayout]) {
-    let mut writer =
-        UnitWriter { module, entries: Entries::default(), range_lists: String::new(), range_list_count: 0 };
+    let mut writer = UnitWriter {
+        module,
+        entries: Entries::default(),
+        range_lists: String::new(),
+        location_lists: String::new(),
+        list_count: 0,
+    };
     let mut attributes = vec![
         (DW_AT_producer, Value::Text(concat!("tickrv ", env!("CARGO_PKG_VERSION")))),
         (DW_AT_language, Value::Unsigned(DW_LANG_C11.0.into())),
@@ -93,7 +117,10 @@ pub fn write(text: &mut String, module: &Module, unit: &UnitInfo, functions: &[F
     functions.iter().for_each(|function| writer.function(function));
     writer.entries.close();
 
-    let UnitWriter { entries, range_lists, .. } = writer;
+    let UnitWriter { entries, range_lists, location_lists, .. } = writer;
+    if !location_lists.is_empty() {
+        put!(text, "\t.section\t.debug_loc,\"\",@progbits\n{location_lists}");
+    }
     put!(text, "\t.section\t.debug_info,\"\",@progbits\n.LDunit:\n\t.4byte\t.LDend-.LDunit-4");
     put!(text, "\t.2byte\t4\n\t.4byte\t.LDabbreviations\n\t.byte\t4\n{}.LDend:", entries.text);
     put!(text, "\t.section\t.debug_abbrev,\"\",@progbits\n.LDabbreviations:\n{}\t.byte\t0", entries.abbreviations);
@@ -125,7 +152,12 @@ fn external<'a>(symbol: &Symbol) -> Option<(DwAt, Value<'a>)> {
 /// A thread-local variable gets none, since GDB cannot find a thread's storage on a bare machine.
 fn static_location(symbol: &Symbol) -> Option<(DwAt, Value<'_>)> {
     let has_address = matches!(symbol.definition, Definition::Data(_)) && !symbol.thread_local;
-    has_address.then(|| (DW_AT_location, Value::Expression(vec![Operation::Address(&symbol.name)])))
+    has_address.then(|| (DW_AT_location, Value::Expression(vec![Operation::Address(&symbol.name, 0)])))
+}
+
+/// As against one of a function that was inlined.
+fn is_own_parameter(local: &Local) -> bool {
+    local.is_parameter && local.variable.loc.scope == 0
 }
 
 fn bounds<'a>((start, end): Range) -> [(DwAt, Value<'a>); 2] {
@@ -134,8 +166,8 @@ fn bounds<'a>((start, end): Range) -> [(DwAt, Value<'a>); 2] {
 
 impl UnitWriter<'_> {
     fn range_list<'v>(&mut self, ranges: impl Iterator<Item = Range>) -> (DwAt, Value<'v>) {
-        let label = format!(".LDranges{}", self.range_list_count);
-        self.range_list_count += 1;
+        let label = format!(".LDranges{}", self.list_count);
+        self.list_count += 1;
         put!(self.range_lists, "{label}:");
         ranges.for_each(|(start, end)| put!(self.range_lists, "\t.4byte\t.LD{start},.LD{end}"));
         put!(self.range_lists, "\t.4byte\t0,0");
@@ -153,7 +185,7 @@ impl UnitWriter<'_> {
             (DW_AT_frame_base, Value::Expression(vec![Operation::Plain(DW_OP_call_frame_cfa)])),
         ]);
         self.entries.open(DW_TAG_subprogram, attributes);
-        info.locals.iter().filter(|local| local.is_parameter).for_each(|local| self.local(local, layout));
+        info.locals.iter().enumerate().filter(|it| is_own_parameter(it.1)).for_each(|local| self.local(local, layout));
         if source.signature.variadic.is_some() {
             self.entries.leaf(DW_TAG_unspecified_parameters, Vec::new());
         }
@@ -165,8 +197,8 @@ impl UnitWriter<'_> {
     fn scopes(&mut self, info: &FunctionInfo, layout: &FunctionLayout) {
         let mut locals = vec![Vec::new(); layout.ranges.len()];
         let mut children = vec![Vec::new(); layout.ranges.len()];
-        for local in info.locals.iter().filter(|local| !local.is_parameter) {
-            locals.get_mut(usize::from(local.variable.loc.scope)).into_iter().for_each(|list| list.push(local));
+        for local in info.locals.iter().enumerate().filter(|it| !is_own_parameter(it.1)) {
+            locals.get_mut(usize::from(local.1.variable.loc.scope)).into_iter().for_each(|list| list.push(local));
         }
         (info.scope_parents.iter().enumerate().skip(1))
             .for_each(|(scope, &parent)| children[usize::from(parent)].push(scope));
@@ -191,12 +223,36 @@ impl UnitWriter<'_> {
                     .open(if call.is_some() { DW_TAG_inlined_subroutine } else { DW_TAG_lexical_block }, attributes);
                 work.push(None);
             }
-            locals[scope].iter().for_each(|local| self.local(local, layout));
+            locals[scope].iter().for_each(|&local| self.local(local, layout));
             work.extend(children[scope].iter().rev().copied().map(Some));
         }
     }
 
-    fn local(&mut self, local: &Local, layout: &FunctionLayout) {
+    fn location_list<'v>(
+        &mut self,
+        layout: &FunctionLayout,
+        local: usize,
+        size: u32,
+        is_address: bool,
+    ) -> Option<(DwAt, Value<'v>)> {
+        let stretches = layout.locations.finished.get(&u16::try_from(local).ok()?)?;
+        let (label, text) = (format!(".LDlocations{}", self.list_count), &mut self.location_lists);
+        self.list_count += 1;
+        put!(text, "{label}:");
+        for stretch in stretches {
+            let (start, end) = stretch.labels;
+            put!(text, "\t.4byte\t.LD{start},.LD{end}{}", if stretch.ends_in_call { "-1" } else { "" });
+            entries::put_expression(
+                text,
+                ".2byte",
+                &locations::expression(self.module, layout, &stretch.parts, size, is_address),
+            );
+        }
+        put!(text, "\t.4byte\t0,0");
+        Some((DW_AT_location, Value::SectionOffset(label)))
+    }
+
+    fn local(&mut self, (index, local): (usize, &Local), layout: &FunctionLayout) {
         let location = match local.storage {
             Storage::Slot(slot) | Storage::Indirect(slot) => layout.slots[slot].map(|(offset, align)| {
                 let mut steps = vec![Operation::FromFrameBase(offset + align.map_or(0, |align| align as i32 - 1))];
@@ -207,6 +263,7 @@ impl UnitWriter<'_> {
                 (DW_AT_location, Value::Expression(steps))
             }),
             Storage::Static(symbol) => static_location(&self.module[symbol]),
+            Storage::Promoted { size, is_address } => self.location_list(layout, index, size, is_address),
             Storage::OptimisedOut => None,
         };
         let tag = if local.is_parameter { DW_TAG_formal_parameter } else { DW_TAG_variable };

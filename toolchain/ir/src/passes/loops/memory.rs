@@ -25,9 +25,10 @@ impl LoopMemory {
         let accesses: Vec<Value> = nest.insts(f, id).filter(|&it| f.effects(module, it) != Effects::None).collect();
         let certain = certain(f, module, nest, id);
         let dominators = nest.dominators.ancestors(nest.preheader(id)).take(LOOK_BACK);
-        let before = dominators.flat_map(|block| f[block].insts.iter().rev()).take(LOOK_BACK);
-        let anyway = before.chain(certain.iter().take(LOOK_BACK)).filter(|&&inst| f.plain_access(inst).is_some());
-        let valid = anyway.filter_map(|&inst| Some(aliases.location(f, inst)?.with_earlier_members())).collect();
+        let before = dominators.flat_map(|block| f.code(block).rev()).take(LOOK_BACK);
+        let anyway =
+            before.chain(certain.iter().copied().take(LOOK_BACK)).filter(|&inst| f.plain_access(inst).is_some());
+        let valid = anyway.filter_map(|inst| Some(aliases.location(f, inst)?.with_earlier_members())).collect();
         let accesses = (accesses.len() <= MAX_ACCESSES).then_some(accesses);
         Self { accesses, certain: certain.into_iter().collect(), valid }
     }
@@ -57,7 +58,7 @@ fn certain(f: &Function, module: &Module, nest: &LoopNest, id: LoopId) -> Vec<Va
         }
         let count = f[block].insts.iter().take_while(|&&inst| !may_stop(inst)).count();
         if nest.dominators.dominates(block, last) {
-            certain.extend(&f[block].insts[..count]);
+            certain.extend(f[block].insts[..count].iter().filter(|&&inst| !f[inst].is_binding()));
         }
         if count < f[block].insts.len() {
             break;

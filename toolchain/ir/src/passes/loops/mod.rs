@@ -86,7 +86,7 @@ impl LoopNest {
     }
 
     fn insts(&self, f: &Function, id: LoopId) -> impl Iterator<Item = Value> {
-        self.loops[id].blocks.iter().flat_map(|&block| f[block].insts.iter().copied())
+        self.loops[id].blocks.iter().flat_map(|&block| f.code(block))
     }
 
     fn exits(&self, f: &Function, id: LoopId) -> Vec<Incoming> {
