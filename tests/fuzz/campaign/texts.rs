@@ -42,8 +42,15 @@ fn c_seeds() -> Vec<Vec<u8>> {
 fn translate(mut module: Module, choice: usize) {
     let level = [Level::O0, Level::O2, Level::Os, Level::O3][choice % 4];
     let [multiply, float, more] = [4, 8, 16].map(|bit| choice & bit == 0);
-    let target =
-        tickrv_ir::Target { multiply, divide: multiply, float, bit_manipulation: more, conditional_zero: more };
+    let target = tickrv_ir::Target {
+        multiply,
+        divide: multiply,
+        float,
+        float_divide: float,
+        tables: true,
+        bit_manipulation: more,
+        conditional_zero: more,
+    };
     let options = tickrv_ir::Options { level, target };
     tickrv_ir::optimise(&mut module, &options);
     tickrv_ir::legalise(&mut module, &options);

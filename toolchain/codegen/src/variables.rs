@@ -41,7 +41,7 @@ pub type Snapshot = Option<Rc<Vec<Entry>>>;
 impl Inst {
     /// Changes each location in its snapshot.
     pub fn relocate(&mut self, mut map: impl FnMut(Location) -> Option<Location>) {
-        for entry in self.variables.iter_mut().flat_map(|entries| Rc::make_mut(entries)) {
+        for entry in self.variables.iter_mut().flat_map(Rc::make_mut) {
             entry.location = entry.location.and_then(&mut map);
         }
     }
