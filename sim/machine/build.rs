@@ -11,14 +11,14 @@ const COMMON: [&str; 14] =
     ["addi", "lw", "sw", "add", "slli", "srli", "andi", "lbu", "lui", "xor", "or", "and", "sub", "mul"];
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    const PARAMETERS: &str = "(ops: &[Op], registers: &mut Registers, bus: &mut Bus<'_>) -> Flow";
+    const PARAMETERS: &str = "(ops: &[Op], registers: &mut Registers, fast: &mut FastPath<'_>) -> Flow";
     let isa = Isa::standard();
-    let natives: Vec<(usize, &Instruction, &Body)> = (isa.instructions.iter().enumerate())
+    let fast: Vec<(usize, &Instruction, &Body)> = (isa.instructions.iter().enumerate())
         .filter_map(|(id, instruction)| Some((id, instruction, instruction.behaviour()?.1)))
-        .filter(|(_, instruction, body)| is_native(instruction, body))
+        .filter(|(_, instruction, body)| is_fast(instruction, body))
         .collect();
     let (mut source, mut singles, mut pairs) = (String::new(), String::new(), String::new());
-    for &(id, instruction, body) in &natives {
+    for &(id, instruction, body) in &fast {
         let name = instruction.name().replace('.', "_");
         writeln!(singles, "        {id} => run_{name},")?;
         writeln!(
@@ -28,7 +28,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         let flow = write_body(&mut source, instruction, body)?;
         writeln!(source, "    {flow}\n}}\n")?;
         let is_common = |instruction: &Instruction| COMMON.contains(&instruction.name());
-        for &(second_id, second, second_body) in natives.iter().filter(|_| is_common(instruction)) {
+        for &(second_id, second, second_body) in fast.iter().filter(|_| is_common(instruction)) {
             if is_common(second) || second_body.jump().is_some() {
                 let name = format!("run_{name}_{}", second.name());
                 writeln!(pairs, "        ({id}, {second_id}) => {name},")?;
@@ -50,7 +50,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 }
 
 /// Whether an `Op` can hold the operands, and the handler can give up before it has changed anything.
-fn is_native(instruction: &Instruction, body: &Body) -> bool {
+fn is_fast(instruction: &Instruction, body: &Body) -> bool {
     let is_immediate = |node: &&Node| matches!(node, Node::Field(_));
     let registers_fit = (instruction.syntax.operands.iter().enumerate())
         .all(|(index, operand)| index < 4 || !operand.kind.is_register());
@@ -73,7 +73,7 @@ fn is_native(instruction: &Instruction, body: &Body) -> bool {
 
 /// Writes the statements for `op`, and gives the expression that carries on.
 fn write_body(out: &mut String, instruction: &Instruction, body: &Body) -> Result<String, fmt::Error> {
-    let mut flow = "(next.handler)(&ops[1..], registers, bus)".to_owned();
+    let mut flow = "(next.handler)(&ops[1..], registers, fast)".to_owned();
     let fields = vec![0; instruction.syntax.operands.len()];
     for (index, node) in body.nodes.iter().enumerate() {
         let unless = |guard: Option<Value>| guard.map_or(String::new(), |guard| format!("v{guard} == 0 || "));
@@ -95,22 +95,22 @@ fn write_body(out: &mut String, instruction: &Instruction, body: &Body) -> Resul
                 define(format!("float::apply(FloatOp::{op:?}, [v{a}, v{b}, v{c}], op.rounding, &mut registers.fflags)"))
             }
             Node::Load { width, signed, address, guard: None } => format!(
-                "let Some(v{index}) = bus.load(Width::{width:?}, {signed}, v{address}) else {{ return Flow::leave(ops) }};"
+                "let Some(v{index}) = fast.load(Width::{width:?}, {signed}, v{address}) else {{ return Flow::leave(ops) }};"
             ),
             Node::System { call: SystemCall::Trap, guard: Some(guard), .. } => leave_if(format!("v{guard} != 0")),
             Node::Jump { target, guard } if body.constant(target, &fields, 0, 0).is_some() => {
-                flow = guard.map_or("branch(op, true, registers, bus)".into(), |guard| {
-                    format!("branch(op, v{guard} != 0, registers, bus)")
+                flow = guard.map_or("branch(op, true, registers, fast)".into(), |guard| {
+                    format!("branch(op, v{guard} != 0, registers, fast)")
                 });
                 continue;
             }
             Node::Jump { target, guard: None } => {
-                flow = format!("jump(ops, v{target}, registers, bus)");
-                leave_if(format!("v{target} & bus.misaligned_pc != 0"))
+                flow = format!("jump(ops, v{target}, registers, fast)");
+                leave_if(format!("v{target} & fast.misaligned_pc != 0"))
             }
             // A store that does not happen costs no wait states, and so is not the usual case.
             Node::Store { width, address, value, guard } => {
-                leave_if(format!("{}bus.store(Width::{width:?}, v{address}, v{value}).is_none()", unless(guard)))
+                leave_if(format!("{}fast.store(Width::{width:?}, v{address}, v{value}).is_none()", unless(guard)))
             }
             Node::Write { operand, value } => format!("registers.set(op.registers[{operand}], v{value});"),
             Node::WriteState { slot, value } => format!("registers.set(FIRST_STATE + {slot}, v{value});"),

@@ -4,7 +4,7 @@
 use smallvec::SmallVec;
 use tickrv_isa::register::{self, Register};
 use tickrv_isa::{Binary, Body, Decoded, Isa, Node, Value, Width};
-use tickrv_machine::Meter;
+use tickrv_machine::Budget;
 
 use crate::region::{Arc, Kind, Region, Vertex, When, decoded};
 
@@ -32,7 +32,7 @@ pub struct Reference {
 pub struct Usage {
     pub reads: u64,
     pub writes: u64,
-    /// Its accesses to the window.
+    /// Its accesses to the fast range.
     pub references: SmallVec<[Reference; 1]>,
     /// It sets the first register to the second plus a constant.
     pub copy: Option<(Register, Register, i32)>,
@@ -62,7 +62,7 @@ pub struct Analysis {
     /// For the vertices that arcs lead back to.
     pub loops: Vec<Option<Loop>>,
     /// The most that can be spent from each vertex on before the deadline is tested.
-    pub margin: Vec<Meter>,
+    pub margin: Vec<Budget>,
     /// For each vertex, how likely each register is to be read soon, and to be overwritten before it must be stored.
     pub read_soon: Vec<Scores>,
     pub overwritten_soon: Vec<Scores>,
@@ -105,7 +105,7 @@ fn usage(isa: &Isa, vertex: &Vertex) -> Usage {
     usage
 }
 
-/// `is_plain` is whether its accesses are to the window.
+/// `is_plain` is whether its accesses are to the fast range.
 fn instruction_usage(isa: &Isa, decoded: &Decoded, is_plain: bool) -> Usage {
     let mut usage = Usage::default();
     let (instruction, body) = (isa.instruction(decoded.id), isa.behaviour(decoded.id).1);
@@ -174,7 +174,7 @@ impl Analysis {
             usage: region.vertices.iter().map(|vertex| usage(isa, vertex)).collect(),
             weight: vec![0.0; count],
             loops: Vec::new(),
-            margin: vec![Meter(0); count],
+            margin: vec![Budget(0); count],
             read_soon: vec![[0.0; register::COUNT]; count],
             overwritten_soon: vec![[0.0; register::COUNT]; count],
         };
@@ -283,10 +283,11 @@ impl Analysis {
     fn find_margins(&mut self, region: &Region) {
         for &vertex in self.order.iter().rev() {
             let spent = |arc: &Arc| {
-                let extra = if let When::Latency(low, high) = arc.when { Meter::cost(high - low, 0) } else { Meter(0) };
-                let rest = arc.to.filter(|_| !self.is_tested(vertex, arc)).map_or(Meter(0), |to| self.margin[to]);
+                let extra =
+                    if let When::Latency(low, high) = arc.when { Budget::cost(high - low, 0) } else { Budget(0) };
+                let rest = arc.to.filter(|_| !self.is_tested(vertex, arc)).map_or(Budget(0), |to| self.margin[to]);
                 // Whole cycles alone, so that the count of instructions has no say.
-                Meter::cost((arc.cost + extra + rest).cycles() as u32, 0)
+                Budget::cost((arc.cost + extra + rest).cycles() as u32, 0)
             };
             self.margin[vertex] = region.vertices[vertex].arcs.iter().map(spent).max().unwrap_or_default();
         }

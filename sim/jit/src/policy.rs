@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use tickrv_machine::Machine;
-use tickrv_machine::graph::{Key, Shape, StepId};
+use tickrv_machine::graph::{InsnId, Key, Shape};
 
 use crate::code::Code;
 use crate::compiler::{Backend, Compiler, Job, Product};
@@ -30,8 +30,8 @@ struct Unit {
     /// The cycles lost to its side exits.
     lost: u64,
     address: usize,
-    /// While it is being compiled, the steps that it will take over, in order.
-    awaited: Option<Vec<StepId>>,
+    /// While it is being compiled, the instructions that it will take over, in order.
+    awaited: Option<Vec<InsnId>>,
 }
 
 /// All that exists once something is to be compiled.
@@ -65,10 +65,10 @@ impl Translations {
         let environment = Arc::new(Environment {
             isa: machine.isa().clone(),
             core: machine.core().clone(),
-            window: memory.window(),
+            window: memory.fast_range(),
             span: memory.span(),
-            shadow_below: memory.shadow_below(),
-            trail_below: machine.counts_causes().then(|| memory.trail_below()),
+            permissions_below: memory.permissions_below(),
+            trace_below: machine.counts_causes().then(|| memory.trace_below()),
             watches_stack: machine.tracks_stack(),
             misaligned_pc: machine.misaligned_pc(),
             arena: code.arena(),
@@ -96,8 +96,8 @@ impl Translations {
     /// Throws all code away. None may be on the stack.
     pub fn reset(&mut self, machine: &Machine) {
         self.environment = Arc::new(Environment {
-            window: machine.memory().window(),
-            trail_below: machine.counts_causes().then(|| machine.memory().trail_below()),
+            window: machine.memory().fast_range(),
+            trace_below: machine.counts_causes().then(|| machine.memory().trace_below()),
             watches_stack: machine.tracks_stack(),
             ..Environment::clone(&self.environment)
         });
@@ -112,9 +112,9 @@ impl Translations {
         self.units[number as usize].address
     }
 
-    /// Compiles a region from this step if it is hot, and gives whether it is.
-    pub fn sample(&mut self, machine: &mut Machine, id: StepId, statistics: &mut Statistics) -> bool {
-        let root = machine.graph().step(id).key;
+    /// Compiles a region from this instruction if it is hot, and gives whether it is.
+    pub fn sample(&mut self, machine: &mut Machine, id: InsnId, statistics: &mut Statistics) -> bool {
+        let root = machine.graph().insn(id).key;
         let awaits = |&number: &u32| {
             self.units[number as usize].awaited.as_ref().is_some_and(|steps| steps.binary_search(&id).is_ok())
         };
@@ -152,7 +152,7 @@ impl Translations {
         let arcs = vertices.iter().map(|vertex| vertex.arcs.len() + usize::from(vertex.shadowed.is_some())).sum();
         (unit.arcs, unit.bold) = (arcs, unit.bold && arcs != unit.arcs);
         let region = Region { vertices, bold: unit.bold };
-        let mut steps: Vec<StepId> = region.vertices.iter().map(|vertex| vertex.id).collect();
+        let mut steps: Vec<InsnId> = region.vertices.iter().map(|vertex| vertex.id).collect();
         steps.sort_unstable();
         (unit.size, unit.attempts, unit.awaited) = (steps.len(), attempts + 1, Some(steps));
         self.in_hand.push(number);
@@ -180,21 +180,21 @@ impl Translations {
         self.uses_host_flags |= product.needs.host_flags;
         for (key, margin) in product.needs.entries {
             self.code.publish(key, address);
-            let id = machine.step_for(key);
+            let id = machine.insn_for(key);
             machine.graph_mut().set_entry(id, product.number, margin);
         }
         statistics.code_bytes += bytes.len() as u64;
     }
 }
 
-/// How often the run that begins at a step has been interpreted.
-fn heat(machine: &Machine, mut id: StepId) -> u32 {
+/// How often the run that begins at an instruction has been interpreted.
+fn heat(machine: &Machine, mut id: InsnId) -> u32 {
     const LOOKAHEAD: usize = 64;
     let graph = machine.graph();
     for _ in 0..LOOKAHEAD {
-        let step = graph.step(id);
+        let step = graph.insn(id);
         let count = step.edges.iter().fold(0u32, |sum, &edge| sum.saturating_add(graph.count(edge)));
-        match (step.shape == Shape::Straight).then(|| graph.step_at(graph.edge(step.edges[0]).next)).flatten() {
+        match (step.shape == Shape::Straight).then(|| graph.insn_at(graph.edge(step.edges[0]).next)).flatten() {
             Some(next) if count < 8 => id = next,
             _ => return count,
         }

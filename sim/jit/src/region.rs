@@ -1,4 +1,4 @@
-//! Chooses what to compile: the steps that have been seen to follow a root, with small callees copied in.
+//! Chooses what to compile: the instructions that have been seen to follow a root, with small callees copied in.
 //!
 //! A region stands apart from the machine, so another thread can compile it.
 
@@ -9,9 +9,9 @@ use smallvec::SmallVec;
 use tickrv_float::Rounding;
 use tickrv_isa::register::{RA, Register, T0};
 use tickrv_isa::{Body, Class, Decoded, Node};
-use tickrv_machine::graph::{EdgeId, Key, Shape, Step, StepId};
-use tickrv_machine::memory::{Trail, shadow};
-use tickrv_machine::{Machine, Meter, PlainCsr};
+use tickrv_machine::graph::{EdgeId, Insn, InsnId, Key, Shape};
+use tickrv_machine::memory::{TraceBuffer, permission};
+use tickrv_machine::{Budget, Machine, PlainCsr};
 use tickrv_timing::Outcome;
 
 use crate::choices::{self, Choice};
@@ -38,21 +38,21 @@ pub struct Region {
     pub bold: bool,
 }
 
-/// A step, in one chain of inlined calls.
+/// An instruction, in one chain of inlined calls.
 pub struct Vertex {
-    pub id: StepId,
-    pub step: Step,
+    pub id: InsnId,
+    pub step: Insn,
     pub kind: Kind,
     /// Whether it is outside all inlined calls, so that other code can enter here.
     pub is_outermost: bool,
-    /// Its accesses are checked in the shadow, for memory with these wait states, and not against the window.
+    /// Its accesses are checked in the permission map, for memory with these wait states, and not against the fast range.
     pub shadowed: Option<u8>,
     pub csr: Option<PlainCsr>,
     /// The mode that the host's FPU is in when it runs.
     pub host_rounding: Rounding,
     /// For a branch that has one arc, to where its two arms meet.
     pub choice: Option<Box<Choice>>,
-    /// It stands for two steps, so the code has no key to stop at before it.
+    /// It stands for two instructions, so the code has no key to stop at before it.
     pub is_twin: bool,
     /// The likeliest first. In any other case, the code leaves.
     pub arcs: SmallVec<[Arc; 2]>,
@@ -63,9 +63,9 @@ pub enum Kind {
     /// Compiled in place.
     Inline,
     /// Goes back to the host function's caller. `next` has the context to arrive in.
-    Return { cost: Meter, next: Key },
+    Return { cost: Budget, next: Key },
     /// Calls the code for its target, which is to come back to the next instruction.
-    Call { cost: Meter, next: Key },
+    Call { cost: Budget, next: Key },
     /// Calls the interpreter for this one instruction.
     General,
 }
@@ -90,7 +90,7 @@ pub enum Note {
     /// The interpreter has counted it, or the count follows from others.
     Nothing,
     Count(EdgeId),
-    Footprint(EdgeId),
+    TraceRecord(EdgeId),
     /// Its edge depends on the target or the latency.
     ByStep,
 }
@@ -98,7 +98,7 @@ pub enum Note {
 #[derive(Clone, Copy, Debug)]
 pub struct Arc {
     pub when: When,
-    pub cost: Meter,
+    pub cost: Budget,
     pub next: Key,
     /// `None` if it leads out of the region.
     pub to: Option<usize>,
@@ -109,11 +109,11 @@ pub struct Arc {
 
 impl Arc {
     fn free(when: When, next: Key) -> Self {
-        Self { when, cost: Meter(0), next, to: None, probability: 1.0, note: Note::Nothing }
+        Self { when, cost: Budget(0), next, to: None, probability: 1.0, note: Note::Nothing }
     }
 }
 
-pub fn decoded(step: &Step) -> &Decoded {
+pub fn decoded(step: &Insn) -> &Decoded {
     step.decoded.as_ref().expect("only the general path takes an instruction that does not decode")
 }
 
@@ -132,7 +132,7 @@ impl Vertex {
     }
 }
 
-/// Edge counts. Once a step is compiled, the interpreter sees only its rare edges, so later counts weigh less.
+/// Edge counts. Once an instruction is compiled, the interpreter sees only its rare edges, so later counts weigh less.
 #[derive(Default)]
 pub struct Profile {
     when_first_compiled: FxHashMap<EdgeId, u32>,
@@ -154,15 +154,15 @@ type Returns = SmallVec<[u32; MAX_INLINE_DEPTH]>;
 struct Place {
     key: Key,
     returns: Returns,
-    /// The copy of the step that calls the interpreter.
+    /// The copy of the instruction that calls the interpreter.
     general: bool,
     twin: Option<Twin>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Twin {
-    /// The step that it also stands for.
-    other: StepId,
+    /// The instruction that it also stands for.
+    other: InsnId,
     /// The vertex that alone leads to it, and how many twins in a row it makes.
     from: usize,
     count: u8,
@@ -176,14 +176,14 @@ pub struct Explorer<'a> {
     pub size_of: &'a dyn Fn(u32) -> usize,
 }
 
-fn is_return(step: &Step, inlined: bool) -> bool {
+fn is_return(step: &Insn, inlined: bool) -> bool {
     let is_link = |register: Register| register == RA || inlined && register == T0;
     step.shape == Shape::Indirect && !step.is_call() && step.issue.sources[0].is_some_and(is_link)
 }
 
 impl Explorer<'_> {
     /// Whether code in place would do better than a call of the interpreter.
-    fn is_lowerable(&self, step: &Step) -> bool {
+    fn is_lowerable(&self, step: &Insn) -> bool {
         let Some(body) = self.body(step) else { return false };
         // The host's float flags cannot be taken back, so nothing may trap once a float operation has run.
         let (marks, is_indirect) = (body.after_floats(), step.shape == Shape::Indirect);
@@ -195,10 +195,12 @@ impl Explorer<'_> {
             |node: &Node| matches!(node, Node::Load { guard: Some(_), .. } | Node::Store { guard: Some(_), .. });
         if body.nodes.iter().any(is_conditional) {
             // An access that is not made must cost the same as one that is.
-            return step.off_window == 0 && step.irregular < IRREGULAR && self.machine.memory().window().data_wait == 0;
+            return step.off_range == 0
+                && step.irregular < IRREGULAR
+                && self.machine.memory().fast_range().data_wait == 0;
         }
-        // Its arcs are all for the window.
-        step.shape != Shape::Timed || step.off_window.max(step.irregular) < IRREGULAR
+        // Its arcs are all for the fast range.
+        step.shape != Shape::Timed || step.off_range.max(step.irregular) < IRREGULAR
     }
 
     /// Takes the likeliest places first, so that a full region loses only cold ones.
@@ -239,7 +241,7 @@ impl Explorer<'_> {
 
     fn is_worth_copying(&self, place: &Place) -> bool {
         let graph = self.machine.graph();
-        match graph.step_at(place.key).map(|id| graph.step(id).entry) {
+        match graph.insn_at(place.key).map(|id| graph.insn(id).entry) {
             None => self.eager,
             Some(Some((code, _))) if place.returns.is_empty() => !self.eager && (self.size_of)(code) < SHARED_SIZE,
             Some(_) => true,
@@ -247,11 +249,11 @@ impl Explorer<'_> {
     }
 
     /// The edges that have been taken, with their weights.
-    fn live_edges(&mut self, step: &Step, twin: Option<Twin>) -> SmallVec<[(EdgeId, f32); 4]> {
+    fn live_edges(&mut self, step: &Insn, twin: Option<Twin>) -> SmallVec<[(EdgeId, f32); 4]> {
         let mut edges: SmallVec<[_; 4]> =
             step.edges.iter().map(|&it| (it, self.profile.weight(self.machine, it))).collect();
         if step.shape == Shape::Branch {
-            let others = twin.iter().flat_map(|twin| &self.machine.graph().step(twin.other).edges);
+            let others = twin.iter().flat_map(|twin| &self.machine.graph().insn(twin.other).edges);
             for ((_, weight), &other) in edges.iter_mut().zip(others).take(2) {
                 *weight += self.profile.weight(self.machine, other);
             }
@@ -268,26 +270,26 @@ impl Explorer<'_> {
         edges
     }
 
-    fn body(&self, step: &Step) -> Option<&Body> {
+    fn body(&self, step: &Insn) -> Option<&Body> {
         Some(self.machine.isa().behaviour(step.decoded.as_ref().ok()?.id).1)
     }
 
     fn arc(&self, edge: EdgeId, when: When, weight: f32) -> Arc {
         let (id, edge) = (edge, self.machine.graph().edge(edge));
-        let step = self.machine.graph().step(edge.from);
+        let step = self.machine.graph().insn(edge.from);
         let note = match when {
             When::Arrived => return Arc { probability: weight, ..Arc::free(when, edge.next) },
-            _ if edge.transfer.is_some() => Note::Footprint(id),
+            _ if edge.transfer.is_some() => Note::TraceRecord(id),
             _ if step.shape == Shape::Straight && step.edges[0] == id => Note::Nothing,
-            _ if (id as usize) < Trail::COUNTS => Note::Count(id),
-            _ => Note::Footprint(id),
+            _ if (id as usize) < TraceBuffer::COUNTS => Note::Count(id),
+            _ => Note::TraceRecord(id),
         };
         Arc { cost: edge.cost, probability: weight, note, ..Arc::free(when, edge.next) }
     }
 
     fn vertex(&mut self, place: &Place, number: usize) -> (Vertex, Vec<Place>) {
-        let id = self.machine.step_for(place.key);
-        let step = self.machine.graph().step(id).clone();
+        let id = self.machine.insn_for(place.key);
+        let step = self.machine.graph().insn(id).clone();
         let frm = self.machine.graph().context(step.key).float.rounding();
         let host_rounding = frm.filter(|&mode| mode != Rounding::NearestMaxMagnitude).unwrap_or(Rounding::NearestEven);
         let mut vertex = Vertex {
@@ -310,7 +312,7 @@ impl Explorer<'_> {
         if is_plain_csr {
             vertex.csr = self.machine.plain_csr(step);
             vertex.arcs.push(self.arc(edges[0].0, When::Always, 1.0));
-        } else if place.general || step.shape == Shape::General || step.may_stop() || !is_lowerable {
+        } else if place.general || step.shape == Shape::Slow || step.may_stop() || !is_lowerable {
             vertex.kind = Kind::General;
             vertex.arcs = self.arrivals(step, &edges);
         } else {
@@ -346,7 +348,7 @@ impl Explorer<'_> {
         if !is_balanced || self.machine.counts_causes() {
             return;
         }
-        let can_be_twin = |step: &Step| may_have_twin && self.is_lowerable(step);
+        let can_be_twin = |step: &Insn| may_have_twin && self.is_lowerable(step);
         let Some(choice) = choices::find(self.machine, &vertex.step, can_be_twin) else { return };
         let when = if choice.twin.is_some() { When::ToTwin } else { When::Always };
         let cost = choice.costs[0].max(choice.costs[1]);
@@ -354,14 +356,14 @@ impl Explorer<'_> {
         vertex.choice = Some(Box::new(choice));
     }
 
-    /// Whether the step has always done the same, and touches only CSRs that [`Machine::plain_csr`] describes.
-    fn is_plain_csr_access(&self, step: &Step, edges: &[(EdgeId, f32)]) -> bool {
+    /// Whether the instruction has always done the same, and touches only CSRs that [`Machine::plain_csr`] describes.
+    fn is_plain_csr_access(&self, step: &Insn, edges: &[(EdgeId, f32)]) -> bool {
         let has_one_way = matches!(edges, [(edge, _)] if !self.machine.graph().edge(*edge).outcome.trapped);
         has_one_way && step.issue.class == Class::Csr && self.machine.plain_csr(step).is_some()
     }
 
     /// One arc for each key that the interpreter has gone on to.
-    fn arrivals(&self, step: &Step, edges: &[(EdgeId, f32)]) -> SmallVec<[Arc; 2]> {
+    fn arrivals(&self, step: &Insn, edges: &[(EdgeId, f32)]) -> SmallVec<[Arc; 2]> {
         let mut arcs: SmallVec<[Arc; 2]> = SmallVec::new();
         let usual = (step.shape == Shape::Straight).then(|| (step.edges[0], 1.0));
         for (edge, weight) in edges.iter().copied().take(MAX_RETURNS).chain(usual) {
@@ -376,14 +378,14 @@ impl Explorer<'_> {
     fn straight(&mut self, vertex: &mut Vertex, edges: &[(EdgeId, f32)]) {
         let (step, graph) = (&vertex.step, self.machine.graph());
         let mut usual = step.edges[0];
-        if step.off_window > 0 {
-            let is_plain = |outcome: Outcome| !outcome.split && outcome.data_wait <= shadow::MAX_WAIT;
+        if step.off_range > 0 {
+            let is_plain = |outcome: Outcome| !outcome.split && outcome.data_wait <= permission::MAX_WAIT;
             if let Some(edge) = edges.iter().map(|&(edge, _)| edge).find(|&edge| is_plain(graph.edge(edge).outcome)) {
                 (usual, vertex.shadowed) = (edge, Some(graph.edge(edge).outcome.data_wait));
             }
         }
         vertex.arcs.push(self.arc(usual, When::Always, 1.0));
-        let other_memory = step.off_window >= IRREGULAR && (vertex.shadowed.is_none() || edges.len() > 1);
+        let other_memory = step.off_range >= IRREGULAR && (vertex.shadowed.is_none() || edges.len() > 1);
         if step.irregular >= IRREGULAR || other_memory {
             vertex.arcs.push(Arc { probability: 0.25, ..Arc::free(When::Refused, step.key) });
         }
@@ -401,9 +403,9 @@ impl Explorer<'_> {
             if let Some(known) = vertex.arcs.iter_mut().find(covers) {
                 known.probability += weight;
             } else if outcome == (Outcome { latency: seen, ..usual }) {
-                let cost_at = |latency: u16| arc.cost + Meter::cost(latency.into(), 0) - Meter::cost(seen.into(), 0);
+                let cost_at = |latency: u16| arc.cost + Budget::cost(latency.into(), 0) - Budget::cost(seen.into(), 0);
                 let mut is_linear = |&latency: &u16| {
-                    self.machine.foresee(vertex.id, Outcome { latency, ..usual }) == (cost_at(latency), arc.next)
+                    self.machine.transition(vertex.id, Outcome { latency, ..usual }) == (cost_at(latency), arc.next)
                 };
                 let low = (seen.saturating_sub(REACH)..seen).rev().take_while(&mut is_linear).last().unwrap_or(seen);
                 let high = (seen..seen.saturating_add(REACH)).take_while(&mut is_linear).last().unwrap_or(seen);
@@ -429,7 +431,7 @@ impl Explorer<'_> {
             .collect();
         let always_jumps = self.body(step).and_then(Body::jump).is_some_and(|(_, guard)| guard.is_none());
         // The model is not told a jump's target, so the cost and the context are the same for all.
-        let (cost, next) = self.machine.foresee(vertex.id, Outcome { taken: true, ..Outcome::default() });
+        let (cost, next) = self.machine.transition(vertex.id, Outcome { taken: true, ..Outcome::default() });
         if step.is_call() && always_jumps {
             let may_inline = returns.len() < MAX_INLINE_DEPTH && !returns.contains(&after) && !self.eager;
             if may_inline && (1..=2).contains(&arcs.len()) && arcs.iter().all(|arc| self.is_small(arc.next)) {
@@ -458,7 +460,7 @@ impl Explorer<'_> {
         let graph = self.machine.graph();
         let (mut seen, mut stack, mut size) = (FxHashSet::default(), vec![entry], 0);
         while let Some(key) = stack.pop() {
-            let Some(step) = graph.step_at(key).filter(|_| seen.insert(key)).map(|id| graph.step(id)) else { continue };
+            let Some(step) = graph.insn_at(key).filter(|_| seen.insert(key)).map(|id| graph.insn(id)) else { continue };
             size += if step.is_call() { CALL_SIZE } else { 1 };
             if size > MAX_INLINED {
                 return false;

@@ -8,7 +8,7 @@
 use tickrv_float::Rounding;
 use tickrv_isa::FloatOp;
 use tickrv_machine::graph::Key;
-use tickrv_machine::{Leg, Machine, Meter, Pause, Stop};
+use tickrv_machine::{Budget, Leg, Machine, Pause, Stop};
 
 use crate::emit::{Helpers, MEMORY_ABOVE_BASE, Scratch};
 use crate::policy::Translations;
@@ -116,8 +116,8 @@ impl Runtime<'_> {
     /// Prepares for compiled code to go on, and gives it the key.
     #[inline]
     fn hand_over(&mut self) -> Key {
-        let (key, meter) = self.machine.position();
-        *self.scratch(Scratch::Meter) = meter.0 as u64;
+        let (key, budget) = self.machine.position();
+        *self.scratch(Scratch::Budget) = budget.0 as u64;
         self.lent = self.jit.translations.as_ref().is_some_and(|translations| translations.uses_host_flags);
         if self.lent {
             host_float::lend(self.machine.graph().context(key).float.frm, self.machine.memory().registers().fflags);
@@ -130,8 +130,8 @@ impl Runtime<'_> {
         if std::mem::take(&mut self.lent) {
             self.machine.memory_mut().registers_mut().fflags |= host_float::take_back();
         }
-        let meter = Meter(*self.scratch(Scratch::Meter) as i64);
-        self.machine.set_position(key, meter);
+        let budget = Budget(*self.scratch(Scratch::Budget) as i64);
+        self.machine.set_position(key, budget);
     }
 
     fn sample(&mut self, id: u32) {
@@ -261,7 +261,7 @@ unsafe extern "C" fn step(runtime: *mut Runtime<'_>, key: u64, id: u64) -> u64 {
     // SAFETY: compiled code passes the pointer that `dispatch` gave it.
     let this = unsafe { &mut *runtime };
     this.take_over(Key(key));
-    this.machine.run_step(id as u32);
+    this.machine.run_slow(id as u32);
     this.hand_over().0
 }
 

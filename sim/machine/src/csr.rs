@@ -11,7 +11,7 @@ use tickrv_timing::{CsrKind, Hart, Response};
 
 use self::table::Row;
 use crate::float::FloatMode;
-use crate::graph::Step;
+use crate::graph::Insn;
 use crate::interrupts::{EXTERNAL_MASK, EXTERNAL_PENDING};
 use crate::memory::FIRST_STATE;
 use crate::system::System;
@@ -309,14 +309,14 @@ pub enum PlainCsr {
 
 impl Machine {
     /// What a legal CSR instruction comes to, if that is simple.
-    pub fn plain_csr(&self, step: &Step) -> Option<PlainCsr> {
-        let decoded = step.decoded.as_ref().ok()?;
+    pub fn plain_csr(&self, insn: &Insn) -> Option<PlainCsr> {
+        let decoded = insn.decoded.as_ref().ok()?;
         let body = self.isa.behaviour(decoded.id).1;
-        let (access, float) = (body.csr_use(&decoded.operands)?, self.graph.context(step.key).float);
+        let (access, float) = (body.csr_use(&decoded.operands)?, self.graph.context(insn.key).float);
         let is_standard = self.isa.extension_named("zicsr") == Some(self.isa.instruction(decoded.id).extension);
-        let only_sets = access.sets && step.issue.destination == Some(0);
+        let only_sets = access.sets && insn.issue.destination == Some(0);
         match access.number {
-            _ if !is_standard || self.core.latency(step.issue.class).is_some() => None,
+            _ if !is_standard || self.core.latency(insn.issue.class).is_some() => None,
             number @ (FRM | FFLAGS) if self.core.hart.csr(number).is_some_and(|it| it != CsrKind::STANDARD) => None,
             FRM if !access.writes => Some(PlainCsr::Constant(float.frm.into())),
             FFLAGS if only_sets && float.status == FloatMode::DIRTY => Some(PlainCsr::RaisesFlags(FLAG_BITS)),

@@ -43,7 +43,7 @@ impl Machine {
     /// Writes to a device as the guest would, but in no time.
     pub fn write_device(&mut self, address: u32, size: u8, value: u32) -> Option<()> {
         let (route, width) = self.device_route(address, size, true)?;
-        self.revive();
+        self.resume_after_change();
         self.system.store(route, address, width, value);
         self.system.devices.requests().stall = 0;
         Some(())
@@ -67,7 +67,7 @@ impl Machine {
 
     /// Gives `None` unless the signal is an input.
     pub fn set_signal(&mut self, index: usize, value: u32) -> Option<()> {
-        self.revive();
+        self.resume_after_change();
         self.system.with_devices(|devices, outside| devices.set_signal(index, value, outside))
     }
 
@@ -82,7 +82,7 @@ impl Machine {
         self.system.is_driven = is_driven;
         if is_driven {
             self.system.host.console.set_live();
-            self.revive();
+            self.resume_after_change();
         }
     }
 }

@@ -1,13 +1,13 @@
-//! Drives the interpreter: chooses between its inner loop and the general path, and pauses where the JIT wants it to.
+//! Drives the interpreter: chooses between its fast path and the slow path, and pauses where the JIT wants it to.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use tickrv_timing::{Cost, Outcome};
 
 use crate::execute::{Effects, Execution};
-use crate::graph::{Choice, EdgeId, Graph, Key, Shape, StepId};
+use crate::graph::{EdgeId, EdgeLabel, Graph, InsnId, Key, Shape};
 use crate::interpreter::{self, Exit, Stretch};
-use crate::{Machine, Meter, Retired, Stop};
+use crate::{Budget, Machine, Retired, Stop};
 
 /// Where [`Machine::interpret`] is to pause.
 #[derive(Clone, Copy, Debug)]
@@ -16,9 +16,9 @@ pub struct Leg {
     pub return_to: u32,
     /// At the first backward jump, call or indirect jump from this cycle on.
     pub sample_at: u64,
-    /// Whether to pass by compiled code that begins at the very first step.
+    /// Whether to pass by compiled code that begins at the very first instruction.
     pub must_advance: bool,
-    /// Whether to pause at every step, and not only after jumps, from `sample_at` on.
+    /// Whether to pause at every instruction, and not only after jumps, from `sample_at` on.
     pub sample_anywhere: bool,
 }
 
@@ -32,8 +32,8 @@ pub enum Pause {
     /// The compiled code with this number begins at the pc, and there is time to enter it.
     Entry(u32),
     Returned,
-    /// The pc is at this step, a good place for compiled code to begin.
-    Sample(StepId),
+    /// The pc is at this instruction, a good place for compiled code to begin.
+    Sample(InsnId),
     /// All compiled code is out of date.
     Stale,
 }
@@ -41,7 +41,7 @@ pub enum Pause {
 /// How the interpreter came to the pc.
 enum Way {
     Along(EdgeId),
-    At(StepId),
+    At(InsnId),
     Unknown,
 }
 
@@ -55,7 +55,7 @@ impl Machine {
         &mut self.graph
     }
 
-    /// Changes whenever code compiled from the graph or the window becomes out of date.
+    /// Changes whenever code compiled from the graph or the fast range becomes out of date.
     pub fn generation(&self) -> u64 {
         self.generation
     }
@@ -78,24 +78,24 @@ impl Machine {
     }
 
     #[inline]
-    pub fn position(&self) -> (Key, Meter) {
-        (self.key, self.system.clock.meter)
+    pub fn position(&self) -> (Key, Budget) {
+        (self.key, self.system.clock.budget)
     }
 
     /// Takes over from compiled code.
     #[inline]
-    pub fn set_position(&mut self, key: Key, meter: Meter) {
-        (self.key, self.system.clock.meter) = (key, meter);
+    pub fn set_position(&mut self, key: Key, budget: Budget) {
+        (self.key, self.system.clock.budget) = (key, budget);
         if self.tally.is_some() {
-            self.read_trail();
+            self.drain_trace();
         }
     }
 
-    /// The cost and the next key if a step that does not jump were to end in `outcome`.
-    pub fn foresee(&mut self, id: StepId, outcome: Outcome) -> (Meter, Key) {
-        let step = self.graph.step(id);
-        let next_pc = step.key.pc().wrapping_add(step.issue.length.into());
-        self.graph.transition(&self.core, id, Choice { outcome, next_pc, float: self.graph.context(step.key).float })
+    /// The cost and the next key if an instruction that does not jump were to end in `outcome`.
+    pub fn transition(&mut self, id: InsnId, outcome: Outcome) -> (Budget, Key) {
+        let insn = self.graph.insn(id);
+        let next_pc = insn.key.pc().wrapping_add(insn.issue.length.into());
+        self.graph.transition(&self.core, id, EdgeLabel { outcome, next_pc, float: self.graph.context(insn.key).float })
     }
 
     /// The bits that must be clear in a jump's target.
@@ -121,21 +121,21 @@ impl Machine {
         self.system.host.flush();
     }
 
-    /// Runs the step at the pc, for which there is time, by the general path.
+    /// Runs the instruction at the pc, for which there is time, by the slow path.
     #[inline]
-    pub fn run_step(&mut self, id: StepId) {
-        if !self.graph.step(id).may_stop() || self.may_pass(id) {
+    pub fn run_slow(&mut self, id: InsnId) {
+        if !self.graph.insn(id).may_stop() || self.may_pass(id) {
             self.execute(id, None);
         }
     }
 
-    /// Whether a step that `may_stop` is to run now.
-    fn may_pass(&mut self, id: StepId) -> bool {
-        let step = self.graph.step(id);
-        if step.is_breakpoint && self.system.stops_at_breakpoint() {
+    /// Whether an instruction that `may_stop` is to run now.
+    fn may_pass(&mut self, id: InsnId) -> bool {
+        let insn = self.graph.insn(id);
+        if insn.is_breakpoint && self.system.stops_at_breakpoint() {
             return false;
         }
-        !step.may_idle || self.arrive_at_loop(id, !self.system.has_stops())
+        !insn.may_idle || self.arrive_at_loop(id, !self.system.has_stops())
     }
 
     pub fn interpret(&mut self, leg: Leg) -> Pause {
@@ -143,9 +143,9 @@ impl Machine {
         let mut may_enter = !leg.must_advance;
         let mut way = Way::Unknown;
         loop {
-            if !self.system.clock.meter.has_time() || self.graph.is_full() {
+            if !self.system.clock.budget.has_time() || self.graph.is_full() {
                 let key = self.key;
-                if let Err(stop) = self.attend(None) {
+                if let Err(stop) = self.handle_events(None) {
                     return Pause::Stopped(stop);
                 }
                 if self.key != key || self.generation != generation {
@@ -155,34 +155,34 @@ impl Machine {
             let (id, edge) = match way {
                 Way::Along(edge) => (self.target(edge), Some(edge)),
                 Way::At(id) => (id, None),
-                Way::Unknown => (self.step_for(self.key), None),
+                Way::Unknown => (self.insn_for(self.key), None),
             };
-            if std::mem::take(&mut self.system.memory.window_changed) {
+            if std::mem::take(&mut self.system.memory.fast_range_changed) {
                 self.forget_code();
             }
             if self.generation != generation {
                 return Pause::Stale;
             }
-            let (step, meter) = (self.graph.step(id), self.system.clock.meter);
-            let from = edge.map(|edge| self.graph.step(self.graph.edge(edge).from));
-            if step.key.pc() == leg.return_to && from.is_some_and(|from| from.shape == Shape::Indirect) {
+            let (insn, budget) = (self.graph.insn(id), self.system.clock.budget);
+            let from = edge.map(|edge| self.graph.insn(self.graph.edge(edge).from));
+            if insn.key.pc() == leg.return_to && from.is_some_and(|from| from.shape == Shape::Indirect) {
                 return Pause::Returned;
             }
-            match step.entry {
-                Some((code, margin)) if may_enter && (meter + margin).has_time() => return Pause::Entry(code),
+            match insn.entry {
+                Some((code, margin)) if may_enter && (budget + margin).has_time() => return Pause::Entry(code),
                 None if self.cycles() >= leg.sample_at
                     && may_enter
-                    && (leg.sample_anywhere || from.is_some_and(|from| from.leads_to_anchor(step.key.pc()))) =>
+                    && (leg.sample_anywhere || from.is_some_and(|from| from.leads_to_anchor(insn.key.pc()))) =>
                 {
                     return Pause::Sample(id);
                 }
                 _ => may_enter = true,
             }
-            // A step that the inner loop has just left is not for it to try again.
-            let is_native = self.graph.ops[step.op as usize].is_native && !matches!(way, Way::At(_));
-            way = if is_native && (meter + step.ahead).has_time() && !leg.sample_anywhere {
-                self.run_natively(id, leg)
-            } else if step.may_stop() && !self.may_pass(id) {
+            // An instruction that the fast path has just left is not for it to try again.
+            let is_fast = self.graph.ops[insn.op as usize].is_fast && !matches!(way, Way::At(_));
+            way = if is_fast && (budget + insn.ahead).has_time() && !leg.sample_anywhere {
+                self.run_fast(id, leg)
+            } else if insn.may_stop() && !self.may_pass(id) {
                 Way::Unknown
             } else {
                 self.execute(id, None).map_or(Way::Unknown, Way::Along)
@@ -190,34 +190,34 @@ impl Machine {
         }
     }
 
-    /// The step that an edge leads to.
+    /// The instruction that an edge leads to.
     #[inline]
-    pub(crate) fn target(&mut self, edge: EdgeId) -> StepId {
+    pub(crate) fn target(&mut self, edge: EdgeId) -> InsnId {
         self.graph.edge(edge).target.unwrap_or_else(|| {
-            let target = self.step_for(self.key);
+            let target = self.insn_for(self.key);
             self.graph.link(edge, target);
             target
         })
     }
 
-    fn run_natively(&mut self, first: StepId, leg: Leg) -> Way {
-        // The inner loop stops at a sample as it would at a deadline.
+    fn run_fast(&mut self, first: InsnId, leg: Leg) -> Way {
+        // The fast path stops at a sample as it would at a deadline.
         let clock = &mut self.system.clock;
-        let early = (-clock.meter.cycles() as u64).saturating_sub(leg.sample_at.saturating_sub(clock.cycles()));
-        let early = Meter::cost(early as u32, 0);
-        let mut meter = clock.meter + early;
+        let early = (-clock.budget.cycles() as u64).saturating_sub(leg.sample_at.saturating_sub(clock.cycles()));
+        let early = Budget::cost(early as u32, 0);
+        let mut budget = clock.budget + early;
         let stretch = Stretch { first, misaligned_pc: self.system.misaligned_pc, return_to: leg.return_to };
-        let exit = interpreter::run(&mut self.graph, &mut self.system.memory, &mut meter, stretch);
-        self.system.clock.meter = meter - early;
+        let exit = interpreter::run(&mut self.graph, &mut self.system.memory, &mut budget, stretch);
+        self.system.clock.budget = budget - early;
         match exit {
             Exit::Along(edge) => Way::Along(self.follow(edge)),
-            Exit::Unforeseen(id, choice) => {
-                let edge = self.add_edge(id, choice);
+            Exit::NoEdge(id, label) => {
+                let edge = self.add_edge(id, label);
                 Way::Along(self.follow(edge))
             }
             Exit::Before(id) => {
-                let step = self.graph.step(id);
-                self.key = step.key;
+                let insn = self.graph.insn(id);
+                self.key = insn.key;
                 Way::At(id)
             }
         }
@@ -228,24 +228,24 @@ impl Machine {
         let link = &mut self.graph.links[id as usize];
         link.count = link.count.wrapping_add(1);
         let edge = self.graph.edge(id);
-        (self.key, self.system.clock.meter) = (edge.next, self.system.clock.meter + edge.cost);
+        (self.key, self.system.clock.budget) = (edge.next, self.system.clock.budget + edge.cost);
         self.report_edge(id, self.cycles());
         id
     }
 
-    /// Runs one step by the general path, and gives its edge unless the run cannot go on.
-    pub(crate) fn execute(&mut self, id: StepId, mut record: Option<&mut Retired>) -> Option<EdgeId> {
+    /// Runs one instruction by the slow path, and gives its edge unless the run cannot go on.
+    pub(crate) fn execute(&mut self, id: InsnId, mut record: Option<&mut Retired>) -> Option<EdgeId> {
         let Self { system, isa, core, graph, .. } = self;
-        let step = graph.step(id);
+        let insn = graph.insn(id);
         let mut effects = Effects::default();
-        let pipeline = &graph.context(step.key).pipeline;
-        let result = Execution { system, isa, core, step, pipeline, record: record.as_deref_mut() }.run(&mut effects);
-        if self.tracks_stack() && self.graph.step(id).moves_stack() {
+        let pipeline = &graph.context(insn.key).pipeline;
+        let result = Execution { system, isa, core, insn, pipeline, record: record.as_deref_mut() }.run(&mut effects);
+        if self.tracks_stack() && self.graph.insn(id).moves_stack() {
             self.note_stack();
         }
-        let step = &mut self.graph.steps[id as usize];
-        step.off_window = step.off_window.saturating_add(effects.off_window.into());
-        step.irregular = step.irregular.saturating_add(effects.irregular.into());
+        let insn = &mut self.graph.insns[id as usize];
+        insn.off_range = insn.off_range.saturating_add(effects.off_range.into());
+        insn.irregular = insn.irregular.saturating_add(effects.irregular.into());
         if let Err(trap) = result {
             let Some(handler) = (!effects.is_watched).then(|| self.enter_handler(trap)).flatten() else {
                 self.reschedule();
@@ -254,12 +254,12 @@ impl Machine {
             let outcome = Outcome { trapped: true, taken: false, ..effects.outcome };
             effects = Effects { outcome, next_pc: handler, reschedules: true, ..effects };
         }
-        let choice = Choice { outcome: effects.outcome, next_pc: effects.next_pc, float: self.system.csrs.float };
-        let edge = self.graph.find_edge(id, choice).unwrap_or_else(|| self.add_edge(id, choice));
+        let label = EdgeLabel { outcome: effects.outcome, next_pc: effects.next_pc, float: self.system.csrs.float };
+        let edge = self.graph.find_edge(id, label).unwrap_or_else(|| self.add_edge(id, label));
         if let Some(record) = record {
-            let step = self.graph.step(id);
-            let was_fetched = !step.decoded.is_err_and(|trap| trap.cause <= crate::cause::FETCH_FAULT);
-            (record.bits, record.length) = (step.bits, if was_fetched { step.issue.length } else { 0 });
+            let insn = self.graph.insn(id);
+            let was_fetched = !insn.decoded.is_err_and(|trap| trap.cause <= crate::cause::FETCH_FAULT);
+            (record.bits, record.length) = (insn.bits, if was_fetched { insn.issue.length } else { 0 });
             record.trap = result.err();
         }
         self.follow(edge);
@@ -272,8 +272,8 @@ impl Machine {
     /// An edge's cycles, by cause.
     pub fn cost_of(&self, edge: EdgeId) -> Cost {
         let edge = self.graph.edge(edge);
-        let step = self.graph.step(edge.from);
-        self.core.step(&mut self.graph.context(step.key).pipeline.clone(), &step.issue, &edge.outcome)
+        let insn = self.graph.insn(edge.from);
+        self.core.step(&mut self.graph.context(insn.key).pipeline.clone(), &insn.issue, &edge.outcome)
     }
 
     /// Interprets until the guest stops or the cycle count reaches `max_cycles`.

@@ -14,7 +14,7 @@ const LOOK_AHEAD: usize = 32;
 
 /// Why a dry run did not come back to where it began.
 #[derive(PartialEq)]
-pub(crate) enum Busy {
+pub(crate) enum NotIdle {
     /// It stores new values, or uses a device that changes, so it is no use trying again.
     Working,
     Leaving,
@@ -36,8 +36,8 @@ impl Machine {
         DryRun { registers, pc: self.pc(), has_slept: false, has_read_device: false, stores: None }
     }
 
-    pub(crate) fn step_dry(&self, run: &mut DryRun) -> Result<(), Busy> {
-        let word = self.decode_at(run.pc, self.system.csrs.float).ok_or(Busy::Leaving)?;
+    pub(crate) fn step_dry(&self, run: &mut DryRun) -> Result<(), NotIdle> {
+        let word = self.decode_at(run.pc, self.system.csrs.float).ok_or(NotIdle::Leaving)?;
         let (decoded, rounding) = (word.decoded, word.rounding);
         let (instruction, (_, body)) = (self.isa.instruction(decoded.id), self.isa.behaviour(decoded.id));
         let target = run.pc.wrapping_add(decoded.length.into());
@@ -76,7 +76,7 @@ struct DryContext<'a> {
 }
 
 impl Context for DryContext<'_> {
-    type Trap = Busy;
+    type Trap = NotIdle;
 
     fn field(&self, operand: u8) -> u32 {
         self.decoded.operands[usize::from(operand)]
@@ -102,14 +102,14 @@ impl Context for DryContext<'_> {
         op.apply(arguments, self.rounding, &mut self.run.registers.fflags)
     }
 
-    fn load(&mut self, width: Width, address: u32) -> Result<u32, Busy> {
-        let region = self.system.route(address, width, false).map_err(|_| Busy::Leaving)?.region;
+    fn load(&mut self, width: Width, address: u32) -> Result<u32, NotIdle> {
+        let region = self.system.route(address, width, false).map_err(|_| NotIdle::Leaving)?.region;
         if let RegionKind::Device(index) = region.kind {
             self.run.has_read_device = true;
             return match self.system.devices.stability(index, address - region.start, width) {
                 Stability::Stable(value) => Ok(value),
-                Stability::Unknown => Err(Busy::Leaving),
-                Stability::Volatile => Err(Busy::Working),
+                Stability::Unknown => Err(NotIdle::Leaving),
+                Stability::Volatile => Err(NotIdle::Working),
             };
         }
         let mut bytes = self.system.peek(address, width).to_le_bytes();
@@ -119,26 +119,26 @@ impl Context for DryContext<'_> {
         Ok(width.truncate(u32::from_le_bytes(bytes)))
     }
 
-    fn system(&mut self, call: SystemCall, _: [u32; 2]) -> Result<u32, Busy> {
+    fn system(&mut self, call: SystemCall, _: [u32; 2]) -> Result<u32, NotIdle> {
         self.run.has_slept |= call == SystemCall::Wait;
-        if call == SystemCall::Wait { Ok(0) } else { Err(Busy::Leaving) }
+        if call == SystemCall::Wait { Ok(0) } else { Err(NotIdle::Leaving) }
     }
 
-    fn jump(&mut self, target: u32) -> Result<(), Busy> {
+    fn jump(&mut self, target: u32) -> Result<(), NotIdle> {
         self.target = target;
-        if target & self.system.misaligned_pc == 0 { Ok(()) } else { Err(Busy::Leaving) }
+        if target & self.system.misaligned_pc == 0 { Ok(()) } else { Err(NotIdle::Leaving) }
     }
 
     fn latency(&mut self, _: u32) {}
 
-    fn store(&mut self, width: Width, address: u32, value: u32) -> Result<(), Busy> {
-        let route = self.system.route(address, width, true).map_err(|_| Busy::Leaving)?;
+    fn store(&mut self, width: Width, address: u32, value: u32) -> Result<(), NotIdle> {
+        let route = self.system.route(address, width, true).map_err(|_| NotIdle::Leaving)?;
         if route.is_device() || self.system.htif.is_some_and(|htif| htif.is_touched_by(address, width)) {
-            return Err(Busy::Working);
+            return Err(NotIdle::Working);
         }
         match &mut self.run.stores {
             Some(stores) => stores.extend((0..width.bytes()).map(|index| address + index).zip(value.to_le_bytes())),
-            None if self.system.peek(address, width) != width.truncate(value) => return Err(Busy::Working),
+            None if self.system.peek(address, width) != width.truncate(value) => return Err(NotIdle::Working),
             None => {}
         }
         Ok(())

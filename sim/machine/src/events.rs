@@ -27,7 +27,7 @@ impl System {
 }
 
 impl Machine {
-    /// Sets the deadline to the next cycle at which [`Self::attend`] has work.
+    /// Sets the deadline to the next cycle at which [`Self::handle_events`] has work.
     #[inline]
     pub(crate) fn reschedule(&mut self) {
         self.keep_tally();
@@ -44,7 +44,7 @@ impl Machine {
 
     /// Does what is due. On success there is time for an instruction to begin or, if it gives true, an interrupt has
     /// just been taken and `record` says so.
-    pub(crate) fn attend(&mut self, mut record: Option<&mut Retired>) -> Result<bool, Stop> {
+    pub(crate) fn handle_events(&mut self, mut record: Option<&mut Retired>) -> Result<bool, Stop> {
         loop {
             if std::mem::take(&mut self.system.devices.requests().attention) {
                 self.serve_devices(record.as_deref_mut());
@@ -110,7 +110,7 @@ impl Machine {
             self.system.devices.note_test_for_input(read);
         }
         // The turn of a waiting loop that saw this is like no other.
-        self.last_lap = None;
+        self.last_iteration = None;
         if requests.has_stored {
             self.system.drop_reservation();
         }
@@ -165,7 +165,7 @@ impl Machine {
         let cost = self.core.interrupt(&mut pipeline);
         self.system.clock.set(self.cycles() + u64::from(cost.total()), self.instructions());
         let key = self.graph.key(handler, Context { pipeline, float: self.system.csrs.float });
-        self.divert(key);
+        self.set_key(key);
         self.tally.iter_mut().for_each(|tally| tally.charge(&cost, 1));
         let (cycles, sp) = (self.cycles(), self.register(SP));
         let transfer = Transfer { kind: TransferKind::Trap, from: trap.pc, to: handler, cycles, sp };
@@ -199,7 +199,7 @@ impl Machine {
             system.history.exceptions += 1;
             system.history.first_exception.get_or_insert((trap, system.registers_at_trap));
         }
-        (system.handling, self.last_lap) = (Some(trap), None);
+        (system.handling, self.last_iteration) = (Some(trap), None);
         Some(handler)
     }
 
@@ -207,11 +207,11 @@ impl Machine {
     pub fn forget_code(&mut self) {
         self.settle_tally();
         let context = *self.graph.context(self.key);
-        (self.graph, self.stepper, self.known_footprints) = (Graph::new(), Stepper::default(), None);
+        (self.graph, self.stepper, self.record_cache) = (Graph::new(), Stepper::default(), None);
         self.key = self.graph.key(self.key.pc(), context);
         self.tally_arrival();
         self.system.memory.forget_code();
         self.generation += 1;
-        self.last_lap = None;
+        self.last_iteration = None;
     }
 }

@@ -1,4 +1,4 @@
-//! The general path: runs any one instruction from its description, whatever it meets.
+//! The slow path: runs any one instruction from its description, whatever it meets.
 
 use smallvec::SmallVec;
 use tickrv_host::{GuestMemory, Reply};
@@ -9,7 +9,7 @@ use tickrv_timing::{Core, Outcome, Pipeline, Response};
 use crate::csr::{self, FCSR, FFLAGS, MSTATUS, Moment};
 use crate::decode::illegal;
 use crate::float::{self, FloatMode};
-use crate::graph::Step;
+use crate::graph::Insn;
 use crate::memory::FIRST_STATE;
 use crate::system::{Route, System};
 use crate::{Access, Ending, Illegal, Retired, Stop, Trap, TrapDetail, cause};
@@ -19,8 +19,8 @@ use crate::{Access, Ending, Illegal, Retired, Stop, Trap, TrapDetail, cause};
 pub(crate) struct Effects {
     pub outcome: Outcome,
     pub next_pc: u32,
-    /// It made an aligned access to plain memory outside the window.
-    pub off_window: bool,
+    /// It made an aligned access to plain memory outside the fast range.
+    pub off_range: bool,
     /// It made an access that only this path can.
     pub irregular: bool,
     /// It may have changed when the next event is due.
@@ -33,7 +33,7 @@ pub(crate) struct Execution<'a> {
     pub system: &'a mut System,
     pub isa: &'a Isa,
     pub core: &'a Core,
-    pub step: &'a Step,
+    pub insn: &'a Insn,
     pub pipeline: &'a Pipeline,
     pub record: Option<&'a mut Retired>,
 }
@@ -52,22 +52,22 @@ impl<'a> Execution<'a> {
     /// Leaves the registers and memory as they were if it traps.
     #[inline]
     pub fn run(self, effects: &'a mut Effects) -> Result<(), Trap> {
-        let (step, core) = (self.step, self.core);
-        let decoded = step.decoded.as_ref().map_err(|trap| *trap)?;
+        let (insn, core) = (self.insn, self.core);
+        let decoded = insn.decoded.as_ref().map_err(|trap| *trap)?;
         let (instruction, (class, body)) = (self.isa.instruction(decoded.id), self.isa.behaviour(decoded.id));
-        effects.next_pc = step.key.pc().wrapping_add(decoded.length.into());
+        effects.next_pc = insn.key.pc().wrapping_add(decoded.length.into());
         let mstatus = self.system.mstatus();
         let mut running = Running { on: self, instruction, decoded, effects, flags: 0, stores: SmallVec::new() };
-        let formula = core.latency(class).filter(|_| !step.issue.own_latency);
-        let formula = formula.map(|formula| (formula, step.formula_sources(instruction).map(|it| running.source(it))));
+        let formula = core.latency(class).filter(|_| !insn.issue.own_latency);
+        let formula = formula.map(|formula| (formula, insn.formula_sources(instruction).map(|it| running.source(it))));
         if let Err(trap) = body.run(&mut running) {
             running.call_host(trap).map_err(|trap| running.refuse_if_absent(trap))?;
-        } else if step.bits == tickrv_host::SEMIHOSTING_HINT {
+        } else if insn.bits == tickrv_host::SEMIHOSTING_HINT {
             running.call_host_by_hint();
         }
         running.commit(mstatus);
         if let Some((formula, [a, b, c])) = formula {
-            let result = step.issue.destination.map_or(0, |register| running.register(register));
+            let result = insn.issue.destination.map_or(0, |register| running.register(register));
             running.latency(formula.evaluate([a, b, c, result]));
         }
         Ok(())
@@ -112,7 +112,7 @@ impl Running<'_> {
         if let Some(record) = &mut self.on.record {
             record.csr_writes.extend((self.flags != 0).then(|| (FFLAGS, system.memory.registers().fflags)));
             let wrote_mstatus =
-                system.mstatus() != old_mstatus || self.on.step.issue.class == tickrv_isa::Class::TrapReturn;
+                system.mstatus() != old_mstatus || self.on.insn.issue.class == tickrv_isa::Class::TrapReturn;
             if wrote_mstatus && record.csr_writes.iter().all(|&(number, _)| number != MSTATUS) {
                 record.csr_writes.push((MSTATUS, system.mstatus()));
             }
@@ -124,7 +124,7 @@ impl Running<'_> {
     fn refuse_if_absent(&self, trap: Trap) -> Trap {
         match self.on.core.hart.response_to(self.instruction.name()) {
             Response::Works | Response::Nop => trap,
-            response => illegal(trap.pc, self.on.step.bits, Illegal::NotOnCore { halts: response == Response::Halts }),
+            response => illegal(trap.pc, self.on.insn.bits, Illegal::NotOnCore { halts: response == Response::Halts }),
         }
     }
 
@@ -173,7 +173,7 @@ impl Running<'_> {
     #[inline]
     fn route(&mut self, address: u32, width: Width, is_store: bool) -> Result<Route, Trap> {
         // An atomic operation faults as a store, even while it loads.
-        let writing = is_store || self.on.step.issue.class == tickrv_isa::Class::Atomic;
+        let writing = is_store || self.on.insn.issue.class == tickrv_isa::Class::Atomic;
         if !address.is_multiple_of(width.bytes()) && self.on.core.hart.misaligned != Response::Works {
             let cause = if writing { cause::MISALIGNED_STORE } else { cause::MISALIGNED_LOAD };
             return Err(Trap { cause, pc: self.pc(), value: address, detail: TrapDetail::None });
@@ -192,21 +192,21 @@ impl Running<'_> {
         effects.outcome.split |= address % 4 + width.bytes() > 4;
         effects.outcome.data_wait = effects.outcome.data_wait.max(route.wait);
         let memory = &mut self.on.system.memory;
-        let window = memory.window();
-        let start = if is_store { window.store_start } else { window.start.into() };
+        let fast_range = memory.fast_range();
+        let start = if is_store { fast_range.store_start } else { fast_range.start.into() };
         if route.is_device() || !address.is_multiple_of(width.bytes()) {
             effects.irregular = true;
-        } else if !(start..window.end).contains(&address.into()) {
-            memory.shade(address, route.region);
-            effects.off_window = true;
+        } else if !(start..fast_range.end).contains(&address.into()) {
+            memory.fill_permissions(address, route.region);
+            effects.off_range = true;
         }
         Ok(route)
     }
 
     fn access_csr(&mut self, number: u16, new: Option<u32>) -> Result<u32, Illegal> {
-        let Execution { system, isa, core, step, pipeline, record } = &mut self.on;
+        let Execution { system, isa, core, insn, pipeline, record } = &mut self.on;
         let is_float = (FFLAGS..=FCSR).contains(&number);
-        let delay = if csr::is_timed(number) { core.counter_delay(pipeline, &step.issue) } else { 0 };
+        let delay = if csr::is_timed(number) { core.counter_delay(pipeline, &insn.issue) } else { 0 };
         let now =
             Moment { cycles: system.clock.cycles() + u64::from(delay), instructions: system.clock.instructions() };
         let old = system.read_csr(isa, number, now)?;
@@ -243,7 +243,7 @@ impl Context for Running<'_> {
     }
 
     fn pc(&self) -> u32 {
-        self.on.step.key.pc()
+        self.on.insn.key.pc()
     }
 
     fn next_pc(&self) -> u32 {
@@ -252,14 +252,14 @@ impl Context for Running<'_> {
 
     fn float(&mut self, op: FloatOp, arguments: [u32; 3]) -> u32 {
         if self.on.record.is_some() {
-            return op.apply(arguments, self.on.step.rounding, &mut self.flags);
+            return op.apply(arguments, self.on.insn.rounding, &mut self.flags);
         }
         // With the flags that are set already, the quick way is open more often.
         let old = self.on.system.memory.registers().fflags;
         let mut flags = old;
         let is_dirty = self.on.system.csrs.float.status == FloatMode::DIRTY;
         let result =
-            float::apply(op, arguments, self.on.step.rounding, if is_dirty { &mut flags } else { &mut self.flags });
+            float::apply(op, arguments, self.on.insn.rounding, if is_dirty { &mut flags } else { &mut self.flags });
         self.flags |= flags & !old;
         result
     }
@@ -274,7 +274,7 @@ impl Context for Running<'_> {
     }
 
     fn system(&mut self, call: SystemCall, [first, second]: [u32; 2]) -> Result<u32, Trap> {
-        let (pc, bits) = (self.pc(), self.on.step.bits);
+        let (pc, bits) = (self.pc(), self.on.insn.bits);
         let system = &mut *self.on.system;
         match call {
             SystemCall::ReadCsr | SystemCall::WriteCsr => {

@@ -3,7 +3,7 @@
 use tickrv_float::{Rounding, fast};
 use tickrv_isa::FloatOp;
 
-/// `mstatus.FS` and `frm`. They change seldom, so they are part of a step's key and need no test as code runs.
+/// `mstatus.FS` and `frm`. They change seldom, so they are part of an instruction's key and need no test as code runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub struct FloatMode {
     pub status: u8,

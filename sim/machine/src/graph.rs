@@ -1,7 +1,7 @@
 //! Decoded code, as a graph that both engines run on.
 //!
-//! A [`Step`] is an instruction in one [`Context`]: the pipeline's state and the float mode. An [`Edge`] is one
-//! outcome of a step, with its cost and the key that comes next. The timing model is asked once for each edge.
+//! A [`Insn`] is an instruction in one [`Context`]: the pipeline's state and the float mode. An [`Edge`] is one
+//! outcome of an instruction, with its cost and the key that comes next. The timing model is asked once for each edge.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -12,9 +12,9 @@ use tickrv_timing::{Core, Issue, Outcome, Pipeline};
 
 use crate::float::FloatMode;
 use crate::interpreter::{Link, Op};
-use crate::{Meter, TransferKind, Trap};
+use crate::{Budget, TransferKind, Trap};
 
-pub type StepId = u32;
+pub type InsnId = u32;
 pub type EdgeId = u32;
 
 /// An edge that is never linked, for an indirect jump that has not yet run.
@@ -41,7 +41,7 @@ pub struct Context {
     pub float: FloatMode,
 }
 
-/// How a step usually ends. Any step can also trap, or make an unusual access.
+/// How an instruction usually ends. Any instruction can also trap, or make an unusual access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
     /// By its first edge.
@@ -52,12 +52,12 @@ pub enum Shape {
     Indirect,
     /// At the next instruction, by an edge for each latency.
     Timed,
-    /// In a way that only the general path knows.
-    General,
+    /// In a way that only the slow path knows.
+    Slow,
 }
 
 #[derive(Clone, Debug)]
-pub struct Step {
+pub struct Insn {
     pub key: Key,
     pub bits: u32,
     /// The expanded instruction, or the trap that it always takes.
@@ -67,21 +67,21 @@ pub struct Step {
     pub rounding: Rounding,
     /// In the order in which they were first needed.
     pub edges: SmallVec<[EdgeId; 2]>,
-    /// How often it made an aligned access to plain memory outside the window.
-    pub off_window: u32,
-    /// How often it made an access that only the general path can.
+    /// How often it made an aligned access to plain memory outside the fast range.
+    pub off_range: u32,
+    /// How often it made an access that only the slow path can.
     pub irregular: u32,
     /// Set by the JIT where it has code that begins here: its number, and the time that it needs in hand.
-    pub entry: Option<(u32, Meter)>,
+    pub entry: Option<(u32, Budget)>,
     /// Whether an idle loop may begin here.
     pub(crate) may_idle: bool,
     pub(crate) is_breakpoint: bool,
     pub(crate) op: u32,
     /// The cost from here to the start of the last instruction of its run.
-    pub(crate) ahead: Meter,
+    pub(crate) ahead: Budget,
 }
 
-impl Step {
+impl Insn {
     /// Whether the machine must look at it before it runs.
     pub fn may_stop(&self) -> bool {
         self.may_idle || self.is_breakpoint
@@ -111,18 +111,18 @@ impl Step {
 
 #[derive(Clone, Debug)]
 pub struct Edge {
-    pub from: StepId,
+    pub from: InsnId,
     pub outcome: Outcome,
-    pub cost: Meter,
+    pub cost: Budget,
     pub next: Key,
     /// What the observer is told, and the address that it is told of.
     pub transfer: Option<(TransferKind, u32)>,
-    pub(crate) target: Option<StepId>,
+    pub(crate) target: Option<InsnId>,
 }
 
-/// All that decides which edge a step takes.
+/// All that decides which edge an instruction takes.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) struct Choice {
+pub(crate) struct EdgeLabel {
     pub outcome: Outcome,
     pub next_pc: u32,
     pub float: FloatMode,
@@ -130,23 +130,23 @@ pub(crate) struct Choice {
 
 #[derive(Default)]
 pub struct Graph {
-    pub(crate) steps: Vec<Step>,
+    pub(crate) insns: Vec<Insn>,
     pub(crate) edges: Vec<Edge>,
     /// What the interpreter needs of each edge.
     pub(crate) links: Vec<Link>,
-    /// The steps' native forms, in runs that end with a jump, and the step of each. A spare one comes last, so that
+    /// The instructions' fast-path handlers, in runs that end with a jump, and the instruction of each. A spare one comes last, so that
     /// every handler has a next.
     pub(crate) ops: Vec<Op>,
-    pub(crate) op_steps: Vec<StepId>,
-    pub(crate) index: FxHashMap<Key, StepId>,
-    /// The edges after each step's first two.
-    later_edges: FxHashMap<(StepId, Choice), EdgeId>,
-    /// The edges of indirect jumps by their targets, for the inner loop.
-    jump_edges: FxHashMap<(StepId, u32), EdgeId>,
+    pub(crate) op_insns: Vec<InsnId>,
+    pub(crate) index: FxHashMap<Key, InsnId>,
+    /// The edges after each instruction's first two.
+    later_edges: FxHashMap<(InsnId, EdgeLabel), EdgeId>,
+    /// The edges of indirect jumps by their targets, for the fast path.
+    jump_edges: FxHashMap<(InsnId, u32), EdgeId>,
     /// The keys that indirect jumps have gone to, by address.
     landings: FxHashMap<u32, SmallVec<[Key; 1]>>,
-    /// What the timing model has said. Many steps differ only in their addresses and immediates.
-    transitions: FxHashMap<(Key, Issue, Outcome, FloatMode), (Meter, Key)>,
+    /// What the timing model has said. Many instructions differ only in their addresses and immediates.
+    transitions: FxHashMap<(Key, Issue, Outcome, FloatMode), (Budget, Key)>,
     has_entries: bool,
     contexts: Vec<Context>,
     context_numbers: FxHashMap<Context, u32>,
@@ -155,13 +155,13 @@ pub struct Graph {
 impl Graph {
     pub(crate) fn new() -> Self {
         let no_edge =
-            Edge { from: 0, outcome: Outcome::default(), cost: Meter(0), next: Key(0), transfer: None, target: None };
+            Edge { from: 0, outcome: Outcome::default(), cost: Budget(0), next: Key(0), transfer: None, target: None };
         Self { edges: vec![no_edge], links: vec![Link::UNLINKED], ops: vec![Op::LEAVE], ..Self::default() }
     }
 
     #[inline]
-    pub fn step(&self, id: StepId) -> &Step {
-        &self.steps[id as usize]
+    pub fn insn(&self, id: InsnId) -> &Insn {
+        &self.insns[id as usize]
     }
 
     #[inline]
@@ -170,11 +170,11 @@ impl Graph {
     }
 
     #[inline]
-    pub fn step_at(&self, key: Key) -> Option<StepId> {
+    pub fn insn_at(&self, key: Key) -> Option<InsnId> {
         self.index.get(&key).copied()
     }
 
-    /// How often the interpreter has taken an edge. It does not count a straight step's first edge.
+    /// How often the interpreter has taken an edge. It does not count a straight instruction's first edge.
     pub fn count(&self, edge: EdgeId) -> u32 {
         self.links[edge as usize].count
     }
@@ -197,12 +197,12 @@ impl Graph {
         Key(u64::from(number) << 32).at(pc)
     }
 
-    /// Makes the interpreter hand over to compiled code number `code` at this step.
-    pub fn set_entry(&mut self, id: StepId, code: u32, margin: Meter) {
-        let step = &mut self.steps[id as usize];
-        step.entry = Some((code, margin));
+    /// Makes the interpreter hand over to compiled code number `code` at this instruction.
+    pub fn set_entry(&mut self, id: InsnId, code: u32, margin: Budget) {
+        let insn = &mut self.insns[id as usize];
+        insn.entry = Some((code, margin));
         self.has_entries = true;
-        let op = step.op as usize;
+        let op = insn.op as usize;
         self.ops[op] = Op::LEAVE;
         self.ops[..op].last_mut().into_iter().for_each(|before| before.pair_with(&Op::LEAVE));
     }
@@ -212,43 +212,43 @@ impl Graph {
     }
 
     #[inline]
-    pub(crate) fn find_edge(&self, id: StepId, choice: Choice) -> Option<EdgeId> {
-        let edges = &self.step(id).edges;
+    pub(crate) fn find_edge(&self, id: InsnId, label: EdgeLabel) -> Option<EdgeId> {
+        let edges = &self.insn(id).edges;
         let is_chosen = |&edge: &EdgeId| {
             let Edge { outcome, next, .. } = *self.edge(edge);
-            outcome == choice.outcome && next.pc() == choice.next_pc && self.context(next).float == choice.float
+            outcome == label.outcome && next.pc() == label.next_pc && self.context(next).float == label.float
         };
-        (edges.iter().take(2).copied().find(is_chosen)).or_else(|| self.later_edges.get(&(id, choice)).copied())
+        (edges.iter().take(2).copied().find(is_chosen)).or_else(|| self.later_edges.get(&(id, label)).copied())
     }
 
-    /// The edge of an indirect jump to `pc`, or else the choice that it needs one for.
+    /// The edge of an indirect jump to `pc`, or else the label that it needs one for.
     #[inline]
-    pub(crate) fn jump_edge(&self, id: StepId, pc: u32) -> Result<EdgeId, Choice> {
+    pub(crate) fn jump_edge(&self, id: InsnId, pc: u32) -> Result<EdgeId, EdgeLabel> {
         self.jump_edges.get(&(id, pc)).copied().ok_or_else(|| {
             let outcome = Outcome { taken: true, ..Outcome::default() };
-            Choice { outcome, next_pc: pc, float: self.context(self.step(id).key).float }
+            EdgeLabel { outcome, next_pc: pc, float: self.context(self.insn(id).key).float }
         })
     }
 
-    pub(crate) fn push_op(&mut self, op: Op, id: StepId) {
-        self.ops[..self.op_steps.len()].last_mut().into_iter().for_each(|before| before.pair_with(&op));
-        self.ops.insert(self.op_steps.len(), op);
-        self.op_steps.push(id);
+    pub(crate) fn push_op(&mut self, op: Op, id: InsnId) {
+        self.ops[..self.op_insns.len()].last_mut().into_iter().for_each(|before| before.pair_with(&op));
+        self.ops.insert(self.op_insns.len(), op);
+        self.op_insns.push(id);
     }
 
-    pub(crate) fn add_edge(&mut self, core: &Core, id: StepId, choice: Choice) -> EdgeId {
-        let (cost, next) = self.transition(core, id, choice);
+    pub(crate) fn add_edge(&mut self, core: &Core, id: InsnId, label: EdgeLabel) -> EdgeId {
+        let (cost, next) = self.transition(core, id, label);
         let edge = self.edges.len() as EdgeId;
-        self.edges.push(Edge { from: id, outcome: choice.outcome, cost, next, transfer: None, target: None });
+        self.edges.push(Edge { from: id, outcome: label.outcome, cost, next, transfer: None, target: None });
         self.links.push(Link::UNLINKED);
-        let step = &mut self.steps[id as usize];
-        if step.edges.len() >= 2 {
-            self.later_edges.insert((id, choice), edge);
+        let insn = &mut self.insns[id as usize];
+        if insn.edges.len() >= 2 {
+            self.later_edges.insert((id, label), edge);
         }
-        step.edges.push(edge);
-        if step.shape == Shape::Indirect && !choice.outcome.trapped {
-            self.jump_edges.insert((id, choice.next_pc), edge);
-            let keys = self.landings.entry(choice.next_pc).or_default();
+        insn.edges.push(edge);
+        if insn.shape == Shape::Indirect && !label.outcome.trapped {
+            self.jump_edges.insert((id, label.next_pc), edge);
+            let keys = self.landings.entry(label.next_pc).or_default();
             if !keys.contains(&next) {
                 keys.push(next);
             }
@@ -256,27 +256,27 @@ impl Graph {
         edge
     }
 
-    /// What the timing model says of one outcome of a step.
-    pub(crate) fn transition(&mut self, core: &Core, id: StepId, choice: Choice) -> (Meter, Key) {
-        let Step { key, issue, .. } = *self.step(id);
-        let question = (key.at(0), issue.without_place(), choice.outcome, choice.float);
+    /// What the timing model says of one outcome of an instruction.
+    pub(crate) fn transition(&mut self, core: &Core, id: InsnId, label: EdgeLabel) -> (Budget, Key) {
+        let Insn { key, issue, .. } = *self.insn(id);
+        let question = (key.at(0), issue.without_place(), label.outcome, label.float);
         let (cost, next) = self.transitions.get(&question).copied().unwrap_or_else(|| {
-            let mut context = Context { float: choice.float, ..*self.context(key) };
-            let cycles = core.step(&mut context.pipeline, &question.1, &choice.outcome).total();
-            let answer = (Meter::cost(cycles, (!choice.outcome.trapped).into()), self.key(0, context));
+            let mut context = Context { float: label.float, ..*self.context(key) };
+            let cycles = core.step(&mut context.pipeline, &question.1, &label.outcome).total();
+            let answer = (Budget::cost(cycles, (!label.outcome.trapped).into()), self.key(0, context));
             *self.transitions.entry(question).or_insert(answer)
         });
-        (cost, next.at(choice.next_pc))
+        (cost, next.at(label.next_pc))
     }
 
-    pub(crate) fn link(&mut self, edge: EdgeId, target: StepId) {
-        let Step { op, ahead, .. } = *self.step(target);
+    pub(crate) fn link(&mut self, edge: EdgeId, target: InsnId) {
+        let Insn { op, ahead, .. } = *self.insn(target);
         let Edge { cost, next, transfer, .. } = *self.edge(edge);
         self.edges[edge as usize].target = Some(target);
-        // The inner loop stops at an edge that is not linked.
+        // The fast path stops at an edge that is not linked.
         let cost = if transfer.is_some() { Link::UNLINKED.cost } else { cost };
-        // The edge is followed by its step's operation, or by the one that ends the run after that.
-        let from = self.step(self.edge(edge).from).op as usize;
+        // The edge is followed by its instruction's operation, or by the one that ends the run after that.
+        let from = self.insn(self.edge(edge).from).op as usize;
         for follower in &mut self.ops[from..from + 2] {
             if let Some(target) = follower.targets.get_mut(edge.wrapping_sub(follower.edge) as usize) {
                 *target = op;

@@ -108,7 +108,7 @@ impl System {
             Reply::Value(0) => {}
             Reply::Value(reply) => fromhost.into_iter().for_each(|at| self.memory.put(at, &reply.to_le_bytes())),
             Reply::Unknown => {
-                // `attend` fills in the pc.
+                // `handle_events` fills in the pc.
                 let trap =
                     Trap { cause: cause::ENVIRONMENT_CALL, pc: 0, value: command as u32, detail: TrapDetail::HostCall };
                 return self.stop = Some(Stop::Trapped(trap));

@@ -9,10 +9,10 @@ use smallvec::SmallVec;
 use tickrv_isa::{Class, Node, length_of};
 
 use crate::decode::fetch;
-use crate::dry_run::Busy;
+use crate::dry_run::NotIdle;
 use crate::float::FloatMode;
-use crate::graph::{Key, StepId};
-use crate::words::{Word, direct_target};
+use crate::graph::{InsnId, Key};
+use crate::words::{DecodedWord, direct_target};
 use crate::{Machine, Stop};
 
 /// In instructions.
@@ -32,7 +32,7 @@ struct Turn {
 
 /// An arrival at a loop that waits for an interrupt.
 #[derive(Clone, Copy)]
-pub(crate) struct Lap {
+pub(crate) struct Iteration {
     key: Key,
     cycles: u64,
     instructions: u64,
@@ -48,7 +48,7 @@ impl Machine {
         while let (1.., Ok((bits, _))) = (left, fetch(&self.system.memory, pc)) {
             left -= 1;
             let is_jump = self.jump_patterns.iter().any(|&(mask, pattern)| bits & mask == pattern);
-            if is_jump && let Ok(&Word { decoded, class, .. }) = self.word(bits, float) {
+            if is_jump && let Ok(&DecodedWord { decoded, class, .. }) = self.word(bits, float) {
                 let target = direct_target(&self.isa, &decoded, pc);
                 heads.extend(target.filter(|target| (start..=pc).contains(target)));
                 if class != Class::Branch {
@@ -65,7 +65,7 @@ impl Machine {
     pub(crate) fn may_idle(&self, head: u32, float: FloatMode) -> bool {
         let (mut pc, mut inputs, mut written) = (head, 0u64, 0u64);
         for _ in 0..SHORT_LOOP {
-            let Some(Word { decoded, .. }) = self.decode_at(pc, float) else { break };
+            let Some(DecodedWord { decoded, .. }) = self.decode_at(pc, float) else { break };
             let (instruction, (class, body)) = (self.isa.instruction(decoded.id), self.isa.behaviour(decoded.id));
             let set = |registers: &[u8]| registers.iter().fold(0u64, |set, register| set | 1 << register) & !1;
             inputs |= set(&instruction.sources(&decoded.operands)) & !written;
@@ -83,14 +83,14 @@ impl Machine {
         false
     }
 
-    pub(crate) fn decode_at(&self, pc: u32, float: FloatMode) -> Option<Word> {
+    pub(crate) fn decode_at(&self, pc: u32, float: FloatMode) -> Option<DecodedWord> {
         let (bits, _) = fetch(&self.system.memory, pc).ok()?;
         // A call to the host has effects that its description does not show.
         self.decode(bits, float).ok().filter(|_| bits != tickrv_host::SEMIHOSTING_HINT)
     }
 
     /// Gives the turn of the loop at the pc, or else why there is none and whether a device was read.
-    fn try_turn(&self, longest: usize) -> Result<Turn, (Busy, bool)> {
+    fn try_turn(&self, longest: usize) -> Result<Turn, (NotIdle, bool)> {
         let (before, mut run) = (self.system.memory.registers(), self.begin_dry_run());
         for instructions in 1..=longest as u64 {
             self.step_dry(&mut run).map_err(|why| (why, run.has_read_device))?;
@@ -98,7 +98,7 @@ impl Machine {
                 return Ok(Turn { instructions, sleeps: run.has_slept, polls: run.has_read_device });
             }
         }
-        Err((Busy::Leaving, run.has_read_device))
+        Err((NotIdle::Leaving, run.has_read_device))
     }
 
     /// Whether the guest has nothing to do until something happens to it.
@@ -126,16 +126,16 @@ impl Machine {
         }
     }
 
-    /// Call before a step that `may_idle`. Gives whether the step is still to run now.
-    pub(crate) fn arrive_at_loop(&mut self, id: StepId, may_skip: bool) -> bool {
-        let previous = self.last_lap.take();
+    /// Call before an instruction that `may_idle`. Gives whether the instruction is still to run now.
+    pub(crate) fn arrive_at_loop(&mut self, id: InsnId, may_skip: bool) -> bool {
+        let previous = self.last_iteration.take();
         match self.try_turn(SHORT_LOOP) {
-            Err((Busy::Leaving, false)) => {}
+            Err((NotIdle::Leaving, false)) => {}
             Err((why, _)) => {
                 let count = self.working_loops.entry(self.key.pc()).or_default();
-                *count = if why == Busy::Working { WORKS } else { WORKS.min(*count + 1) };
+                *count = if why == NotIdle::Working { WORKS } else { WORKS.min(*count + 1) };
                 if *count == WORKS {
-                    self.graph.steps[id as usize].may_idle = false;
+                    self.graph.insns[id as usize].may_idle = false;
                 }
             }
             Ok(turn) if !self.may_end(&turn) => {
@@ -148,7 +148,7 @@ impl Machine {
                     self.working_loops.remove(&self.key.pc());
                 }
                 if may_skip && !turn.sleeps && self.tally.is_none() {
-                    self.skip_laps(previous, &turn);
+                    self.skip_iterations(previous, &turn);
                 }
             }
         }
@@ -156,24 +156,25 @@ impl Machine {
     }
 
     /// If the last two turns took as long, and left the pipeline as they found it, so will every turn before the deadline.
-    fn skip_laps(&mut self, previous: Option<Lap>, turn: &Turn) {
+    fn skip_iterations(&mut self, previous: Option<Iteration>, turn: &Turn) {
         let clock = &mut self.system.clock;
         let (cycles, instructions) = (clock.cycles(), clock.instructions());
         let previous =
-            previous.filter(|lap| lap.key == self.key && lap.instructions + turn.instructions == instructions);
-        let period = previous.map(|lap| cycles - lap.cycles);
-        if let Some(period) = period.filter(|_| period == previous.and_then(|lap| lap.period)) {
-            let time_left = -clock.meter.cycles() as u64;
-            let laps = time_left.saturating_sub(1) / period;
-            clock.set(cycles + laps * period, instructions + laps * turn.instructions);
+            previous.filter(|last| last.key == self.key && last.instructions + turn.instructions == instructions);
+        let period = previous.map(|last| cycles - last.cycles);
+        if let Some(period) = period.filter(|_| period == previous.and_then(|last| last.period)) {
+            let time_left = -clock.budget.cycles() as u64;
+            let iterations = time_left.saturating_sub(1) / period;
+            clock.set(cycles + iterations * period, instructions + iterations * turn.instructions);
             clock.set_deadline(cycles + time_left);
-            self.skipped += laps * period;
+            self.skipped += iterations * period;
             if turn.polls {
                 let polling = &mut self.system.polling;
-                polling.reads = polling.reads.saturating_add(laps as u32);
-                polling.last_cycle += laps * period;
+                polling.reads = polling.reads.saturating_add(iterations as u32);
+                polling.last_cycle += iterations * period;
             }
         }
-        self.last_lap = Some(Lap { key: self.key, cycles: clock.cycles(), instructions: clock.instructions(), period });
+        self.last_iteration =
+            Some(Iteration { key: self.key, cycles: clock.cycles(), instructions: clock.instructions(), period });
     }
 }

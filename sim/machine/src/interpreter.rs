@@ -1,30 +1,30 @@
-//! The interpreter's inner loop: threaded code over pre-decoded operations, whose handlers build.rs generates from the
+//! The interpreter's fast path: threaded code over pre-decoded operations, whose handlers build.rs generates from the
 //! standard descriptions. Each handler ends by calling the next, which the optimiser turns into a jump. A chain of
 //! such calls is short, so nothing depends on that.
 //!
 //! It pays for a whole run of instructions as it enters it, so nothing is counted between jumps. An operation that
-//! meets anything unusual leaves before it has changed anything; the rest of the run is refunded, and the general path
+//! meets anything unusual leaves before it has changed anything; the rest of the run is refunded, and the slow path
 //! does that instruction.
 
 use tickrv_float::Rounding;
 use tickrv_isa::{Binary, Decoded, FloatOp, Instruction, InstructionId, Node, Unary, Width, register};
 
-use crate::graph::{Choice, EdgeId, Graph, NO_EDGE, StepId};
+use crate::graph::{EdgeId, EdgeLabel, Graph, InsnId, NO_EDGE};
 use crate::memory::{FIRST_STATE, Memory, PAGE, Registers, SINK};
-use crate::{Meter, float};
+use crate::{Budget, float};
 
 /// The cycles after which handlers stop calling each other.
 const MAX_CHAIN: i64 = 1024;
 
 /// Runs the first of `ops`, and carries on for as long as nothing is unusual.
-type Handler = fn(ops: &[Op], &mut Registers, &mut Bus<'_>) -> Flow;
+type Handler = fn(ops: &[Op], &mut Registers, &mut FastPath<'_>) -> Flow;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Op {
     handler: Handler,
     id: InstructionId,
-    /// False if it leaves its instruction to the general path.
-    pub is_native: bool,
+    /// False if it leaves its instruction to the slow path.
+    pub is_fast: bool,
     rounding: Rounding,
     length: u8,
     /// By operand index.
@@ -41,7 +41,7 @@ impl Op {
     pub const LEAVE: Self = Self {
         handler: |ops, _, _| Flow::leave(ops),
         id: InstructionId::MAX,
-        is_native: false,
+        is_fast: false,
         rounding: Rounding::NearestEven,
         length: 0,
         registers: [0; 4],
@@ -53,7 +53,7 @@ impl Op {
 
     /// Ends a run by following its last instruction's edge.
     pub fn goto(edge: EdgeId) -> Self {
-        Self { handler: |ops, registers, bus| follow::<0>(&ops[0], registers, bus), edge, ..Self::LEAVE }
+        Self { handler: |ops, registers, fast| follow::<0>(&ops[0], registers, fast), edge, ..Self::LEAVE }
     }
 
     /// Has it run `next` too, if there is a handler for the two; and otherwise only itself.
@@ -65,9 +65,9 @@ impl Op {
         Self { pc, ..self }
     }
 
-    pub fn native(instruction: &Instruction, decoded: &Decoded, rounding: Rounding) -> Option<Self> {
+    pub fn fast(instruction: &Instruction, decoded: &Decoded, rounding: Rounding) -> Option<Self> {
         let handler = native::single(decoded.id)?;
-        let mut op = Self { handler, id: decoded.id, is_native: true, rounding, length: decoded.length, ..Self::LEAVE };
+        let mut op = Self { handler, id: decoded.id, is_fast: true, rounding, length: decoded.length, ..Self::LEAVE };
         for node in &instruction.behaviour()?.1.nodes {
             match *node {
                 Node::Field(index) => op.immediate = decoded.operands[usize::from(index)],
@@ -86,7 +86,7 @@ impl Op {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Link {
     /// The edge's own cost, and that of the run that it leads to.
-    pub cost: Meter,
+    pub cost: Budget,
     pub op: u32,
     pub pc: u32,
     pub count: u32,
@@ -94,7 +94,7 @@ pub(crate) struct Link {
 
 impl Link {
     /// No deadline leaves time for it.
-    pub const UNLINKED: Self = Self { cost: Meter(i64::MAX / 2), op: 0, pc: 1, count: 0 };
+    pub const UNLINKED: Self = Self { cost: Budget(i64::MAX / 2), op: 0, pc: 1, count: 0 };
 }
 
 /// How a run ended. Two words, so that it comes back in registers.
@@ -119,55 +119,59 @@ impl Flow {
 }
 
 pub(crate) enum Exit {
-    /// This step has not run.
-    Before(StepId),
-    /// The step has run, and its edge is not yet paid for.
+    /// This instruction has not run.
+    Before(InsnId),
+    /// The instruction has run, and its edge is not yet paid for.
     Along(EdgeId),
-    /// The step has run, and has no edge yet for its choice.
-    Unforeseen(StepId, Choice),
+    /// The instruction has run, and has no edge yet for its label.
+    NoEdge(InsnId, EdgeLabel),
 }
 
 /// Goes along the first or the second edge of `op`.
 #[inline(always)]
-fn follow<const SIDE: usize>(op: &Op, registers: &mut Registers, bus: &mut Bus<'_>) -> Flow {
+fn follow<const SIDE: usize>(op: &Op, registers: &mut Registers, fast: &mut FastPath<'_>) -> Flow {
     let (edge, target) = (op.edge as usize + SIDE, op.targets[SIDE] as usize);
-    if let Some(link) = bus.links.get_mut(edge)
-        && (bus.meter + link.cost).has_time()
-        && let Some(first) = bus.ops.get(target)
+    if let Some(link) = fast.links.get_mut(edge)
+        && (fast.budget + link.cost).has_time()
+        && let Some(first) = fast.ops.get(target)
     {
-        (bus.meter, link.count) = (bus.meter + link.cost, link.count.wrapping_add(1));
-        return (first.handler)(&bus.ops[target..], registers, bus);
+        (fast.budget, link.count) = (fast.budget + link.cost, link.count.wrapping_add(1));
+        return (first.handler)(&fast.ops[target..], registers, fast);
     }
     std::hint::cold_path();
     Flow { left: 0, value: edge as EdgeId }
 }
 
 #[inline(always)]
-fn branch(op: &Op, is_taken: bool, registers: &mut Registers, bus: &mut Bus<'_>) -> Flow {
+fn branch(op: &Op, is_taken: bool, registers: &mut Registers, fast: &mut FastPath<'_>) -> Flow {
     if is_taken {
         // Keeps this a branch, which the host predicts. As arithmetic, the next run would wait for its operands.
         std::hint::black_box(());
-        return follow::<1>(op, registers, bus);
+        return follow::<1>(op, registers, fast);
     }
-    follow::<0>(op, registers, bus)
+    follow::<0>(op, registers, fast)
 }
 
 #[inline(always)]
-fn jump(ops: &[Op], target: u32, registers: &mut Registers, bus: &mut Bus<'_>) -> Flow {
-    let is_as_before = bus.links.get(ops[0].edge as usize).is_some_and(|link| link.pc == target);
-    if is_as_before && target != bus.return_to { follow::<0>(&ops[0], registers, bus) } else { Flow::jump(ops, target) }
+fn jump(ops: &[Op], target: u32, registers: &mut Registers, fast: &mut FastPath<'_>) -> Flow {
+    let is_as_before = fast.links.get(ops[0].edge as usize).is_some_and(|link| link.pc == target);
+    if is_as_before && target != fast.return_to {
+        follow::<0>(&ops[0], registers, fast)
+    } else {
+        Flow::jump(ops, target)
+    }
 }
 
 /// All that handlers need besides the registers.
-struct Bus<'a> {
+struct FastPath<'a> {
     ops: &'a [Op],
     links: &'a mut [Link],
     /// It runs out at the deadline, or when the chain of handlers is long enough.
-    meter: Meter,
+    budget: Budget,
     return_to: u32,
-    window: &'a mut [u8],
-    window_start: u32,
-    /// The offset in the window below which stores take the general path.
+    fast_range: &'a mut [u8],
+    fast_start: u32,
+    /// The offset in the fast range below which stores take the slow path.
     store_floor: usize,
     /// While snapshots are kept, that floor is out of reach, and stores from this one on mark their page.
     marking_floor: usize,
@@ -187,40 +191,40 @@ impl Registers {
     }
 }
 
-impl<'a> Bus<'a> {
+impl<'a> FastPath<'a> {
     /// With no links, so that handlers stop at the first jump.
     #[inline(always)]
     fn of(memory: &'a mut Memory, misaligned_pc: u32) -> (&'a mut Registers, Self) {
-        let bounds = memory.window();
-        let (registers, window, marks) = memory.split();
+        let bounds = memory.fast_range();
+        let (registers, fast_range, marks) = memory.split();
         let marking_floor = (bounds.store_start - u64::from(bounds.start)) as usize;
         let store_floor = if marks.is_empty() { marking_floor } else { usize::MAX };
-        let (ops, links, meter, return_to, window_start) = (&[][..], &mut [][..], Meter(0), 1, bounds.start);
-        let bus = Self {
+        let (ops, links, budget, return_to, fast_start) = (&[][..], &mut [][..], Budget(0), 1, bounds.start);
+        let fast = Self {
             ops,
             links,
-            meter,
+            budget,
             return_to,
-            window,
-            window_start,
+            fast_range,
+            fast_start,
             store_floor,
             marking_floor,
             marks,
             misaligned_pc,
         };
-        (registers, bus)
+        (registers, fast)
     }
 
     #[inline(always)]
     fn offset(&self, width: Width, address: u32) -> Option<usize> {
-        address.is_multiple_of(width.bytes()).then_some(address.wrapping_sub(self.window_start) as usize)
+        address.is_multiple_of(width.bytes()).then_some(address.wrapping_sub(self.fast_start) as usize)
     }
 
     #[inline(always)]
     fn load(&self, width: Width, signed: bool, address: u32) -> Option<u32> {
         let (offset, size) = (self.offset(width, address)?, width.bytes() as usize);
         let mut bytes = [0; 4];
-        bytes[..size].copy_from_slice(self.window.get(offset..offset + size)?);
+        bytes[..size].copy_from_slice(self.fast_range.get(offset..offset + size)?);
         let value = u32::from_le_bytes(bytes);
         Some(if signed { width.sign_extend(value) } else { value })
     }
@@ -233,7 +237,7 @@ impl<'a> Bus<'a> {
             *self.marks.get_mut(address as usize / PAGE).filter(|_| offset >= self.marking_floor)? = 1;
         }
         let size = width.bytes() as usize;
-        self.window.get_mut(offset..offset + size)?.copy_from_slice(&value.to_le_bytes()[..size]);
+        self.fast_range.get_mut(offset..offset + size)?.copy_from_slice(&value.to_le_bytes()[..size]);
         Some(())
     }
 }
@@ -248,58 +252,58 @@ mod native {
 
 /// Where a stretch of interpretation begins and must end.
 pub(crate) struct Stretch {
-    pub first: StepId,
+    pub first: InsnId,
     /// The bits that must be clear in a jump's target.
     pub misaligned_pc: u32,
     /// An indirect jump to this address ends the stretch.
     pub return_to: u32,
 }
 
-/// Runs one step, unless it needs the general path. Gives its edge, or the choice that it needs one for.
+/// Runs one instruction, unless it needs the slow path. Gives its edge, or the label that it needs one for.
 #[inline]
 pub(crate) fn run_one(
     graph: &Graph,
     memory: &mut Memory,
-    id: StepId,
+    id: InsnId,
     misaligned_pc: u32,
-) -> Option<Result<EdgeId, Choice>> {
-    let (registers, mut bus) = Bus::of(memory, misaligned_pc);
-    let mut op = graph.ops[graph.step(id).op as usize];
+) -> Option<Result<EdgeId, EdgeLabel>> {
+    let (registers, mut fast) = FastPath::of(memory, misaligned_pc);
+    let mut op = graph.ops[graph.insn(id).op as usize];
     op.pair_with(&Op::LEAVE);
-    match (op.handler)(&[op, Op::LEAVE], registers, &mut bus) {
+    match (op.handler)(&[op, Op::LEAVE], registers, &mut fast) {
         Flow { left: 0, value } => Some(Ok(value)),
         Flow { left: 1, .. } => Some(Ok(op.edge)),
         Flow { value, .. } => (value & 1 == 0).then(|| graph.jump_edge(id, value)),
     }
 }
 
-/// Runs for as long as `meter` has time for whole runs. It must have time for the first.
+/// Runs for as long as `budget` has time for whole runs. It must have time for the first.
 #[inline(never)]
-pub(crate) fn run(graph: &mut Graph, memory: &mut Memory, meter: &mut Meter, stretch: Stretch) -> Exit {
-    let mut paid = *meter + graph.step(stretch.first).ahead;
-    let mut at = graph.step(stretch.first).op as usize;
+pub(crate) fn run(graph: &mut Graph, memory: &mut Memory, budget: &mut Budget, stretch: Stretch) -> Exit {
+    let mut paid = *budget + graph.insn(stretch.first).ahead;
+    let mut at = graph.insn(stretch.first).op as usize;
     let exit = loop {
-        let early = Meter::cost((-paid.cycles() - MAX_CHAIN).max(0) as u32, 0);
-        let (registers, bus) = Bus::of(memory, stretch.misaligned_pc);
+        let early = Budget::cost((-paid.cycles() - MAX_CHAIN).max(0) as u32, 0);
+        let (registers, fast) = FastPath::of(memory, stretch.misaligned_pc);
         let (ops, links) = (&graph.ops[..], &mut graph.links[..]);
-        let mut bus = Bus { ops, links, meter: paid + early, return_to: stretch.return_to, ..bus };
-        let Flow { left, value } = (bus.ops[at].handler)(&bus.ops[at..], registers, &mut bus);
-        paid = bus.meter - early;
+        let mut fast = FastPath { ops, links, budget: paid + early, return_to: stretch.return_to, ..fast };
+        let Flow { left, value } = (fast.ops[at].handler)(&fast.ops[at..], registers, &mut fast);
+        paid = fast.budget - early;
         let mut edge = value;
         if left != 0 {
             at = graph.ops.len() - left as usize;
             edge = graph.ops[at].edge;
             if value & 1 != 0 {
-                let id = graph.op_steps[at];
-                paid = paid - graph.step(id).ahead;
+                let id = graph.op_insns[at];
+                paid = paid - graph.insn(id).ahead;
                 break Exit::Before(id);
             } else if graph.links[edge as usize].pc != value {
-                match graph.jump_edge(graph.op_steps[at], value) {
+                match graph.jump_edge(graph.op_insns[at], value) {
                     Ok(found) => {
                         edge = found;
                         (graph.ops[at].edge, graph.ops[at].targets[0]) = (edge, graph.links[edge as usize].op);
                     }
-                    Err(choice) => break Exit::Unforeseen(graph.op_steps[at], choice),
+                    Err(label) => break Exit::NoEdge(graph.op_insns[at], label),
                 }
             }
             if value == stretch.return_to {
@@ -312,6 +316,6 @@ pub(crate) fn run(graph: &mut Graph, memory: &mut Memory, meter: &mut Meter, str
         }
         (paid, at, link.count) = (paid + link.cost, link.op as usize, link.count.wrapping_add(1));
     };
-    *meter = paid;
+    *budget = paid;
     exit
 }

@@ -13,18 +13,18 @@ use tickrv_timing::{Core, Pipeline};
 
 use crate::clock::{Clock, SLICE};
 use crate::csr::{Csrs, Moment};
-use crate::footprints::KnownFootprints;
 use crate::graph::{Context, Graph, Key};
 use crate::htif::Htif;
-use crate::idle::Lap;
+use crate::idle::Iteration;
 use crate::memory::{FIRST_STATE, Memory};
 use crate::reset::ResetState;
 use crate::snapshot::Pages;
 use crate::step::Stepper;
 use crate::system::{self, History, Polling, System};
 use crate::tally::Tally;
+use crate::trace_buffer::RecordCache;
 use crate::watch::Watch;
-use crate::words::Words;
+use crate::words::DecodeCache;
 use crate::{Observer, Stop, Trap};
 
 pub struct Setup {
@@ -46,7 +46,7 @@ pub struct Machine {
     pub(crate) system: System,
     pub(crate) reset_state: ResetState,
     pub(crate) graph: Graph,
-    pub(crate) words: Words,
+    pub(crate) words: DecodeCache,
     /// The pc, the pipeline's state and the float mode.
     pub(crate) key: Key,
     pub(crate) generation: u64,
@@ -62,12 +62,12 @@ pub struct Machine {
     pub(crate) jump_patterns: Vec<(u32, u32)>,
     /// By their heads, how sure it is that short loops do work.
     pub(crate) working_loops: FxHashMap<u32, u8>,
-    pub(crate) last_lap: Option<Lap>,
+    pub(crate) last_iteration: Option<Iteration>,
     pub(crate) tally: Option<Box<Tally>>,
     pub(crate) observer: Option<Box<dyn Observer>>,
     pub(crate) asleep_since: Option<u64>,
     pub(crate) stepper: Stepper,
-    pub(crate) known_footprints: Option<Box<KnownFootprints>>,
+    pub(crate) record_cache: Option<Box<RecordCache>>,
     /// Memory as it was at the last snapshot taken or restored.
     pub(crate) pages: Option<Pages>,
 }
@@ -80,7 +80,7 @@ impl Machine {
         if let Some(htif) = htif {
             memory.watch(u64::from(htif.tohost)..u64::from(htif.tohost) + 8);
         }
-        memory.window_changed = false;
+        memory.fast_range_changed = false;
         let words = &mut memory.registers_mut().words;
         words[usize::from(register::SP)] = board.reset.sp.unwrap_or(0);
         words[FIRST_STATE.into()..].iter_mut().zip(&isa.state).for_each(|(word, state)| *word = state.reset);
@@ -117,7 +117,7 @@ impl Machine {
             core,
             system,
             graph,
-            words: Words::default(),
+            words: DecodeCache::default(),
             generation: 0,
             max_cycles: u64::MAX,
             next_poll: SLICE,
@@ -127,12 +127,12 @@ impl Machine {
             skipped: 0,
             extensions_used: Extensions::default(),
             working_loops: FxHashMap::default(),
-            last_lap: None,
+            last_iteration: None,
             tally: None,
             observer: None,
             asleep_since: None,
             stepper: Stepper::default(),
-            known_footprints: None,
+            record_cache: None,
             pages: None,
         })
     }
@@ -191,10 +191,10 @@ impl Machine {
 
     /// Also lets a guest that was idle, asleep or at a fatal trap go on.
     pub fn set_pc(&mut self, pc: u32) {
-        self.divert(self.key.at(pc));
+        self.set_key(self.key.at(pc));
         (self.system.sleeping, self.asleep_since) = (false, None);
         self.system.watch.forget_stops();
-        self.revive();
+        self.resume_after_change();
     }
 
     pub fn register(&self, register: Register) -> u32 {
@@ -205,7 +205,7 @@ impl Machine {
         if register != register::ZERO {
             self.system.memory.registers_mut().words[usize::from(register)] = value;
         }
-        self.revive();
+        self.resume_after_change();
     }
 
     fn now(&self) -> Moment {
@@ -221,21 +221,21 @@ impl Machine {
         self.system.write_csr(&self.isa, number, value, self.now()).ok()?;
         let context = Context { float: self.system.csrs.float, ..*self.graph.context(self.key) };
         let key = self.graph.key(self.key.pc(), context);
-        self.divert(key);
-        self.revive();
+        self.set_key(key);
+        self.resume_after_change();
         Some(())
     }
 
     /// Holds the interrupt lines in `lines`, laid out as in `mip`, high, and the others low.
     pub fn set_interrupt_lines(&mut self, lines: u32) {
         self.system.csrs.raised = lines;
-        self.revive();
+        self.resume_after_change();
     }
 
     /// After a change from outside, only an exit is still final.
-    pub(crate) fn revive(&mut self) {
+    pub(crate) fn resume_after_change(&mut self) {
         self.system.stop = self.system.stop.filter(|stop| matches!(stop, Stop::Exited { .. }));
-        self.last_lap = None;
+        self.last_iteration = None;
         self.system.clock.set_deadline(0);
     }
 
@@ -272,7 +272,7 @@ impl Machine {
     /// Writes RAM or ROM, but no device.
     pub fn write(&mut self, address: u32, bytes: &[u8]) -> Option<()> {
         self.system.memory.poke(address, bytes)?;
-        self.revive();
+        self.resume_after_change();
         Some(())
     }
 

@@ -4,8 +4,8 @@
 //! register. The guest part spans the machine's memories from the lowest address to the highest; the host gives it
 //! pages only as they are touched.
 //!
-//! Most accesses need one test: whether they lie in the [`Window`], the machine's main RAM. Stores must also lie above
-//! all code in it. For other places the shadow has a byte for each word, which says whether a plain access will do.
+//! Most accesses need one test: whether they lie in the [`FastRange`], the machine's main RAM. Stores must also lie above
+//! all code in it. For other places the permission map has a byte for each word, which says whether a plain access will do.
 
 mod debugging;
 
@@ -35,8 +35,8 @@ pub struct Registers {
     pub fflags: u32,
     /// Kept only while the machine is observed.
     pub lowest_sp: u32,
-    /// How much of the trail has been written.
-    pub trail_bytes: u64,
+    /// How much of the trace buffer has been written.
+    pub trace_bytes: u64,
     /// For compiled code's own use.
     pub scratch: [u64; 7],
 }
@@ -44,36 +44,36 @@ pub struct Registers {
 /// An edge that compiled code has taken.
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
-pub struct Footprint {
-    /// The meter at its end.
-    pub meter: i64,
-    /// The edge; or a step, with [`Trail::BY_STEP`] set and its target or latency in `value`.
+pub struct TraceRecord {
+    /// The budget at its end.
+    pub budget: i64,
+    /// The edge; or an instruction, with [`TraceBuffer::BY_INSN`] set and its target or latency in `value`.
     pub id: u32,
     pub value: u32,
 }
 
-/// What compiled code leaves for the tally: a count for each edge, then footprints. The pages' marks follow.
-pub struct Trail;
+/// What compiled code leaves for the tally: a count for each edge, then trace records. The pages' marks follow.
+pub struct TraceBuffer;
 
-impl Trail {
-    pub const BY_STEP: u32 = 1 << 31;
-    /// An edge with a higher number must leave a footprint.
+impl TraceBuffer {
+    pub const BY_INSN: u32 = 1 << 31;
+    /// An edge with a higher number must leave a trace record.
     pub const COUNTS: usize = 1 << 20;
-    pub const FOOTPRINTS_OFFSET: usize = 4 * Self::COUNTS;
-    /// There is at most one footprint for each instruction before a deadline.
-    const MARKS_OFFSET: usize = Self::FOOTPRINTS_OFFSET + (SLICE as usize + PAGE) * size_of::<Footprint>();
+    pub const RECORDS_OFFSET: usize = 4 * Self::COUNTS;
+    /// There is at most one trace record for each instruction before a deadline.
+    const MARKS_OFFSET: usize = Self::RECORDS_OFFSET + (SLICE as usize + PAGE) * size_of::<TraceRecord>();
     const BYTES: usize = Self::MARKS_OFFSET + (ADDRESS_SPACE / PAGE as u64) as usize;
 }
 
-/// The shadow is filled in this many guest bytes at a time.
+/// The permission map is filled in this many guest bytes at a time.
 const CHUNK: u64 = 0x4000;
 pub const PAGE: usize = 4096;
 /// How far below the first guest byte the registers lie. Their place in the page keeps them from sharing cache sets
 /// and store-forwarding tags with the top of a stack.
 pub const REGISTERS_BELOW: usize = PAGE - 512;
 
-/// The bits of a shadow byte. Zero means that nothing is known yet.
-pub mod shadow {
+/// The bits of a permission byte. Zero means that nothing is known yet.
+pub mod permission {
     pub const READABLE: u8 = 1;
     pub const WRITABLE: u8 = 2;
     /// The low and the high halfword hold decoded code.
@@ -102,7 +102,7 @@ pub struct Region {
 
 /// The main RAM. Its bounds are multiples of 4.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct Window {
+pub struct FastRange {
     pub start: u32,
     /// Nothing from here to the end is code, or is watched by the host.
     pub store_start: u64,
@@ -113,7 +113,7 @@ pub struct Window {
     pub marks_below: Option<usize>,
 }
 
-impl Window {
+impl FastRange {
     fn over(start: u32, end: u64) -> Self {
         Self { start, store_start: start.into(), end, ..Self::default() }
     }
@@ -137,17 +137,17 @@ pub struct Memory {
     guest_offset: usize,
     /// No two overlap.
     regions: Vec<Region>,
-    whole_window: Window,
-    /// Stores here must take the general path.
+    whole_fast_range: FastRange,
+    /// Stores here must take the slow path.
     watched: Range<u64>,
     watchpoints: Vec<Watchpoint>,
-    /// The window, less what watchpoints take out of it.
-    window: Window,
-    /// The shadow bytes that have code bits.
+    /// The fast range, less what watchpoints take out of it.
+    fast_range: FastRange,
+    /// The permission map bytes that have code bits.
     code_words: Vec<u32>,
     /// Set when a store has changed decoded code, or code has been found above `store_start`.
     pub(crate) code_changed: bool,
-    pub(crate) window_changed: bool,
+    pub(crate) fast_range_changed: bool,
 }
 
 fn without(regions: &[Region], hole: Range<u64>) -> Vec<Region> {
@@ -186,22 +186,22 @@ fn regions(board: &Board, program: &Program) -> Vec<Region> {
 }
 
 /// The RAM that holds the program's last writable section, as the stack usually follows it; else the largest.
-fn main_window(regions: &[Region], program: &Program) -> Window {
+fn main_fast_range(regions: &[Region], program: &Program) -> FastRange {
     let mut data = program.sections().iter().filter(|section| section.is_allocated() && section.is_writable());
     let data = data.next_back().map(|section| section.address);
-    let windows = regions.iter().filter_map(|region| match region.kind {
+    let ranges = regions.iter().filter_map(|region| match region.kind {
         RegionKind::Memory { writable: true, data_wait, .. } => {
-            Some(Window { data_wait, ..Window::over(region.start, region.end) })
+            Some(FastRange { data_wait, ..FastRange::over(region.start, region.end) })
         }
         _ => None,
     });
-    let rank = |window: &Window| {
-        let addresses = u64::from(window.start)..window.end;
+    let rank = |fast_range: &FastRange| {
+        let addresses = u64::from(fast_range.start)..fast_range.end;
         (data.is_some_and(|data| addresses.contains(&data.into())), addresses.end - addresses.start)
     };
     let start = regions.first().map_or(0, |region| region.start);
-    let empty = Window::over(start, start.into());
-    windows.max_by_key(rank).unwrap_or(empty)
+    let empty = FastRange::over(start, start.into());
+    ranges.max_by_key(rank).unwrap_or(empty)
 }
 
 impl Memory {
@@ -209,7 +209,7 @@ impl Memory {
         let start = board.memories.iter().map(|memory| u64::from(memory.base)).min().unwrap_or(0);
         let span = start..board.memories.iter().map(|memory| memory.end()).max().unwrap_or(0);
         let size = span.end - span.start;
-        let guest_offset = Trail::BYTES + ((size / 4) as usize).next_multiple_of(PAGE) + PAGE;
+        let guest_offset = TraceBuffer::BYTES + ((size / 4) as usize).next_multiple_of(PAGE) + PAGE;
         let mapping = usize::try_from(guest_offset as u64 + size)
             .map_err(std::io::Error::other)
             .and_then(|length| MmapOptions::new().len(length).no_reserve_swap().map_anon())
@@ -219,22 +219,22 @@ impl Memory {
                 Diagnostic::error(format!("{message}: {cause}")).with_note("describe a machine with less memory")
             })?;
         let regions = regions(board, program);
-        let mut window = main_window(&regions, program);
-        if !span.contains(&window.start.into()) {
-            window = Window::over(start as u32, start);
+        let mut fast_range = main_fast_range(&regions, program);
+        if !span.contains(&fast_range.start.into()) {
+            fast_range = FastRange::over(start as u32, start);
         }
         let mut memory = Self {
             mapping,
             span,
             guest_offset,
             regions,
-            whole_window: window,
+            whole_fast_range: fast_range,
             watched: 0..0,
             watchpoints: Vec::new(),
-            window,
+            fast_range,
             code_words: Vec::new(),
             code_changed: false,
-            window_changed: false,
+            fast_range_changed: false,
         };
         memory.load_program(board, program)?;
         Ok(memory)
@@ -258,7 +258,7 @@ impl Memory {
             self.mapping[stored].copy_from_slice(&segment.bytes);
             self.mark_pages(segment.stored());
         }
-        // Keeping stores' window above all likely code from the start spares compiled code from being thrown away.
+        // Keeping stores' fast range above all likely code from the start spares compiled code from being thrown away.
         let sections = program.sections().iter().filter(|section| section.is_allocated() && section.is_executable());
         let mut code: Vec<Range<u64>> = sections.map(|section| section.range()).collect();
         if code.is_empty() {
@@ -269,9 +269,9 @@ impl Memory {
     }
 
     fn keep_stores_above(&mut self, range: Range<u64>) {
-        if range.start < self.whole_window.end && range.end > self.whole_window.store_start {
-            self.whole_window.raise(range.end, false);
-            self.narrow_window();
+        if range.start < self.whole_fast_range.end && range.end > self.whole_fast_range.store_start {
+            self.whole_fast_range.raise(range.end, false);
+            self.narrow_fast_range();
         }
     }
 
@@ -280,33 +280,33 @@ impl Memory {
         self.watched = range;
     }
 
-    pub fn window(&self) -> Window {
-        self.window
+    pub fn fast_range(&self) -> FastRange {
+        self.fast_range
     }
 
-    /// The guest addresses that have a place in the mapping, and a shadow.
+    /// The guest addresses that have a place in the mapping, and a permission.
     pub fn span(&self) -> Range<u64> {
         self.span.clone()
     }
 
-    /// How far below the first guest byte the shadow begins.
-    pub fn shadow_below(&self) -> usize {
-        self.guest_offset - Trail::BYTES
+    /// How far below the first guest byte the permission map begins.
+    pub fn permissions_below(&self) -> usize {
+        self.guest_offset - TraceBuffer::BYTES
     }
 
-    /// How far below the first guest byte the trail begins.
-    pub fn trail_below(&self) -> usize {
+    /// How far below the first guest byte the trace buffer begins.
+    pub fn trace_below(&self) -> usize {
         self.guest_offset
     }
 
     #[inline]
-    pub(crate) fn trail(&self) -> &[Footprint] {
-        bytemuck::cast_slice(&self.mapping[Trail::FOOTPRINTS_OFFSET..Trail::MARKS_OFFSET])
+    pub(crate) fn trace(&self) -> &[TraceRecord] {
+        bytemuck::cast_slice(&self.mapping[TraceBuffer::RECORDS_OFFSET..TraceBuffer::MARKS_OFFSET])
     }
 
     /// How often compiled code has taken an edge since this was last asked.
     pub(crate) fn take_count(&mut self, edge: u32) -> u32 {
-        let counts: &mut [u32] = bytemuck::cast_slice_mut(&mut self.mapping[..Trail::FOOTPRINTS_OFFSET]);
+        let counts: &mut [u32] = bytemuck::cast_slice_mut(&mut self.mapping[..TraceBuffer::RECORDS_OFFSET]);
         counts.get_mut(edge as usize).map_or(0, std::mem::take)
     }
 
@@ -332,15 +332,16 @@ impl Memory {
         bytemuck::from_bytes_mut(&mut self.mapping[range])
     }
 
-    /// The registers, the window's bytes, and the pages' marks if they are kept.
+    /// The registers, the fast range's bytes, and the pages' marks if they are kept.
     #[inline]
     pub(crate) fn split(&mut self) -> (&mut Registers, &mut [u8], &mut [u8]) {
-        let Window { start, end, marks_below, .. } = self.window;
-        let (registers, window) = (self.registers_range(), self.in_mapping(start.into()..end));
-        let (below, above) = self.mapping.split_at_mut(window.start);
-        let (trail, rest) = below.split_at_mut(registers.start);
-        let marks = if marks_below.is_some() { &mut trail[Trail::MARKS_OFFSET..Trail::BYTES] } else { &mut [] };
-        (bytemuck::from_bytes_mut(&mut rest[..registers.len()]), &mut above[..window.len()], marks)
+        let FastRange { start, end, marks_below, .. } = self.fast_range;
+        let (registers, fast_range) = (self.registers_range(), self.in_mapping(start.into()..end));
+        let (below, above) = self.mapping.split_at_mut(fast_range.start);
+        let (trace, rest) = below.split_at_mut(registers.start);
+        let marks =
+            if marks_below.is_some() { &mut trace[TraceBuffer::MARKS_OFFSET..TraceBuffer::BYTES] } else { &mut [] };
+        (bytemuck::from_bytes_mut(&mut rest[..registers.len()]), &mut above[..fast_range.len()], marks)
     }
 
     #[inline]
@@ -350,8 +351,8 @@ impl Memory {
     }
 
     #[inline]
-    fn shadow_index(&self, address: u64) -> usize {
-        Trail::BYTES + ((address - self.span.start) / 4) as usize
+    fn permission_index(&self, address: u64) -> usize {
+        TraceBuffer::BYTES + ((address - self.span.start) / 4) as usize
     }
 
     #[inline]
@@ -384,8 +385,8 @@ impl Memory {
     pub(crate) fn put(&mut self, address: u32, bytes: &[u8]) {
         let range = u64::from(address)..u64::from(address) + bytes.len() as u64;
         let place = self.in_mapping(range.clone());
-        if range.start < self.whole_window.store_start || range.end > self.whole_window.end {
-            let is_code = |address: u64| self.mapping[self.shadow_index(address)] & code_bit(address) != 0;
+        if range.start < self.whole_fast_range.store_start || range.end > self.whole_fast_range.end {
+            let is_code = |address: u64| self.mapping[self.permission_index(address)] & code_bit(address) != 0;
             let mut changes = range.clone().zip(bytes.iter().zip(&self.mapping[place.clone()]));
             self.code_changed |= changes.any(|(address, (new, old))| new != old && is_code(address));
         }
@@ -409,12 +410,12 @@ impl Memory {
     /// Notes that the halfword at `address`, which is memory, has been decoded.
     pub(crate) fn mark_code(&mut self, address: u32) {
         let address = u64::from(address);
-        let index = self.shadow_index(address);
-        if self.mapping[index] & (shadow::CODE[0] | shadow::CODE[1]) == 0 {
+        let index = self.permission_index(address);
+        if self.mapping[index] & (permission::CODE[0] | permission::CODE[1]) == 0 {
             self.code_words.push(index as u32);
         }
         self.mapping[index] |= code_bit(address);
-        if (self.whole_window.store_start..self.whole_window.end).contains(&address) {
+        if (self.whole_fast_range.store_start..self.whole_fast_range.end).contains(&address) {
             // Code that was loaded at run time is found bit by bit, so leave room for more.
             self.keep_stores_above(address..(address + 1).next_multiple_of(0x1_0000));
         }
@@ -422,19 +423,21 @@ impl Memory {
 
     pub(crate) fn forget_code(&mut self) {
         for index in self.code_words.drain(..) {
-            self.mapping[index as usize] &= !(shadow::CODE[0] | shadow::CODE[1]);
+            self.mapping[index as usize] &= !(permission::CODE[0] | permission::CODE[1]);
         }
         self.code_changed = false;
     }
 
-    /// Fills in the shadow around `address`, which lies in `region`, unless that has been done.
+    /// Fills in the permission map around `address`, which lies in `region`, unless that has been done.
     #[inline]
-    pub(crate) fn shade(&mut self, address: u32, region: Region) {
-        let RegionKind::Memory { writable, data_wait: wait @ ..=shadow::MAX_WAIT, .. } = region.kind else { return };
+    pub(crate) fn fill_permissions(&mut self, address: u32, region: Region) {
+        let RegionKind::Memory { writable, data_wait: wait @ ..=permission::MAX_WAIT, .. } = region.kind else {
+            return;
+        };
         let is_watched = |watchpoints: &[Watchpoint], word: u64, is_store: bool| {
             watchpoints.iter().any(|it| it.is_hit_by(word as u32 & !3, Width::Word, is_store))
         };
-        if self.mapping[self.shadow_index(address.into())] & shadow::READABLE != 0
+        if self.mapping[self.permission_index(address.into())] & permission::READABLE != 0
             || is_watched(&self.watchpoints, address.into(), false)
         {
             return;
@@ -447,15 +450,15 @@ impl Memory {
             let writable = writable
                 && (word + 4 <= self.watched.start || word >= self.watched.end)
                 && !is_watched(&self.watchpoints, word, true);
-            let index = self.shadow_index(word);
+            let index = self.permission_index(word);
             self.mapping[index] |=
-                shadow::READABLE | (u8::from(writable) * shadow::WRITABLE) | wait << shadow::WAIT_SHIFT;
+                permission::READABLE | (u8::from(writable) * permission::WRITABLE) | wait << permission::WAIT_SHIFT;
         }
     }
 }
 
 fn code_bit(address: u64) -> u8 {
-    shadow::CODE[(address >> 1 & 1) as usize]
+    permission::CODE[(address >> 1 & 1) as usize]
 }
 
 impl GuestMemory for Memory {

@@ -1,7 +1,7 @@
 //! Tells a profiler what a run does, on either engine, without changing it.
 //!
 //! The counts of instructions come in batches, from the [tally](crate::tally). Transfers between functions come in
-//! order: the interpreter's inner loop stops at each, and compiled code writes them to the [trail](crate::memory::Trail), which is read
+//! order: the interpreter's fast path stops at each, and compiled code writes them to the [trace buffer](crate::memory::TraceBuffer), which is read
 //! whenever that code hands back.
 
 use std::any::Any;
@@ -10,7 +10,7 @@ use tickrv_isa::Class;
 use tickrv_isa::register::{RA, SP, T0};
 use tickrv_timing::{Cost, Outcome};
 
-use crate::graph::{Choice, EdgeId, Shape, Step};
+use crate::graph::{EdgeId, EdgeLabel, Insn, Shape};
 use crate::{Machine, Transfers};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,7 +57,7 @@ pub trait Observer: Any + Send {
     fn ended_earlier(&mut self) {}
 }
 
-impl Step {
+impl Insn {
     /// Whether it moves the stack pointer, as opposed to setting it.
     pub fn moves_stack(&self) -> bool {
         self.issue.destination == Some(SP) && self.issue.sources.contains(&Some(SP))
@@ -109,7 +109,7 @@ impl Machine {
         Some(self.system.memory.registers().lowest_sp).filter(|&sp| sp != u32::MAX)
     }
 
-    /// Call after a step that moves the stack pointer.
+    /// Call after an instruction that moves the stack pointer.
     pub(crate) fn note_stack(&mut self) {
         let new = self.register(SP);
         let registers = self.system.memory.registers_mut();
@@ -117,13 +117,13 @@ impl Machine {
     }
 
     /// Adds an edge, and decides whether the observer is to hear of it.
-    pub(crate) fn add_edge(&mut self, id: u32, choice: Choice) -> EdgeId {
-        let edge = self.graph.add_edge(&self.core, id, choice);
+    pub(crate) fn add_edge(&mut self, id: u32, label: EdgeLabel) -> EdgeId {
+        let edge = self.graph.add_edge(&self.core, id, label);
         if let Some(observer) = &self.observer {
-            let step = self.graph.step(id);
-            let kind = step.transfer_kind(choice.outcome);
-            let is_observed = kind != TransferKind::Jump || observer.are_apart(step.key.pc(), choice.next_pc);
-            self.graph.edges[edge as usize].transfer = is_observed.then_some((kind, step.key.pc()));
+            let insn = self.graph.insn(id);
+            let kind = insn.transfer_kind(label.outcome);
+            let is_observed = kind != TransferKind::Jump || observer.are_apart(insn.key.pc(), label.next_pc);
+            self.graph.edges[edge as usize].transfer = is_observed.then_some((kind, insn.key.pc()));
         }
         edge
     }

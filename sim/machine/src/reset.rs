@@ -73,9 +73,9 @@ impl Machine {
         (system.handling, system.sleeping) = (None, false);
         system.history.resets += 1;
         system.clock.set_deadline(0);
-        (self.asleep_since, self.last_lap) = (None, None);
+        (self.asleep_since, self.last_iteration) = (None, None);
         let key = self.graph.key(state.pc, Context { pipeline: Pipeline::default(), float: system.csrs.float });
-        self.divert(key);
+        self.set_key(key);
     }
 
     /// How often the machine has been reset since it began.

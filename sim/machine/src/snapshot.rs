@@ -168,9 +168,9 @@ impl Machine {
         system.clock.set_deadline(0);
         system.watch.forget_stops();
         (self.next_poll, self.slept, self.skipped) = (snapshot.next_poll, snapshot.slept, snapshot.skipped);
-        (self.asleep_since, self.last_lap) = (snapshot.asleep_since, None);
+        (self.asleep_since, self.last_iteration) = (snapshot.asleep_since, None);
         let key = self.graph.key(snapshot.pc, snapshot.context);
-        self.divert(key);
+        self.set_key(key);
     }
 
     /// About how much memory all of this machine's snapshots hold.

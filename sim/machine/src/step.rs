@@ -1,14 +1,14 @@
 //! Runs one instruction at a time, and says what each did.
 //!
-//! A trace steps through billions, so the usual instruction is run by its native form, and its effects are read back
-//! from the registers and memory. Any other takes the general path, which records them as it goes.
+//! A trace steps through billions, so the usual instruction is run by its fast-path handler, and its effects are read back
+//! from the registers and memory. Any other takes the slow path, which records them as it goes.
 
 use tickrv_isa::register::{self, Register};
 use tickrv_isa::{Class, Node, Width};
 use tickrv_timing::Cost;
 
 use crate::csr::FFLAGS;
-use crate::graph::{EdgeId, NO_EDGE, StepId};
+use crate::graph::{EdgeId, InsnId, NO_EDGE};
 use crate::{Access, Machine, Retired, Stop, interpreter};
 
 /// What stepping remembers of the graph.
@@ -23,8 +23,8 @@ pub(crate) struct Stepper {
 
 #[derive(Clone, Copy)]
 enum Plan {
-    General,
-    Native { destination: Option<Register>, access: Option<PlainAccess>, raises_flags: bool },
+    Slow,
+    Fast { destination: Option<Register>, access: Option<PlainAccess>, raises_flags: bool },
 }
 
 #[derive(Clone, Copy)]
@@ -49,12 +49,12 @@ impl Machine {
         self.record_step::<false>(max_cycles, &mut record).map(|()| record)
     }
 
-    /// As [`Self::step`], and quicker: it overwrites one record, and needs the general path only now and then.
+    /// As [`Self::step`], and quicker: it overwrites one record, and needs the slow path only now and then.
     pub fn step_into(&mut self, max_cycles: u64, record: &mut Retired) -> Result<(), Stop> {
         self.record_step::<true>(max_cycles, record)
     }
 
-    fn record_step<const NATIVELY: bool>(&mut self, max_cycles: u64, record: &mut Retired) -> Result<(), Stop> {
+    fn record_step<const FAST: bool>(&mut self, max_cycles: u64, record: &mut Retired) -> Result<(), Stop> {
         if max_cycles != self.max_cycles {
             self.begin_run(max_cycles);
         }
@@ -65,9 +65,9 @@ impl Machine {
         record.state_writes.clear();
         record.accesses.clear();
         loop {
-            let has_time = self.system.clock.meter.has_time() && !self.graph.is_full();
+            let has_time = self.system.clock.budget.has_time() && !self.graph.is_full();
             if !has_time {
-                match self.attend(Some(record)) {
+                match self.handle_events(Some(record)) {
                     Ok(true) => return Ok(()),
                     Ok(false) => {}
                     Err(stop) => {
@@ -78,11 +78,11 @@ impl Machine {
             }
             let last = self.stepper.last_edge;
             let follows = last != NO_EDGE && self.graph.edge(last).next == self.key;
-            let id = if follows { self.target(last) } else { self.step_for(self.key) };
-            if self.graph.step(id).may_idle && !self.arrive_at_loop(id, false) {
+            let id = if follows { self.target(last) } else { self.insn_for(self.key) };
+            if self.graph.insn(id).may_idle && !self.arrive_at_loop(id, false) {
                 continue;
             }
-            let edge = if NATIVELY { self.step_natively(id, record) } else { None };
+            let edge = if FAST { self.step_fast(id, record) } else { None };
             let Some(edge) = edge.or_else(|| self.execute(id, Some(record))) else {
                 continue;
             };
@@ -104,12 +104,12 @@ impl Machine {
     }
 
     #[inline]
-    fn step_natively(&mut self, id: StepId, record: &mut Retired) -> Option<EdgeId> {
+    fn step_fast(&mut self, id: InsnId, record: &mut Retired) -> Option<EdgeId> {
         let plan = self.stepper.plans.get(id as usize).copied().flatten().unwrap_or_else(|| {
             let plan = self.plan(id);
             remember(&mut self.stepper.plans, id, plan)
         });
-        let Plan::Native { destination, access, raises_flags } = plan else { return None };
+        let Plan::Fast { destination, access, raises_flags } = plan else { return None };
         let registers = self.system.memory.registers_mut();
         let address = access.map_or(0, |it| registers.words[usize::from(it.base)].wrapping_add(it.offset));
         // Only with none set can it be seen which flags this instruction raises.
@@ -128,16 +128,16 @@ impl Machine {
         if let Some(PlainAccess { width, is_store, .. }) = access {
             record.accesses.push(Access { address, width, value: self.system.peek(address, width), is_store });
         }
-        let step = self.graph.step(id);
-        (record.bits, record.length) = (step.bits, step.issue.length);
-        let edge = ran.unwrap_or_else(|choice| self.add_edge(id, choice));
+        let insn = self.graph.insn(id);
+        (record.bits, record.length) = (insn.bits, insn.issue.length);
+        let edge = ran.unwrap_or_else(|label| self.add_edge(id, label));
         Some(self.follow(edge))
     }
 
     #[cold]
-    fn plan(&self, id: StepId) -> Plan {
-        let step = self.graph.step(id);
-        let Ok(decoded) = step.decoded else { return Plan::General };
+    fn plan(&self, id: InsnId) -> Plan {
+        let insn = self.graph.insn(id);
+        let Ok(decoded) = insn.decoded else { return Plan::Slow };
         let (class, body) = self.isa.behaviour(decoded.id);
         let offset = body.nodes.iter().find_map(|node| match *node {
             Node::Field(operand) => Some(decoded.operands[usize::from(operand)]),
@@ -148,17 +148,17 @@ impl Machine {
             Node::Store { width, .. } => Some((width, true)),
             _ => None,
         });
-        // Only standard instructions have a native form, and their loads and stores all add an immediate to rs1.
-        let access = match (kind, class, step.issue.sources[0], offset) {
-            _ if body.nodes.iter().any(|node| matches!(node, Node::WriteState { .. })) => return Plan::General,
+        // Only standard instructions have a fast-path handler, and their loads and stores all add an immediate to rs1.
+        let access = match (kind, class, insn.issue.sources[0], offset) {
+            _ if body.nodes.iter().any(|node| matches!(node, Node::WriteState { .. })) => return Plan::Slow,
             (None, ..) => None,
             (Some((width, is_store)), Class::Load | Class::Store, Some(base), Some(offset)) => {
                 Some(PlainAccess { base, offset, width, is_store })
             }
-            _ => return Plan::General,
+            _ => return Plan::Slow,
         };
-        Plan::Native {
-            destination: step.issue.destination.filter(|&register| register != register::ZERO),
+        Plan::Fast {
+            destination: insn.issue.destination.filter(|&register| register != register::ZERO),
             access,
             raises_flags: body.nodes.iter().any(|node| matches!(node, Node::Float { .. })),
         }

@@ -1,4 +1,4 @@
-//! All that an instruction can read or change, and the general path to memory and devices.
+//! All that an instruction can read or change, and the slow path to memory and devices.
 
 use tickrv_board::Board;
 use tickrv_host::{Devices, Host, Surroundings};
@@ -109,7 +109,7 @@ impl System {
         Ok(Route { wait: first.wait.max(second.wait), ..first })
     }
 
-    /// Lets devices act, and pulls the deadline to now if they have left anything for [`crate::Machine::attend`].
+    /// Lets devices act, and pulls the deadline to now if they have left anything for [`crate::Machine::handle_events`].
     #[inline]
     pub fn with_devices<T>(&mut self, act: impl FnOnce(&mut Devices, &mut Surroundings<'_>) -> T) -> T {
         let mut outside = Surroundings { cycles: self.clock.cycles(), host: &mut self.host, memory: &mut self.memory };

@@ -1,7 +1,7 @@
 //! Where the cycles went, at nearly full speed.
 //!
-//! The engines count every edge that they take but a straight step's usual one. That count follows from the others,
-//! as what arrives at a step must leave it. Each edge's cost, by cause, is then asked for once.
+//! The engines count every edge that they take but a straight instruction's usual one. That count follows from the others,
+//! as what arrives at an instruction must leave it. Each edge's cost, by cause, is then asked for once.
 
 use std::collections::BTreeMap;
 
@@ -62,7 +62,7 @@ impl Machine {
     }
 
     /// Moves the pc otherwise than by an edge.
-    pub(crate) fn divert(&mut self, key: Key) {
+    pub(crate) fn set_key(&mut self, key: Key) {
         if let Some(tally) = &mut self.tally {
             tally.arrive(self.key, -1);
             tally.arrive(key, 1);
@@ -98,13 +98,13 @@ impl Machine {
     /// Adds the edges' counts to the totals, and clears them.
     pub(crate) fn settle_tally(&mut self) {
         let Some(mut tally) = self.tally.take() else { return };
-        self.count_footprints();
+        self.count_records();
         tally.arrive(self.key, -1);
         for id in 0..self.graph.edges.len() as EdgeId {
             let times = std::mem::take(&mut self.graph.links[id as usize].count) + self.system.memory.take_count(id);
             let edge = self.graph.edge(id);
-            if times > 0 && self.usual_edge(self.graph.step(edge.from).key) != Some(id) {
-                tally.arrive(self.graph.step(edge.from).key, -i64::from(times));
+            if times > 0 && self.usual_edge(self.graph.insn(edge.from).key) != Some(id) {
+                tally.arrive(self.graph.insn(edge.from).key, -i64::from(times));
                 tally.arrive(edge.next, times.into());
                 self.charge_edge(&mut tally, id, times.into());
             }
@@ -124,12 +124,12 @@ impl Machine {
         let (edge, cost) = (self.graph.edge(id), self.cost_of(id));
         tally.charge(&cost, times);
         if let Some(observer) = &mut self.observer {
-            observer.spent(self.graph.step(edge.from).key.pc(), Some(edge.outcome), &cost, times);
+            observer.spent(self.graph.insn(edge.from).key.pc(), Some(edge.outcome), &cost, times);
         }
     }
 
     fn usual_edge(&self, key: Key) -> Option<EdgeId> {
-        let step = self.graph.step(self.graph.step_at(key)?);
-        step.edges.first().copied().filter(|_| step.shape == Shape::Straight)
+        let insn = self.graph.insn(self.graph.insn_at(key)?);
+        insn.edges.first().copied().filter(|_| insn.shape == Shape::Straight)
     }
 }

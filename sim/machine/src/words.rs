@@ -15,7 +15,7 @@ use crate::{Illegal, Machine};
 const MAX_WORDS: usize = 1 << 16;
 
 #[derive(Clone, Copy)]
-pub(crate) struct Word {
+pub(crate) struct DecodedWord {
     /// Expanded, if it is a compressed form.
     pub decoded: Decoded,
     pub rounding: Rounding,
@@ -33,9 +33,9 @@ pub(crate) struct Word {
 }
 
 #[derive(Default)]
-pub(crate) struct Words {
+pub(crate) struct DecodeCache {
     numbers: FxHashMap<(u32, FloatMode), u32>,
-    all: Vec<Word>,
+    all: Vec<DecodedWord>,
 }
 
 /// The address that an expanded instruction at `pc` jumps to, if it is known in advance.
@@ -45,13 +45,13 @@ pub(crate) fn direct_target(isa: &Isa, decoded: &Decoded, pc: u32) -> Option<u32
 }
 
 impl Machine {
-    pub(crate) fn word(&mut self, bits: u32, float: FloatMode) -> Result<&Word, Illegal> {
+    pub(crate) fn word(&mut self, bits: u32, float: FloatMode) -> Result<&DecodedWord, Illegal> {
         let number = match self.words.numbers.get(&(bits, float)) {
             Some(&known) => known as usize,
             None => {
                 let word = self.decode(bits, float)?;
                 if self.words.all.len() == MAX_WORDS {
-                    self.words = Words::default();
+                    self.words = DecodeCache::default();
                 }
                 self.words.numbers.insert((bits, float), self.words.all.len() as u32);
                 self.words.all.push(word);
@@ -62,7 +62,7 @@ impl Machine {
     }
 
     /// Decodes `bits` for this hart, and remembers nothing.
-    pub(crate) fn decode(&self, bits: u32, float: FloatMode) -> Result<Word, Illegal> {
+    pub(crate) fn decode(&self, bits: u32, float: FloatMode) -> Result<DecodedWord, Illegal> {
         let written = self.isa.decode(bits).ok_or(Illegal::Unknown)?;
         let needs = self.isa.instruction(written.id).needs;
         if let Some(missing) = needs.without(self.system.extensions).iter().next() {
@@ -77,16 +77,16 @@ impl Machine {
         let is_timed = body.has_latency() || self.core.latency(class).is_some();
         let accesses_memory = body.loads() || body.stores();
         let shape = match body.jump() {
-            _ if bits == tickrv_host::SEMIHOSTING_HINT => Shape::General,
-            _ if body.is_system() || uses_fpu && float.status != FloatMode::DIRTY => Shape::General,
+            _ if bits == tickrv_host::SEMIHOSTING_HINT => Shape::Slow,
+            _ if body.is_system() || uses_fpu && float.status != FloatMode::DIRTY => Shape::Slow,
             None if is_timed => Shape::Timed,
             None => Shape::Straight,
-            _ if is_timed || accesses_memory => Shape::General,
+            _ if is_timed || accesses_memory => Shape::Slow,
             Some(_) if direct_target(&self.isa, &decoded, 0).is_some() => Shape::Branch,
             Some((_, None)) => Shape::Indirect,
-            Some(_) => Shape::General,
+            Some(_) => Shape::Slow,
         };
-        Ok(Word {
+        Ok(DecodedWord {
             decoded,
             rounding,
             needs,
@@ -99,7 +99,7 @@ impl Machine {
             own_latency: body.has_latency(),
             accesses_memory,
             shape,
-            op: Op::native(instruction, &decoded, rounding),
+            op: Op::fast(instruction, &decoded, rounding),
         })
     }
 

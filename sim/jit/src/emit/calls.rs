@@ -10,7 +10,7 @@ use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{Function, InstBuilder, MemFlagsData, Type, Value};
 use cranelift_codegen::isa::CallConv;
 use tickrv_isa::Binary;
-use tickrv_machine::Meter;
+use tickrv_machine::Budget;
 use tickrv_machine::graph::Key;
 
 use super::instruction::Effects;
@@ -26,16 +26,16 @@ pub fn identity(function: &mut Function) {
     FuncCursor::new(function).at_bottom(block).ins().return_(&[parameters[2], parameters[1]]);
 }
 
-/// `extern "C" fn(base, code, key) -> key`, with the meter in its scratch word.
+/// `extern "C" fn(base, code, key) -> key`, with the budget in its scratch word.
 pub fn trampoline(function: &mut Function, convention: CallConv) {
     function.signature = signature(convention, &[I64; 3], &[I64]);
     let (block, parameters) = new_block(function, &[I64; 3]);
     let (base, callee) = (parameters[0], function.import_signature(region_signature()));
     let mut cursor = FuncCursor::new(function).at_bottom(block);
-    let meter = cursor.ins().load(I64, MemFlagsData::trusted(), base, Scratch::Meter.offset());
-    let call = cursor.ins().call_indirect(callee, parameters[1], &[base, meter, parameters[2]]);
+    let budget = cursor.ins().load(I64, MemFlagsData::trusted(), base, Scratch::Budget.offset());
+    let call = cursor.ins().call_indirect(callee, parameters[1], &[base, budget, parameters[2]]);
     let results = cursor.func.dfg.inst_results(call).to_vec();
-    cursor.ins().store(MemFlagsData::trusted(), results[1], base, Scratch::Meter.offset());
+    cursor.ins().store(MemFlagsData::trusted(), results[1], base, Scratch::Budget.offset());
     cursor.ins().return_(&results[..1]);
 }
 
@@ -49,11 +49,11 @@ impl Emitter<'_> {
         self.cursor.func.dfg.first_result(call)
     }
 
-    /// Calls `fn(runtime, key, argument) -> key`, which reads and changes the meter.
-    fn call_runtime(&mut self, helper: usize, key: Value, meter: Value, argument: u32) -> [Value; 2] {
-        self.set_scratch(Scratch::Meter, meter);
+    /// Calls `fn(runtime, key, argument) -> key`, which reads and changes the budget.
+    fn call_runtime(&mut self, helper: usize, key: Value, budget: Value, argument: u32) -> [Value; 2] {
+        self.set_scratch(Scratch::Budget, budget);
         let (runtime, argument) = (self.scratch(Scratch::Runtime), self.wide(argument.into()));
-        [self.call_helper(helper, &[runtime, key, argument], I64), self.scratch(Scratch::Meter)]
+        [self.call_helper(helper, &[runtime, key, argument], I64), self.scratch(Scratch::Budget)]
     }
 
     /// The key for `target` in the context of `next`.
@@ -91,11 +91,11 @@ impl Emitter<'_> {
         self.settle();
         let (code, key) = (self.look_up(Word::Constant(next.pc()), next), self.key(next));
         let callee = self.cursor.func.import_signature(region_signature());
-        self.cursor.ins().return_call_indirect(callee, code, &[self.base, self.state.meter, key]);
+        self.cursor.ins().return_call_indirect(callee, code, &[self.base, self.state.budget, key]);
     }
 
     /// Finishes a jump whose target the region has no arc for.
-    fn depart(&mut self, effects: &Effects, target: Word, cost: Meter) {
+    fn depart(&mut self, effects: &Effects, target: Word, cost: Budget) {
         // Every jump clears bit 0 or traps on it by its description; the key must not be odd in any case.
         let misaligned = self.binary(Binary::And, target, Word::Constant(self.environment.misaligned_pc));
         self.require(misaligned, false);
@@ -106,34 +106,34 @@ impl Emitter<'_> {
         self.settle();
     }
 
-    pub fn return_to(&mut self, effects: &Effects, target: Word, cost: Meter, next: Key) {
+    pub fn return_to(&mut self, effects: &Effects, target: Word, cost: Budget, next: Key) {
         self.depart(effects, target, cost);
         let key = self.key_at(target, next);
-        self.cursor.ins().return_(&[key, self.state.meter]);
+        self.cursor.ins().return_(&[key, self.state.budget]);
     }
 
-    pub fn call(&mut self, effects: &Effects, target: Word, cost: Meter, next: Key) {
+    pub fn call(&mut self, effects: &Effects, target: Word, cost: Budget, next: Key) {
         let vertex = &self.region.vertices[self.at];
         self.depart(effects, target, cost);
         let (code, key) = (self.look_up(target, next), self.key_at(target, next));
         let callee = self.cursor.func.import_signature(region_signature());
-        let call = self.cursor.ins().call_indirect(callee, code, &[self.base, self.state.meter, key]);
+        let call = self.cursor.ins().call_indirect(callee, code, &[self.base, self.state.budget, key]);
         let results = self.cursor.func.dfg.inst_results(call).to_vec();
         let (back, parameters) = new_block(self.cursor.func, &[I64; 2]);
         self.cursor.ins().jump(back, &arguments(&results));
         self.cursor.goto_bottom(back);
-        let (key, meter) = (parameters[0], parameters[1]);
-        self.come_back(key, meter);
+        let (key, budget) = (parameters[0], parameters[1]);
+        self.come_back(key, budget);
         let after = vertex.step.key.pc().wrapping_add(vertex.step.issue.length.into());
         let (pc, expected) = (self.cursor.ins().ireduce(I32, key), self.narrow(after));
         let unforeseen = self.cold_block();
         self.in_block(unforeseen, |this| {
-            this.cursor.ins().jump(this.side_exit, &arguments(&[key, meter]));
+            this.cursor.ins().jump(this.side_exit, &arguments(&[key, budget]));
         });
         self.leave_if(Test::Integer(IntCC::Equal, pc, expected), unforeseen);
-        let [key, meter] = self.call_runtime(self.environment.helpers.resume, key, meter, after);
+        let [key, budget] = self.call_runtime(self.environment.helpers.resume, key, budget, after);
         let is_unwinding = self.cursor.ins().icmp_imm_s(IntCC::Equal, key, -1);
-        let results = arguments(&[key, meter]);
+        let results = arguments(&[key, budget]);
         self.cursor.ins().brif(is_unwinding, self.exit, &results, back, &results);
     }
 
@@ -142,14 +142,14 @@ impl Emitter<'_> {
         self.pass_checkpoint();
         self.settle();
         let key = self.key(vertex.step.key);
-        let [key, meter] = self.call_runtime(self.environment.helpers.step, key, self.state.meter, vertex.id);
-        self.come_back(key, meter);
-        self.cursor.ins().jump(self.side_exit, &arguments(&[key, meter]));
+        let [key, budget] = self.call_runtime(self.environment.helpers.step, key, self.state.budget, vertex.id);
+        self.come_back(key, budget);
+        self.cursor.ins().jump(self.side_exit, &arguments(&[key, budget]));
     }
 
     /// Follows the arc for `key` after other code has run, and goes on in a cold block if there is none.
-    fn come_back(&mut self, key: Value, meter: Value) {
-        self.state = State::new(meter);
+    fn come_back(&mut self, key: Value, budget: Value) {
+        self.state = State::new(budget);
         self.pointers.clear();
         for arc in &self.region.vertices[self.at].arcs {
             let (other, expected) = (self.cold_block(), self.key(arc.next));

@@ -33,9 +33,9 @@ impl Emitter<'_> {
         match self.truth(is_taken) {
             Ok(is_taken) => self.state.unpaid = self.state.unpaid + choice.costs[usize::from(is_taken)] - arc.cost,
             Err(test) => {
-                let if_taken = self.cursor.ins().iadd_imm_s(self.state.meter, (choice.costs[1] - choice.costs[0]).0);
+                let if_taken = self.cursor.ins().iadd_imm_s(self.state.budget, (choice.costs[1] - choice.costs[0]).0);
                 let condition = self.condition(test);
-                self.state.meter = self.cursor.ins().select(condition, if_taken, self.state.meter);
+                self.state.budget = self.cursor.ins().select(condition, if_taken, self.state.budget);
                 self.state.unpaid = self.state.unpaid + choice.costs[0] - arc.cost;
             }
         }

@@ -30,7 +30,7 @@ impl Emitter<'_> {
         let rounding = vertex.step.rounding;
         let host_rounding = if self.environment.host_flags { vertex.host_rounding } else { Rounding::NearestEven };
         let is_possible = op != FloatOp::MultiplyAdd || self.environment.has_fma;
-        let is_native = is_possible && rounding == host_rounding;
+        let is_fast = is_possible && rounding == host_rounding;
         match op {
             FloatOp::Equal | FloatOp::Less | FloatOp::LessOrEqual | FloatOp::Min | FloatOp::Max => {
                 self.compare(op, words)
@@ -41,7 +41,7 @@ impl Emitter<'_> {
                 self.truncate(op == FloatOp::ToSigned, words[0])
             }
             FloatOp::ToSigned | FloatOp::ToUnsigned | FloatOp::Classify => self.in_software(op, words),
-            _ if !is_native => self.in_software(op, words),
+            _ if !is_fast => self.in_software(op, words),
             _ if self.environment.host_flags => {
                 let result = self.on_host(op, words);
                 self.untested.retain(|value| !words[..op.arity()].contains(&Word::Float(*value)));

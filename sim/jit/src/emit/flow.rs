@@ -4,7 +4,7 @@ use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{Block, InstBuilder, JumpTableData};
 use smallvec::SmallVec;
 use tickrv_isa::{Binary, Formula, Node};
-use tickrv_machine::Meter;
+use tickrv_machine::Budget;
 
 use super::Emitter;
 use super::instruction::Effects;
@@ -115,13 +115,13 @@ impl Emitter<'_> {
     /// Adds cycles that only the running code knows.
     fn spend(&mut self, cycles: Word) {
         if let Word::Constant(cycles) = cycles {
-            self.state.unpaid = self.state.unpaid + Meter::cost(cycles, 0);
+            self.state.unpaid = self.state.unpaid + Budget::cost(cycles, 0);
             return;
         }
         let cycles = self.integer(cycles);
         let cycles = self.cursor.ins().uextend(I64, cycles);
-        let cost = self.cursor.ins().ishl_imm_u(cycles, i64::from(Meter::CYCLE_SHIFT));
-        self.state.meter = self.cursor.ins().iadd(self.state.meter, cost);
+        let cost = self.cursor.ins().ishl_imm_u(cycles, i64::from(Budget::CYCLE_SHIFT));
+        self.state.budget = self.cursor.ins().iadd(self.state.budget, cost);
     }
 
     /// An indirect jump to one of the targets that have been seen, through a table that a multiplication indexes.

@@ -5,7 +5,7 @@ use cranelift_codegen::ir::{InstBuilder, MemFlagsData};
 use smallvec::{SmallVec, smallvec};
 use tickrv_isa::{Binary, Node, SystemCall, Width, register};
 use tickrv_machine::PlainCsr;
-use tickrv_machine::graph::Step;
+use tickrv_machine::graph::Insn;
 use tickrv_machine::memory::FIRST_STATE;
 
 use super::Emitter;
@@ -31,8 +31,8 @@ impl Emitter<'_> {
         self.prepare_step(&self.region.vertices[self.at].step)
     }
 
-    /// `step` is the current vertex's own, or one in the arms of its choice.
-    pub fn prepare_step(&mut self, step: &Step) -> Effects {
+    /// `instruction` is the current vertex's own, or one in the arms of its choice.
+    pub fn prepare_step(&mut self, step: &Insn) -> Effects {
         let (isa, vertex) = (&*self.environment.isa, &self.region.vertices[self.at]);
         let (decoded, pc) = (decoded(step), step.key.pc());
         let (instruction, body) = (isa.instruction(decoded.id), isa.behaviour(decoded.id).1);

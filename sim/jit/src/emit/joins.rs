@@ -31,7 +31,7 @@ pub struct Head {
     block: Block,
     /// Its constants and covers are promises, which an arrival that cannot keep them by itself must test.
     state: State,
-    /// The registers that are parameters of the block, after the meter.
+    /// The registers that are parameters of the block, after the budget.
     parameters: u64,
 }
 
@@ -77,9 +77,9 @@ impl Emitter<'_> {
     }
 
     fn plan_head(&mut self, arrivals: &[Arrival], repeats: Option<&Loop>) -> Head {
-        let (block, meter) = new_block(self.cursor.func, &[I64]);
+        let (block, budget) = new_block(self.cursor.func, &[I64]);
         self.state = arrivals[0].state.clone();
-        let (likeliest, mut state) = (&arrivals[0].state, State::new(meter[0]));
+        let (likeliest, mut state) = (&arrivals[0].state, State::new(budget[0]));
         let changing = repeats.map_or(0, |it| it.writes);
         let (values, constants) = self.held();
         let mut agreed = 0;
@@ -161,7 +161,7 @@ impl Emitter<'_> {
         self.pass_checkpoint();
         self.clean(!head.state.dirty);
         self.pay(head.state.unpaid);
-        let mut values = SmallVec::from_elem(self.state.meter, 1);
+        let mut values = SmallVec::from_elem(self.state.budget, 1);
         for register in registers_in(head.parameters) {
             let word = self.read(register);
             values.push(self.typed(register, word));

@@ -10,7 +10,7 @@ use cranelift_codegen::ir::{Endianness, InstBuilder, MemFlagsData, Value};
 use smallvec::SmallVec;
 use tickrv_isa::register::{Register, SP};
 use tickrv_isa::{Binary, Width};
-use tickrv_machine::memory::{PAGE, SINK, shadow};
+use tickrv_machine::memory::{PAGE, SINK, permission};
 
 use super::state::{Test, Word, offset_of};
 use super::{Emitter, MEMORY_ABOVE_BASE};
@@ -21,7 +21,7 @@ const STACK_AHEAD: i32 = 256;
 /// Covers stay this close to their register, so that their arithmetic cannot overflow.
 const MAX_DISTANCE: i64 = 1 << 24;
 
-/// The bytes at offsets `low..high` from a value are in the window, and from `stores_from` on they can be stored to.
+/// The bytes at offsets `low..high` from a value are in the fast range, and from `stores_from` on they can be stored to.
 /// The offset `low` is a multiple of `alignment` in memory.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Cover {
@@ -248,7 +248,7 @@ impl Emitter<'_> {
     fn check_shadow(&mut self, address: Word, width: Width, is_store: bool, wait: u8) -> Checked {
         let span = self.environment.span.clone();
         let distance = self.check_range(address, 0, width.bytes().into(), width.bytes(), span.start, span.end);
-        let shadow_start = MEMORY_ABOVE_BASE - self.environment.shadow_below as i64;
+        let shadow_start = MEMORY_ABOVE_BASE - self.environment.permissions_below as i64;
         let byte = match distance {
             Ok(known) => self.place(None, shadow_start + i64::from(known / 4)),
             Err(distance) => {
@@ -257,11 +257,14 @@ impl Emitter<'_> {
             }
         };
         let mut found = self.cursor.ins().uload8(I32, MemFlagsData::trusted(), byte.pointer, byte.offset);
-        let mut wanted = shadow::READABLE | wait << shadow::WAIT_SHIFT;
+        let mut wanted = permission::READABLE | wait << permission::WAIT_SHIFT;
         if is_store {
-            wanted |= shadow::WRITABLE;
+            wanted |= permission::WRITABLE;
         } else {
-            found = self.cursor.ins().band_imm_u(found, i64::from(shadow::READABLE | u8::MAX << shadow::WAIT_SHIFT));
+            found = self
+                .cursor
+                .ins()
+                .band_imm_u(found, i64::from(permission::READABLE | u8::MAX << permission::WAIT_SHIFT));
         }
         let wanted = self.narrow(wanted.into());
         self.retreat_if(Test::Integer(IntCC::NotEqual, found, wanted));
@@ -287,7 +290,7 @@ impl Emitter<'_> {
         }
     }
 
-    /// Checks an access to the window that is made only if `guard` holds. Otherwise the place is one that nothing reads.
+    /// Checks an access to the fast range that is made only if `guard` holds. Otherwise the place is one that nothing reads.
     pub fn check_access_if(&mut self, guard: Word, address: Word, width: Width, is_store: bool) -> Checked {
         let sink = Checked { pointer: self.base, offset: offset_of(SINK.into()) };
         let cover = Cover::of(Reference { base: 0, offset: 0, width, is_store });

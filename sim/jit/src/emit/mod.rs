@@ -1,4 +1,4 @@
-//! Lowers a region to one Cranelift function: `(base, meter, key) -> (key, meter)`.
+//! Lowers a region to one Cranelift function: `(base, budget, key) -> (key, budget)`.
 //!
 //! `base` points among the guest's registers, with guest memory above it. The function runs from the entry that `key`
 //! names, if it has one, and gives the key to go on from, with every register back in memory.
@@ -29,9 +29,9 @@ use cranelift_codegen::ir::{
 use cranelift_codegen::isa::CallConv;
 use smallvec::SmallVec;
 use tickrv_isa::{Isa, register};
-use tickrv_machine::Meter;
+use tickrv_machine::Budget;
 use tickrv_machine::graph::Key;
-use tickrv_machine::memory::{REGISTERS_BELOW, Registers, Window};
+use tickrv_machine::memory::{FastRange, REGISTERS_BELOW, Registers};
 use tickrv_timing::Core;
 
 pub use self::calls::{identity, trampoline};
@@ -49,8 +49,8 @@ pub const MEMORY_ABOVE_BASE: i64 = REGISTERS_BELOW as i64 - BASE_ABOVE_REGISTERS
 /// The words of [`Registers::scratch`].
 #[derive(Clone, Copy)]
 pub enum Scratch {
-    /// The meter, on its way to or from Rust.
-    Meter,
+    /// The budget, on its way to or from Rust.
+    Budget,
     /// One more than the number of the region that last met something that it was not compiled for.
     Blame,
     /// The lowest address that the host's stack may reach.
@@ -70,11 +70,11 @@ impl Scratch {
 pub struct Environment {
     pub isa: Arc<Isa>,
     pub core: Core,
-    pub window: Window,
+    pub window: FastRange,
     pub span: Range<u64>,
-    pub shadow_below: usize,
-    /// How far below the first guest byte the trail is, if the code is to leave one.
-    pub trail_below: Option<usize>,
+    pub permissions_below: usize,
+    /// How far below the first guest byte the trace buffer is, if the code is to leave one.
+    pub trace_below: Option<usize>,
     pub watches_stack: bool,
     pub misaligned_pc: u32,
     /// The address of the code arena. The table of entries lies just below it.
@@ -97,7 +97,7 @@ pub struct Helpers {
 /// What a region's code needs of whoever enters it.
 pub struct Needs {
     /// The keys that it can be entered at, and the time that it needs in hand at each.
-    pub entries: Vec<(Key, Meter)>,
+    pub entries: Vec<(Key, Budget)>,
     pub host_flags: bool,
 }
 
@@ -124,7 +124,7 @@ struct Emitter<'a> {
     /// The ways into each vertex that has not been lowered yet, and into the loops that have.
     arrivals: Vec<Vec<Arrival>>,
     heads: Vec<Option<Head>>,
-    /// Blocks that take a key and a meter and return them: the first after blaming this region.
+    /// Blocks that take a key and a budget and return them: the first after blaming this region.
     side_exit: Block,
     exit: Block,
     uses_host_flags: bool,
@@ -191,7 +191,7 @@ impl Emitter<'_> {
     fn prologue(&mut self, key: Value) {
         let refuse = self.cold_block();
         self.in_block(refuse, |this| {
-            this.cursor.ins().jump(this.exit, &arguments(&[key, this.state.meter]));
+            this.cursor.ins().jump(this.exit, &arguments(&[key, this.state.budget]));
         });
         if self.region.vertices.iter().any(|vertex| matches!(vertex.kind, Kind::Call { .. })) {
             let (top, limit) = (self.cursor.ins().get_stack_pointer(I64), self.scratch(Scratch::StackLimit));

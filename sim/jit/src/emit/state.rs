@@ -1,12 +1,12 @@
 //! The guest's state as the emitter knows it: which registers are in host values, which are newer than their copies in
-//! memory, and how many cycles are yet to be added to the meter.
+//! memory, and how many cycles are yet to be added to the budget.
 
 use cranelift_codegen::ir::condcodes::{CondCode, FloatCC, IntCC};
 use cranelift_codegen::ir::types::{F32, I32};
 use cranelift_codegen::ir::{Block, Inst, InstBuilder, MemFlagsData, Type, Value};
 use smallvec::SmallVec;
 use tickrv_isa::register::{self, Register};
-use tickrv_machine::Meter;
+use tickrv_machine::Budget;
 use tickrv_machine::graph::Key;
 use tickrv_machine::memory::Registers;
 
@@ -60,15 +60,15 @@ pub struct State {
     pub covers: [Option<Cover>; 32],
     /// The last division since paths met: its operands and whether they are signed, and its quotient.
     pub division: Option<((Word, Word, bool), Word)>,
-    pub meter: Value,
-    pub unpaid: Meter,
+    pub budget: Value,
+    pub unpaid: Budget,
 }
 
 impl State {
-    pub fn new(meter: Value) -> Self {
+    pub fn new(budget: Value) -> Self {
         let mut held = [None; register::COUNT];
         held[0] = Some(Word::Constant(0));
-        Self { held, dirty: 0, covers: [None; 32], division: None, meter, unpaid: Meter(0) }
+        Self { held, dirty: 0, covers: [None; 32], division: None, budget, unpaid: Budget(0) }
     }
 }
 
@@ -78,8 +78,8 @@ pub struct Checkpoint {
     key: Key,
     dirty: u64,
     values: SmallVec<[Word; 12]>,
-    meter: Value,
-    unpaid: Meter,
+    budget: Value,
+    unpaid: Budget,
     /// The registers that have changed since.
     written: u64,
     /// The block that leaves from here, once a check needs it.
@@ -209,32 +209,32 @@ impl Emitter<'_> {
         self.state.dirty &= !stale;
     }
 
-    /// Adds to the meter until `unpaid` is left.
-    pub fn pay(&mut self, unpaid: Meter) {
+    /// Adds to the budget until `unpaid` is left.
+    pub fn pay(&mut self, unpaid: Budget) {
         let due = self.state.unpaid - unpaid;
-        if due != Meter(0) {
-            self.state.meter = self.cursor.ins().iadd_imm_s(self.state.meter, due.0);
+        if due != Budget(0) {
+            self.state.budget = self.cursor.ins().iadd_imm_s(self.state.budget, due.0);
         }
         self.state.unpaid = unpaid;
     }
 
-    /// Puts the registers and the meter as other code expects them.
+    /// Puts the registers and the budget as other code expects them.
     pub fn settle(&mut self) {
         self.clean(u64::MAX);
-        self.pay(Meter(0));
+        self.pay(Budget(0));
     }
 
     /// Whether the deadline could come within `margin`.
-    pub fn is_out_of_time(&mut self, margin: Meter) -> Test {
+    pub fn is_out_of_time(&mut self, margin: Budget) -> Test {
         let limit = self.wide(-(self.state.unpaid + margin).0);
-        Test::Integer(IntCC::SignedGreaterThanOrEqual, self.state.meter, limit)
+        Test::Integer(IntCC::SignedGreaterThanOrEqual, self.state.budget, limit)
     }
 
     /// Ends the block by settling and going to one of the exits.
     pub fn leave(&mut self, key: Key, exit: Block) {
         self.settle();
         let key = self.key(key);
-        self.cursor.ins().jump(exit, &arguments(&[key, self.state.meter]));
+        self.cursor.ins().jump(exit, &arguments(&[key, self.state.budget]));
     }
 
     /// Call at the start of an instruction. Checks share an exit for as long as that keeps no old value alive.
@@ -243,9 +243,9 @@ impl Emitter<'_> {
             checkpoint.block.is_some() && checkpoint.dirty & (checkpoint.written | !self.state.dirty) == 0
         };
         if self.untested.is_empty() && !self.checkpoint.as_ref().is_some_and(is_cheap) {
-            let State { held, dirty, meter, unpaid, .. } = self.state;
+            let State { held, dirty, budget, unpaid, .. } = self.state;
             let values = registers_in(dirty).filter_map(|register| held[register]).collect();
-            self.checkpoint = Some(Checkpoint { key, dirty, values, meter, unpaid, written: 0, block: None });
+            self.checkpoint = Some(Checkpoint { key, dirty, values, budget, unpaid, written: 0, block: None });
         }
     }
 
@@ -264,8 +264,8 @@ impl Emitter<'_> {
                 for (register, &word) in registers_in(checkpoint.dirty).zip(&checkpoint.values) {
                     this.state.held[register] = Some(word);
                 }
-                (this.state.dirty, this.state.meter, this.state.unpaid) =
-                    (checkpoint.dirty, checkpoint.meter, checkpoint.unpaid);
+                (this.state.dirty, this.state.budget, this.state.unpaid) =
+                    (checkpoint.dirty, checkpoint.budget, checkpoint.unpaid);
                 this.leave(checkpoint.key, this.side_exit);
             });
             block

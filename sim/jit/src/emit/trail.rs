@@ -6,8 +6,8 @@ use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{InstBuilder, MemFlagsData};
 use tickrv_isa::Binary;
 use tickrv_isa::register::SP;
-use tickrv_machine::Meter;
-use tickrv_machine::memory::{Footprint, Registers, Trail};
+use tickrv_machine::Budget;
+use tickrv_machine::memory::{Registers, TraceBuffer, TraceRecord};
 
 use super::memory::Checked;
 use super::state::{Word, offset_of};
@@ -16,8 +16,8 @@ use crate::region::Note;
 
 impl Emitter<'_> {
     /// Notes an edge that is being taken and will cost `cost`. `value` is its target or latency.
-    pub fn note(&mut self, note: Note, cost: Meter, value: Word) {
-        let Some(below) = self.environment.trail_below.filter(|_| note != Note::Nothing) else { return };
+    pub fn note(&mut self, note: Note, cost: Budget, value: Word) {
+        let Some(below) = self.environment.trace_below.filter(|_| note != Note::Nothing) else { return };
         let (start, flags) = (MEMORY_ABOVE_BASE - below as i64, MemFlagsData::trusted());
         self.pass_checkpoint();
         let id = match note {
@@ -28,22 +28,23 @@ impl Emitter<'_> {
                 self.cursor.ins().store(flags, count, pointer, offset);
                 return;
             }
-            Note::Footprint(edge) => edge,
-            _ => self.region.vertices[self.at].id | Trail::BY_STEP,
+            Note::TraceRecord(edge) => edge,
+            _ => self.region.vertices[self.at].id | TraceBuffer::BY_INSN,
         };
-        let length_at = offset_of(0) + offset_of!(Registers, trail_bytes) as i32;
+        let length_at = offset_of(0) + offset_of!(Registers, trace_bytes) as i32;
         let length = self.cursor.ins().load(I64, flags, self.base, length_at);
-        let Checked { pointer, offset } = self.place(None, start + Trail::FOOTPRINTS_OFFSET as i64);
+        let Checked { pointer, offset } = self.place(None, start + TraceBuffer::RECORDS_OFFSET as i64);
         let pointer = self.cursor.ins().iadd(pointer, length);
-        let meter = self.cursor.ins().iadd_imm_s(self.state.meter, (self.state.unpaid + cost).0);
-        let mut fields = vec![(meter, offset_of!(Footprint, meter)), (self.narrow(id), offset_of!(Footprint, id))];
+        let budget = self.cursor.ins().iadd_imm_s(self.state.budget, (self.state.unpaid + cost).0);
+        let mut fields =
+            vec![(budget, offset_of!(TraceRecord, budget)), (self.narrow(id), offset_of!(TraceRecord, id))];
         if note == Note::ByStep {
-            fields.push((self.integer(value), offset_of!(Footprint, value)));
+            fields.push((self.integer(value), offset_of!(TraceRecord, value)));
         }
         for (field, at) in fields {
             self.cursor.ins().store(flags, field, pointer, offset + at as i32);
         }
-        let length = self.cursor.ins().iadd_imm_s(length, size_of::<Footprint>() as i64);
+        let length = self.cursor.ins().iadd_imm_s(length, size_of::<TraceRecord>() as i64);
         self.cursor.ins().store(flags, length, self.base, length_at);
     }
 

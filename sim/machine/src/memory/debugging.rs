@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use tickrv_image::ADDRESS_SPACE;
 
-use super::{CHUNK, Memory, PAGE, Region, RegionKind, Trail, shadow, without};
+use super::{CHUNK, Memory, PAGE, Region, RegionKind, TraceBuffer, permission, without};
 use crate::Watchpoint;
 
 impl Memory {
@@ -16,26 +16,26 @@ impl Memory {
 
     pub(crate) fn set_watchpoints(&mut self, watchpoints: &[Watchpoint]) {
         let old = std::mem::replace(&mut self.watchpoints, watchpoints.to_vec());
-        old.iter().chain(watchpoints).for_each(|it| self.unshade(it.addresses.clone()));
-        self.narrow_window();
+        old.iter().chain(watchpoints).for_each(|it| self.clear_permissions(it.addresses.clone()));
+        self.narrow_fast_range();
     }
 
-    /// Call when the window or the watchpoints have changed.
-    pub(super) fn narrow_window(&mut self) {
-        (self.window, self.window_changed) = (self.whole_window, true);
-        for watchpoint in self.watchpoints.iter().filter(|it| it.addresses.start < self.whole_window.end) {
-            self.window.raise(watchpoint.addresses.end, watchpoint.loads);
+    /// Call when the fast range or the watchpoints have changed.
+    pub(super) fn narrow_fast_range(&mut self) {
+        (self.fast_range, self.fast_range_changed) = (self.whole_fast_range, true);
+        for watchpoint in self.watchpoints.iter().filter(|it| it.addresses.start < self.whole_fast_range.end) {
+            self.fast_range.raise(watchpoint.addresses.end, watchpoint.loads);
         }
     }
 
-    /// Has the shadow around these addresses filled in anew.
-    fn unshade(&mut self, range: Range<u64>) {
+    /// Has the permission map around these addresses filled in anew.
+    fn clear_permissions(&mut self, range: Range<u64>) {
         let start = (range.start / CHUNK * CHUNK).max(self.span.start);
         let end = range.end.next_multiple_of(CHUNK).min(self.span.end);
         if start < end {
-            let shadows = self.shadow_index(start)..self.shadow_index(end);
-            let known = self.mapping[shadows].iter_mut().filter(|byte| **byte != 0);
-            known.for_each(|byte| *byte &= shadow::CODE[0] | shadow::CODE[1]);
+            let permissions = self.permission_index(start)..self.permission_index(end);
+            let known = self.mapping[permissions].iter_mut().filter(|byte| **byte != 0);
+            known.for_each(|byte| *byte &= permission::CODE[0] | permission::CODE[1]);
         }
     }
 
@@ -49,23 +49,23 @@ impl Memory {
         }
         self.regions = without(&self.regions, start..end);
         self.regions.push(Region { start: base, end, kind: RegionKind::Device(device) });
-        self.unshade(start..end);
-        let window = &mut self.whole_window;
-        if start < window.end && u64::from(window.start) < end {
-            if start.saturating_sub(window.start.into()) > window.end.saturating_sub(end) {
-                (window.end, window.store_start) = (start, window.store_start.min(start));
+        self.clear_permissions(start..end);
+        let fast_range = &mut self.whole_fast_range;
+        if start < fast_range.end && u64::from(fast_range.start) < end {
+            if start.saturating_sub(fast_range.start.into()) > fast_range.end.saturating_sub(end) {
+                (fast_range.end, fast_range.store_start) = (start, fast_range.store_start.min(start));
             } else {
-                window.raise(end, true);
+                fast_range.raise(end, true);
             }
         }
-        self.narrow_window();
+        self.narrow_fast_range();
         Ok(())
     }
 
     /// Has the engines mark pages from now on. If they have run already, any page may have been written.
     pub(crate) fn mark_stores(&mut self, has_run: bool) {
-        self.whole_window.marks_below = Some(self.guest_offset - Trail::MARKS_OFFSET);
-        self.narrow_window();
+        self.whole_fast_range.marks_below = Some(self.guest_offset - TraceBuffer::MARKS_OFFSET);
+        self.narrow_fast_range();
         if has_run {
             self.mark_pages(self.span());
         }
@@ -74,7 +74,7 @@ impl Memory {
     #[inline]
     pub(super) fn mark_pages(&mut self, range: Range<u64>) {
         for page in range.start / PAGE as u64..range.end.div_ceil(PAGE as u64) {
-            self.mapping[Trail::MARKS_OFFSET + page as usize] = 1;
+            self.mapping[TraceBuffer::MARKS_OFFSET + page as usize] = 1;
         }
     }
 
@@ -82,7 +82,7 @@ impl Memory {
     pub(crate) fn take_marked_pages(&mut self) -> Vec<usize> {
         const BLOCK: usize = 256;
         let spanned = (self.span.start / PAGE as u64) as usize..self.span.end.div_ceil(PAGE as u64) as usize;
-        let (blocks, _) = self.mapping[Trail::MARKS_OFFSET..Trail::BYTES].as_chunks_mut::<BLOCK>();
+        let (blocks, _) = self.mapping[TraceBuffer::MARKS_OFFSET..TraceBuffer::BYTES].as_chunks_mut::<BLOCK>();
         let mut pages = Vec::new();
         for (index, block) in blocks[..spanned.end.div_ceil(BLOCK)].iter_mut().enumerate().skip(spanned.start / BLOCK) {
             if *block != [0; BLOCK] {

@@ -1,4 +1,4 @@
-//! Turns the footprints that compiled code has left into edges' counts and the observer's transfers.
+//! Turns the trace records that compiled code has left into edges' counts and the observer's transfers.
 //!
 //! Code that calls a lot leaves one every few nanoseconds. So what each means is remembered in a small table, which
 //! also counts it, and the observer reads them in a loop of its own.
@@ -6,9 +6,9 @@
 use tickrv_timing::Outcome;
 
 use crate::clock::Clock;
-use crate::graph::{Choice, EdgeId, NO_EDGE, Shape};
-use crate::memory::{Footprint, Trail};
-use crate::{Machine, Meter, Transfer, TransferKind};
+use crate::graph::{EdgeId, EdgeLabel, NO_EDGE, Shape};
+use crate::memory::{TraceBuffer, TraceRecord};
+use crate::{Budget, Machine, Transfer, TransferKind};
 
 const SLOT_BITS: u32 = 12;
 
@@ -26,10 +26,10 @@ impl Known {
     const NOTHING: Self = Self { key: u64::MAX, edge: NO_EDGE, count: 0, kind: None, from: 0, to: 0 };
 }
 
-pub(crate) struct KnownFootprints([Known; 1 << SLOT_BITS]);
+pub(crate) struct RecordCache([Known; 1 << SLOT_BITS]);
 
-impl Footprint {
-    /// The footprint of an edge leaves `value` as it was.
+impl TraceRecord {
+    /// The trace record of an edge leaves `value` as it was.
     #[inline(always)]
     fn key(&self) -> u64 {
         let value = self.value & (self.id as i32 >> 31) as u32;
@@ -44,18 +44,18 @@ fn slot_of(key: u64) -> usize {
 
 /// Some of the calls, returns and jumps that compiled code has made, in order. None is a trap or a return from one.
 pub struct Transfers<'a> {
-    footprints: &'a [Footprint],
-    known: &'a mut KnownFootprints,
+    records: &'a [TraceRecord],
+    known: &'a mut RecordCache,
     clock: Clock,
 }
 
 impl Transfers<'_> {
     #[inline(always)]
     pub fn each(&mut self, mut visit: impl FnMut(Transfer)) {
-        let (mut rest, slots, clock) = (self.footprints, &mut self.known.0, self.clock);
-        while let [footprint, later @ ..] = rest {
-            let known = &mut slots[slot_of(footprint.key())];
-            if known.key != footprint.key() {
+        let (mut rest, slots, clock) = (self.records, &mut self.known.0, self.clock);
+        while let [record, later @ ..] = rest {
+            let known = &mut slots[slot_of(record.key())];
+            if known.key != record.key() {
                 break;
             }
             (known.count, rest) = (known.count.wrapping_add(1), later);
@@ -64,49 +64,51 @@ impl Transfers<'_> {
                     kind,
                     from: known.from,
                     to: known.to,
-                    cycles: clock.cycles_at(Meter(footprint.meter)),
+                    cycles: clock.cycles_at(Budget(record.budget)),
                     sp: 0,
                 });
             }
         }
-        self.footprints = rest;
+        self.records = rest;
     }
 }
 
 impl Machine {
     /// Counts and reports the edges that compiled code has noted since the deadline was last set.
-    pub(crate) fn read_trail(&mut self) {
-        let end = std::mem::take(&mut self.system.memory.registers_mut().trail_bytes) as usize / size_of::<Footprint>();
+    pub(crate) fn drain_trace(&mut self) {
+        let end =
+            std::mem::take(&mut self.system.memory.registers_mut().trace_bytes) as usize / size_of::<TraceRecord>();
         if end == 0 {
             return;
         }
-        let mut known = self.known_footprints.take().unwrap_or_else(|| Box::new(KnownFootprints([Known::NOTHING; _])));
+        let mut known = self.record_cache.take().unwrap_or_else(|| Box::new(RecordCache([Known::NOTHING; _])));
         let mut left = end;
         loop {
-            let footprints = &self.system.memory.trail()[end - left..end];
-            let mut transfers = Transfers { footprints, known: &mut known, clock: self.system.clock };
+            let records = &self.system.memory.trace()[end - left..end];
+            let mut transfers = Transfers { records, known: &mut known, clock: self.system.clock };
             match &mut self.observer {
                 Some(observer) => observer.transfers(&mut transfers),
                 None => transfers.each(drop),
             }
-            let Some(&unknown) = transfers.footprints.first() else { break };
-            left = transfers.footprints.len();
-            let Footprint { id, value, .. } = unknown;
-            let edge = if id & Trail::BY_STEP == 0 { id } else { self.edge_of(id & !Trail::BY_STEP, value) };
+            let Some(&unknown) = transfers.records.first() else { break };
+            left = transfers.records.len();
+            let TraceRecord { id, value, .. } = unknown;
+            let edge =
+                if id & TraceBuffer::BY_INSN == 0 { id } else { self.edge_of(id & !TraceBuffer::BY_INSN, value) };
             let (transfer, to) = (self.graph.edge(edge).transfer, self.graph.edge(edge).next.pc());
             let (kind, from) = (transfer.map(|(kind, _)| kind), transfer.map_or(0, |(_, from)| from));
             let slot = &mut known.0[slot_of(unknown.key())];
             self.count_known(slot);
             *slot = Known { key: unknown.key(), edge, count: 0, kind, from, to };
         }
-        self.known_footprints = Some(known);
+        self.record_cache = Some(known);
     }
 
     /// Brings the edges' counts up to date.
-    pub(crate) fn count_footprints(&mut self) {
-        if let Some(mut known) = self.known_footprints.take() {
+    pub(crate) fn count_records(&mut self) {
+        if let Some(mut known) = self.record_cache.take() {
             known.0.iter_mut().filter(|known| known.count > 0).for_each(|known| self.count_known(known));
-            self.known_footprints = Some(known);
+            self.record_cache = Some(known);
         }
     }
 
@@ -115,21 +117,21 @@ impl Machine {
         link.count = link.count.wrapping_add(std::mem::take(&mut known.count));
     }
 
-    /// The edge of a jump to `value`, or of a timed step with that latency.
+    /// The edge of a jump to `value`, or of a timed instruction with that latency.
     fn edge_of(&mut self, id: u32, value: u32) -> EdgeId {
-        let step = self.graph.step(id);
-        let choice = match (step.shape, step.decoded) {
-            (Shape::Timed, Ok(decoded)) => Choice {
+        let insn = self.graph.insn(id);
+        let label = match (insn.shape, insn.decoded) {
+            (Shape::Timed, Ok(decoded)) => EdgeLabel {
                 outcome: Outcome { latency: value as u16, ..self.usual_outcome(&decoded) },
-                next_pc: step.key.pc().wrapping_add(decoded.length.into()),
-                float: self.graph.context(step.key).float,
+                next_pc: insn.key.pc().wrapping_add(decoded.length.into()),
+                float: self.graph.context(insn.key).float,
             },
-            (Shape::Branch, _) => return step.edges[1],
+            (Shape::Branch, _) => return insn.edges[1],
             _ => match self.graph.jump_edge(id, value) {
                 Ok(edge) => return edge,
-                Err(choice) => choice,
+                Err(label) => label,
             },
         };
-        self.graph.find_edge(id, choice).unwrap_or_else(|| self.add_edge(id, choice))
+        self.graph.find_edge(id, label).unwrap_or_else(|| self.add_edge(id, label))
     }
 }
