@@ -45,13 +45,14 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         writeln!(source, "pub(super) fn {name}(key: {key}) -> Option<Handler> {{")?;
         writeln!(source, "    Some(match key {{\n{arms}        _ => return None,\n    }})\n}}\n")?;
     }
-    std::fs::write(PathBuf::from(std::env::var("OUT_DIR")?).join("native.rs"), source)?;
+    std::fs::write(PathBuf::from(std::env::var("OUT_DIR")?).join("handlers.rs"), source)?;
     Ok(())
 }
 
 /// Whether an `Op` can hold the operands, and the handler can give up before it has changed anything.
 fn is_fast(instruction: &Instruction, body: &Body) -> bool {
-    let is_immediate = |node: &&Node| matches!(node, Node::Field(_));
+    // A float operation keeps its rounding mode where others keep their immediate.
+    let is_immediate = |node: &&Node| matches!(node, Node::Field(_) | Node::Float { .. });
     let registers_fit = (instruction.syntax.operands.iter().enumerate())
         .all(|(index, operand)| index < 4 || !operand.kind.is_register());
     let no_register_numbers = body.nodes.iter().all(|node| match *node {
@@ -84,16 +85,16 @@ fn write_body(out: &mut String, instruction: &Instruction, body: &Body) -> Resul
             Node::Field(_) => define("op.immediate".into()),
             Node::Read(operand) => define(format!("registers.get(op.registers[{operand}])")),
             Node::ReadState(slot) => define(format!("registers.get(FIRST_STATE + {slot})")),
-            Node::Pc => define("op.pc".into()),
-            Node::NextPc => define("op.pc.wrapping_add(op.length.into())".into()),
+            Node::Pc => define("op.next_pc.wrapping_sub(4)".into()),
+            Node::NextPc => define("op.next_pc".into()),
             Node::Unary(op, a) => define(format!("Unary::{op:?}.apply(v{a})")),
             Node::Binary(op, a, b) => define(format!("Binary::{op:?}.apply(v{a}, v{b})")),
             Node::Select { condition, then, otherwise } => {
                 define(format!("if v{condition} != 0 {{ v{then} }} else {{ v{otherwise} }}"))
             }
-            Node::Float { op, arguments: [a, b, c] } => {
-                define(format!("float::apply(FloatOp::{op:?}, [v{a}, v{b}, v{c}], op.rounding, &mut registers.fflags)"))
-            }
+            Node::Float { op, arguments: [a, b, c] } => define(format!(
+                "float::apply(FloatOp::{op:?}, [v{a}, v{b}, v{c}], op.rounding(), &mut registers.fflags)"
+            )),
             Node::Load { width, signed, address, guard: None } => format!(
                 "let Some(v{index}) = fast.load(Width::{width:?}, {signed}, v{address}) else {{ return Flow::leave(ops) }};"
             ),

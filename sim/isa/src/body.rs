@@ -74,6 +74,31 @@ pub enum Node {
     },
 }
 
+impl Node {
+    /// The results that it uses.
+    pub fn inputs(&self) -> impl Iterator<Item = Value> + use<> {
+        let inputs = match *self {
+            Self::Constant(_) | Self::Field(_) | Self::Read(_) | Self::ReadState(_) | Self::Pc | Self::NextPc => {
+                [None; 3]
+            }
+            Self::Unary(_, value)
+            | Self::Latency(value)
+            | Self::Write { value, .. }
+            | Self::WriteState { value, .. } => [Some(value), None, None],
+            Self::Binary(_, a, b) => [Some(a), Some(b), None],
+            Self::Select { condition, then, otherwise } => [condition, then, otherwise].map(Some),
+            Self::Float { arguments, .. } => arguments.map(Some),
+            Self::Load { address: value, guard, .. }
+            | Self::Jump { target: value, guard }
+            | Self::Return { value, guard } => [Some(value), guard, None],
+            Self::System { arguments: [a, b], guard, .. } | Self::Store { address: a, value: b, guard, .. } => {
+                [Some(a), Some(b), guard]
+            }
+        };
+        inputs.into_iter().flatten()
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Body {
     pub nodes: Vec<Node>,

@@ -227,7 +227,7 @@ impl FloatOp {
         }
     }
 
-    pub(crate) fn gives_float(self) -> bool {
+    pub fn gives_float(self) -> bool {
         use FloatOp::*;
         !matches!(self, ToSigned | ToUnsigned | Equal | Less | LessOrEqual | Classify)
     }

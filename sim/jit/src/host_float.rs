@@ -2,8 +2,6 @@
 
 #![allow(unsafe_code)]
 
-pub const IS_SUPPORTED: bool = cfg!(target_arch = "x86_64");
-
 #[cfg(target_arch = "x86_64")]
 mod mxcsr {
     use std::arch::asm;
@@ -31,6 +29,24 @@ mod mxcsr {
         flag(0, INVALID) | flag(2, DIVIDE_BY_ZERO) | flag(3, OVERFLOW) | flag(4, UNDERFLOW) | flag(5, INEXACT)
     }
 
+    /// Gives the host its own flags and mode back when it is dropped.
+    pub struct Saved(u32);
+
+    impl Saved {
+        /// Until then the mode is the default, which the interpreter needs.
+        pub fn new() -> Self {
+            let saved = Self(read());
+            write(DEFAULT);
+            saved
+        }
+    }
+
+    impl Drop for Saved {
+        fn drop(&mut self) {
+            write(self.0);
+        }
+    }
+
     /// Sets the mode for `frm`, and clears any flag that the guest does not have.
     pub fn lend(frm: u8, fflags: u32) {
         let control = DEFAULT | [0, 3, 1, 2].get(usize::from(frm)).unwrap_or(&0) << 13;
@@ -51,7 +67,17 @@ mod mxcsr {
 }
 
 #[cfg(target_arch = "x86_64")]
-pub use mxcsr::{lend, take_back};
+pub use mxcsr::{Saved, lend, take_back};
+
+#[cfg(not(target_arch = "x86_64"))]
+pub struct Saved;
+
+#[cfg(not(target_arch = "x86_64"))]
+impl Saved {
+    pub fn new() -> Self {
+        Self
+    }
+}
 
 #[cfg(not(target_arch = "x86_64"))]
 pub fn lend(_frm: u8, _fflags: u32) {}

@@ -129,8 +129,8 @@ impl Machine {
     pub(crate) fn with_engine(&mut self, engine: Engine) -> (&mut Inner, impl FnMut(&mut Inner, u64) -> Stop) {
         self.jit.take_if(|(made_for, _)| *made_for != engine);
         if self.jit.is_none() && engine != Engine::Interpreter {
-            let (eager, portable_floats) = (engine == Engine::Jit, self.portable_floats);
-            self.jit = Some((engine, Box::new(Jit::new(Options { eager, portable_floats, ..Options::default() }))));
+            let options = if engine == Engine::Jit { Options::eager() } else { Options::default() };
+            self.jit = Some((engine, Box::new(Jit::new(Options { portable_floats: self.portable_floats, ..options }))));
         }
         let jit = &mut self.jit;
         (&mut self.inner, move |inner: &mut Inner, max_cycles| match jit {

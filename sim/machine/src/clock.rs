@@ -46,7 +46,7 @@ impl Sub for Budget {
 }
 
 /// The furthest that a deadline can be. An instruction takes at least a cycle, so its count cannot overflow.
-pub(crate) const SLICE: u64 = 1 << (Budget::CYCLE_SHIFT - 1);
+pub const SLICE: u64 = 1 << (Budget::CYCLE_SHIFT - 1);
 
 /// An instruction begins only before the deadline, which is the next cycle at which anything else can happen.
 #[derive(Clone, Copy, Default)]

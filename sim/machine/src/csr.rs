@@ -34,8 +34,10 @@ const TIME: u16 = 0xc01;
 const HIGH: u16 = 0x80;
 
 const FLAG_BITS: u32 = 0x1f;
-const MIE_BIT: u32 = 1 << 3;
+pub(crate) const MIE_BIT: u32 = 1 << 3;
 const MPIE_BIT: u32 = 1 << 7;
+const STATUS_BITS: u32 = MIE_BIT | MPIE_BIT;
+const FLOAT_STATUS_BITS: u32 = 3 << 13;
 
 /// The word of [`crate::memory::Registers::words`] that holds `mstatus.MIE` and `MPIE`, in their places.
 pub const STATUS_WORD: usize = 65;
@@ -43,6 +45,12 @@ pub const STATUS_WORD: usize = 65;
 /// The word that holds `mscratch`, `mepc`, `mcause` or `mtval`. There, compiled code can reach them.
 const fn trap_word(number: u16) -> usize {
     STATUS_WORD + 1 + (number - MSCRATCH) as usize
+}
+
+/// The rest of `mstatus`, which is the same throughout a context.
+fn fixed_status(float: FloatMode) -> u32 {
+    const MACHINE_MODE: u32 = 3 << 11;
+    MACHINE_MODE | u32::from(float.status) << 13 | u32::from(float.status == FloatMode::DIRTY) << 31
 }
 
 /// A counter that follows one of the clock's counts.
@@ -194,9 +202,7 @@ impl System {
     }
 
     pub fn mstatus(&self) -> u32 {
-        const MACHINE_MODE: u32 = 3 << 11;
-        let float = self.csrs.float.status;
-        self.word(STATUS_WORD) | MACHINE_MODE | u32::from(float) << 13 | u32::from(float == FloatMode::DIRTY) << 31
+        self.word(STATUS_WORD) | fixed_status(self.csrs.float)
     }
 
     pub fn enter_trap(&mut self, trap: &Trap) {
@@ -305,12 +311,15 @@ pub enum PlainCsr {
     RaisesFlags(u32),
     /// The word of [`crate::memory::Registers::words`] that holds it, and the bits that can be written.
     Word(usize, u32),
+    /// `mstatus`: the `writable` bits of [`STATUS_WORD`], and `fixed`. A write must leave the `frozen` bits as they are,
+    /// and must not set those of [`crate::memory::Registers::held_back`].
+    Status { fixed: u32, writable: u32, frozen: u32 },
 }
 
 impl Machine {
     /// What a legal CSR instruction comes to, if that is simple.
     pub fn plain_csr(&self, insn: &Insn) -> Option<PlainCsr> {
-        let decoded = insn.decoded.as_ref().ok()?;
+        let decoded = insn.decoded.ok()?;
         let body = self.isa.behaviour(decoded.id).1;
         let (access, float) = (body.csr_use(&decoded.operands)?, self.graph.context(insn.key).float);
         let is_standard = self.isa.extension_named("zicsr") == Some(self.isa.instruction(decoded.id).extension);
@@ -324,6 +333,11 @@ impl Machine {
                 Target::Described { index, writable } => Some(PlainCsr::Word(index, writable)),
                 Target::Standard { number: number @ MSCRATCH..=MTVAL, readable: u32::MAX, writable, .. } => {
                     Some(PlainCsr::Word(trap_word(number), writable & self.system.kept_bits(number)))
+                }
+                Target::Standard { number: MSTATUS, readable, writable, .. } if !readable & STATUS_BITS == 0 => {
+                    let (fixed, frozen) = (fixed_status(float) & readable, writable & FLOAT_STATUS_BITS);
+                    let frozen = if self.system.csrs.has_fpu() { frozen } else { 0 };
+                    Some(PlainCsr::Status { fixed, writable: writable & STATUS_BITS, frozen })
                 }
                 _ => None,
             },

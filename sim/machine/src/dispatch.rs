@@ -1,108 +1,48 @@
-//! Drives the interpreter: chooses between its fast path and the slow path, and pauses where the JIT wants it to.
-
-use std::sync::atomic::{AtomicU64, Ordering};
+//! Drives the interpreter: chooses between its fast path and its slow path, and pauses where the JIT wants it to.
 
 use tickrv_timing::{Cost, Outcome};
 
 use crate::execute::{Effects, Execution};
-use crate::graph::{EdgeId, EdgeLabel, Graph, InsnId, Key, Shape};
+use crate::graph::{EdgeId, EdgeLabel, InsnId, flag};
 use crate::interpreter::{self, Exit, Stretch};
 use crate::{Budget, Machine, Retired, Stop};
 
+/// Code that a run, an interrupt or compiled code comes to is hot this many times sooner than an edge, since each such
+/// arrival costs far more.
+const ARRIVAL_WEIGHT: u32 = 8;
+
 /// Where [`Machine::interpret`] is to pause.
 #[derive(Clone, Copy, Debug)]
-pub struct Leg {
-    /// On arrival here by an indirect jump. An odd address never comes.
-    pub return_to: u32,
-    /// At the first backward jump, call or indirect jump from this cycle on.
-    pub sample_at: u64,
-    /// Whether to pass by compiled code that begins at the very first instruction.
+pub struct Pauses {
+    /// The time that compiled code needs in hand. With less, it does not pause.
+    pub margin: Budget,
+    /// Each time that an edge has been taken this often: a power of two, or 0 for never.
+    pub threshold: u32,
+    /// Whether to run the first instruction by the slow path, whatever begins there.
     pub must_advance: bool,
-    /// Whether to pause at every instruction, and not only after jumps, from `sample_at` on.
-    pub sample_anywhere: bool,
-}
-
-impl Leg {
-    pub const ENDLESS: Self = Self { return_to: 1, sample_at: u64::MAX, must_advance: false, sample_anywhere: false };
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Pause {
     Stopped(Stop),
-    /// The compiled code with this number begins at the pc, and there is time to enter it.
-    Entry(u32),
-    Returned,
-    /// The pc is at this instruction, a good place for compiled code to begin.
-    Sample(InsnId),
-    /// All compiled code is out of date.
+    /// Compiled code begins at the pc.
+    Entry,
+    /// The pc is at this instruction, which is worth compiling.
+    Hot(InsnId),
+    /// Some or all compiled code is out of date.
     Stale,
 }
 
 /// How the interpreter came to the pc.
-enum Way {
+#[derive(Clone, Copy)]
+enum Arrival {
     Along(EdgeId),
+    /// The fast path has stopped before this instruction.
     At(InsnId),
     Unknown,
 }
 
-/// What the JIT needs of a machine.
 impl Machine {
-    pub fn graph(&self) -> &Graph {
-        &self.graph
-    }
-
-    pub fn graph_mut(&mut self) -> &mut Graph {
-        &mut self.graph
-    }
-
-    /// Changes whenever code compiled from the graph or the fast range becomes out of date.
-    pub fn generation(&self) -> u64 {
-        self.generation
-    }
-
-    /// A number that no other machine has had, and that changes when another JIT takes this one over.
-    pub fn lease(&self) -> u64 {
-        self.lease
-    }
-
-    pub fn renew_lease(&mut self) -> u64 {
-        static LEASES: AtomicU64 = AtomicU64::new(1);
-        self.lease = LEASES.fetch_add(1, Ordering::Relaxed);
-        self.lease
-    }
-
-    /// The cycles that were not skipped over.
-    #[inline]
-    pub fn awake_cycles(&self) -> u64 {
-        self.cycles() - self.slept - self.skipped
-    }
-
-    #[inline]
-    pub fn position(&self) -> (Key, Budget) {
-        (self.key, self.system.clock.budget)
-    }
-
-    /// Takes over from compiled code.
-    #[inline]
-    pub fn set_position(&mut self, key: Key, budget: Budget) {
-        (self.key, self.system.clock.budget) = (key, budget);
-        if self.tally.is_some() {
-            self.drain_trace();
-        }
-    }
-
-    /// The cost and the next key if an instruction that does not jump were to end in `outcome`.
-    pub fn transition(&mut self, id: InsnId, outcome: Outcome) -> (Budget, Key) {
-        let insn = self.graph.insn(id);
-        let next_pc = insn.key.pc().wrapping_add(insn.issue.length.into());
-        self.graph.transition(&self.core, id, EdgeLabel { outcome, next_pc, float: self.graph.context(insn.key).float })
-    }
-
-    /// The bits that must be clear in a jump's target.
-    pub fn misaligned_pc(&self) -> u32 {
-        self.system.misaligned_pc
-    }
-
     /// Call before a run of [`Self::interpret`]s.
     pub fn begin_run(&mut self, max_cycles: u64) {
         self.max_cycles = max_cycles;
@@ -123,25 +63,16 @@ impl Machine {
 
     /// Runs the instruction at the pc, for which there is time, by the slow path.
     #[inline]
-    pub fn run_slow(&mut self, id: InsnId) {
-        if !self.graph.insn(id).may_stop() || self.may_pass(id) {
-            self.execute(id, None);
-        }
+    pub fn run_slow(&mut self, id: InsnId) -> Option<EdgeId> {
+        let flags = self.graph.row(id).flags;
+        let is_stopped = flags & flag::BREAKPOINT != 0 && self.system.stops_at_breakpoint()
+            || flags & flag::MAY_IDLE != 0 && !self.arrive_at_loop(id, !self.system.has_stops());
+        if is_stopped { None } else { self.execute(id, None) }
     }
 
-    /// Whether an instruction that `may_stop` is to run now.
-    fn may_pass(&mut self, id: InsnId) -> bool {
-        let insn = self.graph.insn(id);
-        if insn.is_breakpoint && self.system.stops_at_breakpoint() {
-            return false;
-        }
-        !insn.may_idle || self.arrive_at_loop(id, !self.system.has_stops())
-    }
-
-    pub fn interpret(&mut self, leg: Leg) -> Pause {
-        let generation = self.generation;
-        let mut may_enter = !leg.must_advance;
-        let mut way = Way::Unknown;
+    pub fn interpret(&mut self, Pauses { margin, threshold, mut must_advance }: Pauses) -> Pause {
+        let (generation, hot_mask) = (self.generation, threshold.wrapping_sub(1));
+        let mut arrival = Arrival::Unknown;
         loop {
             if !self.system.clock.budget.has_time() || self.graph.is_full() {
                 let key = self.key;
@@ -149,103 +80,99 @@ impl Machine {
                     return Pause::Stopped(stop);
                 }
                 if self.key != key || self.generation != generation {
-                    way = Way::Unknown;
+                    arrival = Arrival::Unknown;
                 }
             }
-            let (id, edge) = match way {
-                Way::Along(edge) => (self.target(edge), Some(edge)),
-                Way::At(id) => (id, None),
-                Way::Unknown => (self.insn_for(self.key), None),
+            let (id, is_hot) = match arrival {
+                Arrival::Along(edge) => (self.target(edge), self.graph.edges[edge.index()].count & hot_mask == 0),
+                Arrival::At(id) if self.graph.row(id).flags & flag::STALE == 0 => (id, false),
+                Arrival::At(_) => {
+                    self.graph.note_stale_arrival();
+                    arrival = Arrival::Unknown;
+                    continue;
+                }
+                Arrival::Unknown => {
+                    let id = self.insn_for(self.key);
+                    let arrivals = &mut self.graph.insns[id.index()].arrivals;
+                    *arrivals = arrivals.wrapping_add((!must_advance).into());
+                    (id, u32::from(*arrivals) & hot_mask / ARRIVAL_WEIGHT == 0)
+                }
             };
-            if std::mem::take(&mut self.system.memory.fast_range_changed) {
+            if std::mem::take(&mut self.system.memory.fast_ranges_changed) {
                 self.forget_code();
             }
-            if self.generation != generation {
+            if self.generation != generation || !self.graph.rewritten.is_empty() {
                 return Pause::Stale;
             }
-            let (insn, budget) = (self.graph.insn(id), self.system.clock.budget);
-            let from = edge.map(|edge| self.graph.insn(self.graph.edge(edge).from));
-            if insn.key.pc() == leg.return_to && from.is_some_and(|from| from.shape == Shape::Indirect) {
-                return Pause::Returned;
-            }
-            match insn.entry {
-                Some((code, margin)) if may_enter && (budget + margin).has_time() => return Pause::Entry(code),
-                None if self.cycles() >= leg.sample_at
-                    && may_enter
-                    && (leg.sample_anywhere || from.is_some_and(|from| from.leads_to_anchor(insn.key.pc()))) =>
-                {
-                    return Pause::Sample(id);
+            let (row, budget) = (self.graph.row(id), self.system.clock.budget);
+            if !must_advance && threshold != 0 && (budget + margin).has_time() {
+                if row.flags & flag::ENTRY != 0 {
+                    return Pause::Entry;
+                } else if is_hot {
+                    return Pause::Hot(id);
                 }
-                _ => may_enter = true,
             }
             // An instruction that the fast path has just left is not for it to try again.
-            let is_fast = self.graph.ops[insn.op as usize].is_fast && !matches!(way, Way::At(_));
-            way = if is_fast && (budget + insn.ahead).has_time() && !leg.sample_anywhere {
-                self.run_fast(id, leg)
-            } else if insn.may_stop() && !self.may_pass(id) {
-                Way::Unknown
+            let is_refused = std::mem::take(&mut must_advance) || matches!(arrival, Arrival::At(_));
+            arrival = if row.is_fast() && !is_refused && (budget + row.ahead()).has_time() {
+                self.run_fast(Stretch { first: id, misaligned_pc: self.system.misaligned_pc, hot_mask })
             } else {
-                self.execute(id, None).map_or(Way::Unknown, Way::Along)
+                self.run_slow(id).map_or(Arrival::Unknown, Arrival::Along)
             };
         }
     }
 
-    /// The instruction that an edge leads to.
+    /// The instruction that the edge just taken leads to.
     #[inline]
     pub(crate) fn target(&mut self, edge: EdgeId) -> InsnId {
-        self.graph.edge(edge).target.unwrap_or_else(|| {
-            let target = self.insn_for(self.key);
-            self.graph.link(edge, target);
-            target
-        })
+        let known = self.graph.edges[edge.index()].target;
+        if self.graph.insns.get(known.index()).is_some_and(|row| row.flags & flag::STALE == 0) {
+            return known;
+        }
+        let target = self.insn_for(self.key);
+        self.graph.link(edge, target);
+        target
     }
 
-    fn run_fast(&mut self, first: InsnId, leg: Leg) -> Way {
-        // The fast path stops at a sample as it would at a deadline.
-        let clock = &mut self.system.clock;
-        let early = (-clock.budget.cycles() as u64).saturating_sub(leg.sample_at.saturating_sub(clock.cycles()));
-        let early = Budget::cost(early as u32, 0);
-        let mut budget = clock.budget + early;
-        let stretch = Stretch { first, misaligned_pc: self.system.misaligned_pc, return_to: leg.return_to };
-        let exit = interpreter::run(&mut self.graph, &mut self.system.memory, &mut budget, stretch);
-        self.system.clock.budget = budget - early;
-        match exit {
-            Exit::Along(edge) => Way::Along(self.follow(edge)),
+    fn run_fast(&mut self, stretch: Stretch) -> Arrival {
+        let system = &mut self.system;
+        match interpreter::run(&mut self.graph, &mut system.memory, &mut system.clock.budget, stretch) {
+            Exit::Along(edge) => Arrival::Along(self.follow(edge)),
             Exit::NoEdge(id, label) => {
                 let edge = self.add_edge(id, label);
-                Way::Along(self.follow(edge))
+                Arrival::Along(self.follow(edge))
             }
             Exit::Before(id) => {
-                let insn = self.graph.insn(id);
-                self.key = insn.key;
-                Way::At(id)
+                self.key = self.graph.row(id).key;
+                Arrival::At(id)
             }
         }
     }
 
     #[inline]
     pub(crate) fn follow(&mut self, id: EdgeId) -> EdgeId {
-        let link = &mut self.graph.links[id as usize];
-        link.count = link.count.wrapping_add(1);
+        let count = &mut self.graph.edges[id.index()].count;
+        *count = count.wrapping_add(1);
         let edge = self.graph.edge(id);
         (self.key, self.system.clock.budget) = (edge.next, self.system.clock.budget + edge.cost);
-        self.report_edge(id, self.cycles());
+        if edge.transfer.is_some() {
+            self.report_edge(id, self.cycles());
+        }
         id
     }
 
     /// Runs one instruction by the slow path, and gives its edge unless the run cannot go on.
     pub(crate) fn execute(&mut self, id: InsnId, mut record: Option<&mut Retired>) -> Option<EdgeId> {
         let Self { system, isa, core, graph, .. } = self;
-        let insn = graph.insn(id);
+        let insn = &graph.insn(id);
         let mut effects = Effects::default();
         let pipeline = &graph.context(insn.key).pipeline;
         let result = Execution { system, isa, core, insn, pipeline, record: record.as_deref_mut() }.run(&mut effects);
-        if self.tracks_stack() && self.graph.insn(id).moves_stack() {
+        if insn.moves_stack && self.tracks_stack() {
             self.note_stack();
         }
-        let insn = &mut self.graph.insns[id as usize];
-        insn.off_range = insn.off_range.saturating_add(effects.off_range.into());
-        insn.irregular = insn.irregular.saturating_add(effects.irregular.into());
+        let accesses = &mut self.graph.insns[id.index()].accesses;
+        *accesses = *accesses | effects.accesses;
         if let Err(trap) = result {
             let Some(handler) = (!effects.is_watched).then(|| self.enter_handler(trap)).flatten() else {
                 self.reschedule();
@@ -263,7 +190,7 @@ impl Machine {
             record.trap = result.err();
         }
         self.follow(edge);
-        if effects.reschedules || self.system.memory.code_changed {
+        if effects.reschedules || self.system.memory.has_changed_code() {
             self.reschedule();
         }
         Some(edge)
@@ -273,17 +200,19 @@ impl Machine {
     pub fn cost_of(&self, edge: EdgeId) -> Cost {
         let edge = self.graph.edge(edge);
         let insn = self.graph.insn(edge.from);
-        self.core.step(&mut self.graph.context(insn.key).pipeline.clone(), &insn.issue, &edge.outcome)
+        self.core.step(&mut self.graph.context(insn.key).pipeline.clone(), insn.issue, &edge.outcome)
     }
 
     /// Interprets until the guest stops or the cycle count reaches `max_cycles`.
     pub fn run(&mut self, max_cycles: u64) -> Stop {
         self.begin_run(max_cycles);
-        if self.graph.has_entries() {
+        if self.graph.has_entries {
             self.forget_code();
         }
         loop {
-            if let Pause::Stopped(stop) = self.interpret(Leg::ENDLESS) {
+            if let Pause::Stopped(stop) =
+                self.interpret(Pauses { margin: Budget(0), threshold: 0, must_advance: false })
+            {
                 self.end_run();
                 return stop;
             }

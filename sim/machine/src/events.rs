@@ -7,8 +7,9 @@ use tickrv_isa::register::SP;
 use tickrv_timing::{Cause, Cost};
 
 use crate::clock::SLICE;
+use crate::csr::MIE_BIT;
 use crate::decode::fetch;
-use crate::graph::{Context, Graph};
+use crate::graph::{Context, EdgeId, Graph};
 use crate::step::Stepper;
 use crate::system::System;
 use crate::{Ending, Machine, Retired, Stop, Transfer, TransferKind, Trap, TrapDetail};
@@ -34,10 +35,14 @@ impl Machine {
         let system = &mut self.system;
         let is_urgent = system.stop.is_some()
             || system.sleeping
-            || system.memory.code_changed
+            || system.memory.has_changed_code()
             || system.devices.requests().attention
             || system.host.console.asks_to_stop();
-        let interrupt = system.interrupts_enabled().then(|| system.next_interrupt()).flatten();
+        // Compiled code turns interrupts on and off with no new deadline, so one that is still to come always has one.
+        let interrupt = system.next_interrupt();
+        let is_held_back = !system.interrupts_enabled() && interrupt.is_some_and(|due| due <= system.clock.cycles());
+        system.memory.registers_mut().held_back = if is_held_back { MIE_BIT } else { 0 };
+        let interrupt = interrupt.filter(|_| !is_held_back);
         let others = [is_urgent.then_some(0), interrupt, system.htif_deadline(), system.next_device_event()];
         system.clock.set_deadline(others.into_iter().flatten().fold(self.max_cycles.min(self.next_poll), u64::min));
     }
@@ -49,8 +54,10 @@ impl Machine {
             if std::mem::take(&mut self.system.devices.requests().attention) {
                 self.serve_devices(record.as_deref_mut());
             }
-            if self.system.memory.code_changed || self.graph.is_full() {
+            if self.graph.is_full() {
                 self.forget_code();
+            } else if self.system.memory.has_changed_code() {
+                self.forget_changed_code();
             }
             if let Some(Stop::Trapped(trap @ Trap { detail: TrapDetail::HostCall | TrapDetail::RunawayDevice, .. })) =
                 &mut self.system.stop
@@ -203,9 +210,18 @@ impl Machine {
         Some(handler)
     }
 
+    fn forget_changed_code(&mut self) {
+        self.settle_tally();
+        self.system.memory.take_changed_code().into_iter().for_each(|addresses| self.graph.invalidate(addresses));
+        self.last_iteration = None;
+    }
+
     /// Throws the graph away. Compiled code must go too, which a change of [`Self::generation`] tells the JIT.
     pub fn forget_code(&mut self) {
         self.settle_tally();
+        if self.graph.has_entries {
+            (0..self.graph.edges.len()).for_each(|edge| _ = self.system.memory.take_count(EdgeId::new(edge)));
+        }
         let context = *self.graph.context(self.key);
         (self.graph, self.stepper, self.record_cache) = (Graph::new(), Stepper::default(), None);
         self.key = self.graph.key(self.key.pc(), context);

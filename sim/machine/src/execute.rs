@@ -9,8 +9,8 @@ use tickrv_timing::{Core, Outcome, Pipeline, Response};
 use crate::csr::{self, FCSR, FFLAGS, MSTATUS, Moment};
 use crate::decode::illegal;
 use crate::float::{self, FloatMode};
-use crate::graph::Insn;
-use crate::memory::FIRST_STATE;
+use crate::graph::{Insn, Source};
+use crate::memory::{AccessKinds, FIRST_STATE};
 use crate::system::{Route, System};
 use crate::{Access, Ending, Illegal, Retired, Stop, Trap, TrapDetail, cause};
 
@@ -19,10 +19,7 @@ use crate::{Access, Ending, Illegal, Retired, Stop, Trap, TrapDetail, cause};
 pub(crate) struct Effects {
     pub outcome: Outcome,
     pub next_pc: u32,
-    /// It made an aligned access to plain memory outside the fast range.
-    pub off_range: bool,
-    /// It made an access that only this path can.
-    pub irregular: bool,
+    pub accesses: AccessKinds,
     /// It may have changed when the next event is due.
     pub reschedules: bool,
     /// A watchpoint stopped it, so its trap is not to be taken.
@@ -33,7 +30,7 @@ pub(crate) struct Execution<'a> {
     pub system: &'a mut System,
     pub isa: &'a Isa,
     pub core: &'a Core,
-    pub insn: &'a Insn,
+    pub insn: &'a Insn<'a>,
     pub pipeline: &'a Pipeline,
     pub record: Option<&'a mut Retired>,
 }
@@ -53,13 +50,14 @@ impl<'a> Execution<'a> {
     #[inline]
     pub fn run(self, effects: &'a mut Effects) -> Result<(), Trap> {
         let (insn, core) = (self.insn, self.core);
-        let decoded = insn.decoded.as_ref().map_err(|trap| *trap)?;
+        let decoded = insn.decoded.map_err(|trap| *trap)?;
         let (instruction, (class, body)) = (self.isa.instruction(decoded.id), self.isa.behaviour(decoded.id));
         effects.next_pc = insn.key.pc().wrapping_add(decoded.length.into());
         let mstatus = self.system.mstatus();
         let mut running = Running { on: self, instruction, decoded, effects, flags: 0, stores: SmallVec::new() };
         let formula = core.latency(class).filter(|_| !insn.issue.own_latency);
-        let formula = formula.map(|formula| (formula, insn.formula_sources(instruction).map(|it| running.source(it))));
+        let formula =
+            formula.map(|formula| (formula, insn.formula_sources(running.on.isa).map(|it| running.source(it))));
         if let Err(trap) = body.run(&mut running) {
             running.call_host(trap).map_err(|trap| running.refuse_if_absent(trap))?;
         } else if insn.bits == tickrv_host::SEMIHOSTING_HINT {
@@ -79,8 +77,11 @@ impl Running<'_> {
         self.on.system.memory.registers().words[usize::from(register)]
     }
 
-    fn source(&self, source: Result<u8, u32>) -> u32 {
-        source.map_or_else(|immediate| immediate, |register| self.register(register))
+    fn source(&self, source: Source) -> u32 {
+        match source {
+            Source::Register(register) => self.register(register),
+            Source::Immediate(immediate) => immediate,
+        }
     }
 
     fn set_register(&mut self, register: u8, value: u32) {
@@ -100,7 +101,7 @@ impl Running<'_> {
         for index in 0..self.stores.len() {
             let (route, access) = self.stores[index];
             if self.on.system.store(route, access.address, access.width, access.value) {
-                (self.effects.irregular, self.effects.reschedules) = (true, true);
+                self.effects.reschedules = true;
             }
             self.on.record.iter_mut().for_each(|record| record.accesses.push(access));
         }
@@ -191,22 +192,14 @@ impl Running<'_> {
         let effects = &mut *self.effects;
         effects.outcome.split |= address % 4 + width.bytes() > 4;
         effects.outcome.data_wait = effects.outcome.data_wait.max(route.wait);
-        let memory = &mut self.on.system.memory;
-        let fast_range = memory.fast_range();
-        let start = if is_store { fast_range.store_start } else { fast_range.start.into() };
-        if route.is_device() || !address.is_multiple_of(width.bytes()) {
-            effects.irregular = true;
-        } else if !(start..fast_range.end).contains(&address.into()) {
-            memory.fill_permissions(address, route.region);
-            effects.off_range = true;
-        }
+        effects.accesses = effects.accesses | self.on.system.memory.classify(address, width, is_store, route.region);
         Ok(route)
     }
 
     fn access_csr(&mut self, number: u16, new: Option<u32>) -> Result<u32, Illegal> {
         let Execution { system, isa, core, insn, pipeline, record } = &mut self.on;
         let is_float = (FFLAGS..=FCSR).contains(&number);
-        let delay = if csr::is_timed(number) { core.counter_delay(pipeline, &insn.issue) } else { 0 };
+        let delay = if csr::is_timed(number) { core.counter_delay(pipeline, insn.issue) } else { 0 };
         let now =
             Moment { cycles: system.clock.cycles() + u64::from(delay), instructions: system.clock.instructions() };
         let old = system.read_csr(isa, number, now)?;

@@ -1,24 +1,61 @@
 //! Decoded code, as a graph that both engines run on.
 //!
-//! A [`Insn`] is an instruction in one [`Context`]: the pipeline's state and the float mode. An [`Edge`] is one
-//! outcome of an instruction, with its cost and the key that comes next. The timing model is asked once for each edge.
+//! A node, [`Insn`], is an instruction in one [`Context`]: the pipeline's state and the float mode. An [`Edge`] is one
+//! outcome of it, with its cost and the key that comes next. The timing model is asked once for each kind of edge.
+//!
+//! Most code runs only a few times, so making the graph must be cheap. Each node and edge is a row of 32 bytes, and
+//! names what it shares with others by index; [`Insn`] and [`Edge`] are views that gather it.
+
+mod index;
+mod invalidation;
+mod transitions;
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tickrv_float::Rounding;
 use tickrv_isa::register::Register;
-use tickrv_isa::{Decoded, Instruction};
+use tickrv_isa::{Decoded, Isa};
 use tickrv_timing::{Core, Issue, Outcome, Pipeline};
 
+use self::index::AddressIndex;
+use self::transitions::{IssueId, TransitionId, Transitions};
 use crate::float::FloatMode;
-use crate::interpreter::{Link, Op};
+use crate::interpreter::Op;
+use crate::memory::AccessKinds;
+use crate::words::{DecodeCache, WordId};
 use crate::{Budget, TransferKind, Trap};
 
-pub type InsnId = u32;
-pub type EdgeId = u32;
+/// Declares a typed index.
+macro_rules! typed_index {
+    ($(#[$attribute:meta])* $visibility:vis $name:ident) => {
+        $(#[$attribute])*
+        #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+        $visibility struct $name(u32);
 
-/// An edge that is never linked, for an indirect jump that has not yet run.
-pub(crate) const NO_EDGE: EdgeId = 0;
+        impl $name {
+            #[inline(always)]
+            pub const fn new(index: usize) -> Self {
+                Self(index as u32)
+            }
+
+            #[inline(always)]
+            pub const fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    };
+}
+pub(crate) use typed_index;
+
+typed_index!(pub InsnId);
+typed_index!(pub EdgeId);
+
+/// An edge that is never linked. It ends every list of edges.
+pub(crate) const NO_EDGE: EdgeId = EdgeId(0);
+const NO_WORD: WordId = WordId::new(u32::MAX as usize);
+const NO_INSN: InsnId = InsnId(u32::MAX);
+/// Past this, the graph is thrown away and made again as it is needed.
+const MAX_EDGES: usize = 1 << 22;
 
 /// An address and the number of a [`Context`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -27,6 +64,10 @@ pub struct Key(pub u64);
 impl Key {
     pub fn pc(self) -> u32 {
         self.0 as u32
+    }
+
+    pub fn context_number(self) -> u32 {
+        (self.0 >> 32) as u32
     }
 
     #[must_use]
@@ -41,7 +82,7 @@ pub struct Context {
     pub float: FloatMode,
 }
 
-/// How an instruction usually ends. Any instruction can also trap, or make an unusual access.
+/// How an instruction usually ends. Any can also trap, or make an unusual access.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
     /// By its first edge.
@@ -56,35 +97,109 @@ pub enum Shape {
     Slow,
 }
 
-#[derive(Clone, Debug)]
-pub struct Insn {
+/// The bits of [`InsnRow::flags`].
+pub(crate) mod flag {
+    /// An idle loop may begin here.
+    pub const MAY_IDLE: u8 = 1;
+    pub const BREAKPOINT: u8 = 2;
+    /// Its shape is [`super::Shape::Slow`], whatever that of its word.
+    pub const SLOW: u8 = 4;
+    /// The fast path has a handler for it.
+    pub const HAS_HANDLER: u8 = 8;
+    /// Compiled code begins here.
+    pub const ENTRY: u8 = 16;
+    /// The guest has overwritten it. It is kept for the sake of the edges that name it.
+    pub const STALE: u8 = 32;
+    /// The fast path comes to it from the row before, with no jump.
+    pub const FOLLOWS: u8 = 64;
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct InsnRow {
+    pub key: Key,
+    /// [`NO_WORD`] if it always traps.
+    word: WordId,
+    issue: IssueId,
+    first_edge: EdgeId,
+    /// The next in the list of those at this address.
+    same_address: InsnId,
+    /// The cost from here to the start of the last instruction of its block: cycles above, instructions in the low byte.
+    ahead: u32,
+    pub flags: u8,
+    pub accesses: AccessKinds,
+    pub side_exits: u8,
+    /// How often a run, an interrupt or compiled code has come here.
+    pub arrivals: u8,
+}
+
+impl InsnRow {
+    #[inline]
+    pub fn ahead(&self) -> Budget {
+        Budget::cost(self.ahead >> 8, self.ahead & 0xff)
+    }
+
+    #[inline]
+    pub fn is_fast(&self) -> bool {
+        self.flags & (flag::HAS_HANDLER | flag::ENTRY | flag::STALE) == flag::HAS_HANDLER
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct EdgeRow {
+    /// For the fast path: the edge's own cost and that of the block that it leads to, or more than any deadline allows.
+    pub link_cost: Budget,
+    pub target: InsnId,
+    pub next_pc: u32,
+    /// How often the interpreter has taken it. It does not count a straight instruction's first edge.
+    pub count: u32,
+    from: InsnId,
+    transition: TransitionId,
+    /// The next edge of the same instruction.
+    sibling: EdgeId,
+}
+
+const UNLINKED: Budget = Budget(i64::MAX / 2);
+
+/// A decoded instruction.
+#[derive(Clone, Copy)]
+pub struct Insn<'a> {
     pub key: Key,
     pub bits: u32,
     /// The expanded instruction, or the trap that it always takes.
-    pub decoded: Result<Decoded, Trap>,
-    pub issue: Issue,
+    pub decoded: Result<&'a Decoded, &'a Trap>,
+    /// Its address is only the offset within a word.
+    pub issue: &'a Issue,
     pub shape: Shape,
     pub rounding: Rounding,
-    /// In the order in which they were first needed.
-    pub edges: SmallVec<[EdgeId; 2]>,
-    /// How often it made an aligned access to plain memory outside the fast range.
-    pub off_range: u32,
-    /// How often it made an access that only the slow path can.
-    pub irregular: u32,
-    /// Set by the JIT where it has code that begins here: its number, and the time that it needs in hand.
-    pub entry: Option<(u32, Budget)>,
-    /// Whether an idle loop may begin here.
-    pub(crate) may_idle: bool,
-    pub(crate) is_breakpoint: bool,
-    pub(crate) op: u32,
-    /// The cost from here to the start of the last instruction of its run.
-    pub(crate) ahead: Budget,
+    /// Whether it may move the stack pointer down, as opposed to setting it.
+    pub moves_stack: bool,
+    /// The kinds of access that the slow path has seen it make.
+    pub accesses: AccessKinds,
+    /// How often compiled code has left it to the interpreter.
+    pub side_exits: u8,
+    pub(crate) flags: u8,
+    first_edge: EdgeId,
 }
 
-impl Insn {
+/// Where a latency formula finds one of its inputs.
+#[derive(Clone, Copy)]
+pub enum Source {
+    Register(Register),
+    Immediate(u32),
+}
+
+impl Insn<'_> {
     /// Whether the machine must look at it before it runs.
     pub fn may_stop(&self) -> bool {
-        self.may_idle || self.is_breakpoint
+        self.flags & (flag::MAY_IDLE | flag::BREAKPOINT) != 0
+    }
+
+    pub fn is_entry(&self) -> bool {
+        self.flags & flag::ENTRY != 0
+    }
+
+    pub fn is_stale(&self) -> bool {
+        self.flags & flag::STALE != 0
     }
 
     /// Whether it is a jump that leaves a return address.
@@ -92,32 +207,39 @@ impl Insn {
         matches!(self.shape, Shape::Branch | Shape::Indirect) && self.issue.destination.is_some_and(|link| link != 0)
     }
 
-    /// Whether its going to `pc` makes that the head of a loop, a function or a case.
-    pub(crate) fn leads_to_anchor(&self, pc: u32) -> bool {
-        pc <= self.key.pc() || self.shape == Shape::Indirect || self.is_call()
+    /// The address of the next instruction in memory.
+    pub fn end(&self) -> u32 {
+        self.key.pc().wrapping_add(self.issue.length.into())
     }
 
-    /// The registers, or else the values, that a latency formula has as rs1, rs2 and rs3. An immediate stands in for a
-    /// missing rs2.
-    pub fn formula_sources(&self, instruction: &Instruction) -> [Result<Register, u32>; 3] {
+    /// The usual edge of a straight instruction, or those of a branch.
+    pub fn usual_edge(&self, is_taken: bool) -> EdgeId {
+        EdgeId(self.first_edge.0 + u32::from(is_taken))
+    }
+
+    /// What a latency formula has as rs1, rs2 and rs3. An immediate stands in for a missing rs2.
+    pub fn formula_sources(&self, isa: &Isa) -> [Source; 3] {
         let immediate = || {
-            let index = instruction.syntax.operands.iter().position(|operand| operand.kind.is_number())?;
-            Some(self.decoded.as_ref().ok()?.operands[index])
+            let decoded = self.decoded.ok()?;
+            let index = isa.instruction(decoded.id).syntax.operands.iter().position(|it| it.kind.is_number())?;
+            Some(decoded.operands[index])
         };
-        let [rs1, rs2, rs3] = self.issue.sources;
-        [rs1.ok_or(0), rs2.ok_or_else(|| immediate().unwrap_or(0)), rs3.ok_or(0)]
+        let [rs1, rs2, rs3] = self.issue.sources.map(|source| source.map(Source::Register));
+        let zero = Source::Immediate(0);
+        [rs1.unwrap_or(zero), rs2.unwrap_or_else(|| immediate().map_or(zero, Source::Immediate)), rs3.unwrap_or(zero)]
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Copy, Debug)]
 pub struct Edge {
     pub from: InsnId,
     pub outcome: Outcome,
     pub cost: Budget,
     pub next: Key,
-    /// What the observer is told, and the address that it is told of.
-    pub transfer: Option<(TransferKind, u32)>,
-    pub(crate) target: Option<InsnId>,
+    /// What the observer is told.
+    pub transfer: Option<TransferKind>,
+    /// Where it leads, once the interpreter has taken it.
+    pub target: Option<InsnId>,
 }
 
 /// All that decides which edge an instruction takes.
@@ -130,53 +252,80 @@ pub(crate) struct EdgeLabel {
 
 #[derive(Default)]
 pub struct Graph {
-    pub(crate) insns: Vec<Insn>,
-    pub(crate) edges: Vec<Edge>,
-    /// What the interpreter needs of each edge.
-    pub(crate) links: Vec<Link>,
-    /// The instructions' fast-path handlers, in runs that end with a jump, and the instruction of each. A spare one comes last, so that
-    /// every handler has a next.
+    pub(crate) insns: Vec<InsnRow>,
+    pub(crate) edges: Vec<EdgeRow>,
+    /// By instruction, in blocks that end with a jump. A spare one comes last, so that every handler has a next.
     pub(crate) ops: Vec<Op>,
-    pub(crate) op_insns: Vec<InsnId>,
-    pub(crate) index: FxHashMap<Key, InsnId>,
+    pub(crate) words: DecodeCache,
+    /// The bits of the instructions that do not decode, and their traps.
+    traps: FxHashMap<InsnId, (u32, Trap)>,
+    /// By edge, while the machine is observed.
+    transfers: Vec<Option<TransferKind>>,
+    index: AddressIndex,
+    transitions: Transitions,
     /// The edges after each instruction's first two.
     later_edges: FxHashMap<(InsnId, EdgeLabel), EdgeId>,
     /// The edges of indirect jumps by their targets, for the fast path.
     jump_edges: FxHashMap<(InsnId, u32), EdgeId>,
     /// The keys that indirect jumps have gone to, by address.
     landings: FxHashMap<u32, SmallVec<[Key; 1]>>,
-    /// What the timing model has said. Many instructions differ only in their addresses and immediates.
-    transitions: FxHashMap<(Key, Issue, Outcome, FloatMode), (Budget, Key)>,
-    has_entries: bool,
-    contexts: Vec<Context>,
-    context_numbers: FxHashMap<Context, u32>,
+    pub(crate) has_entries: bool,
+    /// The addresses of the instructions that have been overwritten since the JIT last asked.
+    pub(crate) rewritten: Vec<u32>,
+    /// How often an edge has led to such an instruction since all were last unlinked.
+    stale_arrivals: usize,
 }
 
 impl Graph {
     pub(crate) fn new() -> Self {
-        let no_edge =
-            Edge { from: 0, outcome: Outcome::default(), cost: Budget(0), next: Key(0), transfer: None, target: None };
-        Self { edges: vec![no_edge], links: vec![Link::UNLINKED], ops: vec![Op::LEAVE], ..Self::default() }
+        let (from, transition, sibling) = (NO_INSN, TransitionId::default(), NO_EDGE);
+        let no_edge = EdgeRow { link_cost: UNLINKED, target: NO_INSN, next_pc: 1, count: 0, from, transition, sibling };
+        Self { edges: vec![no_edge], ops: vec![Op::LEAVE], ..Self::default() }
     }
 
+    #[inline(always)]
+    pub fn insn(&self, id: InsnId) -> Insn<'_> {
+        let &InsnRow { key, word, issue, first_edge, flags, accesses, side_exits, .. } = self.row(id);
+        let (bits, decoded, shape, rounding, moves_stack) = match self.words.get(word) {
+            Some(word) => (word.bits, Ok(&word.decoded), word.shape, word.rounding, word.moves_stack),
+            None => {
+                let (bits, trap) = self.trap_of(id);
+                (*bits, Err(trap), Shape::Slow, Rounding::NearestEven, false)
+            }
+        };
+        let (issue, shape) = (self.transitions.issue(issue), if flags & flag::SLOW != 0 { Shape::Slow } else { shape });
+        Insn { key, bits, decoded, issue, shape, rounding, moves_stack, accesses, side_exits, flags, first_edge }
+    }
+
+    #[cold]
+    fn trap_of(&self, id: InsnId) -> &(u32, Trap) {
+        &self.traps[&id]
+    }
+
+    #[inline(always)]
+    pub(crate) fn row(&self, id: InsnId) -> &InsnRow {
+        &self.insns[id.index()]
+    }
+
+    #[inline(always)]
+    pub fn edge(&self, id: EdgeId) -> Edge {
+        let EdgeRow { from, transition, next_pc, target, .. } = self.edges[id.index()];
+        let (transition, transfer) = (self.transitions.get(transition), self.transfers.get(id.index()).copied());
+        let (outcome, cost, next) = (transition.outcome, transition.cost, transition.next.at(next_pc));
+        Edge { from, outcome, cost, next, transfer: transfer.flatten(), target: (target != NO_INSN).then_some(target) }
+    }
+
+    /// An instruction's edges. The usual ones come first.
+    pub fn edges_of(&self, id: InsnId) -> impl Iterator<Item = EdgeId> {
+        let known = |edge: EdgeId| (edge != NO_EDGE).then_some(edge);
+        std::iter::successors(known(self.row(id).first_edge), move |edge| known(self.edges[edge.index()].sibling))
+    }
+
+    /// The instruction that an edge leads to, if it has been decoded.
     #[inline]
-    pub fn insn(&self, id: InsnId) -> &Insn {
-        &self.insns[id as usize]
-    }
-
-    #[inline]
-    pub fn edge(&self, id: EdgeId) -> &Edge {
-        &self.edges[id as usize]
-    }
-
-    #[inline]
-    pub fn insn_at(&self, key: Key) -> Option<InsnId> {
-        self.index.get(&key).copied()
-    }
-
-    /// How often the interpreter has taken an edge. It does not count a straight instruction's first edge.
-    pub fn count(&self, edge: EdgeId) -> u32 {
-        self.links[edge as usize].count
+    pub fn successor(&self, edge: EdgeId) -> Option<InsnId> {
+        let Edge { target, next, .. } = self.edge(edge);
+        target.filter(|&id| self.row(id).flags & flag::STALE == 0).or_else(|| self.insn_at(next))
     }
 
     /// The keys at which indirect jumps, such as returns, have arrived at `pc`.
@@ -186,39 +335,97 @@ impl Graph {
 
     #[inline]
     pub fn context(&self, key: Key) -> &Context {
-        &self.contexts[(key.0 >> 32) as usize]
+        self.transitions.context(key)
     }
 
     pub(crate) fn key(&mut self, pc: u32, context: Context) -> Key {
-        let number = *self.context_numbers.entry(context).or_insert_with(|| {
-            self.contexts.push(context);
-            self.contexts.len() as u32 - 1
+        self.transitions.key(context).at(pc)
+    }
+
+    /// Adds an instruction with no edges. Its operation leaves it to the slow path.
+    pub(crate) fn add_insn(&mut self, key: Key, word: Result<WordId, (u32, Trap)>, issue: &Issue, flags: u8) -> InsnId {
+        let id = InsnId::new(self.insns.len());
+        let word = word.map_err(|trap| self.traps.insert(id, trap)).unwrap_or(NO_WORD);
+        let (issue, same_address) = (self.transitions.issue_id(issue), self.index.insert(key.pc(), id));
+        let (first_edge, accesses) = (NO_EDGE, AccessKinds::NONE);
+        self.insns.push(InsnRow {
+            key,
+            word,
+            issue,
+            first_edge,
+            same_address,
+            ahead: 0,
+            flags,
+            accesses,
+            side_exits: 0,
+            arrivals: 0,
         });
-        Key(u64::from(number) << 32).at(pc)
+        self.ops.push(Op::LEAVE);
+        id
     }
 
-    /// Makes the interpreter hand over to compiled code number `code` at this instruction.
-    pub fn set_entry(&mut self, id: InsnId, code: u32, margin: Budget) {
-        let insn = &mut self.insns[id as usize];
-        insn.entry = Some((code, margin));
-        self.has_entries = true;
-        let op = insn.op as usize;
-        self.ops[op] = Op::LEAVE;
-        self.ops[..op].last_mut().into_iter().for_each(|before| before.pair_with(&Op::LEAVE));
+    /// Ends a block whose last instruction does not jump, with a row that only follows that instruction's edge.
+    pub(crate) fn end_block(&mut self) {
+        let last = *self.insns.last().expect("a block has an instruction");
+        self.insns.push(InsnRow { first_edge: NO_EDGE, same_address: NO_INSN, flags: flag::STALE, ..last });
+        self.ops.insert(self.ops.len() - 1, Op::goto(last.first_edge));
     }
 
-    pub(crate) fn has_entries(&self) -> bool {
-        self.has_entries
+    /// Joins the instructions from `first` to `last` into a block, and gives them their operations.
+    pub(crate) fn finish_block(&mut self, first: InsnId, last: InsnId) {
+        self.install_op(last);
+        for index in (first.index()..last.index()).rev() {
+            let (edge, next) = (self.insns[index].first_edge, InsnId::new(index + 1));
+            let cost = self.edge(edge).cost;
+            self.insns[index].ahead = self.row(next).ahead + ((cost.cycles() as u32) << 8) + cost.instructions() as u32;
+            self.insns[index + 1].flags |= flag::FOLLOWS;
+            let link_cost = cost + self.row(next).ahead();
+            let row = &mut self.edges[edge.index()];
+            (row.link_cost, row.target) = (link_cost, next);
+            self.install_op(InsnId::new(index));
+        }
+    }
+
+    /// The operation of an instruction, on its own.
+    #[inline]
+    pub(crate) fn op_alone(&self, id: InsnId) -> Op {
+        let row = self.row(id);
+        let op = self.words.get(row.word).filter(|_| row.flags & flag::HAS_HANDLER != 0).and_then(|word| word.op);
+        let end = row.key.pc().wrapping_add(self.transitions.issue(row.issue).length.into());
+        op.unwrap_or(Op::LEAVE).placed(end, row.first_edge)
+    }
+
+    /// Gives an instruction the operation that its flags, and those of the next, call for.
+    fn install_op(&mut self, id: InsnId) {
+        let kind = |row: &InsnRow| self.words.get(row.word).filter(|_| row.is_fast()).map(|word| word.decoded.id);
+        let next = self.insns.get(id.index() + 1).filter(|next| next.flags & flag::FOLLOWS != 0);
+        let mut op = match kind(self.row(id)) {
+            Some(first) => self.op_alone(id).paired(first, next.and_then(kind)),
+            None => Op::LEAVE.placed(0, self.row(id).first_edge),
+        };
+        op.targets = self.ops[id.index()].targets;
+        op.edge = if self.insn(id).shape == Shape::Indirect { NO_EDGE } else { op.edge };
+        self.ops[id.index()] = op;
+    }
+
+    /// Changes flags that decide whether the fast path may run an instruction.
+    pub(crate) fn set_flag(&mut self, id: InsnId, flag: u8, is_set: bool) {
+        let flags = &mut self.insns[id.index()].flags;
+        *flags = if is_set { *flags | flag } else { *flags & !flag };
+        let follows = *flags & flag::FOLLOWS != 0;
+        self.install_op(id);
+        if follows {
+            self.install_op(InsnId(id.0 - 1));
+        }
     }
 
     #[inline]
     pub(crate) fn find_edge(&self, id: InsnId, label: EdgeLabel) -> Option<EdgeId> {
-        let edges = &self.insn(id).edges;
-        let is_chosen = |&edge: &EdgeId| {
-            let Edge { outcome, next, .. } = *self.edge(edge);
+        let is_labelled = |&edge: &EdgeId| {
+            let Edge { outcome, next, .. } = self.edge(edge);
             outcome == label.outcome && next.pc() == label.next_pc && self.context(next).float == label.float
         };
-        (edges.iter().take(2).copied().find(is_chosen)).or_else(|| self.later_edges.get(&(id, label)).copied())
+        self.edges_of(id).take(2).find(is_labelled).or_else(|| self.later_edges.get(&(id, label)).copied())
     }
 
     /// The edge of an indirect jump to `pc`, or else the label that it needs one for.
@@ -226,69 +433,68 @@ impl Graph {
     pub(crate) fn jump_edge(&self, id: InsnId, pc: u32) -> Result<EdgeId, EdgeLabel> {
         self.jump_edges.get(&(id, pc)).copied().ok_or_else(|| {
             let outcome = Outcome { taken: true, ..Outcome::default() };
-            EdgeLabel { outcome, next_pc: pc, float: self.context(self.insn(id).key).float }
+            EdgeLabel { outcome, next_pc: pc, float: self.context(self.row(id).key).float }
         })
     }
 
-    pub(crate) fn push_op(&mut self, op: Op, id: InsnId) {
-        self.ops[..self.op_insns.len()].last_mut().into_iter().for_each(|before| before.pair_with(&op));
-        self.ops.insert(self.op_insns.len(), op);
-        self.op_insns.push(id);
-    }
-
     pub(crate) fn add_edge(&mut self, core: &Core, id: InsnId, label: EdgeLabel) -> EdgeId {
-        let (cost, next) = self.transition(core, id, label);
-        let edge = self.edges.len() as EdgeId;
-        self.edges.push(Edge { from: id, outcome: label.outcome, cost, next, transfer: None, target: None });
-        self.links.push(Link::UNLINKED);
-        let insn = &mut self.insns[id as usize];
-        if insn.edges.len() >= 2 {
-            self.later_edges.insert((id, label), edge);
-        }
-        insn.edges.push(edge);
-        if insn.shape == Shape::Indirect && !label.outcome.trapped {
-            self.jump_edges.insert((id, label.next_pc), edge);
-            let keys = self.landings.entry(label.next_pc).or_default();
-            if !keys.contains(&next) {
-                keys.push(next);
+        let (edge, row) = (EdgeId::new(self.edges.len()), *self.row(id));
+        let transition = self.transitions.find(core, row.key, row.issue, label.outcome, label.float);
+        let mut sibling = NO_EDGE;
+        match self.edges_of(id).take(2).collect::<SmallVec<[_; 2]>>()[..] {
+            [] => self.insns[id.index()].first_edge = edge,
+            [first] => self.edges[first.index()].sibling = edge,
+            [.., second] => {
+                sibling = std::mem::replace(&mut self.edges[second.index()].sibling, edge);
+                self.later_edges.insert((id, label), edge);
             }
+        }
+        let next_pc = label.next_pc;
+        self.edges.push(EdgeRow {
+            link_cost: UNLINKED,
+            target: NO_INSN,
+            next_pc,
+            count: 0,
+            from: id,
+            transition,
+            sibling,
+        });
+        if label.outcome.taken && self.insn(id).shape == Shape::Indirect {
+            self.jump_edges.insert((id, next_pc), edge);
+            let (next, keys) =
+                (self.transitions.get(transition).next.at(next_pc), self.landings.entry(next_pc).or_default());
+            keys.extend((!keys.contains(&next)).then_some(next));
         }
         edge
     }
 
-    /// What the timing model says of one outcome of an instruction.
-    pub(crate) fn transition(&mut self, core: &Core, id: InsnId, label: EdgeLabel) -> (Budget, Key) {
-        let Insn { key, issue, .. } = *self.insn(id);
-        let question = (key.at(0), issue.without_place(), label.outcome, label.float);
-        let (cost, next) = self.transitions.get(&question).copied().unwrap_or_else(|| {
-            let mut context = Context { float: label.float, ..*self.context(key) };
-            let cycles = core.step(&mut context.pipeline, &question.1, &label.outcome).total();
-            let answer = (Budget::cost(cycles, (!label.outcome.trapped).into()), self.key(0, context));
-            *self.transitions.entry(question).or_insert(answer)
-        });
-        (cost, next.at(label.next_pc))
+    pub(crate) fn set_transfer(&mut self, edge: EdgeId, kind: TransferKind) {
+        self.transfers.resize(self.transfers.len().max(edge.index() + 1), None);
+        self.transfers[edge.index()] = Some(kind);
+    }
+
+    /// The cost and the next context of one outcome of an instruction, with no edge made for it.
+    pub(crate) fn transition(&mut self, core: &Core, id: InsnId, outcome: Outcome) -> (Budget, Key) {
+        let InsnRow { key, issue, .. } = *self.row(id);
+        let transition = self.transitions.find(core, key, issue, outcome, self.context(key).float);
+        (self.transitions.get(transition).cost, self.transitions.get(transition).next)
     }
 
     pub(crate) fn link(&mut self, edge: EdgeId, target: InsnId) {
-        let Insn { op, ahead, .. } = *self.insn(target);
-        let Edge { cost, next, transfer, .. } = *self.edge(edge);
-        self.edges[edge as usize].target = Some(target);
-        // The fast path stops at an edge that is not linked.
-        let cost = if transfer.is_some() { Link::UNLINKED.cost } else { cost };
-        // The edge is followed by its instruction's operation, or by the one that ends the run after that.
-        let from = self.insn(self.edge(edge).from).op as usize;
-        for follower in &mut self.ops[from..from + 2] {
-            if let Some(target) = follower.targets.get_mut(edge.wrapping_sub(follower.edge) as usize) {
-                *target = op;
+        let Edge { from, cost, transfer, .. } = self.edge(edge);
+        // The edge is followed by its instruction's operation, or by the one that ends the block after that.
+        for op in self.ops[from.index()..from.index() + 2].iter_mut().filter(|op| op.edge != NO_EDGE) {
+            if let Some(slot) = op.targets.get_mut(edge.0.wrapping_sub(op.edge.0) as usize) {
+                *slot = target;
             }
         }
-        let link = &mut self.links[edge as usize];
-        *link = Link { cost: cost + ahead, op, pc: next.pc(), count: link.count };
+        // The fast path stops where the observer is to be told.
+        let link_cost = if transfer.is_some() { UNLINKED } else { cost + self.row(target).ahead() };
+        let row = &mut self.edges[edge.index()];
+        (row.link_cost, row.target) = (link_cost, target);
     }
 
-    /// Past this, the graph is thrown away and made again as it is needed.
     pub(crate) fn is_full(&self) -> bool {
-        const MAX_EDGES: usize = 1 << 21;
         self.edges.len() > MAX_EDGES
     }
 }

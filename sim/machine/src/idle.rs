@@ -11,7 +11,7 @@ use tickrv_isa::{Class, Node, length_of};
 use crate::decode::fetch;
 use crate::dry_run::NotIdle;
 use crate::float::FloatMode;
-use crate::graph::{InsnId, Key};
+use crate::graph::{InsnId, Key, flag};
 use crate::words::{DecodedWord, direct_target};
 use crate::{Machine, Stop};
 
@@ -135,7 +135,7 @@ impl Machine {
                 let count = self.working_loops.entry(self.key.pc()).or_default();
                 *count = if why == NotIdle::Working { WORKS } else { WORKS.min(*count + 1) };
                 if *count == WORKS {
-                    self.graph.insns[id as usize].may_idle = false;
+                    self.graph.insns[id.index()].flags &= !flag::MAY_IDLE;
                 }
             }
             Ok(turn) if !self.may_end(&turn) => {

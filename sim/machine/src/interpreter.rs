@@ -2,15 +2,15 @@
 //! standard descriptions. Each handler ends by calling the next, which the optimiser turns into a jump. A chain of
 //! such calls is short, so nothing depends on that.
 //!
-//! It pays for a whole run of instructions as it enters it, so nothing is counted between jumps. An operation that
-//! meets anything unusual leaves before it has changed anything; the rest of the run is refunded, and the slow path
+//! It pays for a whole basic block as it enters it, so nothing is counted between jumps. An operation that
+//! meets anything unusual leaves before it has changed anything; the rest of the block is refunded, and the slow path
 //! does that instruction.
 
 use tickrv_float::Rounding;
 use tickrv_isa::{Binary, Decoded, FloatOp, Instruction, InstructionId, Node, Unary, Width, register};
 
-use crate::graph::{EdgeId, EdgeLabel, Graph, InsnId, NO_EDGE};
-use crate::memory::{FIRST_STATE, Memory, PAGE, Registers, SINK};
+use crate::graph::{EdgeId, EdgeLabel, EdgeRow, Graph, InsnId, NO_EDGE};
+use crate::memory::{FIRST_STATE, FastRange, Memory, PAGE, Parts, Registers, SINK};
 use crate::{Budget, float};
 
 /// The cycles after which handlers stop calling each other.
@@ -22,54 +22,49 @@ type Handler = fn(ops: &[Op], &mut Registers, &mut FastPath<'_>) -> Flow;
 #[derive(Clone, Copy)]
 pub(crate) struct Op {
     handler: Handler,
-    id: InstructionId,
-    /// False if it leaves its instruction to the slow path.
-    pub is_fast: bool,
-    rounding: Rounding,
-    length: u8,
     /// By operand index.
     registers: [u8; 4],
+    /// Or a float operation's rounding mode.
     immediate: u32,
-    pc: u32,
+    next_pc: u32,
     /// The first of a branch's two edges; or the edge that an indirect jump took last.
     pub edge: EdgeId,
-    /// Where the links of that edge and the next lead. With a copy here, the next run begins a load sooner.
-    pub targets: [u32; 2],
+    /// Where that edge and the next lead. With a copy here, the next block begins a load sooner.
+    pub targets: [InsnId; 2],
 }
 
 impl Op {
     pub const LEAVE: Self = Self {
         handler: |ops, _, _| Flow::leave(ops),
-        id: InstructionId::MAX,
-        is_fast: false,
-        rounding: Rounding::NearestEven,
-        length: 0,
         registers: [0; 4],
         immediate: 0,
-        pc: 0,
+        next_pc: 0,
         edge: NO_EDGE,
-        targets: [0; 2],
+        targets: [InsnId::new(0); 2],
     };
 
-    /// Ends a run by following its last instruction's edge.
+    /// Ends a block by following its last instruction's edge.
     pub fn goto(edge: EdgeId) -> Self {
         Self { handler: |ops, registers, fast| follow::<0>(&ops[0], registers, fast), edge, ..Self::LEAVE }
     }
 
-    /// Has it run `next` too, if there is a handler for the two; and otherwise only itself.
-    pub fn pair_with(&mut self, next: &Self) {
-        self.handler = native::pair((self.id, next.id)).or(native::single(self.id)).unwrap_or(self.handler);
+    /// Has it run the next instruction too, if there is a handler for the two.
+    pub fn paired(self, first: InstructionId, next: Option<InstructionId>) -> Self {
+        Self { handler: next.and_then(|next| handlers::pair((first, next))).unwrap_or(self.handler), ..self }
     }
 
-    pub fn at(self, pc: u32) -> Self {
-        Self { pc, ..self }
+    pub fn placed(self, next_pc: u32, edge: EdgeId) -> Self {
+        Self { next_pc, edge, ..self }
     }
 
     pub fn fast(instruction: &Instruction, decoded: &Decoded, rounding: Rounding) -> Option<Self> {
-        let handler = native::single(decoded.id)?;
-        let mut op = Self { handler, id: decoded.id, is_fast: true, rounding, length: decoded.length, ..Self::LEAVE };
-        for node in &instruction.behaviour()?.1.nodes {
+        let (mut op, body) =
+            (Self { handler: handlers::single(decoded.id)?, ..Self::LEAVE }, instruction.behaviour()?.1);
+        for node in &body.nodes {
             match *node {
+                // Handlers take the pc to be 4 before the next. A jump's own use of it has been worked out already.
+                Node::Pc if decoded.length != 4 && body.jump().is_none() => return None,
+                Node::Float { .. } => op.immediate = rounding as u32,
                 Node::Field(index) => op.immediate = decoded.operands[usize::from(index)],
                 Node::Read(index) => op.registers[usize::from(index)] = instruction.register(index, decoded),
                 Node::Write { operand, .. } => {
@@ -81,23 +76,14 @@ impl Op {
         }
         Some(op)
     }
+
+    #[inline(always)]
+    fn rounding(&self) -> Rounding {
+        Rounding::from_bits(self.immediate).unwrap_or(Rounding::NearestEven)
+    }
 }
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Link {
-    /// The edge's own cost, and that of the run that it leads to.
-    pub cost: Budget,
-    pub op: u32,
-    pub pc: u32,
-    pub count: u32,
-}
-
-impl Link {
-    /// No deadline leaves time for it.
-    pub const UNLINKED: Self = Self { cost: Budget(i64::MAX / 2), op: 0, pc: 1, count: 0 };
-}
-
-/// How a run ended. Two words, so that it comes back in registers.
+/// How a chain of handlers ended. Two words, so that it comes back in registers.
 struct Flow {
     /// The operations from the one that ended it on; or 0 if `value` is the edge to follow.
     left: u32,
@@ -130,22 +116,22 @@ pub(crate) enum Exit {
 /// Goes along the first or the second edge of `op`.
 #[inline(always)]
 fn follow<const SIDE: usize>(op: &Op, registers: &mut Registers, fast: &mut FastPath<'_>) -> Flow {
-    let (edge, target) = (op.edge as usize + SIDE, op.targets[SIDE] as usize);
-    if let Some(link) = fast.links.get_mut(edge)
-        && (fast.budget + link.cost).has_time()
+    let (edge, target) = (op.edge.index() + SIDE, op.targets[SIDE].index());
+    if let Some(row) = fast.edges.get_mut(edge)
+        && row.can_be_followed(fast.budget, fast.hot_mask)
         && let Some(first) = fast.ops.get(target)
     {
-        (fast.budget, link.count) = (fast.budget + link.cost, link.count.wrapping_add(1));
+        (fast.budget, row.count) = (fast.budget + row.link_cost, row.count.wrapping_add(1));
         return (first.handler)(&fast.ops[target..], registers, fast);
     }
     std::hint::cold_path();
-    Flow { left: 0, value: edge as EdgeId }
+    Flow { left: 0, value: edge as u32 }
 }
 
 #[inline(always)]
 fn branch(op: &Op, is_taken: bool, registers: &mut Registers, fast: &mut FastPath<'_>) -> Flow {
     if is_taken {
-        // Keeps this a branch, which the host predicts. As arithmetic, the next run would wait for its operands.
+        // Keeps this a branch, which the host predicts. As arithmetic, the next block would wait for its operands.
         std::hint::black_box(());
         return follow::<1>(op, registers, fast);
     }
@@ -154,29 +140,59 @@ fn branch(op: &Op, is_taken: bool, registers: &mut Registers, fast: &mut FastPat
 
 #[inline(always)]
 fn jump(ops: &[Op], target: u32, registers: &mut Registers, fast: &mut FastPath<'_>) -> Flow {
-    let is_as_before = fast.links.get(ops[0].edge as usize).is_some_and(|link| link.pc == target);
-    if is_as_before && target != fast.return_to {
-        follow::<0>(&ops[0], registers, fast)
-    } else {
-        Flow::jump(ops, target)
+    let is_as_before = fast.edges.get(ops[0].edge.index()).is_some_and(|row| row.next_pc == target);
+    if is_as_before { follow::<0>(&ops[0], registers, fast) } else { Flow::jump(ops, target) }
+}
+
+impl EdgeRow {
+    /// Whether there is time for the block that it leads to, and one more count does not make it hot.
+    #[inline(always)]
+    fn can_be_followed(&self, budget: Budget, hot_mask: u32) -> bool {
+        (budget + self.link_cost).has_time() && self.count.wrapping_add(1) & hot_mask != 0
     }
 }
 
 /// All that handlers need besides the registers.
 struct FastPath<'a> {
     ops: &'a [Op],
-    links: &'a mut [Link],
+    edges: &'a mut [EdgeRow],
     /// It runs out at the deadline, or when the chain of handlers is long enough.
     budget: Budget,
-    return_to: u32,
-    fast_range: &'a mut [u8],
-    fast_start: u32,
-    /// The offset in the fast range below which stores take the slow path.
-    store_floor: usize,
-    /// While snapshots are kept, that floor is out of reach, and stores from this one on mark their page.
-    marking_floor: usize,
+    hot_mask: u32,
+    main: Ram<'a>,
+    second: Ram<'a>,
     marks: &'a mut [u8],
     misaligned_pc: u32,
+}
+
+/// A fast range, with its bytes.
+struct Ram<'a> {
+    bytes: &'a mut [u8],
+    start: u32,
+    /// The offset from which a store needs nothing more. While snapshots are kept, it is out of reach.
+    plain_floor: usize,
+    /// The offset below which stores take the slow path.
+    store_floor: usize,
+}
+
+impl<'a> Ram<'a> {
+    #[inline(always)]
+    fn new((range, bytes): (FastRange, &'a mut [u8]), has_marks: bool) -> Self {
+        let store_floor = (range.store_start - range.start) as usize;
+        Self {
+            bytes,
+            start: range.start as u32,
+            plain_floor: if has_marks { usize::MAX } else { store_floor },
+            store_floor,
+        }
+    }
+
+    /// The bytes of an access, if they lie in it from the offset `floor` on.
+    #[inline(always)]
+    fn at(&mut self, width: Width, address: u32, floor: usize) -> Option<&mut [u8]> {
+        let offset = address.wrapping_sub(self.start) as usize;
+        self.bytes.get_mut(offset..offset + width.bytes() as usize).filter(|_| offset >= floor)
+    }
 }
 
 impl Registers {
@@ -192,62 +208,50 @@ impl Registers {
 }
 
 impl<'a> FastPath<'a> {
-    /// With no links, so that handlers stop at the first jump.
+    /// With no edges, so that handlers stop at the first jump.
     #[inline(always)]
     fn of(memory: &'a mut Memory, misaligned_pc: u32) -> (&'a mut Registers, Self) {
-        let bounds = memory.fast_range();
-        let (registers, fast_range, marks) = memory.split();
-        let marking_floor = (bounds.store_start - u64::from(bounds.start)) as usize;
-        let store_floor = if marks.is_empty() { marking_floor } else { usize::MAX };
-        let (ops, links, budget, return_to, fast_start) = (&[][..], &mut [][..], Budget(0), 1, bounds.start);
-        let fast = Self {
-            ops,
-            links,
-            budget,
-            return_to,
-            fast_range,
-            fast_start,
-            store_floor,
-            marking_floor,
-            marks,
-            misaligned_pc,
-        };
-        (registers, fast)
+        let Parts { registers, ranges, marks } = memory.parts();
+        let [main, second] = ranges.map(|range| Ram::new(range, !marks.is_empty()));
+        let (ops, edges) = (&[][..], &mut [][..]);
+        (registers, Self { ops, edges, budget: Budget(0), hot_mask: 0, main, second, marks, misaligned_pc })
     }
 
     #[inline(always)]
-    fn offset(&self, width: Width, address: u32) -> Option<usize> {
-        address.is_multiple_of(width.bytes()).then_some(address.wrapping_sub(self.fast_start) as usize)
-    }
-
-    #[inline(always)]
-    fn load(&self, width: Width, signed: bool, address: u32) -> Option<u32> {
-        let (offset, size) = (self.offset(width, address)?, width.bytes() as usize);
+    fn load(&mut self, width: Width, signed: bool, address: u32) -> Option<u32> {
+        address.is_multiple_of(width.bytes()).then_some(())?;
+        let place = self.main.at(width, address, 0).or_else(|| {
+            std::hint::cold_path();
+            self.second.at(width, address, 0)
+        })?;
         let mut bytes = [0; 4];
-        bytes[..size].copy_from_slice(self.fast_range.get(offset..offset + size)?);
+        bytes[..width.bytes() as usize].copy_from_slice(place);
         let value = u32::from_le_bytes(bytes);
         Some(if signed { width.sign_extend(value) } else { value })
     }
 
     #[inline(always)]
     fn store(&mut self, width: Width, address: u32, value: u32) -> Option<()> {
-        let offset = self.offset(width, address)?;
-        if offset < self.store_floor {
-            std::hint::cold_path();
-            *self.marks.get_mut(address as usize / PAGE).filter(|_| offset >= self.marking_floor)? = 1;
+        address.is_multiple_of(width.bytes()).then_some(())?;
+        let bytes = &value.to_le_bytes()[..width.bytes() as usize];
+        if let Some(place) = self.main.at(width, address, self.main.plain_floor) {
+            place.copy_from_slice(bytes);
+            return Some(());
         }
-        let size = width.bytes() as usize;
-        self.fast_range.get_mut(offset..offset + size)?.copy_from_slice(&value.to_le_bytes()[..size]);
+        std::hint::cold_path();
+        let place = self.main.at(width, address, self.main.store_floor);
+        place.or_else(|| self.second.at(width, address, self.second.store_floor))?.copy_from_slice(bytes);
+        self.marks.get_mut(address as usize / PAGE).into_iter().for_each(|mark| *mark = 1);
         Some(())
     }
 }
 
 // Some values, such as a branch's target, are worked out when the instruction is decoded and not here.
 #[allow(unused_variables, clippy::identity_op)]
-mod native {
+mod handlers {
     use super::*;
 
-    include!(concat!(env!("OUT_DIR"), "/native.rs"));
+    include!(concat!(env!("OUT_DIR"), "/handlers.rs"));
 }
 
 /// Where a stretch of interpretation begins and must end.
@@ -255,8 +259,8 @@ pub(crate) struct Stretch {
     pub first: InsnId,
     /// The bits that must be clear in a jump's target.
     pub misaligned_pc: u32,
-    /// An indirect jump to this address ends the stretch.
-    pub return_to: u32,
+    /// An edge ends the stretch when none of these bits is set in its count.
+    pub hot_mask: u32,
 }
 
 /// Runs one instruction, unless it needs the slow path. Gives its edge, or the label that it needs one for.
@@ -268,53 +272,45 @@ pub(crate) fn run_one(
     misaligned_pc: u32,
 ) -> Option<Result<EdgeId, EdgeLabel>> {
     let (registers, mut fast) = FastPath::of(memory, misaligned_pc);
-    let mut op = graph.ops[graph.insn(id).op as usize];
-    op.pair_with(&Op::LEAVE);
+    let op = Op { edge: graph.ops[id.index()].edge, ..graph.op_alone(id) };
     match (op.handler)(&[op, Op::LEAVE], registers, &mut fast) {
-        Flow { left: 0, value } => Some(Ok(value)),
+        Flow { left: 0, value } => Some(Ok(EdgeId::new(value as usize))),
         Flow { left: 1, .. } => Some(Ok(op.edge)),
         Flow { value, .. } => (value & 1 == 0).then(|| graph.jump_edge(id, value)),
     }
 }
 
-/// Runs for as long as `budget` has time for whole runs. It must have time for the first.
+/// Runs for as long as `budget` has time for whole blocks. It must have time for the first.
 #[inline(never)]
 pub(crate) fn run(graph: &mut Graph, memory: &mut Memory, budget: &mut Budget, stretch: Stretch) -> Exit {
-    let mut paid = *budget + graph.insn(stretch.first).ahead;
-    let mut at = graph.insn(stretch.first).op as usize;
+    let Stretch { first: mut at, misaligned_pc, hot_mask } = stretch;
+    let mut paid = *budget + graph.row(at).ahead();
     let exit = loop {
         let early = Budget::cost((-paid.cycles() - MAX_CHAIN).max(0) as u32, 0);
-        let (registers, fast) = FastPath::of(memory, stretch.misaligned_pc);
-        let (ops, links) = (&graph.ops[..], &mut graph.links[..]);
-        let mut fast = FastPath { ops, links, budget: paid + early, return_to: stretch.return_to, ..fast };
-        let Flow { left, value } = (fast.ops[at].handler)(&fast.ops[at..], registers, &mut fast);
+        let (registers, fast) = FastPath::of(memory, misaligned_pc);
+        let (ops, edges) = (&graph.ops[..], &mut graph.edges[..]);
+        let mut fast = FastPath { ops, edges, budget: paid + early, hot_mask, ..fast };
+        let Flow { left, value } = (ops[at.index()].handler)(&ops[at.index()..], registers, &mut fast);
         paid = fast.budget - early;
-        let mut edge = value;
+        let mut edge = EdgeId::new(value as usize);
         if left != 0 {
-            at = graph.ops.len() - left as usize;
-            edge = graph.ops[at].edge;
+            at = InsnId::new(graph.ops.len() - left as usize);
             if value & 1 != 0 {
-                let id = graph.op_insns[at];
-                paid = paid - graph.insn(id).ahead;
-                break Exit::Before(id);
-            } else if graph.links[edge as usize].pc != value {
-                match graph.jump_edge(graph.op_insns[at], value) {
-                    Ok(found) => {
-                        edge = found;
-                        (graph.ops[at].edge, graph.ops[at].targets[0]) = (edge, graph.links[edge as usize].op);
-                    }
-                    Err(label) => break Exit::NoEdge(graph.op_insns[at], label),
-                }
+                paid = paid - graph.row(at).ahead();
+                break Exit::Before(at);
             }
-            if value == stretch.return_to {
-                break Exit::Along(edge);
-            }
+            edge = match graph.jump_edge(at, value) {
+                Ok(edge) => edge,
+                Err(label) => break Exit::NoEdge(at, label),
+            };
+            let op = &mut graph.ops[at.index()];
+            (op.edge, op.targets[0]) = (edge, graph.edges[edge.index()].target);
         }
-        let link = &mut graph.links[edge as usize];
-        if !(paid + link.cost).has_time() {
+        let row = &mut graph.edges[edge.index()];
+        if !row.can_be_followed(paid, hot_mask) {
             break Exit::Along(edge);
         }
-        (paid, at, link.count) = (paid + link.cost, link.op as usize, link.count.wrapping_add(1));
+        (paid, at, row.count) = (paid + row.link_cost, row.target, row.count.wrapping_add(1));
     };
     *budget = paid;
     exit

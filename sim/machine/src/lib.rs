@@ -3,8 +3,8 @@
 //! Make a [`Machine`] from a [`Setup`] and a program, then [`Machine::run`] it, or [`Machine::step`] it to see what
 //! each instruction does. `tickrv_jit::Jit::run` runs the same machine faster, to the same state and counts.
 //!
-//! Inside, code is decoded into a [`graph`] of steps, one for each instruction in each pipeline state that it is
-//! reached in. An edge of the graph is one outcome of a step, with its cost in cycles, so the timing model runs once
+//! Inside, code is decoded into a [`graph`] with a node for each instruction in each pipeline state that it is
+//! reached in. An edge of the graph is one outcome of a node, with its cost in cycles, so the timing model runs once
 //! for each edge and both engines only add up numbers.
 
 mod clock;
@@ -21,6 +21,7 @@ mod htif;
 mod idle;
 mod interpreter;
 mod interrupts;
+mod jit_support;
 mod machine;
 pub mod memory;
 mod observe;
@@ -34,9 +35,9 @@ mod trace_buffer;
 mod watch;
 mod words;
 
-pub use clock::Budget;
+pub use clock::{Budget, SLICE};
 pub use csr::{FCSR, FFLAGS, FRM, MSTATUS, PlainCsr, STATUS_WORD};
-pub use dispatch::{Leg, Pause};
+pub use dispatch::{Pause, Pauses};
 pub use machine::{Machine, Poll, Setup};
 pub use observe::{Observer, Transfer, TransferKind};
 pub use report::{Access, AccessFault, Ending, Illegal, Retired, Stop, Trap, TrapDetail, cause, exit_status};

@@ -24,7 +24,6 @@ use crate::system::{self, History, Polling, System};
 use crate::tally::Tally;
 use crate::trace_buffer::RecordCache;
 use crate::watch::Watch;
-use crate::words::DecodeCache;
 use crate::{Observer, Stop, Trap};
 
 pub struct Setup {
@@ -46,14 +45,13 @@ pub struct Machine {
     pub(crate) system: System,
     pub(crate) reset_state: ResetState,
     pub(crate) graph: Graph,
-    pub(crate) words: DecodeCache,
     /// The pc, the pipeline's state and the float mode.
     pub(crate) key: Key,
     pub(crate) generation: u64,
     pub(crate) max_cycles: u64,
     pub(crate) next_poll: u64,
     pub(crate) poll: Option<Poll>,
-    pub(crate) lease: u64,
+    pub(crate) owner: u64,
     /// The cycles spent asleep, and in turns of waiting loops that were not run.
     pub(crate) slept: u64,
     pub(crate) skipped: u64,
@@ -80,7 +78,7 @@ impl Machine {
         if let Some(htif) = htif {
             memory.watch(u64::from(htif.tohost)..u64::from(htif.tohost) + 8);
         }
-        memory.fast_range_changed = false;
+        memory.fast_ranges_changed = false;
         let words = &mut memory.registers_mut().words;
         words[usize::from(register::SP)] = board.reset.sp.unwrap_or(0);
         words[FIRST_STATE.into()..].iter_mut().zip(&isa.state).for_each(|(word, state)| *word = state.reset);
@@ -117,12 +115,11 @@ impl Machine {
             core,
             system,
             graph,
-            words: DecodeCache::default(),
             generation: 0,
             max_cycles: u64::MAX,
             next_poll: SLICE,
             poll: None,
-            lease: 0,
+            owner: 0,
             slept: 0,
             skipped: 0,
             extensions_used: Extensions::default(),

@@ -1,13 +1,15 @@
 //! Guest memory, and the registers beside it.
 //!
-//! One mapping holds `[trail | shadow | registers | guest memory]`, so that compiled code reaches all from one host
-//! register. The guest part spans the machine's memories from the lowest address to the highest; the host gives it
-//! pages only as they are touched.
+//! One mapping holds `[trace buffer | permission map | registers | guest memory]`, so that compiled code reaches all
+//! from one host register. The guest part spans the machine's memories from the lowest address to the highest; the host
+//! gives it pages only as they are touched.
 //!
-//! Most accesses need one test: whether they lie in the [`FastRange`], the machine's main RAM. Stores must also lie above
-//! all code in it. For other places the permission map has a byte for each word, which says whether a plain access will do.
+//! Most accesses need one test: whether they lie in a [`FastRange`]. Stores must also lie above all code in it. For
+//! other places the permission map has a byte for each word, which says whether a plain access will do.
 
+mod code;
 mod debugging;
+mod ranges;
 
 use std::ops::Range;
 
@@ -19,8 +21,10 @@ use tickrv_host::GuestMemory;
 use tickrv_image::{ADDRESS_SPACE, Program};
 use tickrv_isa::Width;
 
+pub use self::ranges::{AccessKinds, FastRange, MAX_FAST_RANGES};
 use crate::Watchpoint;
 use crate::clock::SLICE;
+use crate::graph::EdgeId;
 
 /// Where writes to x0 go.
 pub const SINK: u8 = 64;
@@ -37,8 +41,9 @@ pub struct Registers {
     pub lowest_sp: u32,
     /// How much of the trace buffer has been written.
     pub trace_bytes: u64,
-    /// For compiled code's own use.
-    pub scratch: [u64; 7],
+    /// `mstatus.MIE`, if an interrupt is pending that only that bit holds back.
+    pub held_back: u32,
+    _padding: u32,
 }
 
 /// An edge that compiled code has taken.
@@ -71,6 +76,8 @@ pub const PAGE: usize = 4096;
 /// How far below the first guest byte the registers lie. Their place in the page keeps them from sharing cache sets
 /// and store-forwarding tags with the top of a stack.
 pub const REGISTERS_BELOW: usize = PAGE - 512;
+/// Just below the first guest byte, for compiled code's own use.
+pub const SCRATCH_BYTES: usize = 2048;
 
 /// The bits of a permission byte. Zero means that nothing is known yet.
 pub mod permission {
@@ -100,36 +107,6 @@ pub struct Region {
     pub kind: RegionKind,
 }
 
-/// The main RAM. Its bounds are multiples of 4.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct FastRange {
-    pub start: u32,
-    /// Nothing from here to the end is code, or is watched by the host.
-    pub store_start: u64,
-    pub end: u64,
-    pub data_wait: u8,
-    /// While snapshots are kept, how far below the first guest byte the marks begin. There is a byte for each page of
-    /// the address space, and a store must set that of its own page or of the one before.
-    pub marks_below: Option<usize>,
-}
-
-impl FastRange {
-    fn over(start: u32, end: u64) -> Self {
-        Self { start, store_start: start.into(), end, ..Self::default() }
-    }
-
-    /// Leaves out all that lies below `address`, for stores, and for loads too if `loads`.
-    fn raise(&mut self, address: u64, loads: bool) {
-        let address = address.next_multiple_of(4).min(self.end);
-        self.store_start = self.store_start.max(address);
-        match u32::try_from(address) {
-            Ok(address) if loads => self.start = self.start.max(address),
-            Err(_) if loads => *self = Self { store_start: self.start.into(), end: self.start.into(), ..*self },
-            _ => {}
-        }
-    }
-}
-
 pub struct Memory {
     mapping: MmapMut,
     /// The guest addresses that the mapping covers.
@@ -137,17 +114,33 @@ pub struct Memory {
     guest_offset: usize,
     /// No two overlap.
     regions: Vec<Region>,
-    whole_fast_range: FastRange,
+    /// The address of the program's last writable section.
+    last_data: Option<u32>,
+    /// What the stores of the fast ranges must stay above: code, and what the host watches.
+    floors: Vec<Range<u64>>,
     /// Stores here must take the slow path.
     watched: Range<u64>,
     watchpoints: Vec<Watchpoint>,
-    /// The fast range, less what watchpoints take out of it.
-    fast_range: FastRange,
-    /// The permission map bytes that have code bits.
-    code_words: Vec<u32>,
-    /// Set when a store has changed decoded code, or code has been found above `store_start`.
-    pub(crate) code_changed: bool,
-    pub(crate) fast_range_changed: bool,
+    fast_ranges: Vec<FastRange>,
+    /// The other range that the interpreter's fast path tries, or 0.
+    second_range: usize,
+    /// Set when compiled code has the bounds of old ranges in it.
+    pub(crate) fast_ranges_changed: bool,
+    /// Whether the engines mark the pages that they store to.
+    has_marks: bool,
+    /// The blocks of the permission map that have code bits.
+    code_blocks: Vec<usize>,
+    /// Where stores have changed decoded code.
+    changed_code: Vec<Range<u64>>,
+}
+
+/// The parts of the mapping that the interpreter's fast path works on.
+pub(crate) struct Parts<'a> {
+    pub registers: &'a mut Registers,
+    /// The main RAM, and one more range.
+    pub ranges: [(FastRange, &'a mut [u8]); 2],
+    /// Empty unless they are kept.
+    pub marks: &'a mut [u8],
 }
 
 fn without(regions: &[Region], hole: Range<u64>) -> Vec<Region> {
@@ -185,25 +178,6 @@ fn regions(board: &Board, program: &Program) -> Vec<Region> {
     regions
 }
 
-/// The RAM that holds the program's last writable section, as the stack usually follows it; else the largest.
-fn main_fast_range(regions: &[Region], program: &Program) -> FastRange {
-    let mut data = program.sections().iter().filter(|section| section.is_allocated() && section.is_writable());
-    let data = data.next_back().map(|section| section.address);
-    let ranges = regions.iter().filter_map(|region| match region.kind {
-        RegionKind::Memory { writable: true, data_wait, .. } => {
-            Some(FastRange { data_wait, ..FastRange::over(region.start, region.end) })
-        }
-        _ => None,
-    });
-    let rank = |fast_range: &FastRange| {
-        let addresses = u64::from(fast_range.start)..fast_range.end;
-        (data.is_some_and(|data| addresses.contains(&data.into())), addresses.end - addresses.start)
-    };
-    let start = regions.first().map_or(0, |region| region.start);
-    let empty = FastRange::over(start, start.into());
-    ranges.max_by_key(rank).unwrap_or(empty)
-}
-
 impl Memory {
     pub(crate) fn new(board: &Board, program: &Program) -> Result<Self> {
         let start = board.memories.iter().map(|memory| u64::from(memory.base)).min().unwrap_or(0);
@@ -218,23 +192,22 @@ impl Memory {
                     format!("cannot reserve {} MiB of address space for machine `{}`", size >> 20, board.name);
                 Diagnostic::error(format!("{message}: {cause}")).with_note("describe a machine with less memory")
             })?;
-        let regions = regions(board, program);
-        let mut fast_range = main_fast_range(&regions, program);
-        if !span.contains(&fast_range.start.into()) {
-            fast_range = FastRange::over(start as u32, start);
-        }
+        let mut data = program.sections().iter().filter(|section| section.is_allocated() && section.is_writable());
         let mut memory = Self {
             mapping,
             span,
             guest_offset,
-            regions,
-            whole_fast_range: fast_range,
+            regions: regions(board, program),
+            last_data: data.next_back().map(|section| section.address),
+            floors: Vec::new(),
             watched: 0..0,
             watchpoints: Vec::new(),
-            fast_range,
-            code_words: Vec::new(),
-            code_changed: false,
-            fast_range_changed: false,
+            fast_ranges: Vec::new(),
+            second_range: 0,
+            fast_ranges_changed: false,
+            has_marks: false,
+            code_blocks: Vec::new(),
+            changed_code: Vec::new(),
         };
         memory.load_program(board, program)?;
         Ok(memory)
@@ -258,30 +231,20 @@ impl Memory {
             self.mapping[stored].copy_from_slice(&segment.bytes);
             self.mark_pages(segment.stored());
         }
-        // Keeping stores' fast range above all likely code from the start spares compiled code from being thrown away.
+        // Keeping stores above all likely code from the start spares compiled code from being thrown away.
         let sections = program.sections().iter().filter(|section| section.is_allocated() && section.is_executable());
         let mut code: Vec<Range<u64>> = sections.map(|section| section.range()).collect();
         if code.is_empty() {
             code.extend(program.segments.iter().filter(|segment| segment.executable).map(|segment| segment.stored()));
         }
-        code.into_iter().for_each(|range| self.keep_stores_above(range));
+        self.floors = code;
+        self.find_fast_ranges();
         Ok(())
-    }
-
-    fn keep_stores_above(&mut self, range: Range<u64>) {
-        if range.start < self.whole_fast_range.end && range.end > self.whole_fast_range.store_start {
-            self.whole_fast_range.raise(range.end, false);
-            self.narrow_fast_range();
-        }
     }
 
     pub(crate) fn watch(&mut self, range: Range<u64>) {
         self.keep_stores_above(range.clone());
         self.watched = range;
-    }
-
-    pub fn fast_range(&self) -> FastRange {
-        self.fast_range
     }
 
     /// The guest addresses that have a place in the mapping, and a permission.
@@ -304,10 +267,20 @@ impl Memory {
         bytemuck::cast_slice(&self.mapping[TraceBuffer::RECORDS_OFFSET..TraceBuffer::MARKS_OFFSET])
     }
 
-    /// How often compiled code has taken an edge since this was last asked.
-    pub(crate) fn take_count(&mut self, edge: u32) -> u32 {
+    /// How often compiled code has taken an edge since its count was last taken.
+    pub(crate) fn count(&self, edge: EdgeId) -> u32 {
+        let counts: &[u32] = bytemuck::cast_slice(&self.mapping[..TraceBuffer::RECORDS_OFFSET]);
+        counts.get(edge.index()).copied().unwrap_or(0)
+    }
+
+    pub(crate) fn take_count(&mut self, edge: EdgeId) -> u32 {
         let counts: &mut [u32] = bytemuck::cast_slice_mut(&mut self.mapping[..TraceBuffer::RECORDS_OFFSET]);
-        counts.get_mut(edge as usize).map_or(0, std::mem::take)
+        counts.get_mut(edge.index()).filter(|count| **count != 0).map_or(0, std::mem::take)
+    }
+
+    #[inline]
+    pub fn scratch_mut(&mut self) -> &mut [u8] {
+        &mut self.mapping[self.guest_offset - SCRATCH_BYTES..self.guest_offset]
     }
 
     /// The host address of the first guest byte. It is valid for the whole mapping, for as long as `self` lives.
@@ -332,16 +305,22 @@ impl Memory {
         bytemuck::from_bytes_mut(&mut self.mapping[range])
     }
 
-    /// The registers, the fast range's bytes, and the pages' marks if they are kept.
     #[inline]
-    pub(crate) fn split(&mut self) -> (&mut Registers, &mut [u8], &mut [u8]) {
-        let FastRange { start, end, marks_below, .. } = self.fast_range;
-        let (registers, fast_range) = (self.registers_range(), self.in_mapping(start.into()..end));
-        let (below, above) = self.mapping.split_at_mut(fast_range.start);
-        let (trace, rest) = below.split_at_mut(registers.start);
+    pub(crate) fn parts(&mut self) -> Parts<'_> {
+        let main = self.fast_ranges[0];
+        let second = Some(self.fast_ranges[self.second_range]).filter(|_| self.second_range > 0);
         let marks =
-            if marks_below.is_some() { &mut trace[TraceBuffer::MARKS_OFFSET..TraceBuffer::BYTES] } else { &mut [] };
-        (bytemuck::from_bytes_mut(&mut rest[..registers.len()]), &mut above[..fast_range.len()], marks)
+            TraceBuffer::MARKS_OFFSET..if self.has_marks { TraceBuffer::BYTES } else { TraceBuffer::MARKS_OFFSET };
+        let places = [
+            self.registers_range(),
+            self.in_mapping(main.addresses(false)),
+            second.map_or(0..0, |second| self.in_mapping(second.addresses(false))),
+            marks,
+        ];
+        let [registers, main_bytes, second_bytes, marks] =
+            self.mapping.get_disjoint_mut(places).expect("they lie apart");
+        let ranges = [(main, main_bytes), (second.unwrap_or_default(), second_bytes)];
+        Parts { registers: bytemuck::from_bytes_mut(registers), ranges, marks }
     }
 
     #[inline]
@@ -385,10 +364,8 @@ impl Memory {
     pub(crate) fn put(&mut self, address: u32, bytes: &[u8]) {
         let range = u64::from(address)..u64::from(address) + bytes.len() as u64;
         let place = self.in_mapping(range.clone());
-        if range.start < self.whole_fast_range.store_start || range.end > self.whole_fast_range.end {
-            let is_code = |address: u64| self.mapping[self.permission_index(address)] & code_bit(address) != 0;
-            let mut changes = range.clone().zip(bytes.iter().zip(&self.mapping[place.clone()]));
-            self.code_changed |= changes.any(|(address, (new, old))| new != old && is_code(address));
+        if !self.is_open_to_stores(range.clone()) {
+            self.note_changed_code(range.start, bytes);
         }
         self.mapping[place].copy_from_slice(bytes);
         self.mark_pages(range);
@@ -407,30 +384,9 @@ impl Memory {
         self.first_gap(range, only_ram).is_none().then(|| self.put(address, bytes))
     }
 
-    /// Notes that the halfword at `address`, which is memory, has been decoded.
-    pub(crate) fn mark_code(&mut self, address: u32) {
-        let address = u64::from(address);
-        let index = self.permission_index(address);
-        if self.mapping[index] & (permission::CODE[0] | permission::CODE[1]) == 0 {
-            self.code_words.push(index as u32);
-        }
-        self.mapping[index] |= code_bit(address);
-        if (self.whole_fast_range.store_start..self.whole_fast_range.end).contains(&address) {
-            // Code that was loaded at run time is found bit by bit, so leave room for more.
-            self.keep_stores_above(address..(address + 1).next_multiple_of(0x1_0000));
-        }
-    }
-
-    pub(crate) fn forget_code(&mut self) {
-        for index in self.code_words.drain(..) {
-            self.mapping[index as usize] &= !(permission::CODE[0] | permission::CODE[1]);
-        }
-        self.code_changed = false;
-    }
-
     /// Fills in the permission map around `address`, which lies in `region`, unless that has been done.
     #[inline]
-    pub(crate) fn fill_permissions(&mut self, address: u32, region: Region) {
+    fn fill_permissions(&mut self, address: u32, region: Region) {
         let RegionKind::Memory { writable, data_wait: wait @ ..=permission::MAX_WAIT, .. } = region.kind else {
             return;
         };
@@ -455,10 +411,6 @@ impl Memory {
                 permission::READABLE | (u8::from(writable) * permission::WRITABLE) | wait << permission::WAIT_SHIFT;
         }
     }
-}
-
-fn code_bit(address: u64) -> u8 {
-    permission::CODE[(address >> 1 & 1) as usize]
 }
 
 impl GuestMemory for Memory {

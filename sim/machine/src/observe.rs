@@ -1,8 +1,8 @@
 //! Tells a profiler what a run does, on either engine, without changing it.
 //!
 //! The counts of instructions come in batches, from the [tally](crate::tally). Transfers between functions come in
-//! order: the interpreter's fast path stops at each, and compiled code writes them to the [trace buffer](crate::memory::TraceBuffer), which is read
-//! whenever that code hands back.
+//! order: the interpreter's fast path stops at each, and compiled code writes them to the
+//! [trace buffer](crate::memory::TraceBuffer), which is read whenever that code hands back.
 
 use std::any::Any;
 
@@ -10,7 +10,7 @@ use tickrv_isa::Class;
 use tickrv_isa::register::{RA, SP, T0};
 use tickrv_timing::{Cost, Outcome};
 
-use crate::graph::{EdgeId, EdgeLabel, Insn, Shape};
+use crate::graph::{EdgeId, EdgeLabel, Insn, InsnId, Shape};
 use crate::{Machine, Transfers};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,20 +57,13 @@ pub trait Observer: Any + Send {
     fn ended_earlier(&mut self) {}
 }
 
-impl Insn {
-    /// Whether it moves the stack pointer, as opposed to setting it.
-    pub fn moves_stack(&self) -> bool {
-        self.issue.destination == Some(SP) && self.issue.sources.contains(&Some(SP))
-    }
-
+impl Insn<'_> {
     fn transfer_kind(&self, outcome: Outcome) -> TransferKind {
         let is_link = matches!(self.issue.sources[0], Some(RA | T0));
         match self.shape {
             _ if outcome.trapped => TransferKind::Trap,
             _ if self.issue.class == Class::TrapReturn => TransferKind::TrapReturn,
-            _ if self.is_call() && outcome.taken => {
-                TransferKind::Call { return_to: self.key.pc().wrapping_add(self.issue.length.into()) }
-            }
+            _ if self.is_call() && outcome.taken => TransferKind::Call { return_to: self.end() },
             Shape::Indirect if is_link => TransferKind::Return,
             _ => TransferKind::Jump,
         }
@@ -117,13 +110,14 @@ impl Machine {
     }
 
     /// Adds an edge, and decides whether the observer is to hear of it.
-    pub(crate) fn add_edge(&mut self, id: u32, label: EdgeLabel) -> EdgeId {
+    pub(crate) fn add_edge(&mut self, id: InsnId, label: EdgeLabel) -> EdgeId {
         let edge = self.graph.add_edge(&self.core, id, label);
         if let Some(observer) = &self.observer {
             let insn = self.graph.insn(id);
             let kind = insn.transfer_kind(label.outcome);
-            let is_observed = kind != TransferKind::Jump || observer.are_apart(insn.key.pc(), label.next_pc);
-            self.graph.edges[edge as usize].transfer = is_observed.then_some((kind, insn.key.pc()));
+            if kind != TransferKind::Jump || observer.are_apart(insn.key.pc(), label.next_pc) {
+                self.graph.set_transfer(edge, kind);
+            }
         }
         edge
     }
@@ -131,7 +125,8 @@ impl Machine {
     #[inline]
     pub(crate) fn report_edge(&mut self, edge: EdgeId, cycles: u64) {
         let edge = self.graph.edge(edge);
-        if let (Some((kind, from)), Some(observer)) = (edge.transfer, &mut self.observer) {
+        if let (Some(kind), Some(observer)) = (edge.transfer, &mut self.observer) {
+            let from = self.graph.row(edge.from).key.pc();
             let is_trap = matches!(kind, TransferKind::Trap | TransferKind::TrapReturn);
             let sp = if is_trap { self.system.memory.registers().words[usize::from(SP)] } else { 0 };
             observer.transfer(Transfer { kind, from, to: edge.next.pc(), cycles, sp });

@@ -8,14 +8,14 @@ use tickrv_isa::{Class, Node, Width};
 use tickrv_timing::Cost;
 
 use crate::csr::FFLAGS;
-use crate::graph::{EdgeId, InsnId, NO_EDGE};
+use crate::graph::{EdgeId, InsnId, NO_EDGE, flag};
 use crate::{Access, Machine, Retired, Stop, interpreter};
 
 /// What stepping remembers of the graph.
 #[derive(Default)]
 pub(crate) struct Stepper {
     last_edge: EdgeId,
-    /// By step.
+    /// By instruction.
     plans: Vec<Option<Plan>>,
     /// By edge.
     costs: Vec<Option<Cost>>,
@@ -36,9 +36,9 @@ struct PlainAccess {
 }
 
 #[cold]
-fn remember<T: Copy>(table: &mut Vec<Option<T>>, index: u32, value: T) -> T {
-    table.resize(table.len().max(index as usize + 1), None);
-    *table[index as usize].insert(value)
+fn remember<T: Copy>(table: &mut Vec<Option<T>>, index: usize, value: T) -> T {
+    table.resize(table.len().max(index + 1), None);
+    *table[index].insert(value)
 }
 
 impl Machine {
@@ -79,18 +79,18 @@ impl Machine {
             let last = self.stepper.last_edge;
             let follows = last != NO_EDGE && self.graph.edge(last).next == self.key;
             let id = if follows { self.target(last) } else { self.insn_for(self.key) };
-            if self.graph.insn(id).may_idle && !self.arrive_at_loop(id, false) {
+            if self.graph.row(id).flags & flag::MAY_IDLE != 0 && !self.arrive_at_loop(id, false) {
                 continue;
             }
             let edge = if FAST { self.step_fast(id, record) } else { None };
             let Some(edge) = edge.or_else(|| self.execute(id, Some(record))) else {
                 continue;
             };
-            let cost = match self.stepper.costs.get(edge as usize) {
+            let cost = match self.stepper.costs.get(edge.index()) {
                 Some(&Some(cost)) => cost,
                 _ => {
                     let cost = self.cost_of(edge);
-                    remember(&mut self.stepper.costs, edge, cost)
+                    remember(&mut self.stepper.costs, edge.index(), cost)
                 }
             };
             if has_time {
@@ -105,9 +105,9 @@ impl Machine {
 
     #[inline]
     fn step_fast(&mut self, id: InsnId, record: &mut Retired) -> Option<EdgeId> {
-        let plan = self.stepper.plans.get(id as usize).copied().flatten().unwrap_or_else(|| {
+        let plan = self.stepper.plans.get(id.index()).copied().flatten().unwrap_or_else(|| {
             let plan = self.plan(id);
-            remember(&mut self.stepper.plans, id, plan)
+            remember(&mut self.stepper.plans, id.index(), plan)
         });
         let Plan::Fast { destination, access, raises_flags } = plan else { return None };
         let registers = self.system.memory.registers_mut();

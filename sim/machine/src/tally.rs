@@ -100,8 +100,8 @@ impl Machine {
         let Some(mut tally) = self.tally.take() else { return };
         self.count_records();
         tally.arrive(self.key, -1);
-        for id in 0..self.graph.edges.len() as EdgeId {
-            let times = std::mem::take(&mut self.graph.links[id as usize].count) + self.system.memory.take_count(id);
+        for id in (1..self.graph.edges.len()).map(EdgeId::new) {
+            let times = std::mem::take(&mut self.graph.edges[id.index()].count) + self.system.memory.take_count(id);
             let edge = self.graph.edge(id);
             if times > 0 && self.usual_edge(self.graph.insn(edge.from).key) != Some(id) {
                 tally.arrive(self.graph.insn(edge.from).key, -i64::from(times));
@@ -130,6 +130,6 @@ impl Machine {
 
     fn usual_edge(&self, key: Key) -> Option<EdgeId> {
         let insn = self.graph.insn(self.graph.insn_at(key)?);
-        insn.edges.first().copied().filter(|_| insn.shape == Shape::Straight)
+        (insn.shape == Shape::Straight).then(|| insn.usual_edge(false))
     }
 }

@@ -6,7 +6,7 @@
 use tickrv_timing::Outcome;
 
 use crate::clock::Clock;
-use crate::graph::{EdgeId, EdgeLabel, NO_EDGE, Shape};
+use crate::graph::{Edge, EdgeId, InsnId, NO_EDGE, Shape};
 use crate::memory::{TraceBuffer, TraceRecord};
 use crate::{Budget, Machine, Transfer, TransferKind};
 
@@ -93,10 +93,12 @@ impl Machine {
             let Some(&unknown) = transfers.records.first() else { break };
             left = transfers.records.len();
             let TraceRecord { id, value, .. } = unknown;
-            let edge =
-                if id & TraceBuffer::BY_INSN == 0 { id } else { self.edge_of(id & !TraceBuffer::BY_INSN, value) };
-            let (transfer, to) = (self.graph.edge(edge).transfer, self.graph.edge(edge).next.pc());
-            let (kind, from) = (transfer.map(|(kind, _)| kind), transfer.map_or(0, |(_, from)| from));
+            let edge = match id & TraceBuffer::BY_INSN {
+                0 => EdgeId::new(id as usize),
+                _ => self.edge_of(InsnId::new((id & !TraceBuffer::BY_INSN) as usize), value),
+            };
+            let Edge { from, next, transfer: kind, .. } = self.graph.edge(edge);
+            let (from, to) = (self.graph.row(from).key.pc(), next.pc());
             let slot = &mut known.0[slot_of(unknown.key())];
             self.count_known(slot);
             *slot = Known { key: unknown.key(), edge, count: 0, kind, from, to };
@@ -113,25 +115,16 @@ impl Machine {
     }
 
     fn count_known(&mut self, known: &mut Known) {
-        let link = &mut self.graph.links[known.edge as usize];
-        link.count = link.count.wrapping_add(std::mem::take(&mut known.count));
+        let row = &mut self.graph.edges[known.edge.index()];
+        row.count = row.count.wrapping_add(std::mem::take(&mut known.count));
     }
 
     /// The edge of a jump to `value`, or of a timed instruction with that latency.
-    fn edge_of(&mut self, id: u32, value: u32) -> EdgeId {
+    fn edge_of(&mut self, id: InsnId, value: u32) -> EdgeId {
         let insn = self.graph.insn(id);
-        let label = match (insn.shape, insn.decoded) {
-            (Shape::Timed, Ok(decoded)) => EdgeLabel {
-                outcome: Outcome { latency: value as u16, ..self.usual_outcome(&decoded) },
-                next_pc: insn.key.pc().wrapping_add(decoded.length.into()),
-                float: self.graph.context(insn.key).float,
-            },
-            (Shape::Branch, _) => return insn.edges[1],
-            _ => match self.graph.jump_edge(id, value) {
-                Ok(edge) => return edge,
-                Err(label) => label,
-            },
-        };
-        self.graph.find_edge(id, label).unwrap_or_else(|| self.add_edge(id, label))
+        match (insn.shape, insn.decoded) {
+            (Shape::Timed, Ok(it)) => self.edge_for(id, Outcome { latency: value as u16, ..self.usual_outcome(it) }),
+            _ => self.graph.jump_edge(id, value).unwrap_or_else(|label| self.add_edge(id, label)),
+        }
     }
 }

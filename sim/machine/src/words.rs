@@ -7,15 +7,15 @@ use tickrv_isa::{Class, Decoded, Extensions, Isa, OperandKind};
 use tickrv_timing::{CsrAccess, Response};
 
 use crate::float::FloatMode;
-use crate::graph::Shape;
+use crate::graph::{Shape, typed_index};
 use crate::interpreter::Op;
 use crate::{Illegal, Machine};
 
-/// A guest that writes code can make any number of different words.
-const MAX_WORDS: usize = 1 << 16;
+typed_index!(pub(crate) WordId);
 
 #[derive(Clone, Copy)]
 pub(crate) struct DecodedWord {
+    pub bits: u32,
     /// Expanded, if it is a compressed form.
     pub decoded: Decoded,
     pub rounding: Rounding,
@@ -27,6 +27,8 @@ pub(crate) struct DecodedWord {
     pub csr: Option<CsrAccess>,
     pub own_latency: bool,
     pub accesses_memory: bool,
+    /// Whether it may move the stack pointer down, as opposed to setting it.
+    pub moves_stack: bool,
     /// For a direct jump, provided that its target is aligned.
     pub shape: Shape,
     pub op: Option<Op>,
@@ -34,8 +36,23 @@ pub(crate) struct DecodedWord {
 
 #[derive(Default)]
 pub(crate) struct DecodeCache {
-    numbers: FxHashMap<(u32, FloatMode), u32>,
+    numbers: FxHashMap<(u32, FloatMode), WordId>,
     all: Vec<DecodedWord>,
+}
+
+impl DecodeCache {
+    #[inline(always)]
+    pub fn get(&self, id: WordId) -> Option<&DecodedWord> {
+        self.all.get(id.index())
+    }
+}
+
+impl std::ops::Index<WordId> for DecodeCache {
+    type Output = DecodedWord;
+
+    fn index(&self, id: WordId) -> &DecodedWord {
+        &self.all[id.index()]
+    }
 }
 
 /// The address that an expanded instruction at `pc` jumps to, if it is known in advance.
@@ -45,20 +62,18 @@ pub(crate) fn direct_target(isa: &Isa, decoded: &Decoded, pc: u32) -> Option<u32
 }
 
 impl Machine {
+    #[inline]
+    pub(crate) fn word_id(&mut self, bits: u32, float: FloatMode) -> Result<WordId, Illegal> {
+        if let Some(&known) = self.graph.words.numbers.get(&(bits, float)) {
+            return Ok(known);
+        }
+        let (word, words) = (self.decode(bits, float)?, &mut self.graph.words);
+        words.all.push(word);
+        Ok(*words.numbers.entry((bits, float)).or_insert(WordId::new(words.all.len() - 1)))
+    }
+
     pub(crate) fn word(&mut self, bits: u32, float: FloatMode) -> Result<&DecodedWord, Illegal> {
-        let number = match self.words.numbers.get(&(bits, float)) {
-            Some(&known) => known as usize,
-            None => {
-                let word = self.decode(bits, float)?;
-                if self.words.all.len() == MAX_WORDS {
-                    self.words = DecodeCache::default();
-                }
-                self.words.numbers.insert((bits, float), self.words.all.len() as u32);
-                self.words.all.push(word);
-                self.words.all.len() - 1
-            }
-        };
-        Ok(&self.words.all[number])
+        self.word_id(bits, float).map(|id| &self.graph.words[id])
     }
 
     /// Decodes `bits` for this hart, and remembers nothing.
@@ -86,7 +101,11 @@ impl Machine {
             Some((_, None)) => Shape::Indirect,
             Some(_) => Shape::Slow,
         };
+        let destination = instruction.destinations(&decoded.operands).first().copied();
+        let is_pop = instruction.name() == "addi" && decoded.operands[2] as i32 >= 0;
         Ok(DecodedWord {
+            bits,
+            moves_stack: destination == Some(register::SP) && sources.contains(&register::SP) && !is_pop,
             decoded,
             rounding,
             needs,
@@ -94,7 +113,7 @@ impl Machine {
             sources: std::array::from_fn(|index| sources.get(index).copied()),
             unused_source: (matches!(class, Class::FloatRoot | Class::FloatConvert) && sources.len() == 1)
                 .then_some(register::F0 + (bits >> 20 & 31) as Register),
-            destination: instruction.destinations(&decoded.operands).first().copied(),
+            destination,
             csr: csr.map(|it| CsrAccess { number: it.number, writes: it.writes, clears: it.clears }),
             own_latency: body.has_latency(),
             accesses_memory,

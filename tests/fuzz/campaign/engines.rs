@@ -61,7 +61,9 @@ impl Bench {
     fn compare(&self, code: &[u8], cycles: u64) -> Result<()> {
         let (mut interpreted, mut compiled) = (self.machine(code)?, self.machine(code)?);
         let portable_floats = code.iter().fold(0, |all, byte| all ^ byte) % 4 == 0;
-        let options = Options { background: false, sample_interval: 500, heat: 2, portable_floats, eager: false };
+        let cranelift = code.iter().fold(0, |all, byte| all ^ byte) % 16 == 0;
+        let options =
+            Options { warm: if cranelift { 1 } else { 2 }, hot: 10, portable_floats, cranelift, ..Options::default() };
         assert_eq!(interpreted.run(cycles), Jit::new(options).run(&mut compiled, cycles), "the endings differ");
         let state = |machine: &Machine| {
             let registers: Vec<u32> = (0..64).map(|register| machine.register(register)).collect();

@@ -59,7 +59,9 @@ fn machine(isa: &Arc<Isa>, seed: u64) -> Machine {
     code.resize((NEAR + DATA_BYTES - CODE) as usize, 0);
     let mut program = Program::parse_as(Format::Flat, "random", code).unwrap();
     program.place(Placement { base: None, reset: CODE, memory_base: CODE }).unwrap();
-    let core = Core::builtin(["cv32e40p", "cv32e40p", "ibex", "picorv32"].choose(&mut random).unwrap()).unwrap();
+    let mut core = Core::builtin(["cv32e40p", "cv32e40p", "ibex", "picorv32"].choose(&mut random).unwrap()).unwrap();
+    // The programs use every instruction and CSR, and misaligned accesses, whichever core times them.
+    core.hart = Default::default();
     let setup = Setup {
         board: Board::parse("random", &board).unwrap(),
         isa: isa.clone(),
@@ -86,7 +88,7 @@ fn state(machine: &Machine) -> Vec<(String, u64)> {
     counts.map(|(name, count)| (name.to_owned(), count)).into_iter().chain(csrs).chain(words).collect()
 }
 
-/// Runs a program on the general path alone, and on `engine`, to the same limits.
+/// Runs a program on the slow path alone, and on `engine`, to the same limits.
 fn compare(isa: &Arc<Isa>, seed: u64, mut engine: impl FnMut(&mut Machine, u64) -> Stop) {
     let (mut reference, mut tested) = (machine(isa, seed), machine(isa, seed));
     let mut random = ChaCha8Rng::seed_from_u64(seed);
@@ -135,42 +137,44 @@ fn campaign_on_jit(first: u64, quick: u64, options: Options) {
         compiled.set(compiled.get() + cycles.saturating_sub(jit.statistics().interpreted_cycles));
         all.set(all.get() + cycles);
     });
-    let least_share = if options.background { 1 } else { 50 };
-    assert!(
-        100 * compiled.get() > least_share * all.get(),
-        "only {} of {} cycles ran compiled",
-        compiled.get(),
-        all.get()
-    );
+    assert!(2 * compiled.get() > all.get(), "only {} of {} cycles ran compiled", compiled.get(), all.get());
 }
 
 fn keen() -> Options {
-    Options { background: false, sample_interval: 1000, heat: 2, ..Options::default() }
+    Options { warm: 4, hot: 20, ..Options::default() }
 }
 
 #[test]
-fn the_interpreters_inner_loop_agrees_with_its_general_path() {
+fn the_interpreters_fast_path_agrees_with_its_slow_path() {
     campaign(0, 40, |isa, seed| compare(isa, seed, Machine::run));
 }
 
 #[test]
 fn code_compiled_from_a_profile_agrees() {
-    campaign_on_jit(10_000, 30, keen());
+    campaign_on_jit(10_000, 100, keen());
 }
 
 #[test]
 fn code_compiled_before_it_runs_agrees() {
-    campaign_on_jit(20_000, 15, Options { eager: true, ..keen() });
+    campaign_on_jit(20_000, 50, Options::eager());
 }
 
 #[test]
 fn portable_floats_agree() {
-    campaign_on_jit(30_000, 15, Options { portable_floats: true, ..keen() });
+    campaign_on_jit(30_000, 30, Options { portable_floats: true, ..keen() });
 }
 
 #[test]
-fn code_compiled_in_the_background_agrees() {
-    campaign_on_jit(40_000, 15, Options { background: true, ..keen() });
+fn code_from_cranelift_agrees() {
+    campaign_on_jit(40_000, 12, Options { cranelift: true, ..Options::eager() });
+}
+
+#[test]
+fn a_code_cache_that_keeps_filling_agrees() {
+    campaign(90_000, 10, |isa, seed| {
+        let mut jit = Jit::new(Options { code_bytes: 1, ..Options::eager() });
+        compare(isa, seed, |machine, limit| jit.run(machine, limit));
+    });
 }
 
 #[test]
@@ -204,7 +208,7 @@ fn watchpoints_stop_compiled_code_before_every_access() {
 }
 
 #[test]
-fn quick_steps_report_what_the_general_path_does() {
+fn quick_steps_report_what_the_slow_path_does() {
     campaign(70_000, 6, |isa, seed| {
         let (mut reference, mut tested, mut record) = (machine(isa, seed), machine(isa, seed), Retired::default());
         while let Ok(expected) = reference.step(100_000) {

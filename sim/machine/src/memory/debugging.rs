@@ -17,15 +17,7 @@ impl Memory {
     pub(crate) fn set_watchpoints(&mut self, watchpoints: &[Watchpoint]) {
         let old = std::mem::replace(&mut self.watchpoints, watchpoints.to_vec());
         old.iter().chain(watchpoints).for_each(|it| self.clear_permissions(it.addresses.clone()));
-        self.narrow_fast_range();
-    }
-
-    /// Call when the fast range or the watchpoints have changed.
-    pub(super) fn narrow_fast_range(&mut self) {
-        (self.fast_range, self.fast_range_changed) = (self.whole_fast_range, true);
-        for watchpoint in self.watchpoints.iter().filter(|it| it.addresses.start < self.whole_fast_range.end) {
-            self.fast_range.raise(watchpoint.addresses.end, watchpoint.loads);
-        }
+        self.find_fast_ranges();
     }
 
     /// Has the permission map around these addresses filled in anew.
@@ -50,25 +42,22 @@ impl Memory {
         self.regions = without(&self.regions, start..end);
         self.regions.push(Region { start: base, end, kind: RegionKind::Device(device) });
         self.clear_permissions(start..end);
-        let fast_range = &mut self.whole_fast_range;
-        if start < fast_range.end && u64::from(fast_range.start) < end {
-            if start.saturating_sub(fast_range.start.into()) > fast_range.end.saturating_sub(end) {
-                (fast_range.end, fast_range.store_start) = (start, fast_range.store_start.min(start));
-            } else {
-                fast_range.raise(end, true);
-            }
-        }
-        self.narrow_fast_range();
+        self.find_fast_ranges();
         Ok(())
     }
 
     /// Has the engines mark pages from now on. If they have run already, any page may have been written.
     pub(crate) fn mark_stores(&mut self, has_run: bool) {
-        self.whole_fast_range.marks_below = Some(self.guest_offset - TraceBuffer::MARKS_OFFSET);
-        self.narrow_fast_range();
+        self.has_marks = true;
         if has_run {
             self.mark_pages(self.span());
         }
+    }
+
+    /// While snapshots are kept, how far below the first guest byte the marks begin. There is a byte for each page of
+    /// the address space, and a store must set that of its own page or of the one before.
+    pub fn marks_below(&self) -> Option<usize> {
+        self.has_marks.then_some(self.guest_offset - TraceBuffer::MARKS_OFFSET)
     }
 
     #[inline]

@@ -1,0 +1,136 @@
+//! A region: the part of the machine's graph that is compiled as one piece. It stands apart from any back end.
+
+mod if_conversion;
+mod selection;
+mod traits;
+mod variants;
+
+use smallvec::SmallVec;
+use tickrv_isa::Width;
+use tickrv_isa::register::Register;
+use tickrv_machine::graph::{EdgeId, InsnId, Key};
+use tickrv_machine::{Budget, PlainCsr};
+
+pub use self::if_conversion::Conversion;
+pub use self::selection::Selector;
+pub use self::traits::TraitTable;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Tier {
+    /// Small regions that copy nothing, and count their branches.
+    Baseline,
+    /// Large ones, laid out by those counts, with calls inlined and branches if-converted.
+    Optimised,
+}
+
+pub type VertexId = usize;
+
+pub struct Region {
+    pub tier: Tier,
+    /// The root comes first. Where it can, the likeliest successor of each comes next.
+    pub vertices: Vec<Vertex>,
+}
+
+/// One way to run a decoded instruction, in one chain of inlined calls.
+pub struct Vertex {
+    pub insn: InsnId,
+    pub key: Key,
+    pub kind: Kind,
+    /// The likeliest first.
+    pub arcs: SmallVec<[Arc; 2]>,
+    /// The next way to run the same instruction, if a guard of this one fails. Without one, the code takes a side exit.
+    pub fallback: Option<VertexId>,
+    /// Whether checks may be made early and wide for it, at the risk of a needless side exit.
+    pub may_speculate: bool,
+    pub is_join: bool,
+    pub is_entry: bool,
+    /// If it heads a loop, the vertex that closes it.
+    pub loop_end: Option<VertexId>,
+    pub summary: Summary,
+}
+
+pub enum Kind {
+    /// Compiled in place.
+    Inline(Path),
+    Csr(PlainCsr),
+    /// A branch and its two arms, with one arc to where they meet.
+    Converted(Box<Conversion>),
+    /// A jump that goes out of the region. `next` has the context that it arrives in.
+    Transfer {
+        linkage: crate::ir::Linkage,
+        cost: Budget,
+        next: Key,
+        note: Note,
+    },
+    /// Handed to the interpreter's slow path.
+    Slow,
+}
+
+/// How an instruction's accesses are checked.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Path {
+    /// Aligned, in the fast range with this index.
+    Aligned(u8),
+    /// The same, but misaligned: across a word boundary, or within a word.
+    Misaligned { range: u8, is_split: bool },
+    /// Aligned, in memory that the permission map shows to have these wait states.
+    Mapped(u8),
+}
+
+/// What the search for shared checks needs to know of an instruction.
+#[derive(Clone, Copy, Default)]
+pub struct Summary {
+    pub access: Option<Access>,
+    /// The integer registers that it changes.
+    pub writes: u32,
+    /// If it only adds a constant to one of them, that constant.
+    pub increment: Option<i16>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Access {
+    pub base: Register,
+    pub offset: i16,
+    pub width: Width,
+    pub is_store: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum When {
+    Always,
+    Taken(bool),
+    /// An indirect jump goes to the arc's key.
+    Target,
+    /// The latency is within these bounds, and each cycle above the first costs one more.
+    Latency(u16, u16),
+    /// A call or the slow path has come back at the arc's key.
+    Arrived,
+}
+
+/// How compiled code tells the machine that it has taken an edge.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Note {
+    /// Nobody asks, or the count follows from others.
+    Nothing,
+    Count(EdgeId),
+    Record(EdgeId),
+    /// A trace record with the target or the latency, on which the edge depends.
+    RecordValue,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct Arc {
+    pub when: When,
+    pub cost: Budget,
+    pub next: Key,
+    /// `None` if it leads out of the region.
+    pub to: Option<VertexId>,
+    pub probability: f32,
+    pub note: Note,
+}
+
+impl Arc {
+    pub fn free(when: When, next: Key) -> Self {
+        Self { when, cost: Budget(0), next, to: None, probability: 1.0, note: Note::Nothing }
+    }
+}

@@ -1,0 +1,171 @@
+//! Chooses a region and its layout by trace selection: follow the likeliest edges from the root until they meet the
+//! region again, then start the next trace at the likeliest edge that has been passed over.
+
+use std::collections::BinaryHeap;
+
+use rustc_hash::FxHashMap;
+use tickrv_machine::Machine;
+use tickrv_machine::graph::{InsnId, Key};
+
+use super::{Kind, Region, Tier, TraitTable, Vertex, VertexId, When};
+
+/// The most vertices in a region, by tier.
+const MAX_VERTICES: [usize; 2] = [150, 1500];
+/// The bodies of custom instructions can be far longer than the standard ones.
+const MAX_NODES: usize = 20_000;
+/// A trace that is less likely than this, beside the root, is left to code of its own. By tier.
+const MIN_LIKELIHOOD: [f32; 2] = [0.1, 1e-4];
+
+/// A chain of inlined calls, as an index into [`Selector::frames`]. The outermost code has 0.
+pub(super) type FrameId = u16;
+
+pub(super) struct InlinedCall {
+    pub caller: FrameId,
+    pub return_to: u32,
+    pub depth: usize,
+}
+
+/// Where an arc leads, before it has a vertex.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(super) struct Place {
+    pub insn: InsnId,
+    pub frame: FrameId,
+    /// Which of the instruction's ways to run.
+    pub variant: u8,
+}
+
+/// What leads to a vertex: an arc of another, or its fallback.
+type Source = (VertexId, Option<usize>);
+
+/// A vertex, and what lies beyond it.
+pub(super) struct Choice {
+    pub vertex: Vertex,
+    /// The frame that its arcs lead into.
+    pub frame: FrameId,
+    pub has_fallback: bool,
+}
+
+pub struct Selector<'a> {
+    pub(super) machine: &'a mut Machine,
+    pub(super) traits: &'a mut TraitTable,
+    pub(super) tier: Tier,
+    pub(super) frames: Vec<InlinedCall>,
+    /// Whether the code at a key is to be jumped to, and not copied.
+    is_shared: &'a dyn Fn(Key) -> bool,
+    vertices: Vec<Vertex>,
+    numbers: FxHashMap<Place, VertexId>,
+    nodes: usize,
+    /// The starts of traces, by the bits of their likelihood, which sort as it does.
+    queue: BinaryHeap<(u32, Source, Place)>,
+}
+
+impl<'a> Selector<'a> {
+    pub fn new(
+        machine: &'a mut Machine,
+        traits: &'a mut TraitTable,
+        tier: Tier,
+        is_shared: &'a dyn Fn(Key) -> bool,
+    ) -> Self {
+        let frames = vec![InlinedCall { caller: 0, return_to: 1, depth: 0 }];
+        let expected = MAX_VERTICES[Tier::Baseline as usize];
+        let (vertices, numbers) =
+            (Vec::with_capacity(expected), FxHashMap::with_capacity_and_hasher(expected, Default::default()));
+        Self { machine, traits, tier, frames, is_shared, vertices, numbers, nodes: 0, queue: BinaryHeap::new() }
+    }
+
+    pub fn select(mut self, root: InsnId) -> Region {
+        self.trace(Place { insn: root, frame: 0, variant: 0 }, None, 1.0);
+        self.vertices[0].is_entry = true;
+        while let Some((likelihood, source, place)) = self.queue.pop() {
+            let likelihood = f32::from_bits(likelihood);
+            if let Some(&known) = self.numbers.get(&place) {
+                self.join(source, known);
+            } else if place.variant > 0 || self.admits(place, likelihood) {
+                self.trace(place, Some(source), likelihood);
+            }
+        }
+        Region { tier: self.tier, vertices: self.vertices }
+    }
+
+    fn admits(&self, place: Place, likelihood: f32) -> bool {
+        let insn = self.machine.graph().insn(place.insn);
+        self.vertices.len() < MAX_VERTICES[self.tier as usize]
+            && self.nodes < MAX_NODES
+            && likelihood >= MIN_LIKELIHOOD[self.tier as usize]
+            && !(insn.is_entry() && place.frame == 0 && (self.is_shared)(insn.key))
+    }
+
+    fn connect(&mut self, (from, arc): Source, to: VertexId) {
+        match arc {
+            Some(arc) => self.vertices[from].arcs[arc].to = Some(to),
+            None => self.vertices[from].fallback = Some(to),
+        }
+    }
+
+    fn join(&mut self, source: Source, to: VertexId) {
+        self.connect(source, to);
+        self.vertices[to].is_join = true;
+    }
+
+    fn trace(&mut self, mut place: Place, mut source: Option<Source>, mut likelihood: f32) {
+        let first = self.vertices.len();
+        // The number of twins in a row, which bounds how long two paths run as one.
+        let mut twins = 0;
+        loop {
+            let number = self.vertices.len();
+            let Choice { mut vertex, frame, has_fallback } = self.choose(place, twins);
+            let follows_call = |(from, arc): Source| {
+                arc.is_some_and(|arc| self.vertices[from].arcs[arc].when == When::Arrived)
+                    && !matches!(self.vertices[from].kind, Kind::Slow)
+            };
+            vertex.is_entry = place.frame == 0 && source.is_some_and(follows_call);
+            self.nodes += self.nodes_of(place.insn);
+            // A twin stands for two instructions, so nothing else may jump to it.
+            if twins == 0 {
+                self.numbers.insert(place, number);
+            }
+            twins = if matches!(&vertex.kind, Kind::Converted(it) if it.twin.is_some()) { twins + 1 } else { 0 };
+            self.vertices.push(vertex);
+            if let Some(source) = source {
+                self.connect(source, number);
+            }
+            if has_fallback {
+                let fallback = Place { variant: place.variant + 1, ..place };
+                self.queue.push(((likelihood / 2.0).to_bits(), (number, None), fallback));
+            }
+            let (mut next, mut has_looped) = (None, false);
+            for index in 0..self.vertices[number].arcs.len() {
+                let arc = self.vertices[number].arcs[index];
+                let Some(insn) = self.machine.graph().insn_at(arc.next).filter(|_| arc.probability > 0.0) else {
+                    continue;
+                };
+                let (to, source) = (Place { insn, frame, variant: 0 }, (number, Some(index)));
+                // A loop's exit is unlikely on each turn, but sure to come.
+                let share = if has_looped || index == 0 { arc.probability.max(0.9) } else { arc.probability };
+                match self.numbers.get(&to).filter(|_| twins == 0) {
+                    Some(&known) => {
+                        self.join(source, known);
+                        if known >= first {
+                            let head = &mut self.vertices[known];
+                            head.loop_end.get_or_insert(number);
+                            head.is_entry |= frame == 0;
+                            has_looped = true;
+                        }
+                    }
+                    None if twins > 0 || (index == 0 || has_looped && next.is_none()) && self.admits(to, 1.0) => {
+                        next = Some((to, source, share));
+                    }
+                    None => self.queue.push(((likelihood * share).to_bits(), source, to)),
+                }
+            }
+            let Some((to, from, share)) = next else { break };
+            // A long trace is not a cold one: paths that part soon meet again.
+            (place, source, likelihood) = (to, Some(from), likelihood * share.max(0.98));
+        }
+    }
+
+    fn nodes_of(&mut self, id: InsnId) -> usize {
+        let decoded = self.machine.graph().insn(id).decoded;
+        decoded.map_or(0, |decoded| self.traits.get(self.machine.isa(), decoded.id).nodes)
+    }
+}

@@ -1,0 +1,345 @@
+//! The ways in which compiled code runs one instruction, from what the machine has seen it do.
+//!
+//! Most have one. A load that has read two memories, or a jump with two usual targets, has a chain of them: each is
+//! the fallback of the one before, and the last may be the interpreter's slow path.
+
+use rustc_hash::FxHashSet;
+use smallvec::{SmallVec, smallvec};
+use tickrv_isa::register::{RA, T0};
+use tickrv_isa::{Class, Decoded};
+use tickrv_machine::Budget;
+use tickrv_machine::graph::{EdgeId, Insn, InsnId, Key, Shape};
+use tickrv_machine::memory::{AccessKinds, MAX_FAST_RANGES, TraceBuffer, permission};
+use tickrv_timing::Outcome;
+
+use super::selection::{Choice, FrameId, InlinedCall, Place, Selector};
+use super::traits::Traits;
+use super::{Arc, Kind, Note, Path, Summary, Tier, Vertex, When};
+use crate::ir::Linkage;
+
+const MAX_INLINED: usize = 80;
+const MAX_INLINE_DEPTH: usize = 3;
+const MAX_ARRIVALS: usize = 4;
+const MAX_LATENCIES: usize = 24;
+/// An indirect jump is compared with this many targets at most, if they make up this share of all that it has had.
+const MAX_TARGETS: usize = 3;
+const TARGETS_SHARE: f32 = 0.85;
+/// After this many side exits, an instruction is given a way that cannot fail.
+const MAX_SIDE_EXITS: u8 = 6;
+/// A branch that goes one way more often than this is predicted well enough.
+const MAX_BIAS: f32 = 0.9;
+const MAX_TWINS: u8 = 4;
+
+type Weighted = SmallVec<[(EdgeId, f32); 4]>;
+
+fn is_return(insn: &Insn) -> bool {
+    insn.shape == Shape::Indirect && !insn.is_call() && matches!(insn.issue.sources[0], Some(RA | T0))
+}
+
+impl Selector<'_> {
+    pub(super) fn choose(&mut self, place: Place, twins: u8) -> Choice {
+        let insn = self.machine.graph().insn(place.insn);
+        let vertex = Vertex {
+            insn: place.insn,
+            key: insn.key,
+            kind: Kind::Inline(Path::Aligned(0)),
+            arcs: SmallVec::new(),
+            fallback: None,
+            may_speculate: insn.side_exits < MAX_SIDE_EXITS,
+            is_join: false,
+            is_entry: false,
+            loop_end: None,
+            summary: Summary { writes: u32::MAX, ..Summary::default() },
+        };
+        let mut choice = Choice { vertex, frame: place.frame, has_fallback: false };
+        let (Ok(decoded), false) = (insn.decoded.copied(), insn.may_stop()) else { return self.slow(choice) };
+        let (shape, class) = (insn.shape, insn.issue.class);
+        let traits = *self.traits.get(self.machine.isa(), decoded.id);
+        choice.vertex.summary = traits.summary(self.machine.isa(), &decoded);
+        match shape {
+            _ if !traits.is_lowerable => self.slow(choice),
+            Shape::Straight => self.straight(choice, place.variant, traits),
+            Shape::Timed if place.variant == 0 => self.timed(choice, &decoded),
+            Shape::Branch if traits.always_jumps => self.direct_jump(choice),
+            Shape::Branch => self.branch(choice, twins),
+            Shape::Indirect => self.indirect_jump(choice, place.variant.into()),
+            Shape::Slow if class == Class::Csr && place.variant == 0 => self.csr(choice),
+            _ => self.slow(choice),
+        }
+    }
+
+    fn note(&self, id: EdgeId) -> Note {
+        let graph = self.machine.graph();
+        let (edge, is_exact) = (graph.edge(id), self.machine.counts_causes());
+        let insn = graph.insn(edge.from);
+        let can_count = id.index() < TraceBuffer::COUNTS;
+        match insn.shape {
+            _ if edge.transfer.is_some() => Note::Record(id),
+            Shape::Straight if insn.usual_edge(false) == id => Note::Nothing,
+            _ if is_exact && !can_count => Note::Record(id),
+            _ if is_exact => Note::Count(id),
+            Shape::Branch if self.tier == Tier::Baseline && can_count && insn.issue.class == Class::Branch => {
+                Note::Count(id)
+            }
+            _ => Note::Nothing,
+        }
+    }
+
+    fn arc(&self, id: EdgeId, when: When, probability: f32) -> Arc {
+        let edge = self.machine.graph().edge(id);
+        Arc { when, cost: edge.cost, next: edge.next, to: None, probability, note: self.note(id) }
+    }
+
+    /// How often an edge has been taken. A tally clears the counts, so one that has been linked has at least one.
+    fn weight(&self, edge: EdgeId) -> f32 {
+        self.machine.edge_count(edge).max(self.machine.graph().edge(edge).target.is_some().into()) as f32
+    }
+
+    /// The edges that have been taken, the likeliest first, with their probabilities.
+    fn taken_edges(&self, id: InsnId, keep: impl Fn(Outcome) -> bool) -> Weighted {
+        let graph = self.machine.graph();
+        let edges = graph.edges_of(id).filter(|&edge| keep(graph.edge(edge).outcome));
+        let mut edges: Weighted = edges.map(|edge| (edge, self.weight(edge))).filter(|it| it.1 > 0.0).collect();
+        let total: f32 = edges.iter().map(|it| it.1).sum();
+        edges.iter_mut().for_each(|it| it.1 /= total);
+        edges.sort_by(|a, b| b.1.total_cmp(&a.1));
+        edges
+    }
+
+    fn slow(&self, mut choice: Choice) -> Choice {
+        let (vertex, graph) = (&mut choice.vertex, self.machine.graph());
+        let insn = graph.insn(vertex.insn);
+        let usual = (insn.shape == Shape::Straight).then(|| (insn.usual_edge(false), 0.5));
+        let after = insn.end();
+        for (edge, probability) in self.taken_edges(vertex.insn, |_| true).into_iter().take(MAX_ARRIVALS).chain(usual) {
+            let next = graph.edge(edge).next;
+            // A handler, and the many places that it returns to, are shared by all who come there.
+            let stays = next.pc() == after || insn.shape == Shape::Branch && !insn.is_call();
+            if stays && vertex.arcs.iter().all(|known| known.next != next) {
+                vertex.arcs.push(Arc { probability, ..Arc::free(When::Arrived, next) });
+            }
+        }
+        (vertex.kind, vertex.summary) = (Kind::Slow, Summary { writes: u32::MAX, ..Summary::default() });
+        choice
+    }
+
+    fn csr(&self, mut choice: Choice) -> Choice {
+        let graph = self.machine.graph();
+        let insn = graph.insn(choice.vertex.insn);
+        let float = graph.context(insn.key).float;
+        let is_usual = |&edge: &EdgeId| {
+            graph.edge(edge).outcome == Outcome::default() && graph.context(graph.edge(edge).next).float == float
+        };
+        let Some((edge, csr)) = graph.edges_of(choice.vertex.insn).find(is_usual).zip(self.machine.plain_csr(&insn))
+        else {
+            return self.slow(choice);
+        };
+        (choice.vertex.kind, choice.vertex.arcs) = (Kind::Csr(csr), smallvec![self.arc(edge, When::Always, 1.0)]);
+        choice.has_fallback = !choice.vertex.may_speculate;
+        choice
+    }
+
+    /// The checks that the instruction's accesses have needed. The main RAM's is always among them.
+    fn paths(&self, id: InsnId, traits: Traits) -> SmallVec<[Path; 4]> {
+        let graph = self.machine.graph();
+        let (kinds, mut paths) = (graph.insn(id).accesses, SmallVec::new());
+        if traits.sole_width.is_none() {
+            return smallvec![Path::Aligned(0)];
+        }
+        let ranges = (1..MAX_FAST_RANGES as u8).filter(|&range| kinds.contains(AccessKinds::range(range)));
+        paths.extend(ranges.clone().map(Path::Aligned));
+        if kinds.contains(AccessKinds::MAPPED) {
+            for outcome in graph.edges_of(id).map(|edge| graph.edge(edge).outcome) {
+                let path = Path::Mapped(outcome.data_wait);
+                if !outcome.trapped && outcome.data_wait <= permission::MAX_WAIT && !paths.contains(&path) {
+                    paths.push(path);
+                }
+            }
+        }
+        paths.push(Path::Aligned(0));
+        for (kind, is_split) in [(AccessKinds::SPLIT, true), (AccessKinds::MISALIGNED, false)] {
+            if kinds.contains(kind) {
+                paths.extend(ranges.clone().chain([0]).map(|range| Path::Misaligned { range, is_split }));
+            }
+        }
+        paths
+    }
+
+    fn straight(&mut self, mut choice: Choice, variant: u8, traits: Traits) -> Choice {
+        let (id, variant) = (choice.vertex.insn, usize::from(variant));
+        let insn = self.machine.graph().insn(id);
+        let (mut edge, kinds) = (insn.usual_edge(false), insn.accesses);
+        if kinds != AccessKinds::NONE || !choice.vertex.may_speculate {
+            let paths = self.paths(id, traits);
+            let Some(&path) = paths.get(variant) else { return self.slow(choice) };
+            let ranges = self.machine.memory().fast_ranges();
+            let (data_wait, split) = match path {
+                Path::Aligned(range) => (ranges[usize::from(range)].data_wait, false),
+                Path::Misaligned { range, is_split } => (ranges[usize::from(range)].data_wait, is_split),
+                Path::Mapped(wait) => (wait, false),
+            };
+            if path != Path::Aligned(0) {
+                edge = self.machine.edge_for(id, Outcome { data_wait, split, ..Outcome::default() });
+            }
+            let may_be_slow = kinds.contains(AccessKinds::SLOW) || !choice.vertex.may_speculate;
+            choice.has_fallback = variant + 1 < paths.len() || may_be_slow;
+            (choice.vertex.kind, choice.vertex.summary.access) = (Kind::Inline(path), None);
+        }
+        choice.vertex.arcs.push(self.arc(edge, When::Always, 1.0));
+        choice
+    }
+
+    /// One arc for each latency, or for each stretch of them that differ only in their cost.
+    fn timed(&mut self, mut choice: Choice, decoded: &Decoded) -> Choice {
+        const REACH: u16 = 48;
+        let (id, usual) = (choice.vertex.insn, self.machine.usual_outcome(decoded));
+        let edges = self.taken_edges(id, |outcome| Outcome { latency: 0, ..outcome } == usual);
+        let graph = self.machine.graph();
+        let mut seen: SmallVec<[_; 4]> = edges.iter().map(|&(edge, _)| graph.edge(edge).outcome.latency).collect();
+        for &(edge, probability) in &edges {
+            let (arc, latency) = (self.arc(edge, When::Always, probability), seen.remove(0));
+            let covers =
+                |arc: &&mut Arc| matches!(arc.when, When::Latency(low, high) if (low..=high).contains(&latency));
+            if let Some(known) = choice.vertex.arcs.iter_mut().find(covers) {
+                known.probability += probability;
+            } else if choice.vertex.arcs.len() < MAX_LATENCIES {
+                let cost_at = |other: u16| arc.cost + Budget::cost(other.into(), 0) - Budget::cost(latency.into(), 0);
+                let mut is_linear = |&other: &u16| {
+                    !seen.is_empty()
+                        && self.machine.transition(id, Outcome { latency: other, ..usual })
+                            == (cost_at(other), arc.next)
+                };
+                let low = (latency.saturating_sub(REACH)..latency).rev().take_while(&mut is_linear).last();
+                let high = (latency..latency.saturating_add(REACH)).take_while(&mut is_linear).last();
+                let (low, high) = (low.unwrap_or(latency), high.unwrap_or(latency));
+                let note = if low == high || arc.note == Note::Nothing { arc.note } else { Note::RecordValue };
+                choice.vertex.arcs.push(Arc { when: When::Latency(low, high), cost: cost_at(low), note, ..arc });
+            }
+        }
+        if choice.vertex.arcs.is_empty() {
+            return self.slow(choice);
+        }
+        choice.has_fallback = !choice.vertex.may_speculate;
+        choice.vertex.summary.access = None;
+        choice
+    }
+
+    fn branch(&mut self, mut choice: Choice, twins: u8) -> Choice {
+        let insn = self.machine.graph().insn(choice.vertex.insn);
+        let edges = [false, true].map(|it| insn.usual_edge(it));
+        // A twin's own counts are only a part of those that it stands for, so it leaves out neither way.
+        let weights = edges.map(|edge| self.weight(edge));
+        let keeps_both = self.tier == Tier::Baseline || twins > 0 || weights == [0.0; 2];
+        let total = (weights[0] + weights[1]).max(1.0);
+        let likelier = usize::from(weights[1] > weights[0]);
+        for side in [likelier, 1 - likelier].into_iter().filter(|&side| keeps_both || weights[side] > 0.0) {
+            let probability = if twins > 0 { (weights[side] / total).max(0.01) } else { weights[side] / total };
+            choice.vertex.arcs.push(self.arc(edges[side], When::Taken(side == 1), probability));
+        }
+        // A tally needs to know which way it went.
+        let is_balanced = weights[1 - likelier] / total >= 1.0 - MAX_BIAS && !self.machine.counts_causes();
+        if self.tier == Tier::Optimised
+            && is_balanced
+            && let Some(conversion) = self.convert(choice.vertex.insn, twins < MAX_TWINS)
+        {
+            choice.vertex.arcs = smallvec![Arc::free(When::Always, conversion.next)];
+            choice.vertex.summary.writes = conversion.writes;
+            choice.vertex.kind = Kind::Converted(Box::new(conversion));
+        }
+        choice
+    }
+
+    fn direct_jump(&mut self, mut choice: Choice) -> Choice {
+        let insn = self.machine.graph().insn(choice.vertex.insn);
+        let (arc, is_call) = (self.arc(insn.usual_edge(true), When::Always, 1.0), insn.is_call());
+        if is_call && !self.inline(&mut choice, arc.next) {
+            return self.transfer(choice, arc.cost, arc.next, arc.note);
+        }
+        choice.vertex.arcs.push(arc);
+        choice
+    }
+
+    fn indirect_jump(&mut self, mut choice: Choice, variant: usize) -> Choice {
+        let id = choice.vertex.insn;
+        // The model is not told a jump's target, so the cost and the context are the same for all.
+        let (cost, next) = self.machine.transition(id, Outcome { taken: true, ..Outcome::default() });
+        let note = if self.machine.counts_causes() { Note::RecordValue } else { Note::Nothing };
+        let (insn, frame) = (self.machine.graph().insn(id), &self.frames[usize::from(choice.frame)]);
+        if is_return(&insn) {
+            if frame.depth == 0 || variant > 0 {
+                return self.transfer(choice, cost, next, note);
+            }
+            choice.vertex.arcs.push(Arc { cost, note, ..Arc::free(When::Target, next.at(frame.return_to)) });
+            (choice.frame, choice.has_fallback) = (frame.caller, !choice.vertex.may_speculate);
+            return choice;
+        }
+        let is_call = insn.is_call();
+        let mut edges = if self.tier == Tier::Optimised { self.taken_edges(id, |it| !it.trapped) } else { smallvec![] };
+        edges.truncate(MAX_TARGETS);
+        let are_few = edges.iter().map(|it| it.1).sum::<f32>() >= TARGETS_SHARE;
+        match edges.get(variant).map(|&(edge, _)| self.arc(edge, When::Target, 1.0)) {
+            Some(arc) if are_few && (!is_call || self.inline(&mut choice, arc.next)) => {
+                choice.vertex.arcs.push(arc);
+                choice.has_fallback = true;
+                choice
+            }
+            _ => self.transfer(choice, cost, next, note),
+        }
+    }
+
+    fn transfer(&self, mut choice: Choice, cost: Budget, next: Key, note: Note) -> Choice {
+        let graph = self.machine.graph();
+        let insn = graph.insn(choice.vertex.insn);
+        let linkage = match (insn.is_call(), is_return(&insn)) {
+            (true, _) => Linkage::Call,
+            (_, true) => Linkage::Return,
+            _ => Linkage::Jump,
+        };
+        if linkage == Linkage::Call {
+            let keys = graph.landings(insn.end()).iter().take(MAX_ARRIVALS);
+            choice.vertex.arcs = keys.map(|&key| Arc::free(When::Arrived, key)).collect();
+        }
+        choice.vertex.kind = Kind::Transfer { linkage, cost, next, note };
+        choice.vertex.summary.writes = u32::MAX;
+        choice
+    }
+
+    /// Enters a new frame for the callee at `entry`, if it is worth copying.
+    fn inline(&mut self, choice: &mut Choice, entry: Key) -> bool {
+        let insn = self.machine.graph().insn(choice.vertex.insn);
+        let return_to = insn.end();
+        let frame = |id: FrameId| &self.frames[usize::from(id)];
+        let depth = frame(choice.frame).depth + 1;
+        let is_recursive = std::iter::successors(Some(frame(choice.frame)), |it| Some(frame(it.caller)))
+            .take(depth)
+            .any(|it| it.return_to == return_to);
+        let is_worthwhile =
+            self.tier == Tier::Optimised && depth <= MAX_INLINE_DEPTH && !is_recursive && self.is_small(entry);
+        if is_worthwhile {
+            self.frames.push(InlinedCall { caller: choice.frame, return_to, depth });
+            choice.frame = self.frames.len() as FrameId - 1;
+        }
+        is_worthwhile
+    }
+
+    /// Whether the paths that have been taken through the function at `entry` are short.
+    fn is_small(&self, entry: Key) -> bool {
+        const CALL_SIZE: usize = 10;
+        let graph = self.machine.graph();
+        let (mut seen, mut stack, mut size) = (FxHashSet::default(), vec![entry], 0);
+        while let Some(key) = stack.pop() {
+            let Some(id) = graph.insn_at(key).filter(|_| seen.insert(key)) else { continue };
+            let insn = graph.insn(id);
+            size += if insn.is_call() { CALL_SIZE } else { 1 };
+            if size > MAX_INLINED {
+                return false;
+            } else if insn.is_call() {
+                stack.extend(graph.landings(key.pc().wrapping_add(insn.issue.length.into())));
+            } else if !is_return(&insn) {
+                let is_live = |&edge: &EdgeId| insn.shape == Shape::Straight || self.weight(edge) > 0.0;
+                stack.extend(graph.edges_of(id).filter(is_live).map(|edge| graph.edge(edge).next));
+            }
+        }
+        size > 0
+    }
+}

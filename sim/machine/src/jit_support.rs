@@ -1,0 +1,97 @@
+//! What a JIT needs of a machine, besides [`Machine::interpret`].
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use tickrv_isa::Formula;
+use tickrv_timing::Outcome;
+
+use crate::graph::{EdgeId, EdgeLabel, Graph, Insn, InsnId, Key, flag};
+use crate::{Budget, Machine};
+
+impl Machine {
+    #[inline]
+    pub fn graph(&self) -> &Graph {
+        &self.graph
+    }
+
+    /// Changes whenever all code compiled from the graph and the fast ranges becomes out of date.
+    pub fn generation(&self) -> u64 {
+        self.generation
+    }
+
+    /// A number that no other machine has had, and that changes when another JIT takes this one over.
+    pub fn owner(&self) -> u64 {
+        self.owner
+    }
+
+    pub fn change_owner(&mut self) -> u64 {
+        static OWNERS: AtomicU64 = AtomicU64::new(1);
+        self.owner = OWNERS.fetch_add(1, Ordering::Relaxed);
+        self.owner
+    }
+
+    /// The cycles that were not skipped over.
+    #[inline]
+    pub fn awake_cycles(&self) -> u64 {
+        self.cycles() - self.slept - self.skipped
+    }
+
+    #[inline]
+    pub fn position(&self) -> (Key, Budget) {
+        (self.key, self.system.clock.budget)
+    }
+
+    /// Takes over from compiled code.
+    #[inline]
+    pub fn set_position(&mut self, key: Key, budget: Budget) {
+        (self.key, self.system.clock.budget) = (key, budget);
+        if self.tally.is_some() {
+            self.drain_trace();
+        }
+    }
+
+    /// The cost and the next key if an instruction were to end in `outcome`, at the next address.
+    pub fn transition(&mut self, id: InsnId, outcome: Outcome) -> (Budget, Key) {
+        let (cost, context) = self.graph.transition(&self.core, id, outcome);
+        (cost, context.at(self.graph.insn(id).end()))
+    }
+
+    /// The edge for the same.
+    pub fn edge_for(&mut self, id: InsnId, outcome: Outcome) -> EdgeId {
+        let insn = self.graph.insn(id);
+        let label = EdgeLabel { outcome, next_pc: insn.end(), float: self.graph.context(insn.key).float };
+        self.graph.find_edge(id, label).unwrap_or_else(|| self.add_edge(id, label))
+    }
+
+    /// How often the interpreter, and compiled code that counts, have taken an edge.
+    pub fn edge_count(&self, edge: EdgeId) -> u32 {
+        self.graph.edges[edge.index()].count.saturating_add(self.system.memory.count(edge))
+    }
+
+    /// The core's formula for an instruction's latency, unless it has none or its description gives its own.
+    pub fn latency_formula(&self, insn: &Insn) -> Option<&Formula> {
+        self.core.latency(insn.issue.class).filter(|_| !insn.issue.own_latency)
+    }
+
+    /// The bits that must be clear in a jump's target.
+    pub fn misaligned_pc(&self) -> u32 {
+        self.system.misaligned_pc
+    }
+
+    /// Has the interpreter pause at `key`, or no longer.
+    pub fn set_entry(&mut self, key: Key, is_entry: bool) {
+        self.graph.has_entries = true;
+        self.graph.insn_at(key).into_iter().for_each(|id| self.graph.set_flag(id, flag::ENTRY, is_entry));
+    }
+
+    pub fn note_side_exit(&mut self, id: InsnId) {
+        let count = &mut self.graph.insns[id.index()].side_exits;
+        *count = count.saturating_add(1);
+    }
+
+    /// The addresses of the instructions that the guest has overwritten since this was last asked.
+    #[inline]
+    pub fn take_rewritten(&mut self) -> Vec<u32> {
+        std::mem::take(&mut self.graph.rewritten)
+    }
+}
