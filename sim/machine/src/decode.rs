@@ -97,8 +97,9 @@ impl Machine {
         let fetched = self.fetch_as_code(pc);
         let (bits, fetch_wait) = fetched.unwrap_or_default();
         let mut issue = Issue { length: length_of(bits), fetch_wait, ..Issue::new(Class::Illegal, pc) };
-        let mut flags = u8::from(heads_loop && self.may_idle(pc, float)) * flag::MAY_IDLE
-            | u8::from(self.system.watch.breakpoints.contains(&pc)) * flag::BREAKPOINT;
+        let flag_if = |holds: bool, flag: u8| if holds { flag } else { 0 };
+        let mut flags = flag_if(heads_loop && self.may_idle(pc, float), flag::MAY_IDLE)
+            | flag_if(self.system.watch.breakpoints.contains(&pc), flag::BREAKPOINT);
         let number = match fetched.and_then(|_| self.word_id(bits, float).map_err(|why| illegal(pc, bits, why))) {
             Ok(number) => number,
             Err(trap) => return self.graph.add_insn(key, Err((bits, trap)), &issue, flags),
@@ -110,7 +111,7 @@ impl Machine {
         let shape = if is_misaligned { Shape::Slow } else { word.shape };
         let is_watched = flags != 0 || word.moves_stack && self.tracks_stack();
         let has_handler = word.op.is_some() && matches!(shape, Shape::Straight | Shape::Branch | Shape::Indirect);
-        flags |= u8::from(is_misaligned) * flag::SLOW | u8::from(has_handler && !is_watched) * flag::HAS_HANDLER;
+        flags |= flag_if(is_misaligned, flag::SLOW) | flag_if(has_handler && !is_watched, flag::HAS_HANDLER);
         self.extensions_used = self.extensions_used | word.needs;
         let id = self.graph.add_insn(key, Ok(number), &issue, flags);
         let outcome = self.outcome_in_main_ram(word.accesses_memory);

@@ -95,7 +95,7 @@ impl Machine {
                     let id = self.insn_for(self.key);
                     let arrivals = &mut self.graph.insns[id.index()].arrivals;
                     *arrivals = arrivals.wrapping_add((!must_advance).into());
-                    (id, u32::from(*arrivals) & hot_mask / ARRIVAL_WEIGHT == 0)
+                    (id, u32::from(*arrivals) & (hot_mask / ARRIVAL_WEIGHT) == 0)
                 }
             };
             if std::mem::take(&mut self.system.memory.fast_ranges_changed) {

@@ -65,7 +65,7 @@ pub struct Machine {
     pub(crate) observer: Option<Box<dyn Observer>>,
     pub(crate) asleep_since: Option<u64>,
     pub(crate) stepper: Stepper,
-    pub(crate) record_cache: Option<Box<RecordCache>>,
+    pub(crate) record_cache: Option<RecordCache>,
     /// Memory as it was at the last snapshot taken or restored.
     pub(crate) pages: Option<Pages>,
 }

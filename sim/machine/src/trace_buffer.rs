@@ -26,7 +26,14 @@ impl Known {
     const NOTHING: Self = Self { key: u64::MAX, edge: NO_EDGE, count: 0, kind: None, from: 0, to: 0 };
 }
 
-pub(crate) struct RecordCache([Known; 1 << SLOT_BITS]);
+pub(crate) struct RecordCache(Box<[Known; 1 << SLOT_BITS]>);
+
+impl RecordCache {
+    /// It is made on the heap, since a caller with a frame this large would probe all of it on every call.
+    fn new() -> Self {
+        Self(vec![Known::NOTHING; 1 << SLOT_BITS].try_into().ok().expect("the length is right"))
+    }
+}
 
 impl TraceRecord {
     /// The trace record of an edge leaves `value` as it was.
@@ -81,7 +88,7 @@ impl Machine {
         if end == 0 {
             return;
         }
-        let mut known = self.record_cache.take().unwrap_or_else(|| Box::new(RecordCache([Known::NOTHING; _])));
+        let mut known = self.record_cache.take().unwrap_or_else(RecordCache::new);
         let mut left = end;
         loop {
             let records = &self.system.memory.trace()[end - left..end];

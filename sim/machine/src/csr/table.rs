@@ -147,5 +147,5 @@ fn read_time(system: &System, number: u16, now: Moment) -> u32 {
 
 #[test]
 fn the_rows_are_in_order() {
-    assert!(TABLE.ranges(2).all(|rows| rows[0].numbers.end() < rows[1].numbers.start()));
+    assert!(TABLE.windows(2).all(|rows| rows[0].numbers.end() < rows[1].numbers.start()));
 }
