@@ -3,14 +3,20 @@
 
 typedef __PTRDIFF_TYPE__ ptrdiff_t;
 typedef __SIZE_TYPE__ size_t;
+#ifndef __cplusplus
 typedef __WCHAR_TYPE__ wchar_t;
+#endif
 typedef struct {
     long long __integer;
     long double __floating;
 } max_align_t;
 
 #undef NULL
+#ifdef __cplusplus
+#define NULL __null
+#else
 #define NULL ((void *)0)
+#endif
 #define offsetof(type, member) __builtin_offsetof(type, member)
 
 #endif

@@ -18,7 +18,11 @@ static void run_each_handler(void) {
     while (handler_count > 0) handlers[--handler_count]();
 }
 
+// Start-up code for newlib registers this, but exit runs the destructors by itself.
+function __libc_fini_array __attribute__((weak));
+
 EXPORT int atexit(function *handler) {
+    if (handler == __libc_fini_array) return 0;
     if (handler_count == sizeof handlers / sizeof *handlers) return -1;
     handlers[handler_count++] = handler;
     run_handlers = run_each_handler;

@@ -10,6 +10,7 @@
 
 #include "../start/export.h"
 #include "../support/bits.h"
+#include "heap.h"
 
 enum { ALIGNMENT = 16, HEADER = sizeof(size_t), IS_FREE = 1, FOLLOWS_FREE = 2, EXACT_CLASSES = 8, CLASSES = 32 };
 
@@ -17,8 +18,6 @@ struct block {
     size_t header;
     struct block *next, **link_to_here;
 };
-
-extern char __heap_start[], __heap_end[];
 
 static char *top;
 static struct block *lists[CLASSES];
@@ -75,10 +74,6 @@ static void *use(struct block *block, size_t size, size_t room) {
     return (char *)block + HEADER;
 }
 
-static int top_has_room(size_t size) {
-    return top < __heap_end && size <= (size_t)(__heap_end - top);
-}
-
 // Looks at no more than `patience` blocks of the request's own class, in which some may be too small.
 static struct block *find_free(size_t size, size_t patience) {
     unsigned class = class_of(size);
@@ -101,8 +96,8 @@ static void *out_of_memory(void) {
 EXPORT void *malloc(size_t request) {
     size_t size = block_size(request);
     if (size == 0) return out_of_memory();
-    if (!top) top = (char *)(((uintptr_t)__heap_start + HEADER + ALIGNMENT - 1) & -ALIGNMENT) - HEADER;
-    int has_room = top_has_room(size);
+    if (!top) top = (char *)(((uintptr_t)__heap_base() + HEADER + ALIGNMENT - 1) & -ALIGNMENT) - HEADER;
+    int has_room = __heap_has_room(top, size);
     struct block *block = find_free(size, has_room ? 4 : SIZE_MAX);
     if (block) {
         unlist(block);
@@ -142,7 +137,7 @@ EXPORT void *realloc(void *payload, size_t request) {
     if (size <= room) return use(block, size, room);
     struct block *after = at(block, room);
     if ((char *)after == top) {
-        if (top_has_room(size - room)) {
+        if (__heap_has_room(top, size - room)) {
             top += size - room;
             return use(block, size, size);
         }

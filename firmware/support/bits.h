@@ -49,4 +49,15 @@ static inline uint32_t reciprocal(uint32_t divisor) {
     return divide_two_words(&rest, 0xffffffff, divisor) - 2;
 }
 
+// 1 / sqrt(x) to about 29 bits, by Newton's method from a straight line. x is from 1 to 4, with 30 bits after the
+// point, and the result has 31.
+static inline uint32_t inverse_root(uint32_t x) {
+    uint32_t inverse = 0x88000000 - (x >> 2) - (x >> 4);
+    for (int step = 0; step < 4; step++) {
+        uint32_t square = (uint64_t)inverse * inverse >> 32, product = (uint64_t)x * square >> 32;
+        inverse = (uint64_t)inverse * ((3 << 28) - product) >> 29;
+    }
+    return inverse;
+}
+
 #endif

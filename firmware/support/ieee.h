@@ -78,8 +78,19 @@ INLINE bits with_increment(bits sign, bits significand) {
 
 INLINE int is_inexact(bits significand) { return (uint32_t)significand << (32 - SPARE) != 0; }
 
-// Takes a working significand and a biased exponent of any size.
-INLINE bits round_and_pack(bits sign, int exponent, bits significand) {
+// The significand's leading 1, or the carry out of it, adds to the exponent.
+INLINE bits pack(bits sign, int exponent, bits significand, bits incremented) {
+    if (HAS_FCSR && is_inexact(significand)) raise_flags(INEXACT);
+    return (sign | (bits)(exponent - 1) << FRACTION) + (incremented >> SPARE);
+}
+
+// Without flags or modes, little of this is left, and it is not worth a call.
+#if HAS_FCSR
+__attribute__((noinline, unused)) static
+#else
+INLINE
+#endif
+bits round_in_any_case(bits sign, int exponent, bits significand) {
     if (__builtin_expect((unsigned)(exponent - 1) >= TOP_EXPONENT - 1 - HAS_FCSR, 0)) {
         // RISC-V detects both overflow and tininess after rounding.
         int rounded_exponent = exponent + (HAS_FCSR && with_increment(sign, significand) & SIGN);
@@ -90,9 +101,17 @@ INLINE bits round_and_pack(bits sign, int exponent, bits significand) {
             exponent = 1;
         }
     }
-    if (HAS_FCSR && is_inexact(significand)) raise_flags(INEXACT);
-    // The significand's leading 1, or the carry out of it, adds to the exponent.
-    return (sign | (bits)(exponent - 1) << FRACTION) + (with_increment(sign, significand) >> SPARE);
+    return pack(sign, exponent, significand, with_increment(sign, significand));
+}
+
+// Takes a working significand and a biased exponent of any size.
+INLINE bits round_and_pack(bits sign, int exponent, bits significand) {
+    int is_well_in_range = (unsigned)(exponent - 1) < TOP_EXPONENT - 2;
+    if (HAS_FCSR && __builtin_expect(is_well_in_range && rounding_mode() == NEAREST_EVEN, 1)) {
+        uint32_t increment = (1 << (SPARE - 1)) - 1 + ((uint32_t)significand >> SPARE & 1);
+        return pack(sign, exponent, significand, significand + increment);
+    }
+    return round_in_any_case(sign, exponent, significand);
 }
 
 // The same for a non-zero significand whose 1 is at bit WIDTH - 2 or lower.

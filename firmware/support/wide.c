@@ -46,7 +46,7 @@ static inline void add_words(uint32_t *a, const uint32_t *b, uint32_t invert) {
     UNROLLED for (int i = 0; i < WORDS; i++, sum >>= 32) a[i] = sum += (uint64_t)a[i] + (b[i] ^ invert);
 }
 
-static void normalise(struct wide *value) {
+EXPORT void __wide_normalise(struct wide *value) {
     int top = TOP;
     while (top >= 0 && value->significand[top] == 0) top--;
     value->kind = top < 0 ? WIDE_ZERO : WIDE_FINITE;
@@ -76,7 +76,7 @@ EXPORT void __wide_unpack(struct wide *value, const void *packed, int size) {
         shift_left(value->significand, 30 - fraction_bits);
     } else {
         value->exponent += 31 - fraction_bits;
-        normalise(value);
+        __wide_normalise(value);
         if (biased == all_ones) value->kind = value->kind == WIDE_ZERO ? WIDE_INFINITE : WIDE_NAN;
         if (value->kind == WIDE_NAN && !(words[count - 1] >> (fraction_bits - 1) & 1)) raise_flags(INVALID);
     }
@@ -94,10 +94,10 @@ static int round_into(uint32_t *words, int count, struct wide value, int shift) 
     return rest != 0;
 }
 
-EXPORT void __wide_pack(void *packed, int size, struct wide *value) {
+EXPORT int __wide_pack(void *packed, int size, struct wide *value) {
     uint32_t *words = packed;
     int count = size / 4, fraction_bits = top_fraction_bits(size), all_ones = 0x7fffffff >> fraction_bits;
-    int biased = value->exponent + all_ones / 2;
+    int biased = value->exponent + all_ones / 2, is_out_of_range = 0;
     if (value->kind == WIDE_FINITE) {
         int is_inexact = round_into(words, count, *value, 30 - fraction_bits);
         // RISC-V detects both overflow and tininess after rounding.
@@ -106,6 +106,7 @@ EXPORT void __wide_pack(void *packed, int size, struct wide *value) {
         else words[count - 1] += (uint32_t)(biased - 1) << fraction_bits;
         if (is_inexact) raise_flags(INEXACT);
         if (is_inexact && rounded_exponent < 1) raise_flags(UNDERFLOW);
+        is_out_of_range = (is_inexact && rounded_exponent < 1) || rounded_exponent >= all_ones;
         if (rounded_exponent >= all_ones) {
             uint32_t step_back = -!overflows_to_infinity(value->is_negative);
             for (int i = 0; i < count; i++) words[i] = step_back;
@@ -117,6 +118,7 @@ EXPORT void __wide_pack(void *packed, int size, struct wide *value) {
     }
     words[count - 1] |= value->kind == WIDE_NAN ? (uint32_t)1 << (fraction_bits - 1) :
         (uint32_t)value->is_negative << 31;
+    return is_out_of_range;
 }
 
 EXPORT void __wide_from_integer(struct wide *value, int is_negative, uint64_t magnitude) {
@@ -125,7 +127,7 @@ EXPORT void __wide_from_integer(struct wide *value, int is_negative, uint64_t ma
     value->significand[TOP] = magnitude >> 32;
     value->significand[TOP - 1] = magnitude;
     value->significand[2] = value->significand[1] = value->significand[0] = 0;
-    normalise(value);
+    __wide_normalise(value);
 }
 
 EXPORT uint64_t __wide_to_integer(const struct wide *value, int width, int is_signed) {
@@ -168,7 +170,7 @@ EXPORT void __wide_add(struct wide *a, struct wide *b) {
     }
     shift_right_sticky(b->significand, a->exponent - b->exponent);
     add_words(a->significand, b->significand, is_difference ? UINT32_MAX : 0);
-    normalise(a);
+    __wide_normalise(a);
     if (a->kind == WIDE_ZERO) a->is_negative = is_zero_sum_negative();
 }
 
@@ -200,7 +202,7 @@ EXPORT void __wide_multiply(struct wide *a, struct wide *b) {
     UNROLLED for (int i = 0; i < WORDS; i++) a->significand[i] = product[WORDS + i];
     a->significand[0] |= (product[2] | product[3] | product[4]) != 0;
     a->exponent += b->exponent + 2;
-    normalise(a);
+    __wide_normalise(a);
 }
 
 // Five digits of 27 bits, each estimated by the reciprocal and then corrected.
@@ -234,5 +236,5 @@ EXPORT void __wide_divide(struct wide *a, struct wide *b) {
     quotient[1] = digits[3] << 18 | digits[4] >> 9;
     quotient[0] = digits[4] << 23 | is_inexact;
     a->exponent -= b->exponent;
-    normalise(a);
+    __wide_normalise(a);
 }

@@ -15,7 +15,11 @@ struct wide {
 
 // `size` is that of a float, a double or a long double.
 void __wide_unpack(struct wide *, const void *value, int size);
-void __wide_pack(void *value, int size, struct wide *);
+// Returns whether the value overflowed or underflowed.
+int __wide_pack(void *value, int size, struct wide *);
+
+// Sets the kind, and moves the significand's top bit into place.
+void __wide_normalise(struct wide *);
 
 void __wide_from_integer(struct wide *, int is_negative, uint64_t magnitude);
 

@@ -1,7 +1,11 @@
 //! The support routines and the C library, judged by the host's, and by libgcc's and picolibc's.
 
+mod accuracy;
+mod system;
+
 use std::path::PathBuf;
 
+use tickrv_testkit::cache::files_with_extension;
 use tickrv_testkit::{Sandbox, oracles, parallel_map, repository, sandbox, thorough};
 
 use crate::{TOOLCHAINS, build, tickrv};
@@ -31,7 +35,7 @@ fn agrees_with_the_host(source: &str, cases: u32, quick_builds: &[&str]) {
         let sandbox = sandbox!();
         guest_source(&sandbox, source);
         build(&sandbox, &format!("{flags} {options} {source}"));
-        assert_eq!(tickrv(&sandbox, "run a.out").assert_success().stdout(), expected, "{options}");
+        assert_eq!(tickrv(&sandbox, "run --allow-dir . a.out").assert_success().stdout(), expected, "{options}");
     });
 }
 
@@ -48,6 +52,16 @@ fn math_agrees_with_the_host() {
 #[test]
 fn printf_and_strtol_agree_with_the_host() {
     agrees_with_the_host("format.c", 450, &["-march=rv32i", "-march=rv32imafc --toolchain clang"]);
+}
+
+#[test]
+fn strtod_sscanf_and_dates_agree_with_the_host() {
+    agrees_with_the_host("scan.c", 600, &["-march=rv32imf", "-march=rv32imac --toolchain clang"]);
+}
+
+#[test]
+fn files_agree_with_the_host() {
+    agrees_with_the_host("files.c", 100, &["-march=rv32im"]);
 }
 
 #[test]
@@ -105,11 +119,12 @@ fn conversions_out_of_range_and_nans_agree_with_libgcc() {
 fn every_header_stands_alone_and_without_warnings() {
     let sandbox = sandbox!();
     let mut sources = Vec::new();
-    for folder in ["firmware/include", "firmware/libc/include"] {
-        for header in repository().join(folder).read_dir().unwrap() {
-            let name = header.unwrap().file_name().into_string().unwrap();
-            sandbox.write(format!("{name}.c"), format!("#include <{name}>\n#include <{name}>\ntypedef int unused;\n"));
-            sources.push(format!("{name}.c"));
+    for (folder, prefix) in [("include", ""), ("libc/include", ""), ("libc/include/sys", "sys/")] {
+        for header in files_with_extension(&repository().join("firmware").join(folder), "h") {
+            let name = header.file_name().unwrap().display();
+            let source = format!("{}{name}.c", prefix.replace('/', "-"));
+            sandbox.write(&source, format!("#include <{prefix}{name}>\n").repeat(2) + "typedef int unused;\n");
+            sources.push(source);
         }
     }
     sandbox.write(
@@ -159,9 +174,9 @@ fn what_the_small_library_lacks_points_to_picolibc_which_has_it() {
         "a.c",
         "#include <errno.h>\n#include <limits.h>\n#include <math.h>\n#include <stdio.h>\n#include <stdlib.h>\n\
         int main(void) {\n double *x = malloc(8);\n *x = strtod(\"0.5\", 0);\n strtol(\"99999999999\", 0, 10);\n\
-        printf(\"%.6f %d %d\\n\", sin(*x), errno == ERANGE, INT_MAX);\n return 5;\n}\n",
+        printf(\"%.6f %d %d\\n\", (double)sinl(*x), errno == ERANGE, INT_MAX);\n return 5;\n}\n",
     );
-    tickrv(&sandbox, "build a.c").assert_status(2).assert_stderr_has("`sin`, `strtod`; `--libc picolibc`");
+    tickrv(&sandbox, "build a.c").assert_status(2).assert_stderr_has("`sinl`; `--libc picolibc`");
     sandbox.write("b.c", "#include <wchar.h>\nint main(void) { return 0; }");
     tickrv(&sandbox, "build b.c").assert_status(2).assert_stderr_has("no <wchar.h>; `--libc picolibc`");
     build(&sandbox, "--libc picolibc b.c");

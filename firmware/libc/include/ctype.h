@@ -1,6 +1,10 @@
 #ifndef _CTYPE_H
 #define _CTYPE_H
 
+#include <sys/cdefs.h>
+
+__BEGIN_DECLS
+
 int isalnum(int);
 int isalpha(int);
 int isascii(int);
@@ -16,5 +20,7 @@ int isupper(int);
 int isxdigit(int);
 int tolower(int);
 int toupper(int);
+
+__END_DECLS
 
 #endif

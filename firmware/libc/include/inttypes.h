@@ -2,11 +2,16 @@
 #define _INTTYPES_H
 
 #include <stdint.h>
+#include <sys/cdefs.h>
 
 #ifdef __clang__
 #define __PRI32 ""
+#define __SCNFAST8 "hh"
+#define __SCNFAST16 "h"
 #else
 #define __PRI32 "l"
+#define __SCNFAST8 ""
+#define __SCNFAST16 ""
 #endif
 
 #define PRId8 "d"
@@ -94,8 +99,88 @@
 #define PRIXMAX "ll" "X"
 #define PRIXPTR "X"
 
+#define SCNd8 "hh" "d"
+#define SCNd16 "h" "d"
+#define SCNd32 __PRI32 "d"
+#define SCNd64 "ll" "d"
+#define SCNdLEAST8 "hh" "d"
+#define SCNdLEAST16 "h" "d"
+#define SCNdLEAST32 __PRI32 "d"
+#define SCNdLEAST64 "ll" "d"
+#define SCNdFAST8 __SCNFAST8 "d"
+#define SCNdFAST16 __SCNFAST16 "d"
+#define SCNdFAST32 "d"
+#define SCNdFAST64 "ll" "d"
+#define SCNdMAX "ll" "d"
+#define SCNdPTR "d"
+#define SCNi8 "hh" "i"
+#define SCNi16 "h" "i"
+#define SCNi32 __PRI32 "i"
+#define SCNi64 "ll" "i"
+#define SCNiLEAST8 "hh" "i"
+#define SCNiLEAST16 "h" "i"
+#define SCNiLEAST32 __PRI32 "i"
+#define SCNiLEAST64 "ll" "i"
+#define SCNiFAST8 __SCNFAST8 "i"
+#define SCNiFAST16 __SCNFAST16 "i"
+#define SCNiFAST32 "i"
+#define SCNiFAST64 "ll" "i"
+#define SCNiMAX "ll" "i"
+#define SCNiPTR "i"
+#define SCNu8 "hh" "u"
+#define SCNu16 "h" "u"
+#define SCNu32 __PRI32 "u"
+#define SCNu64 "ll" "u"
+#define SCNuLEAST8 "hh" "u"
+#define SCNuLEAST16 "h" "u"
+#define SCNuLEAST32 __PRI32 "u"
+#define SCNuLEAST64 "ll" "u"
+#define SCNuFAST8 __SCNFAST8 "u"
+#define SCNuFAST16 __SCNFAST16 "u"
+#define SCNuFAST32 "u"
+#define SCNuFAST64 "ll" "u"
+#define SCNuMAX "ll" "u"
+#define SCNuPTR "u"
+#define SCNo8 "hh" "o"
+#define SCNo16 "h" "o"
+#define SCNo32 __PRI32 "o"
+#define SCNo64 "ll" "o"
+#define SCNoLEAST8 "hh" "o"
+#define SCNoLEAST16 "h" "o"
+#define SCNoLEAST32 __PRI32 "o"
+#define SCNoLEAST64 "ll" "o"
+#define SCNoFAST8 __SCNFAST8 "o"
+#define SCNoFAST16 __SCNFAST16 "o"
+#define SCNoFAST32 "o"
+#define SCNoFAST64 "ll" "o"
+#define SCNoMAX "ll" "o"
+#define SCNoPTR "o"
+#define SCNx8 "hh" "x"
+#define SCNx16 "h" "x"
+#define SCNx32 __PRI32 "x"
+#define SCNx64 "ll" "x"
+#define SCNxLEAST8 "hh" "x"
+#define SCNxLEAST16 "h" "x"
+#define SCNxLEAST32 __PRI32 "x"
+#define SCNxLEAST64 "ll" "x"
+#define SCNxFAST8 __SCNFAST8 "x"
+#define SCNxFAST16 __SCNFAST16 "x"
+#define SCNxFAST32 "x"
+#define SCNxFAST64 "ll" "x"
+#define SCNxMAX "ll" "x"
+#define SCNxPTR "x"
+
+typedef struct {
+    intmax_t quot, rem;
+} imaxdiv_t;
+
+__BEGIN_DECLS
+
 intmax_t imaxabs(intmax_t);
+imaxdiv_t imaxdiv(intmax_t, intmax_t);
 intmax_t strtoimax(const char *__restrict, char **__restrict, int);
 uintmax_t strtoumax(const char *__restrict, char **__restrict, int);
+
+__END_DECLS
 
 #endif

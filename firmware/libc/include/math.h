@@ -1,6 +1,8 @@
 #ifndef _MATH_H
 #define _MATH_H
 
+#include <sys/cdefs.h>
+
 typedef float float_t;
 typedef double double_t;
 
@@ -19,7 +21,11 @@ typedef double double_t;
 #define FP_ILOGBNAN 0x7fffffff
 #define MATH_ERRNO 1
 #define MATH_ERREXCEPT 2
+#ifdef __riscv_flen
+#define math_errhandling (MATH_ERRNO | MATH_ERREXCEPT)
+#else
 #define math_errhandling MATH_ERRNO
+#endif
 
 #define fpclassify(x) __builtin_fpclassify(FP_NAN, FP_INFINITE, FP_NORMAL, FP_SUBNORMAL, FP_ZERO, x)
 #define isfinite(x) __builtin_isfinite(x)
@@ -48,33 +54,49 @@ typedef double double_t;
 #define M_SQRT2 1.41421356237309504880
 #define M_SQRT1_2 0.70710678118654752440
 
-#define __UNARY(name) double name(double); float name##f(float)
-#define __BINARY(name) double name(double, double); float name##f(float, float)
+#define __EACH(declare, name) declare(double, name); declare(float, name##f); declare(long double, name##l)
+#define __UNARY(real, name) real name(real)
+#define __BINARY(real, name) real name(real, real)
+#define __TERNARY(real, name) real name(real, real, real)
+#define __SCALE(real, name) real name(real, int)
+#define __LONG_SCALE(real, name) real name(real, long)
+#define __TO_INT(real, name) int name(real)
+#define __TO_LONG(real, name) long name(real)
+#define __TO_LONG_LONG(real, name) long long name(real)
+#define __FREXP(real, name) real name(real, int *)
+#define __MODF(real, name) real name(real, real *)
+#define __NAN(real, name) real name(const char *)
+#define __NEXTTOWARD(real, name) real name(real, long double)
+#define __REMQUO(real, name) real name(real, real, int *)
 
-__UNARY(sqrt); __UNARY(fabs); __UNARY(logb);
-__UNARY(floor); __UNARY(ceil); __UNARY(trunc); __UNARY(round); __UNARY(rint); __UNARY(nearbyint);
-__BINARY(copysign); __BINARY(fmin); __BINARY(fmax); __BINARY(fdim); __BINARY(nextafter);
-__BINARY(fmod); __BINARY(remainder);
-double fma(double, double, double); float fmaf(float, float, float);
-double ldexp(double, int); float ldexpf(float, int);
-double scalbn(double, int); float scalbnf(float, int);
-double frexp(double, int *); float frexpf(float, int *);
-double modf(double, double *); float modff(float, float *);
-double nan(const char *); float nanf(const char *);
-int ilogb(double); int ilogbf(float);
-long lround(double); long lroundf(float);
-long lrint(double); long lrintf(float);
-long long llround(double); long long llroundf(float);
-long long llrint(double); long long llrintf(float);
+__BEGIN_DECLS
 
-// Only with `--libc picolibc`. They are declared so that the link can say so.
-__UNARY(sin); __UNARY(cos); __UNARY(tan); __UNARY(asin); __UNARY(acos); __UNARY(atan);
-__UNARY(sinh); __UNARY(cosh); __UNARY(tanh); __UNARY(asinh); __UNARY(acosh); __UNARY(atanh);
-__UNARY(exp); __UNARY(exp2); __UNARY(expm1); __UNARY(log); __UNARY(log2); __UNARY(log10); __UNARY(log1p);
-__UNARY(cbrt); __UNARY(erf); __UNARY(erfc); __UNARY(lgamma); __UNARY(tgamma);
-__BINARY(atan2); __BINARY(hypot); __BINARY(pow);
+// Of the functions on long double, only fabsl and copysignl are defined. The link says where to find the others.
+__EACH(__UNARY, sin); __EACH(__UNARY, cos); __EACH(__UNARY, tan);
+__EACH(__UNARY, asin); __EACH(__UNARY, acos); __EACH(__UNARY, atan); __EACH(__BINARY, atan2);
+__EACH(__UNARY, sinh); __EACH(__UNARY, cosh); __EACH(__UNARY, tanh);
+__EACH(__UNARY, asinh); __EACH(__UNARY, acosh); __EACH(__UNARY, atanh);
+__EACH(__UNARY, exp); __EACH(__UNARY, exp2); __EACH(__UNARY, expm1);
+__EACH(__UNARY, log); __EACH(__UNARY, log2); __EACH(__UNARY, log10); __EACH(__UNARY, log1p);
+__EACH(__UNARY, sqrt); __EACH(__UNARY, cbrt); __EACH(__BINARY, hypot); __EACH(__BINARY, pow);
+__EACH(__UNARY, erf); __EACH(__UNARY, erfc); __EACH(__UNARY, lgamma); __EACH(__UNARY, tgamma);
+__EACH(__UNARY, floor); __EACH(__UNARY, ceil); __EACH(__UNARY, trunc); __EACH(__UNARY, round);
+__EACH(__UNARY, rint); __EACH(__UNARY, nearbyint); __EACH(__MODF, modf);
+__EACH(__TO_LONG, lround); __EACH(__TO_LONG, lrint); __EACH(__TO_LONG_LONG, llround); __EACH(__TO_LONG_LONG, llrint);
+__EACH(__BINARY, fmod); __EACH(__BINARY, remainder); __EACH(__REMQUO, remquo);
+__EACH(__SCALE, ldexp); __EACH(__SCALE, scalbn); __EACH(__LONG_SCALE, scalbln);
+__EACH(__FREXP, frexp); __EACH(__UNARY, logb); __EACH(__TO_INT, ilogb);
+__EACH(__UNARY, fabs); __EACH(__BINARY, copysign); __EACH(__NAN, nan);
+__EACH(__BINARY, nextafter); __EACH(__NEXTTOWARD, nexttoward);
+__EACH(__BINARY, fmin); __EACH(__BINARY, fmax); __EACH(__BINARY, fdim); __EACH(__TERNARY, fma);
 
-#undef __UNARY
-#undef __BINARY
+#ifdef __POSIX_NAMES
+extern int signgam;
+double lgamma_r(double, int *), exp10(double);
+float lgammaf_r(float, int *), exp10f(float);
+void sincos(double, double *, double *), sincosf(float, float *, float *);
+#endif
+
+__END_DECLS
 
 #endif

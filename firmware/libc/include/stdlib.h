@@ -3,6 +3,7 @@
 
 #include <alloca.h>
 #include <stddef.h>
+#include <sys/cdefs.h>
 
 #define EXIT_SUCCESS 0
 #define EXIT_FAILURE 1
@@ -19,16 +20,22 @@ typedef struct {
     long long quot, rem;
 } lldiv_t;
 
+__BEGIN_DECLS
+
 __attribute__((__noreturn__)) void abort(void);
 __attribute__((__noreturn__)) void exit(int);
 __attribute__((__noreturn__)) void _Exit(int);
 int atexit(void (*)(void));
+__attribute__((__noreturn__)) void quick_exit(int);
+int at_quick_exit(void (*)(void));
 char *getenv(const char *);
+int system(const char *);
 
 void *malloc(size_t);
 void *calloc(size_t, size_t);
 void *realloc(void *, size_t);
 void *aligned_alloc(size_t, size_t);
+int posix_memalign(void **, size_t, size_t);
 void free(void *);
 
 int atoi(const char *);
@@ -51,9 +58,11 @@ lldiv_t lldiv(long long, long long);
 int rand(void);
 void srand(unsigned);
 
-// Only with `--libc picolibc`. They are declared so that the link can say so.
 double atof(const char *);
 double strtod(const char *__restrict, char **__restrict);
 float strtof(const char *__restrict, char **__restrict);
+long double strtold(const char *__restrict, char **__restrict);
+
+__END_DECLS
 
 #endif

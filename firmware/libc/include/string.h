@@ -2,6 +2,9 @@
 #define _STRING_H
 
 #include <stddef.h>
+#include <sys/cdefs.h>
+
+__BEGIN_DECLS
 
 void *memchr(const void *, int, size_t);
 int memcmp(const void *, const void *, size_t);
@@ -33,5 +36,14 @@ size_t strspn(const char *, const char *);
 char *strstr(const char *, const char *);
 char *strtok(char *__restrict, const char *__restrict);
 char *strtok_r(char *__restrict, const char *__restrict, char **__restrict);
+size_t strxfrm(char *__restrict, const char *__restrict, size_t);
+
+#ifdef __POSIX_NAMES
+size_t strlcat(char *__restrict, const char *__restrict, size_t);
+size_t strlcpy(char *__restrict, const char *__restrict, size_t);
+char *strsep(char **__restrict, const char *__restrict);
+#endif
+
+__END_DECLS
 
 #endif

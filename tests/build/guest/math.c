@@ -2,6 +2,11 @@
 
 #include "cases.h"
 
+#ifndef __riscv
+// glibc's own gives some zeros the wrong sign.
+#define remainder(a, b) remquo(a, b, &(int){0})
+#endif
+
 #define UNARY(type, function) GROUP(#function) SEE_REAL(type, function(any_##type()));
 #define BINARY(type, function, condition) \
     GROUP(#function) { type a = any_##type(), b = any_##type(); if (condition) SEE_REAL(type, function(a, b)); }
@@ -17,6 +22,13 @@
         BINARY(type, fmod##f, 1) BINARY(type, remainder##f, 1)                                          \
         BINARY(type, fmin##f, IS_ORDERED) BINARY(type, fmax##f, IS_ORDERED)                             \
         GROUP(#type " roots of squares") { type a = any_float(); SEE_REAL(type, sqrt##f(a * a)); }      \
+        GROUP(#type " remquo and nexttoward") {                                                         \
+            type a = any_##type(), b = any_##type();                                                    \
+            int low = 0;                                                                                \
+            SEE_REAL(type, remquo##f(a, b, &low));                                                      \
+            if (isfinite(a) && isfinite(b) && b != 0) see(low % 8 & 7);                                 \
+            SEE_REAL(type, nexttoward##f(a, any_double())); SEE_REAL(type, scalbln##f(a, left - 99));   \
+        }                                                                                               \
         GROUP(#type " fma") {                                                                           \
             type a = any_##type(), b = any_##type(), c = left % 2 ? any_##type() : -(a * b);            \
             SEE_REAL(type, fma##f(a, b, c));                                                            \

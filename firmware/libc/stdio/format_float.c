@@ -2,7 +2,7 @@
 //
 // The value is laid out as a long fixed-point number. Dividing its whole part by 10^9, and multiplying its fraction
 // by 10^9, gives nine digits at a time, for only as long as digits are wanted. The stack holds what the value needs.
-#include "../start/export.h"
+#include "../../start/export.h"
 #include "format.h"
 
 // significand * 2^exponent

@@ -1,10 +1,10 @@
 #define WIDTH 32
-#include "../start/export.h"
-#include "math_exact.h"
+#include "../../start/export.h"
+#include "exact.h"
 
 EXPORT float sqrtf(float x) {
 #ifdef __riscv_fsqrt
-    if (x < 0) errno = EDOM;
+    if (isless(x, 0)) errno = EDOM;
     __asm__("fsqrt.s %0, %0" : "+f"(x));
     return x;
 #else
@@ -19,8 +19,9 @@ EXPORT float nextafterf(float x, float y) { return to_real(step_toward(to_bits(x
 EXPORT float fminf(float x, float y) { return to_real(extreme(to_bits(x), to_bits(y), 0)); }
 EXPORT float fmaxf(float x, float y) { return to_real(extreme(to_bits(x), to_bits(y), 1)); }
 EXPORT float fdimf(float x, float y) { return x <= y ? 0 : x - y; }
-EXPORT float fmodf(float x, float y) { return to_real(remainder_of(to_bits(x), to_bits(y), 0)); }
-EXPORT float remainderf(float x, float y) { return to_real(remainder_of(to_bits(x), to_bits(y), 1)); }
+EXPORT float fmodf(float x, float y) { return to_real(remainder_of(to_bits(x), to_bits(y), 0, &(int){0})); }
+EXPORT float remainderf(float x, float y) { return remquof(x, y, &(int){0}); }
+EXPORT float remquof(float x, float y, int *low) { return to_real(remainder_of(to_bits(x), to_bits(y), 1, low)); }
 
 EXPORT float truncf(float x) { return to_real(to_whole(to_bits(x), TOWARD_ZERO)); }
 EXPORT float floorf(float x) { return to_real(to_whole(to_bits(x), DOWN)); }
@@ -36,6 +37,7 @@ EXPORT float modff(float x, float *whole) { return to_real(split_whole(to_bits(x
 
 EXPORT float ldexpf(float x, int power) { return to_real(scale(to_bits(x), power)); }
 EXPORT float scalbnf(float x, int power) { return to_real(scale(to_bits(x), power)); }
+EXPORT float scalblnf(float x, long power) { return to_real(scale(to_bits(x), power)); }
 EXPORT float frexpf(float x, int *power) { return to_real(split_exponent(to_bits(x), power)); }
 EXPORT int ilogbf(float x) { return power_of(to_bits(x)); }
 EXPORT float logbf(float x) { return power_as_real(to_bits(x)); }

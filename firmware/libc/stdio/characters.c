@@ -1,48 +1,40 @@
-// Characters and lines, to and from the console.
+// Characters and lines, to and from a stream.
 #include <stdio.h>
 #include <string.h>
 
-#include "../start/export.h"
-#include "../start/machine.h"
+#include "../../start/export.h"
+#include "../../start/machine.h"
+#include "console.h"
 
-struct __stream {
-    char unused;
-};
-
-static const FILE streams[3];
+static const FILE streams[3] = {{0}, {1}, {2}};
 
 EXPORT FILE *const stdin = (FILE *)&streams[0];
 EXPORT FILE *const stdout = (FILE *)&streams[1];
 EXPORT FILE *const stderr = (FILE *)&streams[2];
 
+WRITE_TO_CONSOLE
+
+__attribute__((weak)) int __stream_read(FILE *stream) { return stream == stdin ? __console_read() : EOF; }
+
 EXPORT int fputc(int character, FILE *stream) {
-    (void)stream;
     char byte = character;
-    __console_write(&byte, 1);
-    return (unsigned char)byte;
+    return __stream_write(&byte, 1, stream) | (unsigned char)character;
 }
 
 EXPORT int putc(int character, FILE *stream) { return fputc(character, stream); }
 EXPORT int putchar(int character) { return fputc(character, stdout); }
 
-EXPORT int fputs(const char *string, FILE *stream) {
-    (void)stream;
-    __console_write(string, strlen(string));
-    return 0;
-}
+EXPORT int fputs(const char *string, FILE *stream) { return __stream_write(string, strlen(string), stream); }
 
 EXPORT int puts(const char *string) {
-    fputs(string, stdout);
-    return fputc('\n', stdout);
+    return __stream_write(string, strlen(string), NULL) == 0 ? __stream_write("\n", 1, NULL) : EOF;
 }
 
 EXPORT size_t fwrite(const void *items, size_t size, size_t count, FILE *stream) {
-    (void)stream;
-    __console_write(items, size * count);
-    return size ? count : 0;
+    return size && __stream_write(items, size * count, stream) == 0 ? count : 0;
 }
 
-// Nothing is buffered, so these have nothing to do.
+// No output is buffered, so these have nothing to do.
 EXPORT int fflush(FILE *stream) { return (void)stream, 0; }
 EXPORT void setbuf(FILE *stream, char *buffer) { (void)stream, (void)buffer; }
 
@@ -50,7 +42,7 @@ EXPORT int setvbuf(FILE *stream, char *buffer, int mode, size_t size) {
     return (void)stream, (void)buffer, (void)mode, (void)size, 0;
 }
 
-EXPORT int fgetc(FILE *stream) { return stream == stdin ? __console_read() : EOF; }
+EXPORT int fgetc(FILE *stream) { return __stream_read(stream); }
 EXPORT int getc(FILE *stream) { return fgetc(stream); }
 EXPORT int getchar(void) { return fgetc(stdin); }
 

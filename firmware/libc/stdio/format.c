@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <string.h>
 
-#include "../start/export.h"
+#include "../../start/export.h"
 
 enum size { CHAR, SHORT, WORD, LONG_LONG, LONG_DOUBLE };
 
@@ -16,23 +16,18 @@ static size_t take_room(struct output *output, size_t count) {
     return count;
 }
 
-EXPORT void __format_bytes(struct output *output, const char *bytes, int count) {
-    output->count += count;
+// A `step` of 0 repeats one byte.
+__attribute__((noinline)) static void put(struct output *output, const char *bytes, int count, int step) {
+    if (count > 0) output->count += count;
     for (size_t part; count > 0 && (part = take_room(output, count)) > 0; count -= part) {
         char *next = output->next, *end = output->next += part;
-        do *next++ = *bytes++;
+        do *next++ = *bytes, bytes += step;
         while (next != end);
     }
 }
 
-EXPORT void __format_repeat(struct output *output, char byte, int count) {
-    if (count > 0) output->count += count;
-    for (size_t part; count > 0 && (part = take_room(output, count)) > 0; count -= part) {
-        char *next = output->next, *end = output->next += part;
-        do *next++ = byte;
-        while (next != end);
-    }
-}
+EXPORT void __format_bytes(struct output *output, const char *bytes, int count) { put(output, bytes, count, 1); }
+EXPORT void __format_repeat(struct output *output, char byte, int count) { put(output, &byte, count, 0); }
 
 EXPORT int __format_begin(struct output *output, const struct conversion *conversion, int length) {
     int padding = conversion->width - conversion->prefix_length - length;

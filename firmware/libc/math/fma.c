@@ -1,7 +1,7 @@
 #include <math.h>
 
-#include "../start/export.h"
-#include "../support/wide.h"
+#include "../../start/export.h"
+#include "../../support/wide.h"
 
 // The product is exact, so only the packing rounds.
 static void fuse(void *x, const void *y, const void *z, int size) {

@@ -1,7 +1,7 @@
 // Formatted output to a string.
 #include <stdio.h>
 
-#include "../start/export.h"
+#include "../../start/export.h"
 #include "format.h"
 
 EXPORT int vsnprintf(char *string, size_t size, const char *format, va_list arguments) {
@@ -30,3 +30,7 @@ EXPORT int sprintf(char *string, const char *format, ...) {
     va_end(arguments);
     return count;
 }
+
+// newlib's names for those without floats.
+EXPORT int siprintf(char *, const char *, ...) __attribute__((alias("sprintf"), format(printf, 2, 3)));
+EXPORT int sniprintf(char *, size_t, const char *, ...) __attribute__((alias("snprintf"), format(printf, 3, 4)));

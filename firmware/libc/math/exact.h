@@ -1,23 +1,11 @@
 // The functions of math.h whose results are exact or correctly rounded, written once for both precisions.
-#include <errno.h>
 #include <limits.h>
 #include <math.h>
 
-#include "../support/ieee.h"
-
-#define ONE ((bits)BIAS << FRACTION)
-
-INLINE int is_zero(bits value) { return (value & ~SIGN) == 0; }
-INLINE int is_finite(bits value) { return exponent_of(value) != TOP_EXPONENT; }
-INLINE bits quieted(bits value) { return is_nan(value) ? nan_result(value, value) : value; }
+#include "errors.h"
 
 // For values that are not NaN, the unsigned order of these keys is that of the values, with -0 before +0.
 INLINE bits order_key(bits value) { return value & SIGN ? ~value : value | SIGN; }
-
-static bits domain_error(void) {
-    errno = EDOM;
-    return invalid_result();
-}
 
 INLINE bits to_whole(bits value, enum rounding direction) {
     int power = exponent_of(value) - BIAS;
@@ -57,12 +45,7 @@ INLINE uint64_t settle_root(uint64_t *root, uint64_t radicand) {
 // The root of a significand from 1 to 4, as a working one.
 INLINE bits root_sticky(bits significand) {
     uint64_t radicand = (uint64_t)significand << (52 - FRACTION);
-    // Newton's method for 1 / sqrt(x), from a straight line. x has 30 bits after the point, and its inverse root 31.
-    uint32_t x = radicand >> 22, inverse = 0x88000000 - (x >> 2) - (x >> 4);
-    for (int step = 0; step < 4; step++) {
-        uint32_t square = (uint64_t)inverse * inverse >> 32, product = (uint64_t)x * square >> 32;
-        inverse = (uint64_t)inverse * ((3 << 28) - product) >> 29;
-    }
+    uint32_t x = radicand >> 22, inverse = inverse_root(x);
     uint64_t root = (uint64_t)x * inverse >> 35, rest = settle_root(&root, radicand);
     if (WIDTH == 32) return root << 4 | (rest != 0);
     root = (root << 27) + ((uint64_t)(uint32_t)rest * inverse >> 31);
@@ -93,7 +76,7 @@ INLINE bits square_root(bits value) {
     return round_and_pack(0, exponent >> 1, root_sticky(exponent & 1 ? significand << 1 : significand));
 }
 
-static bits scale(bits value, int power) {
+static bits scale(bits value, long power) {
     if (!is_finite(value) || is_zero(value)) return quieted(value);
     int exponent;
     bits significand = unpack(value, &exponent);
@@ -114,13 +97,13 @@ static bits split_exponent(bits value, int *power) {
 static int power_of(bits value) {
     int power;
     if (is_finite(value) && !is_zero(value)) return split_exponent(value, &power), power - 1;
-    errno = EDOM;
+    domain_error();
     return is_zero(value) ? FP_ILOGB0 : INT_MAX;
 }
 
 static real power_as_real(bits value) {
     if (!is_finite(value)) return to_real(quieted(value & ~SIGN));
-    return is_zero(value) ? to_real(SIGN | INFINITE) : (real)power_of(value);
+    return is_zero(value) ? to_real(pole_error(SIGN)) : (real)power_of(value);
 }
 
 static bits split_whole(bits value, real *whole_part) {
@@ -131,8 +114,9 @@ static bits split_whole(bits value, real *whole_part) {
         (value - whole) << SPARE);
 }
 
-// The remainder of a quotient that is truncated, or rounded to nearest even.
-static bits remainder_of(bits a, bits b, int is_nearest) {
+// The remainder of a quotient that is truncated, or rounded to nearest even. `low_bits` gets the quotient's.
+INLINE bits remainder_of(bits a, bits b, int is_nearest, int *low_bits) {
+    unsigned quotient = *low_bits = 0;
     if (is_nan(a) || is_nan(b)) return nan_result(a, b);
     if (!is_finite(a) || is_zero(b)) return domain_error();
     if (!is_finite(b) || is_zero(a)) return a;
@@ -142,8 +126,10 @@ static bits remainder_of(bits a, bits b, int is_nearest) {
     // One bit of the quotient a step. The remainder ends up doubled, to be compared with half the divisor.
     for (; a_exponent >= exponent; a_exponent--, rest <<= 1) {
         if ((is_odd = rest >= divisor) != 0) rest -= divisor;
+        quotient = quotient << 1 | is_odd;
     }
-    if (is_nearest && rest + is_odd > divisor) rest = 2 * divisor - rest, sign ^= SIGN;
+    if (is_nearest && rest + is_odd > divisor) rest = 2 * divisor - rest, sign ^= SIGN, quotient++;
+    *low_bits = (a ^ b) & SIGN ? -(quotient & INT_MAX) : quotient & INT_MAX;
     return rest == 0 ? sign : normalise_and_pack(sign, exponent, rest << (SPARE - 1));
 }
 
@@ -155,6 +141,12 @@ INLINE bits extreme(bits a, bits b, int wants_larger) {
 static bits step_toward(bits from, bits to) {
     if (is_nan(from) || is_nan(to)) return nan_result(from, to);
     if (from == to || is_zero(from | to)) return to;
-    if (is_zero(from)) return (to & SIGN) | 1;
-    return (order_key(from) < order_key(to)) == !(from & SIGN) ? from + 1 : from - 1;
+    int grows = (order_key(from) < order_key(to)) == !(from & SIGN);
+    bits result = is_zero(from) ? (to & SIGN) | 1 : grows ? from + 1 : from - 1;
+    if (!is_normal(exponent_of(result))) {
+        errno = ERANGE;
+        if (is_finite(result)) raise_flags(UNDERFLOW | INEXACT);
+        else raise_flags(OVERFLOW | INEXACT);
+    }
+    return result;
 }

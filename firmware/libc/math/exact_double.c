@@ -1,6 +1,6 @@
 #define WIDTH 64
-#include "../start/export.h"
-#include "math_exact.h"
+#include "../../start/export.h"
+#include "exact.h"
 
 EXPORT double sqrt(double x) { return to_real(square_root(to_bits(x))); }
 EXPORT double fabs(double x) { return to_real(to_bits(x) & ~SIGN); }
@@ -10,8 +10,9 @@ EXPORT double nextafter(double x, double y) { return to_real(step_toward(to_bits
 EXPORT double fmin(double x, double y) { return to_real(extreme(to_bits(x), to_bits(y), 0)); }
 EXPORT double fmax(double x, double y) { return to_real(extreme(to_bits(x), to_bits(y), 1)); }
 EXPORT double fdim(double x, double y) { return x <= y ? 0 : x - y; }
-EXPORT double fmod(double x, double y) { return to_real(remainder_of(to_bits(x), to_bits(y), 0)); }
-EXPORT double remainder(double x, double y) { return to_real(remainder_of(to_bits(x), to_bits(y), 1)); }
+EXPORT double fmod(double x, double y) { return to_real(remainder_of(to_bits(x), to_bits(y), 0, &(int){0})); }
+EXPORT double remainder(double x, double y) { return remquo(x, y, &(int){0}); }
+EXPORT double remquo(double x, double y, int *low) { return to_real(remainder_of(to_bits(x), to_bits(y), 1, low)); }
 
 EXPORT double trunc(double x) { return to_real(to_whole(to_bits(x), TOWARD_ZERO)); }
 EXPORT double floor(double x) { return to_real(to_whole(to_bits(x), DOWN)); }
@@ -27,6 +28,7 @@ EXPORT double modf(double x, double *whole) { return to_real(split_whole(to_bits
 
 EXPORT double ldexp(double x, int power) { return to_real(scale(to_bits(x), power)); }
 EXPORT double scalbn(double x, int power) { return to_real(scale(to_bits(x), power)); }
+EXPORT double scalbln(double x, long power) { return to_real(scale(to_bits(x), power)); }
 EXPORT double frexp(double x, int *power) { return to_real(split_exponent(to_bits(x), power)); }
 EXPORT int ilogb(double x) { return power_of(to_bits(x)); }
 EXPORT double logb(double x) { return power_as_real(to_bits(x)); }

@@ -1,0 +1,10 @@
+#ifndef _UTIME_H
+#define _UTIME_H
+
+#include <sys/types.h>
+
+struct utimbuf {
+    time_t actime, modtime;
+};
+
+#endif
