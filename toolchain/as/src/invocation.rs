@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use tickrv_diagnostic::{Diagnostic, Result};
+use tickrv_diagnostic::{Diagnostic, Result, files};
 use tickrv_isa::Isa;
 
 use crate::flags::OPTIONS;
@@ -65,19 +65,18 @@ impl Invocation {
 }
 
 impl Source {
-    /// One byte more than the limit is enough for the assembler to refuse, even from a device that never ends.
     pub fn read(path: &Path) -> Result<Self> {
-        let (mut bytes, limit) = (Vec::new(), limits::FILE_SIZE as u64 + 1);
-        let (name, outcome) = if path.as_os_str() == STANDARD_INPUT {
-            ("{standard input}".to_owned(), std::io::stdin().take(limit).read_to_end(&mut bytes))
-        } else {
-            let read = |file: std::fs::File| {
-                bytes.reserve(file.metadata()?.len().min(limit) as usize + 1);
-                file.take(limit).read_to_end(&mut bytes)
-            };
-            (path.display().to_string(), std::fs::File::open(path).and_then(read))
-        };
-        outcome.map(|_| Self { name, bytes }).map_err(|cause| Diagnostic::io("read", path, &cause))
+        let limit = limits::FILE_SIZE as u64;
+        if path.as_os_str() != STANDARD_INPUT {
+            return Ok(Self { name: path.display().to_string(), bytes: files::read_within(path, limit)? });
+        }
+        // One byte more than the limit is enough for the assembler to refuse.
+        let mut bytes = Vec::new();
+        std::io::stdin()
+            .take(limit + 1)
+            .read_to_end(&mut bytes)
+            .map_err(|cause| Diagnostic::io("read", path, &cause))?;
+        Ok(Self { name: "{standard input}".to_owned(), bytes })
     }
 }
 

@@ -5,7 +5,7 @@ use std::io::{Cursor, Read, Seek};
 use std::path::{Path, PathBuf};
 
 use object::ReadCache;
-use tickrv_diagnostic::{Diagnostic, Result};
+use tickrv_diagnostic::{Diagnostic, Result, files};
 use tickrv_object::archive::is_archive;
 use tickrv_object::editable::EditableElf;
 use typed_arena::Arena;
@@ -16,8 +16,6 @@ use crate::script::{Command, Includer, OutputDescription, Source, Span};
 /// Limits for all scripts together, each inclusion counted.
 const MAX_SCRIPTS: usize = 10_000;
 const MAX_SCRIPT_BYTES: usize = 16 << 20;
-/// For a file that is read whole.
-const MAX_FILE_BYTES: u64 = 512 << 20;
 
 pub trait Seekable: Read + Seek {}
 impl<T: Read + Seek> Seekable for T {}
@@ -54,36 +52,29 @@ impl<'a> Files<'a> {
     }
 
     pub fn open(&mut self, path: &Path) -> Result<Contents<'a>> {
-        self.open_as(path, false)
+        // A pipe can be read only once, so it is not looked into first.
+        let (mut magic, file) =
+            ([0; object::archive::MAGIC.len()], path.is_file().then(|| File::open(path).ok()).flatten());
+        if let Some(mut file) = file
+            && file.read_exact(&mut magic).is_ok()
+            && is_archive(&magic)
+        {
+            self.read.push(path.to_owned());
+            return Ok(Contents::Archive(self.store.archives.alloc(ReadCache::new(Box::new(file)))));
+        }
+        // Anything else is needed whole, and a link may have more objects than a process may hold open.
+        self.read_whole(path).map(|bytes| self.adopt(bytes))
     }
 
     /// An object that holds the file's bytes.
     pub fn open_data(&mut self, path: &Path) -> Result<&'a [u8]> {
-        let Contents::Whole(bytes) = self.open_as(path, true)? else { unreachable!("data is no archive") };
-        Ok(self.store.bytes.alloc(EditableElf::of_flat_file(&path.display().to_string(), bytes).write()?))
+        let object = EditableElf::of_flat_file(&path.display().to_string(), self.read_whole(path)?).write()?;
+        Ok(self.store.bytes.alloc(object))
     }
 
-    fn open_as(&mut self, path: &Path, is_data: bool) -> Result<Contents<'a>> {
-        let failed = |cause| Diagnostic::io("read", path, &cause);
-        let mut file = File::open(path).map_err(failed)?;
+    fn read_whole(&mut self, path: &Path) -> Result<&'a [u8]> {
         self.read.push(path.to_owned());
-        let mut bytes = Vec::new();
-        file.by_ref().take(object::archive::MAGIC.len() as u64).read_to_end(&mut bytes).map_err(failed)?;
-        if !is_data && bytes == object::archive::MAGIC && file.rewind().is_ok() {
-            return Ok(Contents::Archive(self.store.archives.alloc(ReadCache::new(Box::new(file)))));
-        }
-        // Anything else is needed whole, and a link may have more objects than a process may hold open.
-        let length = file.metadata().map_err(failed)?.len();
-        if length <= MAX_FILE_BYTES {
-            bytes.reserve_exact(length as usize);
-            file.take(MAX_FILE_BYTES).read_to_end(&mut bytes).map_err(failed)?;
-        }
-        if length.max(bytes.len() as u64) > MAX_FILE_BYTES {
-            let message = format!("this file is larger than {} MiB", MAX_FILE_BYTES >> 20);
-            return Err(Diagnostic::error(message).in_file(path.display().to_string()));
-        }
-        let bytes = self.store.bytes.alloc(bytes);
-        Ok(if is_data { Contents::Whole(bytes) } else { self.adopt(bytes) })
+        Ok(self.store.bytes.alloc(files::read(path)?))
     }
 
     pub fn adopt(&self, bytes: &'a [u8]) -> Contents<'a> {

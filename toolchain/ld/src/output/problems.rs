@@ -1,10 +1,8 @@
 //! Words the relocations that could not be applied. The link is finished regardless, so that its own symbols and line
 //! table can say where in the source each one is.
 
-use std::io::Read;
-
 use rustc_hash::{FxHashMap, FxHashSet};
-use tickrv_diagnostic::{Diagnostic, Excerpt, Place, Result};
+use tickrv_diagnostic::{Diagnostic, Excerpt, Place, Result, files};
 use tickrv_image::{ElfFile, SourceLines};
 
 use crate::encoding::Field;
@@ -14,7 +12,7 @@ use crate::{Link, MAX_ERRORS, Unresolved};
 
 /// How many places are shown for one undefined symbol.
 const MAX_REFERENCES: usize = 3;
-/// How far into a source file its line is sought.
+/// A larger source file is not quoted.
 const MAX_SOURCE_BYTES: u64 = 16 << 20;
 
 pub enum Cause {
@@ -149,8 +147,7 @@ impl Link<'_> {
 
 fn excerpt(path: &str, line: usize) -> Option<Excerpt> {
     std::fs::metadata(path).ok().filter(std::fs::Metadata::is_file)?;
-    let mut bytes = Vec::new();
-    std::fs::File::open(path).ok()?.take(MAX_SOURCE_BYTES).read_to_end(&mut bytes).ok()?;
-    let text = encoding_rs::UTF_8.decode(&bytes).0.lines().nth(line.checked_sub(1)?)?.trim_end().to_owned();
+    let source = files::read_text_within(path.as_ref(), MAX_SOURCE_BYTES).ok()?;
+    let text = source.lines().nth(line.checked_sub(1)?)?.trim_end().to_owned();
     Some(Excerpt { span: text.len() - text.trim_start().len()..text.len(), text })
 }
