@@ -9,7 +9,7 @@ use crate::arch::ActiveIsa;
 use crate::directives::Attribute;
 use crate::dwarf::{Frames, Lines};
 use crate::expression::{Value, label_number};
-use crate::instruction::{Forms, Remembered};
+use crate::instruction::{EncodingCache, Forms};
 use crate::sections::{Content, Fixup, Sections};
 use crate::source::{Conditions, Cursor, Input, Macros, Origin, check_characters, shown};
 use crate::symbols::{Definition, LocalLabel, SymbolId, Symbols};
@@ -42,7 +42,7 @@ pub struct Assembler<'a> {
     pub symbols: Symbols,
     /// How often an expression has named a symbol or a place.
     pub symbols_read: u64,
-    pub remembered: Remembered,
+    pub encoding_cache: EncodingCache,
     pub sections: Sections,
     /// From `.reloc`: where each applies, and what it is.
     pub placed_fixups: Vec<(Value, Fixup)>,
@@ -73,7 +73,7 @@ impl<'a> Assembler<'a> {
             file_arch: 0,
             symbols: Symbols::default(),
             symbols_read: 0,
-            remembered: Remembered::default(),
+            encoding_cache: EncodingCache::default(),
             sections: Sections::default(),
             placed_fixups: Vec::new(),
             attributes: BTreeMap::new(),
@@ -198,7 +198,7 @@ impl<'a> Assembler<'a> {
     pub fn begin(&mut self, content: Content) {
         let position = self.sections.here();
         let section = self.sections.section();
-        let latest = section.contents.last().filter(|(latest, _)| latest.stream == position.stream);
+        let latest = section.contents.last().filter(|(latest, _)| latest.subsection == position.subsection);
         if section.is_code() && latest.is_none_or(|&(_, latest)| latest != content) {
             section.contents.push((position, content));
         }

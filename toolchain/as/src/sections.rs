@@ -13,10 +13,10 @@ use crate::source::{Origin, shown};
 use crate::symbols::SymbolId;
 use crate::{Fallible, limits};
 
-/// A place in a stream, which has an address once the fragments before it have sizes.
+/// A place in a subsection, which has an address once the fragments before it have sizes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Position {
-    pub stream: u32,
+    pub subsection: u32,
     /// How many known bytes, and how many fragments, come before it.
     pub offset: u32,
     pub fragments: u32,
@@ -27,7 +27,7 @@ pub struct Position {
 impl Position {
     /// Whether nothing between the two can change in size, here or in the linker.
     pub fn in_run_with(self, other: Self) -> bool {
-        (self.stream, self.fragments, self.run_start) == (other.stream, other.fragments, other.run_start)
+        (self.subsection, self.fragments, self.run_start) == (other.subsection, other.fragments, other.run_start)
     }
 }
 
@@ -98,7 +98,7 @@ pub struct Fixup {
 
 /// One subsection.
 #[derive(Default)]
-pub struct Stream {
+pub struct Subsection {
     pub section: usize,
     /// Empty in a section like `.bss`.
     pub bytes: Vec<u8>,
@@ -141,7 +141,7 @@ pub struct Section {
     pub alignment: u32,
     pub symbol: SymbolId,
     /// By subsection number. There is always one for 0.
-    pub streams: BTreeMap<u32, u32>,
+    pub subsections: BTreeMap<u32, u32>,
     pub contents: Vec<(Position, Content)>,
     /// Whether the linker may shorten anything in it.
     pub relaxes: bool,
@@ -158,8 +158,8 @@ impl Section {
         self.attributes.kind != elf::SHT_NOBITS
     }
 
-    pub fn last_stream(&self) -> u32 {
-        *self.streams.values().next_back().expect("there is always one")
+    pub fn last_subsection(&self) -> u32 {
+        *self.subsections.values().next_back().expect("there is always one")
     }
 
     pub fn refuse_bytes<T>(&self) -> Fallible<T> {
@@ -170,16 +170,16 @@ impl Section {
 #[derive(Default)]
 pub struct Sections {
     pub all: Vec<Section>,
-    pub streams: Vec<Stream>,
+    pub subsections: Vec<Subsection>,
     pub by_key: FxHashMap<SectionKey, usize>,
-    /// The stream being filled, the one for `.previous`, and the pairs that `.pushsection` saved.
+    /// The subsection being filled, the one for `.previous`, and the pairs that `.pushsection` saved.
     pub current: u32,
     pub previous: Option<u32>,
     pub saved: Vec<(u32, Option<u32>)>,
-    /// The streams that `.struct` began, each with its first offset. They are part of no section.
+    /// The subsections that `.struct` began, each with its first offset. They are part of no section.
     pub absolute: FxHashMap<u32, i64>,
     pub laid_out: bool,
-    /// Known bytes in all streams.
+    /// Known bytes in all subsections.
     pub size: u64,
 }
 
@@ -190,46 +190,46 @@ pub fn too_much_output<T>() -> Fallible<T> {
 }
 
 impl Sections {
-    pub fn stream(&mut self) -> &mut Stream {
-        &mut self.streams[self.current as usize]
+    pub fn current_subsection(&mut self) -> &mut Subsection {
+        &mut self.subsections[self.current as usize]
     }
 
     pub fn here(&self) -> Position {
-        self.streams[self.current as usize].end
+        self.subsections[self.current as usize].end
     }
 
     pub fn index_of(&self, position: Position) -> usize {
-        self.streams[position.stream as usize].section
+        self.subsections[position.subsection as usize].section
     }
 
     pub fn section(&mut self) -> &mut Section {
-        &mut self.all[self.streams[self.current as usize].section]
+        &mut self.all[self.subsections[self.current as usize].section]
     }
 
     pub fn subsection(&mut self, section: usize, number: u32) -> Fallible<u32> {
-        if let Some(&stream) = self.all[section].streams.get(&number) {
-            return Ok(stream);
+        if let Some(&subsection) = self.all[section].subsections.get(&number) {
+            return Ok(subsection);
         }
-        let stream = self.add_stream(section)?;
-        self.all[section].streams.insert(number, stream);
-        Ok(stream)
+        let subsection = self.add_subsection(section)?;
+        self.all[section].subsections.insert(number, subsection);
+        Ok(subsection)
     }
 
-    fn add_stream(&mut self, section: usize) -> Fallible<u32> {
-        let stream = self.streams.len() as u32;
-        let end = Position { stream, ..Position::default() };
-        self.streams.push(Stream { section, end, ..Stream::default() });
-        if self.streams.len() > limits::SECTIONS {
+    fn add_subsection(&mut self, section: usize) -> Fallible<u32> {
+        let subsection = self.subsections.len() as u32;
+        let end = Position { subsection, ..Position::default() };
+        self.subsections.push(Subsection { section, end, ..Subsection::default() });
+        if self.subsections.len() > limits::SECTIONS {
             return Err(format!("there are more than {} sections and subsections", limits::SECTIONS));
         }
-        Ok(stream)
+        Ok(subsection)
     }
 
-    /// Begins a stream whose labels are numbers from `start` on. Like `zeros`, a section, it holds no bytes.
+    /// Begins a subsection whose labels are numbers from `start` on. Like `zeros`, a section, it holds no bytes.
     pub fn begin_absolute(&mut self, zeros: usize, start: i64) -> Fallible {
-        let stream = self.add_stream(zeros)?;
-        self.absolute.insert(stream, start);
-        self.switch_to(stream);
+        let subsection = self.add_subsection(zeros)?;
+        self.absolute.insert(subsection, start);
+        self.switch_to(subsection);
         Ok(())
     }
 
@@ -238,25 +238,25 @@ impl Sections {
         self.absolute.get(&self.current).map(|start| start.wrapping_add(self.here().offset.into()))
     }
 
-    pub fn switch_to(&mut self, stream: u32) {
-        self.previous = Some(std::mem::replace(&mut self.current, stream));
+    pub fn switch_to(&mut self, subsection: u32) {
+        self.previous = Some(std::mem::replace(&mut self.current, subsection));
     }
 
     /// Adds `pattern`, `times` over.
     #[inline]
     pub fn append(&mut self, pattern: &[u8], times: u64) -> Fallible {
-        let stream = &mut self.streams[self.current as usize];
-        let section = &self.all[stream.section];
+        let subsection = &mut self.subsections[self.current as usize];
+        let section = &self.all[subsection.section];
         let size = times.saturating_mul(pattern.len() as u64);
-        let end = u32::try_from(size.saturating_add(stream.end.offset.into()));
+        let end = u32::try_from(size.saturating_add(subsection.end.offset.into()));
         if section.has_bytes() {
             if size > limits::OUTPUT_SIZE - self.size {
                 return too_much_output();
             }
             self.size += size;
             match times {
-                1 => stream.bytes.extend_from_slice(pattern),
-                _ => stream.bytes.extend(pattern.iter().cycle().take(size as usize)),
+                1 => subsection.bytes.extend_from_slice(pattern),
+                _ => subsection.bytes.extend(pattern.iter().cycle().take(size as usize)),
             }
         } else if size > 0 && pattern.iter().any(|&byte| byte != 0) {
             return if self.absolute.contains_key(&self.current) {
@@ -265,33 +265,33 @@ impl Sections {
                 section.refuse_bytes()
             };
         }
-        stream.end.offset = end.map_err(|_| "the section would be larger than 4 GiB")?;
+        subsection.end.offset = end.map_err(|_| "the section would be larger than 4 GiB")?;
         Ok(())
     }
 
     pub fn add_fragment(&mut self, variable: Variable, origin: Origin) {
-        let stream = self.stream();
-        stream.fragments.push(Fragment { offset: stream.end.offset, variable, origin });
-        stream.end.fragments += 1;
+        let subsection = self.current_subsection();
+        subsection.fragments.push(Fragment { offset: subsection.end.offset, variable, origin });
+        subsection.end.fragments += 1;
         self.end_run(false);
     }
 
     /// Follows what may change in size. If `relaxes`, it is the linker that may change it.
     pub fn end_run(&mut self, relaxes: bool) {
         self.section().relaxes |= relaxes;
-        let end = &mut self.stream().end;
+        let end = &mut self.current_subsection().end;
         end.run_start = end.offset;
     }
 
     /// A fixup for the bytes that come next.
     pub fn add_fixup(&mut self, kind: FixupKind, value: Value, origin: Origin) {
-        let stream = self.stream();
-        stream.fixups.push(Fixup { position: stream.end, kind, value, origin });
+        let subsection = self.current_subsection();
+        subsection.fixups.push(Fixup { position: subsection.end, kind, value, origin });
     }
 
     /// The offset within its section.
     pub fn address(&self, position: Position) -> u32 {
-        self.streams[position.stream as usize].shifts[position.fragments as usize].wrapping_add(position.offset)
+        self.subsections[position.subsection as usize].shifts[position.fragments as usize].wrapping_add(position.offset)
     }
 
     pub fn distance(&self, from: Position, to: Position, distances: Distances) -> Option<i64> {
@@ -302,7 +302,7 @@ impl Sections {
         if distances == Distances::Final && self.all[section].is_code() && !from.in_run_with(to) {
             return None;
         }
-        if (from.stream, from.fragments) == (to.stream, to.fragments) {
+        if (from.subsection, from.fragments) == (to.subsection, to.fragments) {
             return Some(i64::from(to.offset) - i64::from(from.offset));
         }
         self.laid_out.then(|| i64::from(self.address(to)) - i64::from(self.address(from)))

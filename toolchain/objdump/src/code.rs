@@ -54,7 +54,9 @@ pub fn disassemble(out: &mut dyn Write, file: &File, isa: &Isa, options: &Option
     };
     for (index, section) in file.selected(options) {
         let is_code = section.has(abi::SHF_EXECINSTR) && section.has_contents();
-        if (is_code || options.disassemble_all || !options.sections.is_empty()) && !options.window(section).is_empty() {
+        if (is_code || options.disassemble_all || !options.sections.is_empty())
+            && !options.selected_range(section).is_empty()
+        {
             listing.section = index;
             listing.section()?;
         }
@@ -92,7 +94,7 @@ impl<'a> Listing<'a> {
     fn section(&mut self) -> io::Result<()> {
         let (section, options) = (self.current(), self.options);
         writeln!(self.out, "\nDisassembly of section {}:", section.name)?;
-        let Range { mut start, mut end } = options.window(section);
+        let Range { mut start, mut end } = options.selected_range(section);
         if let Some(name) = &options.only_symbol {
             let extent = self.extent(name).unwrap_or_default();
             (start, end) = (start.max(extent.start), end.min(extent.end));

@@ -80,7 +80,7 @@ impl Options {
     }
 
     /// The offsets within `section` that lie between the start and stop addresses.
-    fn window(&self, section: &Section) -> Range<usize> {
+    fn selected_range(&self, section: &Section) -> Range<usize> {
         let offset = |address: u32| address.saturating_sub(section.address).min(section.size) as usize;
         self.start_address.map_or(0, offset)..self.stop_address.map_or(section.size as usize, offset)
     }

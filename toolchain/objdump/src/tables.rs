@@ -100,11 +100,11 @@ pub fn contents(out: &mut dyn Write, file: &File, options: &Options) -> io::Resu
     const ROW: usize = 16;
     let mut line = Vec::new();
     for (_, section) in file.selected(options) {
-        let window = options.window(section);
-        let Some(bytes) = section.bytes.get(window.clone()).filter(|bytes| !bytes.is_empty()) else { continue };
+        let range = options.selected_range(section);
+        let Some(bytes) = section.bytes.get(range.clone()).filter(|bytes| !bytes.is_empty()) else { continue };
         writeln!(out, "Contents of section {}:", section.name)?;
-        let digits = hex_digits(section.at(window.start).max(section.at(window.end - 1))).max(4);
-        for (row, offset) in bytes.chunks(ROW).zip(window.step_by(ROW)) {
+        let digits = hex_digits(section.at(range.start).max(section.at(range.end - 1))).max(4);
+        for (row, offset) in bytes.chunks(ROW).zip(range.step_by(ROW)) {
             line.clear();
             line.push(b' ');
             push_hex(&mut line, section.at(offset).into(), digits);

@@ -79,7 +79,7 @@ impl Assembler<'_> {
         let here = self.sections.here();
         let section = self.sections.section();
         section.alignment = section.alignment.max(alignment);
-        let starts_section = here.fragments == 0 && section.streams[&0] == here.stream;
+        let starts_section = here.fragments == 0 && section.subsections[&0] == here.subsection;
         let fill = match fill {
             _ if alignment == 1 => return Ok(()),
             None if section.is_code() && section.has_bytes() => return self.align_code(alignment, most),

@@ -104,18 +104,18 @@ impl Assembler<'_> {
 
     fn add_section(&mut self, key: SectionKey, attributes: Attributes) -> Fallible<usize> {
         let attributes = completed(&key.name, attributes)?;
-        let start = Position { stream: self.sections.streams.len() as u32, ..Position::default() };
+        let start = Position { subsection: self.sections.subsections.len() as u32, ..Position::default() };
         let definition = Definition::Label(start);
         let symbol = self.symbols.add(Symbol { definition, kind: elf::STT_SECTION, ..Symbol::default() });
         let index = self.sections.all.len();
         self.sections.by_key.insert(key.clone(), index);
-        let (streams, contents) = (BTreeMap::new(), Vec::new());
+        let (subsections, contents) = (BTreeMap::new(), Vec::new());
         self.sections.all.push(Section {
             key,
             attributes,
             alignment: 1,
             symbol,
-            streams,
+            subsections,
             contents,
             relaxes: false,
             sweeps: 0,
@@ -131,8 +131,8 @@ impl Assembler<'_> {
         subsection: u32,
         fill: impl FnOnce(&mut Self) -> Fallible<T>,
     ) -> Fallible<T> {
-        let stream = self.sections.subsection(section, subsection)?;
-        let outer = std::mem::replace(&mut self.sections.current, stream);
+        let subsection = self.sections.subsection(section, subsection)?;
+        let outer = std::mem::replace(&mut self.sections.current, subsection);
         let outcome = fill(self);
         self.sections.current = outer;
         outcome
@@ -145,8 +145,8 @@ impl Assembler<'_> {
 
     pub(super) fn subsection(&mut self, section: usize, cursor: &mut Cursor) -> Fallible {
         let number = if cursor.at_end() { 0 } else { self.number(cursor, "a subsection's number")? };
-        let stream = self.sections.subsection(section, number)?;
-        self.sections.switch_to(stream);
+        let subsection = self.sections.subsection(section, number)?;
+        self.sections.switch_to(subsection);
         Ok(())
     }
 
@@ -174,11 +174,11 @@ impl Assembler<'_> {
             }
             None => self.add_section(key, written)?,
         };
-        let stream = self.sections.subsection(section, subsection)?;
+        let subsection = self.sections.subsection(section, subsection)?;
         if push {
             self.sections.saved.push((self.sections.current, self.sections.previous));
         }
-        self.sections.switch_to(stream);
+        self.sections.switch_to(subsection);
         Ok(())
     }
 

@@ -129,11 +129,11 @@ impl Assembler<'_> {
                 Ok(encoded(DW_CFA_register, &[saved, self.frame_register(cursor)?]))
             }
             b"remember_state" => {
-                frame.remembered.push(frame.offset);
+                frame.encoding_cache.push(frame.offset);
                 Ok(encoded(DW_CFA_remember_state, &[]))
             }
             b"restore_state" => {
-                frame.offset = frame.remembered.pop().ok_or("this has no `.cfi_remember_state`")?;
+                frame.offset = frame.encoding_cache.pop().ok_or("this has no `.cfi_remember_state`")?;
                 Ok(encoded(DW_CFA_restore_state, &[]))
             }
             b"restore" | b"undefined" | b"same_value" | b"escape" => {

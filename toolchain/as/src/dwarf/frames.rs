@@ -46,7 +46,7 @@ pub struct Frame {
     pub steps: Vec<Step>,
     /// The distance from its register to the frame's address, and what that was at each `.cfi_remember_state`.
     pub offset: i64,
-    pub remembered: Vec<i64>,
+    pub encoding_cache: Vec<i64>,
 }
 
 impl Frame {
@@ -55,7 +55,7 @@ impl Frame {
         let first = Step { position: start, bytes: vec![DW_CFA_def_cfa_register.0, register::SP], can_be_shared: true };
         let common = Common { return_column: register::RA.into(), is_signal: false, personality: None };
         let steps = (!simple).then_some(first).into_iter().collect();
-        Self { start, end: start, origin, common, language_data: None, steps, offset: 0, remembered: Vec::new() }
+        Self { start, end: start, origin, common, language_data: None, steps, offset: 0, encoding_cache: Vec::new() }
     }
 
     fn shared_steps(&self) -> usize {

@@ -172,8 +172,8 @@ impl Assembler<'_> {
     }
 
     fn has_content(&self, name: &str) -> bool {
-        let mut streams = self.sections.streams.iter().filter(|stream| stream.end.offset > 0);
-        streams.any(|stream| self.sections.all[stream.section].key.name == name.as_bytes())
+        let mut subsections = self.sections.subsections.iter().filter(|subsection| subsection.end.offset > 0);
+        subsections.any(|subsection| self.sections.all[subsection.section].key.name == name.as_bytes())
     }
 
     fn write_line_header(&mut self) -> Fallible {

@@ -34,12 +34,12 @@ fn can_shrink(relocation: RelocationType) -> bool {
 
 /// The bits of instructions that name no symbol, by ISA and text. Compilers write the same ones over and over.
 #[derive(Default)]
-pub struct Remembered(FxHashMap<(usize, [u64; 4]), u32>);
+pub struct EncodingCache(FxHashMap<(usize, [u64; 4]), u32>);
 
-impl Remembered {
+impl EncodingCache {
     const MOST: usize = 1 << 14;
 
-    /// None if it is too long to be worth remembering.
+    /// None if it is too long to be worth caching.
     fn text(mnemonic: &[u8], operands: &[u8]) -> Option<[u64; 4]> {
         let mut text = [b' '; 32];
         text.get_mut(mnemonic.len() + 1..)?.get_mut(..operands.len())?.copy_from_slice(operands);
@@ -50,8 +50,8 @@ impl Remembered {
 
 impl Assembler<'_> {
     pub fn instruction(&mut self, mnemonic: &[u8], cursor: &mut Cursor) -> Fallible {
-        let key = Remembered::text(mnemonic, cursor.rest()).map(|text| (self.mode.arch, text));
-        if let Some(&bits) = key.and_then(|key| self.remembered.0.get(&key)) {
+        let key = EncodingCache::text(mnemonic, cursor.rest()).map(|text| (self.mode.arch, text));
+        if let Some(&bits) = key.and_then(|key| self.encoding_cache.0.get(&key)) {
             cursor.take_rest();
             return self.emit_bits(bits);
         }
@@ -65,8 +65,8 @@ impl Assembler<'_> {
                 Ok(operands) => {
                     cursor.take_rest();
                     let bits = self.emit_form(form, operands)?;
-                    if self.symbols_read == symbols_read && self.remembered.0.len() < Remembered::MOST {
-                        self.remembered.0.extend(key.zip(bits));
+                    if self.symbols_read == symbols_read && self.encoding_cache.0.len() < EncodingCache::MOST {
+                        self.encoding_cache.0.extend(key.zip(bits));
                     }
                     return Ok(());
                 }

@@ -13,7 +13,7 @@ use gimli::leb128::write::Leb128;
 use crate::assembler::Assembler;
 use crate::expression::Value;
 use crate::instruction::Choices;
-use crate::sections::{Distances, Fragment, Position, Stream, Variable, too_much_output};
+use crate::sections::{Distances, Fragment, Position, Subsection, Variable, too_much_output};
 use crate::source::Origin;
 use crate::{Fallible, limits};
 
@@ -29,7 +29,7 @@ enum Plan {
     General,
     /// A branch to an undefined symbol.
     Fixed,
-    /// A branch to a label of its own stream, which has `fragments` before it, and lies `bytes` known bytes away.
+    /// A branch to a label of its own subsection, which has `fragments` before it, and lies `bytes` known bytes away.
     Near {
         choices: Choices,
         fragments: u32,
@@ -40,7 +40,7 @@ enum Plan {
 /// One fragment in one sweep.
 struct Visit {
     section: usize,
-    stream: u32,
+    subsection: u32,
     index: usize,
     address: u32,
     /// Its size in the sweep before.
@@ -54,11 +54,12 @@ impl Assembler<'_> {
     /// It can be called again after more has been added.
     pub(super) fn lay_out(&mut self) {
         self.sections.laid_out = true;
-        for stream in &mut self.sections.streams {
-            stream.shifts.resize(stream.fragments.len() + 1, stream.shifts.last().copied().unwrap_or(0));
+        for subsection in &mut self.sections.subsections {
+            subsection.shifts.resize(subsection.fragments.len() + 1, subsection.shifts.last().copied().unwrap_or(0));
         }
-        let plan_stream = |stream: &Stream| Vec::from_iter(stream.fragments.iter().map(|it| self.plan(stream, it)));
-        let plans: Vec<Vec<Plan>> = self.sections.streams.iter().map(plan_stream).collect();
+        let plan_subsection =
+            |subsection: &Subsection| Vec::from_iter(subsection.fragments.iter().map(|it| self.plan(subsection, it)));
+        let plans: Vec<Vec<Plan>> = self.sections.subsections.iter().map(plan_subsection).collect();
         // A fragment may depend on distances in another section, so it is not enough that its own has settled.
         let mut moved = true;
         while std::mem::take(&mut moved) {
@@ -75,11 +76,12 @@ impl Assembler<'_> {
         self.check_sizes();
     }
 
-    fn plan(&self, stream: &Stream, fragment: &Fragment) -> Plan {
+    fn plan(&self, subsection: &Subsection, fragment: &Fragment) -> Plan {
         let Variable::Branch(branch) = &fragment.variable else { return Plan::General };
         let Value { plus: Some(symbol), minus: None, offset: 0 } = branch.target else { return Plan::General };
         let symbol = &self.symbols[symbol];
-        let label = symbol.position().filter(|label| label.stream == stream.end.stream && !symbol.is_weak());
+        let label =
+            symbol.position().filter(|label| label.subsection == subsection.end.subsection && !symbol.is_weak());
         let near = |label: Position| Plan::Near {
             choices: branch.choices(),
             fragments: label.fragments,
@@ -93,12 +95,12 @@ impl Assembler<'_> {
         let sweep = self.sections.all[section].sweeps;
         let has_fast_path = (1..GNU_SWEEPS).contains(&sweep);
         let (mut changed, mut start) = (None, 0u32);
-        for stream in self.sections.all[section].streams.values().copied().collect::<Vec<_>>() {
-            let at = stream as usize;
-            let mut old_shift = std::mem::replace(&mut self.sections.streams[at].shifts[0], start);
+        for subsection in self.sections.all[section].subsections.values().copied().collect::<Vec<_>>() {
+            let at = subsection as usize;
+            let mut old_shift = std::mem::replace(&mut self.sections.subsections[at].shifts[0], start);
             let mut shift = start;
             for (index, &plan) in plans[at].iter().enumerate() {
-                let Stream { shifts, fragments: all, .. } = &self.sections.streams[at];
+                let Subsection { shifts, fragments: all, .. } = &self.sections.subsections[at];
                 let next = shifts[index + 1];
                 let size = next.wrapping_sub(old_shift);
                 let new_size = match plan {
@@ -109,7 +111,7 @@ impl Assembler<'_> {
                     }
                     _ => {
                         let (address, moved) = (shift.wrapping_add(all[index].offset), shift.wrapping_sub(old_shift));
-                        let visit = Visit { section, stream, index, address, size, moved, sweep };
+                        let visit = Visit { section, subsection, index, address, size, moved, sweep };
                         // What is wrong is reported when the bytes are written, by which time addresses are right.
                         self.size(&all[index].variable, &visit).unwrap_or(0)
                     }
@@ -118,9 +120,9 @@ impl Assembler<'_> {
                     changed = Some(all[index].origin);
                 }
                 (old_shift, shift) = (next, shift.wrapping_add(new_size));
-                self.sections.streams[at].shifts[index + 1] = shift;
+                self.sections.subsections[at].shifts[index + 1] = shift;
             }
-            start = shift.wrapping_add(self.sections.streams[at].end.offset);
+            start = shift.wrapping_add(self.sections.subsections[at].end.offset);
         }
         changed.or((sweep == 0).then(Origin::default))
     }
@@ -160,7 +162,7 @@ impl Assembler<'_> {
     }
 
     fn estimate(&self, label: Position, visit: &Visit) -> u32 {
-        let is_ahead = label.stream == visit.stream && label.fragments as usize > visit.index;
+        let is_ahead = label.subsection == visit.subsection && label.fragments as usize > visit.index;
         match visit.sweep {
             0 if is_ahead => label.offset - label.run_start,
             GNU_SWEEPS.. if is_ahead => self.sections.address(label).wrapping_add(visit.moved),
@@ -194,19 +196,19 @@ impl Assembler<'_> {
     fn check_sizes(&mut self) {
         let (mut output, mut sizes) = (self.sections.size, vec![0; self.sections.all.len()]);
         let mut failure = None;
-        for stream in &self.sections.streams {
-            sizes[stream.section] += u64::from(stream.end.offset);
+        for subsection in &self.sections.subsections {
+            sizes[subsection.section] += u64::from(subsection.end.offset);
             let mut origin = self.input.origin;
-            for (fragment, shifts) in stream.fragments.iter().zip(stream.shifts.windows(2)) {
+            for (fragment, shifts) in subsection.fragments.iter().zip(subsection.shifts.windows(2)) {
                 let size = u64::from(shifts[1].wrapping_sub(shifts[0]));
-                output += if self.sections.all[stream.section].has_bytes() { size } else { 0 };
-                sizes[stream.section] += size;
+                output += if self.sections.all[subsection.section].has_bytes() { size } else { 0 };
+                sizes[subsection.section] += size;
                 origin = fragment.origin;
                 if output > limits::OUTPUT_SIZE {
                     failure = failure.or(Some((too_much_output(), origin)));
                 }
             }
-            if sizes[stream.section] > u32::MAX.into() {
+            if sizes[subsection.section] > u32::MAX.into() {
                 failure = failure.or(Some((Err("the section would be larger than 4 GiB".to_owned()), origin)));
             }
         }

@@ -13,7 +13,7 @@ impl Assembler<'_> {
     /// The file, unless errors have been reported.
     pub fn finish(&mut self) -> Option<Vec<u8>> {
         let origin = self.input.origin;
-        self.check_absolute_streams()?;
+        self.check_absolute_subsections()?;
         self.settle_symbols();
         let ends = self.pad_code();
         self.lay_out();
@@ -32,12 +32,13 @@ impl Assembler<'_> {
         self.check(file, origin)
     }
 
-    fn check_absolute_streams(&mut self) -> Option<()> {
-        let streams = self.sections.absolute.keys().map(|&index| &self.sections.streams[index as usize]);
-        let misused =
-            streams.filter(|it| !it.fixups.is_empty() || !it.fragments.is_empty()).min_by_key(|it| it.end.stream);
-        let Some(stream) = misused else { return Some(()) };
-        let origin = stream.fixups.first().map_or_else(|| stream.fragments[0].origin, |fixup| fixup.origin);
+    fn check_absolute_subsections(&mut self) -> Option<()> {
+        let subsections = self.sections.absolute.keys().map(|&index| &self.sections.subsections[index as usize]);
+        let misused = subsections
+            .filter(|it| !it.fixups.is_empty() || !it.fragments.is_empty())
+            .min_by_key(|it| it.end.subsection);
+        let Some(subsection) = misused else { return Some(()) };
+        let origin = subsection.fixups.first().map_or_else(|| subsection.fragments[0].origin, |fixup| fixup.origin);
         self.check(Err(ONLY_SPACE.to_owned()), origin)
     }
 
@@ -47,7 +48,7 @@ impl Assembler<'_> {
         // Nothing runs these bytes. GNU as makes them zeros if the text ends with relaxation on.
         let fill = if self.mode.relax { Fill::Pattern { value: 0, width: 1 } } else { Fill::Nops };
         let end = |index: usize| {
-            sections.current = sections.all[index].last_stream();
+            sections.current = sections.all[index].last_subsection();
             let (end, section) = (sections.here(), &sections.all[index]);
             if section.is_code() && section.has_bytes() {
                 let padding = Variable::Align { alignment: section.alignment, fill, most: u32::MAX };

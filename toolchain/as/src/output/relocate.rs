@@ -84,15 +84,15 @@ impl Assembler<'_> {
     fn image(&mut self, section: usize) -> Image {
         let mut image = Image { section, ..Image::default() };
         let has_bytes = self.sections.all[section].has_bytes();
-        for index in self.sections.all[section].streams.values().map(|&index| index as usize).collect::<Vec<_>>() {
-            let stream = &mut self.sections.streams[index];
-            let (bytes, fixups) = (std::mem::take(&mut stream.bytes), std::mem::take(&mut stream.fixups));
-            let (fragments, end) = (std::mem::take(&mut stream.fragments), stream.end);
+        for index in self.sections.all[section].subsections.values().map(|&index| index as usize).collect::<Vec<_>>() {
+            let subsection = &mut self.sections.subsections[index];
+            let (bytes, fixups) = (std::mem::take(&mut subsection.bytes), std::mem::take(&mut subsection.fixups));
+            let (fragments, end) = (std::mem::take(&mut subsection.fragments), subsection.end);
             image.size = self.sections.address(end);
             image.bytes.reserve(if has_bytes { image.size as usize - image.bytes.len() } else { 0 });
             let mut copied = 0;
             for (number, fragment) in fragments.iter().enumerate() {
-                let shifts = &self.sections.streams[index].shifts[number..];
+                let shifts = &self.sections.subsections[index].shifts[number..];
                 let range = shifts[0] + fragment.offset..shifts[1] + fragment.offset;
                 if has_bytes {
                     image.bytes.extend_from_slice(&bytes[copied..fragment.offset as usize]);

@@ -65,12 +65,13 @@ impl Assembler<'_> {
         if self.symbols.weak_references.is_empty() {
             return;
         }
-        let streams = self.sections.streams.iter();
-        let fixed = streams.clone().flat_map(|stream| &stream.fixups).map(|fixup| fixup.value);
-        let branched = streams.flat_map(|stream| &stream.fragments).filter_map(|fragment| match &fragment.variable {
-            Variable::Branch(branch) => Some(branch.target),
-            _ => None,
-        });
+        let subsections = self.sections.subsections.iter();
+        let fixed = subsections.clone().flat_map(|subsection| &subsection.fixups).map(|fixup| fixup.value);
+        let branched =
+            subsections.flat_map(|subsection| &subsection.fragments).filter_map(|fragment| match &fragment.variable {
+                Variable::Branch(branch) => Some(branch.target),
+                _ => None,
+            });
         let used_directly: rustc_hash::FxHashSet<_> = fixed.chain(branched).filter_map(|value| value.plus).collect();
         for alias in std::mem::take(&mut self.symbols.weak_references) {
             if let Definition::Equal(Value { plus: Some(target), .. }) = self.symbols[alias].definition
@@ -204,7 +205,7 @@ impl Assembler<'_> {
     /// An undefined symbol that thread-local relocations name is a thread-local one.
     fn mark_thread_locals(&mut self) {
         use elf::*;
-        for fixup in self.sections.streams.iter().flat_map(|stream| &stream.fixups) {
+        for fixup in self.sections.subsections.iter().flat_map(|subsection| &subsection.fixups) {
             if let (FixupKind::Operand(kind, _) | FixupKind::Raw(kind), Some(id)) = (&fixup.kind, fixup.value.plus)
                 && let R_RISCV_TPREL_HI20 | R_RISCV_TPREL_LO12_I | R_RISCV_TPREL_LO12_S | R_RISCV_TPREL_ADD
                 | R_RISCV_TLS_GOT_HI20 | R_RISCV_TLS_GD_HI20 | R_RISCV_TLS_DTPREL32 = *kind

@@ -3,7 +3,7 @@
 use elf::abi;
 use tickrv_diagnostic::{Diagnostic, Result};
 
-use super::{Object, Traits};
+use super::{Object, Properties};
 use crate::Link;
 
 const ABI_FLAGS: u32 = abi::EF_RISCV_FLOAT_ABI_MASK | abi::EF_RISCV_RVE;
@@ -34,6 +34,6 @@ impl Link<'_> {
     }
 
     pub(super) fn has_code(&self, object: &Object<'_>) -> bool {
-        self.sections[object.sections.clone()].iter().any(|it| it.traits.has(Traits::CODE) && it.full_size > 0)
+        self.sections[object.sections.clone()].iter().any(|it| it.properties.has(Properties::CODE) && it.full_size > 0)
     }
 }

@@ -7,7 +7,7 @@ use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_image::attributes::{self, *};
 use tickrv_isa::Arch;
 
-use super::{Fate, Object};
+use super::{Object, Placement};
 use crate::Link;
 use crate::layout::Part;
 
@@ -99,7 +99,7 @@ impl Link<'_> {
         for output in &mut self.layout.outputs {
             let is_attributes = |id: usize| self.sections[id].kind == abi::SHT_RISCV_ATTRIBUTES;
             let Some(first) = output.inputs().next().filter(|_| output.inputs().all(is_attributes)) else { continue };
-            output.inputs().skip(1).for_each(|id| self.sections[id].fate = Fate::Bookkeeping);
+            output.inputs().skip(1).for_each(|id| self.sections[id].placement = Placement::Metadata);
             output.items.retain(|item| !matches!(item.part, Part::Input(id) if id != first));
             let section = &mut self.sections[first];
             section.raw_relocations = &[];

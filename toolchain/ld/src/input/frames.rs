@@ -1,23 +1,23 @@
-//! Trims `.eh_frame`: drops the records of functions that are gone, and shares equal common records (CIEs).
+//! Trims `.eh_frame`: drops the records of functions that are gone, and shares equal CIEs.
 
 use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
 use super::relocation::Relocation;
-use super::{Home, Section, SectionId, SymbolRef};
+use super::{Section, SectionId, SymbolRef, SymbolSection};
 use crate::Link;
 use crate::encoding::word_at;
 
 pub const SECTION: &str = ".eh_frame";
 
-/// After a record's length comes the distance back to its common record, and then its function's address.
+/// After a record's length comes the distance back to its CIE, and then its function's address.
 const POINTER_FIELD: u32 = 4;
 const ADDRESS_FIELD: u32 = 8;
 
 pub struct Record {
     bytes: Range<u32>,
-    /// For a function's record, the index of its common one.
+    /// For a function's record, the index of its CIE.
     pub common: Option<usize>,
 }
 
@@ -32,9 +32,9 @@ impl Record {
     }
 }
 
-/// A field that must hold the distance back to a common record, which may now lie in another section.
+/// A field that must hold the distance back to a CIE, which may now lie in another section.
 #[derive(Clone, Copy)]
-pub struct FrameLink {
+pub struct CiePointer {
     pub field: u32,
     pub to: (SectionId, u32),
 }
@@ -64,8 +64,8 @@ pub fn records(section: &Section<'_>) -> Vec<Record> {
 impl Link<'_> {
     pub(super) fn function_of(&self, section: &Section<'_>, record: &Record) -> Option<SectionId> {
         let start = record.relocations(section).iter().find(|it| it.offset == record.bytes.start + ADDRESS_FIELD)?;
-        match self.objects[section.object].symbols[start.symbol as usize].home {
-            Home::Section(home) => Some(home as SectionId),
+        match self.objects[section.object].symbols[start.symbol as usize].section {
+            SymbolSection::Section(holder) => Some(holder as SectionId),
             _ => None,
         }
     }
@@ -87,18 +87,18 @@ impl Link<'_> {
                 let to = *shared.entry(self.identity(section, &records[common])).or_insert(own);
                 stays[common] |= to == own;
                 stays[index] = true;
-                links.push(FrameLink { field: record.bytes.start + POINTER_FIELD, to });
+                links.push(CiePointer { field: record.bytes.start + POINTER_FIELD, to });
             }
             let section = &mut self.sections[id];
             let record_at = |offset| records.partition_point(|record| record.bytes.end <= offset);
             section.relocations.retain(|it| stays.get(record_at(it.offset)).is_none_or(|&stays| stays));
-            section.frame_links = links;
+            section.cie_pointers = links;
             let dropped = records.iter().zip(stays).filter(|(_, stays)| !stays);
             section.emptied = section.cut(dropped.map(|(record, _)| record.bytes.clone())) && section.size() == 0;
         }
     }
 
-    /// What two common records must share to be one: their bytes and their personality routine.
+    /// What two CIEs must share to be one: their bytes and their personality routine.
     fn identity(&self, section: &Section<'_>, record: &Record) -> (Vec<u8>, Vec<(Option<SymbolRef>, i32)>) {
         let target = |it: &Relocation| {
             (self.definition(SymbolRef { object: section.object, index: it.symbol as usize }), it.addend)

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use tickrv_diagnostic::{Diagnostic, Result};
 
 use super::relocation::Relocation;
-use super::{Fate, GlobalId, Home, SectionId, SymbolRef, Traits, frames};
+use super::{GlobalId, Placement, Properties, SectionId, SymbolRef, SymbolSection, frames};
 use crate::Link;
 use crate::layout::{Matches, bounded_section};
 use crate::script::{Content, Expression};
@@ -26,7 +26,8 @@ impl<'a> Link<'a> {
         let reached = self.reach(&candidates);
         let mut object_is_used = vec![false; self.objects.len()];
         for section in candidates.iter().filter(|&&id| reached[id]).map(|&id| &self.sections[id]) {
-            object_is_used[section.object] |= section.traits.has(Traits::ALLOCATED) && section.kind != abi::SHT_NOTE;
+            object_is_used[section.object] |=
+                section.properties.has(Properties::ALLOCATED) && section.kind != abi::SHT_NOTE;
         }
         if !object_is_used.contains(&true) {
             return Err(Diagnostic::error("`--gc-sections` would remove the whole program")
@@ -35,8 +36,8 @@ impl<'a> Link<'a> {
         for id in candidates.into_iter().filter(|&id| !reached[id]) {
             let section = &self.sections[id];
             // Debugging information and comments stay with any part of their object, but keep nothing themselves.
-            let describes = section.traits.has(Traits::DEBUGGING)
-                || !section.traits.has(Traits::ALLOCATED) && section.raw_relocations.is_empty();
+            let describes = section.properties.has(Properties::DEBUGGING)
+                || !section.properties.has(Properties::ALLOCATED) && section.raw_relocations.is_empty();
             let stays = describes && object_is_used[section.object] && section.linked_to.is_none();
             if stays && !self.is_grouped_with_allocated(id) || section.kind == abi::SHT_RISCV_ATTRIBUTES {
                 continue;
@@ -46,7 +47,7 @@ impl<'a> Link<'a> {
                 let message = format!("removing unused section '{}' in file '{object}'", section.name);
                 self.warnings.push(Diagnostic::note(message));
             }
-            self.sections[id].fate = Fate::Discarded;
+            self.sections[id].placement = Placement::Discarded;
         }
         Ok(())
     }
@@ -54,7 +55,7 @@ impl<'a> Link<'a> {
     fn is_grouped_with_allocated(&self, id: SectionId) -> bool {
         const LARGE_GROUP: usize = 64;
         let ring = std::iter::successors(self.sections[id].next_in_group, |&next| self.sections[next].next_in_group);
-        ring.take(LARGE_GROUP).any(|member| self.sections[member].traits.has(Traits::ALLOCATED))
+        ring.take(LARGE_GROUP).any(|member| self.sections[member].properties.has(Properties::ALLOCATED))
     }
 
     /// Which sections the roots lead to.
@@ -68,13 +69,13 @@ impl<'a> Link<'a> {
                 Node::Section(id) if !std::mem::replace(&mut reached[id], true) => {
                     let section = &self.sections[id];
                     pending.extend(section.next_in_group.map(Node::Section));
-                    if section.name != frames::SECTION && section.fate == Fate::Undecided {
+                    if section.name != frames::SECTION && section.placement == Placement::Undecided {
                         pending.extend(section.relocations.iter().filter_map(|it| self.target_node(id, it)));
                     }
                 }
                 Node::Symbol(id) if !std::mem::replace(&mut seen[id as usize], true) => {
                     let global = &self.globals[id];
-                    pending.extend(global.definition.and_then(|it| self.home_of(it)).map(Node::Section));
+                    pending.extend(global.definition.and_then(|it| self.section_of(it)).map(Node::Section));
                     if let Some(assignment) = global.script.and_then(|script| script.by) {
                         self.add_mentions(&assignment.value, &mut pending);
                     }
@@ -134,9 +135,11 @@ impl<'a> Link<'a> {
     fn target_node(&self, section: SectionId, relocation: &Relocation) -> Option<Node> {
         let symbol =
             self.symbol(SymbolRef { object: self.sections[section].object, index: relocation.symbol as usize });
-        match (symbol.global, symbol.home) {
+        match (symbol.global, symbol.section) {
             (Some(id), _) => Some(Node::Symbol(id)),
-            (None, Home::Section(home)) if home as SectionId != section => Some(Node::Section(home as SectionId)),
+            (None, SymbolSection::Section(holder)) if holder as SectionId != section => {
+                Some(Node::Section(holder as SectionId))
+            }
             _ => None,
         }
     }

@@ -7,7 +7,7 @@ use elf::abi;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tickrv_diagnostic::{Diagnostic, Result};
 
-use super::{Fate, Home, ObjectId, Section, SectionId, Symbol};
+use super::{ObjectId, Placement, Section, SectionId, Symbol, SymbolSection};
 use crate::layout::Value;
 use crate::script::Assignment;
 use crate::{CommonOrder, Link};
@@ -139,7 +139,7 @@ enum Strength {
 
 fn strength(symbol: &Symbol) -> Strength {
     match symbol {
-        Symbol { home: Home::Common, .. } => Strength::Common,
+        Symbol { section: SymbolSection::Common, .. } => Strength::Common,
         Symbol { binding: abi::STB_WEAK, .. } => Strength::Weak,
         _ => Strength::Strong,
     }
@@ -158,21 +158,21 @@ impl<'a> Link<'a> {
                 return Err(Diagnostic::error("this object holds GCC's intermediate code, and no machine code")
                     .with_note("compile it without `-flto`, or with `-ffat-lto-objects`"));
             }
-            let id = match symbol.home {
-                Home::Undefined => self.globals.intern_wrapped(name),
+            let id = match symbol.section {
+                SymbolSection::Undefined => self.globals.intern_wrapped(name),
                 _ => self.globals.intern(name),
             };
             self.objects[object].symbols[index].global = Some(id);
             if self.options.traced.iter().any(|traced| traced == name) {
-                let mention = if symbol.home == Home::Undefined { "reference to" } else { "definition of" };
+                let mention = if symbol.section == SymbolSection::Undefined { "reference to" } else { "definition of" };
                 self.warnings
                     .push(Diagnostic::note(format!("{mention} {name}")).in_file(self.objects[object].to_string()));
             }
             self.globals[id].is_hidden |= matches!(symbol.other & 3, abi::STV_HIDDEN | abi::STV_INTERNAL);
-            match symbol.home {
-                Home::Undefined if symbol.binding == abi::STB_WEAK => self.globals[id].is_referenced = true,
-                Home::Undefined => self.globals.need(id, Some(object)),
-                Home::Section(home) if self.sections[home as usize].fate == Fate::Duplicate => {}
+            match symbol.section {
+                SymbolSection::Undefined if symbol.binding == abi::STB_WEAK => self.globals[id].is_referenced = true,
+                SymbolSection::Undefined => self.globals.need(id, Some(object)),
+                SymbolSection::Section(holder) if self.sections[holder as usize].placement == Placement::Duplicate => {}
                 _ => self.define(id, SymbolRef { object, index }),
             }
         }
@@ -181,7 +181,7 @@ impl<'a> Link<'a> {
 
     fn define(&mut self, id: GlobalId, new: SymbolRef) {
         let symbol = *self.symbol(new);
-        if symbol.home == Home::Common {
+        if symbol.section == SymbolSection::Common {
             self.globals[id].common_alignment = self.globals[id].common_alignment.max(symbol.value);
             self.globals.need(id, Some(new.object));
         }
@@ -194,12 +194,13 @@ impl<'a> Link<'a> {
                 let warning = Diagnostic::warning(format!("`{name}` is common, and is merged with the one in {other}"));
                 self.warnings.push(warning.in_file(self.objects[new.object].to_string()));
             }
-            let is_same_number = [earlier.home, symbol.home] == [Home::Absolute; 2] && earlier.value == symbol.value;
+            let is_same_number =
+                [earlier.section, symbol.section] == [SymbolSection::Absolute; 2] && earlier.value == symbol.value;
             match (strength(&earlier), strength(&symbol)) {
                 (Strength::Common, Strength::Common) => symbol.size > earlier.size,
                 (Strength::Strong, Strength::Strong) if !is_same_number => {
-                    let is_lent = self.objects[old.object].only_symbols || self.objects[new.object].only_symbols;
-                    self.globals.clashes.extend((!is_lent).then_some([old, new]));
+                    let is_imported = self.objects[old.object].only_symbols || self.objects[new.object].only_symbols;
+                    self.globals.clashes.extend((!is_imported).then_some([old, new]));
                     false
                 }
                 (earlier, later) => later > earlier,
@@ -228,7 +229,7 @@ impl<'a> Link<'a> {
     }
 
     pub(crate) fn is_common(&self, id: GlobalId) -> bool {
-        self.globals[id].definition.is_some_and(|it| self.symbol(it).home == Home::Common)
+        self.globals[id].definition.is_some_and(|it| self.symbol(it).section == SymbolSection::Common)
     }
 
     /// Moves each common symbol into a `COMMON` section of the object with its largest definition.
@@ -241,13 +242,13 @@ impl<'a> Link<'a> {
                 (CommonOrder::Descending, alignment) => -alignment.min(16),
             });
         }
-        let mut homes = FxHashMap::<(ObjectId, bool), SectionId>::default();
+        let mut common_sections = FxHashMap::<(ObjectId, bool), SectionId>::default();
         for id in commons {
             let global = &self.globals[id];
             let Some(SymbolRef { object, index }) = global.definition else { continue };
             let symbol = &mut self.objects[object].symbols[index];
             let thread_local = symbol.kind == abi::STT_TLS;
-            let home = *homes.entry((object, thread_local)).or_insert_with(|| {
+            let holder = *common_sections.entry((object, thread_local)).or_insert_with(|| {
                 let (name, flags) = if thread_local { (".tcommon", abi::SHF_TLS) } else { ("COMMON", 0) };
                 self.sections.push(Section::new(
                     name,
@@ -257,14 +258,14 @@ impl<'a> Link<'a> {
                 ));
                 self.sections.len() - 1
             });
-            let section = &mut self.sections[home];
+            let section = &mut self.sections[holder];
             let alignment = u64::from(global.common_alignment).next_power_of_two();
             let start = u64::from(section.full_size).next_multiple_of(alignment);
             section.alignment = section.alignment.max(alignment);
             section.full_size = u32::try_from(start + u64::from(symbol.size)).map_err(|_| {
                 Diagnostic::error(format!("the common symbol `{}` does not fit the address space", global.name))
             })?;
-            (symbol.home, symbol.value) = (Home::Section(home as u32), start as u32);
+            (symbol.section, symbol.value) = (SymbolSection::Section(holder as u32), start as u32);
         }
         Ok(())
     }
@@ -275,9 +276,9 @@ impl<'a> Link<'a> {
         self.symbol(reference).global.map_or(Some(reference), |id| self.globals[id].definition)
     }
 
-    pub(crate) fn home_of(&self, reference: SymbolRef) -> Option<SectionId> {
-        match self.symbol(self.definition(reference)?).home {
-            Home::Section(home) => Some(home as SectionId),
+    pub(crate) fn section_of(&self, reference: SymbolRef) -> Option<SectionId> {
+        match self.symbol(self.definition(reference)?).section {
+            SymbolSection::Section(holder) => Some(holder as SectionId),
             _ => None,
         }
     }
@@ -285,7 +286,7 @@ impl<'a> Link<'a> {
     /// The sections that are still to be placed, object by object.
     pub(crate) fn undecided_sections(&self) -> Vec<SectionId> {
         let mut ids: Vec<_> =
-            (0..self.sections.len()).filter(|&id| self.sections[id].fate == Fate::Undecided).collect();
+            (0..self.sections.len()).filter(|&id| self.sections[id].placement == Placement::Undecided).collect();
         ids.sort_by_key(|&id| self.sections[id].object);
         ids
     }

@@ -5,7 +5,7 @@ use elf::abi;
 use rustc_hash::FxHashMap;
 
 use super::relocation::{Form, Relocation};
-use super::{Fate, GlobalId, Object, ObjectId, Section, SectionId, SymbolRef};
+use super::{GlobalId, Object, ObjectId, Placement, Section, SectionId, SymbolRef};
 use crate::Link;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -49,14 +49,14 @@ impl Link<'_> {
     pub(crate) fn fill_got(&mut self) {
         let Some(got) = self.got.section else { return };
         let mut wanted = FxHashMap::default();
-        for section in self.sections.iter().filter(|section| section.fate == Fate::Undecided) {
+        for section in self.sections.iter().filter(|section| section.placement == Placement::Undecided) {
             for relocation in section.relocations.iter().filter(|it| uses_slot(it)) {
                 let symbol = SymbolRef { object: section.object, index: relocation.symbol as usize };
                 wanted.entry((self.owner(section.object, relocation), relocation.kind)).or_insert(symbol);
             }
         }
         if wanted.is_empty() {
-            self.sections[got..got + 2].iter_mut().for_each(|section| section.fate = Fate::Bookkeeping);
+            self.sections[got..got + 2].iter_mut().for_each(|section| section.placement = Placement::Metadata);
             return;
         }
         let mut globals: Vec<GlobalId> = (0..self.globals.all.len() as GlobalId).collect();

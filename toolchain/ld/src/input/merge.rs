@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use elf::abi;
 use rustc_hash::FxHashMap;
 
-use super::{Section, SectionId, Traits};
+use super::{Properties, Section, SectionId};
 use crate::Link;
 
 /// Where a stretch of a merged section went.
@@ -156,7 +156,7 @@ impl Link<'_> {
     fn merge_family(&mut self, family: &[SectionId]) {
         let first = &self.sections[family[0]];
         let (unit, alignment) = (first.entry_size as usize, first.alignment as usize);
-        let (strings, allocated) = (first.flags & abi::SHF_STRINGS != 0, first.traits.has(Traits::ALLOCATED));
+        let (strings, allocated) = (first.flags & abi::SHF_STRINGS != 0, first.properties.has(Properties::ALLOCATED));
         let mut pool = Pool { unit, entries: Vec::new(), by_bytes: FxHashMap::default() };
         let starts: Vec<Vec<(usize, usize)>> = (family.iter())
             .map(|&id| match self.sections[id].data {

@@ -14,8 +14,8 @@ pub mod relocation;
 mod section;
 
 pub use files::{Files, Store};
-pub use frames::FrameLink;
+pub use frames::CiePointer;
 pub use globals::{GlobalId, Globals, ScriptValue, SymbolRef};
 pub use got::Got;
-pub use object::{Group, Home, Object, ObjectId, SHF_GNU_RETAIN, Symbol};
-pub use section::{Fate, Section, SectionId, Traits};
+pub use object::{Group, Object, ObjectId, SHF_GNU_RETAIN, Symbol, SymbolSection};
+pub use section::{Placement, Properties, Section, SectionId};

@@ -12,7 +12,7 @@ use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_image::{MAX_SHARING, damaged_elf, open_elf};
 use tickrv_object::editable::SHF_EXCLUDE;
 
-use super::{Fate, GlobalId, Section, SectionId, SymbolRef, Traits, relocation};
+use super::{GlobalId, Placement, Properties, Section, SectionId, SymbolRef, relocation};
 use crate::encoding::word_at;
 use crate::{Link, Strip};
 
@@ -23,7 +23,7 @@ const SHT_LLVM_ADDRSIG: u32 = 0x6fff_4c03;
 const GRP_COMDAT: u32 = 1;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Home {
+pub enum SymbolSection {
     Undefined,
     Absolute,
     /// The symbol's value is its alignment.
@@ -36,7 +36,7 @@ pub struct Symbol {
     name: u32,
     pub value: u32,
     pub size: u32,
-    pub home: Home,
+    pub section: SymbolSection,
     /// `STT_*`, `STB_*` and `st_other`.
     pub kind: u8,
     pub binding: u8,
@@ -69,7 +69,7 @@ pub struct Object<'a> {
     pub attributes: &'a [u8],
     /// What its `.note.GNU-stack` says.
     pub executable_stack: Option<bool>,
-    /// It is a program that lends its symbols' addresses, and nothing else.
+    /// It is a program of which only the symbols' addresses are used.
     pub only_symbols: bool,
 }
 
@@ -149,26 +149,30 @@ impl<'a> Link<'a> {
         section.entry_size = header.sh_entsize as u32;
         section.alignment = header.sh_addralign.next_power_of_two();
         section.keep = section.flags & SHF_GNU_RETAIN != 0;
-        section.fate = match header.sh_type {
-            abi::SHT_SYMTAB | abi::SHT_STRTAB | abi::SHT_RELA | abi::SHT_GROUP => Fate::Bookkeeping,
-            abi::SHT_SYMTAB_SHNDX | SHT_LLVM_ADDRSIG => Fate::Bookkeeping,
+        section.placement = match header.sh_type {
+            abi::SHT_SYMTAB | abi::SHT_STRTAB | abi::SHT_RELA | abi::SHT_GROUP => Placement::Metadata,
+            abi::SHT_SYMTAB_SHNDX | SHT_LLVM_ADDRSIG => Placement::Metadata,
             abi::SHT_REL => return Err(damaged("RISC-V has no `SHT_REL` sections")),
             abi::SHT_RISCV_ATTRIBUTES => {
                 self.objects[id].attributes = data;
-                Fate::Undecided
+                Placement::Undecided
             }
             _ if name == ".note.GNU-stack" => {
-                self.objects[id].executable_stack = Some(section.traits.has(Traits::CODE));
-                Fate::Bookkeeping
+                self.objects[id].executable_stack = Some(section.properties.has(Properties::CODE));
+                Placement::Metadata
             }
-            _ if section.flags & SHF_EXCLUDE != 0 || name.starts_with(".gnu.warning") => Fate::Discarded,
-            _ if section.traits.has(Traits::DEBUGGING) && self.options.strip >= Strip::Debug => Fate::Discarded,
-            _ if name.starts_with(".gnu.linkonce.") && !self.globals.groups.insert(name.as_bytes()) => Fate::Duplicate,
+            _ if section.flags & SHF_EXCLUDE != 0 || name.starts_with(".gnu.warning") => Placement::Discarded,
+            _ if section.properties.has(Properties::DEBUGGING) && self.options.strip >= Strip::Debug => {
+                Placement::Discarded
+            }
+            _ if name.starts_with(".gnu.linkonce.") && !self.globals.groups.insert(name.as_bytes()) => {
+                Placement::Duplicate
+            }
             _ if compression.is_some() => {
                 return Err(Diagnostic::error(format!("`{name}` is compressed, which is not supported"))
                     .with_note("compile with `-gz=none`, or link with `--strip-debug`"));
             }
-            _ => Fate::Undecided,
+            _ => Placement::Undecided,
         };
         Ok(section)
     }
@@ -187,17 +191,17 @@ impl<'a> Link<'a> {
         object.symbols.reserve_exact(table.len());
         for (index, symbol) in (0..).zip(table) {
             let in_section = |index: u32| match (index as usize) < headers.len() {
-                true => Ok(Home::Section(object.sections.start as u32 + index)),
+                true => Ok(SymbolSection::Section(object.sections.start as u32 + index)),
                 false => Err(damaged("a symbol lies in a section that the file lacks")),
             };
             if object.only_symbols && (symbol.st_bind() == abi::STB_LOCAL || symbol.is_undefined()) {
                 continue;
             }
-            let home = match symbol.st_shndx {
-                _ if object.only_symbols => Home::Absolute,
-                abi::SHN_UNDEF => Home::Undefined,
-                abi::SHN_ABS => Home::Absolute,
-                abi::SHN_COMMON => Home::Common,
+            let holder = match symbol.st_shndx {
+                _ if object.only_symbols => SymbolSection::Absolute,
+                abi::SHN_UNDEF => SymbolSection::Undefined,
+                abi::SHN_ABS => SymbolSection::Absolute,
+                abi::SHN_COMMON => SymbolSection::Common,
                 abi::SHN_XINDEX => in_section(long_indices.map_or(u32::MAX, |it| word_at(&it.data, 4 * index)))?,
                 index => in_section(index.into())?,
             };
@@ -205,7 +209,7 @@ impl<'a> Link<'a> {
                 name: symbol.st_name,
                 value: symbol.st_value as u32,
                 size: symbol.st_size as u32,
-                home,
+                section: holder,
                 kind: symbol.st_symtype(),
                 binding: symbol.st_bind(),
                 other: symbol.st_other,
@@ -226,13 +230,15 @@ impl<'a> Link<'a> {
         if header.sh_type == abi::SHT_RELA {
             let target = &mut self.sections[by_index(header.sh_info)?];
             target.raw_relocations = data;
-            if target.traits.has(Traits::ALLOCATED) {
+            if target.properties.has(Properties::ALLOCATED) {
                 target.relocations = relocation::read(target, object.symbols.len())?;
             }
         } else if header.sh_type == abi::SHT_GROUP {
             let symbol = object.symbols.get(header.sh_info as usize).ok_or_else(|| damaged("a group has no name"))?;
-            let name = match symbol.home {
-                Home::Section(home) if symbol.kind == abi::STT_SECTION => self.sections[home as usize].name.as_bytes(),
+            let name = match symbol.section {
+                SymbolSection::Section(holder) if symbol.kind == abi::STT_SECTION => {
+                    self.sections[holder as usize].name.as_bytes()
+                }
                 _ => object.symbol_name(symbol),
             };
             let is_duplicate = word_at(data, 0) & GRP_COMDAT != 0 && !self.globals.groups.insert(name);
@@ -241,8 +247,8 @@ impl<'a> Link<'a> {
             for (&member, &next) in members.iter().zip(members.iter().cycle().skip(1)) {
                 let member = &mut self.sections[member];
                 member.next_in_group = Some(next);
-                if is_duplicate && member.fate == Fate::Undecided {
-                    member.fate = Fate::Duplicate;
+                if is_duplicate && member.placement == Placement::Undecided {
+                    member.placement = Placement::Duplicate;
                 }
             }
             if self.options.relocatable && !self.options.dissolve_groups && !is_duplicate {

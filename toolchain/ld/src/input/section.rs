@@ -7,16 +7,16 @@ use elf::abi;
 
 use super::merge::Piece;
 use super::relocation::Relocation;
-use super::{FrameLink, ObjectId};
+use super::{CiePointer, ObjectId};
 use crate::layout::OutputId;
 
 pub type SectionId = usize;
 
 /// The qualities by which scripts and the placing of orphans tell sections apart.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub struct Traits(u8);
+pub struct Properties(u8);
 
-impl Traits {
+impl Properties {
     pub const NONE: Self = Self(0);
     pub const ALLOCATED: Self = Self(1);
     pub const LOADED: Self = Self(2);
@@ -47,21 +47,21 @@ impl Traits {
         if condition { self } else { Self::NONE }
     }
 
-    /// Whether it has any of `traits`.
-    pub fn has(self, traits: Self) -> bool {
-        self.0 & traits.0 != 0
+    /// Whether it has any of `properties`.
+    pub fn has(self, properties: Self) -> bool {
+        self.0 & properties.0 != 0
     }
 
-    pub fn without(self, traits: Self) -> Self {
-        Self(self.0 & !traits.0)
+    pub fn without(self, properties: Self) -> Self {
+        Self(self.0 & !properties.0)
     }
 
-    pub fn agrees(self, other: Self, in_traits: Self) -> bool {
-        self & in_traits == other & in_traits
+    pub fn agrees(self, other: Self, in_properties: Self) -> bool {
+        self & in_properties == other & in_properties
     }
 }
 
-impl BitOr for Traits {
+impl BitOr for Properties {
     type Output = Self;
 
     fn bitor(self, other: Self) -> Self {
@@ -69,13 +69,13 @@ impl BitOr for Traits {
     }
 }
 
-impl BitOrAssign for Traits {
+impl BitOrAssign for Properties {
     fn bitor_assign(&mut self, other: Self) {
         self.0 |= other.0;
     }
 }
 
-impl BitAnd for Traits {
+impl BitAnd for Properties {
     type Output = Self;
 
     fn bitand(self, other: Self) -> Self {
@@ -84,10 +84,10 @@ impl BitAnd for Traits {
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub enum Fate {
+pub enum Placement {
     /// It describes the object, as a symbol table does, and is no input.
     #[default]
-    Bookkeeping,
+    Metadata,
     Undecided,
     Placed(OutputId),
     /// Another object's copy of its COMDAT group is used.
@@ -111,7 +111,7 @@ pub struct Section<'a> {
     /// `SHT_*` and `SHF_*`.
     pub kind: u32,
     pub flags: u32,
-    pub traits: Traits,
+    pub properties: Properties,
     pub alignment: u64,
     pub entry_size: u32,
     pub data: Cow<'a, [u8]>,
@@ -124,13 +124,13 @@ pub struct Section<'a> {
     pub next_in_group: Option<SectionId>,
     /// The section that it describes, and lives or dies with.
     pub linked_to: Option<SectionId>,
-    pub fate: Fate,
+    pub placement: Placement,
     pub keep: bool,
     /// Within its output section.
     pub offset: u64,
     /// Where its strings or constants went, if it was merged.
     pub pieces: Vec<Piece>,
-    pub frame_links: Vec<FrameLink>,
+    pub cie_pointers: Vec<CiePointer>,
     /// All of it was merged into other sections, so not even its alignment counts.
     pub emptied: bool,
     /// Its padding has been trimmed, so taking out more bytes would undo an alignment.
@@ -140,8 +140,8 @@ pub struct Section<'a> {
 
 impl<'a> Section<'a> {
     pub fn new(name: &'a str, object: ObjectId, kind: u32, flags: u32) -> Self {
-        let traits = Traits::of(name, kind, flags);
-        Self { name, object, kind, flags, traits, alignment: 1, fate: Fate::Undecided, ..Self::default() }
+        let properties = Properties::of(name, kind, flags);
+        Self { name, object, kind, flags, properties, alignment: 1, placement: Placement::Undecided, ..Self::default() }
     }
 
     pub fn set_data(&mut self, data: Vec<u8>) {
@@ -150,12 +150,12 @@ impl<'a> Section<'a> {
     }
 
     pub fn output(&self) -> Option<OutputId> {
-        if let Fate::Placed(output) = self.fate { Some(output) } else { None }
+        if let Placement::Placed(output) = self.placement { Some(output) } else { None }
     }
 
     /// Whether it may refer to a section that is not in the output.
     pub fn may_describe_removed(&self) -> bool {
-        !self.traits.has(Traits::ALLOCATED) || matches!(self.name, ".eh_frame" | ".gcc_except_table")
+        !self.properties.has(Properties::ALLOCATED) || matches!(self.name, ".eh_frame" | ".gcc_except_table")
     }
 
     pub fn size(&self) -> u64 {

@@ -8,7 +8,7 @@ use super::placing::Bound;
 use super::relax::Relaxation;
 use super::{ANYWHERE, Output, OutputId, Part, RegionId, Step};
 use crate::Link;
-use crate::input::Traits;
+use crate::input::Properties;
 use crate::output::headers_size;
 use crate::script::{Binary, Expression, OutputType, Statement, Unary};
 
@@ -71,7 +71,7 @@ impl<'a> Link<'a> {
     pub(crate) fn prepare_layout(&mut self) -> Result<Vec<Bound>> {
         let bounds = self.wanted_bounds();
         self.define_bounds(&bounds);
-        self.layout.phase = Phase::Sketching;
+        self.layout.phase = Phase::Marking;
         self.size_once(None)?;
         for output in &mut self.layout.outputs {
             output.stripped = output.size == 0 && !output.keep;
@@ -118,7 +118,7 @@ impl<'a> Link<'a> {
 
     pub(super) fn size_of_headers(&mut self) -> u64 {
         self.layout.script_counts_headers = true;
-        if self.layout.phase <= Phase::Sketching {
+        if self.layout.phase <= Phase::Marking {
             return 0;
         }
         let count = self.layout.header_count.unwrap_or_else(|| self.guess_header_count());
@@ -132,7 +132,7 @@ impl<'a> Link<'a> {
         let any = |test: fn(&Output<'_>) -> bool| usize::from(self.layout.in_file().any(|(_, output)| test(output)));
         let code_and_data = 2;
         code_and_data
-            + any(|output| output.traits.has(Traits::THREAD_LOCAL))
+            + any(|output| output.properties.has(Properties::THREAD_LOCAL))
             + any(|output| output.kind == abi::SHT_RISCV_ATTRIBUTES)
             + any(|output| output.kind == abi::SHT_NOTE && output.is_allocated())
             + usize::from(self.executable_stack().is_some())
@@ -209,14 +209,14 @@ impl<'a> Link<'a> {
     }
 
     /// The first region whose attributes suit a section.
-    fn region_for(&self, traits: Traits) -> RegionId {
-        let traits = traits | Traits::DATA.when(!traits.has(Traits::READ_ONLY | Traits::CODE));
+    fn region_for(&self, properties: Properties) -> RegionId {
+        let properties = properties | Properties::DATA.when(!properties.has(Properties::READ_ONLY | Properties::CODE));
         let has = |letter: char| match letter.to_ascii_lowercase() {
-            'r' => traits.has(Traits::READ_ONLY),
-            'w' => traits.has(Traits::DATA),
-            'x' => traits.has(Traits::CODE),
-            'a' => traits.has(Traits::ALLOCATED),
-            'i' | 'l' => traits.has(Traits::LOADED),
+            'r' => properties.has(Properties::READ_ONLY),
+            'w' => properties.has(Properties::DATA),
+            'x' => properties.has(Properties::CODE),
+            'a' => properties.has(Properties::ALLOCATED),
+            'i' | 'l' => properties.has(Properties::LOADED),
             _ => false,
         };
         let suits = |attributes: &str| {
@@ -232,7 +232,7 @@ impl<'a> Link<'a> {
         let asked = self.alignment_from(self.layout.outputs[id].description.alignment.as_ref())?.unwrap_or(1);
         let output = &self.layout.outputs[id];
         let is_free = output.region == ANYWHERE && !output.has_address() && output.is_allocated();
-        let region = if is_free { self.region_for(output.traits) } else { output.region };
+        let region = if is_free { self.region_for(output.properties) } else { output.region };
         let output = &mut self.layout.outputs[id];
         (output.region, output.alignment) = (region, output.alignment.max(asked));
         let (start, alignment) =
@@ -278,7 +278,7 @@ impl<'a> Link<'a> {
         let output = &mut self.layout.outputs[id];
         output.defines_symbols |= defines;
         let Statement::Move { dot: text, to } = statement else { return Ok(dot) };
-        if self.layout.phase == Phase::Sketching {
+        if self.layout.phase == Phase::Marking {
             output.keep |= next != output.address || !is_harmless_move(to);
         }
         if next < dot {
@@ -289,7 +289,7 @@ impl<'a> Link<'a> {
         if next <= dot || output.is_ignored() {
             return Ok(dot);
         }
-        output.traits |= Traits::ALLOCATED.when(output.description.kind != OutputType::NotAllocated);
+        output.properties |= Properties::ALLOCATED.when(output.description.kind != OutputType::NotAllocated);
         Ok(next)
     }
 
@@ -316,7 +316,7 @@ impl<'a> Link<'a> {
         };
         let output = &mut self.layout.outputs[id];
         output.load_address = load_address;
-        let (footprint, traits) = (output.footprint(), output.traits);
+        let (footprint, properties) = (output.footprint(), output.properties);
         let sets_distance = size != 0 || last.map_or(address != load_address, |(last, _)| address >= last);
         if output.is_allocated() && footprint == size && sets_distance && load_region.is_none() {
             self.layout.regions[region].last = Some(id);
@@ -324,10 +324,10 @@ impl<'a> Link<'a> {
         if output.is_ignored() {
             return Ok(dot);
         }
-        if traits.has(Traits::ALLOCATED | Traits::LOADED) {
+        if properties.has(Properties::ALLOCATED | Properties::LOADED) {
             self.occupy(region, id, address, footprint);
             if let Some(load_region) = load_region.filter(|&it| it != region)
-                && (traits.has(Traits::LOADED) || description.align_with_input)
+                && (properties.has(Properties::LOADED) || description.align_with_input)
             {
                 self.occupy(load_region, id, load_address, footprint);
             }

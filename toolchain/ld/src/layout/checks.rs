@@ -5,7 +5,7 @@ use tickrv_image::ADDRESS_SPACE;
 
 use super::{ANYWHERE, Layout, Output};
 use crate::Link;
-use crate::input::Traits;
+use crate::input::Properties;
 
 fn error_in(output: &Output<'_>, message: String) -> Diagnostic {
     about(output, Diagnostic::error(message))
@@ -20,9 +20,9 @@ fn about(output: &Output<'_>, diagnostic: Diagnostic) -> Diagnostic {
 
 impl Layout<'_> {
     /// It is no error, since GNU ld links such scripts while it relaxes.
-    fn stray_warning(&self, output: &Output<'_>) -> Option<Diagnostic> {
-        let is_stray = output.region == ANYWHERE && self.regions.len() > 1 && !output.has_address();
-        (is_stray && output.is_allocated() && output.footprint() > 0).then(|| {
+    fn no_region_warning(&self, output: &Output<'_>) -> Option<Diagnostic> {
+        let has_no_region = output.region == ANYWHERE && self.regions.len() > 1 && !output.has_address();
+        (has_no_region && output.is_allocated() && output.footprint() > 0).then(|| {
             let (name, address) = (output.name, output.address);
             about(
                 output,
@@ -44,15 +44,15 @@ impl Link<'_> {
             errors.extend(self.overlaps());
         }
         errors.append(&mut self.layout.problems);
-        let mut strays: Vec<_> =
-            self.layout.in_file().filter_map(|(_, output)| self.layout.stray_warning(output)).collect();
+        let mut without_region: Vec<_> =
+            self.layout.in_file().filter_map(|(_, output)| self.layout.no_region_warning(output)).collect();
         let missing = self.options.required.iter().filter(|name| self.named_target(name).address().is_none());
         errors.extend(missing.map(|name| Diagnostic::error(format!("the required symbol `{name}` is not defined"))));
         if !errors.is_empty() {
             // A section in no region often explains them.
-            errors.append(&mut strays);
+            errors.append(&mut without_region);
         }
-        self.warnings.append(&mut strays);
+        self.warnings.append(&mut without_region);
         crate::fail_with(errors)
     }
 
@@ -77,8 +77,10 @@ impl Link<'_> {
     fn overlaps(&self) -> Vec<Diagnostic> {
         let occupying = self.layout.in_file().map(|(_, it)| it).filter(|it| it.is_allocated() && it.footprint() > 0);
         let mut running: Vec<(u64, &Output<'_>)> = occupying.map(|output| (output.address, output)).collect();
-        let stored =
-            running.iter().filter(|(_, it)| it.traits.has(Traits::LOADED)).map(|&(_, it)| (it.load_address, it));
+        let stored = running
+            .iter()
+            .filter(|(_, it)| it.properties.has(Properties::LOADED))
+            .map(|&(_, it)| (it.load_address, it));
         let errors = overlaps_among(&mut stored.collect::<Vec<_>>(), "is stored");
         let running_errors = overlaps_among(&mut running, "runs");
         // Sections that start at one address are overlays, which take turns.

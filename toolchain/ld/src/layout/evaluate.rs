@@ -16,7 +16,7 @@ pub enum Phase {
     /// The same, and each symbol that is used must have a value.
     Regions,
     /// A first, rough layout, which shows the sections that are empty.
-    Sketching,
+    Marking,
     Sizing,
     Final,
 }
@@ -110,7 +110,7 @@ impl<'a> Link<'a> {
         for index in 0..self.layout.steps.len() {
             match self.layout.steps[index] {
                 Step::Statement(statement) => dot = self.execute(statement, Scope::at(dot))?,
-                Step::Output(id) if phase < Phase::Sketching => {
+                Step::Output(id) if phase < Phase::Marking => {
                     for content in &self.layout.outputs[id].description.contents {
                         match content {
                             Content::Statement(statement) => _ = self.execute(statement, Scope::OUTSIDE)?,
@@ -290,7 +290,7 @@ impl<'a> Link<'a> {
             Query::Origin => Ok(layout.relative(layout.regions[layout.region_named(name)?].origin, scope)),
             Query::Length => Ok(Value::number(layout.regions[layout.region_named(name)?].length)),
             _ => {
-                let Some(id) = layout.named(name.text()).filter(|_| layout.phase >= Phase::Sketching) else {
+                let Some(id) = layout.named(name.text()).filter(|_| layout.phase >= Phase::Marking) else {
                     return self.not_yet(|| name.error(format!("there is no output section `{}`", name.text())));
                 };
                 let output = &layout.outputs[id];

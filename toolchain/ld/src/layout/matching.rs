@@ -138,14 +138,15 @@ impl<'a> Link<'a> {
         };
 
         // Of the sections that went last, those that exceed all before them, with their places.
-        let mut peaks: Vec<(usize, SectionId)> = Vec::new();
+        let mut maxima: Vec<(usize, SectionId)> = Vec::new();
         let mut placed = Vec::with_capacity(matches.len());
         for (place, found) in matches.drain(..).enumerate() {
             let own = self.order_of(found.pattern);
-            let greater = peaks.get(peaks.partition_point(|&(_, peak)| compare(&own, peak, found.section).is_le()));
+            let greater =
+                maxima.get(maxima.partition_point(|&(_, maximum)| compare(&own, maximum, found.section).is_le()));
             let before = greater.map(|&(before, _)| before);
-            if before.is_none() && peaks.last().is_none_or(|&(_, last)| compare(&order, last, found.section).is_le()) {
-                peaks.push((place, found.section));
+            if before.is_none() && maxima.last().is_none_or(|&(_, last)| compare(&order, last, found.section).is_le()) {
+                maxima.push((place, found.section));
             }
             placed.push(((before.unwrap_or(place), before.is_none()), found));
         }

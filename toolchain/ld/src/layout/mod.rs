@@ -20,7 +20,7 @@ pub use placing::bounded_section;
 pub use targets::{GLOBAL_POINTER, Target};
 
 use crate::Link;
-use crate::input::{SectionId, Store, Traits};
+use crate::input::{Properties, SectionId, Store};
 use crate::script::{Command, Expression, Fill, OutputDescription, RegionDescription, Rule};
 use crate::script::{SegmentDescription, Span, Statement};
 use addresses::DataSegment;
@@ -77,7 +77,7 @@ pub struct Output<'a> {
     defines_symbols: bool,
     /// It is empty, and so not in the file.
     pub stripped: bool,
-    pub traits: Traits,
+    pub properties: Properties,
     /// The `SHT_*` of its first input.
     pub kind: u32,
     pub alignment: u64,
@@ -103,7 +103,7 @@ impl<'a> Output<'a> {
             keep: false,
             defines_symbols: false,
             stripped: false,
-            traits: Traits::NONE,
+            properties: Properties::NONE,
             kind: elf::abi::SHT_NULL,
             alignment: 1,
             address: 0,
@@ -129,7 +129,7 @@ impl<'a> Output<'a> {
     }
 
     pub fn is_allocated(&self) -> bool {
-        self.traits.has(Traits::ALLOCATED)
+        self.properties.has(Properties::ALLOCATED)
     }
 
     /// It has an address, but moves nothing that follows.
@@ -143,7 +143,11 @@ impl<'a> Output<'a> {
 
     /// Zeroed thread-local data is only a template's size, and shares its addresses with the next section.
     pub fn footprint(&self) -> u64 {
-        if self.traits.has(Traits::THREAD_LOCAL) && !self.traits.has(Traits::LOADED) { 0 } else { self.size }
+        if self.properties.has(Properties::THREAD_LOCAL) && !self.properties.has(Properties::LOADED) {
+            0
+        } else {
+            self.size
+        }
     }
 }
 

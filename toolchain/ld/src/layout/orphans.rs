@@ -6,40 +6,40 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use tickrv_diagnostic::{Diagnostic, Result};
 
 use super::{Output, OutputId, Step};
-use crate::input::{Fate, Section, SectionId, Traits};
+use crate::input::{Placement, Properties, Section, SectionId};
 use crate::script::{Expression, OutputDescription, Statement};
 use crate::{Link, Orphans};
 
 /// Each class is known by its usual section.
 fn class_of(section: &Section<'_>) -> Option<&'static str> {
-    let has = |traits| section.traits.has(traits);
+    let has = |properties| section.properties.has(properties);
     Some(match () {
-        () if has(Traits::DEBUGGING) => return None,
-        () if !has(Traits::ALLOCATED) => ".comment",
+        () if has(Properties::DEBUGGING) => return None,
+        () if !has(Properties::ALLOCATED) => ".comment",
         () if section.kind == abi::SHT_NOTE => ".interp",
-        () if has(Traits::THREAD_LOCAL) => ".tdata",
-        () if !has(Traits::CONTENTS) => ".bss",
-        () if !has(Traits::READ_ONLY) => ".data",
-        () if has(Traits::CODE) => ".text",
+        () if has(Properties::THREAD_LOCAL) => ".tdata",
+        () if !has(Properties::CONTENTS) => ".bss",
+        () if !has(Properties::READ_ONLY) => ".data",
+        () if has(Properties::CODE) => ".text",
         () => ".rodata",
     })
 }
 
 /// What a class's section is taken to be like while the script names it but it holds nothing.
-fn usual_traits(name: &str) -> Traits {
+fn usual_properties(name: &str) -> Properties {
     match name {
-        ".text" => Traits::STORED | Traits::READ_ONLY | Traits::CODE,
-        ".rodata" | ".interp" => Traits::STORED | Traits::READ_ONLY,
-        ".tdata" => Traits::STORED | Traits::THREAD_LOCAL,
-        ".data" | ".sdata" => Traits::STORED,
-        ".bss" => Traits::ALLOCATED,
-        ".comment" => Traits::CONTENTS,
-        _ => Traits::NONE,
+        ".text" => Properties::STORED | Properties::READ_ONLY | Properties::CODE,
+        ".rodata" | ".interp" => Properties::STORED | Properties::READ_ONLY,
+        ".tdata" => Properties::STORED | Properties::THREAD_LOCAL,
+        ".data" | ".sdata" => Properties::STORED,
+        ".bss" => Properties::ALLOCATED,
+        ".comment" => Properties::CONTENTS,
+        _ => Properties::NONE,
     }
 }
 
-fn traits_of(output: &Output<'_>) -> Traits {
-    if output.exists { output.traits } else { usual_traits(output.name) }
+fn properties_of(output: &Output<'_>) -> Properties {
+    if output.exists { output.properties } else { usual_properties(output.name) }
 }
 
 #[derive(Default)]
@@ -58,11 +58,12 @@ impl<'a> Link<'a> {
         // Namesakes are placed as writable if any of them is.
         let sections = orphans.iter().map(|&id| &self.sections[id]);
         let writable: FxHashSet<_> =
-            sections.filter(|it| !it.traits.has(Traits::READ_ONLY)).map(|it| (it.name, it.kind)).collect();
+            sections.filter(|it| !it.properties.has(Properties::READ_ONLY)).map(|it| (it.name, it.kind)).collect();
         for id in orphans {
             let section = &mut self.sections[id];
-            section.traits =
-                section.traits.without(Traits::READ_ONLY.when(writable.contains(&(section.name, section.kind))));
+            section.properties = section
+                .properties
+                .without(Properties::READ_ONLY.when(writable.contains(&(section.name, section.kind))));
             let section = &self.sections[id];
             if section.full_size > 0 && section.kind != abi::SHT_RISCV_ATTRIBUTES {
                 let message = || format!("the script has no rule for the orphan section {}", self.describe(id));
@@ -73,7 +74,7 @@ impl<'a> Link<'a> {
                 }
             }
             if self.options.orphans == Orphans::Discard {
-                self.sections[id].fate = Fate::Discarded;
+                self.sections[id].placement = Placement::Discarded;
                 continue;
             }
             let output = match self.namesake(id) {
@@ -98,9 +99,9 @@ impl<'a> Link<'a> {
             if output.inputs().next().is_some_and(|first| self.is_unique(first)) {
                 return false;
             }
-            let is_alike = output.traits.agrees(section.traits, Traits::ALLOCATED | Traits::LOADED);
+            let is_alike = output.properties.agrees(section.properties, Properties::ALLOCATED | Properties::LOADED);
             let is_same_kind = output.kind == section.kind || output.kind == abi::SHT_NULL;
-            output.traits == Traits::NONE || is_alike && is_same_kind || section.name == "COMMON"
+            output.properties == Properties::NONE || is_alike && is_same_kind || section.name == "COMMON"
         };
         let namesakes = || layout.all_named(self.output_name(id));
         let filled = namesakes().find(|&it| layout.outputs[it].exists && suits(&layout.outputs[it]));
@@ -112,7 +113,7 @@ impl<'a> Link<'a> {
             return Err(crate::output::too_many_sections().in_file(self.objects[self.sections[id].object].to_string()));
         }
         let section = &self.sections[id];
-        let allocated = section.traits.has(Traits::ALLOCATED);
+        let allocated = section.properties.has(Properties::ALLOCATED);
         let address = (!allocated).then_some(Expression::Number(0));
         let description =
             self.layout.store.orphans.alloc(OutputDescription { address, ..OutputDescription::default() });
@@ -139,45 +140,51 @@ impl<'a> Link<'a> {
         Ok(new)
     }
 
-    /// The last output section that agrees with `section` in these traits and, if `by_kind`, in its type.
-    fn last_like(&self, section: &Section<'_>, traits: Traits, by_kind: bool) -> Option<OutputId> {
+    /// The last output section that agrees with `section` in these properties and, if `by_kind`, in its type.
+    fn last_like(&self, section: &Section<'_>, properties: Properties, by_kind: bool) -> Option<OutputId> {
         self.layout.in_order().rfind(|&id| {
             let output = &self.layout.outputs[id];
-            traits_of(output).agrees(section.traits, traits)
+            properties_of(output).agrees(section.properties, properties)
                 && !(by_kind && output.exists && output.kind != section.kind)
         })
     }
 
     fn exactly_like(&self, section: &Section<'_>) -> Option<OutputId> {
-        self.last_like(section, Traits::STORED | Traits::READ_ONLY | Traits::CODE | Traits::THREAD_LOCAL, true)
+        self.last_like(
+            section,
+            Properties::STORED | Properties::READ_ONLY | Properties::CODE | Properties::THREAD_LOCAL,
+            true,
+        )
     }
 
     fn most_like(&self, section: &Section<'_>) -> Option<OutputId> {
-        let has = |traits| section.traits.has(traits);
+        let has = |properties| section.properties.has(properties);
         let telling = match () {
-            () if !has(Traits::ALLOCATED) => return self.last_like(section, Traits::DEBUGGING, false),
-            () if has(Traits::CODE) => Traits::STORED | Traits::CODE | Traits::THREAD_LOCAL,
-            () if has(Traits::READ_ONLY) => Traits::STORED | Traits::READ_ONLY,
-            () if has(Traits::THREAD_LOCAL) => return self.before_thread_local(section),
-            () if has(Traits::CONTENTS) => Traits::STORED | Traits::THREAD_LOCAL,
-            () => Traits::ALLOCATED,
+            () if !has(Properties::ALLOCATED) => return self.last_like(section, Properties::DEBUGGING, false),
+            () if has(Properties::CODE) => Properties::STORED | Properties::CODE | Properties::THREAD_LOCAL,
+            () if has(Properties::READ_ONLY) => Properties::STORED | Properties::READ_ONLY,
+            () if has(Properties::THREAD_LOCAL) => return self.before_thread_local(section),
+            () if has(Properties::CONTENTS) => Properties::STORED | Properties::THREAD_LOCAL,
+            () => Properties::ALLOCATED,
         };
-        let exact = Traits::STORED | Traits::READ_ONLY | Traits::CODE | Traits::THREAD_LOCAL;
+        let exact = Properties::STORED | Properties::READ_ONLY | Properties::CODE | Properties::THREAD_LOCAL;
         let tries = [(telling, true), (exact, false), (telling, false)];
-        tries.into_iter().find_map(|(traits, by_kind)| self.last_like(section, traits, by_kind))
+        tries.into_iter().find_map(|(properties, by_kind)| self.last_like(section, properties, by_kind))
     }
 
     /// Thread-local sections must adjoin, those with contents first.
     fn before_thread_local(&self, section: &Section<'_>) -> Option<OutputId> {
         let (mut found, mut among_them) = (None, false);
         for id in self.layout.in_order() {
-            let traits = traits_of(&self.layout.outputs[id]);
-            let is_one = traits.has(Traits::THREAD_LOCAL) && traits.has(Traits::ALLOCATED);
-            if is_one && !traits.has(Traits::LOADED) && section.traits.has(Traits::LOADED) || among_them && !is_one {
+            let properties = properties_of(&self.layout.outputs[id]);
+            let is_one = properties.has(Properties::THREAD_LOCAL) && properties.has(Properties::ALLOCATED);
+            if is_one && !properties.has(Properties::LOADED) && section.properties.has(Properties::LOADED)
+                || among_them && !is_one
+            {
                 break;
             }
             among_them = is_one;
-            if is_one || traits.agrees(Traits::STORED, Traits::STORED) {
+            if is_one || properties.agrees(Properties::STORED, Properties::STORED) {
                 found = Some(id);
             }
         }

@@ -1,10 +1,10 @@
-//! Puts input sections into output sections, and works out each output section's traits.
+//! Puts input sections into output sections, and works out each output section's properties.
 
 use elf::abi;
 use tickrv_diagnostic::{Diagnostic, Result};
 
 use super::{Base, DISCARD, Insertion, Matches, OutputId, Part, Step, Value};
-use crate::input::{Fate, GlobalId, ScriptValue, SectionId, Traits};
+use crate::input::{GlobalId, Placement, Properties, ScriptValue, SectionId};
 use crate::script::{Content, Expression, OutputType, Query, Rule};
 use crate::{Link, Paging};
 
@@ -18,12 +18,12 @@ pub fn bounded_section(symbol: &str) -> Option<(&str, bool)> {
     bound.filter(|(name, _)| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_'))
 }
 
-fn as_typed(traits: Traits, kind: OutputType) -> Traits {
+fn as_typed(properties: Properties, kind: OutputType) -> Properties {
     match kind {
-        OutputType::Normal => traits,
-        OutputType::NoLoad => traits.without(Traits::LOADED | Traits::CONTENTS),
-        OutputType::NotAllocated => traits.without(Traits::ALLOCATED),
-        OutputType::ReadOnly => traits | Traits::READ_ONLY,
+        OutputType::Normal => properties,
+        OutputType::NoLoad => properties.without(Properties::LOADED | Properties::CONTENTS),
+        OutputType::NotAllocated => properties.without(Properties::ALLOCATED),
+        OutputType::ReadOnly => properties | Properties::READ_ONLY,
     }
 }
 
@@ -44,9 +44,9 @@ impl<'a> Link<'a> {
                 layout.outputs[id].forced_address = Some((*address).into());
             }
         }
-        if let Some(text) = layout.named(".text").map(|id| &mut layout.outputs[id].traits) {
-            *text =
-                text.without(Traits::READ_ONLY) | Traits::READ_ONLY.when(self.options.paging != Paging::WritableText);
+        if let Some(text) = layout.named(".text").map(|id| &mut layout.outputs[id].properties) {
+            *text = text.without(Properties::READ_ONLY)
+                | Properties::READ_ONLY.when(self.options.paging != Paging::WritableText);
         }
         // A section that says nothing of where it loads follows the one before it in the same region.
         let order: Vec<OutputId> = layout.in_order().collect();
@@ -57,7 +57,7 @@ impl<'a> Link<'a> {
                 output.load_region = output.load_region.or(load_region);
             }
         }
-        let is_thread_local = |id: &OutputId| layout.outputs[*id].traits.has(Traits::THREAD_LOCAL);
+        let is_thread_local = |id: &OutputId| layout.outputs[*id].properties.has(Properties::THREAD_LOCAL);
         let thread_local: Vec<OutputId> = order.into_iter().filter(is_thread_local).collect();
         self.layout.thread_data = thread_local.first().copied();
         for &id in &thread_local {
@@ -100,7 +100,9 @@ impl<'a> Link<'a> {
         let (name, description) = (self.layout.outputs[id].name, self.layout.outputs[id].description);
         let rules = std::mem::take(&mut matches.by_output[id]);
         let offered = rules.iter().flat_map(|(_, matches)| matches).map(|found| &self.sections[found.section]);
-        let read_only = offered.filter(|it| it.fate == Fate::Undecided).all(|it| it.traits.has(Traits::READ_ONLY));
+        let read_only = offered
+            .filter(|it| it.placement == Placement::Undecided)
+            .all(|it| it.properties.has(Properties::READ_ONLY));
         if description.only_if_read_only.is_some_and(|wanted| wanted != read_only) {
             self.layout.outputs[id].disabled = true;
             return Ok(());
@@ -120,18 +122,18 @@ impl<'a> Link<'a> {
                     return Err(name.error("`/DISCARD/` can hold only input sections"));
                 }
                 Content::Statement(statement) => {
-                    self.create(id, Traits::NONE);
+                    self.create(id, Properties::NONE);
                     self.create_mentioned(statement.expression());
                     Part::Statement(statement)
                 }
                 Content::Data { width, value } => {
-                    self.create(id, Traits::READ_ONLY);
+                    self.create(id, Properties::READ_ONLY);
                     self.create_mentioned(value);
-                    self.layout.outputs[id].traits |= as_typed(Traits::STORED, description.kind);
+                    self.layout.outputs[id].properties |= as_typed(Properties::STORED, description.kind);
                     Part::Data { width: *width, value }
                 }
                 Content::Fill(fill) => {
-                    self.create(id, Traits::NONE);
+                    self.create(id, Properties::NONE);
                     Part::Fill(fill)
                 }
             };
@@ -143,10 +145,10 @@ impl<'a> Link<'a> {
         Ok(())
     }
 
-    fn create(&mut self, id: OutputId, traits: Traits) {
+    fn create(&mut self, id: OutputId, properties: Properties) {
         let output = &mut self.layout.outputs[id];
         if !output.exists && output.name != DISCARD {
-            (output.exists, output.traits) = (true, traits);
+            (output.exists, output.properties) = (true, properties);
         }
     }
 
@@ -156,33 +158,38 @@ impl<'a> Link<'a> {
             if let Expression::Query(Query::Address | Query::LoadAddress, name) = part
                 && let Some(id) = self.layout.named(name.text())
             {
-                self.create(id, Traits::NONE);
+                self.create(id, Properties::NONE);
             }
         });
     }
 
     /// Does nothing if an earlier rule has taken the section.
     pub(super) fn add_input(&mut self, id: OutputId, input: SectionId) {
-        if self.sections[input].fate != Fate::Undecided {
+        if self.sections[input].placement != Placement::Undecided {
             return;
         }
         if self.layout.outputs[id].name == DISCARD {
-            self.sections[input].fate = Fate::Discarded;
+            self.sections[input].placement = Placement::Discarded;
             return;
         }
-        let traits = as_typed(self.sections[input].traits, self.layout.outputs[id].description.kind);
-        self.create(id, traits);
+        let properties = as_typed(self.sections[input].properties, self.layout.outputs[id].description.kind);
+        self.create(id, properties);
         let (output, section) = (&mut self.layout.outputs[id], &mut self.sections[input]);
-        let read_only = traits.has(Traits::READ_ONLY) && (!output.has_inputs || output.traits.has(Traits::READ_ONLY));
-        output.traits = (output.traits | traits).without(Traits::READ_ONLY) | Traits::READ_ONLY.when(read_only);
-        if !output.has_inputs && output.traits == section.traits && output.description.kind != OutputType::NoLoad {
+        let read_only = properties.has(Properties::READ_ONLY)
+            && (!output.has_inputs || output.properties.has(Properties::READ_ONLY));
+        output.properties =
+            (output.properties | properties).without(Properties::READ_ONLY) | Properties::READ_ONLY.when(read_only);
+        if !output.has_inputs
+            && output.properties == section.properties
+            && output.description.kind != OutputType::NoLoad
+        {
             output.kind = section.kind;
         }
         output.has_inputs = true;
         output.keep |= section.keep;
         output.alignment = output.alignment.max(section.alignment);
         output.push(Part::Input(input));
-        section.fate = Fate::Placed(id);
+        section.placement = Placement::Placed(id);
 
         // The old lists of constructors and destructors run in the opposite direction to the arrays.
         let old_list =

@@ -14,7 +14,7 @@ use super::{GLOBAL_POINTER, OutputId, Target};
 use crate::Link;
 use crate::encoding::{C_JUMP, C_UIMM, FLW, GP, IMM, JUMP, OPCODE_MASK, RA, RD, SP, ZERO, high_part, word_at};
 use crate::input::relocation::{Form, Relocation};
-use crate::input::{GlobalId, Section, SectionId, SymbolRef, Traits};
+use crate::input::{GlobalId, Properties, Section, SectionId, SymbolRef};
 
 #[derive(Clone, Copy)]
 pub enum Relaxation {
@@ -165,8 +165,10 @@ impl Pass<'_, '_> {
             R_RISCV_PCREL_HI20 => {
                 // Code and merged constants may yet move too far.
                 let may_move = match input.map(|id| &self.link.sections[id]) {
-                    Some(home) => home.traits.has(Traits::CODE) || home.flags & SHF_MERGE != 0,
-                    None => place.output.is_some_and(|id| self.link.layout.outputs[id].traits.has(Traits::CODE)),
+                    Some(holder) => holder.properties.has(Properties::CODE) || holder.flags & SHF_MERGE != 0,
+                    None => {
+                        place.output.is_some_and(|id| self.link.layout.outputs[id].properties.has(Properties::CODE))
+                    }
                 };
                 if !may_move && !self.needed_auipc.contains(&relocation.offset) && self.is_near(relocation, place) {
                     self.removed_auipc.insert(relocation.offset, *relocation);

@@ -4,7 +4,7 @@ use elf::abi;
 
 use super::{Base, OutputId};
 use crate::Link;
-use crate::input::{GlobalId, Home, SectionId, Symbol, SymbolRef};
+use crate::input::{GlobalId, SectionId, Symbol, SymbolRef, SymbolSection};
 
 pub const GLOBAL_POINTER: &str = "__global_pointer$";
 
@@ -43,7 +43,9 @@ impl Link<'_> {
         let symbol = self.symbol(reference);
         match symbol.global {
             Some(id) => self.global_plus(id, addend),
-            None if symbol.home == Home::Undefined => Target::At { address: addend as u64, output: None, input: None },
+            None if symbol.section == SymbolSection::Undefined => {
+                Target::At { address: addend as u64, output: None, input: None }
+            }
             None => self.defined_target(symbol, addend),
         }
     }
@@ -66,16 +68,16 @@ impl Link<'_> {
 
     #[inline]
     fn defined_target(&self, symbol: &Symbol, mut addend: i32) -> Target {
-        let Home::Section(home) = symbol.home else {
+        let SymbolSection::Section(holder) = symbol.section else {
             return Target::At {
                 address: u64::from(symbol.value).wrapping_add(addend as u64),
                 output: None,
                 input: None,
             };
         };
-        let section = &self.sections[home as usize];
+        let section = &self.sections[holder as usize];
         let (id, offset) = if section.pieces.is_empty() {
-            (home as usize, section.shifted(symbol.value))
+            (holder as usize, section.shifted(symbol.value))
         } else if symbol.kind == abi::STT_SECTION {
             // Here the addend picks the string, which has moved by itself.
             section.merged(symbol.value.wrapping_add_signed(std::mem::take(&mut addend)))
@@ -93,10 +95,11 @@ impl Link<'_> {
 
     /// A symbol's size, less what relaxation has taken out of it.
     pub(crate) fn size_of(&self, symbol: &Symbol) -> u32 {
-        let (Home::Section(home), Some(end)) = (symbol.home, symbol.value.checked_add(symbol.size)) else {
+        let (SymbolSection::Section(holder), Some(end)) = (symbol.section, symbol.value.checked_add(symbol.size))
+        else {
             return symbol.size;
         };
-        let section = &self.sections[home as usize];
+        let section = &self.sections[holder as usize];
         if symbol.size == 0 { 0 } else { section.shifted(end) - section.shifted(symbol.value) }
     }
 

@@ -9,7 +9,7 @@ use super::problems::Problem;
 use super::segments::{Segment, headers_size};
 use super::symbols::Strings;
 use super::{MAX_FILE_SIZE, MAX_SECTIONS, too_many_sections};
-use crate::input::Traits;
+use crate::input::Properties;
 use crate::layout::{Output, OutputId, Part};
 use crate::script::Fill;
 use crate::{Link, Paging, Strip, flags};
@@ -19,7 +19,7 @@ pub fn encoder() -> Encoder<LittleEndian> {
 }
 
 fn stored_size(output: &Output<'_>) -> u64 {
-    if output.traits.has(Traits::CONTENTS) { output.size } else { 0 }
+    if output.properties.has(Properties::CONTENTS) { output.size } else { 0 }
 }
 
 /// Where things lie in the file.
@@ -80,7 +80,7 @@ impl<'a> Link<'a> {
             return address;
         }
         let text = self.layout.in_file().find(|(_, output)| output.name == ".text");
-        let code = text.or_else(|| self.layout.in_file().find(|(_, output)| output.traits.has(Traits::CODE)));
+        let code = text.or_else(|| self.layout.in_file().find(|(_, output)| output.properties.has(Properties::CODE)));
         let address = code.map_or(0, |(_, output)| output.address);
         if self.entry.is_some() {
             let message = format!("cannot find the entry symbol `{name}`, so the program starts at {address:#x}");
@@ -162,8 +162,8 @@ impl<'a> Link<'a> {
             if output.is_allocated() && size > 0 {
                 memory_size = memory_size.max((output.address + size).saturating_sub(address));
             }
-            flags |= if output.traits.has(Traits::CODE) { abi::PF_X } else { 0 };
-            flags |= if output.traits.has(Traits::READ_ONLY) { 0 } else { abi::PF_W };
+            flags |= if output.properties.has(Properties::CODE) { abi::PF_X } else { 0 };
+            flags |= if output.properties.has(Properties::READ_ONLY) { 0 } else { abi::PF_W };
         }
         ProgramHeader {
             p_type: raw::ProgramType(segment.kind),
@@ -247,18 +247,18 @@ impl<'a> Link<'a> {
     }
 
     pub(super) fn section_header(&self, output: &Output<'_>) -> SectionHeader {
-        let has = |traits, flag| if output.traits.has(traits) { flag } else { 0 };
-        let mut flags = has(Traits::ALLOCATED, abi::SHF_ALLOC)
-            | has(Traits::CODE, abi::SHF_EXECINSTR)
-            | has(Traits::THREAD_LOCAL, abi::SHF_TLS)
-            | has(Traits::READ_ONLY, abi::SHF_WRITE) ^ abi::SHF_WRITE;
+        let has = |properties, flag| if output.properties.has(properties) { flag } else { 0 };
+        let mut flags = has(Properties::ALLOCATED, abi::SHF_ALLOC)
+            | has(Properties::CODE, abi::SHF_EXECINSTR)
+            | has(Properties::THREAD_LOCAL, abi::SHF_TLS)
+            | has(Properties::READ_ONLY, abi::SHF_WRITE) ^ abi::SHF_WRITE;
         let merging =
             |id: usize| (self.sections[id].flags & (abi::SHF_MERGE | abi::SHF_STRINGS), self.sections[id].entry_size);
         let shared = output.inputs().map(merging).reduce(|all, next| if all == next { all } else { (0, 0) });
         let (merge_flags, entry_size) = shared.unwrap_or_default();
         flags |= merge_flags;
         let kind = match output.kind {
-            _ if !output.traits.has(Traits::CONTENTS) => abi::SHT_NOBITS,
+            _ if !output.properties.has(Properties::CONTENTS) => abi::SHT_NOBITS,
             abi::SHT_NULL | abi::SHT_NOBITS => abi::SHT_PROGBITS,
             kind => kind,
         };

@@ -6,7 +6,7 @@ use std::fmt::{self, Write};
 use rustc_hash::FxHashMap;
 
 use crate::Link;
-use crate::input::{Fate, GlobalId, Home, SectionId};
+use crate::input::{GlobalId, Placement, SectionId, SymbolSection};
 use crate::layout::{Output, Part, Step, Target};
 use crate::script::Statement;
 
@@ -50,7 +50,7 @@ impl<'a> Link<'a> {
         let mut mentions = Vec::new();
         for (id, object) in self.objects.iter().enumerate().filter(|(_, object)| !object.sections.is_empty()) {
             mentions.extend(object.symbols.iter().filter_map(|symbol| {
-                Some((self.globals[symbol.global?].name, symbol.home == Home::Undefined, Reverse(id)))
+                Some((self.globals[symbol.global?].name, symbol.section == SymbolSection::Undefined, Reverse(id)))
             }));
         }
         mentions.sort_unstable();
@@ -86,8 +86,11 @@ impl<'a> Link<'a> {
                 None => writeln!(out, "(--whole-archive)")?,
             }
         }
-        let mut discarded =
-            self.sections.iter().filter(|it| matches!(it.fate, Fate::Discarded | Fate::Duplicate)).peekable();
+        let mut discarded = self
+            .sections
+            .iter()
+            .filter(|it| matches!(it.placement, Placement::Discarded | Placement::Duplicate))
+            .peekable();
         if discarded.peek().is_some() {
             out.push_str("\nDiscarded input sections\n\n");
         }

@@ -7,7 +7,7 @@ use tickrv_image::{ElfFile, SourceLines};
 
 use crate::encoding::Field;
 use crate::input::relocation::Relocation;
-use crate::input::{Home, SectionId, SymbolRef, Traits};
+use crate::input::{Properties, SectionId, SymbolRef, SymbolSection};
 use crate::{Link, MAX_ERRORS, Unresolved};
 
 /// How many places are shown for one undefined symbol.
@@ -99,16 +99,16 @@ impl Link<'_> {
     fn message(&self, problem: &Problem, user: &str) -> String {
         let reference = self.referent(problem);
         let symbol = self.symbol(reference);
-        let name = match (symbol.global, symbol.home, self.objects[reference.object].symbol_name(symbol)) {
+        let name = match (symbol.global, symbol.section, self.objects[reference.object].symbol_name(symbol)) {
             (Some(id), ..) => self.globals[id].name.into(),
-            (_, Home::Section(home), []) => self.sections[home as usize].name.into(),
+            (_, SymbolSection::Section(holder), []) => self.sections[holder as usize].name.into(),
             (.., name) => String::from_utf8_lossy(name),
         };
         let name = self.source_name(&name);
         match problem.cause {
             Cause::Undefined => format!("undefined reference to `{name}`, wanted by {user}"),
-            Cause::Removed(home) => {
-                format!("`{name}` is wanted by {user}, but lies in {}, which is discarded", self.describe(home))
+            Cause::Removed(holder) => {
+                format!("`{name}` is wanted by {user}, but lies in {}, which is discarded", self.describe(holder))
             }
             Cause::OutOfRange { value, field } if value % field.step != 0 => {
                 format!(
@@ -128,7 +128,7 @@ impl Link<'_> {
     /// Who holds the relocation, and its source line or else its object.
     fn locate(&self, problem: &Problem, elf: &ElfFile, lines: Option<&SourceLines<'_>>) -> (String, Place) {
         let (section, offset) = (&self.sections[problem.section], problem.relocation.offset);
-        let address = self.section_address(problem.section).filter(|_| section.traits.has(Traits::ALLOCATED));
+        let address = self.section_address(problem.section).filter(|_| section.properties.has(Properties::ALLOCATED));
         let address = address.map(|start| start as u32 + section.shifted(offset));
         let within = self.describe(problem.section);
         let user = match address.and_then(|address| elf.symbol_at(address)) {

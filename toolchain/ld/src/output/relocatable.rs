@@ -9,7 +9,7 @@ use tickrv_object::editable::{self, Contents, Definition, EditableElf};
 use tickrv_object::is_temporary;
 
 use super::MAX_FILE_SIZE;
-use crate::input::{GlobalId, Home, SHF_GNU_RETAIN, SectionId, Symbol, Traits, relocation};
+use crate::input::{GlobalId, Properties, SHF_GNU_RETAIN, SectionId, Symbol, SymbolSection, relocation};
 use crate::layout::{Base, OutputId};
 use crate::{Link, Strip};
 
@@ -59,7 +59,7 @@ impl<'a> Link<'a> {
         let retained = output.inputs().fold(0, |flags, input| flags | self.sections[input].flags & SHF_GNU_RETAIN);
         let address = if output.description.name.is_some() { output.address as u32 } else { 0 };
         let too_large = || Diagnostic::error(format!("with section `{name}`, the output would be too large"));
-        let contents = if output.traits.has(Traits::CONTENTS) {
+        let contents = if output.properties.has(Properties::CONTENTS) {
             *room = room.checked_sub(output.size).ok_or_else(too_large)?;
             let mut bytes = vec![0; output.size as usize];
             self.write_section(id, &mut bytes, &mut Vec::new())?;
@@ -121,12 +121,12 @@ impl<'a> Writer<'_, 'a> {
 
     /// None if its section is not in the output.
     fn converted(&self, name: &'a [u8], symbol: &Symbol) -> Option<editable::Symbol<'a>> {
-        let (definition, value) = match symbol.home {
-            Home::Undefined => (Definition::Undefined, 0),
-            Home::Absolute => (Definition::Absolute, symbol.value),
-            Home::Common => (Definition::Common, symbol.value),
-            Home::Section(home) => {
-                (Definition::Section(self.inputs[home as usize]?), self.offset(home as usize, symbol.value))
+        let (definition, value) = match symbol.section {
+            SymbolSection::Undefined => (Definition::Undefined, 0),
+            SymbolSection::Absolute => (Definition::Absolute, symbol.value),
+            SymbolSection::Common => (Definition::Common, symbol.value),
+            SymbolSection::Section(holder) => {
+                (Definition::Section(self.inputs[holder as usize]?), self.offset(holder as usize, symbol.value))
             }
         };
         let Symbol { size, kind, binding, other, .. } = *symbol;
@@ -148,8 +148,9 @@ impl<'a> Writer<'_, 'a> {
         let (link, options) = (self.link, self.link.options);
         let discards_all = options.discard_locals || options.strip == Strip::All;
         for object in &link.objects {
-            let is_named =
-                |it: &Symbol| it.global.is_none() && it.kind != abi::STT_SECTION && it.home != Home::Undefined;
+            let is_named = |it: &Symbol| {
+                it.global.is_none() && it.kind != abi::STT_SECTION && it.section != SymbolSection::Undefined
+            };
             if !discards_all && object.symbols.iter().find(|it| is_named(it)).is_some_and(|it| it.kind != abi::STT_FILE)
             {
                 let name = object.name.rsplit('/').next().unwrap_or_default().as_bytes().into();
@@ -219,11 +220,11 @@ impl<'a> Writer<'_, 'a> {
     /// What stands for one of an object's symbols and an addend; none if its section is not in the output.
     fn referent(&mut self, object: usize, index: usize, addend: i32) -> Option<(usize, i32)> {
         let symbol = &self.link.objects[object].symbols[index];
-        let (found, addend) = match (symbol.global, symbol.home) {
+        let (found, addend) = match (symbol.global, symbol.section) {
             (Some(id), _) => (self.globals[id as usize]?, addend),
-            (None, Home::Section(home)) if symbol.kind == abi::STT_SECTION => {
-                let start = self.link.sections[home as usize].offset as u32;
-                (self.inputs[home as usize]?, addend.wrapping_add_unsigned(start))
+            (None, SymbolSection::Section(holder)) if symbol.kind == abi::STT_SECTION => {
+                let start = self.link.sections[holder as usize].offset as u32;
+                (self.inputs[holder as usize]?, addend.wrapping_add_unsigned(start))
             }
             (None, _) => (self.locals[object][index]?, addend),
         };

@@ -9,7 +9,7 @@ use super::problems::{Cause, Problem};
 use crate::Link;
 use crate::encoding::*;
 use crate::input::relocation::{self, Form, R_RISCV_PLT32, R_RISCV_SET_ULEB128, R_RISCV_SUB_ULEB128, Relocation};
-use crate::input::{Section, SectionId, SymbolRef, Traits};
+use crate::input::{Properties, Section, SectionId, SymbolRef};
 use crate::layout::{GLOBAL_POINTER, Target};
 
 /// What the psABI subtracts from offsets into a module's thread-local block.
@@ -34,7 +34,7 @@ impl Link<'_> {
     pub(super) fn relocate(&self, id: SectionId, bytes: &mut [u8], problems: &mut Vec<Problem>) -> Result<()> {
         let section = &self.sections[id];
         let object = &self.objects[section.object];
-        let relocations = match section.traits.has(Traits::ALLOCATED) {
+        let relocations = match section.properties.has(Properties::ALLOCATED) {
             _ if self.options.relocatable => Cow::default(),
             true => Cow::Borrowed(&section.relocations[..]),
             false => {
@@ -51,9 +51,9 @@ impl Link<'_> {
                 problems.push(Problem { section: id, relocation: *relocation, cause });
             }
         }
-        for link in &section.frame_links {
-            let (field, (home, record)) = (section.shifted(link.field), link.to);
-            let common = self.section_address(home).unwrap_or(0) + u64::from(self.sections[home].shifted(record));
+        for link in &section.cie_pointers {
+            let (field, (holder, record)) = (section.shifted(link.field), link.to);
+            let common = self.section_address(holder).unwrap_or(0) + u64::from(self.sections[holder].shifted(record));
             let distance = (start + u64::from(field)).wrapping_sub(common);
             update::<4>(bytes.get_mut(field as usize..).unwrap_or_default(), |_| distance);
         }
@@ -212,7 +212,7 @@ impl Patcher<'_, '_> {
         let auipc = at_label.take_while(|it| it.offset == label).find(is_auipc);
         let is_here = self
             .link
-            .home_of(self.reference(low))
+            .section_of(self.reference(low))
             .is_some_and(|id| std::ptr::eq(&self.link.sections[id], self.section));
         let auipc = auipc.filter(|_| is_here).ok_or(Cause::Other("`%pcrel_lo` names no label of a `%pcrel_hi`"))?;
         let Ok(distance) = self.auipc_distance(auipc) else { return Ok(None) };

@@ -4,7 +4,7 @@ use elf::abi;
 use rustc_hash::FxHashMap;
 use tickrv_diagnostic::Result;
 
-use crate::input::Traits;
+use crate::input::Properties;
 use crate::layout::{Output, OutputId};
 use crate::script::{OutputType, Span};
 use crate::{Link, Paging};
@@ -65,7 +65,7 @@ impl<'a> Link<'a> {
     fn sort_by_address(&self, sections: &mut [OutputId]) {
         sections.sort_by_key(|&id| {
             let output = &self.layout.outputs[id];
-            let is_stored = output.traits.has(Traits::LOADED);
+            let is_stored = output.properties.has(Properties::LOADED);
             (
                 output.load_address,
                 output.address,
@@ -93,7 +93,7 @@ impl<'a> Link<'a> {
                 }
             }
             last = Some(output);
-            writable |= !output.traits.has(Traits::READ_ONLY);
+            writable |= !output.properties.has(Properties::READ_ONLY);
         }
         let is_only_template = |id: &OutputId| self.layout.outputs[*id].footprint() < self.layout.outputs[*id].size;
         segments.pop_if(|last| last.sections.iter().all(is_only_template));
@@ -105,7 +105,7 @@ impl<'a> Link<'a> {
         segments
             .extend(notes.chunk_by(adjoin).map(|run| Segment::new(abi::PT_NOTE, run.iter().map(|it| it.0).collect())));
         let thread_local: Vec<_> =
-            allocated().filter(|it| it.1.traits.has(Traits::THREAD_LOCAL)).map(|it| it.0).collect();
+            allocated().filter(|it| it.1.properties.has(Properties::THREAD_LOCAL)).map(|it| it.0).collect();
         if !thread_local.is_empty() {
             segments.push(Segment { flags: Some(abi::PF_R), ..Segment::new(abi::PT_TLS, thread_local) });
         }
@@ -122,7 +122,7 @@ impl<'a> Link<'a> {
         let page = if is_paged { self.options.page_size() } else { 1 };
         let end = last.load_address.saturating_add(last.footprint());
         let distance = |output: &Output<'_>| output.load_address.wrapping_sub(output.address);
-        let takes_room = |output: &Output<'_>| output.traits.has(Traits::LOADED | Traits::THREAD_LOCAL);
+        let takes_room = |output: &Output<'_>| output.properties.has(Properties::LOADED | Properties::THREAD_LOCAL);
         if distance(last) != distance(next) || next.load_address < end {
             return false;
         }
@@ -131,7 +131,7 @@ impl<'a> Link<'a> {
         }
         let page = self.options.page_size();
         let skips_a_page = end.div_ceil(page) < next.load_address / page;
-        let turns_writable = is_paged && !segment_is_writable && !next.traits.has(Traits::READ_ONLY);
+        let turns_writable = is_paged && !segment_is_writable && !next.properties.has(Properties::READ_ONLY);
         !(skips_a_page || turns_writable || !takes_room(last) && takes_room(next))
     }
 

@@ -9,7 +9,7 @@ use tickrv_object::is_temporary;
 use super::MAX_FILE_SIZE;
 use super::elf_file::encoder;
 use crate::Link;
-use crate::input::{GlobalId, Home, Symbol, SymbolRef, Traits};
+use crate::input::{GlobalId, Properties, Symbol, SymbolRef, SymbolSection};
 use crate::layout::{OutputId, Target};
 use crate::script::{Expression, Unary};
 
@@ -99,7 +99,7 @@ impl Link<'_> {
         for (index, &id) in (1..).zip(outputs) {
             let output = &self.layout.outputs[id];
             table.indices[id] = index;
-            if output.is_allocated() && !output.traits.has(Traits::THREAD_LOCAL) {
+            if output.is_allocated() && !output.properties.has(Properties::THREAD_LOCAL) {
                 table.by_address.push((output.address, index));
             }
             table.add(&Entry { address: output.address, kind: abi::STT_SECTION, section: Some(index), ..blank })?;
@@ -113,7 +113,7 @@ impl Link<'_> {
                 if symbol.kind == abi::STT_FILE {
                     file_name = None;
                 } else if symbol.kind == abi::STT_SECTION
-                    || symbol.home == Home::Undefined
+                    || symbol.section == SymbolSection::Undefined
                     || !self.is_retained(name)
                     || name.is_empty()
                     || is_temporary(name) && !self.options.keep_temporaries
