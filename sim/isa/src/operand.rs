@@ -76,6 +76,12 @@ pub(crate) fn low_bits(count: u32) -> u32 {
 }
 
 impl Operand {
+    /// `value` as `%hi` and `%lo` split it: what `lui` loads, and the signed 12-bit immediate to add to that.
+    pub const fn split_hi_lo(value: i32) -> (i32, i32) {
+        let low = value << 20 >> 20;
+        (value.wrapping_sub(low), low)
+    }
+
     fn runs(&self) -> impl DoubleEndedIterator<Item = (u32, u32)> {
         self.bits.iter().map(|&(high, low)| (u32::from(low), u32::from(high - low) + 1))
     }

@@ -38,9 +38,9 @@ pub const SP: u32 = 2;
 pub const GP: u32 = 3;
 pub const TP: u32 = 4;
 
-/// What `lui` must load so that adding a signed 12-bit immediate gives `value`.
-pub fn high_part(value: i64) -> i64 {
-    value.wrapping_add(0x800) & !0xfff
+/// `%hi`, in its place in the word.
+pub fn high_part(value: u64) -> u32 {
+    tickrv_isa::Operand::split_hi_lo(value as i32).0 as u32
 }
 
 /// The little-endian word at `offset`, with zeros for bytes past the end.

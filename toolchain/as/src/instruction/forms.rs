@@ -157,8 +157,11 @@ impl<'a> Forms<'a> {
     /// The instruction bits that `relocation` makes of `value`, if it is one that the assembler works out.
     pub fn relocated_bits(&self, relocation: RelocationType, value: u32) -> Option<u32> {
         let layout = Layout::of(relocation)?;
-        // The upper part makes up for the sign of the lower one.
-        Some(self.field(layout).scatter(if layout == Layout::Upper { value.wrapping_add(0x800) } else { value }))
+        Some(self.field(layout).scatter(if layout == Layout::Upper {
+            Operand::split_hi_lo(value as i32).0 as u32
+        } else {
+            value
+        }))
     }
 
     /// What fills `length` bytes of code, as patterns with how often each comes.

@@ -144,8 +144,8 @@ impl Assembler<'_> {
 
     fn load_immediate(&mut self, rd: u32, number: i64) -> Fallible {
         self.warn_if_cut(number, 4, self.input.origin);
-        let lower = ((number as i32) << 20 >> 20) as u32;
-        let upper = (number as u32).wrapping_sub(lower);
+        let (upper, lower) = tickrv_isa::Operand::split_hi_lo(number as i32);
+        let (upper, lower) = (upper as u32, lower as u32);
         let base = if upper == 0 { 0 } else { rd };
         if upper != 0 {
             self.named("lui", &[rd, upper], None)?;

@@ -237,7 +237,10 @@ impl Pass<'_, '_> {
         // Aligning a segment may move the target on by a page.
         const PAGE: i64 = 0x1000;
         let fits = |high: i64| high != 0 && C_UIMM.holds(high);
-        let (high, register) = (high_part(place.address), RD.get(word_at(&self.section.data, relocation.offset)));
+        // As in GNU ld, an address at the top of memory does not count as negative.
+        let Ok(address) = i32::try_from(place.address) else { return };
+        let (high, register) =
+            (i64::from(high_part(address as u64) as i32), RD.get(word_at(&self.section.data, relocation.offset)));
         if self.may_compress() && fits(high) && fits(high + PAGE) && !matches!(register, ZERO | SP) {
             self.change(relocation, Form::CompressedLui, 2);
         }

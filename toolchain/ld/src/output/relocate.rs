@@ -82,10 +82,6 @@ fn checked(field: &'static Field, value: u64) -> Result<u32, Cause> {
     if field.holds(value) { Ok(value as u32) } else { Err(Cause::OutOfRange { value, field }) }
 }
 
-fn high(value: u64) -> u32 {
-    high_part(value as i64) as u32
-}
-
 /// The immediate of a load, a store or an `addi`.
 fn low_field(kind: u32) -> &'static Field {
     if matches!(kind, R_RISCV_LO12_S | R_RISCV_PCREL_LO12_S | R_RISCV_TPREL_LO12_S) { &SIMM } else { &IMM }
@@ -170,13 +166,15 @@ impl Patcher<'_, '_> {
                 let is_absent =
                     matches!(self.link.target(reference, 0), Target::Undefined) && self.link.is_weak(reference);
                 let distance = if is_absent { value } else { distance };
-                set::<4>(place, &UIMM, high(distance));
+                set::<4>(place, &UIMM, high_part(distance));
                 let jump = place.get_mut(4..).unwrap_or_default();
                 edit::<4>(jump, |jalr| IMM.set(if is_absent { RS1.set(jalr, ZERO) } else { jalr }, distance as u32));
             }
-            R_RISCV_HI20 => set::<4>(place, &UIMM, high(value)),
-            R_RISCV_TPREL_HI20 => set::<4>(place, &UIMM, high(self.link.thread_offset(value))),
-            R_RISCV_GOT_HI20..=R_RISCV_PCREL_HI20 => set::<4>(place, &UIMM, high(self.auipc_distance(relocation)?)),
+            R_RISCV_HI20 => set::<4>(place, &UIMM, high_part(value)),
+            R_RISCV_TPREL_HI20 => set::<4>(place, &UIMM, high_part(self.link.thread_offset(value))),
+            R_RISCV_GOT_HI20..=R_RISCV_PCREL_HI20 => {
+                set::<4>(place, &UIMM, high_part(self.auipc_distance(relocation)?))
+            }
             R_RISCV_LO12_I | R_RISCV_LO12_S => set::<4>(place, low_field(relocation.kind), value as u32),
             R_RISCV_TPREL_LO12_I | R_RISCV_TPREL_LO12_S => {
                 set::<4>(place, low_field(relocation.kind), self.link.thread_offset(value) as u32);
@@ -217,7 +215,7 @@ impl Patcher<'_, '_> {
         let auipc = auipc.filter(|_| is_here).ok_or(Cause::Other("`%pcrel_lo` names no label of a `%pcrel_hi`"))?;
         let Ok(distance) = self.auipc_distance(auipc) else { return Ok(None) };
         let with_addend = distance.wrapping_add(low.addend as u64);
-        if high(with_addend) != high(distance) {
+        if high_part(with_addend) != high_part(distance) {
             return Err(Cause::Other("the addend of `%pcrel_lo` takes it out of reach of its `%pcrel_hi`"));
         }
         Ok(Some(with_addend))
@@ -266,7 +264,7 @@ fn set<const N: usize>(place: &mut [u8], field: &Field, value: u32) {
 
 /// `c.lui` cannot load zero, but `c.li` can.
 fn compressed_lui(place: &mut [u8], value: u64) -> Result<(), Cause> {
-    let upper = checked(&C_UIMM, high(value).into())?;
+    let upper = checked(&C_UIMM, high_part(value).into())?;
     edit::<2>(place, |old| C_UIMM.set(RD.set(if upper == 0 { C_LI } else { C_LUI }, RD.get(old)), upper));
     Ok(())
 }
