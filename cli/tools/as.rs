@@ -36,5 +36,9 @@ pub fn main(arguments: &Arguments) -> Result<()> {
         arguments.check_output(path, &inputs)?;
         files::write(path, make_rule::rule(&make_rule::quoted(&output), &inputs).as_bytes())?;
     }
+    if let Some(path) = &invocation.listing_file {
+        arguments.check_output(path, &inputs)?;
+        files::write(path, object.listing.as_bytes())?;
+    }
     files::write(&output, &object.bytes)
 }

@@ -88,7 +88,7 @@ fn bad_flags_are_errors() {
     for (command, message) in [
         ("as --frobnicate a.s", "--frobnicate"),
         ("as -mfast a.s", "-mfast"),
-        ("as -adhln a.s", "objdump"),
+        ("as -az a.s", "its letters are"),
         ("as -march=rv64i a.s", "rv32i"),
         ("as -march=rv32i_xacme a.s", "--extension"),
         ("as -mabi=lp64 a.s", "ilp32"),

@@ -154,3 +154,15 @@ fn structures_and_dollar_labels() {
         tickrv(&sandbox, "as s.s").assert_status(1).assert_stderr_has("after `.struct`");
     }
 }
+
+#[test]
+fn a_listing_shows_each_lines_bytes() {
+    let sandbox = sandbox!();
+    let text = "# two\n.macro two\nnop\nret\n.endm\n\nstart: li a0, 0x12345\n two\n beqz a0, start\n.data\n.ascii \"0123456789abcdefghijklmnopq\"\n.byte 1; .byte 2\n";
+    sandbox.write("s.s", text);
+    let expected = gnu(&sandbox, "as -march=rv32i -aln s.s");
+    assert_eq!(tickrv(&sandbox, "as -march=rv32i -aln s.s").assert_success().stdout(), expected);
+    tickrv(&sandbox, "as -march=rv32i -a -ad -alms=s.lst s.s").assert_stdout("");
+    assert_eq!(sandbox.text("s.lst"), expected);
+    tickrv(&sandbox, "as -al=s.s s.s").assert_status(1).assert_stderr_has("overwrite an input");
+}

@@ -164,3 +164,66 @@ fn strip_works_in_place_and_a_failure_changes_nothing() {
     sandbox.tickrv(words("strip -p -x missing.o a.o")).assert_status(1);
     assert_eq!(sandbox.gnu("nm", [Path::new("a.o")]).stdout().trim(), "U far");
 }
+
+#[test]
+fn damaged_files_are_refused_or_handled() {
+    use rand::{Rng, SeedableRng};
+    use tickrv_objdump::locator::{DebugSections, Locator, Style};
+    use tickrv_objdump::readelf::{Listing, Options};
+    use tickrv_object::objcopy::{self, Conversion, Input, OutputFormat};
+
+    let sandbox = with_objects(&[
+        ".file 1 \"a.c\"; .text; .loc 1 1; .globl f; f: .cfi_startproc; call g; .cfi_endproc; .comm c, 4; .data; .word f, c",
+        ".section .text.g, \"axG\", @progbits, g, comdat; .weak g; g: ret; .section .tbss, \"awT\"; .zero 4",
+    ]);
+    sandbox.gnu("ld", words("-melf32lriscv -r a.o b.o -o both.o"));
+    sandbox.gnu("ld", words("-melf32lriscv -n -e f --build-id both.o"));
+    let all = Options {
+        file_header: true,
+        sections: true,
+        groups: true,
+        segments: true,
+        relocations: true,
+        symbols: true,
+        notes: true,
+        attributes: true,
+        hex_dumps: vec!["1".into()],
+        string_dumps: vec!["2".into()],
+        ..Options::default()
+    };
+    let edits = [
+        objcopy::Options::default(),
+        objcopy::Options {
+            strip: objcopy::Strip::Unneeded,
+            remove: vec![".data".into()],
+            address_change: 4,
+            ..Default::default()
+        },
+    ];
+    let (mut random, mut rewritten) = (rand_chacha::ChaCha8Rng::seed_from_u64(1), 0);
+    let (files, rounds) =
+        (["both.o", "a.out"].map(|name| sandbox.read(name)), if thorough() { 500_000 } else { 10_000 });
+    for round in 0..rounds {
+        let mut bytes = files[round % 2].clone();
+        for _ in 0..random.random_range(1..5) {
+            let at = random.random_range(16..bytes.len());
+            bytes[at] = [0, 0xff, 1, random.random()][random.random_range(0..4)];
+        }
+        let inputs = vec![tickrv_ld::Input::Bytes { name: "a.o".into(), bytes: bytes.clone() }];
+        _ = tickrv_ld::link(&tickrv_ld::Options { inputs, relocatable: true, ..Default::default() });
+        let Ok(elf) = tickrv_image::ElfFile::parse(bytes) else { continue };
+        if let (Ok(listing), Ok(file)) =
+            (Listing::new(&elf, &all), tickrv_objdump::File::of_elf(&elf, &Default::default()))
+        {
+            listing.write(&mut std::io::sink()).unwrap();
+            let (debug, style) =
+                (DebugSections::new(&file), Style { functions: true, inlines: true, ..Style::default() });
+            Locator::new(&file, &debug, true, true).describe(elf.entry.into(), None, style);
+        }
+        if let Ok(conversion) = Conversion::new(&Input::Elf(elf), OutputFormat::Elf, &edits[round / 2 % 2]) {
+            tickrv_image::open_elf(&conversion.into_bytes()).unwrap();
+            rewritten += 1;
+        }
+    }
+    assert!(rewritten > rounds / 3, "only {rewritten} were rewritten");
+}

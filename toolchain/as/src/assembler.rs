@@ -13,7 +13,7 @@ use crate::instruction::{EncodingCache, Forms};
 use crate::sections::{Content, Fixup, Sections};
 use crate::source::{Conditions, Cursor, Input, Macros, Origin, check_characters, shown};
 use crate::symbols::{Definition, LocalLabel, SymbolId, Symbols};
-use crate::{Fallible, Files, Object, Options, Source, limits};
+use crate::{Fallible, Files, Object, Options, Source, limits, listing};
 
 /// What `.option` changes.
 #[derive(Clone, Copy)]
@@ -52,6 +52,7 @@ pub struct Assembler<'a> {
     pub lines: Lines,
     pub frames: Frames,
 
+    pub listing: Vec<listing::Entry>,
     pub printed: Vec<u8>,
     errors: Vec<Diagnostic>,
     warnings: Vec<Diagnostic>,
@@ -80,6 +81,7 @@ impl<'a> Assembler<'a> {
             privileged: false,
             lines: Lines::new(options),
             frames: Frames::default(),
+            listing: Vec::new(),
             printed: Vec::new(),
             errors: Vec::new(),
             warnings: Vec::new(),
@@ -96,18 +98,22 @@ impl<'a> Assembler<'a> {
         for source in sources {
             self.input.push_file(source).map_err(Diagnostic::error)?;
             loop {
+                let start = self.sections.here();
                 let outcome = match self.input.next(&mut statement) {
                     Ok(false) => break,
                     Ok(true) => self.statement(Cursor::new(&statement)),
                     Err(message) => Err(message),
                 };
                 self.check(outcome, self.input.origin);
+                if self.options.listing {
+                    self.add_to_listing(start);
+                }
             }
         }
         if let Some(origin) = self.conditions.unclosed().filter(|_| !self.input.stopped) {
             self.fail("this has no `.endif`".to_owned(), origin);
         }
-        let bytes = if self.has_failed() { None } else { self.finish() };
+        let (bytes, listing) = if self.has_failed() { None } else { self.finish() }.unwrap_or_default();
         if let Some(origin) = self.input.preprocessor_line.filter(|_| self.has_failed()) {
             let advice = "to the assembler this is a comment; `tickrv cc -c FILE.S` runs the C preprocessor first";
             self.errors.push(self.input.placed(Diagnostic::note(advice), origin));
@@ -115,12 +121,9 @@ impl<'a> Assembler<'a> {
         let mut errors = self.errors.into_iter();
         match errors.next() {
             Some(first) => Err(errors.chain(self.warnings).fold(first, Diagnostic::with)),
-            None => Ok(Object {
-                bytes: bytes.unwrap_or_default(),
-                warnings: self.warnings,
-                printed: self.printed,
-                files_read: Vec::new(),
-            }),
+            None => {
+                Ok(Object { bytes, listing, warnings: self.warnings, printed: self.printed, files_read: Vec::new() })
+            }
         }
     }
 

@@ -46,6 +46,14 @@ static ROWS: &[Row<Invocation>] = &[
     set("-W, --no-warn", "Show no warnings", |it, _| it.quiet = true),
     set("--warn", "Show them [default]", |it, _| (it.quiet, it.fatal_warnings) = (false, false)),
     set("--fatal-warnings", "Make them errors", |it, _| it.fatal_warnings = true),
+    try_set("-a*, -al[=FILE]", "Print each line beside its bytes; `-aLETTERS=FILE` writes that to FILE", |it, given| {
+        let word = given.words[0].to_string_lossy();
+        let (letters, path) = word.split_once('=').map_or((&*word, None), |(letters, path)| (letters, Some(path)));
+        it.options.listing = true;
+        it.listing_file = path.map(Into::into).or(it.listing_file.take());
+        let is_known = letters.trim_start_matches('-').chars().all(|letter| "acdghlmns".contains(letter));
+        is_known.then_some(()).ok_or_else(|| given.invalid("its letters are c, d, g, h, l, m, n and s"))
+    }),
     set("--MD FILE", "Write a make rule that names the files read", |it, given| it.rule = Some(given.path())),
 
     ignore("-mlittle-endian, --nocompress-debug-sections, --traditional-format, -nocpp, -v", "The assembler always does so"),
@@ -59,7 +67,6 @@ static ROWS: &[Row<Invocation>] = &[
     ignore("--listing-lhs-width N, --listing-lhs-width2 N, --listing-rhs-width N, --listing-cont-lines N",
         "A listing has one layout"),
 
-    refuse("-a*, -al[=FILE]", "the assembler writes no listings; give it `-g`, then use `objdump -dS`"),
     refuse("-mbig-endian", "tickrv is little-endian"),
     refuse("--gstabs, --gstabs+, --gsframe", "debug information is DWARF; use `-g`"),
     refuse("-M, --mri, --sectname-subst", "the syntax is that of GNU as by default"),

@@ -21,6 +21,8 @@ pub struct Invocation {
     pub output: Option<PathBuf>,
     /// Where to write a make rule.
     pub rule: Option<PathBuf>,
+    /// Where to write [`Object::listing`].
+    pub listing_file: Option<PathBuf>,
     pub include_folders: Vec<PathBuf>,
     /// Descriptions for the caller to load.
     pub extensions: Vec<PathBuf>,
@@ -51,6 +53,9 @@ impl Invocation {
             Source::read(&path).inspect(|_| files_read.push(path))
         };
         let mut object = crate::assemble(isa, sources, &self.options, &mut find)?;
+        if self.listing_file.is_none() {
+            object.printed.extend(object.listing.bytes());
+        }
         files_read.sort();
         files_read.dedup();
         if self.quiet {

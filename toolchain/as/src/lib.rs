@@ -16,6 +16,7 @@ mod flags;
 mod instruction;
 mod invocation;
 pub mod limits;
+mod listing;
 mod output;
 mod sections;
 mod source;
@@ -60,6 +61,7 @@ pub struct Options {
     pub keep_locals: bool,
     /// Write `.riscv.attributes` even if no directive asks for it.
     pub attributes: bool,
+    pub listing: bool,
     /// Absolute symbols to define first.
     pub symbols: Vec<(String, i64)>,
 }
@@ -78,6 +80,7 @@ impl Default for Options {
             prefix_maps: Vec::new(),
             keep_locals: false,
             attributes: true,
+            listing: false,
             symbols: Vec::new(),
         }
     }
@@ -98,8 +101,10 @@ pub struct Object {
     /// A relocatable ELF file.
     pub bytes: Vec<u8>,
     pub warnings: Vec<Diagnostic>,
-    /// What `.print` directives wrote.
+    /// What `.print` directives wrote, and a listing that goes to no file.
     pub printed: Vec<u8>,
+    /// Empty unless [`Options::listing`] asked for it.
+    pub listing: String,
     /// The files that [`Invocation::assemble`] found for `.include` and `.incbin`.
     pub files_read: Vec<PathBuf>,
 }

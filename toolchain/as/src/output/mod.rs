@@ -6,12 +6,14 @@ mod layout;
 mod relocate;
 mod symbol_table;
 
+pub use relocate::Image;
+
 use crate::assembler::Assembler;
 use crate::sections::{Fill, ONLY_SPACE, Position, Variable};
 
 impl Assembler<'_> {
-    /// The file, unless errors have been reported.
-    pub fn finish(&mut self) -> Option<Vec<u8>> {
+    /// The file and any listing, unless errors have been reported.
+    pub fn finish(&mut self) -> Option<(Vec<u8>, String)> {
         let origin = self.input.origin;
         self.check_absolute_subsections()?;
         self.settle_symbols();
@@ -29,7 +31,7 @@ impl Assembler<'_> {
             return None;
         }
         let file = self.elf_file(&images, &table);
-        self.check(file, origin)
+        Some((self.check(file, origin)?, self.listing_text(&images)))
     }
 
     fn check_absolute_subsections(&mut self) -> Option<()> {

@@ -10,7 +10,7 @@ use super::Cursor;
 use crate::{Fallible, Source, limits};
 
 /// A line of a file, and the use of a macro that led there.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Origin {
     view: u32,
     /// Counted from 0 in the file as it is stored.
@@ -108,7 +108,7 @@ pub fn check_characters(mut statement: &[u8]) -> Fallible {
 }
 
 /// Each line with its ending, which is LF, CRLF or CR.
-fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
+pub fn lines(text: &[u8]) -> impl Iterator<Item = &[u8]> {
     text.chunk_by(|&byte, &next| byte != b'\n' && (byte != b'\r' || next == b'\n'))
 }
 
@@ -308,7 +308,16 @@ impl Input {
 
     /// The file and line that a debugger should show for the latest statement: where the outermost macro is used.
     pub fn debug_line(&self) -> (&Rc<str>, u32) {
-        self.file_and_line(self.callers(self.origin).last().unwrap_or(self.origin))
+        self.file_and_line(self.outermost_origin())
+    }
+
+    pub fn outermost_origin(&self) -> Origin {
+        self.callers(self.origin).last().unwrap_or(self.origin)
+    }
+
+    /// The file's text, and the line in it, counted from 0.
+    pub fn stored_line(&self, origin: Origin) -> (&[u8], usize) {
+        (&self.views[origin.view as usize].text, origin.line as usize)
     }
 
     /// Gives `diagnostic` its line, and those of the innermost and outermost uses of macros.

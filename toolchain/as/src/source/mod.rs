@@ -7,5 +7,5 @@ mod macros;
 
 pub use conditions::Conditions;
 pub use cursor::{Cursor, shown};
-pub use input::{Input, Origin, check_characters};
+pub use input::{Input, Origin, check_characters, lines};
 pub use macros::Macros;
