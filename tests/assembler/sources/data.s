@@ -82,3 +82,7 @@ two:
     .lcomm large, 40
     .local hidden
     .comm hidden, 6, 16
+
+    .data
+    .octa 0xffffffffffffffff + 0, 0 - 1
+    .sleb128 0xffffffffffffffff, 0x8000000000000000, -1

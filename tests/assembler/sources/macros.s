@@ -177,3 +177,11 @@ again: what
     .ifc a + b,a+b; .byte 18; .endif
     .end
     nonsense
+
+    .data
+    .irpc letter, 1,2
+    .ascii "\letter"
+    .endr
+    .ifdef .data
+    .byte 1
+    .endif

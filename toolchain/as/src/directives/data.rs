@@ -50,6 +50,7 @@ impl Assembler<'_> {
                 *cursor = ahead;
                 value
             }
+            None if is_unsigned(*cursor) => u128::from(self.constant(cursor)? as u64),
             None => self.constant(cursor)? as u128,
         };
         self.data(&value.to_le_bytes())
@@ -62,9 +63,9 @@ impl Assembler<'_> {
     }
 
     pub(super) fn leb128(&mut self, cursor: &mut Cursor, signed: bool) -> Fallible {
-        let value = self.expression(cursor)?;
+        let (is_unsigned, value) = (is_unsigned(*cursor), self.expression(cursor)?);
         match self.known(value, Distances::Final) {
-            Some(number) if signed => self.data(Leb128::signed(number).bytes()),
+            Some(number) if signed && (number >= 0 || !is_unsigned) => self.data(Leb128::signed(number).bytes()),
             Some(number) => self.data(Leb128::unsigned(number as u64).bytes()),
             None => {
                 self.begin(Content::Data);
@@ -152,4 +153,11 @@ impl Assembler<'_> {
         self.placed_fixups.push((place, fixup));
         Ok(())
     }
+}
+
+/// Whether the operand that comes next has only numbers and operators that cannot make it negative, so that its top bit
+/// is no sign.
+fn is_unsigned(mut cursor: Cursor) -> bool {
+    let mut parts = cursor.take_until(|byte| byte == b',').split(|byte| b"+*|& ()".contains(byte));
+    parts.all(|part| part.is_empty() || integer(part).is_some())
 }

@@ -4,6 +4,7 @@ use super::macros::squeezed;
 use super::{Cursor, Origin};
 use crate::Fallible;
 use crate::assembler::Assembler;
+use crate::sections::SectionKey;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum State {
@@ -47,6 +48,12 @@ fn is_conditional(name: &[u8]) -> bool {
 }
 
 impl Assembler<'_> {
+    /// A section's name is a symbol too.
+    fn is_known_name(&self, name: &[u8]) -> bool {
+        self.symbols.is_defined(name)
+            || self.sections.by_key.contains_key(&SectionKey { name: name.into(), ..SectionKey::default() })
+    }
+
     /// A statement in skipped text.
     pub fn skip(&mut self, cursor: &mut Cursor) -> Fallible {
         cursor.directive().and_then(|name| self.conditional(&name, cursor)).unwrap_or(Ok(()))
@@ -93,8 +100,8 @@ impl Assembler<'_> {
             b".ifle" => self.constant(cursor)? <= 0,
             b".ifgt" => self.constant(cursor)? > 0,
             b".ifge" => self.constant(cursor)? >= 0,
-            b".ifdef" => self.symbols.is_defined(&cursor.name()?),
-            b".ifndef" | b".ifnotdef" => !self.symbols.is_defined(&cursor.name()?),
+            b".ifdef" => self.is_known_name(&cursor.name()?),
+            b".ifndef" | b".ifnotdef" => !self.is_known_name(&cursor.name()?),
             b".ifb" => cursor.take_rest().is_empty(),
             b".ifnb" => !cursor.take_rest().is_empty(),
             b".ifc" | b".ifnc" => {

@@ -250,7 +250,9 @@ impl Assembler<'_> {
             } else {
                 values.push(value)
             }
-            cursor.eat(b',');
+            if cursor.eat(b',') && by_character {
+                values.push(b",".into());
+            }
         }
         if values.is_empty() {
             values.push(Vec::new());
