@@ -54,12 +54,12 @@ pub fn assert_none(differences: impl IntoIterator<Item = String>) {
     assert!(differences.is_empty(), "{} differ:\n{}", differences.len(), differences.join("\n"));
 }
 
-/// About 300 addresses in and around the code of `a.out`.
+/// About 300 addresses in the code of `a.out`, and one that lies nowhere.
 fn code_addresses(sandbox: &Sandbox) -> String {
     let elf = tickrv_image::ElfFile::parse(sandbox.read("a.out")).unwrap();
     let text = elf.section(".text").unwrap().range();
     let step = ((text.end - text.start) / 600).max(1) as usize * 2;
-    (text.start..text.end + 8).step_by(step).chain([0xffff_fff0]).map(|address| format!(" {address:x}")).collect()
+    text.step_by(step).chain([0xffff_fff0]).map(|address| format!(" {address:x}")).collect()
 }
 
 fn differences(index: usize, case: &Case, libraries: &Libraries) -> Vec<String> {

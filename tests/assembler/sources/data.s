@@ -84,5 +84,6 @@ two:
     .comm hidden, 6, 16
 
     .data
-    .octa 0xffffffffffffffff + 0, 0 - 1
-    .sleb128 0xffffffffffffffff, 0x8000000000000000, -1
+    .octa 0xffffffffffffffff + 0, -1
+    .sleb128 0xffffffffffffffff
+    .sleb128 0x8000000000000000

@@ -175,9 +175,6 @@ again: what
     .BYTE 17
     .ENDIF
     .ifc a + b,a+b; .byte 18; .endif
-    .end
-    nonsense
-
     .data
     .irpc letter, 1,2
     .ascii "\letter"
@@ -185,3 +182,5 @@ again: what
     .ifdef .data
     .byte 1
     .endif
+    .end
+    nonsense
