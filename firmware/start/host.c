@@ -28,7 +28,7 @@ static long call_under_handler(long operation, long *block) {
 }
 
 EXPORT long __semihost(long operation, long *block) {
-    int is_tickrv = call_by_hint(SEMIHOST_COMMAND_LINE_SIZE, 0, 0) != 0;
+    int is_tickrv = call_by_hint(SEMIHOST_ARGUMENTS_SIZE, 0, 0) != 0;
     return is_tickrv ? call_by_hint(operation, (long)block, -1) : call_under_handler(operation, block);
 }
 

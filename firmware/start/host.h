@@ -5,7 +5,7 @@
 #include "semihost.h"
 
 // tickrv's own operations.
-enum { SEMIHOST_INPUT_ENDED = 0x100, SEMIHOST_COMMAND_LINE_SIZE = 0x101 };
+enum { SEMIHOST_INPUT_ENDED = 0x100, SEMIHOST_ARGUMENTS_SIZE = 0x101, SEMIHOST_ARGUMENTS = 0x102 };
 
 // tickrv serves this HINT. To hardware it is a no-op, which leaves `unanswered` as the result.
 static inline long call_by_hint(long operation, long parameter, long unanswered) {

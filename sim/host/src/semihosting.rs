@@ -33,8 +33,10 @@ const TICKFREQ: u32 = 0x31;
 // Ours, in the range that the specification leaves to applications.
 /// 1 once a read has met the end of the console's input, which a UART cannot tell of.
 const INPUT_ENDED: u32 = 0x100;
-/// The bytes that `GET_CMDLINE` needs, or 0 if there are fewer words than the parameter says.
-const CMDLINE_SIZE: u32 = 0x101;
+/// The size of [`Host::argument_block`].
+const ARGUMENTS_SIZE: u32 = 0x101;
+/// Stores that block at the parameter.
+const ARGUMENTS: u32 = 0x102;
 
 /// `slti zero, zero, 0x748`, a HINT for custom use, which hardware runs as a no-op. Here it is a semihosting call with
 /// the operation in `a2`, so that `a0` can hold the result that is to stand where no host answers.
@@ -125,8 +127,8 @@ impl Host {
                 store_text(memory, address, room, &line)?;
                 store_words(memory, block, &[address, line.len() as u32]).map(|()| 0)?
             }
-            CMDLINE_SIZE if self.arguments.len() < block as usize => 0,
-            CMDLINE_SIZE => self.command_line().len() as u32 + 1,
+            ARGUMENTS_SIZE => self.argument_block(0).len() as u32,
+            ARGUMENTS => store(memory, block, &self.argument_block(block)).map(|()| 0)?,
             INPUT_ENDED => self.console.has_input_ended().into(),
             // Zeros tell the C library to keep the heap and stack that it was linked with.
             HEAPINFO => word(memory, block).and_then(|address| store_words(memory, address, &[0; 4])).map(|()| 0)?,
