@@ -182,10 +182,6 @@ impl Isa {
         let extensions = set.iter().map(|id| &self.extensions[usize::from(id)]);
         Arch(extensions.map(|extension| (sort_key(&extension.name), Some(extension.version))).collect())
     }
-
-    pub fn split_arch(text: &str) -> Result<Vec<String>> {
-        Ok(text.parse::<Arch>()?.names().map(String::from).collect())
-    }
 }
 
 fn subset_named(name: &str) -> Option<&'static Subset> {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use tickrv_diagnostic::{Diagnostic, Result, files};
 use tickrv_image::Program;
-use tickrv_isa::{Extensions, Isa};
+use tickrv_isa::{Arch, Extensions, Isa, Version};
 
 /// The standard descriptions with those in `paths`, and the extensions that the latter enable.
 pub fn load(paths: &[PathBuf]) -> Result<(Isa, Extensions)> {
@@ -28,20 +28,19 @@ pub fn read(path: &Path) -> Result<String> {
 /// Warnings of the vendor extensions that a program was built for, and that are not loaded or have another version.
 /// They are no errors: it may not use them, or may emulate them in its trap handler.
 pub(crate) fn mismatches(isa: &Isa, program: &Program) -> Vec<Diagnostic> {
-    let arch = program.arch().unwrap_or_default().to_ascii_lowercase();
-    let warn = |written: &str| {
-        let name = Isa::split_arch(&format!("rv32i_{written}")).ok()?.pop()?;
+    let arch: Arch = program.arch().and_then(|arch| arch.parse().ok()).unwrap_or_default();
+    let warn = |(name, version): (&str, Option<Version>)| {
         let Some((_, loaded)) = isa.custom().find(|(_, extension)| extension.name == name) else {
             let name = name.escape_debug();
             let message = format!("built for the extension `{name}`, whose description is missing");
             return Some(Diagnostic::warning(message).with_note("`--extension FILE` loads it"));
         };
-        let (version, (major, minor)) = (written[name.len()..].replace('p', "."), loaded.version);
-        let is_other = version.split('.').next()?.parse::<u32>().ok()? != major;
-        let message = format!("built for version {version} of `{name}`, and {} describes {major}.{minor}", loaded.file);
-        is_other.then(|| Diagnostic::warning(message))
+        let ((built, built_minor), (major, minor), file) = (version?, loaded.version, &loaded.file);
+        let message =
+            format!("built for version {built}.{built_minor} of `{name}`, and {file} describes {major}.{minor}");
+        (built != major).then(|| Diagnostic::warning(message))
     };
-    arch.split('_').filter(|written| written.starts_with('x')).filter_map(warn).collect()
+    arch.iter().filter(|(name, _)| name.starts_with('x')).filter_map(warn).collect()
 }
 
 /// An extension's name, as the specification writes it.

@@ -7,7 +7,7 @@ use std::ops::{Range, RangeInclusive};
 
 use serde::Deserialize;
 use tickrv_diagnostic::{Diagnostic, Place, Result};
-use tickrv_isa::{Class, Formula, Isa};
+use tickrv_isa::{Arch, Class, Formula};
 use tickrv_toml::TomlFile;
 use toml::{Spanned, Value};
 
@@ -140,7 +140,7 @@ impl Reader<'_> {
     }
 
     fn core(&self, file: File) -> Result<Core> {
-        Isa::split_arch(file.isa.get_ref()).map_err(|error| self.error(error.message, file.isa.span()))?;
+        file.isa.get_ref().parse::<Arch>().map_err(|error| self.error(error.message, file.isa.span()))?;
         if let Some(excess) = file.unit.get(MAX_UNITS) {
             return Err(self.error(format!("a core has at most {MAX_UNITS} units"), excess.span()));
         }
