@@ -4,6 +4,7 @@ mod compare;
 mod coprocessor;
 mod examples;
 mod guests;
+mod images;
 mod library;
 mod random;
 mod rtl;
