@@ -9,11 +9,13 @@ use std::sync::LazyLock;
 
 use include_dir::{Dir, include_dir};
 use tickrv_diagnostic::{Diagnostic, Result};
-use tickrv_driver::{Build, CommandLine, Event, Firmware, Input, Language, Libc, Options, Product, Target, Toolchain};
+use tickrv_driver::{
+    Build, CommandLine, Event, Firmware, Input, Language, Libc, Mode, Options, Product, Target, Toolchain,
+};
 use tickrv_sim::{Platform, PlatformSpec, find_core};
 use tickrv_timing::Core;
 
-use crate::{files, render};
+use crate::{files, interrupt, render};
 
 mod outputs;
 mod words;
@@ -37,7 +39,9 @@ pub static FIRMWARE: LazyLock<Firmware> = LazyLock::new(|| {
 
 /// Compile and link C and assembly, with start-up code and a runtime
 #[derive(clap::Parser)]
-#[command(after_help = include_str!("build/flags.txt"))]
+#[command(
+    after_help = "GCC's flags, such as -O2, -g, -o FILE, -march=ISA and -T SCRIPT, stand among the sources.\n`tickrv cc --help` lists them."
+)]
 pub struct Args {
     /// C (.c), assembly (.S, .s), objects (.o) and archives (.a), among GCC's flags
     #[arg(value_name = "SOURCE")]
@@ -92,7 +96,7 @@ enum LibcName {
 }
 
 pub fn main(args: Args) -> Result<ExitCode> {
-    let line = args.command_line()?;
+    let line = args.command_line(Mode::Cc)?;
     if line.stage.is_some() || line.query.is_some() {
         return Err(Diagnostic::error("`tickrv build` always links").with_note("`tickrv cc` takes -E, -S and -c"));
     }
@@ -106,7 +110,7 @@ pub fn is_source(path: &Path) -> bool {
 /// Builds for `machine` what `words` say, which are as on the command line of `tickrv build`. Returns the ELF file.
 pub fn elf(words: Vec<OsString>, machine: &Platform) -> Result<Vec<u8>> {
     let args = Args::from_words(words)?;
-    Ok(args.with_build(&args.command_line()?, machine, |build| build.run())?.bytes)
+    Ok(args.with_build(&args.command_line(Mode::Cc)?, machine, |build| build.run())?.bytes)
 }
 
 /// Builds one source, optimised and with debug information, and returns the ELF file.
@@ -116,13 +120,18 @@ pub fn elf_from_source(source: &Path, machine: &Platform) -> Result<Vec<u8>> {
 }
 
 impl Args {
-    pub fn command_line(&self) -> Result<CommandLine> {
-        CommandLine::parse(self.words.iter().cloned())
+    pub fn command_line(&self, mode: Mode) -> Result<CommandLine> {
+        CommandLine::parse(mode, self.words.iter().cloned())
     }
 
     fn spec(&self) -> PlatformSpec {
         let (machine, core, extensions) = (self.machine.clone(), self.core.clone(), self.extensions.clone());
         PlatformSpec { machine, core, extensions, clock_hz: None }
+    }
+
+    /// For the machine that the options name.
+    pub fn with_own_build<T>(&self, line: &CommandLine, work: impl FnOnce(&Build) -> Result<T>) -> Result<T> {
+        self.with_build(line, &self.spec().platform(DEFAULT_MACHINE)?, work)
     }
 
     fn with_build<T>(
@@ -131,9 +140,6 @@ impl Args {
         machine: &Platform,
         work: impl FnOnce(&Build) -> Result<T>,
     ) -> Result<T> {
-        if !line.inputs.iter().any(|input| input.path().is_some() || matches!(input, Input::Library(_))) {
-            return Err(Diagnostic::error("there is nothing to build").with_note("name a source or an object"));
-        }
         let mut options = line.options.clone();
         if let LibcName::Picolibc = self.libc {
             options.libc = Libc::Picolibc;
@@ -182,8 +188,10 @@ impl Steps {
             Event::Output(text) => _ = write!(std::io::stderr(), "{text}"),
             Event::Printed(bytes) => _ = files::print(bytes),
             Event::Warning(warning) => render::print(warning),
+            Event::TemporaryFolder(folder) => interrupt::remove_on_exit(folder),
         };
-        work(&Build { inputs, options, target, board: &machine.board, firmware: &FIRMWARE, observer: &observer })
+        let Platform { board, core, .. } = machine;
+        work(&Build { inputs, options, target, board, core, firmware: &FIRMWARE, observer: &observer })
     }
 }
 

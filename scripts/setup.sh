@@ -47,6 +47,8 @@ need_for_test() {
     need lcov has lcov
     need gcc-12-source test -d /usr/src/gcc-12
     need newlib-source test -d /usr/src/newlib
+    need libmpfr-dev test -e /usr/include/mpfr.h
+    need autoconf has autoconf
     need parallel parallel --version
     need groff-base has groff
     need xz-utils has xz

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_driver::{CommandLine, Input, Language, Product, Stage, Toolchain};
 
-use super::{Args, DEFAULT_MACHINE};
+use super::Args;
 use crate::files;
 use crate::tools::{ld, make_rule};
 
@@ -16,10 +16,14 @@ pub fn write_program(args: &Args, line: &CommandLine) -> Result<()> {
     check_is_no_source(output, "an ELF file")?;
     let writer = Writer { args, line };
     writer.check(output, &Product::default())?;
-    let machine = args.spec().platform(DEFAULT_MACHINE)?;
-    let product = args.with_build(line, &machine, |build| build.run())?;
+    let product = args.with_own_build(line, |build| build.run())?;
     let map = product.map.as_ref().map(|(path, map)| (path.as_path(), map.as_str()));
     ld::write_program(output, &product.bytes, map, |path| writer.check(path, &product))?;
+    if let Some(file) = &product.link_rule {
+        let linked = line.inputs.iter().filter(|input| matches!(input, Input::Linkable(_))).filter_map(Input::path);
+        let read: Vec<&Path> = linked.chain(product.dependencies.iter().map(|it| it.path.as_path())).collect();
+        writer.write(file, make_rule::with_empty_rules(output, &read).as_bytes(), &product)?;
+    }
     let sources = line.inputs.iter().filter(|input| matches!(input, Input::Source(..)));
     let sources: Vec<&Path> = sources.filter_map(Input::path).collect();
     if line.rule.is_wanted && !sources.is_empty() {
@@ -39,10 +43,17 @@ pub fn write_translations(args: &Args, line: &CommandLine, stage: Stage) -> Resu
         return Err(error.in_file(path.display().to_string()).with_note("`-x` says what a file holds"));
     }
     let writer = Writer { args, line };
-    args.with_build(line, &args.spec().platform(DEFAULT_MACHINE)?, |build| {
+    args.with_own_build(line, |build| {
         if build.options.toolchain != Toolchain::Builtin {
             return Err(Diagnostic::error("-E, -S and -c are for the built-in compiler; call the other one itself"));
         }
+        if let Some(output) = &line.output {
+            if stage == Stage::Assemble {
+                check_is_no_source(output, "an object")?;
+            }
+            writer.check(output, &Product::default())?;
+        }
+        build.translate_cxx(line, stage)?;
         let products = build.translate(stage)?.into_iter();
         tickrv_driver::all(products.map(|(source, product)| writer.write_translation(stage, source, &product?)))
             .map(drop)
@@ -74,9 +85,6 @@ impl Writer<'_> {
         if self.line.rule.is_only_output {
             let rule = self.rule(&object, &[source], product);
             return self.write(self.line.rule.file.as_ref().unwrap_or(&output), rule.as_bytes(), product);
-        }
-        if stage == Stage::Assemble {
-            check_is_no_source(&output, "an object")?;
         }
         self.check(&output, product)?;
         if self.line.rule.is_wanted {

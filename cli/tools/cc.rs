@@ -1,53 +1,63 @@
-//! `tickrv cc`.
+//! `tickrv cc`, and the same driver under the names `c++` and `cpp`.
 
 use tickrv_diagnostic::Result;
-use tickrv_driver::Query;
+use tickrv_driver::{Build, CommandLine, Mode};
 
 use super::arguments::Arguments;
-use crate::{build, files};
+use crate::{build, files, streams};
 
-pub const HELP: &str = concat!(
-    "\
-Compile C and assembly, and link, as GCC does
+const OWN_OPTIONS: &str = "
+tickrv's own options:
+  --machine NAME|FILE             The memory map, console and exit to link for [default: virt]
+  --core NAME|FILE                Build for this core's instruction set and timing
+  --extension FILE                Load custom instructions, and enable them
+  --libc builtin|picolibc         The built-in C library, or the installed picolibc
+  -v, --verbose                   Show the version, the folders of headers, and each step of a link
+  --keep DIR                      Leave a link's intermediate files in DIR
+";
 
-Usage: tickrv cc [OPTIONS] FILE...
+pub const ABOUT: &str = "Compile C and assembly, and link, as GCC does\n\nUsage: tickrv cc [OPTIONS] FILE...\n";
+pub const CXX_ABOUT: &str = "As cc, but hand sources to an installed g++\n\nUsage: tickrv c++ [OPTIONS] FILE...\n";
+pub const CPP_ABOUT: &str = "Preprocess, as GCC's cpp does\n\nUsage: tickrv cpp [OPTIONS] [INPUT [OUTPUT]]\n";
 
-Stages:
-  -E                            Only preprocess. -P: no line markers; -dM: list the macros; -M, -MM: a rule for make
-  -emit-ir                      Stop at IR text, not yet optimised. FILE.ir is an input too
-  -S                            Stop at assembly
-  -c                            Stop at an object
-  -fsyntax-only
+pub fn options() -> String {
+    OWN_OPTIONS.to_owned() + &CommandLine::help()
+}
 
-Options:
-      --machine NAME|FILE       The memory map, console and exit to link for [default: virt]
-      --core NAME|FILE          Build for this core's instruction set and timing
-      --extension FILE          Load custom instructions, and enable them
-      --libc builtin|picolibc   The small built-in C library, or the installed full one
-  -v, --keep DIR                Show each step of a link; leave its intermediate files in DIR
-      @FILE                     Read more arguments from FILE
-      --help, --version
-
-",
-    include_str!("../build/flags.txt")
-);
+pub fn see_cc() -> String {
+    "\n`tickrv cc --help` lists the options.\n".into()
+}
 
 pub fn main(arguments: &Arguments) -> Result<()> {
+    run(Mode::Cc, arguments)
+}
+
+pub fn cxx(arguments: &Arguments) -> Result<()> {
+    run(Mode::Cxx, arguments)
+}
+
+pub fn cpp(arguments: &Arguments) -> Result<()> {
+    run(Mode::Cpp, arguments)
+}
+
+fn run(mode: Mode, arguments: &Arguments) -> Result<()> {
     let args = build::Args::from_words(arguments.words.iter().cloned())?;
-    let mut line = args.command_line()?;
-    let version = env!("CARGO_PKG_VERSION");
-    let answer = match &line.query {
-        Some(Query::Machine) => Some("riscv32-unknown-elf".to_owned()),
-        Some(Query::Version) => Some(version.to_owned()),
-        // The runtime has no file, and a link finds it by these names.
-        Some(Query::File(name)) => Some(match name.strip_prefix("lib").and_then(|it| it.strip_suffix(".a")) {
-            Some(library) => format!("-l{library}"),
-            None => name.clone(),
-        }),
-        None => (args.steps.verbose && line.inputs.is_empty()).then(|| format!("tickrv cc {version}")),
-    };
-    if let Some(answer) = answer {
-        return files::print(format!("{answer}\n").as_bytes());
+    let mut line = args.command_line(mode)?;
+    if let Some(query) = &line.query {
+        return files::print(args.with_own_build(&line, |build| build.answer(query))?.as_bytes());
+    }
+    if let Some(answer) = line.linker_answer() {
+        return files::print(answer.as_bytes());
+    }
+    if args.steps.verbose {
+        streams::tell(Build::version_report());
+        if !line.has_files() {
+            return Ok(());
+        }
+        if line.stage.is_some() {
+            // The build does not need the folders that this would write, so it goes on without them.
+            streams::tell(args.with_own_build(&line, |build| build.header_report()).unwrap_or_default());
+        }
     }
     line.output.iter().try_for_each(|output| arguments.check_output(output, [""; 0]))?;
     match line.stage {

@@ -34,9 +34,7 @@ fn link(arguments: &Arguments, invocation: &Invocation) -> Result<()> {
     let check = |path: &Path| arguments.check_output(path, &linked.files_read);
     if let Some(path) = &invocation.rule {
         check(path)?;
-        let empty_rules = linked.files_read.iter().map(|input| format!("\n{}:\n", make_rule::quoted(input)));
-        let rules = make_rule::rule(&make_rule::quoted(output), &linked.files_read) + &empty_rules.collect::<String>();
-        files::write(path, rules.as_bytes())?;
+        files::write(path, make_rule::with_empty_rules(output, &linked.files_read).as_bytes())?;
     }
     write_program(output, &linked.elf, invocation.map_file.as_deref().map(|path| (path, map.as_str())), check)?;
     files::print(printed.as_bytes())

@@ -65,8 +65,7 @@ impl Entry {
     }
 
     fn version(&self, gnu_name: &str) -> String {
-        let gnu_line = if gnu_name.is_empty() { String::new() } else { format!("GNU {gnu_name} (tickrv) 2.40\n") };
-        format!("{gnu_line}tickrv {} {}\n", self.name, env!("CARGO_PKG_VERSION"))
+        format!("GNU {gnu_name} (tickrv) 2.40\ntickrv {} {}\n", self.name, env!("CARGO_PKG_VERSION"))
     }
 }
 
@@ -77,13 +76,14 @@ const TOOLS: &[Entry] = &[
         gnu_name: Some("assembler"),
         ..Entry::new("as", r#as::ABOUT, tickrv_as::Invocation::help, r#as::main)
     },
+    Entry { aliases: &["gcc"], help_flags: &[], gnu_name: None, ..Entry::new("cc", cc::ABOUT, cc::options, cc::main) },
     Entry {
-        aliases: &["gcc"],
+        aliases: &["g++"],
         help_flags: &[],
-        version_flags: &[],
-        gnu_name: Some(""),
-        ..Entry::new("cc", cc::HELP, String::new, cc::main)
+        gnu_name: None,
+        ..Entry::new("c++", cc::CXX_ABOUT, cc::see_cc, cc::cxx)
     },
+    Entry { help_flags: &[], gnu_name: None, ..Entry::new("cpp", cc::CPP_ABOUT, cc::see_cc, cc::cpp) },
     Entry {
         aliases: &["ld.bfd"],
         help_flags: &[],

@@ -1,16 +1,39 @@
-// The console: the machine's 16550 UART, its one-register console, or else the host's.
+// The console: the machine's 16550 or LiteX UART, its one-register console, or else the host's.
 #include "export.h"
 #include "host.h"
 #include "machine.h"
 
-#if defined MACHINE_UART16550
+#if defined MACHINE_UART16550 || defined MACHINE_LITEX_UART
+
+#ifdef MACHINE_UART16550
 
 #define UART ((volatile unsigned char *)MACHINE_UART16550)
-enum { DATA = 0, LINE_STATUS = 5, DATA_READY = 0x01, TRANSMITTER_EMPTY = 0x20 };
+enum { DATA = 0, LINE_STATUS = MACHINE_LINE_STATUS, DATA_READY = 0x01, TRANSMITTER_EMPTY = 0x20 };
+
+static inline int can_send(void) { return UART[LINE_STATUS] & TRANSMITTER_EMPTY; }
+static inline int can_receive(void) { return UART[LINE_STATUS] & DATA_READY; }
+static inline int receive(void) { return UART[DATA]; }
+
+#else
+
+#define UART ((volatile unsigned *)MACHINE_LITEX_UART)
+enum { DATA = 0, TRANSMITTER_FULL = 1, RECEIVER_EMPTY = 2, PENDING_EVENTS = 4, RECEIVED = 2 };
+
+static inline int can_send(void) { return !UART[TRANSMITTER_FULL]; }
+static inline int can_receive(void) { return !UART[RECEIVER_EMPTY]; }
+
+// Clearing the event is what takes the byte from the FIFO.
+static inline int receive(void) {
+    unsigned char byte = UART[DATA];
+    UART[PENDING_EVENTS] = RECEIVED;
+    return byte;
+}
+
+#endif
 
 EXPORT void __console_write(const char *bytes, size_t count) {
     for (size_t i = 0; i < count; i++) {
-        while (!(UART[LINE_STATUS] & TRANSMITTER_EMPTY)) continue;
+        while (!can_send()) continue;
         UART[DATA] = bytes[i];
     }
 }
@@ -19,7 +42,7 @@ EXPORT int __console_read(void) {
     // A serial line has no end, but a pipe into the simulator has. Its last bytes may still be in the UART.
     for (;;) {
         int has_ended = call_by_hint(SEMIHOST_INPUT_ENDED, 0, 0);
-        if (UART[LINE_STATUS] & DATA_READY) return UART[DATA];
+        if (can_receive()) return receive();
         if (has_ended) return -1;
     }
 }

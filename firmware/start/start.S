@@ -25,8 +25,10 @@ EXPORT _start
     li sp, MACHINE_STACK
 1:  address tp, __tls_base
 #ifdef __riscv_flen
+#if MACHINE_HAS_MSTATUS
     li t0, 1 << 13 // mstatus.FS = Initial
     csrs mstatus, t0
+#endif
     csrw fcsr, zero
 #endif
 #if MACHINE_COUNTERS_INHIBITED

@@ -38,7 +38,7 @@ fn each_stage_writes_the_file_that_gcc_would() {
     piped.assert_stdout_has("piped:");
     tickrv(&sandbox, "cc -c -DVALUE=4 src/a.c -o src/a.c").assert_status(1).assert_stderr_has("a source's name");
     tickrv(&sandbox, "cc -E src/a.c -o src/a.c").assert_status(1).assert_stderr_has("overwrite");
-    tickrv(&sandbox, "cc -c src/a.c -fpack-struct").assert_status(1).assert_stderr_has("`-fpack-struct`");
+    tickrv(&sandbox, "cc -c src/a.c -pg").assert_status(1).assert_stderr_has("`-pg`");
 }
 
 #[test]

@@ -66,6 +66,27 @@ fn the_built_in_tools_need_no_temporary_folder() {
 }
 
 #[test]
+fn ctrl_c_leaves_no_temporary_folder() {
+    for words in ["build a.c", "build --toolchain gcc a.c", "run a.cpp", "nbody --kernel a.c"] {
+        let sandbox = sandbox!();
+        // The compiler waits at this pipe, so the signal comes in the middle of the build.
+        sandbox.command("mkfifo").arg("stall.h").succeed();
+        for source in ["a.c", "a.cpp"] {
+            sandbox.write(source, "#include \"stall.h\"\n");
+        }
+        fs::create_dir(sandbox.path("tmp")).unwrap();
+        let command = sandbox.tickrv_command().env("TMPDIR", sandbox.path("tmp")).args(words.split(' '));
+        let mut child = command.into_std().stderr(std::process::Stdio::null()).spawn().unwrap();
+        let pipe = fs::File::create(sandbox.path("stall.h")).unwrap();
+        sandbox.command("sh").args(["-c", &format!("kill -INT {}", child.id())]).succeed();
+        assert!(matches!(child.wait().unwrap().code(), None | Some(130)), "{words}");
+        drop(pipe);
+        let names = sandbox.path("tmp").read_dir().unwrap().map(|entry| entry.unwrap().file_name());
+        assert_eq!(names.filter(|name| name.to_string_lossy().starts_with("tickrv")).count(), 0, "{words}");
+    }
+}
+
+#[test]
 fn the_isa_comes_from_the_flag_or_else_the_core() {
     let sandbox = sandbox!();
     sandbox.write("a.c", "volatile float x = 1.5f; int main(void) { return x * x * 4; }");

@@ -73,6 +73,31 @@ fn main_gets_its_arguments_however_it_is_spelt_and_built() {
 }
 
 #[test]
+fn start_up_takes_the_same_cycles_for_any_command_line() {
+    let sandbox = sandbox!();
+    sandbox.write("a.s", ".global main\nmain: li a0, 0\nret");
+    for machine in ["virt", "fpga", "open"] {
+        let long = "a-far-longer-name-".repeat(10);
+        for name in ["a", &long] {
+            build(&sandbox, &format!("--machine {machine} a.s -o {name}"));
+        }
+        let cycles = |words: &[&str]| sandbox.tickrv_json("run", words).1["cycles"].as_u64().unwrap();
+        assert_eq!(cycles(&["a"]), cycles(&[&long, "one", "two words"]), "{machine}");
+    }
+}
+
+#[test]
+fn start_up_uses_no_csr_that_the_core_lacks() {
+    let sandbox = sandbox!();
+    sandbox.write("a.c", "int main(int argc, char **argv) { return argc; }");
+    for machine in tickrv_board::BUILTIN_NAMES {
+        build(&sandbox, &format!("--machine {machine} --core picorv32 a.c"));
+        assert!(!sandbox.gnu("objdump", ["-d", "a.out"]).stdout().contains("\tcsr"), "{machine}");
+        tickrv(&sandbox, &format!("run --machine {machine} --core picorv32 a.out x")).assert_status(2);
+    }
+}
+
+#[test]
 fn a_main_without_parameters_is_spared_the_fetch() {
     let sandbox = sandbox!();
     sandbox.write("a.c", "int main(void) { return 0; }");
@@ -91,7 +116,7 @@ fn arguments_keep_their_quotes_and_must_fit_the_stack() {
     build(&sandbox, "--machine board.toml a.c");
     let run = |words: &[&str]| sandbox.tickrv(["run", "--machine", "board.toml", "a.out"].iter().chain(words));
     run(&["say \"a\" b", "'c", ""]).assert_success().assert_stdout("say \"a\" b\n'c\n\n");
-    run(&[&"x".repeat(600)]).assert_status(127).assert_stderr_has("too long");
+    run(&[&"x".repeat(1200)]).assert_status(127).assert_stderr_has("too long");
 
     build(&sandbox, "a.c");
     let config = format!("enable=on,arg=a,arg={}", "y".repeat(100));
@@ -110,6 +135,21 @@ fn getchar_sees_the_end_of_piped_input() {
             let command = sandbox.tickrv_command().args(["run", "--max-cycles", "1e8", "a.out"]);
             command.stdin(input).succeed().assert_stdout(input);
         }
+    }
+}
+
+#[test]
+fn each_kind_of_uart_is_the_console() {
+    let sandbox = sandbox!();
+    sandbox.write("a.c", "#include <stdio.h>\nint main(void) { for (int c; (c = getchar()) != EOF;) putchar(c); }");
+    for uart in ["kind = 'litex-uart'", "kind = 'uart16550'\nparameters = { stride = 4 }"] {
+        let memory = "[[memory]]\nname = 'ram'\nbase = 0\nsize = '1 MiB'";
+        sandbox.write("board.toml", format!("{memory}\n[[device]]\nbase = 0xf000_0000\n{uart}"));
+        build(&sandbox, "--machine board.toml a.c");
+        assert!(sandbox.gnu("objdump", ["-d", "a.out"]).stdout().contains("0xf0000"));
+        let input = "more than the FIFO of either holds\n";
+        let command = sandbox.tickrv_command().args("run --machine board.toml --max-cycles 1e9 a.out".split(' '));
+        command.stdin(input).succeed().assert_stdout(input);
     }
 }
 

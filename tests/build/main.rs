@@ -3,7 +3,11 @@
 mod cc;
 mod driver;
 mod layout;
+mod options;
+mod probes;
+mod projects;
 mod runtime;
+mod toolchain;
 
 use tickrv_testkit::{Outcome, Sandbox};
 

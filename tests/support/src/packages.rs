@@ -99,20 +99,36 @@ pub fn newlib() -> PathBuf {
     })
 }
 
+/// Meson and Ninja: a folder for `PYTHONPATH`, with the programs in `bin/`.
+pub fn meson() -> PathBuf {
+    python_packages("meson-1.13.1", &["meson==1.13.1", "ninja==1.13.2"])
+}
+
+/// The same for LiteX, with VexRiscv and the sources of the BIOS's libraries.
+pub fn litex() -> PathBuf {
+    let requirements = "litex==2024.12 migen==0.10.0 colorama==0.4.6 packaging==26.4 pyserial==3.5 \
+                        pythondata-cpu-vexriscv==1.0.1.post407 pythondata-software-picolibc==1.7.9.post181 \
+                        pythondata-software-compiler-rt==0.0.post6206";
+    python_packages("litex-2024.12", &requirements.split(' ').collect::<Vec<_>>())
+}
+
 fn installed(name: &str, install: impl FnOnce(&Path)) -> PathBuf {
     filled_once(cache::root().join("packages").join(name), install)
 }
 
 fn python_package(name: &str, version: &str) -> PathBuf {
-    let folder = installed(&format!("{name}-{version}"), |folder| {
+    python_packages(&format!("{name}-{version}"), &[&format!("{name}=={version}")]).join(name.replace('-', "_"))
+}
+
+fn python_packages(name: &str, requirements: &[&str]) -> PathBuf {
+    installed(name, |folder| {
         Command::new("python3")
             .args(["-m", "pip", "install", "--quiet", "--no-deps", "--no-compile", "--target"])
             .arg(folder)
-            .arg(format!("{name}=={version}"))
+            .args(requirements)
             .time_limit(DOWNLOAD_TIME_LIMIT)
             .succeed();
-    });
-    folder.join(name.replace('-', "_"))
+    })
 }
 
 /// Cargo fetches only dependencies, so this has it vendor those of an empty package.

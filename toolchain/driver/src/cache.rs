@@ -22,18 +22,21 @@ impl Entry {
     }
 
     pub fn write(&self, object: &[u8]) {
-        let write = |folder: &Path| -> io::Result<()> {
-            fs::create_dir_all(folder)?;
-            let mut file = tempfile::NamedTempFile::new_in(folder)?;
-            file.write_all(&[object, &hash(object).to_le_bytes()].concat())?;
-            file.persist(&self.0)?;
-            Ok(())
-        };
-        let _ = self.0.parent().map(write);
+        let _ = write_whole(&self.0, &[object, &hash(object).to_le_bytes()].concat());
     }
 }
 
-fn hash(value: impl Hash) -> u64 {
+/// The file appears whole or not at all.
+pub fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    fs::create_dir_all(folder)?;
+    let mut file = tempfile::Builder::new().make_in(folder, |name| fs::File::create_new(name))?;
+    file.write_all(bytes)?;
+    file.persist(path)?;
+    Ok(())
+}
+
+pub fn hash(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     hasher.finish()

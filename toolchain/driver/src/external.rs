@@ -13,7 +13,7 @@ use crate::link_command::LinkCommand;
 use crate::tools::{Tools, as_operand, command_line, file_identity, read, write};
 use crate::{Build, Event, Language, Product, Toolchain, extensions, main_marker};
 
-const GNU_PREFIXES: [&str; 7] = [
+pub const GNU_PREFIXES: [&str; 7] = [
     "riscv32-unknown-elf-",
     "riscv64-unknown-elf-",
     "riscv-none-elf-",
@@ -23,7 +23,7 @@ const GNU_PREFIXES: [&str; 7] = [
     "riscv64-elf-",
 ];
 const LLVM_VERSIONS: std::ops::RangeInclusive<u32> = 14..=30;
-const INSTALL_GCC: &str = "GCC: `apt install gcc-riscv64-unknown-elf` on Debian and Ubuntu, `brew install \
+pub const INSTALL_GCC: &str = "GCC: `apt install gcc-riscv64-unknown-elf` on Debian and Ubuntu, `brew install \
                            riscv64-elf-gcc` on macOS";
 const INSTALL_CLANG: &str =
     "Clang and LLD: `apt install clang lld` on Debian and Ubuntu, `brew install llvm lld` on macOS";
@@ -152,6 +152,7 @@ impl Tools for External<'_> {
             }
             Language::AssemblyWithDirectives => (source, "-xassembler-with-cpp"),
             Language::Assembly => (source, "-xassembler"),
+            Language::Cxx => unreachable!("C++ has a compiler of its own"),
             Language::Ir => return Err(Diagnostic::error("IR needs the built-in toolchain")),
         };
         if is_extended && target.is_named_in(&read(input)?) {
@@ -189,7 +190,10 @@ fn program_names(is_clang: bool) -> Vec<(String, String)> {
     suffixes.map(|suffix| (format!("clang{suffix}"), format!("ld.lld{suffix}"))).collect()
 }
 
-fn on_path(name: &str) -> Option<PathBuf> {
+/// Links to tickrv may have these names, and are passed over.
+pub fn on_path(name: &str) -> Option<PathBuf> {
     let name = format!("{name}{}", env::consts::EXE_SUFFIX);
-    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(&name)).find(|program| program.is_file())
+    let tickrv = env::current_exe().unwrap_or_default();
+    let is_other = |program: &PathBuf| program.is_file() && !same_file::is_same_file(program, &tickrv).unwrap_or(false);
+    env::split_paths(&env::var_os("PATH")?).map(|folder| folder.join(&name)).find(is_other)
 }

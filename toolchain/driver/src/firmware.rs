@@ -2,7 +2,6 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
 use tickrv_diagnostic::{Diagnostic, Result};
@@ -26,6 +25,10 @@ impl Firmware {
 
     pub(crate) fn get(&self, path: &str) -> Option<&'static str> {
         self.files.get(path).copied()
+    }
+
+    pub(crate) fn files(&self) -> impl Iterator<Item = (&str, &'static str)> {
+        self.files.iter().map(|(path, &text)| (path.as_str(), text))
     }
 
     /// The text of a file, by the name that any of the toolchains has given it in debug information.
@@ -53,9 +56,7 @@ impl Firmware {
     }
 
     pub(crate) fn fingerprint(&self) -> u64 {
-        let mut hasher = DefaultHasher::new();
-        self.hash(&mut hasher);
-        hasher.finish()
+        crate::cache::hash(self)
     }
 
     /// Writes the chosen files under `root`.

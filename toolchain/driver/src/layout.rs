@@ -3,10 +3,18 @@
 use tickrv_board::{Board, Memory};
 use tickrv_diagnostic::{Diagnostic, Result};
 
+use crate::Build;
+
 /// Where programs start on a machine that resets into its null guard, as they do on Linux.
 const PAST_NULL_GUARD: u64 = 0x1_0000;
 const STACK_ALIGNMENT: u64 = 16;
 const LARGEST_STACK: u64 = 8 << 20;
+
+// The CSRs that start-up code uses where the core has them.
+const MSTATUS: u16 = 0x300;
+const MTVEC: u16 = 0x305;
+const MCOUNTINHIBIT: u16 = 0x320;
+const MEPC: u16 = 0x341;
 
 struct Region<'a> {
     name: &'a str,
@@ -93,10 +101,11 @@ impl<'a> Layout<'a> {
     }
 
     /// The macros that the sources in firmware/start read.
-    pub fn macros(&self, has_debugger: bool) -> Vec<String> {
+    pub fn macros(&self, build: &Build) -> Vec<String> {
         // Each register, with the kinds of device that have it, and its offset there.
-        let registers: [(_, &[_]); 5] = [
+        let registers: [(_, &[_]); 6] = [
             ("UART16550", &[("uart16550", 0)]),
+            ("LITEX_UART", &[("litex-uart", 0)]),
             ("CONSOLE", &[("console", 0), ("ibex-control", 0)]),
             ("FINISHER", &[("finisher", 0)]),
             ("EXIT", &[("exit", 0), ("cv32e40p-status", 4)]),
@@ -109,13 +118,19 @@ impl<'a> Layout<'a> {
             registers.into_iter().filter_map(|(name, places)| Some((name, places.iter().find_map(address)?)));
         // No hardware has memory at every address, and other simulators know only the breakpoint.
         let is_only_simulated = self.board.memories.iter().any(|memory| memory.size == 1 << 32);
+        let has_finisher = self.board.devices.iter().any(|device| device.kind == Some("finisher"));
+        let uart = self.board.devices.iter().find(|device| device.kind == Some("uart16550"));
+        let line_status = uart.and_then(|uart| uart.description.register_named("lsr")).map_or(0, |(offset, _)| offset);
+        let has_csr = |number| build.core.hart.has_csr(number);
         let values = [
             ("STACK", self.stack_top),
             ("STACK_SIZE", self.stack_size),
-            ("HAS_DEBUGGER", (has_debugger || is_only_simulated).into()),
-            ("MAY_BE_QEMU", self.board.devices.iter().any(|device| device.kind == Some("finisher")).into()),
+            ("HAS_DEBUGGER", (build.options.has_debugger || is_only_simulated).into()),
+            ("MAY_BE_QEMU", (has_finisher && [MSTATUS, MTVEC, MEPC].into_iter().all(has_csr)).into()),
+            ("HAS_MSTATUS", has_csr(MSTATUS).into()),
+            ("LINE_STATUS", line_status.into()),
             ("IDLE_IS_END", self.board.idle_is_end.into()),
-            ("COUNTERS_INHIBITED", self.board.quirks.counters_inhibited.into()),
+            ("COUNTERS_INHIBITED", (self.board.quirks.counters_inhibited && has_csr(MCOUNTINHIBIT)).into()),
         ];
         addresses.chain(values).map(|(name, value): (_, u64)| format!("-DMACHINE_{name}={value:#x}")).collect()
     }

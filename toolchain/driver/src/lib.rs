@@ -6,16 +6,19 @@
 mod builtin;
 mod cache;
 mod command_line;
+mod cxx;
 mod executable;
 mod extensions;
 mod external;
 mod firmware;
+mod installation;
 mod layout;
 mod link;
 mod link_command;
 mod main_marker;
 mod objects;
 mod picolibc;
+mod query;
 mod scratch;
 mod target;
 mod tools;
@@ -23,13 +26,15 @@ mod tools;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
-pub use command_line::{CommandLine, Query, Rule};
+pub use command_line::{CommandLine, Mode, Rule};
 pub use firmware::Firmware;
+pub use query::Query;
 use rayon::prelude::*;
 pub use target::Target;
 use tickrv_board::Board;
 pub use tickrv_cc::Dependency;
 use tickrv_diagnostic::{Diagnostic, Result};
+use tickrv_timing::Core;
 pub use tools::as_operand;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -51,6 +56,8 @@ pub enum Libc {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Language {
     C,
+    /// For an installed compiler.
+    Cxx,
     /// The built-in compiler's, as text.
     Ir,
     /// To be preprocessed: `.S`.
@@ -63,6 +70,7 @@ impl Language {
     pub fn of(path: &Path) -> Option<Self> {
         match path.extension()?.to_str()? {
             "c" | "i" => Some(Self::C),
+            "cc" | "cp" | "cpp" | "cxx" | "c++" | "C" | "CPP" | "ii" => Some(Self::Cxx),
             "ir" => Some(Self::Ir),
             "S" | "sx" => Some(Self::AssemblyWithDirectives),
             "s" => Some(Self::Assembly),
@@ -135,6 +143,11 @@ pub struct Options {
     /// For C and assembly sources, in GCC's spelling: `-O2`, `-g`, `-DNAME` and so on.
     pub compile_flags: Vec<OsString>,
     pub library_folders: Vec<PathBuf>,
+    /// Those of them that `-B` and `--sysroot` give.
+    pub system_folders: Vec<PathBuf>,
+    pub sysroot: Option<PathBuf>,
+    /// `-r`: the output is an object, and what is undefined stays so.
+    pub is_partial: bool,
     /// Make no linker script from the machine file: a link flag names one, or the linker's own applies.
     pub no_machine_script: bool,
     /// A program that defines `_start` gets no start-up code even without this.
@@ -159,6 +172,8 @@ pub enum Event<'a> {
     /// What a tool was asked to print, such as the linker's table of memory use.
     Printed(&'a [u8]),
     Warning(&'a Diagnostic),
+    /// The build has made this folder. It removes it when it ends, which it cannot do if the process is ended first.
+    TemporaryFolder(&'a Path),
 }
 
 pub type Observer<'a> = &'a (dyn Fn(Event) + Sync);
@@ -171,6 +186,8 @@ pub struct Product {
     pub dependencies: Vec<Dependency>,
     /// The link map, and the name that `-Map` gives it.
     pub map: Option<(PathBuf, String)>,
+    /// Where the linker's `--dependency-file` asks for a rule for make.
+    pub link_rule: Option<PathBuf>,
 }
 
 impl From<Vec<u8>> for Product {
@@ -184,6 +201,8 @@ pub struct Build<'a> {
     pub options: Options,
     pub target: Target,
     pub board: &'a Board,
+    /// The one that will run the program, which need not be the one that the code is scheduled for.
+    pub core: &'a Core,
     pub firmware: &'a Firmware,
     pub observer: Observer<'a>,
 }
@@ -191,15 +210,20 @@ pub struct Build<'a> {
 impl Build<'_> {
     /// Makes the ELF file.
     pub fn run(&self) -> Result<Product> {
+        self.check_has_files()?;
         link::run(self)
     }
 
-    /// Takes each source among the inputs as far as `stage`, with the built-in tools.
+    /// Takes each source among the inputs, but for C++, as far as `stage`, with the built-in tools.
     pub fn translate(&self, stage: Stage) -> Result<Vec<(&Path, Result<Product>)>> {
+        self.check_has_files()?;
         let tools = builtin::Builtin::new(self);
         let flags = objects::flags(self, &tools, self.picolibc()?.as_ref(), &self.options.compile_flags);
         let translate = |input| {
             let &Input::Source(ref source, language) = input else { return None };
+            if language == Language::Cxx {
+                return None;
+            }
             let product = tools.translate_to(stage, source, language, &flags, None);
             Some((source.as_path(), product.map_err(|error| objects::point_to_picolibc(self, source, error))))
         };
@@ -208,6 +232,13 @@ impl Build<'_> {
             [only] => translate(only).into_iter().collect(),
             inputs => inputs.par_iter().filter_map(translate).collect(),
         })
+    }
+
+    fn check_has_files(&self) -> Result<()> {
+        if self.inputs.iter().all(|input| matches!(input, Input::LinkFlag(_))) {
+            return Err(Diagnostic::error("there is nothing to build").with_note("name a source or an object"));
+        }
+        Ok(())
     }
 
     fn picolibc(&self) -> Result<Option<picolibc::Picolibc>> {

@@ -46,12 +46,12 @@ struct Link<'a> {
 
 pub fn run(build: &Build) -> Result<Product> {
     let Build { inputs, options, .. } = build;
-    let (picolibc, layout, scratch) = (build.picolibc()?, Layout::new(build.board)?, Scratch::default());
+    let (picolibc, layout, scratch) = (build.picolibc()?, Layout::new(build.board)?, Scratch::new(build.observer));
     let tools: Box<dyn Tools> = match options.toolchain {
         Toolchain::Builtin => Box::new(Builtin::new(build)),
         _ => Box::new(External::find(build, scratch.path()?)?),
     };
-    let macros = layout.macros(options.has_debugger);
+    let macros = layout.macros(build);
     let builder = ObjectBuilder::new(build, &*tools, &scratch, macros, picolibc.as_ref())?;
     let objects = inputs.par_iter().enumerate().map(|(index, input)| builder.input(index, input));
     let mut objects: Vec<Object> = all(objects.collect::<Vec<_>>())?.into_iter().flatten().collect();
@@ -59,6 +59,7 @@ pub fn run(build: &Build) -> Result<Product> {
         objects.insert(0, Object::new(None, path.clone(), Product::from(read(path)?)));
     }
     let exports = build.firmware.exports(match options.libc {
+        _ if options.is_partial => &[],
         _ if options.no_libc => &["start", "support", "libc/memory.c"],
         Libc::Builtin => &["start", "support", "libc"],
         Libc::Picolibc if options.picolibc_specs.is_some() => &["support"],

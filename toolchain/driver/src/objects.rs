@@ -65,7 +65,8 @@ impl<'a> ObjectBuilder<'a> {
         machine_macros: Vec<String>,
         picolibc: Option<&'a Picolibc>,
     ) -> Result<Self> {
-        let needs_files = build.options.toolchain != Toolchain::Builtin || has_generated_files(build);
+        let has_cxx = build.inputs.iter().any(|input| matches!(input, Input::Source(_, Language::Cxx)));
+        let needs_files = build.options.toolchain != Toolchain::Builtin || has_cxx || has_generated_files(build);
         let parent = match &build.options.keep {
             None if needs_files => Some(scratch.path()?),
             kept => kept.as_deref(),
@@ -107,7 +108,7 @@ impl<'a> ObjectBuilder<'a> {
                 Object { input: Some(index), ..self.firmware(name, &self.build.options.compile_flags)? }
             }
             Input::Linkable(path) if !is_archive(path) => {
-                Object::new(Some(index), path.clone(), read_linkable(path)?.into())
+                Object::new(Some(index), path.clone(), read_linkable(self.build, path)?.into())
             }
             _ => return Ok(None),
         };
@@ -121,6 +122,9 @@ impl<'a> ObjectBuilder<'a> {
         }
         // Sources in different folders may share a name.
         let object = self.path(&format!("{index}-{}.o", path.file_stem().unwrap_or_default().display()));
+        if language == Language::Cxx {
+            return self.build.compile_cxx(path, &object).map(|product| Object::new(Some(index), object, product));
+        }
         let flags = flags(self.build, self.tools, self.picolibc, &own_flags);
         let product = self.tools.translate(path, language, &flags, &object);
         self.store(Some(index), object, product.map_err(|error| point_to_picolibc(self.build, path, error))?)
@@ -128,6 +132,7 @@ impl<'a> ObjectBuilder<'a> {
 
     pub fn runtime(&self, name: &str) -> Result<Object> {
         let mut flags: Vec<OsString> = RUNTIME_FLAGS.map(OsString::from).into();
+        flags.extend(target_flags(self.build));
         // The rest of the runtime is the same on every machine, and is cached once for all of them.
         if name.starts_with("start/") {
             flags.extend(self.machine_macros.iter().map(OsString::from));
@@ -153,6 +158,12 @@ impl<'a> ObjectBuilder<'a> {
     }
 }
 
+/// The user's flags that say what the core lacks, which holds for the runtime too.
+pub fn target_flags(build: &Build) -> Vec<OsString> {
+    let is_chosen = |flag: &&OsString| ["-mdiv", "-mno-div", "-mfdiv", "-mno-fdiv"].iter().any(|it| flag == it);
+    build.options.compile_flags.iter().filter(is_chosen).cloned().collect()
+}
+
 fn has_generated_files(build: &Build) -> bool {
     build.inputs.iter().any(|input| matches!(input, Input::Generated { .. }))
 }
@@ -172,14 +183,16 @@ fn standard_headers(tools: &dyn Tools, picolibc: Option<&Picolibc>) -> impl Iter
 }
 
 pub fn is_archive(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension == "a")
+    path.extension().is_some_and(|extension| extension == "a" || extension == "lib")
 }
 
-/// An object may have any name. Linker scripts may stand among the inputs too.
-fn read_linkable(path: &Path) -> Result<Vec<u8>> {
+/// An object may have any name. Linker scripts may stand among the inputs too, and so may raw data after `-b binary`.
+fn read_linkable(build: &Build, path: &Path) -> Result<Vec<u8>> {
     let bytes = read(path)?;
-    let is_script = path.extension().is_some_and(|extension| ["ld", "lds", "x"].iter().any(|it| extension == *it));
-    if bytes.starts_with(&elf::abi::ELFMAGIC) || is_script || path.extension().is_some_and(|it| it == "o") {
+    let is_known = path.extension().is_some_and(|extension| ["o", "ld", "lds", "x"].iter().any(|it| extension == *it));
+    let is_format =
+        |input: &Input| matches!(input, Input::LinkFlag(flag) if flag.as_encoded_bytes().ends_with(b"binary"));
+    if bytes.starts_with(&elf::abi::ELFMAGIC) || is_known || build.inputs.iter().any(is_format) {
         return Ok(bytes);
     }
     let error = Diagnostic::error("cannot tell what to do with this file").in_file(path.display().to_string());

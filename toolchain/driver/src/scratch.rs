@@ -6,13 +6,25 @@ use std::sync::OnceLock;
 use tempfile::TempDir;
 use tickrv_diagnostic::{Diagnostic, Result};
 
-#[derive(Default)]
-pub struct Scratch(OnceLock<Result<TempDir>>);
+use crate::{Event, Observer};
 
-impl Scratch {
+pub struct Scratch<'a> {
+    observer: Observer<'a>,
+    folder: OnceLock<Result<TempDir>>,
+}
+
+impl<'a> Scratch<'a> {
+    pub fn new(observer: Observer<'a>) -> Self {
+        Self { observer, folder: OnceLock::new() }
+    }
+
     pub fn path(&self) -> Result<&Path> {
-        let make =
-            || TempDir::with_prefix("tickrv-").map_err(|cause| Diagnostic::io("write", &std::env::temp_dir(), &cause));
-        self.0.get_or_init(make).as_ref().map(TempDir::path).map_err(Clone::clone)
+        let folder = self.folder.get_or_init(|| {
+            let folder = TempDir::with_prefix("tickrv-");
+            let folder = folder.map_err(|cause| Diagnostic::io("write", &std::env::temp_dir(), &cause))?;
+            (self.observer)(Event::TemporaryFolder(folder.path()));
+            Ok(folder)
+        });
+        folder.as_ref().map(TempDir::path).map_err(Clone::clone)
     }
 }

@@ -1,5 +1,6 @@
 //! tickrv's own compiler, assembler and linker, called in this process.
 
+mod options;
 mod settings;
 pub mod whole_program;
 
@@ -18,6 +19,20 @@ use crate::tools::{Tools, command_line, file_identity, write};
 use crate::{Build, Dependency, Event, Language, Product, Stage, extensions, main_marker};
 use settings::Settings;
 
+/// The compiler's options, as `--help` shows them.
+pub fn help() -> String {
+    options::OPTIONS.help()
+}
+
+pub fn check_flags(flags: &[OsString]) -> Result<()> {
+    options::OPTIONS.parse(&mut settings::Flags::default(), flags)
+}
+
+/// Whether the compiler takes `flag`, or knows it well enough to refuse it.
+pub fn knows(flag: &str) -> bool {
+    !check_flags(&[flag.into()]).is_err_and(|error| error.message.contains("is not an option"))
+}
+
 pub struct Builtin<'a> {
     build: &'a Build<'a>,
 }
@@ -25,6 +40,12 @@ pub struct Builtin<'a> {
 impl<'a> Builtin<'a> {
     pub fn new(build: &'a Build) -> Self {
         Self { build }
+    }
+
+    /// Where `#include` looks: only for names in quotes, and for all.
+    pub fn header_folders(&self, flags: &[OsString]) -> Result<[Vec<PathBuf>; 2]> {
+        let front = Settings::new(&self.build.target, flags)?.front;
+        Ok([front.quote_directories, [front.include_directories, front.system_directories].concat()])
     }
 
     /// `assembly_file` is where to leave the assembly that comes of C.
@@ -54,7 +75,7 @@ impl<'a> Builtin<'a> {
             };
             if stage <= Stage::Lower {
                 let bytes = if stage == Stage::Check { Vec::new() } else { module.to_string().into_bytes() };
-                return Ok(Product { bytes, dependencies, map: None });
+                return Ok(Product { bytes, dependencies, ..Product::default() });
             }
             let carried =
                 (settings.whole_program && stage == Stage::Assemble).then(|| whole_program::carry(&module, &settings));
@@ -76,7 +97,7 @@ impl<'a> Builtin<'a> {
         match stage {
             Stage::Check => Ok(Product { dependencies, ..Product::default() }),
             Stage::Preprocess | Stage::Lower | Stage::Compile => {
-                Ok(Product { bytes: source.bytes, dependencies, map: None })
+                Ok(Product { bytes: source.bytes, dependencies, ..Product::default() })
             }
             Stage::Assemble => self.assemble(source, &settings, dependencies),
         }
@@ -89,7 +110,7 @@ impl<'a> Builtin<'a> {
         }
         (self.build.observer)(Event::Printed(&object.printed));
         dependencies.extend(object.files_read.into_iter().map(|path| Dependency { path, is_system: false }));
-        Ok(Product { bytes: object.bytes, dependencies, map: None })
+        Ok(Product { bytes: object.bytes, dependencies, ..Product::default() })
     }
 
     /// `None` for a path outside the runtime.
@@ -178,16 +199,13 @@ impl Tools for Builtin<'_> {
     fn link(&self, command: &LinkCommand) -> Result<Product> {
         self.announce("ld", command.words.iter().map(OsString::as_os_str));
         let invocation = command.invocation()?;
+        (self.build.observer)(Event::Printed(invocation.answers.as_bytes()));
         let linked = tickrv_ld::link(&invocation.options)?;
         self.warn(&linked.warnings);
-        let map = linked.map.unwrap_or_default() + &linked.cross_references.unwrap_or_default();
-        let prints_map = invocation.print_map || invocation.map_file.is_none();
-        for (is_wanted, text) in [(prints_map, &map), (invocation.print_memory_usage, &linked.memory_usage)] {
-            if is_wanted {
-                (self.build.observer)(Event::Printed(text.as_bytes()));
-            }
-        }
+        let (map, printed) = invocation.reports(&linked);
+        (self.build.observer)(Event::Printed(printed.as_bytes()));
         let dependencies = linked.files_read.into_iter().map(|path| Dependency { path, is_system: true }).collect();
-        Ok(Product { bytes: linked.elf, dependencies, map: invocation.map_file.map(|path| (path, map)) })
+        let map = invocation.map_file.map(|path| (path, map));
+        Ok(Product { bytes: linked.elf, dependencies, map, link_rule: invocation.rule })
     }
 }
