@@ -7,7 +7,7 @@ use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_image::ElfFile;
 use tickrv_objdump::File;
 use tickrv_objdump::locator::{DebugSections, Locator, Style};
-use tickrv_object::options::{Dialect, Row, Table, heading, ignore, parse_number, set};
+use tickrv_options::{Dialect, Row, Table, heading, ignore, parse_number, set};
 
 use super::arguments::Arguments;
 use crate::files;

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_object::archive::{self, Archive, Member};
-use tickrv_object::options::{Dialect, Row, Table, heading, ignore, refuse, set};
+use tickrv_options::{Dialect, Row, Table, heading, ignore, refuse, set};
 
 use super::arguments::Arguments;
 use crate::{files, render};
@@ -33,7 +33,7 @@ pub struct Words {
 }
 
 impl Words {
-    fn add(&mut self, given: &tickrv_object::options::Given) {
+    fn add(&mut self, given: &tickrv_options::Given) {
         self.letters += if given.name == "--thin" { "T" } else { &given.name[1..] };
     }
 }

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 
 use tickrv_diagnostic::{Diagnostic, Result};
-use tickrv_object::options::Table;
+use tickrv_options::Table;
 
 use crate::files;
 

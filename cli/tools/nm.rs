@@ -6,8 +6,8 @@ use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_objdump::File;
 use tickrv_objdump::locator::{DebugSections, Locator};
 use tickrv_object::nm::{self, Options, Order};
-use tickrv_object::options::{Dialect, Row, Table, heading, ignore, refuse, set, try_set};
 use tickrv_object::size::Radix;
+use tickrv_options::{Dialect, Row, Table, heading, ignore, refuse, set, try_set};
 
 use super::arguments::Arguments;
 use super::objects::{self, Object};

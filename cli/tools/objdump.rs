@@ -9,7 +9,7 @@ use tickrv_image::{Format, Program};
 use tickrv_isa::Isa;
 use tickrv_objdump::{File, Options};
 use tickrv_object::archive::is_archive;
-use tickrv_object::options::{Dialect, Row, Table, heading, ignore, refuse, set, try_set};
+use tickrv_options::{Dialect, Row, Table, heading, ignore, refuse, set, try_set};
 
 use super::arguments::Arguments;
 use super::objects;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_objdump::readelf::{Listing, Options};
-use tickrv_object::options::{Dialect, Row, Table, heading, ignore, refuse, set};
+use tickrv_options::{Dialect, Row, Table, heading, ignore, refuse, set};
 
 use super::arguments::Arguments;
 use super::objects;

@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 
 use tickrv_diagnostic::Result;
-use tickrv_object::options::{Dialect, Row, Table, heading, ignore, refuse, set, try_set};
 use tickrv_object::size::{self, Radix, Sizes};
+use tickrv_options::{Dialect, Row, Table, heading, ignore, refuse, set, try_set};
 
 use super::arguments::Arguments;
 use super::objects;

@@ -4,9 +4,7 @@ use std::path::PathBuf;
 
 use tickrv_diagnostic::Result;
 use tickrv_object::objcopy::{AddressChange, OutputFormat, Strip, SymbolOptions};
-use tickrv_object::options::{
-    Dialect, Given, Row, Table, heading, ignore, include, parse_number, refuse, set, try_set,
-};
+use tickrv_options::{Dialect, Given, Row, Table, heading, ignore, include, parse_number, refuse, set, try_set};
 
 use super::Request;
 use crate::files;

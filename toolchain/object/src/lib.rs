@@ -14,7 +14,6 @@ pub mod size;
 mod wildcard;
 
 pub use memory_image::flat_image;
-pub use tickrv_options as options;
 pub use wildcard::wildcard_matches;
 
 /// Whether a local symbol is a label that a compiler or an assembler made for itself.
