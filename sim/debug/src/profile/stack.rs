@@ -49,50 +49,53 @@ pub struct CallStack {
     /// The functions that jumps have gone to.
     known: FxHashMap<u32, FunctionId>,
     pub tree: Tree,
-    top: Frame,
-    below: Vec<Frame>,
+    /// Never empty. The innermost is last.
+    frames: Vec<Frame>,
     parked: FxHashMap<TaskKey, Vec<Frame>>,
     parked_frames: usize,
     charged: u64,
+    /// The most frames that there have been above the first.
     pub deepest: usize,
     pub has_switched: bool,
 }
 
 impl CallStack {
     pub fn new(functions: Arc<Functions>, pc: u32, cycles: u64) -> Self {
-        let mut tree = Tree::new(functions.clone());
-        let top = Frame { node: tree.enter(ROOT, NO_SITE, pc).node, return_to: NEVER, span: 1, trap_sp: NEVER };
-        let (known, parked) = (FxHashMap::default(), FxHashMap::default());
-        let below = Vec::new();
-        Self {
+        let (tree, (known, parked, frames)) = (Tree::new(functions.clone()), Default::default());
+        let mut stack = Self {
             functions,
             known,
             tree,
-            top,
-            below,
+            frames,
             parked,
             parked_frames: 0,
             charged: cycles,
             deepest: 0,
             has_switched: false,
-        }
+        };
+        stack.begin_at(pc);
+        stack
+    }
+
+    #[inline(always)]
+    fn top(&self) -> &Frame {
+        self.frames.last().expect("there is always a frame")
     }
 
     #[inline(always)]
     pub fn charge_until(&mut self, cycles: u64) {
-        self.tree.charge(self.top.node, cycles - self.charged);
+        self.tree.charge(self.top().node, cycles - self.charged);
         self.charged = cycles;
     }
 
+    /// Plain calls and returns come every few nanoseconds, so they are handled in line, with no table of jumps.
     #[inline(always)]
-    pub fn follow(&mut self, Transfer { kind, from, to, cycles, sp }: Transfer) {
-        self.charge_until(cycles);
-        match kind {
-            TransferKind::Call { return_to } => {
-                let Callee { node, may_return, is_loop } = self.tree.enter(self.top.node, from, to);
-                if is_loop && self.loop_back(node) {
-                    return;
-                }
+    pub fn follow(&mut self, transfer: Transfer) {
+        let (Transfer { kind, from, to, .. }, top) = (transfer, *self.top());
+        self.charge_until(transfer.cycles);
+        if let TransferKind::Call { return_to } = kind {
+            let Callee { node, may_return, is_loop } = self.tree.enter(top.node, from, to);
+            if !(is_loop && self.loop_back(node)) {
                 self.push(Frame {
                     node,
                     return_to: if may_return { return_to } else { NEVER },
@@ -100,11 +103,18 @@ impl CallStack {
                     trap_sp: NEVER,
                 });
             }
-            TransferKind::Return | TransferKind::Jump if to == self.top.return_to && self.pop() => {}
-            TransferKind::Return => self.return_elsewhere(to),
-            TransferKind::Jump => self.jump(from, to),
-            TransferKind::Trap => self.trap(self.top.node, from, to, sp),
+        } else if !(to == top.return_to && matches!(kind, TransferKind::Return | TransferKind::Jump) && self.pop()) {
+            self.follow_other(kind, from, to, transfer.sp);
+        }
+    }
+
+    #[inline(never)]
+    fn follow_other(&mut self, kind: TransferKind, from: u32, to: u32, sp: u32) {
+        match kind {
+            TransferKind::Trap => self.trap(self.top().node, from, to, sp),
             TransferKind::TrapReturn => self.leave_trap(from, to, sp),
+            TransferKind::Return => self.return_elsewhere(to),
+            _ => self.jump(from, to),
         }
     }
 
@@ -113,7 +123,6 @@ impl CallStack {
         self.trap(root, NO_SITE, to, sp);
     }
 
-    #[cold]
     fn trap(&mut self, parent: NodeId, site: u32, to: u32, sp: u32) {
         let node = self.tree.enter(parent, site, to).node;
         self.push(Frame { node, return_to: NEVER, span: 1, trap_sp: sp });
@@ -121,118 +130,114 @@ impl CallStack {
 
     #[inline(always)]
     fn push(&mut self, frame: Frame) {
-        self.below.push(std::mem::replace(&mut self.top, frame));
-        if self.below.len() > self.deepest {
+        if self.frames.len() > self.deepest {
             self.go_deeper();
         }
+        self.frames.push(frame);
     }
 
     #[cold]
     fn go_deeper(&mut self) {
-        if self.below.len() > MOST_FRAMES {
-            self.below.drain(..MOST_FRAMES / 2);
+        if self.frames.len() > MOST_FRAMES {
+            self.frames.drain(..MOST_FRAMES / 2);
         } else {
-            self.deepest = self.below.len();
+            self.deepest = self.frames.len();
         }
     }
 
     /// Gives false if there is no caller.
     #[inline(always)]
     fn pop(&mut self) -> bool {
-        let Some(index) = self.below.len().checked_sub(self.top.span as usize) else { return false };
-        self.cut_to(index);
-        true
+        // A branch, where a subtraction would make each return wait for the load of the last one's span.
+        let span = self.top().span as usize;
+        let length = if span == 1 { self.frames.len() - 1 } else { self.length_below_tail_calls() };
+        if length > 0 {
+            self.frames.truncate(length);
+        }
+        length > 0
     }
 
-    #[inline(always)]
-    fn cut_to(&mut self, index: usize) {
-        self.top = self.below[index];
-        self.below.truncate(index);
+    #[inline(never)]
+    fn length_below_tail_calls(&self) -> usize {
+        self.frames.len().saturating_sub(self.top().span as usize)
     }
 
     fn function_at(&mut self, address: u32) -> FunctionId {
         *self.known.entry(address).or_insert_with(|| self.functions.at(address))
     }
 
-    /// Goes back to the latest frame of `function`, among the top one and `reach` more. Gives false if there is none.
+    /// Goes back to the latest frame of `function`, among the top `reach`. Gives false if there is none.
     fn unwind_to(&mut self, function: FunctionId, reach: usize) -> bool {
-        let is_its = |frame: &Frame| self.tree.function(frame.node) == function;
-        if is_its(&self.top) {
-            return true;
-        }
-        let depth = self.below.iter().rev().take(reach).position(is_its);
-        depth.map(|depth| self.cut_to(self.below.len() - 1 - depth)).is_some()
+        let depth = self.frames.iter().rev().take(reach).position(|frame| self.tree.function(frame.node) == function);
+        depth.map(|depth| self.frames.truncate(self.frames.len() - depth)).is_some()
     }
 
     /// Goes back to the frame that has `callee`'s function, unless a handler has cut in since. Gives false if not.
     #[cold]
     fn loop_back(&mut self, callee: NodeId) -> bool {
-        let frames = std::iter::once(&self.top).chain(self.below.iter().rev());
-        let reach = frames.take(LONGEST_CALL_LOOP).take_while(|frame| frame.trap_sp == NEVER).count();
-        self.unwind_to(self.tree.function(callee), reach)
+        let frames = self.frames.iter().rev().take(LONGEST_CALL_LOOP);
+        self.unwind_to(self.tree.function(callee), 1 + frames.take_while(|frame| frame.trap_sp == NEVER).count())
     }
 
-    #[inline(never)]
     fn jump(&mut self, from: u32, to: u32) {
-        let function = self.function_at(to);
+        let (function, top) = (self.function_at(to), *self.top());
         let is_start = self.functions.get(function).range.start == u64::from(to);
-        let is_escape = !is_start && self.tree.is_on_path(self.top.node, function);
-        if self.unwind_to(function, if is_escape { usize::MAX } else { self.top.span as usize - 1 }) {
-            return self.tree.count_again(self.top.node, from, is_start);
+        let is_escape = !is_start && self.tree.is_on_path(top.node, function);
+        if self.unwind_to(function, if is_escape { usize::MAX } else { top.span as usize }) {
+            return self.tree.count_again(self.top().node, from, is_start);
         }
-        if self.top.span as usize > MOST_TAIL_CALLS && !self.below.is_empty() {
-            self.cut_to(self.below.len() - 1);
+        if top.span as usize > MOST_TAIL_CALLS && self.frames.len() > 1 {
+            self.frames.pop();
         }
-        let node = self.tree.enter(self.top.node, from, to).node;
-        self.push(Frame { node, span: self.top.span + 1, trap_sp: NEVER, ..self.top });
+        let caller = *self.top();
+        let node = self.tree.enter(caller.node, from, to).node;
+        self.push(Frame { node, span: caller.span + 1, trap_sp: NEVER, ..caller });
     }
 
     #[cold]
     fn return_elsewhere(&mut self, to: u32) {
         let function = self.function_at(to);
-        if self.tree.is_on_path(self.top.node, function) && self.unwind_to(function, usize::MAX) {
+        if self.tree.is_on_path(self.top().node, function) && self.unwind_to(function, usize::MAX) {
             return;
         }
-        let is_resumed = self.switch(TaskKey::ReturnTo(self.top.return_to), &TaskKey::ReturnTo(to));
+        let is_resumed = self.switch(TaskKey::ReturnTo(self.top().return_to), &TaskKey::ReturnTo(to));
         if !(is_resumed && self.pop()) {
             self.begin_at(to);
         }
     }
 
-    #[cold]
     fn leave_trap(&mut self, from: u32, to: u32, sp: u32) {
-        let mut handlers = std::iter::once(&self.top).chain(self.below.iter().rev()).take(self.below.len()).zip(1..);
-        let Some((old_sp, depth)) =
-            handlers.find_map(|(frame, depth)| (frame.trap_sp != NEVER).then_some((frame.trap_sp, depth)))
-        else {
+        let Some(handler @ 1..) = self.frames.iter().rposition(|frame| frame.trap_sp != NEVER) else {
             return self.jump(from, to);
         };
-        self.cut_to(self.below.len() - depth);
+        let old_sp = self.frames[handler].trap_sp;
+        self.frames.truncate(handler);
         if old_sp != sp && !self.switch(TaskKey::Sp(old_sp), &TaskKey::Sp(sp)) {
             return self.begin_at(to);
         }
-        if self.function_at(to) != self.tree.function(self.top.node) {
+        let function = self.tree.function(self.top().node);
+        if !self.functions.get(function).range.contains(&to.into()) && self.function_at(to) != function {
             self.jump(from, to);
         }
     }
 
-    /// Parks the stack, and takes up the one that has the key `wanted`. Gives false if none has.
+    /// Parks the stack, and takes up the one that has the key `wanted`. If none has, it gives false and leaves no frames.
     fn switch(&mut self, key: TaskKey, wanted: &TaskKey) -> bool {
         self.has_switched = true;
         let next = self.parked.remove(wanted).unwrap_or_default();
         self.parked_frames -= next.len();
-        let mut frames = std::mem::replace(&mut self.below, next);
-        frames.push(self.top);
+        let frames = std::mem::replace(&mut self.frames, next);
         if self.parked_frames > MOST_PARKED_FRAMES {
             (self.parked, self.parked_frames) = (FxHashMap::default(), 0);
         }
         self.parked_frames += frames.len();
         self.parked_frames -= self.parked.insert(key, frames).map_or(0, |old| old.len());
-        self.below.pop().map(|top| self.top = top).is_some()
+        !self.frames.is_empty()
     }
 
     fn begin_at(&mut self, pc: u32) {
-        self.below.clear();
-        self.top = Frame { node: self.tree.enter(ROOT, NO_SITE, pc).node, return_to: NEVER, span: 1, trap_sp: NEVER };
+        self.frames.clear();
+        let node = self.tree.enter(ROOT, NO_SITE, pc).node;
+        self.frames.push(Frame { node, return_to: NEVER, span: 1, trap_sp: NEVER });
     }
 }
