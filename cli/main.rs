@@ -5,6 +5,7 @@ mod extension;
 mod files;
 mod image;
 mod interrupt;
+mod keyboard;
 mod manual;
 mod model;
 mod nbody;

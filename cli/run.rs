@@ -17,7 +17,7 @@ use tickrv_sim::numbers::parse_address;
 use tickrv_sim::{Diagnostic, Platform, Program, Result, load_program, open_folder};
 
 pub use execute::PreparedRun;
-pub use options::{EngineName, Options};
+pub use options::{EngineName, Options, parse_awaited};
 pub use outcome::RunOutcome;
 
 use crate::{build, files};

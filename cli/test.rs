@@ -9,6 +9,7 @@ mod manifest;
 mod pool;
 mod report;
 mod selection;
+mod steps;
 pub mod worker;
 
 use std::num::NonZero;

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use tickrv_sim::gdb::{Listener, Session};
 use tickrv_sim::numbers::parse_count;
 use tickrv_sim::trace::{Readable, Scope, Spool, write_commit};
-use tickrv_sim::{Diagnostic, Result, Simulator, Stop};
+use tickrv_sim::{Diagnostic, Result, Simulator, Stop, Waveform};
 
 use super::profile::Destination;
 use crate::files::{OutputFile, STDOUT};
@@ -17,7 +17,7 @@ use crate::{interrupt, streams};
 #[command(group = clap::ArgGroup::new("traces").multiple(true))]
 pub struct Inspection {
     /// Wait for GDB on this port of 127.0.0.1; 0 picks a free one
-    #[arg(long, value_name = "PORT", conflicts_with_all = ["traces", "profile", "breakdown"])]
+    #[arg(long, value_name = "PORT", conflicts_with_all = ["traces", "profile", "breakdown", "vcd"])]
     pub gdb: Option<u16>,
     /// Write Spike's commit log; - is stdout
     #[arg(long, value_name = "FILE", group = "traces")]
@@ -31,6 +31,9 @@ pub struct Inspection {
     /// Trace only what begins in these cycles, such as 1e6..2e6 or 5000..
     #[arg(long, value_name = "FROM..TO", value_parser = parse_range, requires = "traces")]
     trace_cycles: Option<Range<u64>>,
+    /// Write the pins and interrupt lines as waveforms, for GTKWave
+    #[arg(long, value_name = "FILE")]
+    vcd: Option<PathBuf>,
     /// Profile the run, into FILE.html, .folded, .callgrind, .info (lcov) or .txt; - is a table on stdout
     #[arg(long, value_name = "FILE")]
     pub profile: Vec<Destination>,
@@ -47,7 +50,18 @@ impl Inspection {
     /// Those that it writes.
     pub fn files(&self) -> impl Iterator<Item = &Path> {
         let outputs = self.log_commits.iter().chain(&self.trace).chain(self.profile.iter().map(|it| &it.path));
-        outputs.map(PathBuf::as_path).filter(|&path| path != Path::new(STDOUT))
+        outputs.chain(&self.vcd).map(PathBuf::as_path).filter(|&path| path != Path::new(STDOUT))
+    }
+
+    /// Gives what ends the file, after the run.
+    pub fn start_waveform(&self, simulator: &mut Simulator) -> Result<impl FnOnce(&Simulator) -> Result<()> + use<'_>> {
+        let out = self.vcd.as_deref().map(open).transpose()?;
+        let waveform = out.map(|out| Waveform::start(&mut simulator.machine, out)).zip(self.vcd.as_ref());
+        Ok(|simulator: &Simulator| {
+            let Some((waveform, path)) = waveform else { return Ok(()) };
+            let written = waveform.finish(&simulator.machine).and_then(OutputFile::commit);
+            written.map_err(|cause| Diagnostic::io("write", path, &cause))
+        })
     }
 
     pub fn traces(&self) -> bool {
@@ -65,8 +79,8 @@ impl Inspection {
             }
             scope.functions.extend(functions.named(name));
         }
-        let open = |path: &Option<PathBuf>| path.as_deref().map(open_trace).transpose();
-        let (mut commits, mut trace) = (open(&self.log_commits)?, open(&self.trace)?);
+        let spool = |path: &Option<PathBuf>| path.as_deref().map(|path| open(path).map(Spool::new)).transpose();
+        let (mut commits, mut trace) = (spool(&self.log_commits)?, spool(&self.trace)?);
         trace.iter_mut().for_each(|spool| spool.buffer.extend(Readable::HEADING.bytes()));
         let isa = simulator.machine.isa().clone();
         let mut readable = Readable::new(isa.clone(), functions, simulator.machine.board().clone());
@@ -98,11 +112,11 @@ impl Inspection {
     }
 }
 
-fn open_trace(path: &Path) -> Result<Spool<OutputFile>> {
+fn open(path: &Path) -> Result<OutputFile> {
     if path == Path::new(STDOUT) {
-        return Ok(Spool::new(OutputFile::Stream(Box::new(streams::stdout()))));
+        return Ok(OutputFile::Stream(Box::new(streams::stdout())));
     }
-    OutputFile::create(path).map(Spool::new).map_err(|cause| Diagnostic::io("write", path, &cause))
+    OutputFile::create(path).map_err(|cause| Diagnostic::io("write", path, &cause))
 }
 
 /// `offers_elf` is for a program that the user has no file of.

@@ -25,14 +25,20 @@ pub struct Options {
     /// Stop after N cycles, with status 124
     #[arg(long, value_name = "N", value_parser = parse_count)]
     pub max_cycles: Option<u64>,
+    /// Stop, with status 0, once the console has shown TEXT
+    #[arg(long, value_name = "TEXT", conflicts_with = "gdb", allow_hyphen_values = true, value_parser = parse_awaited)]
+    pub until: Option<String>,
+    /// On a terminal, send input a line at a time, with echo and editing, and not key by key
+    #[arg(long)]
+    pub line_input: bool,
     /// The clock that turns cycles into time, such as 50MHz [default: the machine's]
     #[arg(long, value_name = "FREQUENCY", value_parser = parse_frequency)]
     pub clock: Option<u64>,
-    /// After the run, print memory. PLACE is an address, a symbol or symbol+offset; TYPE is f32, u32, i8, x16, ...
-    #[arg(long, value_name = "PLACE:TYPE[:COUNT]")]
+    /// After the run, print a value. PLACE is an address, a symbol, symbol+offset, a register or a pin; TYPE is f32, u32, i8, x16, ...
+    #[arg(long, value_name = "PLACE[:TYPE[:COUNT]]")]
     pub print: Vec<Query>,
-    /// After the run, give status 1 unless memory holds this value
-    #[arg(long, value_name = "PLACE:TYPE=VALUE[~TOLERANCE]")]
+    /// After the run, give status 1 unless the place holds this value
+    #[arg(long, value_name = "PLACE[:TYPE]=VALUE[~TOLERANCE]")]
     pub expect: Vec<Expectation>,
     /// Write the report as JSON
     #[arg(long, value_name = "FILE")]
@@ -63,6 +69,10 @@ pub enum EngineName {
     Interp,
     /// Compile all that can be compiled
     Jit,
+}
+
+pub fn parse_awaited(text: &str) -> Result<String, &'static str> {
+    text.contains(|it| it != '\r').then(|| text.to_owned()).ok_or("there is no text to wait for")
 }
 
 impl From<EngineName> for Engine {

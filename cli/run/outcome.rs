@@ -1,7 +1,7 @@
 //! How a run ended, as `run`, `nbody` and `test` all report it.
 
 use serde_json::{Value, json};
-use tickrv_sim::{Ending, Machine, Platform, Simulator, Stop, exit_status};
+use tickrv_sim::{Ending, Machine, Platform, Simulator, Stop, Trap, exit_status};
 
 use crate::status::{CANNOT_GO_ON, CYCLE_LIMIT, INTERRUPTED, OUTPUT_CLOSED};
 
@@ -32,6 +32,12 @@ impl RunOutcome {
         Self { stop, exit_code, key, words, status }
     }
 
+    /// The run was stopped where the user wanted it to be.
+    pub fn as_asked(simulator: &Simulator, key: &'static str, why: &str) -> Self {
+        let words = format!("{why}, at {}", simulator.describe(simulator.machine.pc()));
+        Self { stop: Stop::Interrupted, exit_code: None, key, words, status: 0 }
+    }
+
     pub fn output_closed(simulator: &Simulator) -> Self {
         let words = format!("output closed at {}", simulator.describe(simulator.machine.pc()));
         Self { stop: Stop::Interrupted, exit_code: None, key: "output-closed", words, status: OUTPUT_CLOSED }
@@ -55,15 +61,22 @@ impl RunOutcome {
         match self.stop {
             Stop::Exited { ending, .. } => report["ending"] = ending_names(ending).0.into(),
             Stop::Trapped(trap) | Stop::Idle { handling: Some(trap) } => {
-                report["trap"] = json!({ "cause": trap.cause, "pc": trap.pc, "value": trap.value });
+                report["trap"] = trap_json(trap);
             }
             _ => {}
+        }
+        if let Some((first, _)) = machine.first_exception() {
+            report["exceptions"] = json!({ "count": machine.exceptions(), "first": trap_json(first) });
         }
         if let Some(parts) = machine.breakdown() {
             report["breakdown"] = parts.into_iter().map(|(cause, cycles)| (cause.name(), cycles)).collect();
         }
         report
     }
+}
+
+fn trap_json(trap: Trap) -> Value {
+    json!({ "cause": trap.cause, "pc": trap.pc, "value": trap.value })
 }
 
 pub fn cpi(machine: &Machine) -> Option<f64> {

@@ -7,7 +7,7 @@ use std::path::Path;
 use serde_json::{Map, Value};
 use tickrv_sim::extensions::display_name;
 use tickrv_sim::profile::Recording;
-use tickrv_sim::{Diagnostic, Platform, Result, Simulator};
+use tickrv_sim::{Diagnostic, Platform, Result, Simulator, cause};
 
 use super::options::Options;
 use super::outcome::{self, RunOutcome};
@@ -24,6 +24,8 @@ pub struct Finished<'a> {
     pub(super) options: &'a Options,
     /// What a profile calls the program.
     pub(super) title: String,
+    /// The text of `--until`, if it was not shown.
+    pub(super) unseen: Option<&'a str>,
     pub(super) recording: Option<Recording>,
     pub(super) stdout_is_mid_line: bool,
 }
@@ -34,9 +36,12 @@ impl Finished<'_> {
         let Self { simulator, outcome, options, .. } = self;
         let printed = self.print_values();
         let failures = options.expect.iter().filter_map(|expectation| simulator.check(expectation).transpose());
-        let failures = failures.collect::<Result<Vec<String>>>()?;
-        let diagnosis =
-            if outcome.status == 0 && failures.is_empty() { None } else { simulator.diagnose(outcome.stop) };
+        let mut failures = failures.collect::<Result<Vec<String>>>()?;
+        failures.extend(self.unseen.map(|text| format!("the console never showed {text:?}")));
+        let diagnosis = match outcome.status {
+            0 if failures.is_empty() => simulator.diagnose_success(outcome.stop),
+            _ => simulator.diagnose(outcome.stop),
+        };
         diagnosis.iter().for_each(render::print);
         if !options.quiet {
             streams::tell(self.summary());
@@ -98,6 +103,13 @@ impl Finished<'_> {
         rows.extend(outcome::cpi(machine).map(|cpi| ("CPI", format!("{cpi:.3}"))));
         let (time, clock) = (with_prefix(outcome::seconds(machine)), with_prefix(board.clock_hz as f64));
         rows.push(("time", format!("{time}s at {clock}Hz")));
+        if let Some((first, _)) = machine.first_exception() {
+            let (name, place) = (cause::name(first.cause), self.simulator.describe(first.pc));
+            rows.push((
+                "exceptions",
+                format!("{} went to the guest's handler; first, {name} at {place}", machine.exceptions()),
+            ));
+        }
         let estimated = self.simulator.estimated_extensions();
         if !estimated.is_empty() {
             let names = estimated.into_iter().map(display_name).collect::<Vec<_>>().join(", ");

@@ -8,10 +8,12 @@ use std::time::{Duration, Instant};
 use indicatif::{ProgressBar, ProgressStyle};
 use tickrv_sim::{Console, Input};
 
+use crate::keyboard::{self, Typing};
 use crate::{interrupt, streams};
 
 /// A shorter run shows no progress bar.
 const BAR_DELAY: Duration = Duration::from_millis(500);
+const CTRL_D: u8 = 4;
 /// How often a wait for input looks for Ctrl-C.
 const INPUT_POLL: Duration = Duration::from_millis(20);
 
@@ -50,12 +52,18 @@ impl Terminal {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn console(&self) -> Console {
+    pub fn console(&self, typing: Typing) -> Console {
         let output = |sink: Box<dyn Write + Send>, is_stdout: bool, is_terminal: bool| {
             Box::new(GuestOutput { terminal: self.clone(), sink, is_stdout, is_terminal })
         };
         Console::new(
-            Box::new(Stdin { terminal: self.clone(), reader: None, chunk: Cursor::default() }),
+            Box::new(Stdin {
+                terminal: self.clone(),
+                typing,
+                reader: None,
+                is_polled: false,
+                chunk: Cursor::default(),
+            }),
             output(Box::new(streams::stdout()), true, io::stdout().is_terminal()),
             output(Box::new(streams::stderr()), false, io::stderr().is_terminal()),
         )
@@ -68,8 +76,9 @@ impl Terminal {
         !interrupt::is_pending() && !screen.stdout_failed
     }
 
-    /// Leaves the cursor at the start of a clear line, for the report.
+    /// Leaves the keyboard as it was, and the cursor at the start of a clear line, for the report.
     pub fn finish(&self) {
+        keyboard::restore();
         let mut screen = self.screen();
         screen.hide_bar();
         if screen.screen_is_mid_line && io::stderr().is_terminal() {
@@ -139,7 +148,10 @@ impl Write for GuestOutput {
 /// reads nothing leaves the input to the next command of a script.
 struct Stdin {
     terminal: Terminal,
+    /// What to switch a terminal to, once the guest polls it. One that only calls `read` gets lines.
+    typing: Typing,
     reader: Option<ReaderThread>,
+    is_polled: bool,
     chunk: Cursor<Vec<u8>>,
 }
 
@@ -178,12 +190,20 @@ impl Stdin {
 impl Read for Stdin {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         while !self.fetch(INPUT_POLL) && !interrupt::is_pending() {}
-        self.chunk.read(buffer)
+        let is_terminal = self.reader.as_ref().is_some_and(|reader| reader.is_terminal);
+        if !is_terminal || self.typing != Typing::EchoedKeys {
+            return self.chunk.read(buffer);
+        }
+        let length = Read::by_ref(&mut self.chunk).take(1).read(buffer)?;
+        Ok(if buffer[..length] == [CTRL_D] { 0 } else { length })
     }
 }
 
 impl Input for Stdin {
     fn is_ready(&mut self) -> bool {
+        if !std::mem::replace(&mut self.is_polled, true) {
+            keyboard::switch_to(self.typing);
+        }
         !self.reader.get_or_insert_with(ReaderThread::start).is_terminal || self.fetch(Duration::ZERO)
     }
 }

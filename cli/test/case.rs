@@ -8,6 +8,7 @@ use serde_json::{Map, Value};
 use tickrv_sim::Expectation;
 
 use super::forms::Written;
+use super::steps::Step;
 
 #[derive(Serialize, Deserialize)]
 pub struct Case {
@@ -25,6 +26,9 @@ pub struct Case {
     pub stdout: WantedOutput,
     pub stderr: WantedOutput,
     pub expect: Vec<Written<Expectation>>,
+    pub steps: Vec<Step>,
+    /// Whether the guest runs on after the last step.
+    pub awaits_end: bool,
     pub budget: Option<u64>,
     pub max_cycles: Option<u64>,
     pub timeout: Duration,

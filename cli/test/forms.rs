@@ -63,7 +63,7 @@ impl Document {
 #[derive(Clone, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String", bound = "T: Clone + FromStr<Err = String>")]
 pub struct Written<T> {
-    text: String,
+    pub text: String,
     pub value: T,
 }
 
@@ -117,7 +117,16 @@ pub enum CycleCounts {
 }
 
 impl CycleCounts {
-    pub fn on(&self, core: Option<&str>) -> Option<u64> {
+    /// The number for `core`, if `key` was given.
+    pub fn for_key(key: &str, counts: &Option<Self>, core: Option<&str>) -> Result<Option<u64>, String> {
+        let missing = || match core {
+            Some(core) => format!("`{key}` has no number for the core `{core}`"),
+            None => format!("`{key}` has a number for each core, so the test needs `cores`"),
+        };
+        counts.as_ref().map(|counts| counts.on(core).ok_or_else(missing)).transpose()
+    }
+
+    fn on(&self, core: Option<&str>) -> Option<u64> {
         match self {
             Self::Same(cycles) => Some(*cycles),
             Self::ByCore(table) => table.get(core?)?.on(None),

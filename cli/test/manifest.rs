@@ -11,6 +11,7 @@ use toml::Spanned;
 
 use super::case::{Case, Content, Firmware, WantedOutput, WantedStop};
 use super::forms::{CycleCounts, Document, Frequency, List, Seconds, Written};
+use super::steps::{Step, StepTable};
 use crate::build::is_source;
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -78,6 +79,7 @@ table! {
     budget: CycleCounts;
     max_cycles: CycleCounts;
     timeout: Seconds;
+    steps: Vec<Spanned<StepTable>>;
 }
 
 impl Manifest {
@@ -104,7 +106,10 @@ impl Manifest {
                 let firmware = table.firmware(program, asks_for_build).map_err(at_test)?;
                 let cores = table.cores().map_err(at_test)?;
                 let cases = cores.into_iter().map(|core| {
-                    let case = table.case(&name, &firmware, core).map_err(at_test)?;
+                    let steps = table.steps.iter().flatten();
+                    let steps =
+                        steps.map(|step| step.get_ref().on(core).map_err(|why| document.error(step.span(), why)));
+                    let case = table.case(&name, &firmware, core, steps.collect::<Result<_>>()?).map_err(at_test)?;
                     (count, bytes) = (count + 1, bytes + case.to_line().len());
                     if count > MOST_CASES || bytes > MOST_BYTES {
                         let most = format!("{MOST_CASES} runs, of {} MiB in all", MOST_BYTES >> 20);
@@ -171,14 +176,9 @@ impl TestTable {
         }
     }
 
-    fn case(&self, name: &str, firmware: &Firmware, core: Option<&str>) -> Result<Case, String> {
-        let cycles = |key: &str, cycles: &Option<CycleCounts>| {
-            let missing = || match core {
-                Some(core) => format!("`{key}` has no number for the core `{core}`"),
-                None => format!("`{key}` has a number for each core, so the test needs `cores`"),
-            };
-            cycles.as_ref().map(|cycles| cycles.on(core).ok_or_else(missing)).transpose()
-        };
+    fn case(&self, name: &str, firmware: &Firmware, core: Option<&str>, steps: Vec<Step>) -> Result<Case, String> {
+        let cycles = |key: &str, counts: &Option<CycleCounts>| CycleCounts::for_key(key, counts, core);
+        let awaits_end = self.status.is_some() || self.stop.is_some() || steps.last().is_none_or(Step::is_stimulus);
         let wanted = |key: &str, text: &Option<String>, file: &Option<PathBuf>, parts: &Option<List<String>>| {
             data(key, text, file).map(|whole| WantedOutput { whole, parts: items(parts) })
         };
@@ -197,6 +197,8 @@ impl TestTable {
             stdout: wanted("stdout", &self.stdout, &self.stdout_file, &self.stdout_contains)?,
             stderr: wanted("stderr", &self.stderr, &self.stderr_file, &self.stderr_contains)?,
             expect: items(&self.expect),
+            steps,
+            awaits_end,
             budget: cycles("budget", &self.budget)?,
             max_cycles: cycles("max_cycles", &self.max_cycles)?,
             timeout: self.timeout.map_or(DEFAULT_TIMEOUT, |timeout| timeout.0),

@@ -1,6 +1,6 @@
 //! The process that builds and runs cases, one after another, in the manifest's folder.
 
-use std::io::{self, BufRead, Cursor};
+use std::io::{self, BufRead};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::mpsc;
@@ -8,12 +8,13 @@ use std::time::Instant;
 
 use clap::ValueEnum;
 use tickrv_sim::{
-    Board, Console, Diagnostic, Guest, Platform, PlatformSpec, Program, Result, Simulator, Stop, find_board,
-    load_program, open_folder,
+    Board, Console, Diagnostic, Guest, InputQueue, Platform, PlatformSpec, Program, Result, Simulator, Stop,
+    find_board, load_program, open_folder,
 };
 
 use super::case::{Case, Content, Firmware, Grade, Verdict};
 use super::checks::{self, Capture};
+use super::steps::Script;
 use crate::run::{EngineName, RunOutcome};
 use crate::{build, files, interrupt, render};
 
@@ -63,11 +64,13 @@ impl Worker {
     fn judge(&mut self, case: &Case) -> Result<Verdict> {
         let deadline = Instant::now() + case.timeout;
         let (program, platform) = self.program_and_platform(case)?;
-        let input = case.stdin.as_ref().map(Content::bytes).transpose()?.unwrap_or_default().into_owned();
+        let text = case.stdin.as_ref().map(Content::bytes).transpose()?.unwrap_or_default();
+        let input = InputQueue::default();
+        input.send(&text);
         let (stdout, stderr) = (Capture::default(), Capture::default());
         let name = case.firmware.paths()[0].clone().into_os_string();
         let guest = Guest {
-            console: Console::new(Box::new(Cursor::new(input)), Box::new(stdout.clone()), Box::new(stderr.clone())),
+            console: Console::new(Box::new(input.clone()), Box::new(stdout.clone()), Box::new(stderr.clone())),
             arguments: [name].into_iter().chain(case.args.iter().map(Into::into)).collect(),
             folder: case.allow_dir.as_deref().map(open_folder).transpose()?,
         };
@@ -78,27 +81,42 @@ impl Worker {
         simulator.machine.set_poll(Box::new(move |_, _| !interrupt::is_pending() && Instant::now() < deadline));
         // A run may go well past its budget, so that the failure can say by how much.
         let overrun_limit = case.budget.map(|budget| budget.saturating_mul(2).saturating_add(100_000));
-        let stop = simulator.run(case.max_cycles.or(overrun_limit).unwrap_or(u64::MAX));
-        let outcome = RunOutcome::of(&simulator, stop);
+        let max_cycles = case.max_cycles.or(overrun_limit).unwrap_or(u64::MAX);
+        let progress = Script { steps: &case.steps, input: &input, max_cycles }.play(&mut simulator)?;
+        input.close();
+        let outcome = match progress.failure {
+            Some((stop, _)) => RunOutcome::of(&simulator, stop),
+            None if !case.awaits_end => RunOutcome::as_asked(&simulator, "steps", "the last step was done"),
+            None => {
+                let stop = simulator.run(max_cycles);
+                RunOutcome::of(&simulator, stop)
+            }
+        };
 
         let mut verdict = Verdict { stdout: stdout.tail(), stderr: stderr.tail(), ..Verdict::default() };
         if interrupt::is_pending() {
             return Ok(verdict);
         }
-        if stop == Stop::Interrupted {
-            let (timeout, place) = (case.timeout, outcome.words);
-            verdict.problems = vec![format!("still running after its `timeout` of {timeout:?}, and {place}")];
+        verdict.problems.extend(progress.failure.map(|(_, problem)| problem));
+        if outcome.status != 0 && outcome.stop == Stop::Interrupted {
+            let (timeout, place) = (case.timeout, &outcome.words);
+            verdict.problems.push(format!("still running after its `timeout` of {timeout:?}, and {place}"));
         } else {
-            verdict.problems = checks::problems(case, &simulator, &outcome, &stdout, &stderr)?;
+            if verdict.problems.is_empty() {
+                verdict.problems = checks::problems(case, &simulator, &outcome, &stdout, &stderr)?;
+            }
             verdict.report = outcome.to_json(&simulator).as_object().cloned().unwrap_or_default();
+            verdict.report.extend((!case.steps.is_empty()).then(|| ("step_cycles".into(), progress.cycles.into())));
         }
         verdict.grade = if verdict.problems.is_empty() { Grade::Passed } else { Grade::Failed };
         if verdict.is_bad() {
-            simulator.warnings().iter().chain(&simulator.diagnose(stop)).for_each(render::print);
+            simulator.warnings().iter().chain(&simulator.diagnose(outcome.stop)).for_each(render::print);
             if let Some(name) = simulator.machine.host().refused_file() {
                 let note = format!("the guest was refused the file {name:?}; `allow_dir` says what it may open");
                 render::print(&Diagnostic::note(note));
             }
+        } else {
+            simulator.diagnose_success(outcome.stop).iter().for_each(render::print);
         }
         Ok(verdict)
     }

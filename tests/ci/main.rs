@@ -3,6 +3,7 @@
 mod baselines;
 mod manifests;
 mod runner;
+mod steps;
 
 use std::process::Child;
 use std::time::Duration;

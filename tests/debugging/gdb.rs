@@ -319,3 +319,29 @@ fn only_gdb_on_loopback_is_served() {
     let port = taken.local_addr().unwrap().port().to_string();
     sandbox.tickrv(["run", "--gdb", &port, "guest.elf"]).assert_status(2).assert_stderr_has("cannot listen for GDB");
 }
+
+#[test]
+fn a_reset_starts_the_program_again_and_is_part_of_history() {
+    let source = "la t0, runs; lw a0, 0(t0); addi a0, a0, 1; sw a0, 0(t0); here: nop; exit; .data; runs: .word 40";
+    let runs = "print (int)runs";
+    let commands = [
+        "break here",
+        "continue",
+        runs,
+        "monitor reset",
+        LOOK_AGAIN,
+        "print $pc",
+        runs,
+        "continue",
+        runs,
+        "reverse-continue",
+        "print $pc",
+        "delete",
+        "continue",
+    ];
+    let session = debug(&assembled(VIRT, source), &commands);
+    assert_in_order(
+        &session.gdb,
+        &["$1 = 41", "reset to 0x80000000", "<_start>", "$3 = 40", "$4 = 41", "exited normally"],
+    );
+}

@@ -17,6 +17,7 @@ const WRITERS: &[&str] = &[
     "run --trace out pass.bin",
     "run --log-commits out pass.bin",
     "run --profile out.txt pass.bin",
+    "run --vcd out pass.bin",
     "run --signature out a.elf",
     "image --machine fpga --format readmemh -o out a.elf",
     "test --json out suite.toml",

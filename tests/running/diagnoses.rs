@@ -158,3 +158,53 @@ fn a_wild_jump_is_traced_to_its_source() {
 fn an_unknown_system_call_is_named() {
     run_source(OPEN, "li a7, 777; ecall").assert_status(125).assert_stderr_has("a7 is 777");
 }
+
+#[test]
+fn the_first_exception_is_named_although_the_guest_has_a_handler() {
+    let guest = |handler: &str| {
+        let source = format!(
+            "la t0, handler; csrw mtvec, t0; li a7, 0; jal setup; later: ebreak; li a0, 3; finish
+            setup: csrw 0xbc0, zero; ret
+            handler: {handler}; mret"
+        );
+        assembled(VIRT, &source)
+    };
+    let (storm, report) = run_json(&guest("addi s0, s0, 1"), "--max-cycles 1e5 guest.elf");
+    let count = report["exceptions"]["count"].as_u64().unwrap();
+    assert!(count > 5000 && report["exceptions"]["first"]["cause"] == 2, "{report}");
+    storm
+        .assert_status(124)
+        .assert_stderr_has("guest.S:2: illegal instruction: `csrw 0xbc0,zero` at 0x")
+        .assert_stderr_has(&format!("took, and {} more followed", count - 1));
+
+    let skipping = run(&guest("csrr t0, mepc; addi t0, t0, 4; csrw mepc, t0"), "guest.elf");
+    skipping.assert_status(3).assert_stderr_has("(setup)").assert_stderr_has("and 1 more followed");
+}
+
+#[test]
+fn a_run_that_is_stopped_while_it_polls_names_the_register() {
+    let sandbox = assembled(VIRT, "li s0, 0x10000000; 1: lbu t0, 5(s0); andi t0, t0, 2; beqz t0, 1b");
+    let outcome = run(&sandbox, "--max-cycles 1e5 guest.elf").assert_status(124);
+    outcome.assert_stderr_has("polling the register `uart.lsr` at 0x10000005, which reads 0x60");
+}
+
+#[test]
+fn a_stack_that_passes_its_symbols_is_reported_although_the_run_succeeds() {
+    let stderr = |size: u32, body: &str| {
+        let source = format!(
+            "la sp, __stack_top; {body}; finish zero
+            dig: addi sp, sp, -16; sw ra, 12(sp); addi a0, a0, -1; beqz a0, 1f; jal dig; 1: lw ra, 12(sp); addi sp, sp, 16; ret
+            .bss; .balign 16; .space 4096; task_top: .space 16; __stack_bottom: .space {size}; __stack_top:"
+        );
+        run(&assembled(VIRT, &source), "-q guest.elf").assert_success().stderr()
+    };
+    let overflows = |size: u32, body: &str| stderr(size, body).contains(&format!("overflowed the {size} bytes"));
+    for size in [1024, 1 << 17] {
+        assert_eq!(stderr(size, &format!("li a0, {}; jal dig", size / 16)), "");
+        assert!(overflows(size, &format!("li a0, {}; jal dig", size / 16 + 1)));
+    }
+    assert!(stderr(1024, "li a0, 65; jal dig").contains("first by `addi sp,sp,-16` at 0x"));
+    assert!(overflows(1024, "addi sp, sp, -2000; sw zero, 0(sp); addi sp, sp, 2000"), "a frame that skips the limit");
+    assert!(overflows(1024, "li t0, 1100000; 1: addi t0, t0, -1; bnez t0, 1b; li a0, 70; jal dig"), "late in a run");
+    assert_eq!(stderr(1024, "la sp, task_top; li a0, 9; jal dig"), "", "a task's own stack");
+}

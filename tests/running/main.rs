@@ -2,6 +2,7 @@
 
 mod benches;
 mod diagnoses;
+mod driving;
 mod endings;
 mod host_calls;
 mod interrupts;

@@ -137,12 +137,51 @@ fn output_lost_to_a_full_disk_is_an_error() {
     outcome.assert_status(2).assert_stderr_has("standard output");
 }
 
+/// Runs a shell's command on a terminal.
+fn on_a_terminal(sandbox: &Sandbox, command: &str) -> Running {
+    let script = sandbox.command("script").args(["-qec", command, "/dev/null"]);
+    Running::start(script.env("TICKRV", tickrv_path!()).env("TERM", "xterm").env("SHELL", "sh"))
+}
+
+#[test]
+fn keys_arrive_one_at_a_time_and_the_terminal_is_left_as_it_was() {
+    // It prompts only after it has polled for a while, so its clock must run with no key pressed.
+    let source =
+        "li s0, 0x10000000; li t1, 1000; 1: lbu t0, 5(s0); addi t1, t1, -1; bnez t1, 1b; li t0, '>'; sb t0, 0(s0)
+        2: lbu t0, 5(s0); andi t0, t0, 1; beqz t0, 2b; lbu t0, 0(s0); addi t0, t0, 0x20; sb t0, 0(s0); j 2b";
+    let sandbox = assembled(VIRT, source);
+    let mut running =
+        on_a_terminal(&sandbox, "trap : INT; stty -g >before; \"$TICKRV\" run -q guest.elf; stty -g >after");
+    running.read_until(">");
+    running.type_in("A");
+    running.read_until("a");
+    running.type_in("B\r");
+    running.read_until("b-");
+    running.type_in("\x03");
+    assert_eq!(running.status(), 0);
+    assert_eq!(sandbox.text("before"), sandbox.text("after"));
+}
+
+#[test]
+fn a_c_program_on_a_terminal_still_gets_echo_newlines_and_an_end() {
+    let sandbox = tickrv_testkit::sandbox!();
+    let source = "#include <stdio.h>
+        int main(void) { int key; puts(\"go\"); while ((key = getchar()) != EOF) printf(\"[%d]\", key); return 7; }";
+    sandbox.write("guest.c", source);
+    let mut running = on_a_terminal(&sandbox, "exec \"$TICKRV\" run -q guest.c");
+    running.read_until("go");
+    running.type_in("\r");
+    running.read_until("[10]");
+    running.type_in("x");
+    running.read_until("x[120]");
+    running.type_in("\x04");
+    assert_eq!(running.status(), 7);
+}
+
 #[test]
 fn a_long_run_shows_its_progress_on_a_terminal_only() {
     let sandbox = assembled(VIRT, HOT_LOOP);
-    let on_a_terminal = sandbox.command("script").args(["-qec", "exec \"$TICKRV\" run guest.elf", "/dev/null"]);
-    let mut running =
-        Running::start(on_a_terminal.env("TICKRV", tickrv_path!()).env("TERM", "xterm").env("SHELL", "sh"));
+    let mut running = on_a_terminal(&sandbox, "exec \"$TICKRV\" run guest.elf");
     running.read_until(" cycles, ");
     running.type_in("\x03");
     running.read_until("stopped       interrupted");

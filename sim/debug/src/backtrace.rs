@@ -23,6 +23,11 @@ pub fn lines(machine: &Machine, program: &Program, stop: Stop) -> Vec<String> {
         Stop::Trapped(trap) if trap.pc != machine.pc() => (trap.pc, machine.registers_at_trap()),
         _ => (machine.pc(), std::array::from_fn(|index| machine.register(index as u8))),
     };
+    lines_from(machine, program, pc, registers)
+}
+
+/// The same from `pc`, with x0 to x31 as they were there.
+pub fn lines_from(machine: &Machine, program: &Program, pc: u32, registers: [u32; 32]) -> Vec<String> {
     let functions = Functions::of(program, machine.isa());
     let frames = unwind(machine, &Rules::new(machine, program, &functions), pc, registers);
     let source = program.source_lines();

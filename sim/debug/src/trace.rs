@@ -44,7 +44,7 @@ pub fn run(
         machine.set_breakpoints(scope.functions.iter().copied());
         stop = loop {
             let stop = engine(machine, end);
-            if stop != Stop::Breakpoint {
+            if stop != Stop::Breakpoint || !scope.functions.contains(&machine.pc()) {
                 break stop;
             }
             let mut call = Call { return_to: machine.register(RA), sp: machine.register(SP), handlers: 0 };

@@ -1,8 +1,9 @@
 //! Says why a guest could not go on, in terms of its source, and what the usual cure is.
 
 mod replay;
+pub(crate) mod stack;
 
-use tickrv_diagnostic::{Diagnostic, Place};
+use tickrv_diagnostic::{Diagnostic, Place, Severity};
 use tickrv_isa::register::{A7, GP, Register};
 use tickrv_isa::{Decoded, Style, length_of};
 use tickrv_machine::{AccessFault, Illegal, Stop, Trap, TrapDetail, cause};
@@ -11,12 +12,14 @@ use crate::extensions::display_name;
 use crate::inspection::backtrace;
 use crate::simulator::Simulator;
 use replay::Findings;
+use stack::Excess;
 
 impl Simulator {
     /// What can be said of a run that went wrong, by its ending or by its results. It may run the program's start again,
     /// on another machine.
     pub fn diagnose(&self, stop: Stop) -> Option<Diagnostic> {
         let diagnosis = Diagnosis { simulator: self, stop, findings: replay::findings(self, stop) };
+        let start_up_faults = diagnosis.start_up_faults().into_iter();
         let error = match stop {
             Stop::Trapped(trap) => diagnosis.trap(trap),
             Stop::Idle { handling: Some(trap) } => {
@@ -24,12 +27,30 @@ impl Simulator {
                 diagnosis.trap(trap).with_note(format!("the trap's handler went into an idle loop at {handler}"))
             }
             Stop::Idle { handling: None } if self.exit_code(stop).is_none() => diagnosis.hang(),
-            _ => return diagnosis.start_up_faults().into_iter().map(Diagnostic::warning).reduce(Diagnostic::with),
+            _ => {
+                let warnings = diagnosis
+                    .handled_exceptions()
+                    .into_iter()
+                    .chain(diagnosis.polling())
+                    .chain(start_up_faults.map(Diagnostic::warning));
+                return warnings.reduce(Diagnostic::with);
+            }
         };
-        let calls = backtrace::lines(&self.machine, &self.program, stop);
-        let backtrace = (calls.len() > 1).then(|| format!("backtrace:\n{}", calls.join("\n")));
-        Some(diagnosis.start_up_faults().into_iter().chain(backtrace).fold(error, Diagnostic::with_note))
+        let notes = start_up_faults.chain(backtrace_note(backtrace::lines(&self.machine, &self.program, stop)));
+        Some(
+            diagnosis.handled_exceptions().into_iter().fold(notes.fold(error, Diagnostic::with_note), Diagnostic::with),
+        )
     }
+
+    /// What is wrong with a run although it succeeded: a stack that went below the limit that its symbols give.
+    pub fn diagnose_success(&self, stop: Stop) -> Option<Diagnostic> {
+        let diagnosis = Diagnosis { simulator: self, stop, findings: Findings::default() };
+        diagnosis.stack_excess().map(Diagnostic::warning)
+    }
+}
+
+fn backtrace_note(calls: Vec<String>) -> Option<String> {
+    (calls.len() > 1).then(|| format!("backtrace:\n{}", calls.join("\n")))
 }
 
 struct Diagnosis<'a> {
@@ -79,6 +100,42 @@ impl Diagnosis<'_> {
             return error.with_note("this machine has no devices: if the program uses some, give `--machine`");
         }
         error
+    }
+
+    /// The first exception that the guest's own handler took, unless it is the one that ended the run.
+    fn handled_exceptions(&self) -> Option<Diagnostic> {
+        let Simulator { machine, program, .. } = self.simulator;
+        let (first, registers) = machine.first_exception()?;
+        if matches!(self.stop, Stop::Trapped(trap) | Stop::Idle { handling: Some(trap) } if trap == first) {
+            return None;
+        }
+        // The last jump that the replay saw led to another trap.
+        let first_trap = Diagnosis { findings: Findings::default(), ..*self }.trap(first);
+        let followers = match machine.exceptions() - 1 {
+            0 => "no other".into(),
+            more => format!("{more} more"),
+        };
+        // Once the guest has gone on from there, its stack no longer shows the calls.
+        let is_still_there = machine.inner.registers_at_trap() == registers
+            && (machine.handling().is_some_and(|trap| trap.pc == first.pc) || machine.pc() == first.pc);
+        let calls =
+            is_still_there.then(|| tickrv_debug::backtrace::lines_from(&machine.inner, program, first.pc, registers));
+        let warning = Diagnostic { severity: Severity::Warning, ..first_trap }
+            .with_note(format!("this was the first exception that the guest's handler took, and {followers} followed"));
+        Some(calls.and_then(backtrace_note).into_iter().fold(warning, Diagnostic::with_note))
+    }
+
+    /// The device's register that a guest was waiting on when it was stopped.
+    fn polling(&self) -> Option<Diagnostic> {
+        let machine = &self.simulator.machine;
+        let address = machine.inner.polled_register().filter(|_| self.simulator.exit_code(self.stop).is_none())?;
+        let name = machine.device_register_name(address);
+        let size = name.as_ref().and_then(|name| machine.device_register(name)).map_or(4, |(_, size)| size);
+        let register = name.map_or_else(|| format!("{address:#x}"), |name| format!("`{name}` at {address:#x}"));
+        let value =
+            machine.peek_device(address, size).map_or(String::new(), |value| format!(", which reads {value:#x}"));
+        let warning = Diagnostic::warning(format!("the guest was polling the register {register}{value}"));
+        Some(self.at_source(warning, machine.pc()))
     }
 
     fn trap(&self, trap: Trap) -> Diagnostic {
@@ -199,7 +256,7 @@ impl Diagnosis<'_> {
         let has_unset_gp = self.findings.used_unset_gp && self.simulator.program.symbol("__global_pointer$").is_some()
             || self.faulted_through(GP) && self.simulator.machine.register(GP) == 0;
         let unset = [(self.findings.used_unset_sp, sp), (has_unset_gp, gp)].into_iter().filter(|&(holds, _)| holds);
-        let overflow = self.stack_overflow().filter(|_| !self.findings.used_unset_sp);
+        let overflow = self.stack_overflow().or_else(|| self.stack_excess()).filter(|_| !self.findings.used_unset_sp);
         unset.map(|(_, words)| words.to_owned()).chain(overflow).collect()
     }
 
@@ -245,6 +302,13 @@ impl Diagnosis<'_> {
     fn wild_jump(&self, trap: Trap) -> Option<String> {
         let jump = self.findings.last_jump.filter(|_| self.is_wild(trap))?;
         Some(format!("this is outside the program's code; the last jump was {}", self.instruction(jump)))
+    }
+
+    fn stack_excess(&self) -> Option<String> {
+        let Excess { room, pc } = self.simulator.stack.as_ref()?.excess(self.simulator)?;
+        let by = pc.map_or(String::new(), |pc| format!(", first by {}", self.instruction(pc)));
+        let (bytes, limit) = (room.end - room.start, room.start);
+        Some(format!("the stack overflowed the {bytes} bytes that the program gives it, below {limit:#x}{by}"))
     }
 
     fn stack_overflow(&self) -> Option<String> {

@@ -2,16 +2,21 @@
 #![warn(missing_docs)]
 
 mod diagnosis;
+mod driving;
 pub mod extensions;
 mod inspection;
+mod locations;
 mod machine;
 pub mod numbers;
 mod platform;
 mod setup;
 mod simulator;
 mod values;
+mod waveform;
 
+pub use driving::{InputQueue, OutputWatcher};
 pub use inspection::{backtrace, gdb, profile, trace};
+pub use locations::PlaceName;
 pub use machine::{Engine, Machine};
 pub use platform::{Platform, PlatformSpec, find_board, find_core};
 pub use setup::{Guest, load_program, open_folder};
@@ -19,7 +24,7 @@ pub use simulator::{Config, Simulator};
 pub use tickrv_board::Board;
 pub use tickrv_debug::Functions;
 pub use tickrv_diagnostic::{Diagnostic, Result};
-pub use tickrv_host::{AllowedFolder, Bus, Console, Device, Host, Input};
+pub use tickrv_host::{AllowedFolder, Bus, Console, Device, Host, Input, Signal};
 pub use tickrv_image::Program;
 pub use tickrv_isa as isa;
 pub use tickrv_isa::{Isa, register};
@@ -28,4 +33,5 @@ pub use tickrv_machine::{
     Access, AccessFault, Ending, Illegal, Retired, Snapshot, Stop, Trap, TrapDetail, Watchpoint, cause, exit_status,
 };
 pub use tickrv_timing::{Cause, Core, Cost};
-pub use values::{Expectation, Query, SymbolicAddress};
+pub use values::{Expectation, Query};
+pub use waveform::Waveform;

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use tickrv_board::Board;
 use tickrv_diagnostic::Result;
-use tickrv_host::{Device, Host};
+use tickrv_host::{Device, Host, Signal};
 use tickrv_isa::register::Register;
 use tickrv_isa::{Extensions, Isa};
 use tickrv_jit::{Jit, Options, Statistics};
@@ -90,6 +90,25 @@ impl Machine {
         fn fetch(&Self, pc: u32) -> Option<u32>;
         /// The trap whose handler is running.
         fn handling(&Self) -> Option<Trap>;
+        /// How many exceptions, other than `ecall`, the guest's own handler has taken.
+        fn exceptions(&Self) -> u64;
+        /// The first of them, with x0 to x31 as they then were.
+        fn first_exception(&Self) -> Option<(Trap, [u32; 32])>;
+
+        /// The address and size of a device's register, such as `uart.lsr`.
+        fn device_register(&Self, name: &str) -> Option<(u32, u8)>;
+        /// The name of the device's register at `address`.
+        fn device_register_name(&Self, address: u32) -> Option<String>;
+        /// What the guest would read from a device, with none of the effects. `size` is 1, 2 or 4.
+        fn peek_device(&Self, address: u32, size: u8) -> Option<u32>;
+        /// Writes to a device as the guest would, but in no time.
+        fn write_device(&mut Self, address: u32, size: u8, value: u32) -> Option<()>;
+        /// The pins and interrupt lines. The next two take an index into this.
+        fn signals(&Self) -> Vec<Signal>;
+        /// Its level.
+        fn signal(&Self, index: usize) -> Option<u32>;
+        /// `None` unless the signal is an input.
+        fn set_signal(&mut Self, index: usize, value: u32) -> Option<()>;
 
         /// Holds the interrupt lines in `lines`, laid out as in `mip`, high, and the others low.
         fn set_interrupt_lines(&mut Self, lines: u32);
@@ -105,6 +124,8 @@ impl Machine {
         /// The watchpoint that has stopped the machine where it now is.
         fn watchpoint_hit(&Self) -> Option<&Watchpoint>;
 
+        /// Resets the hart and the devices, and loads the program again. The counts run on.
+        fn reset(&mut Self);
         /// The first one is best taken before the first run: any later, it has to look at all of memory.
         fn snapshot(&mut Self) -> Snapshot;
         /// Goes to a snapshot, which must be this machine's. Nothing is printed, read or written twice afterwards.

@@ -9,6 +9,13 @@ pub fn parse_integer(text: &str) -> Option<u64> {
     }
 }
 
+pub(crate) fn parse_signed(text: &str) -> Option<i128> {
+    match text.strip_prefix('-') {
+        Some(magnitude) => parse_integer(magnitude).map(|magnitude| -i128::from(magnitude)),
+        None => parse_integer(text.strip_prefix('+').unwrap_or(text)).map(i128::from),
+    }
+}
+
 /// An integer of 32 bits.
 pub fn parse_address(text: &str) -> Result<u32, &'static str> {
     let address = parse_integer(text).and_then(|address| address.try_into().ok());

@@ -13,6 +13,7 @@ use tickrv_isa::Isa;
 use tickrv_machine::{Retired, Stop};
 use tickrv_timing::Core;
 
+use crate::diagnosis::stack::DeclaredStack;
 use crate::extensions;
 use crate::machine::{Engine, Inner, Machine};
 use crate::platform::Platform;
@@ -46,6 +47,7 @@ pub struct Simulator {
     /// What [`Self::run`] runs on.
     pub engine: Engine,
     platform: Platform,
+    pub(crate) stack: Option<DeclaredStack>,
     functions: OnceLock<Arc<Functions>>,
 }
 
@@ -71,8 +73,12 @@ impl Simulator {
     /// For a program that is at its addresses already, as one from [`load_program`](crate::load_program) is. Many
     /// short runs are quicker so, with clones of one platform.
     pub fn on(platform: Platform, program: Program, guest: Guest) -> Result<Self> {
-        let machine = Machine::new(setup::new_machine(&platform, &program, guest.into_host(&platform, &program))?);
-        Ok(Self { machine, program, engine: Engine::default(), platform, functions: OnceLock::new() })
+        let mut machine = Machine::new(setup::new_machine(&platform, &program, guest.into_host(&platform, &program))?);
+        let stack = DeclaredStack::of(&program);
+        if stack.as_ref().is_some_and(DeclaredStack::is_tracked) {
+            machine.inner.track_stack();
+        }
+        Ok(Self { machine, program, engine: Engine::default(), platform, stack, functions: OnceLock::new() })
     }
 
     /// Runs at full speed until the guest stops or the cycle count reaches `max_cycles`. Runs and steps can be mixed.

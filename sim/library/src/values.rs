@@ -1,24 +1,26 @@
-//! Typed values at named places in the guest's memory.
+//! Typed values at named places: in the guest's memory, in its registers and on its pins.
 
+use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 
 use tickrv_diagnostic::{Diagnostic, Result};
-use tickrv_image::{Format, Program};
 
-use crate::numbers::parse_integer;
+use crate::locations::{Location, PlaceName};
+use crate::numbers::{parse_integer, parse_signed};
 use crate::simulator::Simulator;
 
-/// Values to read, parsed from `PLACE:TYPE[:COUNT]`.
+/// Values to read, parsed from `PLACE[:TYPE[:COUNT]]`.
 #[derive(Clone)]
 pub struct Query {
     /// Where the first is.
-    pub place: SymbolicAddress,
-    kind: ValueType,
+    pub place: PlaceName,
+    /// A register or a pin needs none.
+    kind: Option<ValueType>,
     count: u32,
 }
 
-/// What a value must be, parsed from `PLACE:TYPE=VALUE[~TOLERANCE]`.
+/// What a value must be, parsed from `PLACE[:TYPE]=VALUE[~TOLERANCE]`.
 #[derive(Clone)]
 pub struct Expectation {
     /// Of one value.
@@ -26,10 +28,6 @@ pub struct Expectation {
     value: TypedValue,
     tolerance: Option<f64>,
 }
-
-/// An address, a symbol, or either with an offset.
-#[derive(Clone)]
-pub struct SymbolicAddress(String);
 
 #[derive(Clone, Copy)]
 enum ValueType {
@@ -48,34 +46,10 @@ enum TypedValue {
     Double(f64),
 }
 
-impl SymbolicAddress {
-    /// What it stands for in `program`.
-    pub fn address(&self, program: &Program) -> Result<u32> {
-        let text = self.0.trim();
-        let (name, offset) = match text.rfind(['+', '-']).filter(|_| program.symbol(text).is_none()) {
-            Some(sign) => (text[..sign].trim_end(), parse_signed(&text[sign..])),
-            None => (text, Some(0)),
-        };
-        let start = parse_integer(name).or_else(|| program.symbol(name).map(|symbol| symbol.address.into()));
-        let Some(start) = start else {
-            let error = Diagnostic::error(format!("there is no symbol `{name}`"));
-            return Err(match program.format {
-                Format::Elf => error,
-                format => error.with_note(format!("{format} files have no symbols: give an address, such as 0x1000")),
-            });
-        };
-        let address = offset.and_then(|offset| u32::try_from(i128::from(start) + offset).ok());
-        address.ok_or_else(|| Diagnostic::error(format!("`{text}` is not an address from 0 to 0xffffffff")))
-    }
-}
-
-impl fmt::Display for SymbolicAddress {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
 impl ValueType {
+    /// That of a register or a pin.
+    const DEFAULT: Self = Self::Hex(32);
+
     fn size(self) -> u32 {
         match self {
             Self::Unsigned(bits) | Self::Signed(bits) | Self::Hex(bits) => bits / 8,
@@ -125,6 +99,15 @@ impl FromStr for ValueType {
 }
 
 impl TypedValue {
+    fn bits(self) -> u64 {
+        match self {
+            Self::Decimal(value) => value as u64,
+            Self::Hex { value, .. } => value,
+            Self::Single(value) => value.to_bits().into(),
+            Self::Double(value) => value.to_bits(),
+        }
+    }
+
     /// How far apart two values of one type are. NaN is near nothing but NaN.
     fn distance(self, other: Self) -> f64 {
         let between = |a: f64, b: f64| if a == b || a.is_nan() && b.is_nan() { 0.0 } else { (a - b).abs() };
@@ -150,25 +133,38 @@ impl fmt::Display for TypedValue {
     }
 }
 
+impl Query {
+    fn kind(&self) -> ValueType {
+        self.kind.unwrap_or(ValueType::DEFAULT)
+    }
+
+    pub(crate) fn locate(&self, simulator: &Simulator) -> Result<Location> {
+        self.place.locate(simulator, self.kind.map(|kind| kind.size() * self.count))
+    }
+}
+
 impl Simulator {
-    /// The memory that `query` names. Whether there is such a place can be asked before the run.
-    pub fn query(&self, query: &Query) -> Result<&[u8]> {
-        let (place, length) = (&query.place, query.kind.size() * query.count);
-        let address = place.address(&self.program)?;
-        self.machine.read(address, length).ok_or_else(|| {
-            Diagnostic::error(format!("cannot read `{place}`: the {length} bytes at {address:#x} are not memory"))
-        })
+    /// The little-endian bytes that `query` names. Whether there is such a place can be asked before the run.
+    pub fn query(&self, query: &Query) -> Result<Cow<'_, [u8]>> {
+        Ok(query.locate(self)?.read(&self.machine))
     }
 
     /// The values that `query` names, parted by spaces.
     pub fn show(&self, query: &Query) -> Result<String> {
-        let values = self.query(query)?.chunks(query.kind.size() as usize);
-        Ok(values.map(|bytes| query.kind.decode(bytes).to_string()).collect::<Vec<_>>().join(" "))
+        let (bytes, kind) = (self.query(query)?, query.kind());
+        Ok(bytes.chunks(kind.size() as usize).map(|bytes| kind.decode(bytes).to_string()).collect::<Vec<_>>().join(" "))
     }
 
-    /// What is wrong with the value in memory, if anything.
+    /// What is wrong with the value there, if anything.
     pub fn check(&self, expectation: &Expectation) -> Result<Option<String>> {
-        Ok(expectation.failure(self.query(&expectation.query)?))
+        Ok(expectation.failure(&self.query(&expectation.query)?))
+    }
+
+    /// Makes `assignment` hold. A device's register is written as the guest would write it.
+    pub fn set(&mut self, assignment: &Expectation) -> Result<()> {
+        let Expectation { query, value, .. } = assignment;
+        let written = query.locate(self)?.write(&mut self.machine, value.bits());
+        written.map_err(|why| Diagnostic::error(format!("cannot set `{}`: {why}", query.place)))
     }
 }
 
@@ -177,21 +173,29 @@ impl FromStr for Query {
 
     fn from_str(text: &str) -> Result<Self, String> {
         const MOST_VALUES: u64 = 1 << 22;
-        let (place, kind, count) = match text.split(':').collect::<Vec<_>>()[..] {
-            [place, kind] => (place, kind, "1"),
-            [place, kind, count] => (place, kind, count),
-            _ => return Err("a place and a type are needed, as in `result:f32`".into()),
+        // `::` belongs to a name.
+        let masked = text.replace("::", "  ");
+        let (place, rest) = text.split_at(masked.find(':').unwrap_or(text.len()));
+        let (kind, count) = match rest.split(':').collect::<Vec<_>>()[..] {
+            [_] => (None, "1"),
+            [_, kind] => (Some(kind.parse()?), "1"),
+            [_, kind, count] => (Some(kind.parse()?), count),
+            _ => return Err("this has more than a place, a type and a count, as in `result:f32:3`".into()),
         };
         let count = parse_integer(count).filter(|count| (1..=MOST_VALUES).contains(count));
         let count = count.ok_or_else(|| format!("the count must be from 1 to {MOST_VALUES}"))? as u32;
-        Ok(Self { place: SymbolicAddress(place.to_owned()), kind: kind.parse()?, count })
+        Ok(Self { place: PlaceName(place.to_owned()), kind, count })
     }
 }
 
 impl Expectation {
+    pub(crate) fn holds_for(&self, bytes: &[u8]) -> bool {
+        self.query.kind().decode(bytes).distance(self.value) <= self.tolerance.unwrap_or(0.0)
+    }
+
     fn failure(&self, bytes: &[u8]) -> Option<String> {
-        let (place, found, wanted) = (&self.query.place, self.query.kind.decode(bytes), self.value);
-        if found.distance(wanted) <= self.tolerance.unwrap_or(0.0) {
+        let (place, found, wanted) = (&self.query.place, self.query.kind().decode(bytes), self.value);
+        if self.holds_for(bytes) {
             return None;
         }
         Some(match self.tolerance {
@@ -208,21 +212,14 @@ impl FromStr for Expectation {
         let (query, value) = text.split_once('=').ok_or("a value is needed, as in `result:f32=-0.5~1e-6`")?;
         let query: Query = query.parse()?;
         if query.count != 1 {
-            return Err("each `--expect` checks one value".into());
+            return Err("this takes one value, and no count".into());
         }
         let (value, tolerance) = value.split_once('~').map_or((value, None), |(value, rest)| (value, Some(rest)));
         let tolerance = tolerance.map(|text| {
             let tolerance = parse_integer(text).map(|whole| whole as f64).or_else(|| text.trim().parse().ok());
             tolerance.filter(|it| *it >= 0.0).ok_or_else(|| format!("the tolerance `{text}` is not a number from 0 up"))
         });
-        let parsed = query.kind.parse_value(value.trim()).ok_or_else(|| format!("the type cannot hold `{value}`"))?;
+        let parsed = query.kind().parse_value(value.trim()).ok_or_else(|| format!("the type cannot hold `{value}`"))?;
         Ok(Self { query, value: parsed, tolerance: tolerance.transpose()? })
-    }
-}
-
-fn parse_signed(text: &str) -> Option<i128> {
-    match text.strip_prefix('-') {
-        Some(magnitude) => parse_integer(magnitude).map(|magnitude| -i128::from(magnitude)),
-        None => parse_integer(text.strip_prefix('+').unwrap_or(text)).map(i128::from),
     }
 }

@@ -38,7 +38,8 @@ pub const INTERRUPT: Reason = Reason::Signal(Signal::SIGINT);
 const HELP: &str = "\
 monitor cycles   the cycles and instructions since reset
 monitor goto N   go forwards or backwards to cycle N
-monitor history  how far back the run can go";
+monitor history  how far back the run can go
+monitor reset    reset the hart and the devices, and load the program again";
 
 enum Move {
     Continue,
@@ -362,6 +363,13 @@ impl MonitorCmd for Debuggee<'_> {
                 let (checkpoints, bytes) = (self.history.checkpoints(), self.history.machine().snapshot_bytes());
                 let (first, count) = (checkpoints.beginning(), checkpoints.len());
                 outputln!(out, "back to cycle {first}, from {count} checkpoints in {} KiB", bytes >> 10);
+            }
+            // `halt` and `init` are what scripts written for OpenOCD say.
+            (["reset"] | ["reset", "halt" | "init"], _) => {
+                self.verdict = None;
+                self.history.edit().reset();
+                let pc = self.history.machine().pc();
+                outputln!(out, "reset to {pc:#x}; have GDB look again with `maintenance flush register-cache`");
             }
             (["goto", _], Some(cycle)) => {
                 // GDB gives up on a command that is silent for long, and cannot interrupt one.

@@ -12,7 +12,7 @@ use tickrv_machine::{Retired, Stop};
 use crate::simulator::Simulator;
 
 /// How many instructions to watch when the guest could not go on, and when it only failed or was stopped.
-const AFTER_A_FAULT: u64 = 2_000_000;
+pub const AFTER_A_FAULT: u64 = 2_000_000;
 const AFTER_A_FAILURE: u64 = 20_000;
 
 #[derive(Default)]
