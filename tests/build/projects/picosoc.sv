@@ -5,13 +5,14 @@ module bench (
   // At the firmware's divisor.
   localparam int BitCycles = 106;
   localparam logic [9:0] Enter = {1'b1, 8'h0d, 1'b0};
+  localparam logic [7:0] Leds = 3;
 
   logic [7:0] flash[1 << 21];
   initial $readmemh("hx8kdemo_fw.hex", flash);
 
   int now = 0, edges = 0;
   logic select_n, flash_clk, last_flash_clk = 0, to_flash, from_flash = 0;
-  logic [31:0] command = 0;
+  logic [31:0] command = 0, address;
   logic [71:0] recent = 0;
   // Repeated, since the UART keeps only the last byte and the firmware is not listening at first.
   wire [31:0] bit_index = now / BitCycles % 1024;
@@ -19,7 +20,8 @@ module bench (
   picosoc soc (
       .clk,
       .resetn(now > 8),
-      .iomem_ready(1'b1),
+      .iomem_addr(address),
+      .iomem_ready(address[31:24] == Leds),
       .iomem_rdata(32'b0),
       .ser_rx(bit_index < 10 && now > 10_000 ? Enter[bit_index[3:0]] : 1'b1),
       .flash_csb(select_n),
