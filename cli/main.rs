@@ -1,11 +1,13 @@
 //! The `tickrv` command: one module a subcommand. All printing and exiting happens in this package.
 
 mod build;
+mod executable;
 mod extension;
 mod files;
 mod image;
 mod interrupt;
 mod keyboard;
+mod make_rule;
 mod manual;
 mod model;
 mod nbody;

@@ -6,8 +6,7 @@ use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_driver::{CommandLine, Input, Language, Product, Stage, Toolchain};
 
 use super::Args;
-use crate::files;
-use crate::tools::{ld, make_rule};
+use crate::{executable, files, make_rule};
 
 const STANDARD_STREAM: &str = "-";
 
@@ -18,7 +17,7 @@ pub fn write_program(args: &Args, line: &CommandLine) -> Result<()> {
     writer.check(output, &Product::default())?;
     let product = args.with_own_build(line, |build| build.run())?;
     let map = product.map.as_ref().map(|(path, map)| (path.as_path(), map.as_str()));
-    ld::write_program(output, &product.bytes, map, |path| writer.check(path, &product))?;
+    executable::write_program(output, &product.bytes, map, |path| writer.check(path, &product))?;
     if let Some(file) = &product.link_rule {
         let linked = line.inputs.iter().filter(|input| matches!(input, Input::Linkable(_))).filter_map(Input::path);
         let read: Vec<&Path> = linked.chain(product.dependencies.iter().map(|it| it.path.as_path())).collect();

@@ -4,8 +4,7 @@ use tickrv_as::{Invocation, STANDARD_INPUT, Source};
 use tickrv_diagnostic::Result;
 
 use super::arguments::Arguments;
-use super::make_rule;
-use crate::{files, render};
+use crate::{files, make_rule, render};
 
 pub const ABOUT: &str = "\
 Assemble GNU-syntax RV32 assembly into an ELF object, as GNU as does

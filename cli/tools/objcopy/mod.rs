@@ -12,7 +12,7 @@ use tickrv_object::archive::{self, Archive, Member};
 use tickrv_object::objcopy::{Conversion, Input, Interleave, Options, OutputFormat, Strip};
 
 use super::arguments::Arguments;
-use super::ld::make_executable;
+use crate::executable::make_executable;
 use crate::{files, render};
 
 pub const ABOUT: &str = "\
