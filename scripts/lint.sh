@@ -14,7 +14,7 @@ gcc=(riscv64-unknown-elf-gcc -march=rv32imf -mabi=ilp32f -fsyntax-only -Wall -We
 # The firmware, on its own headers and for a machine that has every device.
 git ls-files -z 'firmware/*.c' 'tests/firmware/*.c' ':!firmware/picolibc' |
     xargs -0 "${gcc[@]}" -ffreestanding -nostdinc -Ifirmware/include -Ifirmware/libc/include -Ifirmware/nbody \
-        -DMACHINE_{IDLE_IS_END,UART16550,CONSOLE,FINISHER,EXIT,STACK_SIZE,MAY_BE_QEMU}=0x10000
+        -DMACHINE_{IDLE_IS_END,UART16550,CONSOLE,FINISHER,EXIT,STACK_SIZE,MAY_BE_QEMU,LINE_STATUS}=0x10000
 
 git ls-files -z 'firmware/picolibc/*.c' 'benches/*.c' 'tests/support/runtime/*.c' 'tests/nbody/*.c' \
     'tests/debugging/*.c' |

@@ -18,6 +18,7 @@ pub fn write_program(args: &Args, line: &CommandLine) -> Result<()> {
     let product = args.with_own_build(line, |build| build.run())?;
     let map = product.map.as_ref().map(|(path, map)| (path.as_path(), map.as_str()));
     executable::write_program(output, &product.bytes, map, |path| writer.check(path, &product))?;
+    writer.write_listing(&product)?;
     if let Some(file) = &product.link_rule {
         let linked = line.inputs.iter().filter(|input| matches!(input, Input::Linkable(_))).filter_map(Input::path);
         let read: Vec<&Path> = linked.chain(product.dependencies.iter().map(|it| it.path.as_path())).collect();
@@ -89,7 +90,12 @@ impl Writer<'_> {
         if self.line.rule.is_wanted {
             self.write_rule(&object, &[source], product)?;
         }
+        self.write_listing(product)?;
         if stage == Stage::Check { Ok(()) } else { self.write(&output, &product.bytes, product) }
+    }
+
+    fn write_listing(&self, product: &Product) -> Result<()> {
+        product.listing.iter().try_for_each(|(path, text)| self.write(path, text.as_bytes(), product))
     }
 
     fn write_rule(&self, target: &Path, sources: &[&Path], product: &Product) -> Result<()> {

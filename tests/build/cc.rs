@@ -116,6 +116,17 @@ fn lto_keeps_what_only_a_script_or_an_archive_names() {
 }
 
 #[test]
+fn the_assembler_and_the_linker_write_their_side_files() {
+    let sandbox = sandbox!();
+    sandbox.write("a.c", "int main(void) { return 0; }");
+    sandbox.write("extra.ld", "unused = 1;");
+    cc(&sandbox, "-c a.c -Wa,-alms=a.lst");
+    cc(&sandbox, "a.o extra.ld -Wl,--dependency-file=a.d");
+    assert!(sandbox.text("a.lst").contains("main:"));
+    assert!(sandbox.text("a.d").starts_with("a.out: a.o extra.ld\n"));
+}
+
+#[test]
 fn an_object_gets_its_arguments() {
     let sandbox = sandbox!();
     sandbox.write("a.c", "int main(int argc, char **argv) { return argc + argv[2][0]; }");

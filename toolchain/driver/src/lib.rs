@@ -186,6 +186,8 @@ pub struct Product {
     pub dependencies: Vec<Dependency>,
     /// The link map, and the name that `-Map` gives it.
     pub map: Option<(PathBuf, String)>,
+    /// The assembler's listing, and the name that `-Wa,-a=` gives it.
+    pub listing: Option<(PathBuf, String)>,
     /// Where the linker's `--dependency-file` asks for a rule for make.
     pub link_rule: Option<PathBuf>,
 }

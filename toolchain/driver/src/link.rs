@@ -72,6 +72,7 @@ impl Link<'_> {
     fn run(mut self, tools: &dyn Tools, layout: &Layout) -> Result<Product> {
         let options = &self.build.options;
         let mut dependencies: Vec<_> = self.objects.iter().flat_map(|object| object.dependencies.clone()).collect();
+        let listing = self.objects.iter_mut().rev().find_map(|object| object.listing.take());
         let start_up = self.start_up_symbols(&self.resolve(&self.objects, &[])?);
         let mut resolution = self.add_runtime(start_up)?;
         if options.toolchain == Toolchain::Builtin && self.optimise_together(&resolution)? {
@@ -102,7 +103,7 @@ impl Link<'_> {
             check_data_is_copied(&product.bytes)?;
         }
         product.dependencies.append(&mut dependencies);
-        Ok(product)
+        Ok(Product { listing, ..product })
     }
 
     /// What the program needs of our start-up code; nothing, if it is to have none.

@@ -32,12 +32,13 @@ pub struct Object {
     pub path: PathBuf,
     pub bytes: Vec<u8>,
     pub dependencies: Vec<Dependency>,
+    pub listing: Option<(PathBuf, String)>,
 }
 
 impl Object {
     pub fn new(input: Option<usize>, path: PathBuf, product: Product) -> Self {
-        let Product { bytes, dependencies, .. } = product;
-        Self { input, path, bytes, dependencies }
+        let Product { bytes, dependencies, listing, .. } = product;
+        Self { input, path, bytes, dependencies, listing }
     }
 
     /// As the linker gives it.

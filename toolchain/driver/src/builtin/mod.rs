@@ -110,7 +110,8 @@ impl<'a> Builtin<'a> {
         }
         (self.build.observer)(Event::Printed(&object.printed));
         dependencies.extend(object.files_read.into_iter().map(|path| Dependency { path, is_system: false }));
-        Ok(Product { bytes: object.bytes, dependencies, ..Product::default() })
+        let listing = settings.assembler.listing_file.clone().map(|path| (path, object.listing));
+        Ok(Product { bytes: object.bytes, dependencies, listing, ..Product::default() })
     }
 
     /// `None` for a path outside the runtime.
@@ -206,6 +207,6 @@ impl Tools for Builtin<'_> {
         (self.build.observer)(Event::Printed(printed.as_bytes()));
         let dependencies = linked.files_read.into_iter().map(|path| Dependency { path, is_system: true }).collect();
         let map = invocation.map_file.map(|path| (path, map));
-        Ok(Product { bytes: linked.elf, dependencies, map, link_rule: invocation.rule })
+        Ok(Product { bytes: linked.elf, dependencies, map, link_rule: invocation.rule, listing: None })
     }
 }
