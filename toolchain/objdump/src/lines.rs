@@ -1,12 +1,13 @@
 //! The source line and the function of each address, from DWARF. Damaged DWARF only means fewer lines.
 
 use std::borrow::Cow;
+use std::cell::OnceCell;
 use std::convert::Infallible;
 use std::path::PathBuf;
 use std::rc::Rc;
 
 use addr2line::Context;
-use addr2line::gimli::{self, EndianSlice, LittleEndian};
+use addr2line::gimli::{self, DebugInfoOffset, EndianSlice, LittleEndian, Section};
 use elf::abi;
 use rustc_hash::FxHashMap;
 use tickrv_image::Dwarf;
@@ -15,6 +16,9 @@ use crate::file::File;
 use crate::instructions::little_endian;
 
 pub type Reader<'a> = EndianSlice<'a, LittleEndian>;
+
+/// A damaged file may name one large unit many times.
+const MAX_SEPARATE_UNITS: usize = 4096;
 
 /// A file's debug sections. In an object they are relocated, as if its other sections lay one after another.
 pub struct DebugSections<'a> {
@@ -89,16 +93,15 @@ pub struct Row {
     pub discriminator: u64,
 }
 
-pub struct Lines<'a> {
-    shifts: &'a [u32],
+/// The rows and the functions of some units.
+struct Table<'a> {
     rows: Vec<Row>,
     functions: Option<Context<Reader<'a>>>,
 }
 
-impl<'a> Lines<'a> {
-    pub fn new(debug: &'a DebugSections, with_functions: bool) -> Self {
-        let (dwarf, mut rows) = (debug.dwarf(), Vec::new());
-        let mut headers = dwarf.units();
+impl<'a> Table<'a> {
+    fn new(dwarf: Dwarf<'a>, with_functions: bool) -> Self {
+        let (mut headers, mut rows) = (dwarf.units(), Vec::new());
         // Units may share a line program, but each is read once.
         let mut seen = rustc_hash::FxHashSet::default();
         while let Ok(Some(header)) = headers.next() {
@@ -109,26 +112,77 @@ impl<'a> Lines<'a> {
             }
         }
         rows.sort_by_key(|row| row.start);
-        Self {
-            shifts: &debug.shifts,
-            rows,
-            functions: with_functions.then(|| Context::from_dwarf(dwarf).ok()).flatten(),
+        Self { rows, functions: with_functions.then(|| Context::from_dwarf(dwarf).ok()).flatten() }
+    }
+
+    fn row(&self, address: u64) -> Option<&Row> {
+        self.rows[..self.rows.partition_point(|row| row.start <= address)].last().filter(|row| address < row.end)
+    }
+}
+
+/// Reads only the unit that `.debug_aranges` gives for an address, so that one answer does not cost the whole file.
+pub struct Lines<'a> {
+    debug: &'a DebugSections<'a>,
+    with_functions: bool,
+    /// Sorted, each with an index of `units`.
+    ranges: Vec<(gimli::Range, usize)>,
+    /// None for a unit that cannot be read by itself.
+    units: Vec<(DebugInfoOffset, OnceCell<Option<Table<'a>>>)>,
+    whole: OnceCell<Table<'a>>,
+}
+
+impl<'a> Lines<'a> {
+    pub fn new(debug: &'a DebugSections, with_functions: bool) -> Self {
+        let (mut headers, mut ranges, mut units) = (debug.dwarf().debug_aranges.headers(), Vec::new(), Vec::new());
+        while let Ok(Some(header)) = headers.next() {
+            let mut entries = header.entries();
+            while let Ok(Some(entry)) = entries.next() {
+                ranges.push((entry.range(), units.len()));
+            }
+            units.push((header.debug_info_offset(), OnceCell::new()));
         }
+        ranges.sort_by_key(|(range, _)| range.begin);
+        if units.len() > MAX_SEPARATE_UNITS {
+            ranges.clear();
+        }
+        Self { debug, with_functions, ranges, units, whole: OnceCell::new() }
+    }
+
+    fn unit_alone(&self, offset: DebugInfoOffset) -> Option<Table<'a>> {
+        let mut dwarf = self.debug.dwarf();
+        let header = dwarf.debug_info.header_from_offset(offset).ok()?;
+        // Link-time optimisation makes units that refer to each other, which each abbreviation shows.
+        let abbreviations = dwarf.abbreviations(&header).ok()?;
+        let mut attributes = (1..).map_while(|code| abbreviations.get(code)).flat_map(|it| it.attributes());
+        if attributes.any(|attribute| attribute.form() == gimli::DW_FORM_ref_addr) {
+            return None;
+        }
+        let bytes = dwarf.debug_info.reader().slice().get(offset.0..)?.get(..header.length_including_self())?;
+        (dwarf.debug_info, dwarf.debug_aranges) = (gimli::DebugInfo::new(bytes, LittleEndian), Default::default());
+        Some(Table::new(dwarf, self.with_functions))
+    }
+
+    fn table(&self, address: u64) -> &Table<'a> {
+        let before = self.ranges[..self.ranges.partition_point(|(range, _)| range.begin <= address)].last();
+        let unit = before.filter(|(range, _)| address < range.end).map(|&(_, index)| &self.units[index]);
+        let alone = unit.and_then(|(offset, table)| table.get_or_init(|| self.unit_alone(*offset)).as_ref());
+        alone.unwrap_or_else(|| self.whole.get_or_init(|| Table::new(self.debug.dwarf(), self.with_functions)))
     }
 
     pub fn shifted(&self, section: usize, address: u32) -> u64 {
-        address.wrapping_add(self.shifts[section]).into()
+        address.wrapping_add(self.debug.shifts[section]).into()
     }
 
     pub fn row(&self, section: usize, address: u32) -> Option<&Row> {
         let address = self.shifted(section, address);
-        self.rows[..self.rows.partition_point(|row| row.start <= address)].last().filter(|row| address < row.end)
+        self.table(address).row(address)
     }
 
     /// The functions that an address lies in, innermost first, each with the place that it has reached.
     pub fn frames(&self, section: usize, address: u32) -> impl Iterator<Item = addr2line::Frame<'_, Reader<'a>>> {
-        let found = self.functions.as_ref().map(|it| it.find_frames(self.shifted(section, address)).skip_all_loads());
-        let mut frames = found.and_then(Result::ok);
+        let address = self.shifted(section, address);
+        let mut frames =
+            self.table(address).functions.as_ref().and_then(|it| it.find_frames(address).skip_all_loads().ok());
         std::iter::from_fn(move || frames.as_mut()?.next().ok()?)
     }
 }

@@ -9,7 +9,7 @@ use tickrv_object::editable::{self, Contents, Definition, EditableElf};
 use tickrv_object::is_temporary;
 
 use super::MAX_FILE_SIZE;
-use crate::input::{GlobalId, Properties, SHF_GNU_RETAIN, SectionId, Symbol, SymbolSection, relocation};
+use crate::input::{GlobalId, Properties, SHF_GNU_RETAIN, SectionId, Symbol, SymbolSection};
 use crate::layout::{Base, OutputId};
 use crate::{Link, Strip};
 
@@ -249,16 +249,22 @@ impl<'a> Writer<'_, 'a> {
     fn add_relocations(&mut self, id: SectionId) -> Result<()> {
         let (link, section) = (self.link, &self.link.sections[id]);
         let object = &link.objects[section.object];
-        relocation::read(section, object.symbols.len()).map_err(|error| error.in_file(object.to_string()))?;
         let Some(holder) = self.inputs[id] else { return Ok(()) };
+        self.elf.sections[holder].relocations.reserve(section.raw_relocations.len() / 12);
         for entry in RelaIterator::new(LittleEndian, Class::ELF32, section.raw_relocations) {
             let (offset, addend) = (entry.r_offset as u32, entry.r_addend as i32);
             let is_cut = section.shifted(offset) == section.shifted(offset.saturating_add(1));
             let (symbol, addend) = match entry.r_sym as usize {
                 _ if is_cut => continue,
-                index if index == 0 || index >= object.symbols.len() => (None, addend),
+                0 => (None, addend),
+                index if index >= object.symbols.len() => {
+                    return Err(Diagnostic::error(format!(
+                        "{}+{offset:#x} names a symbol that the file lacks",
+                        link.describe(id)
+                    )));
+                }
                 index => match self.referent(section.object, index, addend) {
-                    Some((symbol, addend)) => (Some(symbol), addend),
+                    Some((symbol, addend)) => (Some(symbol as u32), addend),
                     None if section.may_describe_removed() => continue,
                     None => {
                         let message =

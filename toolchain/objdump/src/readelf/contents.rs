@@ -7,9 +7,10 @@ use tickrv_image::attributes::{self, Attribute, TAG_NAMES, TAG_STACK_ALIGN, TAG_
 
 use super::Listing;
 use crate::names;
+use crate::tables::{as_text, push_hex};
 
 const LINE_BYTES: usize = 16;
-const DIGITS: &[u8; 16] = b"0123456789abcdef";
+const TEXT_COLUMN: usize = 49;
 
 /// The owner, the type and the description of the note that `rest` begins with.
 fn next_note<'a>(rest: &mut &'a [u8]) -> Option<(&'a [u8], u32, &'a [u8])> {
@@ -54,18 +55,20 @@ impl Listing<'_> {
     }
 
     fn hex_dump(&self, out: &mut dyn Write, index: usize) -> io::Result<()> {
+        let mut line = Vec::new();
         for (address, bytes) in
             (self.sections[index].sh_addr..).step_by(LINE_BYTES).zip(self.bytes(index).chunks(LINE_BYTES))
         {
-            let mut line = [b' '; 36 + LINE_BYTES + 1];
-            for (at, &byte) in bytes.iter().enumerate() {
-                line[2 * at + at / 4..][..2]
-                    .copy_from_slice(&[byte >> 4, byte & 0xf].map(|it| DIGITS[usize::from(it)]));
-                line[36 + at] = if byte == b' ' || byte.is_ascii_graphic() { byte } else { b'.' };
+            line.extend_from_slice(b"  0x");
+            push_hex(&mut line, address, 8);
+            for word in bytes.chunks(4) {
+                line.push(b' ');
+                word.iter().for_each(|&byte| push_hex(&mut line, byte.into(), 2));
             }
-            line[36 + bytes.len()] = b'\n';
-            write!(out, "  {address:#010x} ")?;
-            out.write_all(&line[..=36 + bytes.len()])?;
+            line.resize(TEXT_COLUMN, b' ');
+            line.extend(as_text(bytes).chain([b'\n']));
+            out.write_all(&line)?;
+            line.clear();
         }
         Ok(())
     }

@@ -9,6 +9,7 @@ use elf::relocation::RelaIterator;
 use object::elf::{NAMES_R_RISCV, RelocationType};
 
 use super::{Listing, entries};
+use crate::tables::{hex_digits, push_hex};
 
 const KINDS: [&str; 7] = ["NOTYPE", "OBJECT", "FUNC", "SECTION", "FILE", "COMMON", "TLS"];
 const BINDINGS: [&str; 3] = ["LOCAL", "GLOBAL", "WEAK"];
@@ -44,25 +45,27 @@ impl Listing<'_> {
             true => (" Offset     Info    Type                Sym. Value  Symbol's Name + Addend", 22, 64),
             false => (" Offset     Info    Type            Sym.Value  Sym. Name + Addend", 17, 17),
         };
+        let mut line = Line::default();
         for index in tables {
             let (name, offset, count) =
                 (self.name(index), self.sections[index].sh_offset, entries(self.bytes(index).len() / 12));
             writeln!(out, "\nRelocation section '{name}' at offset {offset:#x} contains {count}:\n{heading}")?;
             for it in RelaIterator::new(LittleEndian, Class::ELF32, self.bytes(index)) {
-                write!(out, "{:08x}  {:08x} ", it.r_offset, it.r_sym << 8 | it.r_type)?;
+                line.hex(it.r_offset, 8).text("  ").hex((it.r_sym << 8 | it.r_type).into(), 8).text(" ");
                 match NAMES_R_RISCV.name(RelocationType(it.r_type)) {
-                    Some(kind) => write!(out, "{kind:width$.most$}")?,
-                    None => write!(out, "unrecognized: {:<7x}", it.r_type)?,
-                }
-                let (is_negative, addend) = (it.r_addend < 0, it.r_addend.unsigned_abs());
+                    Some(kind) => line.left(&kind[..kind.len().min(most)], width),
+                    None => line.left(&format!("unrecognized: {:x}", it.r_type), 21),
+                };
                 match self.file.symbols.get(it.r_sym as usize).filter(|_| it.r_sym != 0) {
                     Some(symbol) => {
                         let name = self.symbol_name(if symbol.name.is_empty() { "<null>" } else { &symbol.name }, 22);
-                        let sign = if is_negative { '-' } else { '+' };
-                        writeln!(out, " {:08x}   {name} {sign} {addend:x}", symbol.entry.st_value)?;
+                        line.text(" ").hex(symbol.entry.st_value, 8).text("   ").text(&name);
+                        line.text(if it.r_addend < 0 { " - " } else { " + " })
                     }
-                    None => writeln!(out, "{:12}{}{addend:x}", "", if is_negative { "-" } else { "" })?,
-                }
+                    None => line.left("", 12).text(if it.r_addend < 0 { "-" } else { "" }),
+                };
+                let addend = it.r_addend.unsigned_abs();
+                line.hex(addend, hex_digits(addend as u32)).end(out)?;
             }
         }
         Ok(())
@@ -72,6 +75,7 @@ impl Listing<'_> {
         let Some(table) = self.of_kind(abi::SHT_SYMTAB).next() else { return Ok(()) };
         writeln!(out, "\nSymbol table '{}' contains {}:", self.name(table), entries(self.file.symbols.len()))?;
         writeln!(out, "   Num:    Value  Size Type    Bind   Vis      Ndx Name")?;
+        let mut line = Line::default();
         for (number, symbol) in self.file.symbols.iter().enumerate() {
             let entry = &symbol.entry;
             let name_in = |names: &[&'static str], value: u8, gnu| {
@@ -79,21 +83,61 @@ impl Listing<'_> {
             };
             let (kind, binding) =
                 (name_in(&KINDS, entry.st_symtype(), "IFUNC"), name_in(&BINDINGS, entry.st_bind(), "UNIQUE"));
-            write!(out, "{number:6}: {:08x} ", entry.st_value)?;
+            line.decimal(number as u64, 6).text(": ").hex(entry.st_value, 8).text(" ");
             match entry.st_size {
-                size @ ..100_000 => write!(out, "{size:5}")?,
-                size => write!(out, "{size:#x}")?,
-            }
-            let convention = if entry.st_other & VARIANT_CC == 0 { "" } else { " [VARIANT_CC] " };
-            write!(out, " {kind:7} {binding:6} {:7}{convention} ", VISIBILITIES[usize::from(entry.st_vis())])?;
+                size @ ..100_000 => line.decimal(size, 5),
+                size => line.text("0x").hex(size, hex_digits(size as u32)),
+            };
+            line.text(" ")
+                .left(kind, 7)
+                .text(" ")
+                .left(binding, 6)
+                .text(" ")
+                .left(VISIBILITIES[usize::from(entry.st_vis())], 7);
+            line.text(if entry.st_other & VARIANT_CC == 0 { " " } else { " [VARIANT_CC]  " });
             match (entry.st_shndx, symbol.section) {
-                (abi::SHN_UNDEF, _) => write!(out, " UND")?,
-                (abi::SHN_ABS, _) => write!(out, " ABS")?,
-                (abi::SHN_COMMON, _) => write!(out, " COM")?,
-                (index, section) => write!(out, "{:4}", section.unwrap_or(index.into()))?,
-            }
-            writeln!(out, " {}", self.symbol_name(&symbol.name, 21))?;
+                (abi::SHN_UNDEF, _) => line.text(" UND"),
+                (abi::SHN_ABS, _) => line.text(" ABS"),
+                (abi::SHN_COMMON, _) => line.text(" COM"),
+                (index, section) => line.decimal(section.unwrap_or(index.into()) as u64, 4),
+            };
+            line.text(" ").text(&self.symbol_name(&symbol.name, 21)).end(out)?;
         }
         Ok(())
+    }
+}
+
+/// A row of a long table, where `write!` would take most of the time.
+#[derive(Default)]
+struct Line(Vec<u8>);
+
+impl Line {
+    fn text(&mut self, text: &str) -> &mut Self {
+        self.0.extend_from_slice(text.as_bytes());
+        self
+    }
+
+    fn left(&mut self, text: &str, width: usize) -> &mut Self {
+        let end = self.0.len() + width.max(text.len());
+        self.text(text).0.resize(end, b' ');
+        self
+    }
+
+    fn hex(&mut self, value: u64, digits: u32) -> &mut Self {
+        push_hex(&mut self.0, value, digits);
+        self
+    }
+
+    fn decimal(&mut self, mut value: u64, width: usize) -> &mut Self {
+        let digits = value.checked_ilog10().unwrap_or(0) as usize + 1;
+        for digit in self.left("", width.max(digits)).0.iter_mut().rev().take(digits) {
+            (*digit, value) = (b'0' + (value % 10) as u8, value / 10);
+        }
+        self
+    }
+
+    fn end(&mut self, out: &mut dyn Write) -> io::Result<()> {
+        self.0.push(b'\n');
+        out.write_all(&self.0).map(|()| self.0.clear())
     }
 }

@@ -71,7 +71,8 @@ pub struct Relocation {
     /// From the start of its section.
     pub offset: u32,
     pub kind: u32,
-    pub symbol: Option<usize>,
+    /// Narrow, since debug information has very many.
+    pub symbol: Option<u32>,
     pub addend: i32,
 }
 

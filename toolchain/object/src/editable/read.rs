@@ -59,13 +59,15 @@ impl<'a> EditableElf<'a> {
         })
     }
 
-    pub fn read(file: &'a ElfFile) -> Result<Self> {
+    /// The whole file, but for the relocations of sections that will be removed.
+    pub fn read(file: &'a ElfFile, will_be_removed: impl Fn(&Section<'_>) -> bool) -> Result<Self> {
         let (mut elf, raw) = (Self::read_sections(file)?, open_elf(file.bytes())?);
         let headers: Vec<SectionHeader> = raw.section_headers().into_iter().flatten().collect();
         elf.read_symbols(file)?;
         for (index, header) in headers.iter().enumerate() {
             let bytes = file.contents(&file.sections()[index]);
             match header.sh_type {
+                abi::SHT_RELA if elf.sections.get(header.sh_info as usize).is_some_and(&will_be_removed) => {}
                 abi::SHT_RELA if elf.sections[index].is_removed => {
                     elf.read_relocations(header.sh_info as usize, bytes)?
                 }
@@ -130,9 +132,12 @@ impl<'a> EditableElf<'a> {
         if section >= self.sections.len() {
             return Err(damaged("it has relocations for a section that it lacks"));
         }
+        self.sections[section].relocations.reserve(bytes.len() / 12);
         for entry in RelaIterator::new(LittleEndian, Class::ELF32, bytes) {
-            let (offset, symbol) =
-                ((entry.r_offset as u32).wrapping_sub(self.base(section)), self.symbol_numbered(entry.r_sym)?);
+            let (offset, symbol) = (
+                (entry.r_offset as u32).wrapping_sub(self.base(section)),
+                self.symbol_numbered(entry.r_sym)?.map(|index| index as u32),
+            );
             let relocation = Relocation { offset, kind: entry.r_type, symbol, addend: entry.r_addend as i32 };
             self.sections[section].relocations.push(relocation);
         }

@@ -184,11 +184,14 @@ impl EditableElf<'_> {
     }
 
     fn relocation_entry(&self, index: usize, numbers: &Numbering) -> Result<Entry<'_>> {
-        let (section, mut bytes) = (&self.sections[index], Vec::new());
+        let section = &self.sections[index];
+        let mut bytes = Vec::with_capacity(12 * section.relocations.len());
         for relocation in &section.relocations {
             let entry = Rel {
                 r_offset: relocation.offset.wrapping_add(self.base(index)).into(),
-                r_sym: relocation.symbol.map_or(Ok(0), |symbol| self.symbol_number(symbol, section, numbers))?,
+                r_sym: relocation
+                    .symbol
+                    .map_or(Ok(0), |symbol| self.symbol_number(symbol as usize, section, numbers))?,
                 r_type: raw::RelocationType(relocation.kind),
                 r_addend: relocation.addend.into(),
             };
@@ -205,7 +208,7 @@ impl EditableElf<'_> {
         let (names, offsets) = string_table(&symbols.clone().map(|symbol| &*symbol.name).collect::<Vec<_>>());
         let locals = symbols.clone().filter(|symbol| symbol.binding == abi::STB_LOCAL).count() as u32 + 1;
         // A section's number that does not fit in a symbol goes in a table of its own.
-        let (mut table, mut wide_numbers) = (Vec::new(), vec![0]);
+        let (mut table, mut wide_numbers) = (Vec::with_capacity(16 * (order.len() + 1)), vec![0]);
         encoder().null_symbol(&mut table);
         for (symbol, st_name) in symbols.zip(offsets) {
             let (section, base, st_shndx) = match symbol.definition {

@@ -4,7 +4,8 @@ use elf::abi;
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_image::{ElfFile, Format, Program};
 
-use super::OutputFormat;
+use super::sections::is_stripped;
+use super::{Options, OutputFormat};
 use crate::editable::{EditableElf, Section};
 
 pub enum Input {
@@ -44,9 +45,9 @@ impl Input {
     }
 
     /// Under the names that GNU gives the parts of a file that is not ELF. Without `whole`, symbols may be left out.
-    pub(super) fn editable(&self, whole: bool) -> Result<EditableElf<'_>> {
+    pub(super) fn editable(&self, whole: bool, options: &Options) -> Result<EditableElf<'_>> {
         match self {
-            Self::Elf(elf) if whole => EditableElf::read(elf),
+            Self::Elf(elf) if whole => EditableElf::read(elf, |section| is_stripped(section, options)),
             Self::Elf(elf) => EditableElf::read_sections(elf),
             Self::Flat(name, bytes) => Ok(EditableElf::of_flat_file(name, bytes)),
             Self::Records(program) => Ok(numbered_sections(program)),

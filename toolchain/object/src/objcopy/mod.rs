@@ -54,7 +54,8 @@ impl<'a> Conversion<'a> {
     pub fn new(input: &'a Input, format: OutputFormat, options: &'a Options) -> Result<Self> {
         let (is_elf, mut warnings) = (format == OutputFormat::Elf, Vec::new());
         // Only its segment says where a section of zeros would load, once it is given contents.
-        let mut elf = input.editable(is_elf || !options.section_flags.is_empty() || !options.renames.is_empty())?;
+        let mut elf =
+            input.editable(is_elf || !options.section_flags.is_empty() || !options.renames.is_empty(), options)?;
         let dumps = options.dumps.iter().map(|name| sections::dump(&elf, name)).collect::<Result<_>>()?;
         sections::edit(&mut elf, options, is_elf, &mut warnings)?;
         elf.entry = options.start.unwrap_or(elf.entry).wrapping_add(options.start_change);

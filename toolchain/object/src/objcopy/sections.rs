@@ -77,8 +77,9 @@ fn is_debugging(section: &Section<'_>) -> bool {
     !section.has(abi::SHF_ALLOC) && prefixes.iter().any(|prefix| section.name.starts_with(prefix))
 }
 
-fn is_stripped(section: &Section<'_>, options: &Options) -> bool {
+pub fn is_stripped(section: &Section<'_>, options: &Options) -> bool {
     match options.strip {
+        _ if verdict(&options.keep, &section.name) == Some(true) => false,
         Strip::Dwo => section.name.ends_with(".dwo"),
         Strip::AllButDwo => !section.name.ends_with(".dwo"),
         Strip::Debug | Strip::Unneeded | Strip::All => is_debugging(section),

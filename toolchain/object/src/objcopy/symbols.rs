@@ -109,9 +109,9 @@ fn strip(elf: &mut EditableElf<'_>, options: &Options) -> Result<()> {
     }
     for section in elf.sections.iter_mut().filter(|section| !section.is_removed) {
         if options.strip == Strip::All {
-            section.relocations.retain(|it| it.symbol.is_some_and(|symbol| kept.has(&elf.symbols[symbol])));
+            section.relocations.retain(|it| it.symbol.is_some_and(|symbol| kept.has(&elf.symbols[symbol as usize])));
         }
-        section.relocations.iter().filter_map(|it| it.symbol).for_each(|symbol| is_needed[symbol] = true);
+        section.relocations.iter().filter_map(|it| it.symbol).for_each(|symbol| is_needed[symbol as usize] = true);
     }
     for (symbol, is_needed) in elf.symbols.iter_mut().zip(is_needed) {
         let is_kept = kept.has(symbol)
