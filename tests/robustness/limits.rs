@@ -94,6 +94,36 @@ fn sizes_that_headers_claim() {
 }
 
 #[test]
+fn c_arrays_of_sixteen_megabytes_are_built() {
+    let bench = Bench::new();
+    let row: Vec<u8> = (0..=255).map(|byte: u8| byte.wrapping_mul(167)).collect();
+    let text: String = row.iter().map(|&byte| format!("{}, ", byte.cast_signed())).collect();
+    bench.0.write("in.bin", row.repeat(1 << 16));
+    let main =
+        "int main(void) { return sizeof listed != 1 << 24 || __builtin_memcmp(listed, embedded, sizeof embedded); }";
+    let listed = (text + "\n").repeat(1 << 16);
+    bench.0.write(
+        "in.c",
+        format!("signed char listed[] = {{{listed}}};\nchar embedded[] = {{\n#embed \"in.bin\"\n}};\n{main}"),
+    );
+    bench.capped("build in.c").assert_success();
+    tickrv(&bench.0, "run a.out").assert_success();
+}
+
+#[test]
+fn c() {
+    let bench = Bench::new();
+    bench.refuses_each("cc -c in.c", [("char a[] = {[40 << 20] = 1}, b[] = {[40 << 20] = 1};", "64 MiB of data")]);
+    if thorough() {
+        let sums = "a = a + a + a + a + a + a + a + a;".repeat(660_000);
+        let names = numbered(3_000_000, |index| format!("int a{index};"));
+        let inputs =
+            [(format!("void f(int a) {{ {sums} }}"), "operations, which is the limit"), (names, "1000000 names")];
+        bench.refuses_each("cc -c in.c", inputs);
+    }
+}
+
+#[test]
 fn assembly() {
     let bench = Bench::new();
     let chain = numbered(2000, |index| format!(".set a{index}, a{} + 1", index + 1)) + ".word a0\na2000:";

@@ -45,12 +45,19 @@ impl<'t> Scanner<'t> {
     }
 
     fn accept(&mut self, punctuator: u8) -> bool {
-        self.peek() == punctuator && self.token().is_some()
+        let is_next = self.peek() == punctuator;
+        if is_next {
+            self.position += 1;
+        }
+        is_next
     }
 
     /// Passes over one item, if there is one and it ends before `limit`.
     fn skip_item(&mut self, depth: usize, limit: usize) -> Option<()> {
-        self.peek();
+        if self.peek().is_ascii_digit() && self.position <= limit {
+            self.position += lexer::number_length(&self.text[self.position..]);
+            return Some(());
+        }
         let (kind, length, name) = lexer::scan(&self.text[self.position..]);
         match name {
             _ if self.position > limit => return None,
@@ -95,6 +102,25 @@ pub struct Items<'c> {
 impl<'c> Items<'c> {
     pub fn new(context: &'c Context<'c>, start: Span) -> Self {
         Self { context, scanner: Scanner::new(context.sources.constant_list(start)), start }
+    }
+
+    /// Takes the next item, if it is a plain `int` in decimal or hexadecimal and `take` accepts its value.
+    pub fn take_int(&mut self, take: impl FnOnce(i32) -> bool) -> bool {
+        self.scanner.accept(b',');
+        let is_negative = self.scanner.peek() == b'-';
+        let (radix, digits) = match &self.scanner.text[self.scanner.position + usize::from(is_negative)..] {
+            [b'0', b'x' | b'X', digits @ ..] => (16, digits),
+            [b'0', b'0'..=b'9', ..] => return false,
+            digits => (10, digits),
+        };
+        let mut rest = digits;
+        let (magnitude, count) = literal::take_digits(&mut rest, radix, usize::MAX);
+        let is_whole = count > 0 && rest.first().is_none_or(|&next| next == b',' || next.is_ascii_whitespace());
+        let is_taken = is_whole && i32::try_from(magnitude).is_ok_and(|it| take(if is_negative { -it } else { it }));
+        if is_taken {
+            self.scanner.position = self.scanner.text.len() - rest.len();
+        }
+        is_taken
     }
 
     fn item(&mut self) -> Result<Initializer> {

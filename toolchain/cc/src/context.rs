@@ -84,6 +84,10 @@ impl<'a> Context<'a> {
         self.fatal(span, format!("this is nested more than {} levels deep, which is the limit", limits::NESTING))
     }
 
+    pub fn too_many_operations(&self, span: Span, whole: &str, limit: usize) -> Reported {
+        self.fatal(span, format!("this {whole} has more than {limit} operations, which is the limit"))
+    }
+
     /// `name` is one of those in [`crate::warnings`].
     pub fn warn(&self, span: Span, name: &str, message: impl AsRef<str>) {
         self.dropped.set(true);

@@ -221,7 +221,7 @@ fn word_length(text: &[u8]) -> usize {
     }
 }
 
-fn number_length(text: &[u8]) -> usize {
+pub fn number_length(text: &[u8]) -> usize {
     let mut length = 1;
     loop {
         match text[length - 1..] {

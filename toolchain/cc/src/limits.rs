@@ -19,13 +19,15 @@ pub const MADE_BYTES: usize = 64 << 20;
 pub const TOKENS: usize = 12_000_000;
 /// Variables, functions, types, members and parameters that are declared.
 pub const DECLARATORS: usize = 1_000_000;
-/// Instructions of the IR before it is optimised: in one function, and in all.
+/// Instructions of the IR before it is optimised: in one function, and in all. The second also bounds the nodes of
+/// the checked tree.
 pub const FUNCTION_OPERATIONS: usize = 8_000_000;
 pub const OPERATIONS: usize = 12_000_000;
 /// Bytes in one object.
 pub const OBJECT_BYTES: u64 = i32::MAX as u64;
-/// Bytes from the start of each static object to the end of its last initialiser, in all.
-pub const INITIALISED_BYTES: usize = 256 << 20;
+/// Bytes from the start of each static object to the end of its last initialiser, in all; and likewise bytes of
+/// string literals. The assembly that they become is up to four times as long.
+pub const INITIALISED_BYTES: usize = 64 << 20;
 /// Values that initialisers give through ranges such as `[0 ... 9]`, in all.
 pub const RANGE_ELEMENTS: u64 = 4 << 20;
 /// Errors reported before giving up.

@@ -89,7 +89,7 @@ pub fn split_prefix(text: &[u8]) -> (IntKind, &[u8]) {
 }
 
 /// Takes up to `most` digits from the front of `text`.
-fn take_digits(text: &mut &[u8], radix: u32, most: usize) -> (u64, usize) {
+pub fn take_digits(text: &mut &[u8], radix: u32, most: usize) -> (u64, usize) {
     let digits = text.iter().take(most).map_while(|&digit| char::from(digit).to_digit(radix));
     let add = |(value, count): (u64, usize), digit: u32| {
         (value.saturating_mul(radix.into()).saturating_add(digit.into()), count + 1)

@@ -42,6 +42,8 @@ pub struct Options<'a> {
     pub hosted: bool,
     /// Whether `memcpy`, `fabs` and the like are known to be the C library's. Off under `-fno-builtin`.
     pub library_builtins: bool,
+    /// `-fno-builtin-NAME`: those that are not known, even so.
+    pub unknown_functions: Vec<String>,
     /// `-fsigned-char`
     pub char_is_signed: bool,
     /// `-fshort-enums`
@@ -95,6 +97,7 @@ impl Default for Options<'_> {
             warnings: Warnings::default(),
             hosted: true,
             library_builtins: true,
+            unknown_functions: Vec::new(),
             char_is_signed: false,
             short_enums: false,
             short_wchar: false,
@@ -110,6 +113,12 @@ impl Default for Options<'_> {
             small_code: false,
             debug: false,
         }
+    }
+}
+
+impl Options<'_> {
+    pub(crate) fn knows_library_function(&self, name: &str) -> bool {
+        self.library_builtins && !self.unknown_functions.iter().any(|unknown| unknown == name)
     }
 }
 

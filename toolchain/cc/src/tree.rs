@@ -158,6 +158,7 @@ pub struct Usage {
     pub mentions: u32,
     /// How many of the mentions only assign to it.
     pub assignments: u32,
+    pub is_parameter: bool,
     /// By an attribute.
     pub may_be_unused: bool,
 }

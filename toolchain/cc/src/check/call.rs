@@ -48,7 +48,7 @@ impl Checker<'_> {
                         format!("`{text}` is called without a declaration"),
                     );
                 }
-                let known = self.library_type(&text).filter(|_| self.context.options.library_builtins);
+                let known = self.library_type(&text).filter(|_| self.context.options.knows_library_function(&text));
                 let guess = FunctionType { result: Type::INT, parameters: None, is_variadic: false };
                 let ty = known.unwrap_or_else(|| self.unit.types.function_of(guess));
                 let id = self.add_linked(name, ty, span);

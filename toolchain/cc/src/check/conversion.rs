@@ -95,6 +95,7 @@ impl Checker<'_> {
             }
             _ if expr.is_lvalue() || matches!(expr.kind, ExprKind::Member(_)) => {
                 self.require_atomic_size(ty, span)?;
+                self.operations += 1;
                 Ok(Expr { kind: ExprKind::Load(Box::new(expr)), ty: ty.unqualified(), span })
             }
             _ => Ok(expr),

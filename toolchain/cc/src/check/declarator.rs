@@ -6,7 +6,7 @@ use crate::limits;
 use crate::names::Name;
 use crate::source::Span;
 use crate::syntax::{self, BaseType, Declarator, Derivation, Specifiers, StorageClass, TypeName, TypeOrExpr};
-use crate::tree::{Attributes, Expr, ExprKind, LocalId};
+use crate::tree::{Attributes, Expr, ExprKind, LocalId, Usage};
 use crate::types::{FunctionType, IntKind, Length, Qualifiers, Type, TypeKind, Variant};
 
 /// How the names of GCC's further arithmetic types start.
@@ -251,7 +251,8 @@ impl Checker<'_> {
         };
         let local = self.add_local(declarator.name, ty, declarator.span);
         self.unit.locals[local].is_register = specifiers.storage == Some(StorageClass::Register);
-        self.unit.locals[local].usage.may_be_unused = attributes.may_be_unused;
+        self.unit.locals[local].usage =
+            Usage { is_parameter: true, may_be_unused: attributes.may_be_unused, ..Usage::default() };
         if let Some(name) = declarator.name {
             self.declare_once(name, Binding::Local(local), declarator.span)?;
         }

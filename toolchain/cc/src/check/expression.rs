@@ -4,6 +4,7 @@ use super::{Binding, Checker};
 use crate::constant_list::Items;
 use crate::context::Result;
 use crate::float::Float;
+use crate::limits;
 use crate::literal::{self, Number};
 use crate::names::Name;
 use crate::source::Span;
@@ -31,6 +32,10 @@ impl Checker<'_> {
     /// The result may be an lvalue.
     pub(super) fn expression(&mut self, expr: &syntax::Expr) -> Result<Expr> {
         let span = expr.span;
+        self.operations += 1;
+        if self.operations > limits::OPERATIONS {
+            return Err(self.context.too_many_operations(span, "file", limits::OPERATIONS));
+        }
         match &expr.kind {
             &Syntax::Name(name) => self.name(name, span),
             &Syntax::Number(text) => {
@@ -152,7 +157,7 @@ impl Checker<'_> {
                 return self.context.fail(span, "strings with different prefixes cannot be joined");
             }
             literal::decode(text, element, &mut bytes).map_err(|message| self.context.error(span, message))?;
-            if bytes.len() > crate::limits::INITIALISED_BYTES {
+            if bytes.len() > limits::INITIALISED_BYTES {
                 return self.too_much_data(span);
             }
         }
@@ -160,6 +165,10 @@ impl Checker<'_> {
     }
 
     pub(super) fn string(&mut self, mut bytes: Vec<u8>, element: IntKind, span: Span) -> Result<Expr> {
+        self.string_bytes += bytes.len();
+        if self.string_bytes > limits::INITIALISED_BYTES {
+            return self.too_much_data(span);
+        }
         bytes.resize(bytes.len() + element.size() as usize, 0);
         let ty = self.fixed_array(Type::integer(element), bytes.len() as i128 / i128::from(element.size()), span)?;
         Ok(Expr { kind: ExprKind::String(bytes.into()), ty, span })

@@ -1,26 +1,25 @@
-//! The warnings that follow control: a missing `return`, and a variable that is read before it has a value.
+//! The warnings that follow control: a missing `return`, a variable that is read before it has a value, and a result
+//! that is dropped.
 //!
-//! One walk in the order of execution finds both. Users build with `-Werror`, so it errs towards silence: code counts
+//! One walk in the order of execution finds all. Users build with `-Werror`, so it errs towards silence: code counts
 //! as reached only by a forward path, and a read is reported only if no assignment at all can come before it.
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Checker;
+use crate::constant;
 use crate::source::Span;
 use crate::syntax::{BinaryOp, UnaryOp};
 use crate::tree::*;
-use crate::types::Qualifiers;
-
-pub struct Findings {
-    pub reaches_end: bool,
-    pub uninitialised: Vec<UninitialisedRead>,
-}
+use crate::types::{Qualifiers, Type};
+use crate::warnings::MISSING_RETURN;
 
 #[derive(Clone, Copy)]
-pub struct UninitialisedRead {
-    pub local: LocalId,
-    pub span: Span,
+struct UninitialisedRead {
+    local: LocalId,
+    span: Span,
     /// Whether every call of the function comes here.
-    pub is_certain: bool,
+    is_certain: bool,
 }
 
 /// A scalar that was declared without a value, and has not been assigned to since.
@@ -38,7 +37,6 @@ struct Unassigned {
 struct Walk<'u> {
     unit: &'u Unit,
     is_reached: bool,
-    /// Whether there has been a branch, or a call that might not return.
     has_branched: bool,
     reached_labels: FxHashSet<LabelId>,
     case_labels: FxHashSet<LabelId>,
@@ -47,31 +45,51 @@ struct Walk<'u> {
     labels: usize,
     unassigned: FxHashMap<LocalId, Unassigned>,
     reads: Vec<UninitialisedRead>,
+    dropped_results: Vec<Span>,
     calls_setjmp: bool,
 }
 
-pub fn analyse(unit: &Unit, body: &Body) -> Findings {
-    let mut walk = Walk {
-        unit,
-        is_reached: true,
-        has_branched: false,
-        reached_labels: FxHashSet::default(),
-        case_labels: FxHashSet::default(),
-        loops: Vec::new(),
-        labels: 0,
-        unassigned: FxHashMap::default(),
-        reads: Vec::new(),
-        calls_setjmp: false,
-    };
-    walk.block(&body.block);
-    let mut reads = walk.reads;
-    reads.extend(walk.unassigned.into_values().filter_map(|variable| variable.first_read));
-    reads.retain(|_| !walk.calls_setjmp);
-    reads.sort_by_key(|read| read.local);
-    Findings { reaches_end: walk.is_reached, uninitialised: reads }
+impl Checker<'_> {
+    pub(super) fn warn_of_flow(&self, function: &Global, body: &Body) {
+        let mut walk = Walk::new(&self.unit);
+        walk.block(&body.block);
+        walk.reads.extend(walk.unassigned.into_values().filter_map(|variable| variable.first_read));
+        walk.reads.sort_by_key(|read| read.local);
+        for read in walk.reads.iter().filter(|_| !walk.calls_setjmp) {
+            let name = self.spell(self.unit.locals[read.local].name.expect("it is declared"));
+            let warning = if read.is_certain { "uninitialized" } else { "maybe-uninitialized" };
+            self.context.warn(read.span, warning, format!("`{name}` is read before it has a value"));
+        }
+        for span in walk.dropped_results {
+            self.context.warn(span, "unused-result", "this function's result is meant to be used");
+        }
+        let result = self.types().function(function.ty).expect("it has a body").result;
+        let needs_return =
+            !self.types().is_void(result) && function.symbol != "main" && !function.attributes.is_noreturn;
+        if needs_return && walk.is_reached {
+            let message = format!("this function returns `{}`, but can end with no `return`", self.show(result));
+            self.context.warn(body.end, MISSING_RETURN, message);
+        }
+    }
 }
 
-impl Walk<'_> {
+impl<'u> Walk<'u> {
+    fn new(unit: &'u Unit) -> Self {
+        Self {
+            unit,
+            is_reached: true,
+            has_branched: false,
+            reached_labels: FxHashSet::default(),
+            case_labels: FxHashSet::default(),
+            loops: Vec::new(),
+            labels: 0,
+            unassigned: FxHashMap::default(),
+            reads: Vec::new(),
+            dropped_results: Vec::new(),
+            calls_setjmp: false,
+        }
+    }
+
     fn block(&mut self, block: &Block) {
         self.statements(&block.statements);
         block.value.iter().for_each(|value| self.value(value));
@@ -83,7 +101,16 @@ impl Walk<'_> {
 
     fn statement(&mut self, statement: &StatementKind) {
         match statement {
-            StatementKind::Expr(expr) => self.discarded(expr),
+            StatementKind::Expr(expr) => {
+                if let ExprKind::Call(callee, _) = &expr.kind
+                    && callee.function().is_some_and(|id| self.unit.globals[id].attributes.is_nodiscard)
+                    && self.is_reached
+                    && !self.unit.types.is_void(expr.ty)
+                {
+                    self.dropped_results.push(expr.span);
+                }
+                self.discarded(expr);
+            }
             StatementKind::Declare(_, Some(initializer)) => initializer.values.iter().for_each(|it| self.value(it)),
             &StatementKind::Declare(local, None) => self.declare(local),
             StatementKind::DeclareStatic(_) => {}
@@ -177,9 +204,9 @@ impl Walk<'_> {
     /// Whether the cases cover every value of a narrow operand.
     fn is_exhaustive(&self, switch: &Switch) -> bool {
         let values = match &switch.value.kind {
-            ExprKind::Convert(narrow) if narrow.ty.unqualified() == crate::types::Type::BOOL => 2,
+            ExprKind::Convert(narrow) if narrow.ty.unqualified() == Type::BOOL => 2,
             ExprKind::Convert(narrow) => {
-                1 << narrow.bits().map_or(8 * self.unit.types.size(narrow.ty).unwrap_or(8), |bits| bits.width)
+                1 << narrow.bits().map_or(8 * self.unit.types.size(narrow.ty).unwrap_or(8), |bits| bits.width).min(64)
             }
             ExprKind::Binary(op, _) if op.gives_truth() => 2,
             ExprKind::Unary(UnaryOp::Not, _) => 2,
@@ -212,7 +239,7 @@ impl Walk<'_> {
             }
             _ => {
                 self.value(condition);
-                let known = self.unit.truth(condition).or_else(|| self.unsigned_truth(condition));
+                let known = self.unit.truth(condition).or_else(|| self.evident_truth(condition));
                 (self.is_reached && known != Some(false), self.is_reached && known != Some(true))
             }
         };
@@ -221,14 +248,27 @@ impl Walk<'_> {
         outcomes
     }
 
-    /// The value of `unsigned >= 0` and `unsigned < 0`.
-    fn unsigned_truth(&self, condition: &Expr) -> Option<bool> {
-        let ExprKind::Binary(op @ (BinaryOp::Less | BinaryOp::GreaterEqual), operands) = &condition.kind else {
-            return None;
-        };
+    /// The truth of `x & 0`, `byte < 256` and their like, which GCC works out too.
+    fn evident_truth(&self, condition: &Expr) -> Option<bool> {
+        let ExprKind::Binary(op, operands) = &condition.kind else { return None };
+        let is_zero = |side: usize| operands[side].integer() == Some(0);
         let left = if let ExprKind::Convert(narrow) = &operands[0].kind { narrow } else { &operands[0] };
-        let is_unsigned = self.unit.types.int_kind(left.ty).is_some_and(|kind| !kind.is_signed());
-        (is_unsigned && operands[1].integer() == Some(0)).then_some(*op == BinaryOp::GreaterEqual)
+        match op {
+            BinaryOp::And | BinaryOp::Multiply if is_zero(0) || is_zero(1) => Some(false),
+            BinaryOp::Or => operands.iter().filter_map(Expr::integer).any(|bits| bits != 0).then_some(true),
+            _ if op.is_comparison() && !op.is_equality() => {
+                let (own, common) = (self.unit.types.int_kind(left.ty)?, self.unit.types.int_kind(operands[0].ty)?);
+                let width = left.bits().map_or(8 * own.size(), |bits| bits.width) - u32::from(own.is_signed());
+                let ends = [if own.is_signed() { -(1 << width) } else { 0 }, (1 << width) - 1];
+                let bound = operands[1].integer().filter(|_| ends.iter().all(|&end| common.holds(end)))?;
+                let [least, greatest] = ends.map(|end| constant::integer_operation(*op, end, bound, common));
+                (least == greatest).then_some(least == Some(1))
+            }
+            BinaryOp::Equal | BinaryOp::NotEqual if is_zero(1) => {
+                self.evident_truth(left).map(|holds| holds == (*op == BinaryOp::NotEqual))
+            }
+            _ => None,
+        }
     }
 
     /// Nothing is read in `(void)x`.
@@ -260,6 +300,11 @@ impl Walk<'_> {
                     self.value(&operands[1]);
                 }
                 self.assign(local);
+            }
+            Modify { op: BinaryOp::And, operands, .. }
+                if let (Local(local), Integer(0)) = (&operands[0].kind, &operands[1].kind) =>
+            {
+                self.assign(*local);
             }
             // This gives the variable no value that it did not have.
             Modify { operands, .. } if let Local(local) = operands[0].kind => {

@@ -5,14 +5,13 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::declaration::Entity;
 use super::declarator::{Declared, Prototype};
-use super::{Binding, Checker, flow};
+use super::{Binding, Checker};
 use crate::context::Result;
 use crate::names::{Name, Scoped};
 use crate::source::Span;
 use crate::syntax::{Declaration, Derivation, FunctionDefinition, Identifier, StorageClass};
 use crate::tree::*;
 use crate::types::{FunctionType, Type};
-use crate::warnings::MISSING_RETURN;
 
 pub struct FunctionState {
     pub name: Name,
@@ -100,37 +99,21 @@ impl Checker<'_> {
         let first_local = self.unit.locals.len();
         let body = self.body(definition, prototype, parameters);
         // After an error, a part of the body is missing.
-        if self.context.warnings.wants_optional() && !self.context.has_faults() {
-            self.warn_of_body(id, &body, first_local);
+        if self.context.warnings.wants_optional()
+            && !self.context.has_faults()
+            && !self.unit.globals[id].attributes.is_naked
+        {
+            let own = (first_local..self.unit.locals.len()).map(LocalId::new);
+            // Any other parameter is one of a prototype within the body.
+            let variables = own.filter(|&local| !self.unit.locals[local].usage.is_parameter);
+            body.parameters
+                .iter()
+                .map(|&(local, _)| local)
+                .chain(variables)
+                .for_each(|local| self.warn_of_unused_local(local));
         }
         self.define(id, Definition::Function(Some(Box::new(body)).into()), span);
         Ok(())
-    }
-
-    fn warn_of_body(&mut self, id: GlobalId, body: &Body, first_local: usize) {
-        let function = &self.unit.globals[id];
-        if function.attributes.is_naked {
-            return;
-        }
-        body.parameters.iter().for_each(|&(local, _)| self.warn_of_unused_local(local, true));
-        (first_local..self.unit.locals.len()).for_each(|local| self.warn_of_unused_local(LocalId::new(local), false));
-        let findings = flow::analyse(&self.unit, body);
-        let describe = |read: flow::UninitialisedRead| {
-            let name = self.spell(self.unit.locals[read.local].name.expect("it is declared"));
-            let warning = if read.is_certain { "uninitialized" } else { "maybe-uninitialized" };
-            (read.span, warning, format!("`{name}` is read before it has a value"))
-        };
-        let mut warnings: Vec<_> = findings.uninitialised.into_iter().map(describe).collect();
-        let result = self.types().function(function.ty).expect("it has a body").result;
-        if findings.reaches_end
-            && !self.types().is_void(result)
-            && function.symbol != "main"
-            && !function.attributes.is_noreturn
-        {
-            let message = format!("this function returns `{}`, but can end with no `return`", self.show(result));
-            warnings.push((body.end, MISSING_RETURN, message));
-        }
-        self.flow_warnings.insert(id, warnings);
     }
 
     fn body(&mut self, definition: FunctionDefinition, prototype: Prototype, parameters: Vec<(LocalId, Type)>) -> Body {

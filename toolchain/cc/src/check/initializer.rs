@@ -51,25 +51,35 @@ struct Progress {
 
 impl Progress {
     /// Keeps a literal as mere bytes, if it lies just past all the others. Returns whether it did.
-    fn pack(&mut self, offset: u32, size: u32, value: &Expr) -> bool {
-        let bits = match value.kind {
-            ExprKind::Integer(value) => value as u128,
-            ExprKind::Float(value) => value.bits,
-            _ => return false,
-        };
+    fn pack(&mut self, offset: u32, size: u32, bits: u128) -> bool {
         // The optimiser makes use of the separate stores to a small automatic object.
         let is_bulk = self.is_static || self.initializer.stores.len() >= Initializer::MOST_UNPACKED;
         let Some(gap) = offset.checked_sub(self.initializer.extent).filter(|&gap| is_bulk && gap <= MOST_PACKED_GAP)
         else {
             return false;
         };
-        if offset as usize > limits::INITIALISED_BYTES {
+        if self.is_repeated || offset as usize > limits::INITIALISED_BYTES {
             return false;
         }
         self.packed.resize(self.packed.len() + gap as usize, 0);
         self.packed.extend_from_slice(&bits.to_le_bytes()[..size as usize]);
         self.initializer.extent = offset + size;
         true
+    }
+
+    /// As `pack`, for a bit-field, which may share the last packed byte.
+    fn pack_field(&mut self, offset: u32, field: Bits, value: u128) -> bool {
+        let (first, shift) = (offset + (field.position / 8) as u32, (field.position % 8) as u32);
+        let (value, size) = ((value & ((1 << field.width) - 1)) << shift, (shift + field.width).div_ceil(8));
+        match self.packed.last_mut() {
+            Some(last) if first + 1 == self.initializer.extent => {
+                *last = *last & !((((1_u128 << field.width) - 1) << shift) as u8) | value as u8;
+                self.packed.extend_from_slice(&value.to_le_bytes()[1..size as usize]);
+                self.initializer.extent = first + size;
+                true
+            }
+            _ => self.pack(first, size, value),
+        }
     }
 
     /// Stores the packed bytes, as a string.
@@ -178,7 +188,16 @@ impl Checker<'_> {
             let value = self.loaded(value)?;
             self.assigned(value, object.ty, "initialisation")?
         };
-        if object.bits.is_none() && !progress.is_repeated && progress.pack(object.offset, size.unwrap_or(0), &value) {
+        let literal = match value.kind {
+            ExprKind::Integer(value) => Some(value as u128),
+            ExprKind::Float(value) => Some(value.bits),
+            _ => None,
+        };
+        let is_packed = literal.is_some_and(|value| match object.bits {
+            Some(field) => progress.pack_field(object.offset, field, value),
+            None => progress.pack(object.offset, size.unwrap_or(0), value),
+        });
+        if is_packed {
             return Ok(length);
         }
         let index = progress.initializer.values.len();
@@ -198,11 +217,7 @@ impl Checker<'_> {
         for (position, (designators, item)) in items.iter().enumerate() {
             match item {
                 &syntax::Initializer::Expr(syntax::Expr { kind: syntax::ExprKind::ConstantList, span }) => {
-                    for item in constant_list::Items::new(self.context, span) {
-                        let item = item?;
-                        let value = self.item_value(&item)?;
-                        length = length.max(self.item(&mut levels, &[], &item, value, progress)?);
-                    }
+                    length = length.max(self.constant_list(&mut levels, span, progress)?);
                 }
                 _ => match self.item_value(item)? {
                     Some(string)
@@ -218,6 +233,38 @@ impl Checker<'_> {
             }
         }
         Ok(length)
+    }
+
+    /// Returns the number of elements that the braces have then reached.
+    fn constant_list(&mut self, levels: &mut Vec<Level>, start: Span, progress: &mut Progress) -> Result<usize> {
+        let (mut items, mut length) = (constant_list::Items::new(self.context, start), 0);
+        let operations = self.operations;
+        while let Some(item) = items.next().transpose()? {
+            // Packed items leave no tree. Any other takes the room of a few nodes.
+            self.operations = operations + 3 * (progress.initializer.stores.len() + progress.active.len());
+            let value = self.item_value(&item)?;
+            length = length.max(self.item(levels, &[], &item, value, progress)?);
+            self.pack_integers(&mut items, levels.last_mut().expect("the braces have a level"), progress);
+            length = length.max(levels[0].index);
+        }
+        Ok(length)
+    }
+
+    /// The short way for the usual list: plain integers that go to the next elements of an array, and draw no warning.
+    fn pack_integers(&self, items: &mut constant_list::Items, level: &mut Level, progress: &mut Progress) {
+        let TypeKind::Array(element, length) = self.types().kind(level.object.ty) else { return };
+        let Some(size) = self.types().int_kind(element).filter(|&kind| kind != IntKind::Bool).map(IntKind::size) else {
+            return;
+        };
+        let (end, limit) =
+            (if let Length::Fixed(end) = length { end as usize } else { usize::MAX }, 1_i128 << (8 * size));
+        while level.index < end
+            && let Ok(offset) = u32::try_from(level.object.offset as usize + level.index * size as usize)
+            && items
+                .take_int(|value| (-limit..limit).contains(&value.into()) && progress.pack(offset, size, value as u128))
+        {
+            level.index += 1;
+        }
     }
 
     fn item_value(&mut self, item: &syntax::Initializer) -> Result<Option<Expr>> {

@@ -167,7 +167,7 @@ impl Checker<'_> {
         }
         global.attributes.returns_twice =
             matches!(global.symbol.trim_start_matches('_'), "setjmp" | "sigsetjmp" | "vfork" | "getcontext");
-        if self.context.options.library_builtins && signature(&global.symbol).is_some() {
+        if signature(&global.symbol).is_some() && self.context.options.knows_library_function(&global.symbol) {
             let (name, ty) = (global.symbol.clone(), global.ty);
             if let Some(known) = self.library_type(&name).filter(|&known| self.types().compatible(known, ty)) {
                 // As in GCC, `double fabs();` takes the library's prototype.

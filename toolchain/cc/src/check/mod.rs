@@ -31,7 +31,7 @@ use crate::names::{Name, Scoped, s};
 use crate::parse::{Parser, Pragmas, Tokens};
 use crate::source::Span;
 use crate::syntax::External;
-use crate::tree::{Expr, GlobalId, Local, LocalId, Unit};
+use crate::tree::{Definition, Expr, GlobalId, Local, LocalId, Unit};
 use crate::types::{IntKind, Type, TypeKind, Types};
 pub use attributes::{c_attribute_version, has_attribute};
 pub use builtins::has_builtin;
@@ -66,13 +66,14 @@ struct Checker<'c> {
     prototype: Prototype,
     prototype_depth: u32,
     function: Option<FunctionState>,
-    /// The records that have the attribute `unused`.
+    /// The records and enumerations that have the attribute `unused`.
     types_that_may_be_unused: FxHashSet<TypeKind>,
-    /// Warnings about the flow of each function. As in GCC, they are given only if it turns out to be needed.
-    flow_warnings: FxHashMap<GlobalId, Vec<(Span, &'static str, String)>>,
     range_elements: u64,
     /// The initialised bytes of all static objects so far.
     data_bytes: usize,
+    string_bytes: usize,
+    /// The size of the tree so far.
+    operations: usize,
     /// Whether the operand being checked is never evaluated.
     is_unevaluated: bool,
 }
@@ -105,9 +106,10 @@ pub fn run(context: &Context, tokens: Tokens, pragmas: &Pragmas) -> Result<Unit>
         prototype_depth: 0,
         function: None,
         types_that_may_be_unused: FxHashSet::default(),
-        flow_warnings: FxHashMap::default(),
         range_elements: 0,
         data_bytes: 0,
+        string_bytes: 0,
+        operations: 0,
         is_unevaluated: false,
     };
     checker.names.declare(s::BUILTIN_VA_LIST, (Binding::Typedef(Type::VOID_POINTER), Span::default()));
@@ -138,13 +140,17 @@ impl Checker<'_> {
         Ok(())
     }
 
+    /// As in GCC, only the functions that are needed are followed, and with all that the file says of their callees.
     fn warn_of_definitions(&self) {
-        for id in &self.unit.defined {
-            let global = &self.unit.globals[*id];
-            if !global.is_needed() {
-                self.warn_of_unused_global(global);
-            } else if let Some(warnings) = self.flow_warnings.get(id) {
-                warnings.iter().for_each(|(span, name, message)| self.context.warn(*span, name, message));
+        for global in self.unit.defined.iter().map(|&id| &self.unit.globals[id]) {
+            match &global.definition {
+                _ if !global.is_needed() => self.warn_of_unused_global(global),
+                Definition::Function(body) if !global.attributes.is_naked => {
+                    let taken = body.take();
+                    taken.iter().for_each(|body| self.warn_of_flow(global, body));
+                    body.set(taken);
+                }
+                _ => {}
             }
         }
     }

@@ -179,6 +179,7 @@ impl Checker<'_> {
         {
             self.names.declare(name.name, (Binding::Enumerator(value, ty), name.span));
         }
+        self.types_that_may_be_unused.extend(attributes.may_be_unused.then_some(TypeKind::Enum(index)));
         let completed = &mut self.unit.types.enums[index as usize];
         (completed.kind, completed.values) = (Some(kind), values);
         Ok(ty)

@@ -19,16 +19,9 @@ impl Checker<'_> {
 
     /// Looks at an expression statement, as written and as checked.
     pub(super) fn check_discarded(&mut self, written: &syntax::Expr, checked: &Expr) {
-        let warn = |name, message| self.context.warn(checked.span, name, message);
         match (&written.kind, &checked.kind) {
             (Syntax::Assign(None, _), ExprKind::Assign(operands)) if let ExprKind::Local(id) = operands[0].kind => {
                 self.unit.locals[id].usage.assignments += 1;
-            }
-            (Syntax::Call(..), ExprKind::Call(callee, _))
-                if callee.function().is_some_and(|id| self.unit.globals[id].attributes.is_nodiscard)
-                    && !self.types().is_void(checked.ty) =>
-            {
-                warn("unused-result", "this function's result is meant to be used");
             }
             // A macro that does nothing in some configuration often leaves such a statement.
             (Syntax::Name(_) | Syntax::Binary(..) | Syntax::Unary(..), _)
@@ -38,7 +31,7 @@ impl Checker<'_> {
                     && self.types().is_scalar(checked.ty)
                     && written.span.expansion == 0 =>
             {
-                warn("unused-value", "this statement has no effect");
+                self.context.warn(checked.span, "unused-value", "this statement has no effect");
             }
             _ => {}
         }
@@ -51,12 +44,12 @@ impl Checker<'_> {
     }
 
     /// At the end of a function.
-    pub(super) fn warn_of_unused_local(&self, id: LocalId, is_parameter: bool) {
+    pub(super) fn warn_of_unused_local(&self, id: LocalId) {
         let local = &self.unit.locals[id];
         let usage = local.usage;
         let is_unread = usage.mentions == usage.assignments && !usage.may_be_unused && !self.may_be_unused(local.ty);
         let Some(name) = local.name.filter(|_| is_unread) else { return };
-        match (is_parameter, usage.assignments) {
+        match (usage.is_parameter, usage.assignments) {
             (true, 0) => self.warn_unused(name, local.span, "unused-parameter", "is never used"),
             (true, _) => {}
             (false, 0) => self.warn_unused(name, local.span, "unused-variable", "is never used"),

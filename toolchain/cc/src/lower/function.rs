@@ -126,7 +126,7 @@ impl Lowering<'_, '_> {
             () if own + self.module.operations > limits::OPERATIONS => ("file", limits::OPERATIONS),
             () => return false,
         };
-        self.module.context.fatal(span, format!("this {whole} has more than {limit} operations, which is the limit"));
+        self.module.context.too_many_operations(span, whole, limit);
         true
     }
 

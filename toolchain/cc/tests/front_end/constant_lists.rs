@@ -15,9 +15,12 @@ fn both_ways(source: &str, item: impl Fn(usize) -> String) -> [String; 2] {
 #[test]
 fn a_long_list_means_what_its_tokens_do() {
     type Item = fn(usize) -> String;
-    let cases: [(&str, Item); 10] = [
+    let cases: [(&str, Item); 13] = [
         ("unsigned char a[] = {@};", |index| format!("{:#x}", index % 256)),
         ("signed char a[] = {'x', @ [3] = 9, [700] = 1, @};", |index| format!("- {}", index % 128)),
+        ("short a[][7] = {@};", |index| ["-3", "010", "0", "0x7fFF", "1e1", "7u", "-0X10"][index % 7].into()),
+        ("long long a[] = {@};", |index| ["-1", "-0x80000000", "2147483648", "-2147483647"][index % 4].into()),
+        ("struct { _Bool b[2]; int i[3]; } a[] = {@};", |index| format!("{}", index % 7)),
         ("float a[] = {@ 1};", |index| format!("-{index}.5e-3f /* {{ */")),
         ("long long a[] = {[0 ... 4] = 7, @};", |index| format!("+{index}000000000ull")),
         ("struct { char c; double d; int b : 3; } a[] = {@};", |index| format!("{{{}, {index}., 2,}}", index % 99)),
@@ -40,4 +43,12 @@ fn a_mistake_in_a_long_list_is_placed() {
     let [short_cut, tokens] = both_ways("int a[] = {@};", |index| if index == 400 { "09" } else { "1" }.into());
     assert!(errors(&short_cut).contains("main.c:402"), "{}", errors(&short_cut));
     assert_eq!(errors(short_cut), errors(tokens));
+}
+
+#[test]
+fn packed_bit_fields_are_those_that_separate_stores_give() {
+    let types = "struct __attribute__((packed)) s { unsigned a : 3; int b : 9; long long c : 64; char d : 2, e; };";
+    let in_order = ir(format!("{types} struct s x[] = {{{{5, -2, -3, 1, 7}}, {{2, 3, 1ll << 63, .d = 3, .d = 2}}}};"));
+    let backwards = "[1] = {.d = 2, .c = 1ll << 63, .b = 3, .a = 2}, [0] = {.e = 7, .d = 1, .c = -3, .b = -2, .a = 5}";
+    assert_eq!(in_order, ir(format!("{types} struct s x[] = {{{backwards}}};")));
 }

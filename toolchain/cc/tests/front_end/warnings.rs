@@ -8,7 +8,7 @@ use tickrv_cc::Options;
 use tickrv_testkit::cache::files_with_extension;
 use tickrv_testkit::{Runtime, Sandbox, Target, packages, repository};
 
-use crate::with_flags;
+use crate::{compile_with, with_flags};
 
 /// The line, and the flag without its level. GCC's choice between the two kinds of uninitialised depends on `-O`.
 type Warning = (usize, String);
@@ -133,6 +133,13 @@ int through_pointer(void (*die)(void) __attribute__((noreturn))) { die(); }
 int fills(void) { int x, y; scanf("%d", &x); __asm__("" : "=r"(y)); return x + y; }
 int carries(int n) { int last, sum = 0; for (int i = 0; i < n; i++) { if (i) sum += last; last = i; } return sum; }
 int silenced(void) { int x = x; return 0 ? x : 1; }
+int prototypes(void) { int (*pointer)(int named) = 0; extern int outer(int named); return pointer ? outer(1) : 0; }
+static void die(void);
+int dies(void) { die(); }
+static _Noreturn void die(void) { abort(); }
+[[nodiscard]] int checked(void);
+int disabled(int flags) { int value; if (0) checked(); return (flags & 0) != 0 ? value : 0; }
+int always(unsigned char a, unsigned b) { if (a < 256 && b >= 0 && (b | 1)) return 1; }
 int main(void) { }
 "#;
 
@@ -164,4 +171,12 @@ fn real_code_draws_none_that_gcc_does_not_give() {
         let ours = ours(&source, "-Wall -Wextra");
         assert!(ours.is_empty() || ours.is_subset(&gccs(&source, "-Wall -Wextra")), "{source:?}: {ours:?}");
     }
+}
+
+#[test]
+fn a_printf_that_is_not_the_librarys_is_not_checked() {
+    let source = "int printf(const char *, ...); void f(long a) { printf(\"%d\", a); }";
+    assert_eq!(compile_with(source, &with_flags("-Wall")).unwrap().1.len(), 1);
+    let options = Options { unknown_functions: vec!["printf".into()], ..with_flags("-Wall") };
+    assert_eq!(compile_with(source, &options).unwrap().1, []);
 }
