@@ -73,11 +73,15 @@ impl Inspection {
         let functions = simulator.functions().clone();
         let mut scope = Scope { functions: Vec::new(), cycles: self.trace_cycles.clone().unwrap_or(0..u64::MAX) };
         for name in &self.trace_function {
-            if functions.named(name).next().is_none() {
+            // An alias is not the name that its function goes by.
+            let alias =
+                simulator.program.symbol(name).map(|symbol| symbol.address).filter(|&it| functions.begins_at(it));
+            let starts: Vec<u32> = functions.named(name).chain(alias).collect();
+            if starts.is_empty() {
                 return Err(Diagnostic::error(format!("there is no function {name:?} to trace"))
                     .with_note("a function that was inlined everywhere has no symbol"));
             }
-            scope.functions.extend(functions.named(name));
+            scope.functions.extend(starts);
         }
         let spool = |path: &Option<PathBuf>| path.as_deref().map(|path| open(path).map(Spool::new)).transpose();
         let (mut commits, mut trace) = (spool(&self.log_commits)?, spool(&self.trace)?);

@@ -110,6 +110,7 @@ impl Finished<'_> {
                 format!("{} went to the guest's handler; first, {name} at {place}", machine.exceptions()),
             ));
         }
+        rows.extend((machine.resets() > 0).then(|| ("resets", machine.resets().to_string())));
         let estimated = self.simulator.estimated_extensions();
         if !estimated.is_empty() {
             let names = estimated.into_iter().map(display_name).collect::<Vec<_>>().join(", ");

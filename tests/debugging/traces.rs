@@ -107,6 +107,14 @@ fn a_trace_changes_nothing_and_its_parts_are_parts_of_the_whole() {
 }
 
 #[test]
+fn a_function_goes_by_its_plainest_name_and_is_found_by_any() {
+    let sandbox = assembled(VIRT, "jal put; exit; function put; function iput; ret; end iput; end put");
+    for name in ["put", "iput"] {
+        run(&sandbox, &format!("--trace - --trace-function {name}")).assert_success().assert_stdout_has(" put ");
+    }
+}
+
+#[test]
 fn mistaken_options_are_refused_before_the_run() {
     let sandbox = assembled(VIRT, "exit");
     for (options, complaint) in [

@@ -87,6 +87,10 @@ impl Functions {
         self.bounds[self.bounds.partition_point(|&(start, _)| start <= address) - 1].1
     }
 
+    pub fn begins_at(&self, address: u32) -> bool {
+        self.at(address) != Self::UNKNOWN && self.get(self.at(address)).range.start == u64::from(address)
+    }
+
     /// Such as `main+0x1c`.
     pub fn place(&self, address: u32) -> Option<String> {
         let function = Some(self.at(address)).filter(|&id| id != Self::UNKNOWN).map(|id| self.get(id))?;

@@ -141,7 +141,11 @@ impl ElfFile {
             .filter_map(|index| Some((table.get(index).filter(|symbol| self.names_a_place(symbol))?, index)))
             .collect();
         // Linker scripts' marks, such as `__data_start`, share addresses with the names that people chose.
-        places.sort_by_key(|(it, _)| (it.address, it.size > 0, it.kind, !it.name.starts_with("__"), it.global));
+        // Of a function's aliases, such as `printf` and `iprintf`, the shortest is the plain one.
+        places.sort_by_key(|(it, _)| {
+            let brevity = (it.kind == SymbolKind::Function).then(|| std::cmp::Reverse(it.name.len()));
+            (it.address, it.size > 0, it.kind, !it.name.starts_with("__"), it.global, brevity)
+        });
         places.into_iter().map(|(symbol, index)| (symbol.address, index)).collect()
     }
 

@@ -126,6 +126,8 @@ impl Machine {
 
         /// Resets the hart and the devices, and loads the program again. The counts run on.
         fn reset(&mut Self);
+        /// How often the guest or [`Self::reset`] has reset the machine.
+        fn resets(&Self) -> u64;
         /// The first one is best taken before the first run: any later, it has to look at all of memory.
         fn snapshot(&mut Self) -> Snapshot;
         /// Goes to a snapshot, which must be this machine's. Nothing is printed, read or written twice afterwards.

@@ -34,7 +34,7 @@ pub fn instances(program: &Program, functions: &Functions) -> Vec<Instance> {
     let units: Vec<_> = std::iter::from_fn(|| headers.next().ok()?).filter_map(|it| dwarf.unit(it).ok()).collect();
     let units: Vec<Unit> = units.iter().map(|unit| unit.unit_ref(&dwarf)).collect();
     // The linker leaves what it drops at address 0.
-    let is_linked = |start: u32| start != 0 && functions.get(functions.at(start)).range.start == u64::from(start);
+    let is_linked = |start: u32| start != 0 && functions.begins_at(start);
     let mut instances = Vec::new();
     for &unit in &units {
         let (mut entries, mut is_in_linked) = (unit.entries(), false);
