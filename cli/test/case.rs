@@ -89,7 +89,14 @@ impl Case {
             Some(Content::File(path)) => Some(path),
             _ => None,
         });
-        let paths = self.firmware.paths().iter().chain(&self.extensions).chain(data).map(PathBuf::as_path);
+        let paths = self
+            .firmware
+            .paths()
+            .iter()
+            .chain(&self.extensions)
+            .chain(data)
+            .chain(self.steps.iter().filter_map(Step::input))
+            .map(PathBuf::as_path);
         paths.chain(self.machine.iter().chain(&self.core).map(Path::new))
     }
 }

@@ -1,6 +1,7 @@
 //! The `steps` of a test, which drive its guest as a person at its console and its pins would.
 
 use std::fmt;
+use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 use tickrv_sim::{Diagnostic, Expectation, InputQueue, OutputWatcher, PlaceName, Result, Simulator, Stop};
@@ -19,6 +20,8 @@ pub struct StepTable {
     send: Option<String>,
     set: Option<Written<Expectation>>,
     expect: Option<Written<Expectation>>,
+    load: Option<PathBuf>,
+    base: Option<u32>,
     budget: Option<CycleCounts>,
 }
 
@@ -39,6 +42,7 @@ enum StepAction {
     Send(String),
     Set(Written<Expectation>),
     Expect(Written<Expectation>),
+    Load { path: PathBuf, base: Option<u32> },
 }
 
 impl StepTable {
@@ -51,11 +55,16 @@ impl StepTable {
             self.send.clone().map(StepAction::Send),
             self.set.clone().map(StepAction::Set),
             self.expect.clone().map(StepAction::Expect),
+            self.load.clone().map(|path| StepAction::Load { path, base: self.base }),
         ];
+        if self.base.is_some() && self.load.is_none() {
+            return Err("in a step, `base` goes with `load`".into());
+        }
         let mut actions = actions.into_iter().flatten();
         let (Some(action), None) = (actions.next(), actions.next()) else {
             return Err(
-                "a step has one of `wait`, `wait_symbol`, `wait_cycle`, `delay`, `send`, `set` and `expect`".into()
+                "a step has one of `wait`, `wait_symbol`, `wait_cycle`, `delay`, `send`, `set`, `expect` and `load`"
+                    .into(),
             );
         };
         Ok(Step { action, budget: CycleCounts::for_key("budget", &self.budget, core)? })
@@ -72,6 +81,7 @@ impl fmt::Display for Step {
             StepAction::Send(text) => write!(f, "send = {text:?}"),
             StepAction::Set(it) => write!(f, "set = {:?}", it.text),
             StepAction::Expect(it) => write!(f, "expect = {:?}", it.text),
+            StepAction::Load { path, .. } => write!(f, "load = {path:?}"),
         }
     }
 }
@@ -79,7 +89,12 @@ impl fmt::Display for Step {
 impl Step {
     /// Whether it gives the guest something that the guest has yet to act on.
     pub fn is_stimulus(&self) -> bool {
-        matches!(self.action, StepAction::Send(_) | StepAction::Set(_))
+        matches!(self.action, StepAction::Send(_) | StepAction::Set(_) | StepAction::Load { .. })
+    }
+
+    /// The file that it reads, if any.
+    pub fn input(&self) -> Option<&PathBuf> {
+        if let StepAction::Load { path, .. } = &self.action { Some(path) } else { None }
     }
 }
 
@@ -147,6 +162,7 @@ impl Script<'_> {
                 self.input.send(text.as_bytes());
                 simulator.run_until(limit(0), |_| step.budget.is_none() || self.input.is_empty())
             }
+            StepAction::Load { path, base } => Ok(simulator.load_also(path, *base)?),
             StepAction::Set(it) => Ok(simulator.set(&it.value)?),
             StepAction::Expect(it) => simulator.run_until_value(&it.value, limit(0))?,
         })

@@ -79,6 +79,22 @@ fn steps_type_wait_set_and_check() {
 }
 
 #[test]
+fn a_step_loads_a_second_program() {
+    let sandbox = shell();
+    sandbox.assemble("second.elf", 0x8000_8000, "li a0, 9; li a7, 93; ecall; .bss; .word 0");
+    sandbox.write("second.bin", crate::countdown(1, 9));
+    let tests =
+        ["'second.elf'", "'second.bin', base = 0x8000_8000", "'second.bin'", "'second.bin', base = 0x8000_fffc"];
+    let tests = tests
+        .map(|it| format!("status = 9\nsteps = [{{ wait = '>' }}, {{ load = {it} }}, {{ set = 'pc=0x80008000' }}]"));
+    let results = results(&sandbox, &tests.each_ref().map(String::as_str));
+    for (test, problem) in results.iter().zip(["", "", "needs a `base`", "is not all memory"]) {
+        assert_eq!(test["result"] == "passed", problem.is_empty(), "{test:#}");
+        assert!(test["problems"][0].as_str().unwrap_or("").contains(problem), "{test:#}");
+    }
+}
+
+#[test]
 fn a_step_that_fails_is_named_with_its_cause() {
     let tests = [
         (

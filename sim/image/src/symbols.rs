@@ -143,7 +143,7 @@ impl ElfFile {
         // Linker scripts' marks, such as `__data_start`, share addresses with the names that people chose.
         // Of a function's aliases, such as `printf` and `iprintf`, the shortest is the plain one.
         places.sort_by_key(|(it, _)| {
-            let brevity = (it.kind == SymbolKind::Function).then(|| std::cmp::Reverse(it.name.len()));
+            let brevity = (it.kind == SymbolKind::Function).then_some(std::cmp::Reverse(it.name.len()));
             (it.address, it.size > 0, it.kind, !it.name.starts_with("__"), it.global, brevity)
         });
         places.into_iter().map(|(symbol, index)| (symbol.address, index)).collect()

@@ -15,6 +15,8 @@ use crate::platform::{Platform, find_board};
 /// How far below a stack that the machine provides the heap stops.
 const STACK_ROOM: u32 = 1 << 20;
 
+const ZEROS: &[u8] = &[0; 4096];
+
 /// What a guest is given beyond its machine.
 #[derive(Default)]
 pub struct Guest {
@@ -69,6 +71,32 @@ pub fn place(program: &mut Program, board: Option<Board>, base: Option<u32>) -> 
     let start = if starts_at_reset { reset } else { program.lowest_address() };
     program.entry = Some(stated_entry(program).unwrap_or(start));
     Ok(board)
+}
+
+/// Changes nothing unless all of the program fits.
+pub fn write_program(machine: &mut Machine, program: &mut Program, base: Option<u32>) -> Result<()> {
+    if base.is_none() && !program.has_addresses() {
+        return Err(Diagnostic::error(format!("this {} file has no addresses, so it needs a `base`", program.format)));
+    }
+    place(program, Some(machine.board().clone()), base)?;
+    if let Some(range) = program.segments.iter().map(|it| it.range()).find(|it| !is_memory(machine.board(), it.clone()))
+    {
+        let (start, end, name) = (range.start, range.end, &machine.board().name);
+        return Err(Diagnostic::error(format!(
+            "it loads from {start:#x} to {end:#x}, which is not all memory on `{name}`"
+        )));
+    }
+    for segment in &program.segments {
+        machine.write(segment.address, &segment.bytes);
+        for start in (segment.stored().end..segment.range().end).step_by(ZEROS.len()) {
+            let zeros = &ZEROS[..ZEROS.len().min((segment.range().end - start) as usize)];
+            // Pages that are zero already stay untouched, and so take no host memory.
+            if machine.read(start as u32, zeros.len() as u32) != Some(zeros) {
+                machine.write(start as u32, zeros);
+            }
+        }
+    }
+    Ok(())
 }
 
 /// Linkers write 0 when they find no entry point.

@@ -81,6 +81,14 @@ impl Simulator {
         Ok(Self { machine, program, engine: Engine::default(), platform, stack, functions: OnceLock::new() })
     }
 
+    /// Writes another program into memory, as a debugger or a boot loader would, and leaves the hart where it is. A file
+    /// with no addresses of its own needs `base`. Symbols stay those of the first program.
+    pub fn load_also(&mut self, path: impl AsRef<Path>, base: Option<u32>) -> Result<()> {
+        let name = path.as_ref().display().to_string();
+        let mut program = Program::parse(&name, files::read(path.as_ref())?)?;
+        setup::write_program(&mut self.machine.inner, &mut program, base).map_err(|error| error.in_file(name))
+    }
+
     /// Runs at full speed until the guest stops or the cycle count reaches `max_cycles`. Runs and steps can be mixed.
     pub fn run(&mut self, max_cycles: u64) -> Stop {
         let (machine, mut run) = self.machine.with_engine(self.engine);
