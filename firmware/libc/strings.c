@@ -1,5 +1,4 @@
 // The string functions that come from BSD.
-#define _DEFAULT_SOURCE
 #include <string.h>
 #include <strings.h>
 

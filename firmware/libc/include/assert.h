@@ -1,5 +1,5 @@
 // No guard: each inclusion follows NDEBUG afresh.
-#include <sys/cdefs.h>
+#include <sys/features.h>
 
 #undef assert
 #ifdef NDEBUG

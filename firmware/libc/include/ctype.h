@@ -1,7 +1,7 @@
 #ifndef _CTYPE_H
 #define _CTYPE_H
 
-#include <sys/cdefs.h>
+#include <sys/features.h>
 
 __BEGIN_DECLS
 

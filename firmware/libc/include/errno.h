@@ -1,7 +1,7 @@
 #ifndef _ERRNO_H
 #define _ERRNO_H
 
-#include <sys/cdefs.h>
+#include <sys/features.h>
 
 // The numbers are those of newlib, and so of hosts that serve it.
 #define EPERM 1

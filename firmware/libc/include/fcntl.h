@@ -1,7 +1,7 @@
 #ifndef _FCNTL_H
 #define _FCNTL_H
 
-#include <sys/cdefs.h>
+#include <sys/features.h>
 #include <sys/stat.h>
 
 // As in newlib.

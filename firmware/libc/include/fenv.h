@@ -1,7 +1,7 @@
 #ifndef _FENV_H
 #define _FENV_H
 
-#include <sys/cdefs.h>
+#include <sys/features.h>
 
 // `fcsr`, and its flags.
 typedef unsigned fenv_t, fexcept_t;

@@ -2,7 +2,7 @@
 #define _INTTYPES_H
 
 #include <stdint.h>
-#include <sys/cdefs.h>
+#include <sys/features.h>
 
 #ifdef __clang__
 #define __PRI32 ""

@@ -2,7 +2,7 @@
 #define _LOCALE_H
 
 #include <stddef.h>
-#include <sys/cdefs.h>
+#include <sys/features.h>
 
 #define LC_ALL 0
 #define LC_COLLATE 1

@@ -2,7 +2,7 @@
 #define _MALLOC_H
 
 #include <stdlib.h>
-#include <sys/cdefs.h>
+#include <sys/features.h>
 
 __BEGIN_DECLS
 

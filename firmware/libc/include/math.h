@@ -1,7 +1,7 @@
 #ifndef _MATH_H
 #define _MATH_H
 
-#include <sys/cdefs.h>
+#include <sys/features.h>
 
 typedef float float_t;
 typedef double double_t;

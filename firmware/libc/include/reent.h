@@ -1,7 +1,7 @@
 #ifndef _REENT_H
 #define _REENT_H
 
-#include <sys/cdefs.h>
+#include <sys/features.h>
 #include <sys/types.h>
 
 // newlib's state for each thread, which RTOS ports keep and hand to their system calls. This library uses none of it.

@@ -1,7 +1,7 @@
 #ifndef _SETJMP_H
 #define _SETJMP_H
 
-#include <sys/cdefs.h>
+#include <sys/features.h>
 
 // ra, sp, s0 to s11, and fs0 to fs11.
 typedef long jmp_buf[26];

@@ -1,7 +1,7 @@
 #ifndef _SIGNAL_H
 #define _SIGNAL_H
 
-#include <sys/cdefs.h>
+#include <sys/features.h>
 #include <sys/types.h>
 
 typedef int sig_atomic_t;

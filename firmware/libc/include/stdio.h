@@ -2,7 +2,7 @@
 #define _STDIO_H
 
 #include <stddef.h>
-#include <sys/cdefs.h>
+#include <sys/features.h>
 
 #define EOF (-1)
 #define BUFSIZ 256
@@ -86,8 +86,9 @@ void clearerr(FILE *);
 void perror(const char *);
 
 #ifdef __POSIX_NAMES
-int getdelim(char **__restrict, size_t *__restrict, int, FILE *__restrict);
-int getline(char **__restrict, size_t *__restrict, FILE *__restrict);
+typedef int ssize_t;
+ssize_t getdelim(char **__restrict, size_t *__restrict, int, FILE *__restrict);
+ssize_t getline(char **__restrict, size_t *__restrict, FILE *__restrict);
 #endif
 
 __END_DECLS

@@ -2,7 +2,7 @@
 #define _STRING_H
 
 #include <stddef.h>
-#include <sys/cdefs.h>
+#include <sys/features.h>
 
 __BEGIN_DECLS
 
@@ -37,12 +37,9 @@ char *strstr(const char *, const char *);
 char *strtok(char *__restrict, const char *__restrict);
 char *strtok_r(char *__restrict, const char *__restrict, char **__restrict);
 size_t strxfrm(char *__restrict, const char *__restrict, size_t);
-
-#ifdef __POSIX_NAMES
 size_t strlcat(char *__restrict, const char *__restrict, size_t);
 size_t strlcpy(char *__restrict, const char *__restrict, size_t);
 char *strsep(char **__restrict, const char *__restrict);
-#endif
 
 __END_DECLS
 

@@ -2,7 +2,7 @@
 #define _STRINGS_H
 
 #include <stddef.h>
-#include <sys/cdefs.h>
+#include <sys/features.h>
 
 __BEGIN_DECLS
 

@@ -1,7 +1,7 @@
 #ifndef _TIME_H
 #define _TIME_H
 
-#include <sys/cdefs.h>
+#include <sys/features.h>
 #include <sys/types.h>
 
 #define CLOCKS_PER_SEC 1000000

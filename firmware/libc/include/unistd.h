@@ -1,7 +1,7 @@
 #ifndef _UNISTD_H
 #define _UNISTD_H
 
-#include <sys/cdefs.h>
+#include <sys/features.h>
 #include <sys/types.h>
 
 #define STDIN_FILENO 0
@@ -24,6 +24,10 @@ off_t lseek(int, off_t, int);
 ssize_t read(int, void *, size_t);
 ssize_t write(int, const void *, size_t);
 int unlink(const char *);
+
+extern char *optarg;
+extern int optind, opterr, optopt;
+int getopt(int, char *const *, const char *);
 
 pid_t getpid(void);
 void *sbrk(ptrdiff_t);

@@ -4,7 +4,7 @@
 
 #include "../../start/export.h"
 
-EXPORT int getdelim(char **line, size_t *room, int last, FILE *stream) {
+EXPORT ssize_t getdelim(char **line, size_t *room, int last, FILE *stream) {
     size_t length = 0;
     if (!*line) *room = 0;
     for (int character = EOF - 1; character != last && (character = fgetc(stream)) != EOF;) {
@@ -18,4 +18,4 @@ EXPORT int getdelim(char **line, size_t *room, int last, FILE *stream) {
     return length > 0 ? (int)length : -1;
 }
 
-EXPORT int getline(char **line, size_t *room, FILE *stream) { return getdelim(line, room, '\n', stream); }
+EXPORT ssize_t getline(char **line, size_t *room, FILE *stream) { return getdelim(line, room, '\n', stream); }

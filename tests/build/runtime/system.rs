@@ -67,6 +67,29 @@ fn clocks_follow_simulated_time() {
     run(&sandbox!(), source, "", "").assert_status(143).assert_stdout("30 Thu Jan  1 00:00:00 1970\n");
 }
 
+#[test]
+fn getopt_and_the_string_functions_of_bsd_agree_with_the_host() {
+    let source = r#"
+        #include <stdio.h>
+        #include <string.h>
+        #include <strings.h>
+        #include <unistd.h>
+        int main(void) {
+            char *words[] = {"name", "-ab1", "-b", "2", "-xa", "--", "-a", "-b", 0}, list[] = "a,,b", *rest = list;
+            for (int count = 8, letter; count > 0; count -= 5, optind = 1) {
+                while ((letter = getopt(count, words, ":ab:")) != -1) {
+                    printf("%c %d %s\n", letter, optind, letter == 'b' ? optarg : "");
+                }
+                printf("%d\n", optind);
+            }
+            for (char *word; (word = strsep(&rest, ","));) printf("<%s> %d %s", word, ffs(40), rindex("abab", 'a'));
+        }"#;
+    let sandbox = sandbox!();
+    let ours = run(&sandbox, source, "", "");
+    sandbox.command("cc").args(["a.c", "-o", "host"]).succeed();
+    ours.assert_stdout(&sandbox.command(sandbox.path("host")).succeed().stdout());
+}
+
 /// As chip vendors' `syscalls.c` files are written.
 const PORT: &str = r#"
     #include <errno.h>

@@ -1,7 +1,7 @@
 #ifndef _SYS_STAT_H
 #define _SYS_STAT_H
 
-#include <sys/cdefs.h>
+#include <sys/features.h>
 #include <time.h>
 
 #define S_IFMT 0170000

@@ -1,7 +1,7 @@
 #ifndef _SYS_TIME_H
 #define _SYS_TIME_H
 
-#include <sys/cdefs.h>
+#include <sys/features.h>
 #include <time.h>
 
 struct timeval {

@@ -1,7 +1,7 @@
 #ifndef _SYS_TIMES_H
 #define _SYS_TIMES_H
 
-#include <sys/cdefs.h>
+#include <sys/features.h>
 #include <sys/types.h>
 
 struct tms {

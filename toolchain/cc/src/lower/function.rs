@@ -96,6 +96,11 @@ pub fn lower<'u>(module: &mut ModuleLowering<'u>, global: &'u Global, body: &Bod
     function
 }
 
+/// The size of a function, as the limits count it. A block takes the memory of several instructions.
+pub fn operations(function: &ir::Function) -> usize {
+    function.values.len() + 6 * function.blocks.len()
+}
+
 impl Lowering<'_, '_> {
     fn receive_parameters(&mut self) {
         for (position, &(local, passed_type)) in
@@ -120,7 +125,7 @@ impl Lowering<'_, '_> {
 
     /// Reports it, if the code so far is more than the limits allow.
     pub fn is_over_limit(&self, span: Span) -> bool {
-        let own = self.builder.function.values.len();
+        let own = operations(&self.builder.function);
         let (whole, limit) = match () {
             () if own > limits::FUNCTION_OPERATIONS => ("function", limits::FUNCTION_OPERATIONS),
             () if own + self.module.operations > limits::OPERATIONS => ("file", limits::OPERATIONS),

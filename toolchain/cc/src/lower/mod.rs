@@ -171,7 +171,7 @@ impl<'u> ModuleLowering<'u> {
                 self.module[symbol].constructor = global.attributes.constructor;
                 self.module[symbol].destructor = global.attributes.destructor;
                 let function = function::lower(self, global, &body.take().expect("each is defined once"));
-                self.operations += function.values.len();
+                self.operations += function::operations(&function);
                 ir::Definition::Function(Box::new(function))
             }
             Definition::Alias => {
