@@ -23,6 +23,7 @@ mod script;
 
 use std::path::PathBuf;
 
+use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashSet;
 use tickrv_diagnostic::{Diagnostic, Result, Severity};
 
@@ -53,8 +54,8 @@ pub struct Linked {
 /// All that the steps of a link share.
 struct Link<'a> {
     options: &'a Options,
-    objects: Vec<input::Object<'a>>,
-    sections: Vec<input::Section<'a>>,
+    objects: PrimaryMap<input::ObjectId, input::Object<'a>>,
+    sections: PrimaryMap<input::SectionId, input::Section<'a>>,
     globals: input::Globals<'a>,
     layout: layout::Layout<'a>,
     got: input::Got,
@@ -74,8 +75,8 @@ impl<'a> Link<'a> {
     fn new(options: &'a Options, store: &'a input::Store<'a>) -> Self {
         Self {
             options,
-            objects: Vec::new(),
-            sections: Vec::new(),
+            objects: PrimaryMap::new(),
+            sections: PrimaryMap::new(),
             globals: input::Globals::default(),
             layout: layout::Layout::new(store),
             got: input::Got::default(),
@@ -96,7 +97,7 @@ pub fn link(options: &Options) -> Result<Linked> {
     let mut files = input::Files::new(&store, options);
     let mut link = Link::new(options, &store);
     link.load(&mut files)?;
-    if link.objects.iter().all(|object| object.only_symbols) {
+    if link.objects.values().all(|object| object.only_symbols) {
         return Err(Diagnostic::error("there are no input files, or nothing in them is needed"));
     }
     let abi_flags = link.merge_abi()?;

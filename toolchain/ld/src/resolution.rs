@@ -27,7 +27,7 @@ pub fn resolve(options: &Options) -> Result<Resolution> {
     link.prepare_script()?;
     link.note_script_references();
     let mut resolution = Resolution::default();
-    for global in &link.globals.all {
+    for global in link.globals.all.values() {
         let name = global.name.to_owned();
         match global.definition {
             Some(symbol) => resolution.defined.push((name, link.objects[symbol.object].to_string())),
@@ -36,7 +36,7 @@ pub fn resolve(options: &Options) -> Result<Resolution> {
             None => resolution.weakly_undefined.extend(global.is_referenced.then_some(name)),
         }
     }
-    let members = link.objects.iter().filter_map(|object| Some((object.archive?.to_owned(), object.name.to_owned())));
+    let members = link.objects.values().filter_map(|object| Some((object.archive?.to_owned(), object.name.to_owned())));
     resolution.members = members.collect();
     Ok(resolution)
 }
@@ -47,7 +47,7 @@ impl Link<'_> {
             Step::Statement(statement) => Some(statement.expression()),
             Step::Output(_) => None,
         });
-        let contents = self.layout.outputs.iter().flat_map(|output| &output.description.contents);
+        let contents = self.layout.outputs.values().flat_map(|output| &output.description.contents);
         let inside = contents.filter_map(|content| match content {
             Content::Statement(statement) => Some(statement.expression()),
             Content::Data { value, .. } => Some(value),

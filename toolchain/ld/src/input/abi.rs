@@ -22,8 +22,8 @@ impl Link<'_> {
     /// Returns the output's `e_flags`.
     pub(crate) fn merge_abi(&self) -> Result<u32> {
         // An object that holds only data suits any ABI.
-        let with_code: Vec<&Object<'_>> = self.objects.iter().filter(|it| self.has_code(it)).collect();
-        let first = with_code.first().copied().unwrap_or(&self.objects[0]);
+        let with_code: Vec<&Object<'_>> = self.objects.values().filter(|it| self.has_code(it)).collect();
+        let first = with_code.first().copied().unwrap_or(&self.objects.as_values_slice()[0]);
         let mismatch = with_code.iter().find(|other| (other.flags ^ first.flags) & ABI_FLAGS != 0);
         if let Some(other) = mismatch.filter(|_| !self.options.allow_abi_mismatch) {
             let (ours, theirs) = (abi_name(first.flags), abi_name(other.flags));
@@ -34,6 +34,8 @@ impl Link<'_> {
     }
 
     pub(super) fn has_code(&self, object: &Object<'_>) -> bool {
-        self.sections[object.sections.clone()].iter().any(|it| it.properties.has(Properties::CODE) && it.full_size > 0)
+        self.sections.as_values_slice()[object.sections.clone()]
+            .iter()
+            .any(|it| it.properties.has(Properties::CODE) && it.full_size > 0)
     }
 }

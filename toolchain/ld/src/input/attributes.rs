@@ -61,7 +61,7 @@ impl Link<'_> {
         let mut merged = BTreeMap::new();
         let (mut arches, mut priv_spec) = (Vec::new(), [0; 3]);
         let mut previous = None;
-        for object in self.objects.iter().filter(|it| !it.only_symbols) {
+        for object in self.objects.values().filter(|it| !it.only_symbols) {
             let has_code = self.has_code(object);
             if previous.replace((object.attributes, has_code)) == Some((object.attributes, has_code)) {
                 continue;
@@ -96,8 +96,8 @@ impl Link<'_> {
 
     /// Leaves only `merged` in an output section of attributes. Among other sections they are plain bytes, as in GNU ld.
     pub(crate) fn store_attributes(&mut self, merged: &[u8]) {
-        for output in &mut self.layout.outputs {
-            let is_attributes = |id: usize| self.sections[id].kind == abi::SHT_RISCV_ATTRIBUTES;
+        for output in self.layout.outputs.values_mut() {
+            let is_attributes = |id: super::SectionId| self.sections[id].kind == abi::SHT_RISCV_ATTRIBUTES;
             let Some(first) = output.inputs().next().filter(|_| output.inputs().all(is_attributes)) else { continue };
             output.inputs().skip(1).for_each(|id| self.sections[id].placement = Placement::Metadata);
             output.items.retain(|item| !matches!(item.part, Part::Input(id) if id != first));

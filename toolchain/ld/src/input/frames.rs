@@ -65,13 +65,13 @@ impl Link<'_> {
     pub(super) fn function_of(&self, section: &Section<'_>, record: &Record) -> Option<SectionId> {
         let start = record.relocations(section).iter().find(|it| it.offset == record.bytes.start + ADDRESS_FIELD)?;
         match self.objects[section.object].symbols[start.symbol as usize].section {
-            SymbolSection::Section(holder) => Some(holder as SectionId),
+            SymbolSection::Section(holder) => Some(holder),
             _ => None,
         }
     }
 
     pub(crate) fn trim_frames(&mut self) {
-        let Some(output) = self.layout.outputs.iter().find(|it| it.name == SECTION && it.exists) else { return };
+        let Some(output) = self.layout.outputs.values().find(|it| it.name == SECTION && it.exists) else { return };
         let inputs: Vec<SectionId> = output.inputs().collect();
         let mut shared = FxHashMap::default();
         for &id in &inputs {

@@ -1,5 +1,6 @@
 //! `--gc-sections`: drops the sections that nothing reaches.
 
+use cranelift_entity::SecondaryMap;
 use elf::abi;
 use rustc_hash::FxHashMap;
 use tickrv_diagnostic::{Diagnostic, Result};
@@ -24,12 +25,12 @@ impl<'a> Link<'a> {
         }
         let candidates = self.undecided_sections();
         let reached = self.reach(&candidates);
-        let mut object_is_used = vec![false; self.objects.len()];
+        let mut object_is_used = SecondaryMap::with_default(false);
         for section in candidates.iter().filter(|&&id| reached[id]).map(|&id| &self.sections[id]) {
             object_is_used[section.object] |=
                 section.properties.has(Properties::ALLOCATED) && section.kind != abi::SHT_NOTE;
         }
-        if !object_is_used.contains(&true) {
+        if !object_is_used.values().any(|&is_used| is_used) {
             return Err(Diagnostic::error("`--gc-sections` would remove the whole program")
                 .with_note("name an entry symbol that exists, with `ENTRY` or `-e`, or `KEEP` the start-up code"));
         }
@@ -59,11 +60,11 @@ impl<'a> Link<'a> {
     }
 
     /// Which sections the roots lead to.
-    fn reach(&self, candidates: &[SectionId]) -> Vec<bool> {
+    fn reach(&self, candidates: &[SectionId]) -> SecondaryMap<SectionId, bool> {
         let mut also = self.indirect_edges(candidates);
         let mut pending = self.roots(candidates);
-        let mut reached = vec![false; self.sections.len()];
-        let mut seen = vec![false; self.globals.all.len()];
+        let mut reached = SecondaryMap::with_default(false);
+        let mut seen = SecondaryMap::with_default(false);
         while let Some(node) = pending.pop() {
             match node {
                 Node::Section(id) if !std::mem::replace(&mut reached[id], true) => {
@@ -73,7 +74,7 @@ impl<'a> Link<'a> {
                         pending.extend(section.relocations.iter().filter_map(|it| self.target_node(id, it)));
                     }
                 }
-                Node::Symbol(id) if !std::mem::replace(&mut seen[id as usize], true) => {
+                Node::Symbol(id) if !std::mem::replace(&mut seen[id], true) => {
                     let global = &self.globals[id];
                     pending.extend(global.definition.and_then(|it| self.section_of(it)).map(Node::Section));
                     if let Some(assignment) = global.script.and_then(|script| script.by) {
@@ -90,14 +91,14 @@ impl<'a> Link<'a> {
     fn roots(&self, candidates: &[SectionId]) -> Vec<Node> {
         let named = ["_init", "_fini"].into_iter().chain(self.entry.is_none().then_some("start"));
         let symbols = named.filter_map(|name| self.globals.find(name)).chain(self.globals.roots.iter().copied());
-        let exported = (0..).zip(&self.globals.all).filter(|(_, it)| self.options.keep_exported && !it.is_hidden);
+        let exported = self.globals.all.iter().filter(|(_, it)| self.options.keep_exported && !it.is_hidden);
         let mut roots: Vec<Node> = symbols.chain(exported.map(|(id, _)| id)).map(Node::Symbol).collect();
         for (id, section) in candidates.iter().map(|&id| (id, &self.sections[id])) {
             if section.keep || section.kind == abi::SHT_NOTE && section.next_in_group.is_none() {
                 roots.push(Node::Section(id));
             }
         }
-        for content in self.layout.outputs.iter().flat_map(|output| &output.description.contents) {
+        for content in self.layout.outputs.values().flat_map(|output| &output.description.contents) {
             if let Content::Data { value, .. } = content {
                 self.add_mentions(value, &mut roots);
             }
@@ -109,7 +110,7 @@ impl<'a> Link<'a> {
     fn indirect_edges(&self, candidates: &[SectionId]) -> FxHashMap<Node, Vec<Node>> {
         let mut edges = FxHashMap::<Node, Vec<Node>>::default();
         let mut bounds = FxHashMap::<&str, Vec<GlobalId>>::default();
-        for (id, global) in (0..).zip(&self.globals.all).filter(|(_, global)| !global.is_defined()) {
+        for (id, global) in self.globals.all.iter().filter(|(_, global)| !global.is_defined()) {
             if let Some((name, _)) = bounded_section(global.name) {
                 bounds.entry(name).or_default().push(id);
             }
@@ -137,9 +138,7 @@ impl<'a> Link<'a> {
             self.symbol(SymbolRef { object: self.sections[section].object, index: relocation.symbol as usize });
         match (symbol.global, symbol.section) {
             (Some(id), _) => Some(Node::Symbol(id)),
-            (None, SymbolSection::Section(holder)) if holder as SectionId != section => {
-                Some(Node::Section(holder as SectionId))
-            }
+            (None, SymbolSection::Section(holder)) if holder != section => Some(Node::Section(holder)),
             _ => None,
         }
     }

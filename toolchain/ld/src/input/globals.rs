@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::cmp::Reverse;
 
+use cranelift_entity::{PrimaryMap, entity_impl};
 use elf::abi;
 use rustc_hash::{FxHashMap, FxHashSet};
 use tickrv_diagnostic::{Diagnostic, Result};
@@ -12,7 +13,9 @@ use crate::layout::Value;
 use crate::script::Assignment;
 use crate::{CommonOrder, Link};
 
-pub type GlobalId = u32;
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct GlobalId(u32);
+entity_impl!(GlobalId);
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct SymbolRef {
@@ -53,7 +56,7 @@ impl Global<'_> {
 
 #[derive(Default)]
 pub struct Globals<'a> {
-    pub all: Vec<Global<'a>>,
+    pub all: PrimaryMap<GlobalId, Global<'a>>,
     by_name: FxHashMap<&'a str, GlobalId>,
     /// Symbols for archives to supply, in the order in which they became needed or common.
     pub wanted: Vec<GlobalId>,
@@ -71,13 +74,13 @@ impl<'a> std::ops::Index<GlobalId> for Globals<'a> {
     type Output = Global<'a>;
 
     fn index(&self, id: GlobalId) -> &Global<'a> {
-        &self.all[id as usize]
+        &self.all[id]
     }
 }
 
 impl std::ops::IndexMut<GlobalId> for Globals<'_> {
     fn index_mut(&mut self, id: GlobalId) -> &mut Self::Output {
-        &mut self.all[id as usize]
+        &mut self.all[id]
     }
 }
 
@@ -87,10 +90,7 @@ impl<'a> Globals<'a> {
     }
 
     pub fn intern(&mut self, name: &'a str) -> GlobalId {
-        *self.by_name.entry(name).or_insert_with(|| {
-            self.all.push(Global { name, ..Global::default() });
-            self.all.len() as GlobalId - 1
-        })
+        *self.by_name.entry(name).or_insert_with(|| self.all.push(Global { name, ..Global::default() }))
     }
 
     /// The symbol that a reference to `name` means.
@@ -172,7 +172,7 @@ impl<'a> Link<'a> {
             match symbol.section {
                 SymbolSection::Undefined if symbol.binding == abi::STB_WEAK => self.globals[id].is_referenced = true,
                 SymbolSection::Undefined => self.globals.need(id, Some(object)),
-                SymbolSection::Section(holder) if self.sections[holder as usize].placement == Placement::Duplicate => {}
+                SymbolSection::Section(holder) if self.sections[holder].placement == Placement::Duplicate => {}
                 _ => self.define(id, SymbolRef { object, index }),
             }
         }
@@ -250,13 +250,7 @@ impl<'a> Link<'a> {
             let thread_local = symbol.kind == abi::STT_TLS;
             let holder = *common_sections.entry((object, thread_local)).or_insert_with(|| {
                 let (name, flags) = if thread_local { (".tcommon", abi::SHF_TLS) } else { ("COMMON", 0) };
-                self.sections.push(Section::new(
-                    name,
-                    object,
-                    abi::SHT_NOBITS,
-                    flags | abi::SHF_ALLOC | abi::SHF_WRITE,
-                ));
-                self.sections.len() - 1
+                self.sections.push(Section::new(name, object, abi::SHT_NOBITS, flags | abi::SHF_ALLOC | abi::SHF_WRITE))
             });
             let section = &mut self.sections[holder];
             let alignment = u64::from(global.common_alignment).next_power_of_two();
@@ -265,7 +259,7 @@ impl<'a> Link<'a> {
             section.full_size = u32::try_from(start + u64::from(symbol.size)).map_err(|_| {
                 Diagnostic::error(format!("the common symbol `{}` does not fit the address space", global.name))
             })?;
-            (symbol.section, symbol.value) = (SymbolSection::Section(holder as u32), start as u32);
+            (symbol.section, symbol.value) = (SymbolSection::Section(holder), start as u32);
         }
         Ok(())
     }
@@ -278,7 +272,7 @@ impl<'a> Link<'a> {
 
     pub(crate) fn section_of(&self, reference: SymbolRef) -> Option<SectionId> {
         match self.symbol(self.definition(reference)?).section {
-            SymbolSection::Section(holder) => Some(holder as SectionId),
+            SymbolSection::Section(holder) => Some(holder),
             _ => None,
         }
     }
@@ -286,7 +280,7 @@ impl<'a> Link<'a> {
     /// The sections that are still to be placed, object by object.
     pub(crate) fn undecided_sections(&self) -> Vec<SectionId> {
         let mut ids: Vec<_> =
-            (0..self.sections.len()).filter(|&id| self.sections[id].placement == Placement::Undecided).collect();
+            self.sections.keys().filter(|&id| self.sections[id].placement == Placement::Undecided).collect();
         ids.sort_by_key(|&id| self.sections[id].object);
         ids
     }

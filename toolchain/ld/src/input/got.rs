@@ -16,7 +16,8 @@ enum Owner {
 
 #[derive(Default)]
 pub struct Got {
-    pub section: Option<SectionId>,
+    /// `.got` and `.got.plt`.
+    sections: Option<[SectionId; 2]>,
     /// By the symbol and the kind of relocation that asks for the slot.
     offsets: FxHashMap<(Owner, u32), u32>,
 }
@@ -28,17 +29,15 @@ fn uses_slot(relocation: &Relocation) -> bool {
 impl Link<'_> {
     /// The sections must exist before the script's rules are matched, and their size is known only later.
     pub(crate) fn add_got_sections(&mut self) {
-        if !self.sections.iter().any(|section| section.relocations.iter().any(uses_slot)) {
+        if !self.sections.values().any(|section| section.relocations.iter().any(uses_slot)) {
             return;
         }
-        self.objects.push(Object { name: "the linker", ..Object::default() });
-        for name in [".got", ".got.plt"] {
-            let mut section =
-                Section::new(name, self.objects.len() - 1, abi::SHT_PROGBITS, abi::SHF_ALLOC | abi::SHF_WRITE);
+        let object = self.objects.push(Object { name: "the linker", ..Object::default() });
+        self.got.sections = Some([".got", ".got.plt"].map(|name| {
+            let mut section = Section::new(name, object, abi::SHT_PROGBITS, abi::SHF_ALLOC | abi::SHF_WRITE);
             (section.alignment, section.keep) = (4, true);
-            self.sections.push(section);
-        }
-        self.got.section = Some(self.sections.len() - 2);
+            self.sections.push(section)
+        }));
     }
 
     fn owner(&self, object: ObjectId, relocation: &Relocation) -> Owner {
@@ -47,19 +46,19 @@ impl Link<'_> {
     }
 
     pub(crate) fn fill_got(&mut self) {
-        let Some(got) = self.got.section else { return };
+        let Some([got, got_plt]) = self.got.sections else { return };
         let mut wanted = FxHashMap::default();
-        for section in self.sections.iter().filter(|section| section.placement == Placement::Undecided) {
+        for section in self.sections.values().filter(|section| section.placement == Placement::Undecided) {
             for relocation in section.relocations.iter().filter(|it| uses_slot(it)) {
                 let symbol = SymbolRef { object: section.object, index: relocation.symbol as usize };
                 wanted.entry((self.owner(section.object, relocation), relocation.kind)).or_insert(symbol);
             }
         }
         if wanted.is_empty() {
-            self.sections[got..got + 2].iter_mut().for_each(|section| section.placement = Placement::Metadata);
+            [got, got_plt].into_iter().for_each(|id| self.sections[id].placement = Placement::Metadata);
             return;
         }
-        let mut globals: Vec<GlobalId> = (0..self.globals.all.len() as GlobalId).collect();
+        let mut globals: Vec<GlobalId> = self.globals.all.keys().collect();
         self.globals.sort_as_gnu(&mut globals);
         let ranks: FxHashMap<Owner, usize> = globals.into_iter().map(Owner::Global).zip(0..).collect();
         let mut slots: Vec<_> = wanted.into_iter().collect();
@@ -87,12 +86,12 @@ impl Link<'_> {
             words.push(0);
         }
         self.sections[got].set_data(words.into_iter().flat_map(u32::to_le_bytes).collect());
-        self.sections[got + 1].set_data([u32::MAX, 0].into_iter().flat_map(u32::to_le_bytes).collect());
+        self.sections[got_plt].set_data([u32::MAX, 0].into_iter().flat_map(u32::to_le_bytes).collect());
     }
 
     /// The address of the slot that `relocation` asks for, unless the script has discarded the table.
     pub(crate) fn got_slot(&self, object: ObjectId, relocation: &Relocation) -> Option<u64> {
         let offset = self.got.offsets.get(&(self.owner(object, relocation), relocation.kind))?;
-        Some(self.section_address(self.got.section?)? + u64::from(*offset))
+        Some(self.section_address(self.got.sections?[0])? + u64::from(*offset))
     }
 }

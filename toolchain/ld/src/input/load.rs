@@ -230,7 +230,7 @@ impl<'a> Loader<'a, '_> {
 
     fn load_path(&mut self, path: &Path) -> Result<()> {
         let name = self.files.store.names.alloc(path.display().to_string());
-        if self.loaded_early.remove(name.as_str()) && !self.link.objects.iter().all(|it| it.name != name) {
+        if self.loaded_early.remove(name.as_str()) && !self.link.objects.values().all(|it| it.name != name) {
             return Ok(());
         }
         let file = self.files.open(path)?;
@@ -303,7 +303,9 @@ impl<'a> Loader<'a, '_> {
                 pending.extend(positions.into_iter().flatten().map(|&position| (position, id)));
             }
             library.asked = globals.wanted.len();
-            let Some(&(position, id)) = pending.range((sweep, 0)..).next().or(pending.first()) else { return Ok(()) };
+            let Some(&(position, id)) = pending.range((sweep, GlobalId::default())..).next().or(pending.first()) else {
+                return Ok(());
+            };
             pending.remove(&(position, id));
             sweep = position + 1;
 

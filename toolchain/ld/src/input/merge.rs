@@ -16,7 +16,7 @@ pub struct Piece {
     start: u32,
     /// The offset within it of its last character, to which any padding after it maps.
     last: u32,
-    section: u32,
+    section: SectionId,
     offset: u32,
 }
 
@@ -24,7 +24,7 @@ impl Section<'_> {
     /// Where the byte at `offset` of this merged section now is.
     pub fn merged(&self, offset: u32) -> (SectionId, u32) {
         let piece = self.pieces[self.pieces.partition_point(|piece| piece.start <= offset) - 1];
-        (piece.section as SectionId, piece.offset.wrapping_add((offset - piece.start).min(piece.last)))
+        (piece.section, piece.offset.wrapping_add((offset - piece.start).min(piece.last)))
     }
 
     fn is_mergeable(&self) -> bool {
@@ -137,14 +137,14 @@ impl<'a> Pool<'a> {
         }
         let host = &self.entries[index];
         let offset = host.offset + (host.bytes.len() - length) as u32;
-        Piece { start: start as u32, last: length as u32 - 1, section: host.section as u32, offset }
+        Piece { start: start as u32, last: length as u32 - 1, section: host.section, offset }
     }
 }
 
 impl Link<'_> {
     pub(crate) fn merge_constants(&mut self) {
         let mut families = BTreeMap::<_, Vec<SectionId>>::new();
-        for (id, section) in self.sections.iter().enumerate().filter(|(_, section)| section.is_mergeable()) {
+        for (id, section) in self.sections.iter().filter(|(_, section)| section.is_mergeable()) {
             if let Some(output) = section.output() {
                 let family = (output, section.flags & abi::SHF_STRINGS, section.entry_size, section.alignment);
                 families.entry(family).or_default().push(id);
@@ -188,7 +188,7 @@ impl Link<'_> {
         for (&id, starts) in family.iter().zip(starts) {
             let section = &mut self.sections[id];
             let data = contents.remove(&id).unwrap_or_default();
-            let end = Piece { start: section.full_size, last: u32::MAX, section: id as u32, offset: data.len() as u32 };
+            let end = Piece { start: section.full_size, last: u32::MAX, section: id, offset: data.len() as u32 };
             section.pieces = starts.into_iter().map(|(start, entry)| pool.piece(start, entry)).chain([end]).collect();
             section.emptied = data.is_empty();
             section.set_data(data);

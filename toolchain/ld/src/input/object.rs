@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::fmt;
 use std::ops::Range;
 
+use cranelift_entity::{EntityRef, entity_impl};
 use elf::endian::LittleEndian;
 use elf::section::SectionHeader;
 use elf::string_table::StringTable;
@@ -16,7 +17,9 @@ use super::{GlobalId, Placement, Properties, Section, SectionId, SymbolRef, relo
 use crate::encoding::word_at;
 use crate::{Link, Strip};
 
-pub type ObjectId = usize;
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectId(u32);
+entity_impl!(ObjectId);
 
 pub const SHF_GNU_RETAIN: u32 = 1 << 21;
 const SHT_LLVM_ADDRSIG: u32 = 0x6fff_4c03;
@@ -28,7 +31,7 @@ pub enum SymbolSection {
     Absolute,
     /// The symbol's value is its alignment.
     Common,
-    Section(u32),
+    Section(SectionId),
 }
 
 #[derive(Clone, Copy)]
@@ -63,7 +66,8 @@ pub struct Object<'a> {
     pub wanted_for: Option<GlobalId>,
     /// `EF_RISCV_*`.
     pub flags: u32,
-    pub sections: Range<SectionId>,
+    /// Indices of the link's sections, in the order of the object's own.
+    pub sections: Range<usize>,
     pub symbols: Vec<Symbol>,
     pub strings: StringTable<'a>,
     pub attributes: &'a [u8],
@@ -95,8 +99,7 @@ fn damaged(cause: &str) -> Diagnostic {
 impl<'a> Link<'a> {
     /// `object` has only its names so far.
     pub(crate) fn add_object(&mut self, object: Object<'a>, bytes: &'a [u8]) -> Result<()> {
-        let id = self.objects.len();
-        self.objects.push(object);
+        let id = self.objects.push(object);
         self.read_object(id, bytes).map_err(|error| error.in_file(self.objects[id].to_string()))
     }
 
@@ -125,7 +128,7 @@ impl<'a> Link<'a> {
             self.sections.push(section);
         }
         self.read_symbols(id, &file, &headers)?;
-        for (section, header) in (first..).zip(&headers) {
+        for (section, header) in (first..).map(SectionId::new).zip(&headers) {
             self.connect_section(id, section, header)?;
         }
         self.add_symbols(id)
@@ -185,13 +188,13 @@ impl<'a> Link<'a> {
     ) -> Result<()> {
         let Some((table, strings)) = file.symbol_table().map_err(damaged_elf)? else { return Ok(()) };
         let object = &mut self.objects[id];
-        let sections = &self.sections[object.sections.clone()];
+        let sections = &self.sections.as_values_slice()[object.sections.clone()];
         let long_indices = sections.iter().find(|section| section.kind == abi::SHT_SYMTAB_SHNDX);
         object.strings = strings;
         object.symbols.reserve_exact(table.len());
         for (index, symbol) in (0..).zip(table) {
             let in_section = |index: u32| match (index as usize) < headers.len() {
-                true => Ok(SymbolSection::Section(object.sections.start as u32 + index)),
+                true => Ok(SymbolSection::Section(SectionId::new(object.sections.start + index as usize))),
                 false => Err(damaged("a symbol lies in a section that the file lacks")),
             };
             if object.only_symbols && (symbol.st_bind() == abi::STB_LOCAL || symbol.is_undefined()) {
@@ -223,7 +226,7 @@ impl<'a> Link<'a> {
     fn connect_section(&mut self, id: ObjectId, section: SectionId, header: &SectionHeader) -> Result<()> {
         let object = &self.objects[id];
         let by_index = |index: u32| {
-            let found = object.sections.clone().nth(index as usize);
+            let found = object.sections.clone().nth(index as usize).map(SectionId::new);
             found.ok_or_else(|| damaged("a section refers to one that the file lacks"))
         };
         let Cow::Borrowed(data) = self.sections[section].data else { return Ok(()) };
@@ -237,7 +240,7 @@ impl<'a> Link<'a> {
             let symbol = object.symbols.get(header.sh_info as usize).ok_or_else(|| damaged("a group has no name"))?;
             let name = match symbol.section {
                 SymbolSection::Section(holder) if symbol.kind == abi::STT_SECTION => {
-                    self.sections[holder as usize].name.as_bytes()
+                    self.sections[holder].name.as_bytes()
                 }
                 _ => object.symbol_name(symbol),
             };

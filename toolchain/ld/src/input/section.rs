@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::ops::{BitAnd, BitOr, BitOrAssign, Range};
 
+use cranelift_entity::entity_impl;
 use elf::abi;
 
 use super::merge::Piece;
@@ -10,7 +11,9 @@ use super::relocation::Relocation;
 use super::{CiePointer, ObjectId};
 use crate::layout::OutputId;
 
-pub type SectionId = usize;
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct SectionId(u32);
+entity_impl!(SectionId);
 
 /// The qualities by which scripts and the placing of orphans tell sections apart.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]

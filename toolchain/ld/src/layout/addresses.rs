@@ -1,5 +1,6 @@
 //! Gives out addresses, pass after pass, until relaxation and the script's forward references have settled.
 
+use cranelift_entity::EntityRef;
 use elf::abi;
 use tickrv_diagnostic::{Diagnostic, Result};
 
@@ -73,7 +74,7 @@ impl<'a> Link<'a> {
         self.define_bounds(&bounds);
         self.layout.phase = Phase::Marking;
         self.size_once(None)?;
-        for output in &mut self.layout.outputs {
+        for output in self.layout.outputs.values_mut() {
             output.stripped = output.size == 0 && !output.keep;
         }
         self.size_all(None)?;
@@ -140,8 +141,8 @@ impl<'a> Link<'a> {
 
     fn settle(&mut self, bounds: &[Bound]) -> Result<()> {
         let snapshot = |link: &Self| -> (Vec<_>, Vec<_>) {
-            let places = link.layout.outputs.iter().map(|it| (it.address, it.load_address, it.size));
-            (places.collect(), link.globals.all.iter().filter_map(|it| Some(it.script?.value)).collect())
+            let places = link.layout.outputs.values().map(|it| (it.address, it.load_address, it.size));
+            (places.collect(), link.globals.all.values().filter_map(|it| Some(it.script?.value)).collect())
         };
         let mut moving = None;
         for _ in 0..MAX_SETTLING_PASSES {
@@ -151,7 +152,7 @@ impl<'a> Link<'a> {
             if (&places, &values) == (&now.0, &now.1) {
                 return Ok(());
             }
-            moving = places.iter().zip(&now.0).position(|(before, after)| before != after);
+            moving = places.iter().zip(&now.0).position(|(before, after)| before != after).map(OutputId::new);
         }
         let what = moving.map_or("a symbol".into(), |id| format!("section `{}`", self.layout.outputs[id].name));
         Err(Diagnostic::error(format!("the layout does not settle: the script makes {what} depend on itself")))
@@ -174,7 +175,7 @@ impl<'a> Link<'a> {
 
     fn size_once(&mut self, relaxation: Option<Relaxation>) -> Result<bool> {
         self.layout.problems.clear();
-        for region in &mut self.layout.regions {
+        for region in self.layout.regions.values_mut() {
             (region.current, region.last, region.overflow) = (region.origin, None, None);
         }
         let (mut dot, mut shortened) = (0, false);
@@ -223,8 +224,8 @@ impl<'a> Link<'a> {
             let any_from = |first| attributes.split('!').skip(first).step_by(2).any(|run| run.chars().any(has));
             any_from(0) && !any_from(1)
         };
-        let found = self.layout.regions.iter().position(|it| it.description.is_some_and(|it| suits(it.attributes)));
-        found.unwrap_or(ANYWHERE)
+        let found = self.layout.regions.iter().find(|(_, it)| it.description.is_some_and(|it| suits(it.attributes)));
+        found.map_or(ANYWHERE, |(id, _)| id)
     }
 
     /// Sets the address. Returns the alignment that was applied, and the padding that it took.

@@ -57,7 +57,7 @@ impl Link<'_> {
     }
 
     fn region_errors(&self) -> Vec<Diagnostic> {
-        let errors = self.layout.regions.iter().filter_map(|region| {
+        let errors = self.layout.regions.values().filter_map(|region| {
             let (name, (first, furthest)) = (region.description?.name.text(), region.overflow?);
             let (output, end) = (&self.layout.outputs[first], region.origin.saturating_add(region.length));
             let message = match furthest.saturating_sub(end) {

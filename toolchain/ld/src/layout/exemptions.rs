@@ -70,7 +70,7 @@ impl Link<'_> {
     /// Returns whether anything had been shortened.
     fn undo_relaxation(&mut self) -> Result<bool> {
         let mut was_shortened = false;
-        for section in &mut self.sections {
+        for section in self.sections.values_mut() {
             let mut changes = section.relocations.iter().filter(|it| it.is_relaxed()).peekable();
             if changes.peek().is_some() {
                 was_shortened |= changes.any(|it| !matches!(it.form, Form::Padding(_)));

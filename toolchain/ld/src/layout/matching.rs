@@ -2,9 +2,11 @@
 
 use std::cmp::{Ordering, Reverse};
 
+use cranelift_entity::PrimaryMap;
 use rustc_hash::FxHashMap;
 use tickrv_object::wildcard_matches;
 
+use super::OutputId;
 use crate::input::{Object, SectionId};
 use crate::script::{Content, Pattern, Rule};
 use crate::{Link, SortKey};
@@ -23,12 +25,12 @@ pub struct Match<'a> {
 
 /// For each output section, each of its rules with what it matches, in the order of loading. A section may be in many.
 pub struct Matches<'a> {
-    pub by_output: Vec<Vec<(&'a Rule<'a>, Vec<Match<'a>>)>>,
+    pub by_output: PrimaryMap<OutputId, Vec<(&'a Rule<'a>, Vec<Match<'a>>)>>,
 }
 
 impl Matches<'_> {
     pub fn kept(&self) -> impl Iterator<Item = SectionId> {
-        let kept = self.by_output.iter().flatten().filter(|(rule, _)| rule.keep);
+        let kept = self.by_output.values().flatten().filter(|(rule, _)| rule.keep);
         kept.flat_map(|(_, matches)| matches).map(|found| found.section)
     }
 }
@@ -76,12 +78,12 @@ impl<'a> Link<'a> {
                 .iter()
                 .filter_map(|it| if let Content::Inputs(rule) = it { Some((rule, Vec::new())) } else { None })
         };
-        let mut by_output: Vec<Vec<_>> =
-            self.layout.outputs.iter().map(|output| rules_of(&output.description.contents).collect()).collect();
+        let mut by_output: PrimaryMap<OutputId, Vec<_>> =
+            self.layout.outputs.values().map(|output| rules_of(&output.description.contents).collect()).collect();
 
         // Patterns are found by the text before their first wildcard, so that a section is tried against few.
-        let mut by_prefix = FxHashMap::<&str, Vec<(usize, usize, usize)>>::default();
-        for (output, rules) in by_output.iter().enumerate() {
+        let mut by_prefix = FxHashMap::<&str, Vec<(OutputId, usize, usize)>>::default();
+        for (output, rules) in by_output.iter() {
             for (place, (rule, _)) in rules.iter().enumerate() {
                 for (index, pattern) in rule.patterns.iter().enumerate() {
                     let prefix = pattern.name.split(WILDCARDS).next().unwrap_or_default();

@@ -10,6 +10,7 @@ mod placing;
 mod relax;
 mod targets;
 
+use cranelift_entity::{PrimaryMap, entity_impl};
 use rustc_hash::FxHashMap;
 use tickrv_diagnostic::Result;
 
@@ -26,11 +27,16 @@ use crate::script::{SegmentDescription, Span, Statement};
 use addresses::DataSegment;
 use evaluate::{Phase, Scope};
 
-pub type OutputId = usize;
-pub type RegionId = usize;
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct OutputId(u32);
+entity_impl!(OutputId);
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RegionId(u32);
+entity_impl!(RegionId);
 
 /// The region of sections that name none and suit none.
-const ANYWHERE: RegionId = 0;
+const ANYWHERE: RegionId = RegionId(0);
 const DISCARD: &str = "/DISCARD/";
 
 /// The script's top level, with orphans added.
@@ -174,9 +180,9 @@ struct Insertion<'a> {
 pub struct Layout<'a> {
     store: &'a Store<'a>,
     pub steps: Vec<Step<'a>>,
-    pub outputs: Vec<Output<'a>>,
+    pub outputs: PrimaryMap<OutputId, Output<'a>>,
     outputs_by_name: FxHashMap<&'a str, Vec<OutputId>>,
-    pub regions: Vec<Region<'a>>,
+    pub regions: PrimaryMap<RegionId, Region<'a>>,
     regions_by_name: FxHashMap<&'a str, RegionId>,
     aliases: Vec<[Span<'a>; 2]>,
     insertions: Vec<Insertion<'a>>,
@@ -202,9 +208,9 @@ impl<'a> Layout<'a> {
         Self {
             store,
             steps: Vec::new(),
-            outputs: Vec::new(),
+            outputs: PrimaryMap::new(),
             outputs_by_name: FxHashMap::default(),
-            regions: vec![Region { length: u64::MAX, ..Region::default() }],
+            regions: [Region { length: u64::MAX, ..Region::default() }].into_iter().collect(),
             regions_by_name: FxHashMap::default(),
             aliases: Vec::new(),
             insertions: Vec::new(),
@@ -222,9 +228,8 @@ impl<'a> Layout<'a> {
     }
 
     fn add_output(&mut self, name: &'a str, description: &'a OutputDescription<'a>) -> OutputId {
-        self.outputs_by_name.entry(name).or_default().push(self.outputs.len());
-        self.outputs.push(Output::new(name, description));
-        self.outputs.len() - 1
+        self.outputs_by_name.entry(name).or_default().push(self.outputs.next_key());
+        self.outputs.push(Output::new(name, description))
     }
 
     fn all_named(&self, name: &str) -> impl Iterator<Item = OutputId> {
@@ -278,7 +283,7 @@ impl<'a> Link<'a> {
                 }
             }
             Command::Region(description) => {
-                layout.name_region(description.name, layout.regions.len())?;
+                layout.name_region(description.name, layout.regions.next_key())?;
                 layout.regions.push(Region { description: Some(description), ..Region::default() });
             }
             Command::RegionAlias { alias, region } => layout.aliases.push([*alias, *region]),
@@ -307,14 +312,14 @@ impl<'a> Link<'a> {
         // A region may be placed by a symbol that is in turn set from another region.
         for phase in [Phase::Early, Phase::Early, Phase::Regions] {
             self.layout.phase = phase;
-            for id in 0..self.layout.regions.len() {
+            for id in self.layout.regions.keys() {
                 let Some(description) = self.layout.regions[id].description else { continue };
                 self.layout.regions[id].origin = self.constant(&description.origin)?;
                 self.layout.regions[id].length = self.constant(&description.length)?;
             }
             self.assign_all(Phase::Early)?;
         }
-        for id in 0..self.layout.outputs.len() {
+        for id in self.layout.outputs.keys() {
             let description = self.layout.outputs[id].description;
             let [region, load_region] =
                 [description.region, description.load_region].map(|it| it.map(|name| self.layout.region_named(name)));

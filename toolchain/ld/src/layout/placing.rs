@@ -218,7 +218,7 @@ impl<'a> Link<'a> {
     }
 
     pub(super) fn wanted_bounds(&self) -> Vec<Bound> {
-        let undefined = (0..).zip(&self.globals.all).filter(|(_, global)| global.is_referenced && !global.is_defined());
+        let undefined = self.globals.all.iter().filter(|(_, global)| global.is_referenced && !global.is_defined());
         let undefined = undefined.filter(|_| !self.options.relocatable);
         let bounds = undefined.filter_map(|(id, global)| {
             let (name, is_end) = bounded_section(global.name)?;

@@ -75,9 +75,9 @@ impl Link<'_> {
                 input: None,
             };
         };
-        let section = &self.sections[holder as usize];
+        let section = &self.sections[holder];
         let (id, offset) = if section.pieces.is_empty() {
-            (holder as usize, section.shifted(symbol.value))
+            (holder, section.shifted(symbol.value))
         } else if symbol.kind == abi::STT_SECTION {
             // Here the addend picks the string, which has moved by itself.
             section.merged(symbol.value.wrapping_add_signed(std::mem::take(&mut addend)))
@@ -99,7 +99,7 @@ impl Link<'_> {
         else {
             return symbol.size;
         };
-        let section = &self.sections[holder as usize];
+        let section = &self.sections[holder];
         if symbol.size == 0 { 0 } else { section.shifted(end) - section.shifted(symbol.value) }
     }
 

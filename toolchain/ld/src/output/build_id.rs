@@ -3,6 +3,7 @@
 use elf::abi;
 
 use crate::input::{Object, Section};
+use crate::layout::OutputId;
 use crate::{BuildId, Link};
 
 const OWNER: &[u8; 4] = b"GNU\0";
@@ -20,16 +21,15 @@ impl Link<'_> {
         let words = [OWNER.len() as u32, id.len() as u32, abi::NT_GNU_BUILD_ID as u32];
         let mut note = [words.map(u32::to_le_bytes).as_flattened(), OWNER, &id].concat();
         note.resize(note.len().next_multiple_of(4), 0);
-        self.objects.push(Object { name: "the linker", ..Object::default() });
-        let mut section = Section::new(".note.gnu.build-id", self.objects.len() - 1, abi::SHT_NOTE, abi::SHF_ALLOC);
+        let object = self.objects.push(Object { name: "the linker", ..Object::default() });
+        let mut section = Section::new(".note.gnu.build-id", object, abi::SHT_NOTE, abi::SHF_ALLOC);
         section.alignment = 4;
         section.set_data(note);
-        self.build_id = Some(self.sections.len());
-        self.sections.push(section);
+        self.build_id = Some(self.sections.push(section));
     }
 
     /// `offset_of` finds an output section in `file`, if that stores it.
-    pub(super) fn fill_build_id(&self, file: &mut [u8], offset_of: impl Fn(usize) -> Option<u64>) {
+    pub(super) fn fill_build_id(&self, file: &mut [u8], offset_of: impl Fn(OutputId) -> Option<u64>) {
         let (Some(id), &Some(BuildId::Hash(length))) = (self.build_id, &self.options.build_id) else { return };
         let Some(start) = self.sections[id].output().and_then(offset_of) else { return };
         let hash = sha1_smol::Sha1::from(&*file).digest().bytes();

@@ -1,5 +1,6 @@
 //! Writes the executable: headers, then the segments' sections, then the rest, then the tables.
 
+use cranelift_entity::SecondaryMap;
 use elf::abi;
 use object::write::elf::{Encoder, FileHeader, FileHeaderLayout, ProgramHeader, SectionHeader};
 use object::{LittleEndian, elf as raw};
@@ -24,7 +25,7 @@ fn stored_size(output: &Output<'_>) -> u64 {
 
 /// Where things lie in the file.
 struct Offsets {
-    of_output: Vec<Option<u64>>,
+    of_output: SecondaryMap<OutputId, Option<u64>>,
     end: u64,
 }
 
@@ -98,8 +99,7 @@ impl<'a> Link<'a> {
     }
 
     fn file_offsets(&self, segments: &[Segment<'_>], outputs: &[OutputId]) -> Result<Offsets> {
-        let mut offsets =
-            Offsets { of_output: vec![None; self.layout.outputs.len()], end: headers_size(segments.len()) };
+        let mut offsets = Offsets { of_output: SecondaryMap::with_default(None), end: headers_size(segments.len()) };
         let put = |offsets: &mut Offsets, id: OutputId, offset: u64| {
             let output = &self.layout.outputs[id];
             offsets.of_output[id] = Some(offset);
@@ -253,7 +253,7 @@ impl<'a> Link<'a> {
             | has(Properties::THREAD_LOCAL, abi::SHF_TLS)
             | has(Properties::READ_ONLY, abi::SHF_WRITE) ^ abi::SHF_WRITE;
         let merging =
-            |id: usize| (self.sections[id].flags & (abi::SHF_MERGE | abi::SHF_STRINGS), self.sections[id].entry_size);
+            |id| (self.sections[id].flags & (abi::SHF_MERGE | abi::SHF_STRINGS), self.sections[id].entry_size);
         let shared = output.inputs().map(merging).reduce(|all, next| if all == next { all } else { (0, 0) });
         let (merge_flags, entry_size) = shared.unwrap_or_default();
         flags |= merge_flags;

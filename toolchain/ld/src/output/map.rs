@@ -6,7 +6,7 @@ use std::fmt::{self, Write};
 use rustc_hash::FxHashMap;
 
 use crate::Link;
-use crate::input::{GlobalId, Placement, SectionId, SymbolSection};
+use crate::input::{Placement, SectionId, SymbolSection};
 use crate::layout::{Output, Part, Step, Target};
 use crate::script::Statement;
 
@@ -33,7 +33,7 @@ fn with_unit(size: u64) -> String {
 
 impl<'a> Link<'a> {
     pub(crate) fn memory_usage(&self) -> String {
-        let rows = self.layout.regions.iter().filter_map(|region| {
+        let rows = self.layout.regions.values().filter_map(|region| {
             let (name, used) = (region.description?.name.text(), region.current.wrapping_sub(region.origin));
             let share = if region.length == 0 {
                 String::new()
@@ -48,7 +48,7 @@ impl<'a> Link<'a> {
     /// For each global symbol, the files that define it and then those that use it.
     pub(crate) fn cross_references(&self) -> String {
         let mut mentions = Vec::new();
-        for (id, object) in self.objects.iter().enumerate().filter(|(_, object)| !object.sections.is_empty()) {
+        for (id, object) in self.objects.iter().filter(|(_, object)| !object.sections.is_empty()) {
             mentions.extend(object.symbols.iter().filter_map(|symbol| {
                 Some((self.globals[symbol.global?].name, symbol.section == SymbolSection::Undefined, Reverse(id)))
             }));
@@ -72,7 +72,7 @@ impl<'a> Link<'a> {
     }
 
     fn map_inputs(&self, out: &mut String) -> fmt::Result {
-        let mut members = self.objects.iter().filter(|object| object.archive.is_some()).peekable();
+        let mut members = self.objects.values().filter(|object| object.archive.is_some()).peekable();
         if members.peek().is_some() {
             out.push_str("Archive member included to satisfy reference by file (symbol)\n\n");
         }
@@ -88,7 +88,7 @@ impl<'a> Link<'a> {
         }
         let mut discarded = self
             .sections
-            .iter()
+            .values()
             .filter(|it| matches!(it.placement, Placement::Discarded | Placement::Duplicate))
             .peekable();
         if discarded.peek().is_some() {
@@ -102,7 +102,7 @@ impl<'a> Link<'a> {
 
     fn map_regions(&self, out: &mut String) -> fmt::Result {
         out.push_str("\nMemory Configuration\n\nName             Origin             Length             Attributes\n");
-        for region in &self.layout.regions {
+        for region in self.layout.regions.values() {
             let Some(description) = region.description else { continue };
             let (origin, length) = (format!("{:#010x}", region.origin), format!("{:#010x}", region.length));
             let line = format!("{:16} {origin:18} {length:18} {}", description.name.text(), description.attributes);
@@ -113,11 +113,11 @@ impl<'a> Link<'a> {
 
     fn map_steps(&self, out: &mut String) -> fmt::Result {
         out.push_str("\nLinker script and memory map\n\n");
-        let mut files: Vec<&str> = self.objects.iter().map(|object| object.archive.unwrap_or(object.name)).collect();
+        let mut files: Vec<&str> = self.objects.values().map(|object| object.archive.unwrap_or(object.name)).collect();
         files.dedup();
         files.iter().try_for_each(|file| writeln!(out, "LOAD {file}"))?;
         let mut symbols = SymbolsBySection::default();
-        for (id, global) in (0 as GlobalId..).zip(&self.globals.all) {
+        for (id, global) in self.globals.all.iter() {
             if let Target::At { address, input: Some(section), .. } = self.global_target(id) {
                 symbols.entry(section).or_default().push((address, global.name));
             }

@@ -37,7 +37,7 @@ impl Link<'_> {
     pub(crate) fn warn_of_undefined(&mut self) {
         let mut seen = FxHashSet::default();
         let warns = self.options.unresolved == Unresolved::Warn && !self.options.relocatable;
-        for section in self.sections.iter().filter(|section| warns && section.output().is_some()) {
+        for section in self.sections.values().filter(|section| warns && section.output().is_some()) {
             let symbols =
                 section.relocations.iter().map(|it| &self.objects[section.object].symbols[it.symbol as usize]);
             for id in symbols.filter_map(|symbol| symbol.global) {
@@ -101,7 +101,7 @@ impl Link<'_> {
         let symbol = self.symbol(reference);
         let name = match (symbol.global, symbol.section, self.objects[reference.object].symbol_name(symbol)) {
             (Some(id), ..) => self.globals[id].name.into(),
-            (_, SymbolSection::Section(holder), []) => self.sections[holder as usize].name.into(),
+            (_, SymbolSection::Section(holder), []) => self.sections[holder].name.into(),
             (.., name) => String::from_utf8_lossy(name),
         };
         let name = self.source_name(&name);

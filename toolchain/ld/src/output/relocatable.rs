@@ -1,5 +1,6 @@
 //! `-r`: writes the link as one object. Relocations and symbols are carried over, with offsets in the joined sections.
 
+use cranelift_entity::{PrimaryMap, SecondaryMap};
 use elf::abi;
 use elf::endian::LittleEndian;
 use elf::file::Class;
@@ -9,7 +10,7 @@ use tickrv_object::editable::{self, Contents, Definition, EditableElf};
 use tickrv_object::is_temporary;
 
 use super::MAX_FILE_SIZE;
-use crate::input::{GlobalId, Properties, SHF_GNU_RETAIN, SectionId, Symbol, SymbolSection};
+use crate::input::{GlobalId, ObjectId, Properties, SHF_GNU_RETAIN, SectionId, Symbol, SymbolSection};
 use crate::layout::{Base, OutputId};
 use crate::{Link, Strip};
 
@@ -17,18 +18,18 @@ use crate::{Link, Strip};
 struct Writer<'l, 'a> {
     link: &'l Link<'a>,
     elf: EditableElf<'a>,
-    outputs: Vec<Option<usize>>,
+    outputs: SecondaryMap<OutputId, Option<usize>>,
     /// For each input section, the one that holds it. Section `n` has symbol `n`.
-    inputs: Vec<Option<usize>>,
+    inputs: SecondaryMap<SectionId, Option<usize>>,
     /// By object and index.
-    locals: Vec<Vec<Option<usize>>>,
-    globals: Vec<Option<usize>>,
+    locals: PrimaryMap<ObjectId, Vec<Option<usize>>>,
+    globals: SecondaryMap<GlobalId, Option<usize>>,
 }
 
 impl<'a> Link<'a> {
     pub(crate) fn write_relocatable(&mut self, abi_flags: u32) -> Result<Vec<u8>> {
         let mut elf = EditableElf::relocatable();
-        let (mut outputs, mut inputs) = (vec![None; self.layout.outputs.len()], vec![None; self.sections.len()]);
+        let (mut outputs, mut inputs) = (SecondaryMap::with_default(None), SecondaryMap::with_default(None));
         let mut room = MAX_FILE_SIZE;
         for id in self.layout.in_order().collect::<Vec<_>>() {
             let output = &self.layout.outputs[id];
@@ -38,13 +39,17 @@ impl<'a> Link<'a> {
                 elf.sections.push(self.joined_section(id, &mut room)?);
             }
         }
-        let globals = vec![None; self.globals.all.len()];
-        let mut writer = Writer { link: self, elf, outputs, inputs, locals: Vec::new(), globals };
+        let globals = SecondaryMap::with_default(None);
+        let mut writer = Writer { link: self, elf, outputs, inputs, locals: PrimaryMap::new(), globals };
         writer.add_other_sections();
         writer.add_locals();
         writer.add_globals();
         writer.complete_groups()?;
-        self.layout.outputs.iter().flat_map(|output| output.inputs()).try_for_each(|id| writer.add_relocations(id))?;
+        self.layout
+            .outputs
+            .values()
+            .flat_map(|output| output.inputs())
+            .try_for_each(|id| writer.add_relocations(id))?;
 
         let mut elf = writer.elf;
         let is_gnu = elf.sections.iter().any(|it| it.has(SHF_GNU_RETAIN))
@@ -105,8 +110,8 @@ impl<'a> Writer<'_, 'a> {
                 &[],
             ));
         }
-        for (section, index) in link.sections.iter().zip(&self.inputs) {
-            if let Some((index, other)) = index.zip(section.linked_to.and_then(|other| self.inputs[other])) {
+        for (id, section) in &link.sections {
+            if let Some((index, other)) = self.inputs[id].zip(section.linked_to.and_then(|other| self.inputs[other])) {
                 sections[index].link = Some(other);
                 sections[index].flags |= abi::SHF_LINK_ORDER;
             }
@@ -126,7 +131,7 @@ impl<'a> Writer<'_, 'a> {
             SymbolSection::Absolute => (Definition::Absolute, symbol.value),
             SymbolSection::Common => (Definition::Common, symbol.value),
             SymbolSection::Section(holder) => {
-                (Definition::Section(self.inputs[holder as usize]?), self.offset(holder as usize, symbol.value))
+                (Definition::Section(self.inputs[holder]?), self.offset(holder, symbol.value))
             }
         };
         let Symbol { size, kind, binding, other, .. } = *symbol;
@@ -147,7 +152,7 @@ impl<'a> Writer<'_, 'a> {
     fn add_locals(&mut self) {
         let (link, options) = (self.link, self.link.options);
         let discards_all = options.discard_locals || options.strip == Strip::All;
-        for object in &link.objects {
+        for object in link.objects.values() {
             let is_named = |it: &Symbol| {
                 it.global.is_none() && it.kind != abi::STT_SECTION && it.section != SymbolSection::Undefined
             };
@@ -175,15 +180,14 @@ impl<'a> Writer<'_, 'a> {
 
     fn add_globals(&mut self) {
         let link = self.link;
-        let mut kinds = vec![abi::STT_NOTYPE; link.globals.all.len()];
-        for symbol in link.objects.iter().flat_map(|object| &object.symbols) {
-            symbol.global.into_iter().for_each(|id| kinds[id as usize] = kinds[id as usize].max(symbol.kind));
+        let mut kinds = SecondaryMap::with_default(abi::STT_NOTYPE);
+        for symbol in link.objects.values().flat_map(|object| &object.symbols) {
+            symbol.global.into_iter().for_each(|id| kinds[id] = kinds[id].max(symbol.kind));
         }
-        for (id, global) in (0 as GlobalId..).zip(&link.globals.all) {
+        for (id, global) in link.globals.all.iter() {
             let name = global.name.as_bytes();
             let binding = if global.is_needed || global.script.is_some() { abi::STB_GLOBAL } else { abi::STB_WEAK };
-            let undefined =
-                editable::Symbol { name: name.into(), kind: kinds[id as usize], binding, ..Default::default() };
+            let undefined = editable::Symbol { name: name.into(), kind: kinds[id], binding, ..Default::default() };
             let mut symbol = match (global.script, global.definition) {
                 (Some(script), _) => match script.value.base {
                     Base::Section(output) if let Some(index) = self.outputs[output] => editable::Symbol {
@@ -213,18 +217,18 @@ impl<'a> Writer<'_, 'a> {
             if global.is_hidden {
                 symbol.other = symbol.other & !3 | abi::STV_HIDDEN;
             }
-            self.globals[id as usize] = Some(self.add(symbol));
+            self.globals[id] = Some(self.add(symbol));
         }
     }
 
     /// What stands for one of an object's symbols and an addend; none if its section is not in the output.
-    fn referent(&mut self, object: usize, index: usize, addend: i32) -> Option<(usize, i32)> {
+    fn referent(&mut self, object: ObjectId, index: usize, addend: i32) -> Option<(usize, i32)> {
         let symbol = &self.link.objects[object].symbols[index];
         let (found, addend) = match (symbol.global, symbol.section) {
-            (Some(id), _) => (self.globals[id as usize]?, addend),
+            (Some(id), _) => (self.globals[id]?, addend),
             (None, SymbolSection::Section(holder)) if symbol.kind == abi::STT_SECTION => {
-                let start = self.link.sections[holder as usize].offset as u32;
-                (self.inputs[holder as usize]?, addend.wrapping_add_unsigned(start))
+                let start = self.link.sections[holder].offset as u32;
+                (self.inputs[holder]?, addend.wrapping_add_unsigned(start))
             }
             (None, _) => (self.locals[object][index]?, addend),
         };

@@ -59,7 +59,7 @@ impl<'a> Link<'a> {
     }
 
     pub(crate) fn executable_stack(&self) -> Option<bool> {
-        self.options.executable_stack.or_else(|| self.objects.iter().filter_map(|it| it.executable_stack).max())
+        self.options.executable_stack.or_else(|| self.objects.values().filter_map(|it| it.executable_stack).max())
     }
 
     fn sort_by_address(&self, sections: &mut [OutputId]) {

@@ -1,5 +1,6 @@
 //! The output's symbol table.
 
+use cranelift_entity::SecondaryMap;
 use elf::abi;
 use object::elf as raw;
 use object::write::elf::Sym;
@@ -38,7 +39,7 @@ pub struct SymbolTable {
     pub locals: u32,
     count: u32,
     /// The header index of each output section; 0 if it is not in the file.
-    indices: Vec<u32>,
+    indices: SecondaryMap<OutputId, u32>,
     /// The allocated sections by address.
     by_address: Vec<(u64, u32)>,
 }
@@ -85,7 +86,7 @@ impl Link<'_> {
     }
 
     pub(super) fn symbol_table(&self, outputs: &[OutputId]) -> Result<SymbolTable> {
-        let mut table = SymbolTable { indices: vec![0; self.layout.outputs.len()], count: 1, ..SymbolTable::default() };
+        let mut table = SymbolTable { count: 1, ..SymbolTable::default() };
         encoder().null_symbol(&mut table.entries);
         let blank = Entry {
             name: b"",
@@ -106,7 +107,7 @@ impl Link<'_> {
         }
         table.by_address.sort_unstable();
 
-        for (object, file) in self.objects.iter().enumerate().filter(|_| !self.options.discard_locals) {
+        for (object, file) in self.objects.iter().filter(|_| !self.options.discard_locals) {
             let mut file_name = Some(file.name.rsplit('/').next().unwrap_or_default().as_bytes());
             for (index, symbol) in file.symbols.iter().enumerate().filter(|(_, symbol)| symbol.global.is_none()) {
                 let name = file.symbol_name(symbol);
@@ -131,7 +132,7 @@ impl Link<'_> {
                 table.add(&entry)?;
             }
         }
-        let globals = (0..self.globals.all.len() as GlobalId).filter_map(|id| self.global_entry(id, &table));
+        let globals = self.globals.all.keys().filter_map(|id| self.global_entry(id, &table));
         let globals = globals.filter(|entry| self.is_retained(entry.name));
         let (locals, globals): (Vec<_>, Vec<_>) = globals.partition(|entry| entry.binding == abi::STB_LOCAL);
         locals.first().map(|_| &blank).into_iter().chain(&locals).try_for_each(|entry| table.add(entry))?;
