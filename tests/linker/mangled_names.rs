@@ -44,3 +44,16 @@ fn the_linker_shows_them_in_errors() {
     assert_refused(&sandbox, "uart.o uart.o", &["multiple definition of `io::Port::count`"]);
     ld(&sandbox, "--no-demangle uart.o").assert_stderr_has("`_Z7missingPKcz`, wanted by `_ZN4Uart3putEc`");
 }
+
+#[test]
+fn a_run_shows_them_in_its_trace_and_its_profile() {
+    let sandbox = sandbox!();
+    let source = "namespace io { int put(char c) { return c; } }
+        extern \"C\" void _start() { io::put(1); asm(\"li a0, 0; li a7, 93; ecall\"); }";
+    sandbox.write("p.cc", source);
+    sandbox.gnu("g++", words("-march=rv32imf -mabi=ilp32f -nostdlib p.cc"));
+    sandbox.tickrv(words("run --trace trace.txt --profile profile.txt a.out")).assert_success();
+    for file in ["trace.txt", "profile.txt"] {
+        assert!(sandbox.text(file).contains("io::put(char)"), "{}", sandbox.text(file));
+    }
+}
