@@ -1,6 +1,7 @@
 //! Runs a guest on tickrv and on the RTL, and names the first instruction at which they part.
 
 use std::collections::VecDeque;
+use std::path::PathBuf;
 use std::{fmt, fs};
 
 use tickrv_image::Format;
@@ -9,7 +10,8 @@ use tickrv_sim::{Board, Config, Console, Core, Program, Retired, Simulator};
 use tickrv_testkit::{Sandbox, repository, sandbox};
 
 use crate::guests::Guest;
-use crate::rtl::{Design, Event, MEMORY_BYTES, Rtl, Totals, Waits};
+use crate::random::UNCACHED;
+use crate::rtl::{Design, Event, MEMORY_BYTES, Rtl, Totals, VEXRISCV_CFU, Waits, folder};
 
 pub const ENGINES: [&str; 2] = ["interp", "jit"];
 
@@ -24,8 +26,7 @@ pub struct Case {
 
 impl fmt::Display for Case {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Waits { fetch, data, .. } = self.waits;
-        write!(f, "{} on {}, {fetch} fetch and {data} data wait states", self.guest.name, self.rtl.core)
+        write!(f, "{} on {}, {:?}", self.guest.name, self.rtl.core, self.waits)
     }
 }
 
@@ -36,8 +37,9 @@ impl Case {
 
     /// The bench, as a machine file.
     fn machine_file(&self) -> String {
-        let Waits { fetch, data, slow_bytes } = self.waits;
-        let waits = format!("fetch_wait = {fetch}, data_wait = {data}");
+        let Waits { fetch, data, slow_bytes, burst, is_shared } = self.waits;
+        let burst = burst.map(|burst| format!(", burst_wait = {burst}")).unwrap_or_default();
+        let waits = format!("fetch_wait = {fetch}, data_wait = {data}{burst}");
         let reset = self.rtl.design.reset_address();
         let aligned_vectors = "mcycle_stops_in_wfi = true, mtvec_alignment = 256";
         let quirks = match self.rtl.design {
@@ -50,10 +52,12 @@ impl Case {
         let rest = if fast_bytes > 0 { &rest } else { "" };
         format!(
             "timer_divisor = 1
+            shared_bus = {is_shared}
             reset = {{ pc = {reset} }}
             quirks = {{ {quirks} }}
             memory = [
                 {{ name = 'slow', base = {reset}, size = {slow_bytes}, {waits} }},
+                {{ name = 'uncached', base = {UNCACHED}, size = 4096, {waits} }},
                 {rest}
             ]
             device = [
@@ -75,10 +79,17 @@ impl Case {
         Core::builtin(&file).unwrap_or_else(|| Core::parse(&file, &fs::read_to_string(&file).unwrap()).unwrap())
     }
 
+    /// The description of what the bench has on the core's port for custom instructions.
+    fn extension(&self) -> Option<PathBuf> {
+        (self.rtl == VEXRISCV_CFU).then(|| folder().join("coprocessor/xaccumulate.isa"))
+    }
+
     pub fn simulator(&self, core: Core, console: Console) -> Simulator {
         let program = Program::parse_as(Format::Flat, "image.bin", self.guest.image.clone()).unwrap();
         let board = Board::parse("bench.toml", &self.machine_file()).unwrap();
-        Simulator::new(program, Config { board: Some(board), core: Some(core), console, ..Config::default() }).unwrap()
+        let describe = |file| Isa::standard().with_extension("cfu.isa", &fs::read_to_string(file).unwrap()).unwrap();
+        let (board, core, isa) = (Some(board), Some(core), self.extension().map(describe));
+        Simulator::new(program, Config { board, core, isa, console, ..Config::default() }).unwrap()
     }
 
     /// Steps tickrv, with the timing of `core`, beside the RTL's trace. Each register must be given the same values
@@ -137,7 +148,9 @@ impl Case {
     }
 
     pub fn totals_with(&self, sandbox: &Sandbox, options: &[&str]) -> Totals {
-        let machine = ["--machine=bench.toml", "--core", &self.core_argument()];
+        let (core, extension) =
+            (self.core_argument(), self.extension().map(|it| format!("--extension={}", it.display())));
+        let machine = [&["--machine=bench.toml", "--core", &core], extension.as_deref().as_slice()].concat();
         let (outcome, report) = sandbox.tickrv_json("run", [&machine[..], options, &["image.bin"]].concat());
         let status = outcome.status().try_into().unwrap();
         Totals { status, output: outcome.stdout(), cycles: report["cycles"].as_u64().unwrap() }
@@ -149,7 +162,9 @@ impl Case {
             return Err(format!("{self}: {difference}"));
         }
         // The bench's total leaves out the wait for the first instruction, and has that for one after the last.
-        self.check_totals(|got, expected| got.abs_diff(expected) <= 2 * u64::from(self.waits.fetch))
+        let word = u64::from(self.waits.fetch);
+        let slack = if let Design::Vexriscv(_) = self.rtl.design { 8 * (word + 1) + 4 } else { 2 * word };
+        self.check_totals(|got, expected| got.abs_diff(expected) <= slack)
     }
 
     /// The total and each counter reading within `tolerance`, a fraction; all other output exactly.

@@ -7,7 +7,7 @@ use tickrv_testkit::cache::{cached, fingerprint};
 use tickrv_testkit::{Program, Runtime, Sandbox, Target, oracles, programs, repository};
 
 use crate::random::{self, FloatDivision, Mix};
-use crate::rtl::{Design, folder};
+use crate::rtl::{Design, Variant, folder};
 
 /// From the reset address to the program. Ibex can start only 0x80 past a 256-byte boundary.
 const BOOT_BYTES: u32 = 0x80;
@@ -61,19 +61,20 @@ pub fn sleeper() -> Program {
 pub fn workloads(design: Design) -> Vec<Program> {
     let mut all = vec![nbody(16), programs::coremark(1), programs::dhrystone(50), libm(12)];
     all.extend(programs::riscv_tests_benchmarks());
-    // PicoRV32 halts at a trap.
-    all.extend((design != Design::Picorv32).then(traps));
+    // PicoRV32 halts at a trap, and VexRiscv has no `ebreak`.
+    all.extend(matches!(design, Design::Cv32e40p | Design::Ibex).then(traps));
     all
 }
 
 impl Design {
     /// Ibex has only `mcycle`, and PicoRV32 only `cycle`.
-    fn counter(self) -> u16 {
+    pub fn counter(self) -> u16 {
         if self == Self::Picorv32 { 0xc00 } else { 0xb00 }
     }
 
+    /// VexRiscv caches no data from 0x8000_0000 on.
     pub fn program_address(self) -> u32 {
-        0x8000_0000
+        if let Self::Vexriscv(_) = self { 0x4000_0000 } else { 0x8000_0000 }
     }
 
     pub fn reset_address(self) -> u32 {
@@ -81,7 +82,7 @@ impl Design {
     }
 
     pub fn has_compressed(self) -> bool {
-        self != Self::Picorv32
+        matches!(self, Self::Cv32e40p | Self::Ibex | Self::Vexriscv(Variant::Imac))
     }
 
     /// The boot code: a jump to the program, which on CV32E40P first lets the counters run.
@@ -104,6 +105,7 @@ impl Guest {
     pub fn compiled(design: Design, program: &Program, build: Build) -> Self {
         // GCC's compressed libraries are those for A as well, but nothing here calls for an atomic.
         let march = match (design == Design::Cv32e40p, build.compressed) {
+            _ if design == Design::Vexriscv(Variant::Min) => "rv32i",
             (true, true) => "rv32imafc",
             (true, false) => "rv32imf",
             (false, true) => "rv32imac",
@@ -112,7 +114,8 @@ impl Guest {
         let mut program = program.clone().define(format!("COUNTER={}", design.counter()));
         program.sources.push(folder().join("guest/timed.c"));
         program.defines.extend(build.timer_period.map(|period| format!("TIMER_PERIOD={period}")));
-        let elf = program.build(&Target::guest(march, Runtime::Virt), &[build.level, "-Wl,--wrap=main"]);
+        let place = format!("-Wl,-Ttext={:#x}", design.program_address());
+        let elf = program.build(&Target::guest(march, Runtime::Virt), &[build.level, "-Wl,--wrap=main", &place]);
         let flat = cached("flat", fingerprint(&elf), |folder| flatten(&elf, folder));
         let timer = build.timer_period.map_or(String::new(), |period| format!(", interrupted every {period} cycles"));
         Self::new(format!("{} {march} {}{timer}", program.name, build.level), design, &flat.join("image.bin"))
@@ -127,6 +130,11 @@ impl Guest {
             floats: design == Design::Cv32e40p,
             float_division,
             counter: design.counter(),
+            multiplies: design != Design::Vexriscv(Variant::Min),
+            caches: matches!(design, Design::Vexriscv(_)),
+            flushes: matches!(design, Design::Vexriscv(it) if !matches!(it, Variant::Lite | Variant::Min)),
+            reservations: design == Design::Vexriscv(Variant::Imac),
+            cfu: design == Design::Vexriscv(Variant::FullCfu),
         };
         let name = format!("random program {seed} (float division: {float_division:?})");
         Self::assembled(&name, design, &random::program(seed, mix))

@@ -1,4 +1,4 @@
-//! tickrv's cycle counts against the RTL of three cores, under Verilator.
+//! tickrv's cycle counts against the RTL of four designs, under Verilator.
 
 mod compare;
 mod coprocessor;
@@ -9,6 +9,7 @@ mod library;
 mod random;
 mod rtl;
 mod sweep;
+mod vexriscv;
 
 use tickrv_testkit::{Program, check_all, programs, thorough};
 use tickrv_timing::Core;

@@ -27,7 +27,18 @@ pub struct Mix {
     pub float_division: FloatDivision,
     /// The CSR that counts cycles.
     pub counter: u16,
+    pub multiplies: bool,
+    /// More code than VexRiscv's cache holds, and accesses that conflict in the data cache or pass it by.
+    pub caches: bool,
+    /// VexRiscv's instruction that empties the data cache.
+    pub flushes: bool,
+    pub reservations: bool,
+    /// The instructions of coprocessor/xaccumulate.isa.
+    pub cfu: bool,
 }
+
+/// Some memory that VexRiscv's data cache does not hold.
+pub const UNCACHED: u32 = 0xc020_0000;
 
 const PIECES: usize = 400;
 const ROUNDS: usize = 6;
@@ -85,8 +96,11 @@ impl Writer {
         if self.mix.floats {
             emit!(self, "li t5, 1 << 13\ncsrs mstatus, t5");
         }
+        if self.mix.caches {
+            emit!(self, "la s4, data + 4096\nli s5, {UNCACHED:#x}\nli t5, 1 << 31\ncsrw 0xbc0, t5");
+        }
         emit!(self, "round:");
-        for _ in 0..PIECES {
+        for _ in 0..if self.mix.caches { 2 * PIECES } else { PIECES } {
             self.piece(0);
         }
         emit!(self, "addi s3, s3, -1\nbnez s3, round");
@@ -156,7 +170,13 @@ impl Writer {
         emit!(self, "la {register}, {label}");
         match self.below(6) {
             0..=2 => emit!(self, "sw {register}, 0(s2)\nlw {register}, 0(s2)"),
-            3 => emit!(self, "li a4, 1\n{} {register}, {register}, a4", self.pick(&["mul", "divu"])),
+            3 if self.mix.multiplies => {
+                emit!(
+                    self,
+                    "li a4, 1\n{} {register}, {register}, a4",
+                    self.pick(&["mul", "divu"][..2 - usize::from(self.mix.cfu)])
+                )
+            }
             4 if self.mix.floats => emit!(self, "fmv.w.x ft2, {register}\nfmv.x.w {register}, ft2"),
             _ => {}
         }
@@ -176,8 +196,16 @@ impl Writer {
                 emit!(self, "{} {rd}, {rs1}, {}", self.pick(&["addi", "xori", "slli", "srli", "srai"]), self.below(32))
             }
             8 => emit!(self, "{} {rd}, {}", self.pick(&["lui", "auipc"]), self.below(1 << 20)),
+            9..=12 if !self.mix.multiplies => emit!(self, "and {rd}, {rs1}, {rs2}"),
+            22 | 27 if self.mix.cfu => emit!(self, ".insn r 0x0b, {}, 0, {rd}, {rs1}, {rs2}", self.below(2)),
+            27 if self.mix.reservations && self.below(2) == 0 => {
+                emit!(self, "lr.w {rd}, (s4)\nsc.w {rs1}, {rs2}, (s4)")
+            }
+            27 if self.mix.flushes && self.below(8) == 0 => emit!(self, ".word 0x500f"),
             9 => emit!(self, "mul {rd}, {rs1}, {rs2}"),
             10 | 11 => emit!(self, "{} {rd}, {rs1}, {rs2}", self.pick(&["mulh", "mulhu", "mulhsu"])),
+            // VexRiscv repeats a command to a busy unit if the instruction is held up just behind a division.
+            12 if self.mix.cfu => emit!(self, "div {rd}, {rs1}, {rs2}\nnop"),
             12 => emit!(self, "{} {rd}, {rs1}, {rs2}", self.pick(&["div", "divu", "rem", "remu"])),
             13..=18 => self.access(&[("lw", 4), ("lw", 4), ("lh", 2), ("lhu", 2), ("lb", 1)], rd),
             19..=21 => self.access(&[("sw", 4), ("sw", 4), ("sh", 2), ("sb", 1)], rs2),
@@ -192,7 +220,8 @@ impl Writer {
     fn access(&mut self, kinds: &[(&str, u32)], register: &str) {
         let (name, size) = self.pick(kinds);
         let alignment = if self.mix.system && self.below(4) == 0 { 1 } else { size };
-        emit!(self, "{name} {register}, {}(sp)", self.below(64) / alignment * alignment);
+        let base = if self.mix.caches { self.pick(&["sp", "sp", "sp", "sp", "sp", "sp", "s4", "s5"]) } else { "sp" };
+        emit!(self, "{name} {register}, {}({base})", self.below(64) / alignment * alignment);
     }
 
     fn system(&mut self, rd: &str, rs1: &str) {

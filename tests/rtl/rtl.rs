@@ -15,6 +15,18 @@ pub enum Design {
     Cv32e40p,
     Ibex,
     Picorv32,
+    Vexriscv(Variant),
+}
+
+/// As LiteX has them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Variant {
+    Standard,
+    Full,
+    FullCfu,
+    Lite,
+    Min,
+    Imac,
 }
 
 /// A design with its parameters, and the core file that claims to describe it.
@@ -33,6 +45,18 @@ pub const PICORV32: Rtl =
 
 pub const CORES: [Rtl; 3] = [CV32E40P, IBEX, PICORV32];
 
+const fn vexriscv(variant: Variant, core: &'static str) -> Rtl {
+    Rtl { design: Design::Vexriscv(variant), parameters: "", core }
+}
+
+pub const VEXRISCV: Rtl = vexriscv(Variant::Standard, "vexriscv");
+pub const VEXRISCV_FULL: Rtl = vexriscv(Variant::Full, "vexriscv-full");
+pub const VEXRISCV_CFU: Rtl = vexriscv(Variant::FullCfu, "vexriscv-cfu");
+pub const VEXRISCV_LITE: Rtl = vexriscv(Variant::Lite, "vexriscv-lite");
+pub const VEXRISCV_MIN: Rtl = vexriscv(Variant::Min, "vexriscv-min");
+pub const VEXRISCV_IMAC: Rtl = vexriscv(Variant::Imac, "vexriscv-imac");
+pub const VEXRISCVS: [Rtl; 6] = [VEXRISCV, VEXRISCV_FULL, VEXRISCV_CFU, VEXRISCV_LITE, VEXRISCV_MIN, VEXRISCV_IMAC];
+
 /// The size of the bench's memory.
 pub const MEMORY_BYTES: u32 = 4 << 20;
 
@@ -42,13 +66,16 @@ pub struct Waits {
     pub fetch: u8,
     pub data: u8,
     pub slow_bytes: u32,
+    /// For Wishbone: those of a cache line's later words, and whether the two ports share the bus.
+    pub burst: Option<u8>,
+    pub is_shared: bool,
 }
 
 impl Waits {
     pub const NONE: Self = Self::everywhere(0, 0);
 
-    const fn everywhere(fetch: u8, data: u8) -> Self {
-        Self { fetch, data, slow_bytes: MEMORY_BYTES }
+    pub const fn everywhere(fetch: u8, data: u8) -> Self {
+        Self { fetch, data, slow_bytes: MEMORY_BYTES, burst: None, is_shared: false }
     }
 }
 
@@ -105,6 +132,7 @@ impl Design {
             Self::Cv32e40p => packages::cv32e40p(),
             Self::Ibex => packages::ibex(),
             Self::Picorv32 => packages::picorv32(),
+            Self::Vexriscv(_) => packages::vexriscv(),
         }
     }
 
@@ -129,24 +157,37 @@ impl Design {
                 folders.into_iter().chain(packages).chain(rest).collect()
             }
             Self::Picorv32 => vec![path("picorv32.v")],
+            Self::Vexriscv(variant) => {
+                let (file, define) = match variant {
+                    Variant::Standard => ("VexRiscv.v", None),
+                    Variant::Full => ("VexRiscv_Full.v", Some("-DCOUNTS_IN_RESET")),
+                    Variant::FullCfu => ("VexRiscv_FullCfu.v", None),
+                    Variant::Lite => ("VexRiscv_Lite.v", None),
+                    Variant::Min => ("VexRiscv_Min.v", None),
+                    Variant::Imac => ("VexRiscv_IMAC.v", Some("-DCOUNTS_IN_RESET")),
+                };
+                [path(file)].into_iter().chain(["-DWISHBONE"].into_iter().chain(define).map(String::from)).collect()
+            }
         }
     }
 }
 
 impl Rtl {
     pub fn bench(&self) -> PathBuf {
-        self.bench_with(&[])
+        let cfu = (*self == VEXRISCV_CFU).then(|| folder().join("coprocessor/cfu.sv"));
+        self.bench_with(cfu.as_slice())
     }
 
-    /// With the files of a module `coprocessor`, if there are any. Only PicoRV32 has a port for one.
+    /// With the files of a module `coprocessor`, if there are any.
     pub fn bench_with(&self, coprocessor: &[PathBuf]) -> PathBuf {
-        let name = format!("{:?}", self.design).to_lowercase();
-        let files = ["bench_pkg", "bench", "answers", &name].map(|file| folder().join(format!("benches/{file}.sv")));
+        let design = format!("{:?}", self.design).to_lowercase();
+        let name = design.split('(').next().unwrap();
+        let files = ["bench_pkg", "bench", "answers", name].map(|file| folder().join(format!("benches/{file}.sv")));
         let files = [coprocessor, &files].concat();
         let prints: Vec<_> = files.iter().map(|file| fingerprint(file)).collect();
         let sources = (prints, fingerprint(&self.design.package()));
-        let key =
-            (sources, self.parameters, fingerprint(&folder().join("benches/main.cpp")), oracles::version("verilator"));
+        let variant = if let Design::Vexriscv(_) = self.design { &design } else { self.parameters };
+        let key = (sources, variant, fingerprint(&folder().join("benches/main.cpp")), oracles::version("verilator"));
         let built = cached(&format!("bench-{name}"), key, |built| {
             let mut defines = vec![format!("-DPARAMETERS={}", self.parameters)];
             defines.push(format!("-DRESET_ADDRESS=32'h{:x}", self.design.reset_address()));
@@ -190,6 +231,8 @@ pub fn command(bench: &Path, image: &[u8], waits: Waits, folder: &Path) -> Comma
     Command::new(bench)
         .args(["+image=image.hex", &format!("+fetch_wait={}", waits.fetch), &format!("+data_wait={}", waits.data)])
         .arg(format!("+slow_bytes={}", waits.slow_bytes))
+        .args(waits.burst.map(|burst| format!("+burst_wait={burst}")))
+        .args(waits.is_shared.then_some("+shared_bus"))
         .dir(folder)
         .time_limit(TIME_LIMIT)
 }

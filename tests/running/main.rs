@@ -1,6 +1,7 @@
 //! `tickrv run`, as its users meet it. Guests are built by GNU tools, and every run is made on both engines.
 
 mod benches;
+mod core_files;
 mod diagnoses;
 mod driving;
 mod endings;

@@ -197,6 +197,9 @@ impl Diagnosis<'_> {
                     format!("build the program, and the libraries that it links, with `-march={}`", platform.arch()),
                 ]
             }
+            Illegal::CfuOff => (platform.core.cfu_enable().into_iter())
+                .map(|(number, bit)| format!("the custom function unit is off: set {bit:#x} in the CSR {number:#x}"))
+                .collect(),
             Illegal::RoundingMode => vec!["its rounding mode, or the one in `frm`, is reserved".into()],
             Illegal::NoSuchCsr(number) => {
                 let is_refused = !platform.core.hart.has_csr(number);

@@ -102,7 +102,8 @@ pub fn find_board(name: &str) -> Result<Board> {
 
 /// A built-in core, or else a core file.
 pub fn find_core(name: &str) -> Result<Core> {
-    Core::builtin(name).map_or_else(|| Core::parse(name, &read_description(name, "cores", Core::BUILTIN_NAMES)?), Ok)
+    let read = || Core::parse_with(name, &read_description(name, "cores", Core::BUILTIN_NAMES)?, &files::read_text);
+    Core::builtin(name).map_or_else(read, Ok)
 }
 
 fn read_description(path: &str, kind: &str, builtin: &[&str]) -> Result<String> {

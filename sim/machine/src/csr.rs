@@ -325,7 +325,7 @@ impl Machine {
         let is_standard = self.isa.extension_named("zicsr") == Some(self.isa.instruction(decoded.id).extension);
         let only_sets = access.sets && insn.issue.destination == Some(0);
         match access.number {
-            _ if !is_standard || self.core.latency(insn.issue.class).is_some() => None,
+            _ if !is_standard || self.core.formula(insn.issue).is_some() => None,
             number @ (FRM | FFLAGS) if self.core.hart.csr(number).is_some_and(|it| it != CsrKind::STANDARD) => None,
             FRM if !access.writes => Some(PlainCsr::Constant(float.frm.into())),
             FFLAGS if only_sets && float.status == FloatMode::DIRTY => Some(PlainCsr::RaisesFlags(FLAG_BITS)),

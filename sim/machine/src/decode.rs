@@ -83,7 +83,7 @@ impl Machine {
 
     /// Fetches an instruction that the graph will depend on.
     #[inline]
-    fn fetch_as_code(&mut self, pc: u32) -> Result<(u32, u8), Trap> {
+    pub(crate) fn fetch_as_code(&mut self, pc: u32) -> Result<(u32, u8), Trap> {
         let (bits, wait) = fetch(&self.system.memory, pc)?;
         for offset in (0..length_of(bits)).step_by(2) {
             self.system.memory.mark_code(pc.wrapping_add(offset.into()));
@@ -97,6 +97,7 @@ impl Machine {
         let fetched = self.fetch_as_code(pc);
         let (bits, fetch_wait) = fetched.unwrap_or_default();
         let mut issue = Issue { length: length_of(bits), fetch_wait, ..Issue::new(Class::Illegal, pc) };
+        self.look_ahead(&mut issue, float);
         let flag_if = |holds: bool, flag: u8| if holds { flag } else { 0 };
         let mut flags = flag_if(heads_loop && self.may_idle(pc, float), flag::MAY_IDLE)
             | flag_if(self.system.watch.breakpoints.contains(&pc), flag::BREAKPOINT);
@@ -109,6 +110,7 @@ impl Machine {
         let target = (word.shape == Shape::Branch).then(|| direct_target(&self.isa, &word.decoded, pc)).flatten();
         let is_misaligned = target.is_some_and(|target| target & self.system.misaligned_pc != 0);
         let shape = if is_misaligned { Shape::Slow } else { word.shape };
+        flags |= u8::from(self.has_side_checks(key, &issue)) * flag::SIDE_CHECKS;
         let is_watched = flags != 0 || word.moves_stack && self.tracks_stack();
         let has_handler = word.op.is_some() && matches!(shape, Shape::Straight | Shape::Branch | Shape::Indirect);
         flags |= flag_if(is_misaligned, flag::SLOW) | flag_if(has_handler && !is_watched, flag::HAS_HANDLER);
@@ -130,16 +132,15 @@ impl Machine {
         self.outcome_in_main_ram(body.loads() || body.stores())
     }
 
-    fn outcome_in_main_ram(&self, accesses_memory: bool) -> Outcome {
+    pub(crate) fn outcome_in_main_ram(&self, accesses_memory: bool) -> Outcome {
         let data_wait = if accesses_memory { self.system.memory.fast_ranges()[0].data_wait } else { 0 };
         Outcome { data_wait, ..Outcome::default() }
     }
 
     /// Fills in what the timing model wants to know of a legal instruction.
     fn describe(&mut self, issue: &mut Issue, word: &DecodedWord, float: FloatMode) {
-        let DecodedWord { class, sources, unused_source, destination, csr, own_latency, .. } = *word;
-        *issue = Issue { class, sources, unused_source, destination, csr, own_latency, ..*issue };
-        if class == Class::Branch {
+        *issue = word.describe(*issue);
+        if word.class == Class::Branch {
             let next = self.fetch_as_code(issue.address.wrapping_add(issue.length.into()));
             let next = next.ok().and_then(|(bits, _)| Some(self.word(bits, float).ok()?.class));
             issue.fall_through = Some(next.unwrap_or(Class::Illegal));

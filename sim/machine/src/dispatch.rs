@@ -163,11 +163,12 @@ impl Machine {
 
     /// Runs one instruction by the slow path, and gives its edge unless the run cannot go on.
     pub(crate) fn execute(&mut self, id: InsnId, mut record: Option<&mut Retired>) -> Option<EdgeId> {
-        let Self { system, isa, core, graph, .. } = self;
+        let Self { system, isa, core, board, graph, .. } = self;
         let insn = &graph.insn(id);
         let mut effects = Effects::default();
         let pipeline = &graph.context(insn.key).pipeline;
-        let result = Execution { system, isa, core, insn, pipeline, record: record.as_deref_mut() }.run(&mut effects);
+        let result =
+            Execution { system, isa, core, board, insn, pipeline, record: record.as_deref_mut() }.run(&mut effects);
         if insn.moves_stack && self.tracks_stack() {
             self.note_stack();
         }
@@ -180,6 +181,9 @@ impl Machine {
             };
             let outcome = Outcome { trapped: true, taken: false, ..effects.outcome };
             effects = Effects { outcome, next_pc: handler, reschedules: true, ..effects };
+        }
+        if self.core.has_side_state() {
+            self.consult_side_state(id, effects.access, &mut effects.outcome);
         }
         let label = EdgeLabel { outcome: effects.outcome, next_pc: effects.next_pc, float: self.system.csrs.float };
         let edge = self.graph.find_edge(id, label).unwrap_or_else(|| self.add_edge(id, label));

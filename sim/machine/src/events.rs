@@ -32,10 +32,12 @@ impl Machine {
     #[inline]
     pub(crate) fn reschedule(&mut self) {
         self.keep_tally();
+        let cfu_has_toggled = self.cfu_has_toggled();
         let system = &mut self.system;
         let is_urgent = system.stop.is_some()
             || system.sleeping
             || system.memory.has_changed_code()
+            || cfu_has_toggled
             || system.devices.requests().attention
             || system.host.console.asks_to_stop();
         // Compiled code turns interrupts on and off with no new deadline, so one that is still to come always has one.
@@ -54,7 +56,7 @@ impl Machine {
             if std::mem::take(&mut self.system.devices.requests().attention) {
                 self.serve_devices(record.as_deref_mut());
             }
-            if self.graph.is_full() {
+            if self.outdates_all_code() || self.graph.is_full() {
                 self.forget_code();
             } else if self.system.memory.has_changed_code() {
                 self.forget_changed_code();

@@ -1,10 +1,11 @@
 //! The slow path: runs any one instruction from its description, whatever it meets.
 
 use smallvec::SmallVec;
+use tickrv_board::Board;
 use tickrv_host::{GuestMemory, Reply};
 use tickrv_isa::register::{self, A0, A7};
 use tickrv_isa::{Context, Decoded, FloatOp, Instruction, Isa, SystemCall, Width};
-use tickrv_timing::{Core, Outcome, Pipeline, Response};
+use tickrv_timing::{Core, Issue, Outcome, Pipeline, Response};
 
 use crate::csr::{self, FCSR, FFLAGS, MSTATUS, Moment};
 use crate::decode::illegal;
@@ -19,6 +20,8 @@ use crate::{Access, Ending, Illegal, Retired, Stop, Trap, TrapDetail, cause};
 pub(crate) struct Effects {
     pub outcome: Outcome,
     pub next_pc: u32,
+    /// The address and the size of its last access.
+    pub access: Option<(u32, u32)>,
     pub accesses: AccessKinds,
     /// It may have changed when the next event is due.
     pub reschedules: bool,
@@ -30,6 +33,7 @@ pub(crate) struct Execution<'a> {
     pub system: &'a mut System,
     pub isa: &'a Isa,
     pub core: &'a Core,
+    pub board: &'a Board,
     pub insn: &'a Insn<'a>,
     pub pipeline: &'a Pipeline,
     pub record: Option<&'a mut Retired>,
@@ -51,11 +55,11 @@ impl<'a> Execution<'a> {
     pub fn run(self, effects: &'a mut Effects) -> Result<(), Trap> {
         let (insn, core) = (self.insn, self.core);
         let decoded = insn.decoded.map_err(|trap| *trap)?;
-        let (instruction, (class, body)) = (self.isa.instruction(decoded.id), self.isa.behaviour(decoded.id));
+        let (instruction, (_, body)) = (self.isa.instruction(decoded.id), self.isa.behaviour(decoded.id));
         effects.next_pc = insn.key.pc().wrapping_add(decoded.length.into());
         let mstatus = self.system.mstatus();
         let mut running = Running { on: self, instruction, decoded, effects, flags: 0, stores: SmallVec::new() };
-        let formula = core.latency(class).filter(|_| !insn.issue.own_latency);
+        let formula = core.formula(insn.issue);
         let formula =
             formula.map(|formula| (formula, insn.formula_sources(running.on.isa).map(|it| running.source(it))));
         if let Err(trap) = body.run(&mut running) {
@@ -190,6 +194,7 @@ impl Running<'_> {
             return Err(Trap { cause: cause::LOAD_FAULT, pc: self.pc(), value: address, detail: TrapDetail::None });
         }
         let effects = &mut *self.effects;
+        effects.access = Some((address, width.bytes()));
         effects.outcome.split |= address % 4 + width.bytes() > 4;
         effects.outcome.data_wait = effects.outcome.data_wait.max(route.wait);
         effects.accesses = effects.accesses | self.on.system.memory.classify(address, width, is_store, route.region);
@@ -197,9 +202,13 @@ impl Running<'_> {
     }
 
     fn access_csr(&mut self, number: u16, new: Option<u32>) -> Result<u32, Illegal> {
-        let Execution { system, isa, core, insn, pipeline, record } = &mut self.on;
+        let Execution { system, isa, core, board, insn, pipeline, record } = &mut self.on;
         let is_float = (FFLAGS..=FCSR).contains(&number);
-        let delay = if csr::is_timed(number) { core.counter_delay(pipeline, insn.issue) } else { 0 };
+        let issue = &Issue { address: insn.key.pc(), ..*insn.issue };
+        let burst_wait =
+            || board.memory_at(issue.address).and_then(|memory| memory.burst_wait).unwrap_or(insn.issue.fetch_wait);
+        let delay =
+            if csr::is_timed(number) { system.side.counter_delay(core, pipeline, issue, burst_wait) } else { 0 };
         let now =
             Moment { cycles: system.clock.cycles() + u64::from(delay), instructions: system.clock.instructions() };
         let old = system.read_csr(isa, number, now)?;
@@ -208,7 +217,11 @@ impl Running<'_> {
         }
         let Some(new) = new else { return Ok(old) };
         let then = Moment { cycles: now.cycles + 1, instructions: now.instructions + 1 };
-        system.write_csr(isa, number, new, then)?;
+        let only_writes = || insn.issue.destination == Some(0) && self.instruction.name().starts_with("csrrw");
+        match system.write_csr(isa, number, new, then) {
+            Err(Illegal::ReadOnlyCsr(_)) if core.hart.lets_readers_write && !only_writes() => return Ok(old),
+            result => result?,
+        }
         if is_float {
             system.csrs.float.status = FloatMode::DIRTY;
         }

@@ -112,6 +112,8 @@ pub(crate) mod flag {
     pub const STALE: u8 = 32;
     /// The fast path comes to it from the row before, with no jump.
     pub const FOLLOWS: u8 = 64;
+    /// [`crate::Machine::side_checks`] has some.
+    pub const SIDE_CHECKS: u8 = 128;
 }
 
 #[derive(Clone, Copy)]
@@ -191,7 +193,7 @@ pub enum Source {
 impl Insn<'_> {
     /// Whether the machine must look at it before it runs.
     pub fn may_stop(&self) -> bool {
-        self.flags & (flag::MAY_IDLE | flag::BREAKPOINT) != 0
+        self.flags & (flag::MAY_IDLE | flag::BREAKPOINT | flag::SIDE_CHECKS) != 0
     }
 
     pub fn is_entry(&self) -> bool {

@@ -70,7 +70,7 @@ impl Machine {
 
     /// The core's formula for an instruction's latency, unless it has none or its description gives its own.
     pub fn latency_formula(&self, insn: &Insn) -> Option<&Formula> {
-        self.core.latency(insn.issue.class).filter(|_| !insn.issue.own_latency)
+        self.core.formula(insn.issue)
     }
 
     /// The bits that must be clear in a jump's target.

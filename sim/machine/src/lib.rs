@@ -7,6 +7,7 @@
 //! reached in. An edge of the graph is one outcome of a node, with its cost in cycles, so the timing model runs once
 //! for each edge and both engines only add up numbers.
 
+mod caches;
 mod clock;
 mod csr;
 mod decode;

@@ -9,8 +9,9 @@ use tickrv_host::{Device, Devices, GuestMemory, Host};
 use tickrv_image::Program;
 use tickrv_isa::register::{self, Register};
 use tickrv_isa::{Extensions, Isa};
-use tickrv_timing::{Core, Pipeline};
+use tickrv_timing::{Core, Pipeline, SideState};
 
+use crate::caches::LookupMemo;
 use crate::clock::{Clock, SLICE};
 use crate::csr::{Csrs, Moment};
 use crate::graph::{Context, Graph, Key};
@@ -41,7 +42,8 @@ pub type Poll = Box<dyn FnMut(u64, u64) -> bool + Send>;
 pub struct Machine {
     pub(crate) board: Board,
     pub(crate) isa: Arc<Isa>,
-    pub(crate) core: Core,
+    pub(crate) core: Arc<Core>,
+    pub(crate) lookup_memo: LookupMemo,
     pub(crate) system: System,
     pub(crate) reset_state: ResetState,
     pub(crate) graph: Graph,
@@ -72,7 +74,9 @@ pub struct Machine {
 
 impl Machine {
     /// A machine at reset with `program`, which has been placed, in its memory.
-    pub fn new(Setup { board, isa, extensions, core, host }: Setup, program: &Program) -> Result<Self> {
+    pub fn new(Setup { board, isa, extensions, mut core, host }: Setup, program: &Program) -> Result<Self> {
+        core.check_mnemonics(&isa)?;
+        core.shared_bus = board.shared_bus;
         let mut memory = Memory::new(&board, program)?;
         let htif = Htif::find(program, &memory);
         if let Some(htif) = htif {
@@ -93,6 +97,7 @@ impl Machine {
             htif,
             extensions,
             misaligned_pc: if isa.has(extensions, "c") { 1 } else { 3 },
+            side: SideState::new(&core),
             sleeping: false,
             handling: None,
             registers_at_trap: [0; 32],
@@ -112,7 +117,8 @@ impl Machine {
             jump_patterns: jumps.map(|(instruction, _)| (instruction.mask, instruction.pattern)).collect(),
             board,
             isa,
-            core,
+            core: Arc::new(core),
+            lookup_memo: LookupMemo::default(),
             system,
             graph,
             generation: 0,

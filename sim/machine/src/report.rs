@@ -105,6 +105,8 @@ pub enum Illegal {
     Extension(ExtensionId),
     /// `mstatus.FS` is off.
     FpuOff,
+    /// The core's custom function unit has not been enabled.
+    CfuOff,
     /// `frm` holds a reserved rounding mode.
     RoundingMode,
     NoSuchCsr(u16),

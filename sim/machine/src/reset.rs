@@ -5,7 +5,7 @@ use tickrv_host::Devices;
 use tickrv_image::{Program, Segment};
 use tickrv_isa::Isa;
 use tickrv_isa::register::A0;
-use tickrv_timing::Pipeline;
+use tickrv_timing::{Pipeline, SideState};
 
 use crate::csr::{Csrs, Moment};
 use crate::graph::Context;
@@ -72,6 +72,7 @@ impl Machine {
         system.stop = system.stop.filter(|&stop| stop == Stop::Breakpoint);
         (system.handling, system.sleeping) = (None, false);
         system.history.resets += 1;
+        system.side.copy_from(&SideState::new(&self.core));
         system.clock.set_deadline(0);
         (self.asleep_since, self.last_iteration) = (None, None);
         let key = self.graph.key(state.pc, Context { pipeline: Pipeline::default(), float: system.csrs.float });

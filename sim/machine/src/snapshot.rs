@@ -6,6 +6,7 @@
 use std::sync::Arc;
 
 use tickrv_host::Devices;
+use tickrv_timing::SideState;
 
 use crate::clock::Clock;
 use crate::csr::Csrs;
@@ -92,6 +93,7 @@ pub struct Snapshot {
     polling: Polling,
     htif: Option<Htif>,
     history: History,
+    side: SideState,
     sleeping: bool,
     asleep_since: Option<u64>,
     handling: Option<Trap>,
@@ -135,6 +137,7 @@ impl Machine {
             devices: system.devices.clone(),
             htif: system.htif,
             history: system.history,
+            side: system.side.clone(),
             sleeping: system.sleeping,
             asleep_since: self.asleep_since,
             handling: system.handling,
@@ -165,6 +168,7 @@ impl Machine {
         (system.sleeping, system.stop) = (snapshot.sleeping, snapshot.stop);
         (system.handling, system.registers_at_trap) = (snapshot.handling, snapshot.registers_at_trap);
         system.host.console.replay_log_mut().into_iter().for_each(|log| log.seek(snapshot.log_position));
+        system.side.copy_from(&snapshot.side);
         system.clock.set_deadline(0);
         system.watch.forget_stops();
         (self.next_poll, self.slept, self.skipped) = (snapshot.next_poll, snapshot.slept, snapshot.skipped);

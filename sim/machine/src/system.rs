@@ -4,6 +4,7 @@ use tickrv_board::Board;
 use tickrv_host::{Devices, Host, Surroundings};
 use tickrv_image::Program;
 use tickrv_isa::{Extensions, Width};
+use tickrv_timing::SideState;
 
 use crate::clock::Clock;
 use crate::csr::Csrs;
@@ -25,6 +26,8 @@ pub(crate) struct System {
     pub extensions: Extensions,
     /// The bits that must be clear in a jump's target.
     pub misaligned_pc: u32,
+    /// Caches and the branch predictor.
+    pub side: SideState,
     /// Waiting in `wfi`.
     pub sleeping: bool,
     /// The trap whose handler is running.

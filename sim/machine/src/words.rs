@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 use tickrv_float::Rounding;
 use tickrv_isa::register::{self, Register};
 use tickrv_isa::{Class, Decoded, Extensions, Isa, OperandKind};
-use tickrv_timing::{CsrAccess, Response};
+use tickrv_timing::{CsrAccess, Issue, Response, Role};
 
 use crate::float::FloatMode;
 use crate::graph::{Shape, typed_index};
@@ -26,12 +26,22 @@ pub(crate) struct DecodedWord {
     pub destination: Option<Register>,
     pub csr: Option<CsrAccess>,
     pub own_latency: bool,
+    pub row: Option<u8>,
+    pub role: Role,
     pub accesses_memory: bool,
     /// Whether it may move the stack pointer down, as opposed to setting it.
     pub moves_stack: bool,
     /// For a direct jump, provided that its target is aligned.
     pub shape: Shape,
     pub op: Option<Op>,
+}
+
+impl DecodedWord {
+    /// Adds what the timing model wants to know of it to an `issue` that has its place.
+    pub fn describe(&self, issue: Issue) -> Issue {
+        let Self { class, sources, unused_source, destination, csr, own_latency, row, role, .. } = *self;
+        Issue { class, sources, unused_source, destination, csr, own_latency, row, role, ..issue }
+    }
 }
 
 #[derive(Default)]
@@ -78,7 +88,13 @@ impl Machine {
 
     /// Decodes `bits` for this hart, and remembers nothing.
     pub(crate) fn decode(&self, bits: u32, float: FloatMode) -> Result<DecodedWord, Illegal> {
-        let written = self.isa.decode(bits).ok_or(Illegal::Unknown)?;
+        const FENCE: u32 = 0x0ff0_000f;
+        let role = self.core.role(bits);
+        // Caches hold no data of their own, so all that a flush does is in the timing model.
+        let written = self.isa.decode(if role == Role::FlushesData { FENCE } else { bits }).ok_or(Illegal::Unknown)?;
+        if role == Role::Cfu && !self.cfu_is_enabled() {
+            return Err(Illegal::CfuOff);
+        }
         let needs = self.isa.instruction(written.id).needs;
         if let Some(missing) = needs.without(self.system.extensions).iter().next() {
             return Err(Illegal::Extension(missing));
@@ -89,11 +105,16 @@ impl Machine {
         let rounding = if uses_fpu { self.rounding(&decoded, float)? } else { Rounding::NearestEven };
         let sources = instruction.sources(&decoded.operands);
         let csr = body.csr_use(&decoded.operands);
-        let is_timed = body.has_latency() || self.core.latency(class).is_some();
+        let row = [&written, &decoded].into_iter().find_map(|it| self.core.row(self.isa.instruction(it.id).name()));
+        let has_own_cycles = self.core.has_own_cycles(row);
+        let has_formula = self.core.formula(&Issue { row, ..Issue::new(class, 0) }).is_some();
+        let is_timed = body.has_latency() || has_formula;
         let accesses_memory = body.loads() || body.stores();
         let shape = match body.jump() {
             _ if bits == tickrv_host::SEMIHOSTING_HINT => Shape::Slow,
             _ if body.is_system() || uses_fpu && float.status != FloatMode::DIRTY => Shape::Slow,
+            // Compiled code would take the description's latency, and not the core's.
+            _ if has_own_cycles && body.has_latency() => Shape::Slow,
             None if is_timed => Shape::Timed,
             None => Shape::Straight,
             _ if is_timed || accesses_memory => Shape::Slow,
@@ -115,7 +136,9 @@ impl Machine {
                 .then_some(register::F0 + (bits >> 20 & 31) as Register),
             destination,
             csr: csr.map(|it| CsrAccess { number: it.number, writes: it.writes, clears: it.clears }),
-            own_latency: body.has_latency(),
+            own_latency: body.has_latency() && !has_own_cycles,
+            row,
+            role,
             accesses_memory,
             shape,
             op: Op::fast(instruction, &decoded, rounding),

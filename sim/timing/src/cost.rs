@@ -23,10 +23,16 @@ pub enum Cause {
     Custom,
     /// Sleeping in `wfi`.
     Sleep,
+    FetchMiss,
+    DataMiss,
+    /// What a branch costs beyond issue when the predictor is wrong.
+    Mispredict,
+    /// In five stages, waiting for the result of a shift or another integer operation.
+    Interlock,
 }
 
 impl Cause {
-    pub const ALL: [Self; 12] = [
+    pub const ALL: [Self; 16] = [
         Self::Issue,
         Self::LoadUse,
         Self::LoadStore,
@@ -39,6 +45,10 @@ impl Cause {
         Self::MemoryWait,
         Self::Custom,
         Self::Sleep,
+        Self::FetchMiss,
+        Self::DataMiss,
+        Self::Mispredict,
+        Self::Interlock,
     ];
 
     pub fn name(self) -> &'static str {
@@ -55,6 +65,10 @@ impl Cause {
             Self::MemoryWait => "memory-wait",
             Self::Custom => "custom",
             Self::Sleep => "sleep",
+            Self::FetchMiss => "icache-miss",
+            Self::DataMiss => "dcache-miss",
+            Self::Mispredict => "mispredict",
+            Self::Interlock => "interlock",
         }
     }
 }
@@ -64,6 +78,16 @@ impl Cause {
 pub struct Cost {
     parts: [u32; Cause::ALL.len()],
     pub(crate) stalled: u32,
+    pub(crate) milestones: Milestones,
+}
+
+/// When an instruction passes the points at which a bench might note it, in cycles from the count before it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Milestones {
+    pub decoded: i32,
+    pub started: i32,
+    pub executed: i32,
+    pub retired: i32,
 }
 
 impl Cost {
@@ -76,9 +100,15 @@ impl Cost {
         Cause::ALL.map(|cause| (cause, self.parts[cause as usize]))
     }
 
-    /// How many of an instruction's cycles passed before it began to execute. A sum keeps its first instruction's.
+    /// How many of an instruction's cycles passed before it began to execute or, in five stages, before it
+    /// retired. A sum keeps its first instruction's.
     pub fn stalled(&self) -> u32 {
         self.stalled
+    }
+
+    /// A sum has its last instruction's.
+    pub fn milestones(&self) -> Milestones {
+        self.milestones
     }
 
     pub fn charge(&mut self, cause: Cause, cycles: u32) {
@@ -91,6 +121,10 @@ impl AddAssign for Cost {
         if self.total() == 0 {
             self.stalled = other.stalled;
         }
+        let Milestones { decoded, started, executed, retired } = other.milestones;
+        let [decoded, started, executed, retired] =
+            [decoded, started, executed, retired].map(|cycle| cycle.saturating_add_unsigned(self.total()));
+        self.milestones = Milestones { decoded, started, executed, retired };
         other.parts().into_iter().for_each(|(cause, cycles)| self.charge(cause, cycles));
     }
 }

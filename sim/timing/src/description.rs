@@ -4,18 +4,15 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use tickrv_isa::{Class, Formula};
+use tickrv_diagnostic::{Diagnostic, Place, Result};
+use tickrv_isa::{Class, Formula, Isa};
 
-use crate::{CsrAccess, Hart, Issue, Outcome};
-
-const BUILTIN_FILES: [&str; 3] = [
-    include_str!("../cores/cv32e40p.toml"),
-    include_str!("../cores/ibex.toml"),
-    include_str!("../cores/picorv32.toml"),
-];
+use crate::side::Cache;
+use crate::{CsrAccess, Hart, Issue, Outcome, Role};
 
 pub(crate) const MAX_QUEUE_WORDS: usize = 4;
 pub(crate) const MAX_RESULT_DELAY: usize = 6;
+pub(crate) const MAX_STORE_QUEUE: usize = 4;
 pub(crate) const MAX_UNITS: usize = 3;
 
 /// What one core accepts, and its timing.
@@ -26,18 +23,38 @@ pub struct Core {
     pub isa: String,
     pub hart: Arc<Hart>,
     pub(crate) classes: Vec<ClassTiming>,
+    pub(crate) mnemonics: Vec<MnemonicTiming>,
     pub(crate) events: EventCycles,
     pub(crate) csr_rules: Vec<CsrRule>,
     pub(crate) stages: Stages,
     pub(crate) fetch: Fetcher,
     pub(crate) hazards: Hazards,
     pub(crate) units: Vec<Unit>,
+    pub(crate) branches: Branches,
+    pub(crate) icache: Option<Cache>,
+    pub(crate) dcache: Option<Cache>,
+    pub(crate) cfu: Option<Cfu>,
+    /// From the machine file: fetches and data share one bus.
+    pub shared_bus: bool,
 }
 
 #[derive(Clone, Debug)]
 pub(crate) enum Cycles {
     Fixed(u16),
     Formula(Formula),
+}
+
+impl Cycles {
+    pub fn into_formula(self) -> Formula {
+        match self {
+            Self::Fixed(cycles) => Formula::parse(&cycles.to_string()).expect("a number is a formula"),
+            Self::Formula(formula) => formula,
+        }
+    }
+
+    fn formula(&self) -> Option<&Formula> {
+        if let Self::Formula(formula) = self { Some(formula) } else { None }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -47,12 +64,24 @@ pub(crate) struct ClassTiming {
     pub result_delay: u8,
 }
 
+/// What one instruction has in place of its class's settings.
+#[derive(Clone, Debug)]
+pub(crate) struct MnemonicTiming {
+    pub mnemonic: String,
+    pub place: Place,
+    pub cycles: Option<Cycles>,
+    pub result_delay: Option<u8>,
+}
+
 /// The cycles of what is not a class of instructions.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct EventCycles {
     /// What the simplest instruction takes.
     pub issue: u16,
     pub taken_branch: u16,
+    /// A branch that the predictor takes: rightly, and wrongly.
+    pub predicted_branch: u16,
+    pub mispredicted_branch: u16,
     /// What crossing a word boundary adds to an access.
     pub split_access: u16,
     /// A load or store that traps.
@@ -80,9 +109,14 @@ pub(crate) struct CsrRule {
     pub cycles: u16,
 }
 
-#[derive(Clone, Copy, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Stages {
+    /// Which of the two models applies.
+    pub five_stage: bool,
+    /// With five stages: the classes that spend their cycles in the memory stage, and not in the execute stage.
+    pub iterate_in_memory: Vec<Class>,
+    /// A bus takes a request only as it responds to the last one, as AHB and Wishbone do.
+    pub one_outstanding: bool,
     /// An instruction is decoded while the one before it executes.
     pub decode_stage: bool,
     /// The response to a load or store is awaited in a later stage, while the next instruction executes.
@@ -91,7 +125,33 @@ pub(crate) struct Stages {
     pub counter_offset: u8,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Prediction {
+    #[default]
+    None,
+    /// Backward branches are taken.
+    Static,
+    /// The last backward branch that was taken is taken again.
+    LastTaken,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Branches {
+    pub prediction: Prediction,
+    /// With five stages: a branch is resolved in the execute stage, and not in the memory stage.
+    pub in_execute: bool,
+}
+
+/// A port for a custom function unit.
 #[derive(Clone, Copy, Debug)]
+pub(crate) struct Cfu {
+    pub opcode: u32,
+    /// A CSR, and the bit of it without which the unit's instructions are illegal.
+    pub enable: Option<(u16, u32)>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Fetcher {
     /// Words that are buffered or on their way. With none, the core fetches an instruction at a time.
     pub queue: usize,
@@ -101,12 +161,14 @@ pub(crate) struct Fetcher {
     pub ahead: bool,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Hazards {
     /// An integer operation also waits for a load to the register that it writes.
     pub load_overwrite: bool,
     /// `jalr` needs its source a cycle before other instructions do.
     pub early_jump_source: bool,
+    /// A store needs its data a cycle later than its address.
+    pub late_store_data: bool,
     /// Interlocks go on looking at the last instruction decoded until another replaces it.
     pub stale_decode: bool,
     /// A unit's interlock also looks at [`Issue::unused_source`].
@@ -125,8 +187,9 @@ pub(crate) struct Unit {
     pub shares_write_port: bool,
     /// An operation that starts while a memory access is outstanding runs twice.
     pub reruns_behind_memory: bool,
-    /// Its classes' cycles include 256 for each cycle that the instruction must wait before the unit accepts it.
-    pub start_delays: bool,
+    /// The classes that wait before it accepts them. An edge has one latency, so theirs is a [`Formula::pair`] of
+    /// their cycles and that delay.
+    pub delayed: Vec<Class>,
 }
 
 impl Unit {
@@ -135,33 +198,97 @@ impl Unit {
     }
 }
 
-/// What a run that names no core uses: CV32E40P's timing, and none of its refusals.
-impl Default for Core {
-    fn default() -> Self {
-        // The refusals come last in the file. Every run starts sooner for not reading them.
-        let timing = BUILTIN_FILES[0].split_once("\n[hart]").map_or(BUILTIN_FILES[0], |(timing, _)| timing);
-        Self::parse(Self::BUILTIN_NAMES[0], timing).expect("built-in cores are valid")
-    }
-}
-
 impl Core {
-    pub const BUILTIN_NAMES: &[&str] = &["cv32e40p", "ibex", "picorv32"];
+    pub(crate) fn blank() -> Self {
+        Self {
+            name: String::new(),
+            isa: String::new(),
+            hart: Arc::default(),
+            classes: Vec::new(),
+            mnemonics: Vec::new(),
+            events: EventCycles::default(),
+            csr_rules: Vec::new(),
+            stages: Stages::default(),
+            fetch: Fetcher::default(),
+            hazards: Hazards::default(),
+            units: Vec::new(),
+            branches: Branches::default(),
+            icache: None,
+            dcache: None,
+            cfu: None,
+            shared_bus: false,
+        }
+    }
 
-    pub fn builtin(name: &str) -> Option<Self> {
-        let index = Self::BUILTIN_NAMES.iter().position(|&known| known == name)?;
-        Some(Self::parse(name, BUILTIN_FILES[index]).expect("built-in cores are valid"))
+    /// Fails if the core file names an instruction that `isa` does not describe.
+    pub fn check_mnemonics(&self, isa: &Isa) -> Result<()> {
+        let timed = self.mnemonics.iter().map(|row| (&row.mnemonic, &row.place));
+        let refused = self.hart.instructions.iter().map(|(mnemonic, (_, place))| (mnemonic, place));
+        let Some((mnemonic, place)) = timed.chain(refused).find(|it| isa.instruction_named(it.0).is_none()) else {
+            return Ok(());
+        };
+        let error =
+            Diagnostic::error(format!("there is no instruction `{}`", mnemonic.escape_debug())).at(place.clone());
+        Err(error.with_note("name the instruction, not an alias; a custom one needs its `--extension`"))
+    }
+
+    /// [`Issue::row`] for an instruction.
+    pub fn row(&self, mnemonic: &str) -> Option<u8> {
+        self.mnemonics.iter().position(|row| row.mnemonic == mnemonic).map(|index| index as u8)
+    }
+
+    /// Whether the core file gives this row cycles of its own.
+    pub fn has_own_cycles(&self, row: Option<u8>) -> bool {
+        self.own_cycles(row).is_some()
+    }
+
+    fn own_cycles(&self, row: Option<u8>) -> Option<&Cycles> {
+        self.mnemonics[usize::from(row?)].cycles.as_ref()
+    }
+
+    /// [`Issue::role`] for an instruction.
+    pub fn role(&self, bits: u32) -> Role {
+        match (self.dcache.as_ref().and_then(|cache| cache.flush), self.cfu) {
+            (Some((mask, pattern)), _) if bits & mask == pattern => Role::FlushesData,
+            (_, Some(cfu)) if bits & 0x7f == cfu.opcode => Role::Cfu,
+            _ => Role::Plain,
+        }
+    }
+
+    /// A CSR, and the bit of it without which an instruction of [`Role::Cfu`] is illegal.
+    pub fn cfu_enable(&self) -> Option<(u16, u32)> {
+        self.cfu?.enable
     }
 
     /// The latency of `class`, if it depends on the operands.
     pub fn latency(&self, class: Class) -> Option<&Formula> {
-        match &self.timing(class).cycles {
-            Cycles::Fixed(_) => None,
-            Cycles::Formula(formula) => Some(formula),
-        }
+        self.classes[class as usize].cycles.formula()
     }
 
-    pub(crate) fn timing(&self, class: Class) -> &ClassTiming {
-        &self.classes[class as usize]
+    /// The formula that gives an instruction its [`Outcome::latency`], unless its own description does.
+    pub fn formula(&self, issue: &Issue) -> Option<&Formula> {
+        self.timing_of(issue).formula().filter(|_| !issue.own_latency)
+    }
+
+    pub(crate) fn timing_of(&self, issue: &Issue) -> &Cycles {
+        self.own_cycles(issue.row).unwrap_or(&self.classes[issue.class as usize].cycles)
+    }
+
+    pub(crate) fn result_delay(&self, issue: &Issue) -> u8 {
+        let own = issue.row.and_then(|row| self.mnemonics[usize::from(row)].result_delay);
+        // A custom function unit responds in the memory stage.
+        own.unwrap_or(self.classes[issue.class as usize].result_delay).max((issue.role == Role::Cfu).into())
+    }
+
+    /// Whether the core guesses the way of an instruction of `class`.
+    pub(crate) fn predicts(&self, class: Class) -> bool {
+        class == Class::Branch && self.branches.prediction != Prediction::None
+    }
+
+    /// Whether it guesses that this branch is taken.
+    pub(crate) fn predicts_taken(&self, issue: &Issue, outcome: &Outcome) -> bool {
+        let is_static = issue.lookahead.and_then(|lookahead| lookahead.path[0]).is_some_and(|own| own.is_predicted);
+        issue.class == Class::Branch && (is_static || outcome.side.predicted)
     }
 
     pub(crate) fn unit_of(&self, class: Class) -> Option<usize> {
@@ -177,8 +304,12 @@ impl Core {
                 self.events.illegal
             }
             _ if issue.own_latency => outcome.latency.max(1),
+            Class::Branch if self.predicts_taken(issue, outcome) => match outcome.taken {
+                true => self.events.predicted_branch,
+                false => self.events.mispredicted_branch,
+            },
             Class::Branch if outcome.taken => self.events.taken_branch,
-            class => issue.csr.and_then(|access| self.csr_cycles(access)).unwrap_or(match self.timing(class).cycles {
+            _ => issue.csr.and_then(|access| self.csr_cycles(access)).unwrap_or(match *self.timing_of(issue) {
                 Cycles::Fixed(cycles) => cycles,
                 Cycles::Formula(_) => outcome.latency.max(1),
             }),

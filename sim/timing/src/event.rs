@@ -2,7 +2,7 @@
 
 use tickrv_isa::Class;
 
-use crate::Cause;
+use crate::{Cause, Lookahead, SideOutcome};
 
 /// 0..32 are x0 to x31, and 32..64 are f0 to f31.
 pub type Register = u8;
@@ -36,6 +36,20 @@ pub struct Issue {
     pub fall_through: Option<Class>,
     /// A custom instruction whose description gives its latency: [`Outcome::latency`] replaces the class's cycles.
     pub own_latency: bool,
+    /// Which of the core file's `[instructions]` it is.
+    pub row: Option<u8>,
+    pub role: Role,
+    /// From [`crate::Core::lookahead`].
+    pub lookahead: Option<Lookahead>,
+}
+
+/// What a core makes of an instruction, beyond its class.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Role {
+    Plain,
+    FlushesData,
+    /// It goes to the custom function unit.
+    Cfu,
 }
 
 impl Issue {
@@ -52,6 +66,9 @@ impl Issue {
             csr: None,
             fall_through: None,
             own_latency: false,
+            row: None,
+            role: Role::Plain,
+            lookahead: None,
         }
     }
 
@@ -61,11 +78,16 @@ impl Issue {
         Self { address: self.address % 4, ..self }
     }
 
+    /// The address that is fetched next, if the model looks that far.
+    pub fn predicted_next(&self) -> Option<u32> {
+        Some(self.address.wrapping_add_signed(self.lookahead?.path[1]?.offset))
+    }
+
     /// What its cycles beyond issue are charged to.
     pub(crate) fn cause(&self) -> Cause {
         use Class::*;
         match self.class {
-            _ if self.own_latency => Cause::Custom,
+            _ if self.own_latency || self.role == Role::Cfu => Cause::Custom,
             Load | Store | Atomic => Cause::LoadStore,
             Branch => Cause::Branch,
             Jump | JumpRegister => Cause::Jump,
@@ -96,4 +118,5 @@ pub struct Outcome {
     pub data_wait: u8,
     /// The value of its latency formula, or 0 if it has none.
     pub latency: u16,
+    pub side: SideOutcome,
 }

@@ -1,305 +1,213 @@
-//! Reading and checking core files.
+//! Reading and checking core files. A file's keys are laid over those of its `base`.
 
+mod caches;
+mod cycles;
 mod hart;
+mod pipeline;
 
 use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
+use std::path::Path;
 
 use serde::Deserialize;
-use tickrv_diagnostic::{Diagnostic, Place, Result};
-use tickrv_isa::{Arch, Class, Formula};
-use tickrv_toml::TomlFile;
+use tickrv_diagnostic::{Diagnostic, Result};
+use tickrv_isa::{Arch, Class};
+use tickrv_toml::{Number, TomlFile};
 use toml::{Spanned, Value};
 
-use crate::description::{
-    ClassTiming, Core, CsrOperation, CsrRule, Cycles, EventCycles, Fetcher, Hazards, MAX_QUEUE_WORDS, MAX_RESULT_DELAY,
-    MAX_UNITS, Stages, Unit,
-};
+use self::cycles::ClassSettings;
+use crate::Core;
 
-use crate::hart::Hart;
-
+/// Format 2 has `start_delay` in place of `start_delays`.
 const LATEST_FORMAT: u32 = 2;
+const MOST_BASES: usize = 16;
+
+macro_rules! builtin {
+    ($($name:literal)*) => {
+        const BUILTIN_FILES: &[&str] = &[$(include_str!(concat!("../cores/", $name, ".toml"))),*];
+
+        impl Core {
+            pub const BUILTIN_NAMES: &[&str] = &[$($name),*];
+        }
+    };
+}
+
+builtin!("cv32e40p" "ibex" "picorv32" "vexriscv" "vexriscv-full" "vexriscv-cfu" "vexriscv-lite" "vexriscv-min" "vexriscv-imac");
 
 type Table<T> = BTreeMap<Spanned<String>, Spanned<T>>;
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 struct File {
-    name: String,
-    isa: Spanned<String>,
-    #[serde(default)]
+    base: Option<Spanned<String>>,
+    name: Option<String>,
+    isa: Option<Spanned<String>>,
     cycles: Table<Value>,
-    #[serde(default)]
-    csr: Vec<CsrEntry>,
-    #[serde(default)]
-    pipeline: Stages,
-    #[serde(default)]
-    fetch: FetchEntry,
-    #[serde(default)]
-    hazards: HazardsEntry,
-    #[serde(default)]
-    unit: Vec<Spanned<UnitEntry>>,
-    #[serde(default)]
+    instructions: Table<cycles::InstructionEntry>,
+    csr: Vec<cycles::CsrEntry>,
+    pipeline: pipeline::PipelineEntry,
+    fetch: pipeline::FetchEntry,
+    branches: pipeline::BranchesEntry,
+    hazards: pipeline::HazardsEntry,
+    unit: Option<Vec<Spanned<cycles::UnitEntry>>>,
+    cfu: Option<Spanned<pipeline::CfuEntry>>,
+    icache: Option<Spanned<caches::CacheEntry>>,
+    dcache: Option<Spanned<caches::CacheEntry>>,
     hart: hart::HartEntry,
 }
 
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
-struct CsrEntry {
-    #[serde(default)]
-    numbers: Vec<Spanned<i64>>,
-    #[serde(default)]
-    ranges: Vec<Spanned<Vec<i64>>>,
-    operations: Option<Vec<CsrOperation>>,
-    cycles: Spanned<i64>,
+/// Gives the text of the file at a path.
+pub type ReadFile<'a> = &'a dyn Fn(&Path) -> Result<String>;
+
+/// A core, but for what can be settled only when the last file has been read: which class takes after which.
+struct Draft {
+    core: Core,
+    classes: ClassSettings,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct FetchEntry {
-    queue: Option<Spanned<i64>>,
-    aligner: Option<Spanned<bool>>,
-    ahead: Option<Spanned<bool>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct HazardsEntry {
-    result_delay: Table<i64>,
-    load_overwrite: bool,
-    early_jump_source: bool,
-    stale_decode: bool,
-    unused_source: bool,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-struct UnitEntry {
-    classes: Vec<Spanned<String>>,
-    blocks: Vec<Spanned<String>>,
-    blocks_decode: Vec<Spanned<String>>,
-    shares_write_port: bool,
-    reruns_behind_memory: bool,
-    start_delays: bool,
-}
-
-/// The keys of `[cycles]` that are not classes.
-const EVENTS: [&str; 5] = ["taken_branch", "split_access", "access_fault", "illegal_csr", "interrupt"];
-
-/// The class whose settings `class` takes where a file gives it none.
-fn stand_in(class: Class) -> Option<Class> {
-    use Class::*;
-    Some(match class {
-        Alu => return None,
-        Store | Atomic => Load,
-        JumpRegister | Illegal => Jump,
-        MultiplyHigh => Multiply,
-        DivideUnsigned => Divide,
-        FloatMultiply | FloatConvert | FloatOther => FloatAdd,
-        FloatFused => FloatMultiply,
-        FloatRoot => FloatDivide,
-        FenceI => Fence,
-        EnvironmentCall | Breakpoint | TrapReturn => Illegal,
-        _ => Alu,
-    })
-}
-
-/// Whether `class` does nothing but compute a register from registers.
-fn only_computes(class: Class) -> bool {
-    use Class::*;
-    let moves = matches!(class, Load | Store | Atomic | Branch | Jump | JumpRegister);
-    !moves && !crate::event::drains(class)
-}
-
-/// Settings by class, as far as the file gives them.
-struct ByClass<T>(Vec<(Class, T)>);
-
-impl<T: Clone> ByClass<T> {
-    fn get(&self, class: Class) -> Option<T> {
-        let own = self.0.iter().find(|(named, _)| *named == class).map(|(_, value)| value.clone());
-        own.or_else(|| self.get(stand_in(class)?))
+/// What a run that names no core uses: CV32E40P's timing, and none of its refusals.
+impl Default for Core {
+    fn default() -> Self {
+        // The refusals come last in the file. Every run starts sooner for not reading them.
+        let timing = BUILTIN_FILES[0].split_once("\n[hart]").map_or(BUILTIN_FILES[0], |(timing, _)| timing);
+        Self::parse(Self::BUILTIN_NAMES[0], timing).expect("built-in cores are valid")
     }
-}
-
-struct Reader<'a> {
-    file: &'a str,
-    text: &'a str,
 }
 
 impl Core {
-    /// Reads a core file. `file` names it in messages.
+    pub fn builtin(name: &str) -> Option<Self> {
+        Some(Self::parse(name, Self::builtin_text(name)?).expect("built-in cores are valid"))
+    }
+
+    pub fn builtin_text(name: &str) -> Option<&'static str> {
+        Self::BUILTIN_NAMES.iter().position(|&known| known == name).map(|index| BUILTIN_FILES[index])
+    }
+
+    /// Reads a core file whose `base`, if it has one, is built in. `file` names it in messages.
     pub fn parse(file: &str, text: &str) -> Result<Self> {
-        let reader = Reader { file, text };
-        reader.core(TomlFile { name: file, text }.read("core file", LATEST_FORMAT)?.1)
+        Self::parse_with(file, text, &|_| Err(Diagnostic::error("only a built-in core can be the base here")))
+    }
+
+    /// As [`Self::parse`], but a `base` can also be a path, relative to `file`.
+    pub fn parse_with(file: &str, text: &str, read: ReadFile) -> Result<Self> {
+        let Draft { mut core, classes } = draft(TomlFile { name: file, text }, read, MOST_BASES)?;
+        classes.settle(&mut core);
+        Ok(core)
     }
 }
 
-impl Reader<'_> {
-    fn error(&self, message: impl Into<String>, span: Range<usize>) -> Diagnostic {
-        Diagnostic::error(message).at(Place::span(self.file, self.text, span))
-    }
-
-    fn core(&self, file: File) -> Result<Core> {
-        file.isa.get_ref().parse::<Arch>().map_err(|error| self.error(error.message, file.isa.span()))?;
-        if let Some(excess) = file.unit.get(MAX_UNITS) {
-            return Err(self.error(format!("a core has at most {MAX_UNITS} units"), excess.span()));
+fn draft(source: TomlFile, read: ReadFile, bases_left: usize) -> Result<Draft> {
+    let (format, file): (u32, File) = source.read("core file", LATEST_FORMAT)?;
+    let Draft { mut core, mut classes } = match &file.base {
+        Some(base) => base_draft(source, base, read, bases_left)?,
+        None => {
+            let missing = [("name", file.name.is_none()), ("isa", file.isa.is_none())].into_iter().find(|it| it.1);
+            if let Some((key, _)) = missing {
+                return Err(source.error(0..0, format!("missing field `{key}`, or a `base` to start from")));
+            }
+            Draft { core: Core::blank(), classes: ClassSettings::default() }
         }
-        let (cycles, events) = self.cycles(&file.cycles)?;
-        let result_delays = self.result_delays(&file.hazards.result_delay)?;
-        let timing = |&class: &Class| ClassTiming {
-            cycles: cycles.get(class).unwrap_or(Cycles::Fixed(1)),
-            result_delay: result_delays.get(class).unwrap_or(0),
-        };
-        let HazardsEntry { load_overwrite, early_jump_source, stale_decode, unused_source, .. } = file.hazards;
-        let mut hart = Hart::default();
-        file.hart.apply(TomlFile { name: self.file, text: self.text }, &mut hart)?;
-        Ok(Core {
-            hart: hart.into(),
-            name: file.name,
-            isa: file.isa.into_inner().to_ascii_lowercase(),
-            classes: Class::ALL.iter().map(timing).collect(),
-            events,
-            csr_rules: file.csr.into_iter().map(|entry| self.csr_rule(entry)).collect::<Result<_>>()?,
-            stages: file.pipeline,
-            fetch: self.fetcher(&file.fetch)?,
-            hazards: Hazards { load_overwrite, early_jump_source, stale_decode, unused_source },
-            units: self.units(&file.unit)?,
-        })
+    };
+    let stem = || Path::new(source.name).file_stem().unwrap_or_default().to_string_lossy().into_owned();
+    core.name = file.name.unwrap_or_else(stem);
+    if let Some(isa) = file.isa {
+        isa.get_ref().parse::<Arch>().map_err(|error| source.error(isa.span(), error.message))?;
+        core.isa = isa.into_inner().to_ascii_lowercase();
+    }
+    file.pipeline.apply(source, &mut core.stages)?;
+    let reader = Reader { source, five_stage: core.stages.five_stage };
+    file.fetch.apply(reader, &mut core.fetch)?;
+    file.branches.apply(reader, &mut core.branches)?;
+    classes.read_result_delays(reader, &file.hazards.result_delay)?;
+    file.hazards.apply(reader, &mut core.hazards)?;
+    classes.read_cycles(reader, file.cycles)?;
+    cycles::read_instructions(reader, file.instructions, &mut core.mnemonics)?;
+    let rules = file.csr.into_iter().map(|entry| entry.rule(reader)).collect::<Result<Vec<_>>>()?;
+    core.csr_rules.splice(..0, rules);
+    if let Some(units) = file.unit {
+        core.units = classes.read_units(reader, format, units)?;
+    }
+    if let Some(cfu) = file.cfu {
+        core.cfu = Some(pipeline::CfuEntry::read(reader, cfu)?);
+    }
+    caches::apply(reader, file.icache, false, &mut core.icache)?;
+    caches::apply(reader, file.dcache, true, &mut core.dcache)?;
+    file.hart.apply(source, std::sync::Arc::make_mut(&mut core.hart))?;
+    Ok(Draft { core, classes })
+}
+
+fn base_draft(source: TomlFile, base: &Spanned<String>, read: ReadFile, bases_left: usize) -> Result<Draft> {
+    let (name, span) = (base.get_ref(), base.span());
+    let left = bases_left.checked_sub(1).ok_or_else(|| source.error(span.clone(), "the bases go round in a circle"))?;
+    if let Some(text) = Core::builtin_text(name) {
+        return draft(TomlFile { name, text }, read, left);
+    }
+    let path = Path::new(source.name).parent().unwrap_or(Path::new("")).join(name);
+    let text = read(&path).map_err(|error| {
+        source
+            .error(span, error.message)
+            .with_note(format!("the built-in cores are {}", Core::BUILTIN_NAMES.join(", ")))
+    })?;
+    draft(TomlFile { name: &path.display().to_string(), text: &text }, read, left)
+}
+
+/// A file, once its model is known.
+#[derive(Clone, Copy)]
+struct Reader<'a> {
+    source: TomlFile<'a>,
+    five_stage: bool,
+}
+
+/// The model that a key is for.
+#[derive(Clone, Copy, PartialEq)]
+enum Model {
+    InOrder,
+    FiveStage,
+}
+
+impl Reader<'_> {
+    fn error(&self, span: Range<usize>, message: impl Into<String>) -> Diagnostic {
+        self.source.error(span, message)
     }
 
-    fn number(&self, value: i64, span: Range<usize>, allowed: RangeInclusive<u16>) -> Result<u16> {
+    fn check_model(&self, model: Model, span: Range<usize>) -> Result<()> {
+        match (model, self.five_stage) {
+            (Model::InOrder, true) => Err(self.error(span, "this has no effect with `pipeline.five_stage`")),
+            (Model::FiveStage, false) => Err(self.error(span, "this needs `pipeline.five_stage`")),
+            _ => Ok(()),
+        }
+    }
+
+    /// Stores the value of a key that only `model` has, if it is given.
+    fn set<T: Default + PartialEq>(&self, model: Model, setting: &mut T, given: Option<Spanned<T>>) -> Result<()> {
+        let Some(given) = given else { return Ok(()) };
+        if *given.get_ref() != T::default() {
+            self.check_model(model, given.span())?;
+        }
+        *setting = given.into_inner();
+        Ok(())
+    }
+
+    fn within(&self, value: i64, span: Range<usize>, allowed: RangeInclusive<u16>) -> Result<u16> {
         let number = u16::try_from(value).ok().filter(|number| allowed.contains(number));
         number
-            .ok_or_else(|| self.error(format!("expected a number from {} to {}", allowed.start(), allowed.end()), span))
+            .ok_or_else(|| self.error(span, format!("expected a number from {} to {}", allowed.start(), allowed.end())))
+    }
+
+    fn number(&self, number: &Number, allowed: RangeInclusive<u16>) -> Result<u16> {
+        self.within(*number.get_ref(), number.span(), allowed)
     }
 
     /// `others` are the further names that may stand where `name` does.
     fn class(&self, name: &Spanned<String>, others: &[&str]) -> Result<Class> {
         Class::from_name(name.get_ref()).ok_or_else(|| {
             let known: Vec<&str> = Class::ALL.iter().map(|class| class.name()).chain(others.iter().copied()).collect();
-            self.error(format!("unknown class `{}`", name.get_ref()), name.span())
+            self.error(name.span(), format!("unknown class `{}`", name.get_ref()))
                 .with_note(format!("expected one of {}", known.join(", ")))
         })
     }
 
     fn classes(&self, names: &[Spanned<String>]) -> Result<Vec<Class>> {
         names.iter().map(|name| self.class(name, &[])).collect()
-    }
-
-    fn result_delays(&self, table: &Table<i64>) -> Result<ByClass<u8>> {
-        let entry = |(name, value): (_, &Spanned<i64>)| {
-            Ok((
-                self.class(name, &[])?,
-                self.number(*value.get_ref(), value.span(), 0..=MAX_RESULT_DELAY as u16)? as u8,
-            ))
-        };
-        table.iter().map(entry).collect::<Result<_>>().map(ByClass)
-    }
-
-    fn count(&self, value: &Spanned<Value>, least: u16) -> Result<u16> {
-        self.number(value.get_ref().as_integer().unwrap_or(-1), value.span(), least..=u16::MAX)
-    }
-
-    fn cycles(&self, table: &Table<Value>) -> Result<(ByClass<Cycles>, EventCycles)> {
-        let mut cycles = ByClass(Vec::new());
-        for (name, value) in table.iter().filter(|(name, _)| !EVENTS.contains(&name.get_ref().as_str())) {
-            let class = self.class(name, &EVENTS)?;
-            let given = match value.get_ref() {
-                // Every class falls back on `alu` in the end, so that one is a plain number.
-                Value::String(source) if class != Class::Alu && only_computes(class) => {
-                    Cycles::Formula(self.formula(source, value.span())?)
-                }
-                Value::String(_) => {
-                    return Err(self.error(format!("`{}` takes a number, not a formula", class.name()), value.span()));
-                }
-                _ => Cycles::Fixed(self.count(value, 1)?),
-            };
-            cycles.0.push((class, given));
-        }
-        let fixed = |class| if let Some(Cycles::Fixed(count)) = cycles.get(class) { count } else { 1 };
-        let event = |name: &str, least, default| table.get(name).map_or(Ok(default), |value| self.count(value, least));
-        let illegal = fixed(Class::Illegal);
-        let events = EventCycles {
-            issue: fixed(Class::Alu),
-            taken_branch: event("taken_branch", 1, fixed(Class::Jump))?,
-            split_access: event("split_access", 0, fixed(Class::Load))?,
-            access_fault: event("access_fault", 1, illegal)?,
-            illegal_csr: event("illegal_csr", 1, illegal)?,
-            illegal,
-            interrupt: event("interrupt", 1, illegal)?,
-        };
-        Ok((cycles, events))
-    }
-
-    /// `span` is that of the string in the file, with its quotes.
-    fn formula(&self, source: &str, span: Range<usize>) -> Result<Formula> {
-        Formula::parse(source).map_err(|error| {
-            // A string with escapes, or with CRLF line ends, is not in the file letter for letter. Its lines still are.
-            let line_start = source[..error.span.start].rfind('\n').map_or(0, |newline| newline + 1);
-            let line = source[line_start..].lines().next().unwrap_or("");
-            let place = self.text[span.clone()].find(line).map_or(span.clone(), |offset| {
-                let start = span.start + offset + (error.span.start - line_start);
-                start..start + error.span.len()
-            });
-            self.error(error.message, place)
-        })
-    }
-
-    fn csr_rule(&self, entry: CsrEntry) -> Result<CsrRule> {
-        let csr = |value, span| self.number(value, span, 0..=0xfff);
-        let single = |number: &Spanned<i64>| csr(*number.get_ref(), number.span()).map(|number| number..=number);
-        let range = |range: &Spanned<Vec<i64>>| match range.get_ref()[..] {
-            [first, last] if first <= last => Ok(csr(first, range.span())?..=csr(last, range.span())?),
-            _ => Err(self.error("expected the first and the last number of a range", range.span())),
-        };
-        Ok(CsrRule {
-            numbers: entry.numbers.iter().map(single).chain(entry.ranges.iter().map(range)).collect::<Result<_>>()?,
-            operations: entry.operations.unwrap_or(vec![CsrOperation::Read, CsrOperation::Write, CsrOperation::Clear]),
-            cycles: self.number(*entry.cycles.get_ref(), entry.cycles.span(), 1..=u16::MAX)?,
-        })
-    }
-
-    fn fetcher(&self, entry: &FetchEntry) -> Result<Fetcher> {
-        let set = |flag: &Option<Spanned<bool>>| flag.as_ref().filter(|flag| *flag.get_ref()).map(Spanned::span);
-        let (aligner, ahead) = (set(&entry.aligner), set(&entry.ahead));
-        let Some(words) = &entry.queue else {
-            return match aligner {
-                Some(span) => Err(self.error("an aligner needs a `queue`", span)),
-                None => Ok(Fetcher { queue: 0, aligner: false, ahead: ahead.is_some() }),
-            };
-        };
-        if let Some(span) = ahead {
-            return Err(self.error("this is for cores with no `queue`: a queue fetches ahead by itself", span));
-        }
-        let queue = self.number(*words.get_ref(), words.span(), 2..=MAX_QUEUE_WORDS as u16)?.into();
-        Ok(Fetcher { queue, aligner: aligner.is_some(), ahead: false })
-    }
-
-    fn units(&self, entries: &[Spanned<UnitEntry>]) -> Result<Vec<Unit>> {
-        let mut units: Vec<Unit> = Vec::new();
-        for entry in entries {
-            let (span, entry) = (entry.span(), entry.get_ref());
-            let classes = self.classes(&entry.classes)?;
-            if classes.is_empty() {
-                return Err(self.error("a unit needs `classes`: those that it executes", span));
-            }
-            for (&class, name) in classes.iter().zip(&entry.classes) {
-                if !only_computes(class) {
-                    return Err(self.error(format!("`{}` cannot run in a unit", class.name()), name.span()));
-                }
-                if units.iter().any(|unit| unit.classes.contains(&class)) {
-                    return Err(self.error(format!("`{}` is in another unit already", class.name()), name.span()));
-                }
-            }
-            units.push(Unit {
-                classes,
-                blocks: self.classes(&entry.blocks)?,
-                blocks_decode: self.classes(&entry.blocks_decode)?,
-                shares_write_port: entry.shares_write_port,
-                reruns_behind_memory: entry.reruns_behind_memory,
-                start_delays: entry.start_delays,
-            });
-        }
-        Ok(units)
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Deserialize;
+use tickrv_diagnostic::Place;
 
 /// The default accepts all that tickrv implements.
 #[derive(Clone, Debug, Default)]
@@ -15,8 +16,10 @@ pub struct Hart {
     pub ignores_vector_mode: bool,
     /// Of the interrupts from 16 up, the lowest number is the most urgent, and not the highest.
     pub lowest_interrupt_first: bool,
+    /// An instruction that reads a read-only CSR is legal even if it also writes, and the write is lost.
+    pub lets_readers_write: bool,
     /// By mnemonic.
-    pub instructions: BTreeMap<String, Response>,
+    pub(crate) instructions: BTreeMap<String, (Response, Place)>,
     pub(crate) csrs: BTreeMap<u16, CsrKind>,
     pub(crate) unlisted_csrs: UnlistedCsrs,
 }
@@ -81,6 +84,6 @@ impl Hart {
     }
 
     pub fn response_to(&self, mnemonic: &str) -> Response {
-        self.instructions.get(mnemonic).copied().unwrap_or_default()
+        self.instructions.get(mnemonic).map_or(Response::Works, |&(response, _)| response)
     }
 }

@@ -1,25 +1,83 @@
-//! The automaton: its state and its transitions.
+//! The automaton: its state and its transitions. A core file chooses one of two models.
 
-use crate::{Core, Cost, Issue, Outcome, in_order};
+use tickrv_isa::Class;
+
+use crate::{Core, Cost, Issue, Lookups, Outcome, five_stage, in_order};
 
 /// What earlier instructions leave behind that can still delay a later one. The default is the state at reset.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Debug)]
-pub struct Pipeline(in_order::State);
+pub struct Pipeline(State);
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+enum State {
+    InOrder(in_order::State),
+    FiveStage(five_stage::State),
+}
+
+impl Default for State {
+    fn default() -> Self {
+        Self::InOrder(in_order::State::default())
+    }
+}
+
+impl Pipeline {
+    fn in_order(&self) -> in_order::State {
+        if let State::InOrder(state) = self.0 { state } else { in_order::State::default() }
+    }
+
+    fn five_stage(&self) -> Option<five_stage::State> {
+        if let State::FiveStage(state) = self.0 { Some(state) } else { None }
+    }
+
+    /// How many of the last stores have yet to write the data cache, up to 2.
+    pub fn stores_in_flight(&self) -> usize {
+        self.five_stage().map_or(0, |state| state.stores_in_flight())
+    }
+}
 
 impl Core {
     /// Runs one instruction, retired or trapping. It costs at least a cycle.
     pub fn step(&self, pipeline: &mut Pipeline, issue: &Issue, outcome: &Outcome) -> Cost {
-        in_order::step(self, &mut pipeline.0, issue, outcome)
+        if self.stages.five_stage {
+            let transition = five_stage::step(self, pipeline.five_stage(), issue, outcome);
+            pipeline.0 = State::FiveStage(transition.state);
+            return transition.cost;
+        }
+        let mut state = pipeline.in_order();
+        let cost = in_order::step(self, &mut state, issue, outcome);
+        pipeline.0 = State::InOrder(state);
+        cost
+    }
+
+    /// What that step does to the caches, in order.
+    pub fn lookups(&self, pipeline: &Pipeline, issue: &Issue, outcome: &Outcome) -> Lookups {
+        match self.stages.five_stage {
+            true if self.icache.is_none() && self.dcache.is_none() => Lookups::new(),
+            true => five_stage::step(self, pipeline.five_stage(), issue, outcome).lookups,
+            false => in_order::lookups(self, pipeline.in_order().is_line_known, issue),
+        }
     }
 
     /// Takes an interrupt, or the trap of a fetch that failed.
     pub fn interrupt(&self, pipeline: &mut Pipeline) -> Cost {
-        in_order::interrupt(self, &mut pipeline.0)
+        if self.stages.five_stage {
+            let transition = five_stage::interrupt(self, pipeline.five_stage(), &Issue::new(Class::Alu, 0));
+            pipeline.0 = State::FiveStage(transition.state);
+            return transition.cost;
+        }
+        let mut state = pipeline.in_order();
+        let cost = in_order::interrupt(self, &mut state);
+        pipeline.0 = State::InOrder(state);
+        cost
     }
 
     /// A read of `mcycle` by `issue` sees the cycles before that instruction, plus this. A write takes effect a cycle
-    /// later.
-    pub fn counter_delay(&self, pipeline: &Pipeline, issue: &Issue) -> u32 {
-        in_order::counter_delay(self, &pipeline.0, issue) + u32::from(self.stages.counter_offset)
+    /// later. Of `outcome`, only the fetch misses matter.
+    pub fn counter_delay(&self, pipeline: &Pipeline, issue: &Issue, outcome: &Outcome) -> u32 {
+        let delay = match self.stages.five_stage {
+            true => five_stage::counter_delay(self, pipeline.five_stage(), issue, outcome),
+            false => in_order::counter_delay(self, &pipeline.in_order(), issue, outcome),
+        };
+        delay + u32::from(self.stages.counter_offset)
     }
 }

@@ -23,6 +23,11 @@ pub fn picorv32() -> PathBuf {
     python_package("pythondata-cpu-picorv32", "1.0.post218").join("verilog")
 }
 
+/// VexRiscv's Verilog, a file for each of LiteX's variants.
+pub fn vexriscv() -> PathBuf {
+    python_package("pythondata-cpu-vexriscv", "1.0.1.post407").join("verilog")
+}
+
 /// riscv-tests, with `isa/` and `benchmarks/`.
 pub fn riscv_tests() -> PathBuf {
     ibex().join("vendor/riscv-tests")

@@ -54,19 +54,13 @@ impl Probe<'_> {
         let mut step = |(class, source, destination): (Class, Register, Register), taken: bool| {
             address += 4;
             let issue = Issue {
-                class,
                 sources: [Some(source), None, None],
                 destination: Some(destination).filter(|_| !matches!(class, Class::Store | Class::Branch)),
-                address,
-                length: 4,
-                fetch_wait: 0,
-                csr: None,
                 fall_through: Some(Class::Alu).filter(|_| class == Class::Branch),
-                own_latency: false,
-                unused_source: None,
+                ..Issue::new(class, address)
             };
             let operands = if source >= F0 { FLOAT_OPERANDS } else { INTEGER_OPERANDS };
-            let latency = self.0.latency(class).map_or(0, |formula| formula.evaluate(operands) as u16);
+            let latency = self.0.formula(&issue).map_or(0, |formula| formula.evaluate(operands) as u16);
             let taken = taken && class == Class::Branch || matches!(class, Class::Jump | Class::JumpRegister);
             address += if taken { 64 + self.1 } else { 0 };
             self.0.step(&mut pipeline, &issue, &Outcome { taken, latency, ..Outcome::default() }).total()

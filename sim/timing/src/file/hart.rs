@@ -17,6 +17,7 @@ pub(super) struct HartEntry {
     halts_on_exception: Option<bool>,
     ignores_vector_mode: Option<bool>,
     lowest_interrupt_first: Option<bool>,
+    lets_readers_write: Option<bool>,
     instructions: Table<Response>,
     unlisted_csrs: Option<UnlistedCsrs>,
     csrs: Table<Value>,
@@ -44,7 +45,11 @@ impl HartEntry {
         hart.halts_on_exception = self.halts_on_exception.unwrap_or(hart.halts_on_exception);
         hart.ignores_vector_mode = self.ignores_vector_mode.unwrap_or(hart.ignores_vector_mode);
         hart.lowest_interrupt_first = self.lowest_interrupt_first.unwrap_or(hart.lowest_interrupt_first);
-        hart.instructions.extend(self.instructions.into_iter().map(|(name, it)| (name.into_inner(), it.into_inner())));
+        hart.lets_readers_write = self.lets_readers_write.unwrap_or(hart.lets_readers_write);
+        for (name, response) in self.instructions {
+            let place = file.place(name.span());
+            hart.instructions.insert(name.into_inner(), (response.into_inner(), place));
+        }
         hart.unlisted_csrs = self.unlisted_csrs.unwrap_or(hart.unlisted_csrs);
         let mut rows = Vec::new();
         for (key, value) in self.csrs {

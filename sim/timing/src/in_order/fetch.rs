@@ -5,6 +5,7 @@
 //! time of arrival, and the queue is just the list of those times.
 
 use super::state::Time;
+use crate::Core;
 use crate::description::{Fetcher, MAX_QUEUE_WORDS};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -26,6 +27,8 @@ impl Default for Queue {
 pub(crate) struct Fetch {
     fetcher: Fetcher,
     wait: Time,
+    /// The least time between two arrivals.
+    interval: Time,
     arrivals: [Time; MAX_QUEUE_WORDS],
     /// No instruction has been taken since the jump.
     at_target: bool,
@@ -33,19 +36,21 @@ pub(crate) struct Fetch {
 
 impl Fetch {
     /// Takes up `queue`, whose times count from `origin`, on memory with `wait` wait states.
-    pub fn resume(fetcher: Fetcher, queue: Queue, origin: Time, wait: u8) -> Self {
+    pub fn resume(core: &Core, queue: Queue, origin: Time, wait: u8) -> Self {
         let wait = Time::from(wait);
+        let interval = if core.stages.one_outstanding { 1 + wait } else { 1 };
         let (arrivals, at_target) = match queue {
             Queue::Running(arrivals) => (arrivals, false),
             Queue::Redirected { first, second } => {
-                let mut arrivals = [(first + wait).max(second), second + 1 + wait, 0, 0];
+                let target = (first + wait).max(second);
+                let mut arrivals = [target, (second + 1 + wait).max(target + interval), 0, 0];
                 for word in 2..MAX_QUEUE_WORDS {
-                    arrivals[word] = arrivals[word - 2] + 2 + wait;
+                    arrivals[word] = (arrivals[word - 2] + 2 + wait).max(arrivals[word - 1] + interval);
                 }
                 (arrivals, true)
             }
         };
-        Self { fetcher, wait, arrivals: arrivals.map(|arrival| arrival + origin), at_target }
+        Self { fetcher: core.fetch, wait, interval, arrivals: arrivals.map(|arrival| arrival + origin), at_target }
     }
 
     pub fn at_target(&self) -> bool {
@@ -80,7 +85,7 @@ impl Fetch {
     fn free_word(&mut self, now: Time) {
         let last = self.fetcher.queue - 1;
         let request = (now + 1).max(self.arrivals[last - 1] + 1);
-        let arrival = (request + 1 + self.wait).max(self.arrivals[last] + 1);
+        let arrival = (request + 1 + self.wait).max(self.arrivals[last] + self.interval);
         self.arrivals.copy_within(1..=last, 0);
         self.arrivals[last] = arrival;
     }
@@ -102,6 +107,10 @@ impl Fetch {
     pub fn bus_free(&self, now: Time) -> (Time, Time) {
         let asked = self.arrivals[..self.fetcher.queue].iter().filter(|&&arrival| arrival - 1 - self.wait < now);
         let mut free = asked.rev().map(|arrival| arrival + 1).filter(|_| self.wait > 0);
+        if self.interval > 1 {
+            let first = free.next().map_or(now, |free| (free - 1).max(now));
+            return (first, first + 1);
+        }
         let (later, earlier) = (free.next().unwrap_or(now), free.next().unwrap_or(now));
         let first = earlier.max(now);
         (first, later.max(first + 1))
@@ -117,6 +126,6 @@ impl Fetch {
 
     /// After a stall this long, the queue has settled: a longer one leaves it the same.
     pub fn settling_time(&self) -> Time {
-        if self.wait == 0 { 1 } else { 2 * self.wait + 4 }
+        if self.wait == 0 { 1 } else { 2 * (self.wait + self.interval) + 2 }
     }
 }

@@ -11,6 +11,10 @@ impl Schedule<'_> {
         let wait = Time::from(outcome.data_wait);
         let split = if outcome.split { self.core.events.split_access } else { 0 };
         self.wait_until(last_cycle, cause);
+        if self.core.shared_bus && self.has_queue() && self.core.icache.is_none() {
+            // An estimate: the queue loses the bus for a word's time.
+            self.spend(Time::from(self.state.fetch_wait) + 1, Cause::MemoryWait);
+        }
         if !self.core.stages.write_back_stage {
             self.spend(split, cause);
             self.spend(wait, Cause::MemoryWait);
@@ -26,7 +30,8 @@ impl Schedule<'_> {
 
     /// Sends a request, and stays in the execute stage until the one before it has its response.
     pub(super) fn request(&mut self, wait: Time) {
-        let response = (self.now + 1 + wait).max(self.response + 1);
+        let begins = if self.core.stages.one_outstanding { self.now.max(self.response) } else { self.now };
+        let response = (begins + 1 + wait).max(self.response + 1);
         self.wait_until(self.response, Cause::MemoryWait);
         self.response = response;
     }

@@ -6,6 +6,7 @@
 //! before the target would start on zero-wait memory. All that is left in flight is then counted from there, and
 //! dropped if it can no longer matter.
 
+mod caches;
 mod control;
 mod fetch;
 mod memory;
@@ -16,23 +17,35 @@ mod write_port;
 
 use tickrv_isa::Class;
 
+pub(crate) use self::caches::lookups;
 use self::fetch::{Fetch, Queue};
 pub(crate) use self::state::State;
 use self::state::{Operation, Time};
 use crate::event::drains;
-use crate::{Cause, Core, Cost, Issue, Outcome, Register};
+use crate::{Cause, Core, Cost, Issue, Milestones, Outcome, Register};
 
 pub(crate) fn step(core: &Core, state: &mut State, issue: &Issue, outcome: &Outcome) -> Cost {
-    let mut schedule = Schedule::new(core, *state, issue.fetch_wait);
+    let (mut issue, mut outcome) = (*issue, *outcome);
+    let misses = caches::filter(core, &mut issue, &mut outcome);
     // A float instruction traps in the decoder, before its operands are looked at.
-    let issue = &if outcome.trapped && uses_float(issue) {
-        Issue { class: Class::Illegal, sources: [None; 3], unused_source: None, destination: None, ..*issue }
-    } else {
-        *issue
+    if outcome.trapped && uses_float(&issue) {
+        issue = Issue { class: Class::Illegal, sources: [None; 3], unused_source: None, destination: None, ..issue };
+    }
+    let mut schedule = Schedule::new(core, *state, issue.fetch_wait);
+    schedule.begin(&issue);
+    schedule.execute(&issue, &outcome);
+    let (early, all) = (misses.stalled.cast_signed() - 1, misses.total().cast_signed() - 1);
+    let milestones = Milestones {
+        decoded: schedule.decoded + early,
+        started: schedule.start + early,
+        executed: schedule.end + all,
+        retired: schedule.end.max(schedule.response - 1) + all,
     };
-    schedule.begin(issue);
-    schedule.execute(issue, outcome);
-    schedule.finish(state)
+    let mut cost = schedule.finish(state);
+    cost += misses;
+    (cost.stalled, cost.milestones) = (cost.stalled + misses.stalled, milestones);
+    state.is_line_known = caches::is_next_line_known(core, &issue, &outcome);
+    cost
 }
 
 pub(crate) fn interrupt(core: &Core, state: &mut State) -> Cost {
@@ -41,12 +54,14 @@ pub(crate) fn interrupt(core: &Core, state: &mut State) -> Cost {
     schedule.finish(state)
 }
 
-pub(crate) fn counter_delay(core: &Core, state: &State, issue: &Issue) -> u32 {
+pub(crate) fn counter_delay(core: &Core, state: &State, issue: &Issue, outcome: &Outcome) -> u32 {
+    let mut issue = *issue;
+    let misses = caches::filter(core, &mut issue, &mut outcome.clone());
     let mut schedule = Schedule::new(core, *state, issue.fetch_wait);
-    schedule.begin(issue);
+    schedule.begin(&issue);
     // With no queue, a fetch is charged to the instruction before it, so the count is always one fetch short.
     let uncharged = if schedule.has_queue() { 0 } else { issue.fetch_wait };
-    schedule.cost.stalled + u32::from(uncharged)
+    schedule.cost.stalled + misses.stalled + u32::from(uncharged)
 }
 
 fn accesses_memory(class: Class) -> bool {
@@ -99,7 +114,7 @@ impl<'a> Schedule<'a> {
             core,
             state: State { fetch_wait, after_wfi: false, ..state },
             decode_cycles: decode,
-            fetch: Fetch::resume(core.fetch, state.queue, room, fetch_wait),
+            fetch: Fetch::resume(core, state.queue, room, fetch_wait),
             now: 0,
             cost: Cost::default(),
             decoded: 0,
@@ -170,9 +185,18 @@ impl<'a> Schedule<'a> {
     fn execute(&mut self, issue: &Issue, outcome: &Outcome) {
         let class = issue.class;
         let cycles = Time::from(self.core.cycles(issue, outcome));
-        let cause = if outcome.trapped { Cause::System } else { issue.cause() };
+        let is_predicted = self.core.predicts_taken(issue, outcome);
+        let is_mispredicted = self.core.predicts(class) && outcome.taken != is_predicted;
+        let cause = match outcome.trapped {
+            true => Cause::System,
+            false if is_mispredicted => Cause::Mispredict,
+            false => issue.cause(),
+        };
+        // A right guess that costs nothing was made by the fetch queue, which simply goes on at the target.
+        let is_followed = is_predicted && cycles <= self.core.events.issue.into();
         let jumps = outcome.trapped
-            || outcome.taken
+            || is_mispredicted
+            || outcome.taken && !is_followed
             || matches!(class, Class::Jump | Class::JumpRegister | Class::TrapReturn | Class::FenceI)
             || class == Class::Fence && cycles > self.core.events.issue.into();
         for (_, operation) in self.operations().filter(|(unit, _)| unit.stalls(class)) {
@@ -260,6 +284,7 @@ impl<'a> Schedule<'a> {
             after_wfi: self.state.after_wfi,
             results: Default::default(),
             operations,
+            is_line_known: false,
         };
         for (slot, result) in next.results.iter_mut().zip(self.live_results(room)) {
             *slot = Some(result);

@@ -19,7 +19,9 @@ impl Schedule<'_> {
         for result in self.state.results.into_iter().flatten() {
             let ready = Time::from(result.ready);
             if reads(result.register) {
-                need(self, ready - 1 + early, result.cause);
+                let is_only_stored = issue.class == Class::Store && issue.sources[0] != Some(result.register);
+                let late = Time::from(self.core.hazards.late_store_data && is_only_stored);
+                need(self, ready - 1 + early - late, result.cause);
             } else if overwrites && result.cause == Cause::LoadUse && issue.destination == Some(result.register) {
                 self.wait_until(ready - 1, result.cause);
             }
@@ -39,7 +41,7 @@ impl Schedule<'_> {
     /// Notes the instruction's result, which it has in cycle `done`.
     pub(super) fn produce(&mut self, issue: &Issue, done: Time) {
         let Some(register) = issue.destination else { return };
-        let delay = Time::from(self.core.timing(issue.class).result_delay);
+        let delay = Time::from(self.core.result_delay(issue));
         let loads = matches!(issue.class, Class::Load | Class::Atomic);
         let cause = match issue.cause() {
             _ if loads => Cause::LoadUse,

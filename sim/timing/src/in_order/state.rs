@@ -44,6 +44,8 @@ pub(crate) struct State {
     pub decode_blocked: bool,
     /// The last instruction was `wfi`.
     pub after_wfi: bool,
+    /// The next instruction begins in the cache line that was looked up last.
+    pub is_line_known: bool,
     /// Newest first.
     pub results: [Option<PendingResult>; MAX_RESULT_DELAY + 2],
     /// By unit.

@@ -19,7 +19,7 @@ impl<'a> Schedule<'a> {
     ) -> Operation {
         let cause = issue.cause();
         let mut delay = 0;
-        if unit.start_delays && !issue.own_latency {
+        if unit.delayed.contains(&issue.class) && !issue.own_latency && !self.core.has_own_cycles(issue.row) {
             (delay, cycles) = (cycles / 256, (cycles % 256).max(1));
         }
         if unit.reruns_behind_memory && self.response > first + delay {

@@ -10,18 +10,7 @@ use tickrv_timing::{Core, Cost, Issue, Outcome, Pipeline, Register};
 type Step = (Issue, Outcome);
 
 fn step(class: Class, destination: Option<Register>, source: Option<Register>) -> Step {
-    let issue = Issue {
-        class,
-        sources: [source, None, None],
-        destination,
-        address: 0,
-        length: 4,
-        fetch_wait: 0,
-        csr: None,
-        fall_through: None,
-        own_latency: false,
-        unused_source: None,
-    };
+    let issue = Issue { sources: [source, None, None], destination, ..Issue::new(class, 0) };
     (issue, Outcome { taken: matches!(class, Class::Jump | Class::JumpRegister), ..Outcome::default() })
 }
 

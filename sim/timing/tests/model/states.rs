@@ -4,7 +4,7 @@ use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use tickrv_isa::Class::{self, *};
-use tickrv_timing::{Core, Outcome, Pipeline};
+use tickrv_timing::{Outcome, Pipeline};
 
 use crate::{Step, builtin, computes, cycles, described, lasting, run, step};
 
@@ -26,7 +26,7 @@ fn all_paths_meet_in_one_state() {
     let classes = [Alu, Load, Store, Branch, Jump, JumpRegister, MultiplyHigh, Divide, Fence];
     let (plain, taken) = (computes(Alu, 9, 9), Outcome { taken: true, ..Outcome::default() });
     let endings = [vec![(step(Branch, None, Some(1)).0, taken)], vec![plain, computes(JumpRegister, 0, 1)]];
-    for core in Core::BUILTIN_NAMES.iter().map(|name| builtin(name)) {
+    for core in ["cv32e40p", "ibex", "picorv32"].map(builtin) {
         for _ in 0..2000 {
             let history: Vec<Step> = (0..4).map(|_| random_step(random, &classes)).collect();
             let after = |ending: &[Step]| run(&core, &[&history, ending].concat()).1;

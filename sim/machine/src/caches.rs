@@ -1,0 +1,142 @@
+//! Looks instructions up in the core's caches and predictor, and tells the timing model what lies ahead of them.
+
+use rustc_hash::FxHashMap;
+use tickrv_isa::{Class, length_of};
+use tickrv_timing::{Issue, Lookups, MemoryAccess, Outcome, Peeked, SideChecks};
+
+use crate::Machine;
+use crate::decode::fetch;
+use crate::float::FloatMode;
+use crate::graph::{InsnId, Key};
+use crate::words::{DecodedWord, direct_target};
+
+#[derive(Default)]
+pub(crate) struct LookupMemo {
+    /// The graph's, when the maps were last emptied.
+    generation: u64,
+    lookups: FxHashMap<(InsnId, Outcome), Lookups>,
+    /// By the number of the context.
+    has_checks: FxHashMap<(u32, Issue), bool>,
+    /// Whether the custom function unit was enabled when the graph was decoded.
+    cfu_is_enabled: bool,
+}
+
+impl LookupMemo {
+    #[inline]
+    fn renew(&mut self, generation: u64) {
+        if std::mem::replace(&mut self.generation, generation) != generation {
+            self.lookups.clear();
+            self.has_checks.clear();
+        }
+    }
+}
+
+impl Machine {
+    /// Fills in [`Issue::lookahead`]. The graph then depends on that code too.
+    pub(crate) fn look_ahead(&mut self, issue: &mut Issue, float: FloatMode) {
+        if self.core.looks_ahead() {
+            issue.lookahead = Some(self.core.clone().lookahead(issue.address, |pc| self.peek(pc, float)));
+        }
+    }
+
+    fn peek(&mut self, pc: u32, float: FloatMode) -> Peeked {
+        let bits = self.fetch_as_code(pc).map_or(0, |(bits, _)| bits);
+        let issue = Issue { length: length_of(bits), ..Issue::new(Class::Illegal, pc) };
+        let Ok(&word) = self.word(bits, float) else { return Peeked { issue, target: None, latency: None } };
+        let issue = word.describe(issue);
+        let target = direct_target(&self.isa, &word.decoded, pc).filter(|it| it & self.system.misaligned_pc == 0);
+        Peeked { issue, target, latency: self.latency_before(&word, &issue, |_| None) }
+    }
+
+    /// The value of an instruction's latency formula before it has run, if the registers that it needs are known.
+    fn latency_before(&self, word: &DecodedWord, issue: &Issue, register: impl Fn(u8) -> Option<u32>) -> Option<u32> {
+        let formula = self.core.formula(issue)?;
+        let operands = &self.isa.instruction(word.decoded.id).syntax.operands;
+        let immediate = operands.iter().position(|it| it.kind.is_number()).map_or(0, |at| word.decoded.operands[at]);
+        let mut inputs = [0, immediate, 0, 0];
+        for (index, source) in word.sources.into_iter().enumerate() {
+            if let Some(source) = source.filter(|_| formula.body().reads(index)) {
+                inputs[index] = register(source)?;
+            }
+        }
+        Some(formula.evaluate(inputs))
+    }
+
+    /// Whether [`Self::side_checks`] has any.
+    pub(crate) fn has_side_checks(&mut self, key: Key, issue: &Issue) -> bool {
+        if !self.core.has_side_state() {
+            return false;
+        }
+        self.lookup_memo.renew(self.generation);
+        let question = (key.context_number(), issue.without_place());
+        self.lookup_memo.has_checks.get(&question).copied().unwrap_or_else(|| {
+            let has_checks = self.side_checks(key, issue) != SideChecks::default();
+            *self.lookup_memo.has_checks.entry(question).or_insert(has_checks)
+        })
+    }
+
+    /// What an engine must test before it runs an instruction by one of its usual edges.
+    pub fn side_checks(&self, key: Key, issue: &Issue) -> SideChecks {
+        let outcomes: &[bool] = match issue.class {
+            Class::Branch => &[false, true],
+            Class::Jump | Class::JumpRegister => &[true],
+            _ => &[false],
+        };
+        let accesses = matches!(issue.class, Class::Load | Class::Store | Class::Atomic);
+        let usual = self.outcome_in_main_ram(accesses);
+        let outcomes: Vec<Outcome> = outcomes.iter().map(|&taken| Outcome { taken, ..usual }).collect();
+        self.core.side_checks(&self.graph.context(key).pipeline, issue, &outcomes)
+    }
+
+    /// Completes the outcome of an instruction that has just run. `access` is the address and size of its last access.
+    pub(crate) fn consult_side_state(&mut self, id: InsnId, access: Option<(u32, u32)>, outcome: &mut Outcome) {
+        let insn = self.graph.insn(id);
+        let (issue, pipeline) =
+            (&Issue { address: insn.key.pc(), ..*insn.issue }, &self.graph.context(insn.key).pipeline);
+        if self.core.depends_on_next(issue) {
+            outcome.side.next_stalls = self.next_stalls(issue);
+        }
+        let Self { core, board, system, lookup_memo: memo, .. } = self;
+        memo.renew(self.generation);
+        let burst_wait = |address| board.memory_at(address).and_then(|memory| memory.burst_wait);
+        let access = access.map(|(address, size)| MemoryAccess { address, size });
+        let data_wait = outcome.data_wait;
+        system.side.execute(core, pipeline, issue, access, |address| burst_wait(address).unwrap_or(data_wait), outcome);
+        let fetch_burst_wait = || burst_wait(issue.address).unwrap_or(issue.fetch_wait);
+        system.side.fetch(issue.address, outcome, fetch_burst_wait, |outcome| {
+            memo.lookups.entry((id, *outcome)).or_insert_with(|| core.lookups(pipeline, issue, outcome)).clone()
+        });
+        if outcome.side.has_miss() {
+            // The next turn of a loop will be quicker than this one.
+            self.last_iteration = None;
+        }
+    }
+
+    /// Whether the instruction that is fetched after `issue` would take more than a cycle, if it ran now.
+    fn next_stalls(&self, issue: &Issue) -> bool {
+        let stalls = || {
+            let pc = issue.predicted_next()?;
+            let word = self.decode(fetch(&self.system.memory, pc).ok()?.0, self.system.csrs.float).ok()?;
+            let issue = word.describe(Issue::new(word.class, pc));
+            self.latency_before(&word, &issue, |register| Some(self.register(register)))
+        };
+        stalls().is_some_and(|cycles| cycles > 1)
+    }
+
+    pub(crate) fn cfu_is_enabled(&self) -> bool {
+        self.core.cfu_enable().is_none_or(|(number, bit)| self.csr(number).is_some_and(|value| value & bit != 0))
+    }
+
+    /// Whether more of the graph may be out of date than the code around what the guest has overwritten. A predicted
+    /// path leads anywhere, and whether the custom function unit's instructions are legal is settled as they are decoded.
+    pub(crate) fn outdates_all_code(&mut self) -> bool {
+        let has_toggled = self.cfu_has_toggled();
+        self.lookup_memo.cfu_is_enabled ^= has_toggled;
+        has_toggled || self.core.looks_ahead() && self.system.memory.has_changed_code()
+    }
+
+    #[inline]
+    pub(crate) fn cfu_has_toggled(&self) -> bool {
+        self.core.cfu_enable().is_some() && self.cfu_is_enabled() != self.lookup_memo.cfu_is_enabled
+    }
+}

@@ -1,0 +1,134 @@
+//! The tables of a core file that describe its stages.
+
+use serde::Deserialize;
+use tickrv_diagnostic::Result;
+use tickrv_toml::{Number, TomlFile};
+use toml::Spanned;
+
+use super::{Model, Reader, Table};
+use crate::description::{Branches, Cfu, Fetcher, Hazards, MAX_QUEUE_WORDS, Prediction, Stages};
+
+type Flag = Option<Spanned<bool>>;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct PipelineEntry {
+    five_stage: Option<bool>,
+    decode_stage: Flag,
+    write_back_stage: Flag,
+    one_outstanding: Flag,
+    iterate_in_memory: Option<Spanned<Vec<Spanned<String>>>>,
+    counter_offset: Option<u8>,
+}
+
+impl PipelineEntry {
+    pub fn apply(self, source: TomlFile, stages: &mut Stages) -> Result<()> {
+        stages.five_stage = self.five_stage.unwrap_or(stages.five_stage);
+        stages.counter_offset = self.counter_offset.unwrap_or(stages.counter_offset);
+        let reader = Reader { source, five_stage: stages.five_stage };
+        if let Some(names) = self.iterate_in_memory {
+            reader.check_model(Model::FiveStage, names.span())?;
+            stages.iterate_in_memory = reader.classes(names.get_ref())?;
+        }
+        reader.set(Model::InOrder, &mut stages.decode_stage, self.decode_stage)?;
+        reader.set(Model::InOrder, &mut stages.one_outstanding, self.one_outstanding)?;
+        reader.set(Model::InOrder, &mut stages.write_back_stage, self.write_back_stage)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct FetchEntry {
+    queue: Option<Number>,
+    aligner: Flag,
+    ahead: Flag,
+}
+
+impl FetchEntry {
+    pub fn apply(self, reader: Reader, fetcher: &mut Fetcher) -> Result<()> {
+        let spans = [&self.aligner, &self.ahead].map(|flag| flag.as_ref().map(Spanned::span));
+        let [aligner, ahead] = spans.map(|span| span.or(self.queue.as_ref().map(Spanned::span)).unwrap_or_default());
+        if let Some(words) = &self.queue {
+            reader.check_model(Model::InOrder, words.span())?;
+            fetcher.queue =
+                if *words.get_ref() == 0 { 0 } else { reader.number(words, 2..=MAX_QUEUE_WORDS as u16)?.into() };
+        }
+        fetcher.aligner = self.aligner.map_or(fetcher.aligner, Spanned::into_inner);
+        reader.set(Model::InOrder, &mut fetcher.ahead, self.ahead)?;
+        match *fetcher {
+            _ if reader.five_stage => Ok(()),
+            Fetcher { queue: 0, aligner: true, .. } => Err(reader.error(aligner, "an aligner needs a `queue`")),
+            Fetcher { queue: 1.., ahead: true, .. } => {
+                Err(reader.error(ahead, "`ahead` is for cores with no `queue`: a queue fetches ahead by itself"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct BranchesEntry {
+    prediction: Option<Spanned<Prediction>>,
+    in_execute: Flag,
+}
+
+impl BranchesEntry {
+    pub fn apply(self, reader: Reader, branches: &mut Branches) -> Result<()> {
+        if let Some(prediction) = self.prediction {
+            if *prediction.get_ref() == Prediction::LastTaken {
+                reader.check_model(Model::InOrder, prediction.span())?;
+            }
+            branches.prediction = prediction.into_inner();
+        }
+        reader.set(Model::FiveStage, &mut branches.in_execute, self.in_execute)
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct HazardsEntry {
+    pub result_delay: Table<i64>,
+    load_overwrite: Flag,
+    early_jump_source: Flag,
+    late_store_data: Flag,
+    stale_decode: Flag,
+    unused_source: Flag,
+}
+
+impl HazardsEntry {
+    pub fn apply(self, reader: Reader, hazards: &mut Hazards) -> Result<()> {
+        [
+            (&mut hazards.load_overwrite, self.load_overwrite),
+            (&mut hazards.early_jump_source, self.early_jump_source),
+            (&mut hazards.late_store_data, self.late_store_data),
+            (&mut hazards.stale_decode, self.stale_decode),
+            (&mut hazards.unused_source, self.unused_source),
+        ]
+        .into_iter()
+        .try_for_each(|(setting, given)| reader.set(Model::InOrder, setting, given))
+    }
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub(super) struct CfuEntry {
+    opcode: Number,
+    enable: Option<EnableEntry>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct EnableEntry {
+    csr: Number,
+    bit: Number,
+}
+
+impl CfuEntry {
+    pub fn read(reader: Reader, entry: Spanned<Self>) -> Result<Cfu> {
+        reader.check_model(Model::FiveStage, entry.span())?;
+        let Self { opcode, enable } = entry.into_inner();
+        let bit = |it: EnableEntry| Ok((reader.number(&it.csr, 0..=0xfff)?, 1 << reader.number(&it.bit, 0..=31)?));
+        Ok(Cfu { opcode: reader.number(&opcode, 0..=0x7f)?.into(), enable: enable.map(bit).transpose()? })
+    }
+}

@@ -1,0 +1,321 @@
+//! Caches and the branch predictor.
+//!
+//! Their contents are far too large for the automaton's state, so they are kept beside it. Looking an instruction up in
+//! them gives a small [`SideOutcome`], which is part of its [`Outcome`]. Which lines it fetches is for the model to
+//! say, since only that knows how far a wrong path gets.
+
+use std::ops::RangeInclusive;
+
+use serde::Deserialize;
+use smallvec::SmallVec;
+use tickrv_isa::Class;
+
+use crate::description::Prediction;
+use crate::{Core, Issue, Outcome, Pipeline, Stalls};
+
+/// What the side state says of one instruction. The default is that everything hits.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Debug)]
+pub struct SideOutcome {
+    /// A bit for each of [`Core::lookups`].
+    pub fetch_misses: u16,
+    /// With a miss: the wait states of a refill's later words.
+    pub fetch_burst_wait: u8,
+    pub data: DataAccess,
+    pub data_burst_wait: u8,
+    /// For a load that hits: a bit for each store in flight, newest first, that wrote some of the same bytes.
+    pub overlaps: u8,
+    /// The predictor takes this branch.
+    pub predicted: bool,
+    /// The first instruction of the wrong path takes more than a cycle, where its operands decide that.
+    pub next_stalls: bool,
+}
+
+impl SideOutcome {
+    pub fn has_miss(&self) -> bool {
+        self.fetch_misses != 0 || self.data == DataAccess::Miss
+    }
+
+    pub(crate) fn misses(&self, lookup: usize) -> bool {
+        self.fetch_misses.checked_shr(lookup as u32).is_some_and(|bits| bits & 1 != 0)
+    }
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Debug)]
+pub enum DataAccess {
+    /// Also any store, and any access on a core with no data cache.
+    #[default]
+    Hit,
+    Miss,
+    Uncached,
+    /// It made none, as when `sc.w` fails.
+    None,
+}
+
+/// Something that a step does to the caches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Lookup {
+    /// Of the code at this offset from the instruction.
+    Fetch(i32),
+    FlushInstructions,
+    FlushData,
+}
+
+pub type Lookups = SmallVec<[Lookup; 4]>;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Replacement {
+    #[default]
+    Lru,
+    Fifo,
+}
+
+/// A cache, as a core file describes it. A data cache writes through, and a store allocates nothing.
+#[derive(Clone, Debug)]
+pub(crate) struct Cache {
+    pub size: u32,
+    pub line: u32,
+    pub ways: u32,
+    pub replacement: Replacement,
+    /// What a miss costs beyond its refill, where the pipeline does not decide that.
+    pub miss_penalty: u16,
+    pub store_queue: usize,
+    pub uncached: Vec<RangeInclusive<u32>>,
+    /// The mask and the bits of an instruction that empties it.
+    pub flush: Option<(u32, u32)>,
+}
+
+impl Cache {
+    pub fn sets(&self) -> u32 {
+        self.size / self.line / self.ways
+    }
+
+    /// The cycles for which a line holds the bus.
+    pub fn refill(&self, wait: u8, burst_wait: u8) -> u16 {
+        u16::from(wait) + 1 + (self.line / 4 - 1) as u16 * (u16::from(burst_wait) + 1)
+    }
+}
+
+/// Which lines a cache holds.
+#[derive(Clone, Debug)]
+pub struct Tags {
+    /// For each set, its ways' `address >> line_bits`, or [`Self::EMPTY`]. The last way is the next to be replaced.
+    /// A hit in the first changes nothing.
+    pub lines: Box<[u32]>,
+    pub line_bits: u32,
+    pub set_mask: u32,
+    pub ways: usize,
+    replacement: Replacement,
+}
+
+impl Tags {
+    pub const EMPTY: u32 = u32::MAX;
+
+    fn new(cache: &Cache) -> Self {
+        Self {
+            lines: vec![Self::EMPTY; (cache.size / cache.line) as usize].into(),
+            line_bits: cache.line.ilog2(),
+            set_mask: cache.sets() - 1,
+            ways: cache.ways as usize,
+            replacement: cache.replacement,
+        }
+    }
+
+    /// Gives whether the line was there. Afterwards it is.
+    #[inline]
+    fn access(&mut self, address: u32) -> bool {
+        let line = address >> self.line_bits;
+        let set = &mut self.lines[(line & self.set_mask) as usize * self.ways..][..self.ways];
+        let way = set.iter().position(|&held| held == line);
+        if way.is_none() || way != Some(0) && self.replacement == Replacement::Lru {
+            set.copy_within(..way.unwrap_or(self.ways - 1), 1);
+            set[0] = line;
+        }
+        way.is_some()
+    }
+}
+
+/// A load or a store that an instruction has made.
+#[derive(Clone, Copy, Debug)]
+pub struct MemoryAccess {
+    pub address: u32,
+    pub size: u32,
+}
+
+/// What the side state must be asked about an instruction. If all the answers are the usual ones, its
+/// [`SideOutcome`] is the default and nothing but `recent_stores` changes.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct SideChecks {
+    /// The lines at these offsets from it are in the instruction cache.
+    pub fetches: SmallVec<[i32; 4]>,
+    /// The line that it loads from is in the data cache.
+    pub load: bool,
+    /// It loads from another word than this many of the `recent_stores` wrote.
+    pub overlaps: usize,
+    /// It must be added to the `recent_stores`.
+    pub store: bool,
+    /// No simple test will do.
+    pub always: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct SideState {
+    pub instructions: Option<Tags>,
+    pub data: Option<Tags>,
+    /// The addresses and sizes of the last stores, newest first.
+    pub recent_stores: [u32; 2],
+    pub recent_sizes: [u32; 2],
+    /// The address of the branch that the predictor takes, or an odd number.
+    pub last_taken: u32,
+}
+
+impl Core {
+    /// Whether any instruction's [`SideOutcome`] can be other than the default.
+    pub fn has_side_state(&self) -> bool {
+        let has_cache = self.icache.is_some() || self.dcache.is_some();
+        has_cache || self.stages.five_stage || self.branches.prediction == Prediction::LastTaken
+    }
+
+    /// `outcomes` are those that the instruction usually has.
+    pub fn side_checks(&self, pipeline: &Pipeline, issue: &Issue, outcomes: &[Outcome]) -> SideChecks {
+        let is_cached = self.dcache.is_some();
+        let load = is_cached && matches!(issue.class, Class::Load | Class::Atomic);
+        let store = is_cached && self.stages.five_stage && issue.class == Class::Store;
+        let is_predicted = self.branches.prediction == Prediction::LastTaken && trains_predictor(issue);
+        let may_not_access = issue.class == Class::Store && issue.destination.is_some();
+        let always = is_predicted || may_not_access || self.depends_on_next(issue);
+        let overlaps = if load { pipeline.stores_in_flight() } else { 0 };
+        let mut checks = SideChecks { fetches: SmallVec::new(), load, overlaps, store, always };
+        for lookup in outcomes.iter().flat_map(|outcome| self.lookups(pipeline, issue, outcome)) {
+            match lookup {
+                Lookup::Fetch(offset) => checks.fetches.push(offset),
+                Lookup::FlushInstructions | Lookup::FlushData => checks.always = true,
+            }
+        }
+        checks.fetches.sort_unstable();
+        checks.fetches.dedup();
+        checks
+    }
+
+    /// Whether [`SideOutcome::next_stalls`] matters to `issue`.
+    pub fn depends_on_next(&self, issue: &Issue) -> bool {
+        let next = issue.lookahead.and_then(|lookahead| lookahead.path[1]);
+        matches!(issue.class, Class::Branch | Class::JumpRegister)
+            && next.is_some_and(|it| it.stalls == Stalls::Sometimes)
+    }
+}
+
+fn trains_predictor(issue: &Issue) -> bool {
+    issue.lookahead.and_then(|lookahead| lookahead.path[0]).is_some_and(|own| own.is_backward_branch)
+        || issue.class == Class::FenceI
+}
+
+impl SideState {
+    pub fn new(core: &Core) -> Self {
+        Self {
+            instructions: core.icache.as_ref().map(Tags::new),
+            data: core.dcache.as_ref().map(Tags::new),
+            recent_stores: [0; 2],
+            recent_sizes: [0; 2],
+            last_taken: 1,
+        }
+    }
+
+    /// Takes on the contents of another state of the same core. The tags stay where they are in memory.
+    pub fn copy_from(&mut self, other: &Self) {
+        for (tags, other) in [(&mut self.instructions, &other.instructions), (&mut self.data, &other.data)] {
+            tags.iter_mut().zip(other).for_each(|(tags, other)| tags.lines.copy_from_slice(&other.lines));
+        }
+        (self.recent_stores, self.recent_sizes) = (other.recent_stores, other.recent_sizes);
+        self.last_taken = other.last_taken;
+    }
+
+    /// [`Core::counter_delay`] for an instruction that has yet to be looked up.
+    pub fn counter_delay(&self, core: &Core, pipeline: &Pipeline, issue: &Issue, burst_wait: impl Fn() -> u8) -> u32 {
+        let mut outcome = Outcome::default();
+        if self.instructions.is_some() {
+            let mut trial = Self { instructions: self.instructions.clone(), data: None, ..*self };
+            trial.fetch(issue.address, &mut outcome, burst_wait, |outcome| core.lookups(pipeline, issue, outcome));
+        }
+        core.counter_delay(pipeline, issue, &outcome)
+    }
+
+    /// Fills in all of `outcome.side` that does not concern fetches.
+    pub fn execute(
+        &mut self,
+        core: &Core,
+        pipeline: &Pipeline,
+        issue: &Issue,
+        access: Option<MemoryAccess>,
+        burst_wait: impl Fn(u32) -> u8,
+        outcome: &mut Outcome,
+    ) {
+        match (issue.class, access) {
+            _ if outcome.trapped => self.last_taken = 1,
+            (Class::Store, Some(MemoryAccess { address, size })) => {
+                self.recent_stores = [address, self.recent_stores[0]];
+                self.recent_sizes = [size, self.recent_sizes[0]];
+            }
+            (Class::Load | Class::Atomic, Some(access)) => {
+                self.load(core, pipeline, access, &mut outcome.side);
+                if outcome.side.data == DataAccess::Miss {
+                    outcome.side.data_burst_wait = burst_wait(access.address);
+                }
+            }
+            (Class::Store, None) => outcome.side.data = DataAccess::None,
+            _ if core.branches.prediction == Prediction::LastTaken && trains_predictor(issue) => {
+                outcome.side.predicted = self.last_taken == issue.address;
+                if outcome.taken {
+                    self.last_taken = issue.address;
+                } else if outcome.side.predicted || issue.class == Class::FenceI {
+                    self.last_taken = 1;
+                }
+            }
+            _ => {}
+        }
+    }
+
+    fn load(&mut self, core: &Core, pipeline: &Pipeline, access: MemoryAccess, side: &mut SideOutcome) {
+        let (Some(cache), Some(tags)) = (&core.dcache, &mut self.data) else { return };
+        if cache.uncached.iter().any(|range| range.contains(&access.address)) {
+            side.data = DataAccess::Uncached;
+        } else if !tags.access(access.address) {
+            side.data = DataAccess::Miss;
+        } else {
+            for index in 0..pipeline.stores_in_flight() {
+                let distance = access.address.wrapping_sub(self.recent_stores[index]);
+                let overlaps = distance < self.recent_sizes[index] || distance.wrapping_neg() < access.size;
+                side.overlaps |= u8::from(overlaps) << index;
+            }
+        }
+    }
+
+    /// Makes the lookups of the instruction at `address`, and notes the misses in `outcome`. `lookups` is
+    /// [`Core::lookups`], or a memo of it: after each miss, the model may go on differently.
+    pub fn fetch(
+        &mut self,
+        address: u32,
+        outcome: &mut Outcome,
+        burst_wait: impl Fn() -> u8,
+        mut lookups: impl FnMut(&Outcome) -> Lookups,
+    ) {
+        let (mut list, mut index) = (lookups(outcome), 0);
+        while let Some(&lookup) = list.get(index) {
+            match (lookup, &mut self.instructions, &mut self.data) {
+                (Lookup::Fetch(offset), Some(tags), _) => {
+                    let is_hit = tags.access(address.wrapping_add_signed(offset));
+                    if !is_hit && index < u16::BITS as usize {
+                        outcome.side.fetch_misses |= 1 << index;
+                        outcome.side.fetch_burst_wait = burst_wait();
+                        list = lookups(outcome);
+                    }
+                }
+                (Lookup::FlushInstructions, Some(tags), _) | (Lookup::FlushData, _, Some(tags)) => {
+                    tags.lines.fill(Tags::EMPTY);
+                }
+                _ => {}
+            }
+            index += 1;
+        }
+    }
+}

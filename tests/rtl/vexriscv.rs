@@ -1,0 +1,84 @@
+//! LiteX's six variants of VexRiscv, on Wishbone.
+
+use tickrv_testkit::{check_all, programs, thorough};
+
+use crate::compare::Case;
+use crate::guests::{self, Build, Guest, PLAIN};
+use crate::random::FloatDivision;
+use crate::rtl::{Rtl, VEXRISCV, VEXRISCV_FULL, VEXRISCV_IMAC, VEXRISCVS, Waits};
+use crate::{builds, pairings, seeds};
+
+const fn in_bursts(wait: u8) -> Waits {
+    Waits { burst: Some(0), ..Waits::everywhere(wait, wait) }
+}
+
+const BUSES: [Waits; 7] = [
+    Waits::everywhere(1, 1),
+    Waits::NONE,
+    in_bursts(20),
+    Waits::everywhere(5, 5),
+    in_bursts(1),
+    in_bursts(5),
+    Waits::everywhere(20, 20),
+];
+
+/// Every variant on every bus in a long campaign. Else each variant once, and the buses in turn from `first` on.
+fn settings(first: usize) -> Vec<(Rtl, Waits)> {
+    let mut buses = BUSES;
+    buses.rotate_left(first % BUSES.len());
+    pairings(&VEXRISCVS, &buses)
+}
+
+fn compiled(rtl: Rtl, program: &tickrv_testkit::Program, build: Build) -> Guest {
+    Guest::compiled(rtl.design, program, Build { compressed: rtl.design.has_compressed(), ..build })
+}
+
+/// CoreMark, libm and the soft floats of N-body are each larger than the instruction cache, and the sorts' data is
+/// larger than the data cache.
+#[test]
+fn workloads_are_exact() {
+    let mut all = vec![programs::coremark(1), programs::dhrystone(50), guests::libm(1), guests::nbody(4)];
+    all.extend(programs::riscv_tests_benchmarks().into_iter().filter(|it| thorough() || it.name == "median"));
+    let cases = all.iter().zip(0..).flat_map(|(program, turn)| settings(turn).into_iter().map(move |it| (program, it)));
+    check_all(cases, |(program, (rtl, waits))| {
+        let levels: &[_] = if thorough() { &["-O2", "-Os"] } else { &["-O2"] };
+        let builds = builds(rtl.design, levels)
+            .into_iter()
+            .filter(|it| thorough() || it.compressed == rtl.design.has_compressed());
+        builds
+            .map(|build| Guest::compiled(rtl.design, program, build))
+            .try_for_each(|guest| Case { rtl, guest, waits }.check_exactly())
+    });
+}
+
+#[test]
+fn random_programs_are_very_close() {
+    let cases = seeds()
+        .take(if thorough() { 20 } else { 3 })
+        .flat_map(|seed| settings(seed as usize * 2).into_iter().map(move |it| (seed, it)));
+    check_all(cases, |(seed, (rtl, waits))| {
+        Case { rtl, guest: Guest::random(rtl.design, seed, FloatDivision::None), waits }.check_within(0.002)
+    });
+}
+
+#[test]
+fn a_shared_bus_is_very_close() {
+    check_all(settings(0), |(rtl, waits)| {
+        let waits = Waits { is_shared: true, ..waits };
+        Case { rtl, guest: compiled(rtl, &programs::dhrystone(50), PLAIN), waits }.check_within(0.002)?;
+        Case { rtl, guest: Guest::random(rtl.design, 1, FloatDivision::None), waits }.check_within(0.002)
+    });
+}
+
+#[test]
+fn timer_interrupts_are_very_close() {
+    let cases = [
+        (VEXRISCV, programs::coremark(1), 503),
+        (VEXRISCV_FULL, guests::sleeper(), 1009),
+        (VEXRISCV_IMAC, programs::dhrystone(200), 1009),
+    ];
+    check_all(pairings(&cases, &BUSES[..3]), |((rtl, program, period), waits)| {
+        let guest = compiled(rtl, &program, Build { timer_period: Some(period), ..PLAIN });
+        Case { rtl, guest, waits }.check_within(0.002)
+    });
+}

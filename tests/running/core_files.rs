@@ -1,0 +1,159 @@
+//! Core files: old formats, bases, single mnemonics, caches and predictors, and what a core refuses.
+
+use tickrv_sim::{Config, Core, Simulator};
+use tickrv_testkit::{Sandbox, repository};
+
+use crate::{FPGA, assembled, run, run_json};
+
+fn cycles(sandbox: &Sandbox, args: &str) -> u64 {
+    let (outcome, report) = run_json(sandbox, &format!("{args} guest.elf"));
+    outcome.assert_success();
+    report["cycles"].as_u64().unwrap()
+}
+
+/// The cycles of one cause, on the core that `settings` describe.
+fn part(sandbox: &Sandbox, settings: &str, cause: &str) -> u64 {
+    sandbox.write("mine.toml", settings);
+    let (outcome, report) = run_json(sandbox, "--breakdown --core mine.toml guest.elf");
+    outcome.assert_success();
+    report["breakdown"][cause].as_u64().unwrap_or(0)
+}
+
+fn mixed_work(floats: &str) -> Sandbox {
+    let source = format!(
+        "li s0, 200; li s1, 12345; li s2, 1103515245; la s3, 3f
+        1: mul s1, s1, s2; addi s1, s1, 1013; srl a1, s1, s0; divu a2, s1, a1; div a3, s1, a2; mulh a4, a3, s1
+        sw a4, 0(s3); lw a5, 0(s3); add a5, a5, a5; bltz a5, 2f; jal 2f
+        {floats}
+        2: addi s0, s0, -1; bnez s0, 1b; j .
+        .data; 3: .word 0"
+    );
+    assembled(FPGA, &source)
+}
+
+/// The counts are those of the release that the files were written for.
+#[test]
+fn files_of_format_1_give_the_counts_that_they_did() {
+    // A quarter of the divisors are subnormal, and so have a start delay.
+    let floats = mixed_work(
+        "2: srli a1, s1, 7; fmv.w.x fa0, s1; fmv.w.x fa1, a1
+        fdiv.s fa2, fa0, fa1; fsqrt.s fa3, fa2; fdiv.s fa2, fa1, fa0",
+    );
+    let integers = mixed_work("");
+    let released = [
+        ("cv32e40p", &floats, 16388),
+        ("start-delays", &floats, 9474),
+        ("ibex", &integers, 18865),
+        ("ibex-three-stage", &integers, 17658),
+        ("picorv32", &integers, 45011),
+        ("picorv32-small", &integers, 26189),
+    ];
+    for (name, sandbox, count) in released {
+        let stored = repository().join(format!("tests/running/format-1/{name}.toml"));
+        sandbox.write("stored.toml", std::fs::read(stored).unwrap());
+        assert_eq!(cycles(sandbox, "--core stored.toml"), count, "{name}");
+        if Core::BUILTIN_NAMES.contains(&name) {
+            assert_eq!(cycles(sandbox, &format!("--core {name}")), count, "{name}");
+        }
+    }
+    floats.write("new.toml", "format = 2\nbase = 'ibex'\n[[unit]]\nclasses = ['div']\nstart_delays = true");
+    run(&floats, "--core new.toml guest.elf").assert_status(2).assert_stderr_has("`start_delay`");
+}
+
+#[test]
+fn a_file_starts_from_another_beside_it() {
+    let sandbox = assembled(FPGA, "mul a0, a0, a0; div a0, a0, a0; j .");
+    sandbox.write("cores/slow.toml", "base = 'picorv32'\ncycles.mul = 100");
+    sandbox.write("cores/slower.toml", "base = 'slow.toml'\ncycles.div = 200");
+    assert_eq!(cycles(&sandbox, "--core cores/slower.toml"), 300);
+    run(&sandbox, "--core cores/slower.toml guest.elf").assert_stderr_has("core slower");
+    sandbox.write("cores/slow.toml", "base = 'slower.toml'");
+    run(&sandbox, "--core cores/slower.toml guest.elf").assert_status(2).assert_stderr_has("in a circle");
+    sandbox.write("cores/slow.toml", "\nbase = 'none.toml'");
+    run(&sandbox, "--core cores/slower.toml guest.elf").assert_status(2).assert_stderr_has("slow.toml:2");
+}
+
+#[test]
+fn one_mnemonic_has_its_own_cycles_and_delay() {
+    let sandbox = assembled(FPGA, "li s0, 100; 1: sub a0, s0, zero; add a1, a0, a0; addi s0, s0, -1; bnez s0, 1b; j .");
+    let with = |row: &str| {
+        sandbox.write("mine.toml", format!("name = 'mine'\nisa = 'rv32i'\n[instructions]\n{row}"));
+        cycles(&sandbox, "--core mine.toml") - 401
+    };
+    assert_eq!(with("sub = { cycles = 3 }"), 200);
+    assert_eq!(with("sub = { result_delay = 2 }\nadd = { result_delay = 2 }"), 200);
+    assert_eq!(with("sub = { cycles = '1 + rs1' }"), 5050);
+    sandbox.write("mine.toml", "base = 'ibex'\n[instructions]\nmv = { cycles = 2 }");
+    run(&sandbox, "--core mine.toml guest.elf").assert_status(2).assert_stderr_has("mine.toml:3");
+}
+
+/// Twenty times, reads a word of each 32 bytes in 6 KiB.
+const SWEEPS: &str = "li s0, 20; 1: li a0, 0x10000; li a1, 0x11800
+    2: lw a2, 0(a0); addi a0, a0, 32; bne a0, a1, 2b
+    addi s0, s0, -1; bnez s0, 1b; j .";
+
+#[test]
+fn a_data_cache_misses_as_its_size_and_ways_say() {
+    let sandbox = assembled(FPGA, SWEEPS);
+    // A line holds zero-wait memory for 8 cycles.
+    let misses =
+        |keys: &str| part(&sandbox, &format!("base = 'ibex'\n[dcache]\nmiss_penalty = 2\n{keys}"), "dcache-miss") / 10;
+    assert_eq!(misses("size = '8 KiB'"), 192);
+    // Two thirds of the lines share a set with another. With two ways, every set is one way short.
+    assert_eq!(misses("size = 4096"), 192 + 19 * 128);
+    assert_eq!(misses("size = 4096\nways = 2"), 20 * 192);
+    assert_eq!(misses("size = 4096\nuncached = [[0x11000, 0x11fff]]"), 128);
+    let larger = part(&sandbox, "base = 'vexriscv'\n[dcache]\nsize = '8 KiB'", "dcache-miss");
+    assert!(larger > 0 && 10 * larger < part(&sandbox, "base = 'vexriscv'", "dcache-miss"));
+}
+
+#[test]
+fn a_predictor_is_wrong_where_a_loop_begins_or_ends() {
+    let sandbox = assembled(FPGA, SWEEPS);
+    // A wrong guess costs 2 cycles more than a right one.
+    let wrong =
+        |kind: &str| part(&sandbox, &format!("base = 'ibex'\nbranches.prediction = '{kind}'"), "mispredict") / 2;
+    assert_eq!(wrong("static"), 20 + 1);
+    // The inner loop's first and last turn, and every turn of the outer loop but its last.
+    assert_eq!(wrong("last-taken"), 20 * 2 + 19);
+}
+
+#[test]
+fn a_snapshot_restores_the_caches() {
+    let sandbox = assembled(FPGA, SWEEPS);
+    let config = Config { core: Core::builtin("vexriscv"), ..Config::default() };
+    let mut simulator = Simulator::load(sandbox.path("guest.elf"), config).unwrap();
+    simulator.run(500);
+    let snapshot = simulator.machine.snapshot();
+    for _ in 0..2 {
+        simulator.run(u64::MAX);
+        assert_eq!(simulator.machine.cycles(), cycles(&sandbox, "--core vexriscv"));
+        simulator.machine.restore(&snapshot);
+    }
+}
+
+#[test]
+fn only_a_named_core_refuses() {
+    let cases = [
+        ("lw a0, 0x81(zero)", "picorv32", "no misaligned accesses"),
+        ("csrr a0, mcycle", "picorv32", "has no CSR `mcycle`"),
+        ("fence.i", "picorv32", "lacks this instruction"),
+        ("rdcycle a0", "ibex", "has no CSR `cycle`"),
+        ("rdtime a0", "cv32e40p", "has no CSR `time`"),
+        ("sh a0, 0x401(zero)", "vexriscv", "no misaligned accesses"),
+    ];
+    for (source, core, why) in cases {
+        let sandbox = assembled(FPGA, &format!("{source}; j ."));
+        run(&sandbox, "guest.elf").assert_success();
+        run(&sandbox, &format!("--core {core} guest.elf")).assert_status(125).assert_stderr_has(why);
+    }
+}
+
+#[test]
+fn a_halt_passes_the_handler_by() {
+    let sandbox = assembled(FPGA, "la t0, 1f; csrw mtvec, t0; lw a0, 0x81(zero); j .; 1: li a0, 3; j .");
+    for (response, instructions) in [("traps", 4), ("halts", 3)] {
+        sandbox.write("mine.toml", format!("base = 'ibex'\nhart.misaligned = '{response}'"));
+        assert_eq!(run_json(&sandbox, "--core mine.toml guest.elf").1["instructions"], instructions);
+    }
+}
