@@ -138,6 +138,12 @@ INLINE bits extreme(bits a, bits b, int wants_larger) {
     return (order_key(a) > order_key(b)) == wants_larger ? a : b;
 }
 
+static real positive_difference(real a, real b) {
+    real difference = islessequal(a, b) ? 0 : a - b;
+    if (to_bits(difference) == INFINITE && is_finite(to_bits(a)) && is_finite(to_bits(b))) errno = ERANGE;
+    return difference;
+}
+
 static bits step_toward(bits from, bits to) {
     if (is_nan(from) || is_nan(to)) return nan_result(from, to);
     if (from == to || is_zero(from | to)) return to;

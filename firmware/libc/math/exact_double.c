@@ -9,7 +9,7 @@ EXPORT double nan(const char *payload) { return (void)payload, to_real(CANONICAL
 EXPORT double nextafter(double x, double y) { return to_real(step_toward(to_bits(x), to_bits(y))); }
 EXPORT double fmin(double x, double y) { return to_real(extreme(to_bits(x), to_bits(y), 0)); }
 EXPORT double fmax(double x, double y) { return to_real(extreme(to_bits(x), to_bits(y), 1)); }
-EXPORT double fdim(double x, double y) { return x <= y ? 0 : x - y; }
+EXPORT double fdim(double x, double y) { return positive_difference(x, y); }
 EXPORT double fmod(double x, double y) { return to_real(remainder_of(to_bits(x), to_bits(y), 0, &(int){0})); }
 EXPORT double remainder(double x, double y) { return remquo(x, y, &(int){0}); }
 EXPORT double remquo(double x, double y, int *low) { return to_real(remainder_of(to_bits(x), to_bits(y), 1, low)); }

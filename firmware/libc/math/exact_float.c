@@ -18,7 +18,7 @@ EXPORT float nanf(const char *payload) { return (void)payload, to_real(CANONICAL
 EXPORT float nextafterf(float x, float y) { return to_real(step_toward(to_bits(x), to_bits(y))); }
 EXPORT float fminf(float x, float y) { return to_real(extreme(to_bits(x), to_bits(y), 0)); }
 EXPORT float fmaxf(float x, float y) { return to_real(extreme(to_bits(x), to_bits(y), 1)); }
-EXPORT float fdimf(float x, float y) { return x <= y ? 0 : x - y; }
+EXPORT float fdimf(float x, float y) { return positive_difference(x, y); }
 EXPORT float fmodf(float x, float y) { return to_real(remainder_of(to_bits(x), to_bits(y), 0, &(int){0})); }
 EXPORT float remainderf(float x, float y) { return remquof(x, y, &(int){0}); }
 EXPORT float remquof(float x, float y, int *low) { return to_real(remainder_of(to_bits(x), to_bits(y), 1, low)); }

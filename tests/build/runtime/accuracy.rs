@@ -64,3 +64,36 @@ fn the_environment_is_saved_held_and_restored() {
     sandbox.write("a.c", source);
     tickrv(&sandbox, "run a.c").assert_success();
 }
+
+#[test]
+fn a_program_that_says_it_uses_the_environment_is_not_folded_or_reordered() {
+    let source = r#"
+        #include <assert.h>
+        #include <fenv.h>
+        #include <math.h>
+        #define CHECK(type, third) do { \
+            type one = 1, results[3]; \
+            for (int i = 0; i < 2; i++) fesetround(i ? FE_UPWARD : FE_DOWNWARD), results[i] = one / 3; \
+            results[2] = third; \
+            fesetround(FE_TONEAREST); \
+            assert(results[0] < results[1] && results[1] == results[2]); \
+            feclearexcept(FE_ALL_EXCEPT); \
+            type unused = one / 0; \
+            assert(fetestexcept(FE_ALL_EXCEPT) == FE_DIVBYZERO); \
+        } while (0)
+        static const double nearest = 1.0 / 3;
+        int main(void) {
+            CHECK(float, 1.0f / 3);
+            CHECK(double, 1.0 / 3);
+            CHECK(long double, 1.0L / 3);
+            fesetround(FE_UPWARD);
+            assert(nearest < 1.0 / 3 && (float)16777217 == 16777218 && sqrtf(2) == 0x1.6a09e8p0f);
+        }"#;
+    let sandbox = sandbox!();
+    sandbox.write("flag.c", source);
+    sandbox.write("pragma.c", format!("#pragma STDC FENV_ACCESS ON\n{source}"));
+    for words in ["-O2 -frounding-math flag.c", "-O2 pragma.c"] {
+        build(&sandbox, words);
+        tickrv(&sandbox, "run a.out").assert_success();
+    }
+}

@@ -66,6 +66,8 @@ pub struct Options<'a> {
     pub wrapping: bool,
     /// `-ffp-contract=fast`
     pub contract: bool,
+    /// `-frounding-math` or `-fsignaling-nans`: as `#pragma STDC FENV_ACCESS ON`.
+    pub float_environment: bool,
     /// Whether `sqrtf` of a negative number must reach the library. Off under `-fno-math-errno`.
     pub math_errno: bool,
     /// `-Os`: strings and arrays get no more alignment than they need.
@@ -109,6 +111,7 @@ impl Default for Options<'_> {
             strict_aliasing: true,
             wrapping: false,
             contract: true,
+            float_environment: false,
             math_errno: true,
             small_code: false,
             debug: false,

@@ -38,6 +38,8 @@ pub struct Unit {
     pub strict_aliasing: bool,
     pub wrapping: bool,
     pub contract: bool,
+    /// Whether the program may change the rounding mode, or read the flags.
+    pub float_environment: bool,
 }
 
 /// A function, or an object of static or thread storage duration.

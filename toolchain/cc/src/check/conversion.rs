@@ -23,10 +23,22 @@ impl Checker<'_> {
             _ => false,
         };
         let expr = Expr { kind, ty, span };
-        match is_constant.then(|| self.unit.evaluate(&expr)).flatten() {
+        match (is_constant && !self.rounds_at_run_time(&expr)).then(|| self.unit.evaluate(&expr)).flatten() {
             Some(Constant::Integer(value)) => Expr { kind: ExprKind::Integer(value), ty, span },
             Some(Constant::Float(value)) => Expr { kind: ExprKind::Float(value), ty, span },
             _ => expr,
+        }
+    }
+
+    /// Whether an operation on literals must wait for the rounding mode. That of a static initialiser is the default.
+    fn rounds_at_run_time(&self, expr: &Expr) -> bool {
+        let Some(kind) = self.types().float_kind(expr.ty).filter(|_| self.unit.float_environment) else { return false };
+        match &expr.kind {
+            ExprKind::Convert(operand) => match operand.integer() {
+                Some(whole) => whole.abs() > 1 << f32::MANTISSA_DIGITS,
+                None => self.types().float_kind(operand.ty) > Some(kind),
+            },
+            kind => matches!(kind, ExprKind::Binary(..)),
         }
     }
 

@@ -91,6 +91,7 @@ pub fn run(context: &Context, tokens: Tokens, pragmas: &Pragmas) -> Result<Unit>
         strict_aliasing: options.strict_aliasing,
         wrapping: options.wrapping,
         contract: options.contract && !pragmas.forbids_contraction,
+        float_environment: options.float_environment || pragmas.uses_float_environment,
     };
     let mut checker = Checker {
         context,

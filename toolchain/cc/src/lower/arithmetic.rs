@@ -1,6 +1,6 @@
 //! Operators and conversions on values.
 
-use tickrv_ir::{self as ir, Binary, Cond, Flags, Op, Unary, Value};
+use tickrv_ir::{self as ir, Access, Binary, Cond, Flags, Op, Scalar, Unary, Value};
 
 use super::abi::integer_scalar;
 use super::function::Lowering;
@@ -45,6 +45,24 @@ impl Lowering<'_, '_> {
         if self.unit.wrapping { Flags::NONE } else { Flags::NO_SIGNED_WRAP }
     }
 
+    /// If the program uses the floating-point environment, passes an operand or a result through volatile memory. The
+    /// optimiser can then neither fold the operation, nor drop it, nor move it past a call.
+    fn pinned(&mut self, value: Value) -> Value {
+        if !self.unit.float_environment {
+            return value;
+        }
+        let scalar = match self.builder.function[value].ty {
+            ir::Type::F32 => Scalar::F32,
+            ir::Type::F64 => Scalar::F64,
+            ir::Type::I64 => Scalar::I64,
+            _ => Scalar::I32,
+        };
+        let slot = self.builder.new_slot(scalar.bytes(), scalar.bytes());
+        let (access, address) = (Access { volatile: true, ..Access::new(scalar) }, self.builder.slot_address(slot, 0));
+        self.builder.store(access, address, value);
+        self.builder.load(access, address)
+    }
+
     /// 0 or 1.
     pub fn truth(&mut self, value: Value, ty: Type) -> Value {
         match self.types.scalar(ty) {
@@ -80,7 +98,15 @@ impl Lowering<'_, '_> {
             }
             _ => Some(if types.is_signed(from) || source.bytes() < 4 { Unary::SToF } else { Unary::UToF }),
         };
-        let value = op.map_or(value, |op| self.builder.unary(op, target.ty(), value));
+        let value = match op {
+            Some(op) if source.ty().is_float() || target.ty().is_float() => {
+                let operand = self.pinned(value);
+                let result = self.builder.unary(op, target.ty(), operand);
+                self.pinned(result)
+            }
+            Some(op) => self.builder.unary(op, target.ty(), value),
+            None => value,
+        };
         let fits =
             source == target || (source.bytes() < target.bytes() && (types.is_signed(to) || !types.is_signed(from)));
         if fits { value } else { self.builder.narrow(target, value) }
@@ -110,15 +136,17 @@ impl Lowering<'_, '_> {
                 self.complex_binary(op, (left, ty), (right, right_ty))
             }
             TypeKind::Float(FloatKind::LongDouble) => self.long_double_binary(op, left, right),
-            TypeKind::Float(_) if op.is_comparison() => self.builder.compare(conditions(op)[2], left, right),
             TypeKind::Float(_) => {
                 let flags = if self.unit.contract { Flags::CONTRACT } else { Flags::NONE };
-                match op {
+                let (left, right) = (self.pinned(left), self.pinned(right));
+                let result = match op {
                     BinaryOp::Add => self.builder.binary_with(Binary::FAdd, flags, left, right),
                     BinaryOp::Subtract => self.builder.binary_with(Binary::FSub, flags, left, right),
                     BinaryOp::Multiply => self.builder.binary_with(Binary::FMul, flags, left, right),
-                    _ => self.builder.binary(Binary::FDiv, left, right),
-                }
+                    BinaryOp::Divide => self.builder.binary(Binary::FDiv, left, right),
+                    _ => self.builder.compare(conditions(op)[2], left, right),
+                };
+                self.pinned(result)
             }
             _ if op.is_comparison() => {
                 self.builder.compare(conditions(op)[usize::from(!types.is_signed(ty))], left, right)

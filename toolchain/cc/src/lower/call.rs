@@ -120,7 +120,7 @@ impl Lowering<'_, '_> {
                 self.builder.mem_set(bulk(&arguments[..1]), to, byte, bytes);
                 to
             }
-            _ if !options.target.has("f") => return None,
+            _ if !options.target.has("f") || self.unit.float_environment => return None,
             ("fmaf", operands @ [_, _, _]) => self.builder.inst(Op::Fma, ir::Type::F32, operands),
             ("fminf", &[first, second]) => self.builder.binary(Binary::FMin, first, second),
             ("fmaxf", &[first, second]) => self.builder.binary(Binary::FMax, first, second),
@@ -160,7 +160,7 @@ impl Lowering<'_, '_> {
         let ExprKind::Call(callee, arguments) = &root.kind else { return None };
         let function = &self.unit.globals[callee.function()?];
         let is_known = function.is_library && function.symbol == "sqrt" && !self.module.defines("sqrt");
-        if !is_known || !self.module.context.options.target.has("f") {
+        if !is_known || self.unit.float_environment || !self.module.context.options.target.has("f") {
             return None;
         }
         let square = self.value(self.before_widening(arguments.first()?)?);

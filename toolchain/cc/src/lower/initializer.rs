@@ -18,6 +18,7 @@ impl Lowering<'_, '_> {
         // Nothing is known of the types here: a union's member may be read as another.
         let object = &Place::new(object.address, object.ty, object.align).aliasing_all();
         if initializer.stores.len() > MOST_STORED_CONSTANTS
+            && !self.unit.float_environment
             && (initializer.extent as usize <= 32 * initializer.stores.len()
                 || initializer.stores.len() >= Initializer::MOST_UNPACKED)
             && let Ok(image) = self.unit.image(initializer, size)

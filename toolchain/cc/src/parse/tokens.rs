@@ -35,6 +35,7 @@ pub struct Pragmas {
     /// The text of each `#pragma GCC optimize`.
     pub optimize: String,
     pub forbids_contraction: bool,
+    pub uses_float_environment: bool,
 }
 
 const SPELLINGS: [(Name, &str); 13] = [
@@ -129,6 +130,7 @@ impl PragmaReader<'_> {
             ["GCC", "pop_options"] => self.settings.is_unoptimised = self.pushed_levels.pop().unwrap_or(false),
             ["GCC", "reset_options"] => self.settings.is_unoptimised = false,
             ["STDC", "FP_CONTRACT", "OFF"] => self.pragmas.forbids_contraction = true,
+            ["STDC", "FENV_ACCESS", "ON"] => self.pragmas.uses_float_environment = true,
             ["redefine_extname", ..] | ["scalar_storage_order", "big-endian"] | ["GCC", "target", ..] => {
                 self.context.unsupported::<()>(token.span, &format!("`#pragma {text}`")).ok();
             }

@@ -41,7 +41,8 @@ pub static OPTIONS: Table<Flags> = Table {
         set("-f[no-]hosted", "The opposite", |it, given| it.set_hosted(given.is_on)),
         set("-f[no-]builtin", "Know what the C library's functions do", |it, given| it.front.library_builtins = given.is_on),
         // The compiler never replaces `printf`.
-        set("-fno-builtin-*", "Forget one, and so all", |it, given| it.front.library_builtins &= given.text().ends_with("printf")),
+        set("-fno-builtin-*", "Forget one", |it, given| it.front.unknown_functions.push(given.text().trim_start_matches("-fno-builtin-").into())),
+        set("-frounding-math, -fsignaling-nans", "Keep each float operation in its place, for fenv.h", |it, _| it.front.float_environment = true),
         set("-f[no-]signed-char", "`char` is signed", |it, given| it.front.char_is_signed = given.is_on),
         set("-f[no-]unsigned-char", "The opposite", |it, given| it.front.char_is_signed = !given.is_on),
         set("-f[no-]short-enums", "Enumerations are as small as can be", |it, given| it.front.short_enums = given.is_on),
@@ -172,7 +173,6 @@ pub static OPTIONS: Table<Flags> = Table {
         refuse("-p, -pg, -fprofile, -coverage, -ftest-coverage, -fprofile-arcs, -fprofile-generate[=DIR], -finstrument-functions, \
                 -fpatchable-function-entry=N",
             "the built-in compiler adds no instrumentation; `tickrv run --profile` gives profiles and coverage without any"),
-        refuse("-frounding-math, -fsignaling-nans", "the built-in compiler folds constants as if the rounding mode and flags were the defaults"),
         refuse("-mbig-endian, -fsso-struct=ORDER, -fcall-saved-*, -fcall-used-*, -fpcc-struct-return, -fno-reg-struct-return, \
                 -fleading-underscore, -funsigned-bitfields, -fno-signed-bitfields", "it changes the ABI"),
         refuse("-fno-toplevel-reorder", "the built-in compiler puts file-scope `asm` first, and drops what is unused"),
