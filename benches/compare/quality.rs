@@ -13,7 +13,7 @@ use crate::{Bench, keep, workloads};
 
 const MARCH: &str = "rv32imf";
 /// Programs of other characters, with their sizes.
-const OTHERS: [(&str, u32); 10] = [
+const OTHERS: [(&str, u32); 13] = [
     ("search", 5),
     ("sha256", 6000),
     ("huffman", 2),
@@ -24,6 +24,12 @@ const OTHERS: [(&str, u32); 10] = [
     ("packets", 1200),
     ("fft", 10),
     ("rays", 22),
+    ("convolution", 2),
+    ("padding", 2),
+    ("modular", 50),
+    ("convolution", 2),
+    ("padding", 2),
+    ("modular", 50),
 ];
 
 #[derive(Clone, Copy)]
@@ -37,17 +43,21 @@ pub fn run(bench: &Bench) {
         let large = [programs::coremark(10), programs::dhrystone(2000), workloads::lua(2), programs::zlib(1)];
         large.into_iter().chain(programs::riscv_tests_benchmarks())
     };
-    let others = || OTHERS.into_iter().map(|(name, size)| workloads::own(name, size));
-    let at_o2 = |program: &Program| bench.cycles(program, ["-O2", "-O2"]);
-    compare(bench, "cycles", "Cycles on CV32E40P at -O2", suite(), at_o2);
-    compare(bench, "cycles-other", "Cycles of other programs", others(), at_o2);
+    let all = || {
+        let others = OTHERS.into_iter().map(|(name, size)| workloads::own(name, size));
+        suite().chain(others).chain([programs::littlefs(2), programs::bzip2(2)])
+    };
+    compare(bench, "cycles", "Cycles on CV32E40P at -O2", all(), |program| bench.cycles(program, ["-O2", "-O2"]));
+    compare(bench, "size-O2", "Bytes at -O2", all(), |program| BOTH.map(|it| bench.size(it, program, MARCH, "-O2")));
     if bench.wants("cycles", "nbody") {
         let nbody = workloads::nbody(bench, 128, 1);
         compare(bench, "cycles", "Cycles at -O2, beside GCC at -O3", [nbody], |it| bench.cycles(it, ["-O2", "-O3"]));
     }
     for (group, title, march) in [("size", "Bytes at -Os", MARCH), ("size-c", "Bytes at -Os, compressed", "rv32imafc")]
     {
-        compare(bench, group, title, suite(), |program| BOTH.map(|compiler| bench.size(compiler, program, march)));
+        compare(bench, group, title, suite(), |program| {
+            BOTH.map(|compiler| bench.size(compiler, program, march, "-Os"))
+        });
     }
 }
 
@@ -125,9 +135,9 @@ impl Bench {
     }
 
     /// The bytes of code in a program's own objects.
-    fn size(&self, compiler: Compiler, program: &Program, march: &str) -> u64 {
+    fn size(&self, compiler: Compiler, program: &Program, march: &str, level: &str) -> u64 {
         let sandbox = Sandbox::new();
-        let objects = self.objects(compiler, program, march, "-Os", sandbox.root());
+        let objects = self.objects(compiler, program, march, level, sandbox.root());
         let listing = oracles::gnu("size").arg("-A").args(objects).succeed().stdout();
         let code = listing.lines().filter(|line| line.starts_with(".text"));
         code.filter_map(|line| line.split_whitespace().nth(1)?.parse::<u64>().ok()).sum()

@@ -155,6 +155,7 @@ impl<'a> BranchHeuristics<'a> {
         decisive.unwrap_or_else(|| {
             let signs = [
                 comparison,
+                one_side(&|to| self.cfg.is_bail_out(f, block, usize::from(to != edges[0].block)).then_some(0.25)),
                 one_side(&|to| calls(to).then_some(0.35)),
                 one_side(&|to| enters_loop(to).then_some(0.75)),
                 one_side(&|to| returns(to).then_some(0.4)),

@@ -161,10 +161,10 @@ impl Frame {
         let leaves = |block: &Block| matches!(block.terminator().op, Op::Return | Op::TailCall);
         let mut exits: Vec<BlockId> =
             f.order.iter().copied().filter(|&it| is_framed(&f[it]) && leaves(&f[it])).collect();
-        // Returns that are seldom taken share an epilogue.
+        // Returns share an epilogue that is long beside a jump, or that they seldom reach.
         let shares = |block: &Block| {
             block.terminator().op == Op::Return
-                && (target.wants_small_code() || block.frequency < 0.1 && self.epilogue_length() > 3)
+                && (target.wants_small_code() || self.epilogue_length() > if block.frequency < 0.1 { 3 } else { 5 })
         };
         let sharers: Vec<BlockId> = exits.iter().copied().filter(|&block| shares(&f[block])).collect();
         if optimises && sharers.len() > 1 {

@@ -86,7 +86,9 @@ fn copy_short_targets(f: &mut Function, frame: &Frame, target: &Target) {
         let most = match f[to].terminator().op {
             Op::Return | Op::Unreachable | Op::Trap if target.wants_small_code() => 1,
             _ if target.wants_small_code() => 0,
-            Op::Return | Op::TailCall => 3 + 5 * usize::from(is_hot),
+            Op::Return | Op::TailCall => 3 + 2 * usize::from(is_hot),
+            // Beside a call, a jump is nothing.
+            _ if f[block].insts.iter().any(|inst| inst.op == Op::Call) => 1,
             Op::JumpTable(_) | Op::JumpLabel => 12,
             // The scheduler can hide it behind the slow operation.
             _ if is_hot && f[block].insts.iter().any(is_slow) => 10,

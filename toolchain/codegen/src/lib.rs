@@ -48,6 +48,9 @@ pub fn generate(mut module: Module, options: &Options) -> Result<String> {
         // It is taken out for now, as selection adds support routines to the module.
         let Some(mut source) = module[id].function_mut().map(std::mem::take) else { continue };
         let (f, frame) = compile(&mut source, &mut module, &target, &mut reused)?;
+        if target.optimises() && module[id].is_final() {
+            reused.clobbers.extend(liveness::clobbers_of_function(&f).map(|clobbers| (id, clobbers)));
+        }
         output.function(&module, id, &source, &f, &frame);
         module[id].definition = Definition::Function(Box::new(source));
     }
@@ -59,6 +62,8 @@ pub fn generate(mut module: Module, options: &Options) -> Result<String> {
 struct Reused {
     routines: select::Libcalls,
     allocator: regalloc2::Ctx,
+    /// The registers that each function so far overwrites. Its callers can keep values in the rest.
+    clobbers: rustc_hash::FxHashMap<tickrv_ir::SymbolId, registers::RegisterSet>,
 }
 
 fn compile(
@@ -69,6 +74,11 @@ fn compile(
 ) -> Result<(mir::Function, Frame)> {
     let mut f = select::select(source, module, &mut reused.routines, target)?;
     let returns_twice = setjmp::returns_twice(source);
+    let callees =
+        source.insts().filter(|&it| matches!(source[it].op, tickrv_ir::Op::Call(_))).filter_map(|it| source.callee(it));
+    // `longjmp` brings back only the registers that every call preserves.
+    let known = callees.filter(|_| !returns_twice).filter_map(|id| Some((id, *reused.clobbers.get(&id)?)));
+    f.callee_clobbers = known.collect();
     (source.values, source.blocks) = Default::default();
     let is_vast = f.size() > MOST_TO_OPTIMISE;
     let optimises = target.optimises() && !returns_twice && !is_vast;

@@ -63,6 +63,18 @@ pub fn defs_of(f: &Function, inst: &Inst) -> RegisterSet {
     inst.defs().map(Reg::register).collect::<RegisterSet>() | f.clobbers(inst)
 }
 
+/// The registers that a call of finished code overwrites, unless it has assembly that might count on the convention.
+pub fn clobbers_of_function(f: &Function) -> Option<RegisterSet> {
+    let written = |inst: &Inst| match inst.op {
+        Op::TailCall => f.clobbers_of_callee(inst) | RegisterSet::only(crate::registers::T1),
+        _ => defs_of(f, inst),
+    };
+    let is_opaque = f.is_naked || f.interrupt.is_some() || f.texts.values().any(|text| text.is_from_source);
+    (!is_opaque).then(|| {
+        f.insts().fold(f.scratch.into_iter().collect(), |all: RegisterSet, it| all | written(it)) & f.call_clobbers
+    })
+}
+
 pub fn uses_of(inst: &Inst) -> RegisterSet {
     inst.uses().map(Reg::register).collect()
 }

@@ -2,6 +2,7 @@
 
 use std::ops::{Index, IndexMut};
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 pub use tickrv_ir::analysis::LoopId;
 use tickrv_ir::debug::Loc;
@@ -365,6 +366,8 @@ pub struct Function {
     pub allocatable: RegisterSet,
     /// What a call overwrites.
     pub call_clobbers: RegisterSet,
+    /// What these callees overwrite, which is less.
+    pub callee_clobbers: FxHashMap<SymbolId, RegisterSet>,
     /// Kept for distances that an immediate cannot hold, if there are any.
     pub scratch: Option<Register>,
 }
@@ -408,9 +411,14 @@ impl Function {
         }
     }
 
+    pub fn clobbers_of_callee(&self, call: &Inst) -> RegisterSet {
+        let Imm::Whole(Name::Symbol(callee), _) = call.imm else { return self.call_clobbers };
+        self.callee_clobbers.get(&callee).copied().unwrap_or(self.call_clobbers)
+    }
+
     pub fn clobbers(&self, inst: &Inst) -> RegisterSet {
         match inst.op {
-            Op::Call => self.call_clobbers,
+            Op::Call => self.clobbers_of_callee(inst),
             Op::Text(text) => self.texts[text].clobbers,
             _ => RegisterSet::EMPTY,
         }

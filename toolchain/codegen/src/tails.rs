@@ -1,4 +1,4 @@
-//! Under `-Os`, blocks that end alike share one copy of that ending.
+//! Blocks that end alike share one copy of that ending: all under `-Os`, and otherwise those that seldom run.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -13,11 +13,11 @@ fn written(inst: &Inst) -> Written<'_> {
     (inst.op, &inst.operands, inst.imm)
 }
 
-/// Says whether it found any.
-pub fn share_tails(f: &mut Function) -> bool {
+/// Of the blocks that run less often than `frequency`. Says whether it found any.
+pub fn share_tails(f: &mut Function, frequency: f32) -> bool {
     let mut groups: Vec<Vec<BlockId>> = Vec::new();
     let mut known: FxHashMap<Ending, usize> = FxHashMap::default();
-    for &block in f.order.iter().filter(|&&block| f[block].succs.len() <= 2) {
+    for &block in f.order.iter().filter(|&&block| f[block].succs.len() <= 2 && f[block].frequency < frequency) {
         let [.., before, last] = &f[block].insts[..] else { continue };
         let group =
             *known.entry((f[block].successors().collect(), written(last), written(before))).or_insert(groups.len());

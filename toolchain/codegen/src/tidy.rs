@@ -6,6 +6,10 @@ use crate::target::Target;
 
 /// Each round can share the endings of fewer blocks than the last.
 const TAIL_ROUNDS: usize = 6;
+/// A block that runs less often than this in a call can afford a jump to a shared ending.
+const RARE_BLOCK: f32 = 0.01;
+/// A block that runs less often than this in a call can afford a jump to a shared ending.
+const RARE_BLOCK: f32 = 0.01;
 
 pub fn tidy(f: &mut Function, target: &Target, optimises: bool) {
     for &block in &f.order {
@@ -22,8 +26,8 @@ pub fn tidy(f: &mut Function, target: &Target, optimises: bool) {
         merge_blocks(f);
         f.order.iter().for_each(|&block| reuse_spills(&mut f.blocks[block]));
     }
-    for _ in (0..TAIL_ROUNDS).take_while(|_| optimises && target.wants_small_code()) {
-        if !crate::tails::share_tails(f) {
+    for _ in (0..TAIL_ROUNDS).take_while(|_| optimises) {
+        if !crate::tails::share_tails(f, if target.wants_small_code() { f32::MAX } else { RARE_BLOCK }) {
             break;
         }
         skip_empty_blocks(f, true);

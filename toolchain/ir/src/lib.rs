@@ -29,7 +29,7 @@ pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use entity::{Block, Slot, SymbolId, Value, filled};
 pub use function::*;
 pub use inst::*;
-pub use link::{internalise, link};
+pub use link::{internalise, link, outline};
 pub use module::*;
 pub use options::{Level, Options, Target};
 pub use passes::evaluate::evaluate;

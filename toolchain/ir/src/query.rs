@@ -165,6 +165,10 @@ impl Function {
             Op::Compare(cond) if !cond.is_float() && !is_wide => 0,
             Op::Load(_) | Op::Store(_) if is_wide => 2,
             Op::Select => 3,
+            Op::Unary(Unary::ZExt) => 0,
+            Op::Unary(Unary::SExt) => 1,
+            Op::Binary(op) if op.is_shift() && self.bits(args[1]).is_some_and(|count| count >= 32) => 1,
+            Op::Binary(Binary::And | Binary::Or | Binary::Xor) if is_wide => 2,
             _ if is_wide => 4,
             _ => 1,
         }

@@ -1,6 +1,6 @@
 //! Predecessors, block order and dominance.
 
-use crate::{Block, Edge, Function, PrimaryMap, filled};
+use crate::{Block, Edge, Function, PrimaryMap, Terminator, filled};
 use smallvec::SmallVec;
 
 /// An edge, named by its source and its position in that block's terminator.
@@ -64,6 +64,23 @@ impl Cfg {
 
     pub fn is_reachable(&self, block: Block) -> bool {
         self.position[block] != u32::MAX
+    }
+
+    /// Whether an edge of `block` leaves a chain of three or more tests, as in `a && b && c`, for where the others do.
+    /// If each were taken half of the time, the code that they guard would hardly ever run.
+    pub fn is_bail_out(&self, f: &Function, block: Block, index: usize) -> bool {
+        let leads_to = |block: Block, target: Block| match &f[block].terminator {
+            Terminator::Branch { edges, .. } => {
+                edges.iter().position(|edge| edge.block == target).map(|at| edges[1 - at].block)
+            }
+            _ => None,
+        };
+        let target = f[block].terminator.edges()[index].block;
+        let only_pred = |block: Block| if let [only] = self.preds[block][..] { Some(only.block) } else { None };
+        let before = std::iter::successors(only_pred(block), |&it| only_pred(it)).take(2);
+        let after = std::iter::successors(leads_to(block, target), |&it| leads_to(it, target)).take(2);
+        let is_link = |&it: &Block| leads_to(it, target).is_some();
+        before.take_while(is_link).count() + after.take_while(|it| is_link(it) && only_pred(*it).is_some()).count() >= 2
     }
 
     /// Whether some edge leads back to `block`: every cycle has such a block, even if it is no natural loop.

@@ -14,15 +14,15 @@ pub fn frequencies(f: &Function, cfg: &Cfg, loops: &Loops) -> PrimaryMap<Block, 
         let own = (frequency[block] * if loops.is_header(block) { TRIPS } else { 1.0 }).clamp(1e-20, 1e20);
         frequency[block] = own;
         let edges = f[block].terminator.edges();
-        let total: f32 = (0..edges.len()).map(|index| weight(f, loops, block, index)).sum();
+        let total: f32 = (0..edges.len()).map(|index| weight(f, cfg, loops, block, index)).sum();
         for (index, edge) in edges.iter().enumerate().filter(|(_, it)| cfg.position[it.block] > cfg.position[block]) {
-            frequency[edge.block] += own * weight(f, loops, block, index) / total;
+            frequency[edge.block] += own * weight(f, cfg, loops, block, index) / total;
         }
     }
     frequency
 }
 
-fn weight(f: &Function, loops: &Loops, block: Block, index: usize) -> f32 {
+fn weight(f: &Function, cfg: &Cfg, loops: &Loops, block: Block, index: usize) -> f32 {
     let target = f[block].terminator.edges()[index].block;
     let means_equal = |condition: Value| match f[condition].op {
         Op::Compare(cond) => cond == [Cond::Eq, Cond::Ne][index],
@@ -33,6 +33,7 @@ fn weight(f: &Function, loops: &Loops, block: Block, index: usize) -> f32 {
         Terminator::Branch { likely: Some(likely), .. } if likely != (index == 0) => 0.04,
         Terminator::Branch { likely: Some(_), .. } => 1.0,
         _ if loops.innermost[block].is_some_and(|id| !loops.contains(id, target)) => 1.0 / (TRIPS - 1.0),
+        Terminator::Branch { .. } if cfg.is_bail_out(f, block, index) => 0.25,
         Terminator::Branch { condition, .. } if means_equal(condition) => 0.6,
         _ => 1.0,
     }

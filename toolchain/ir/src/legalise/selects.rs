@@ -12,6 +12,12 @@ fn is_native(f: &Function, select: Value, target: Target) -> bool {
     f.ty(select) == Type::I32 && (target.conditional_zero || target.bit_manipulation && picks_extreme)
 }
 
+/// Whether it compares the low words of two wide numbers if their high words are equal, which is seldom.
+fn breaks_tie(f: &Function, select: Value) -> bool {
+    let [tie, low, high] = [0, 1, 2].map(|index| f.as_compare(f[select].args[index]));
+    matches!((tie, low, high), (Some((Cond::Eq, a, b)), Some(_), Some((_, x, y))) if (a, b) == (x, y) && f.bits(b).is_none())
+}
+
 pub fn lower(f: &mut Function, context: &Context) {
     let needs_branch =
         |f: &Function, inst: Value| f[inst].op == Op::Select && !is_native(f, inst, context.options.target);
@@ -42,7 +48,8 @@ pub fn lower(f: &mut Function, context: &Context) {
             f[join].insts = bindings;
             let edges =
                 [1, 2].map(|side| Edge { block: join, args: group.iter().map(|&it| f[it].args[side]).collect() });
-            f[block].terminator = rule("select-by-branch", Terminator::Branch { condition, edges, likely: None });
+            let likely = breaks_tie(f, first).then_some(false);
+            f[block].terminator = rule("select-by-branch", Terminator::Branch { condition, edges, likely });
             f[block].terminator_loc = f[first].loc;
             group.iter().for_each(|&select| f[select] = Inst::new(Op::Param, f.ty(select), &[]));
             f[join].params = group;

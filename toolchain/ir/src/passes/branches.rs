@@ -1,8 +1,9 @@
 //! Removes branches that arithmetic can replace for less: two tests of one range, and short conditional assignments.
 
 use super::Context;
-use crate::analysis::Cfg;
+use crate::analysis::facts::PathConditions;
 use crate::analysis::interval::Interval;
+use crate::analysis::{Cfg, Dominators};
 use crate::*;
 use std::mem::take;
 
@@ -13,9 +14,12 @@ pub fn convert_branches(f: &mut Function, context: &Context) {
     edit::remove_unreachable(f);
     let cfg = Cfg::new(f);
     let mut entries: PrimaryMap<Block, usize> = cfg.preds.values().map(|preds| preds.len()).collect();
-    let mut changed = false;
+    let (dominators, mut changed) = (Dominators::new(&cfg), false);
     for &block in cfg.order.iter().rev() {
-        while let Some(shared) = [0, 1].into_iter().find_map(|side| merge_tests(f, &entries, block, side)) {
+        // Only blocks after this one have changed, so its dominators and their tests still stand.
+        let conditions = |f: &mut Function| PathConditions::at(f, &cfg, &dominators, block);
+        while let Some(shared) = [0, 1].into_iter().find_map(|side| merge_tests(f, &entries, block, side, &conditions))
+        {
             entries[shared] -= 1;
             changed = true;
         }
@@ -55,21 +59,49 @@ fn speculate(f: &mut Function, arm: Block, block: Block) {
 }
 
 /// Joins the test of `block` with the one on its `side`. Gives the block that both led to.
-fn merge_tests(f: &mut Function, entries: &PrimaryMap<Block, usize>, block: Block, side: usize) -> Option<Block> {
+fn merge_tests(
+    f: &mut Function,
+    entries: &PrimaryMap<Block, usize>,
+    block: Block,
+    side: usize,
+    conditions: &dyn Fn(&mut Function) -> PathConditions,
+) -> Option<Block> {
     let Terminator::Branch { condition: first, ref edges, likely: None } = f[block].terminator else { return None };
     let (next, shared) = (arm(f, entries, &edges[side])?, edges[1 - side].clone());
     let Terminator::Branch { condition: second, ref edges, likely: None } = f[next].terminator else { return None };
     let onward = 1 - edges.iter().position(|edge| *edge == shared)?;
-    let both = Interval::of(f, first, side == 0)?.meet(Interval::of(f, second, onward == 0)?)?;
-    let onward = edges[onward].clone();
+    let (tests, onward) = ([(first, side == 0), (second, onward == 0)], edges[onward].clone());
+    let both = || Interval::of(f, first, tests[0].1)?.meet(Interval::of(f, second, tests[1].1)?);
+    let (value, addend, cond, bound) = match both().map(|both| (both.value, both.test())) {
+        Some((value, (addend, cond, number))) => rule("merge-branches", (value, addend, cond, f.i32(number as i32))),
+        None => {
+            let (value, bound) = bounds_check(f, tests).or_else(|| bounds_check(f, [tests[1], tests[0]]))?;
+            let zero = f.i32(0);
+            conditions(f).decide_plain(f, Cond::SGe, bound, zero).filter(|&holds| holds)?;
+            rule("merge-bounds-check", (value, 0, Cond::ULt, bound))
+        }
+    };
     speculate(f, next, block);
     edit::build_in(f, block, |b| {
-        let (addend, cond, number) = both.test();
-        let moved = b.binary_imm(Binary::Add, both.value, addend);
-        let is_within = b.compare_imm(cond, moved, number);
+        let moved = b.binary_imm(Binary::Add, value, addend);
+        let is_within = b.compare(cond, moved, bound);
         b.branch(is_within, onward, shared.clone());
     });
-    Some(rule("merge-branches", shared.block))
+    Some(shared.block)
+}
+
+/// `x` and `n`, if the tests, each with whether it is to hold, are `x >= 0` and `x < n`.
+fn bounds_check(f: &Function, tests: [(Value, bool); 2]) -> Option<(Value, Value)> {
+    let [lower, upper] = tests.map(|(condition, holds)| {
+        let (cond, a, b) = f.as_compare(condition).filter(|it| f.ty(it.1) == Type::I32)?;
+        Some((if holds { cond } else { cond.negated()? }, a, b))
+    });
+    match (lower?, upper?) {
+        ((Cond::SGe, x, zero), (Cond::SLt, y, n) | (Cond::SGt, n, y)) if x == y && f.bits(zero) == Some(0) => {
+            Some((x, n))
+        }
+        _ => None,
+    }
 }
 
 fn make_selects(f: &mut Function, target: Target, entries: &PrimaryMap<Block, usize>, block: Block) -> Option<()> {

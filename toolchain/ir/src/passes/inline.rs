@@ -33,6 +33,9 @@ pub fn inline(module: &mut Module, options: &Options) {
     for id in callees_first(module) {
         edit::with_function(module, id, |f, module| {
             let is_optimised = options.level != Level::O0 && !f.is_unoptimisable();
+            if is_optimised {
+                super::promote::copy_small_arguments(f);
+            }
             // Tidying can turn an indirect call into a direct one, which gets a second round.
             for round in 0..3 {
                 if is_optimised {
@@ -60,10 +63,14 @@ pub fn inline(module: &mut Module, options: &Options) {
                     uses[callee] = uses[callee].saturating_sub(1);
                 }
             }
+            let unfolds = is_optimised && matches!(options.level, Level::O2 | Level::O3) && module[id].is_final();
+            if unfolds {
+                inline_base_cases(f, id, &Context { module, options });
+            }
             if is_optimised && options.level != Level::O1 {
                 super::tail_calls::loop_tail_recursion(f, id, module);
             }
-            if is_optimised && matches!(options.level, Level::O2 | Level::O3) && module[id].is_final() {
+            if unfolds {
                 inline_recursion(f, id);
             }
             edit::compact(f);
@@ -76,17 +83,51 @@ pub fn inline(module: &mut Module, options: &Options) {
     }
 }
 
-/// Inlines one level of a small function in itself, which halves its calls.
-fn inline_recursion(f: &mut Function, id: SymbolId) {
+/// The block and position of each call of `f`, which is `id`, in itself, if it is small enough to inline there.
+fn recursive_calls(f: &Function, id: SymbolId) -> Vec<(Block, usize)> {
     let is_own = |inst: Value| {
         matches!(&f[inst].op, Op::Call(call) if call.signature == f.signature) && f.callee(inst) == Some(id)
     };
     let sites = f.blocks.iter().flat_map(|(block, data)| (0..data.insts.len()).map(move |index| (block, index)));
     let sites: Vec<(Block, usize)> = sites.filter(|&(block, index)| is_own(f[block].insts[index])).collect();
-    let is_small = |it: Summary| !it.is_awkward && it.size * sites.len() as u32 <= MAX_RECURSIVE_GROWTH;
+    let is_small = |it: Summary| !it.is_awkward && it.size <= 2 * MAX_RECURSIVE_GROWTH;
     if !sites.is_empty() && f.slots.is_empty() && summarise(f, Level::O2).is_some_and(is_small) {
-        let body = f.clone();
-        sites.into_iter().rev().for_each(|(block, index)| splice(f, block, index, &body));
+        sites
+    } else {
+        Vec::new()
+    }
+}
+
+/// Inlines the recursive calls whose constant arguments end the recursion.
+fn inline_base_cases(f: &mut Function, id: SymbolId, context: &Context) {
+    let all = recursive_calls(f, id);
+    let has_number =
+        |&&(block, index): &&(Block, usize)| f[f[block].insts[index]].args.iter().any(|&it| f.bits(it).is_some());
+    let sites: Vec<(Block, usize)> = all.iter().filter(has_number).copied().collect();
+    if !(1..=2).contains(&sites.len()) {
+        return;
+    }
+    let mut trial = f.clone();
+    sites.iter().rev().for_each(|&(block, index)| splice(&mut trial, block, index, f));
+    tidy(&mut trial, context);
+    let is_own = |&inst: &Value| matches!(trial[inst].op, Op::Call(_)) && trial.callee(inst) == Some(id);
+    if trial.insts().filter(is_own).count() < all.len() {
+        *f = trial;
+    }
+}
+
+/// Inlines a small function in itself. Each level halves its calls, or better.
+fn inline_recursion(f: &mut Function, id: SymbolId) {
+    let (mut body, mut room) = (None, MAX_RECURSIVE_GROWTH);
+    for _ in 0..2 {
+        let sites = recursive_calls(f, id);
+        if sites.is_empty() {
+            return;
+        }
+        let body: &Function = body.get_or_insert_with(|| f.clone());
+        let Some(left) = room.checked_sub(body.size() * sites.len() as u32) else { return };
+        sites.into_iter().rev().for_each(|(block, index)| splice(f, block, index, body));
+        room = left;
     }
 }
 
@@ -197,7 +238,7 @@ impl InlineHeuristic<'_> {
         let base = match self.level {
             Level::O0 | Level::Os => return shrinking,
             Level::O1 => 4,
-            Level::O2 => 12,
+            Level::O2 => 16,
             Level::O3 => 30,
         };
         let Some(depth) = depth else { return shrinking };

@@ -73,6 +73,33 @@ pub fn promote(f: &mut Function, module: &Module) {
     variables.promote(f);
 }
 
+/// Passes a copy of each local structure that goes in registers, so that the call does not keep the variable in memory.
+/// The back end keeps the copy out of it.
+pub fn copy_small_arguments(f: &mut Function) {
+    let is_small = |ty: &AbiType| matches!(ty, AbiType::Aggregate(it) if matches!(it.size, 4 | 8) && it.align >= 4);
+    if !f.insts().any(|inst| matches!(&f[inst].op, Op::Call(call) if call.signature.params.iter().any(is_small))) {
+        return;
+    }
+    edit::rewrite(f, |b, inst| {
+        let Op::Call(call) = b.function[inst].op.clone() else { return None };
+        // Wide arguments that have been split no longer line up with the signature.
+        if b.function[inst].args.len() != 1 + call.signature.argument_types().count() {
+            return None;
+        }
+        let params = (1 + usize::from(call.signature.returns_aggregate())..).zip(&call.signature.params);
+        for (index, ty) in params {
+            let address = b.function[inst].args[index];
+            if is_small(ty) && matches!(b.function[address].op, Op::SlotAddr(..)) {
+                let slot = b.new_slot(ty.size(), ty.align());
+                let (copy, size) = (b.slot_address(slot, 0), b.i32(ty.size() as i32));
+                b.mem_copy(Bulk { align: 4, volatile: false }, copy, address, size);
+                b.function[inst].args[index] = copy;
+            }
+        }
+        None
+    });
+}
+
 fn fold_offsets(f: &mut Function) {
     edit::rewrite(f, |b, inst| {
         let f = &mut b.function;

@@ -68,7 +68,10 @@ pub fn thread(f: &mut Function, context: &Context) {
                 paths[index].1.push(entry);
             } else if !path.is_empty() && progress.size <= room {
                 room -= progress.size;
-                indices.insert(path.clone(), paths.len());
+                // A copy that decides nothing is only there to meet one comparison, so it is not shared.
+                if progress.decided > 0 {
+                    indices.insert(path.clone(), paths.len());
+                }
                 paths.push((path, vec![entry]));
             }
         }

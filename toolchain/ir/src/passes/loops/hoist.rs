@@ -15,7 +15,8 @@ pub fn hoist(f: &mut Function, context: &Context) {
             let memory = LoopMemory::new(f, context.module, nest, &aliases, id);
             let (preheader, mut spare) = (nest.preheader(id), nest.spare_registers(f, id));
             for block in nest.own_blocks(id) {
-                if nest.frequency[block] <= nest.frequency[preheader] {
+                // A wrong guess costs little if the work is hoisted, and much if it is not.
+                if nest.frequency[block] <= 0.25 * nest.frequency[preheader] {
                     continue;
                 }
                 for inst in take(&mut f[block].insts) {

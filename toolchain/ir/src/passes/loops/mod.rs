@@ -8,6 +8,7 @@ pub mod rotate;
 pub mod scalars;
 pub mod strength;
 pub mod unroll;
+pub mod unswitch;
 
 use crate::analysis::{Cfg, Dominators, Incoming, LoopId, Loops, frequencies};
 use crate::*;

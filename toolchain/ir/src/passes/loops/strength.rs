@@ -88,7 +88,8 @@ fn find_pointers(f: &Function, nest: &LoopNest, id: LoopId, recurrences: &Recurr
                 pointer.uses.push((inst, index, distance));
                 pointer.walks_memory |= offset.is_some() && nest.dominators.dominates(block, nest.latch(id));
                 if let Some(home) = nest.defining_blocks[arg].filter(|_| counted.insert(arg)) {
-                    pointer.gain += own.cost as f32 * nest.share(id, home);
+                    // The guessed share of a block behind several tests is usually too low.
+                    pointer.gain += own.cost as f32 * nest.share(id, home).max(0.5);
                 }
             }
         }
