@@ -27,9 +27,6 @@ const OTHERS: [(&str, u32); 13] = [
     ("convolution", 2),
     ("padding", 2),
     ("modular", 50),
-    ("convolution", 2),
-    ("padding", 2),
-    ("modular", 50),
 ];
 
 #[derive(Clone, Copy)]

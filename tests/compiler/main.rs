@@ -6,6 +6,7 @@ mod csmith;
 mod csmith_programs;
 mod debug_info;
 mod language;
+mod large;
 mod makefile;
 mod programs;
 mod random_types;

@@ -132,7 +132,8 @@ impl Materialiser<'_> {
             self.inst(block, inst);
             self.insts[start..].iter_mut().for_each(|inst| (inst.loc, inst.variables) = (loc, variables.clone()));
         }
-        self.f[block].insts = std::mem::take(&mut self.insts);
+        self.f[block].insts = Vec::with_capacity(self.insts.len());
+        self.f[block].insts.append(&mut self.insts);
     }
 
     fn inst(&mut self, block: BlockId, mut inst: Inst) {

@@ -216,11 +216,19 @@ fn mark_framed(f: &mut Function, target: &Target, saved: RegisterSet) -> bool {
             || (defs_of(f, inst) | uses_of(inst)).meets(saved | RegisterSet::only(Reg::SP.register()))
     };
     let mut work: Vec<BlockId> = f.order.iter().copied().filter(|&it| f[it].insts.iter().any(needs_frame)).collect();
+    let is_bare = |block: &Block| {
+        matches!(block.insts[..], [_, Inst { op: Op::Return, .. }] | [Inst { op: Op::Return, .. }])
+            && !block.insts.iter().any(needs_frame)
+    };
+    let is_bare = f.blocks.values().map(is_bare).collect();
     f.blocks.values_mut().for_each(|block| block.has_frame = false);
     while let Some(block) = work.pop() {
         if !std::mem::replace(&mut f[block].has_frame, true) {
             work.extend(f[block].successors());
         }
+    }
+    if !target.wants_small_code() && !f[f.entry()].has_frame {
+        copy_shared_returns(f, is_bare);
     }
     let early = || f.order.iter().map(|&block| &f[block]).filter(|block| !block.has_frame);
     let mut entered: Vec<BlockId> = early().flat_map(Block::successors).filter(|&next| f[next].has_frame).collect();
@@ -228,6 +236,25 @@ fn mark_framed(f: &mut Function, target: &Target, saved: RegisterSet) -> bool {
     entered.dedup();
     let escapes: f32 = early().filter(|block| block.succs.is_empty()).map(|block| block.frequency).sum();
     !target.wants_small_code() && escapes > 0.02 && entered.len() <= MOST_PROLOGUES
+}
+
+/// Gives the blocks before the prologue their own copy of each short return that they share with those after it.
+fn copy_shared_returns(f: &mut Function, is_bare: PrimaryMap<BlockId, bool>) {
+    let mut copies = filled(f.blocks.len(), None);
+    for block in f.order.clone() {
+        for index in 0..f[block].succs.len() {
+            let Edge { to, probability } = f[block].succs[index];
+            if !f[block].has_frame && f[to].has_frame && is_bare[to] {
+                let copy: BlockId = *copies[to].get_or_insert_with(|| {
+                    let copy = f.add_block(Block { has_frame: false, frequency: 0.0, ..f[to].clone() });
+                    f.order.push(copy);
+                    copy
+                });
+                f[copy].frequency += f[block].frequency * probability;
+                f[block].succs[index].to = copy;
+            }
+        }
+    }
 }
 
 /// The framed blocks that others lead to, after seeing to it that no framed block does.

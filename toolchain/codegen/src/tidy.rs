@@ -8,8 +8,6 @@ use crate::target::Target;
 const TAIL_ROUNDS: usize = 6;
 /// A block that runs less often than this in a call can afford a jump to a shared ending.
 const RARE_BLOCK: f32 = 0.01;
-/// A block that runs less often than this in a call can afford a jump to a shared ending.
-const RARE_BLOCK: f32 = 0.01;
 
 pub fn tidy(f: &mut Function, target: &Target, optimises: bool) {
     for &block in &f.order {

@@ -60,26 +60,30 @@ pub fn internalise(module: &mut Module, is_needed: impl Fn(&str) -> bool) {
 }
 
 /// Leaves just which symbols a module defines and refers to, which is all that a linker asks of an object that will be
-/// compiled again. Each function only reads from the symbols that it named, unless it has assembly or labels.
-pub fn outline(module: &mut Module) {
+/// compiled again: each function only reads from the outside symbols that it named. Says whether it could, as `asm`
+/// statements may define and name symbols of their own.
+pub fn outline(module: &mut Module) -> bool {
+    if module.functions().any(|(_, f)| f.insts().any(|inst| matches!(f[inst].op, Op::Asm(_)))) {
+        return false;
+    }
     module.debug = None;
     for id in module.symbols.keys() {
         let mut named = std::collections::BTreeSet::new();
         passes::symbols::references(&module[id], |symbol, _| _ = named.insert(symbol));
-        named.retain(|&symbol| {
-            matches!(module[symbol].definition, Definition::Extern) || module[symbol].linkage == Linkage::InlineOnly
+        named.retain(|&it| {
+            matches!(module[it].definition, Definition::Extern) || module[it].linkage == Linkage::InlineOnly
         });
         let Some(f) = module[id].function_mut() else { continue };
-        if f.labels.is_empty() && !f.insts().any(|inst| matches!(f[inst].op, Op::Asm(_))) {
-            let mut b = Builder::new(Signature::default());
-            for symbol in named {
-                let address = b.address(symbol, 0);
-                b.load(Access { volatile: true, ..Access::new(Scalar::U8) }, address);
-            }
-            *f = b.finish();
-            module[id].used = true;
+        let mut b = Builder::new(Signature::default());
+        for symbol in named {
+            let address = b.address(symbol, 0);
+            b.load(Access { volatile: true, ..Access::new(Scalar::U8) }, address);
         }
+        b.function.labels = std::mem::take(&mut f.labels);
+        *f = b.finish();
+        module[id].used = true;
     }
+    true
 }
 
 fn strength(symbol: &Symbol) -> u8 {

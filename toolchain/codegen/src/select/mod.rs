@@ -30,6 +30,11 @@ use crate::target::Target;
 use crate::variables::Location;
 use bindings::Bindings;
 
+/// The most that one function may have before its constants are placed, in 2 GB of memory. A block counts as several.
+const MOST_INSTRUCTIONS: usize = 6_000_000;
+const BLOCK_SIZE: usize = 6;
+const LONGEST_BLOCK: usize = 60_000;
+
 /// The support routines that have been declared, by name.
 pub type Libcalls = FxHashMap<String, SymbolId>;
 type Regs = SmallVec<[Reg; 2]>;
@@ -67,6 +72,8 @@ struct Selector<'a> {
     /// The block being translated.
     source_block: ir::Block,
     bindings: Bindings,
+    /// In instructions so far.
+    size: usize,
 }
 
 pub fn select(
@@ -105,6 +112,7 @@ pub fn select(
         far_bases: FxHashMap::default(),
         source_block: ir::Function::ENTRY,
         bindings: Bindings::new(source, &estimate),
+        size: 0,
     };
     estimate.order().into_iter().try_for_each(|block| selector.block(block))?;
     selector.find_preheaders();
@@ -171,9 +179,25 @@ impl Selector<'_> {
                 return Ok(());
             }
             self.regs[inst] = self.inst(inst)?;
+            self.check_size()?;
         }
         self.loc = data.terminator_loc;
         self.terminator(block);
+        Ok(())
+    }
+
+    /// Cuts a very long block, so that no later pass copies more than a part, and refuses what would not fit in memory.
+    fn check_size(&mut self) -> Result<()> {
+        if self.f[self.current].insts.len() >= LONGEST_BLOCK {
+            let Block { frequency, innermost_loop, .. } = self.f[self.current];
+            let next = self.f.add_block(Block { frequency, innermost_loop, ..Block::default() });
+            self.f[self.current].jump_to(next);
+            self.start(next);
+        }
+        if self.size > MOST_INSTRUCTIONS {
+            return Err(self
+                .error(format!("this function needs more than {MOST_INSTRUCTIONS} instructions, which is the limit")));
+        }
         Ok(())
     }
 
@@ -246,6 +270,7 @@ impl Selector<'_> {
     }
 
     fn start(&mut self, block: BlockId) {
+        self.size += BLOCK_SIZE;
         self.f.order.push(block);
         self.current = block;
     }
@@ -305,6 +330,7 @@ impl Selector<'_> {
     }
 
     fn push(&mut self, inst: Inst) {
+        self.size += 1;
         let variables = if self.loc.line == 0 { None } else { self.bindings.snapshot(self.source, self.loc.scope) };
         self.f[self.current].insts.push(Inst { variables, ..inst.at(self.loc) });
     }

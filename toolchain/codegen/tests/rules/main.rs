@@ -189,7 +189,7 @@ impl Checker {
     /// `make verify` takes every instance, up to a limit, under every configuration. `make test` takes a sample.
     fn case(&mut self, case: &Case) -> Result<(), String> {
         let (configurations, rng) = (configurations(case.passes), &mut ChaCha8Rng::seed_from_u64(0));
-        let most = if thorough() { 20_000 } else { 800 / configurations.len() };
+        let most = if thorough() { 20_000 } else { 2000 / configurations.len() };
         for template in Template::all(case.pattern) {
             for (position, configuration) in configurations.iter().enumerate() {
                 let count = template.instances() as usize;

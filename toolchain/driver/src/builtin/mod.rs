@@ -57,6 +57,19 @@ impl<'a> Builtin<'a> {
         flags: &[OsString],
         assembly_file: Option<&Path>,
     ) -> Result<Product> {
+        self.translate_for(stage, path, language, flags, assembly_file, false)
+    }
+
+    /// An object that `is_temporary` goes straight to our own link, so under `-flto` its code is never used.
+    fn translate_for(
+        &self,
+        stage: Stage,
+        path: &Path,
+        language: Language,
+        flags: &[OsString],
+        assembly_file: Option<&Path>,
+        is_temporary: bool,
+    ) -> Result<Product> {
         let read_header = |path: &Path| self.embedded(path).unwrap_or_else(|| tickrv_cc::read_header(path));
         let mut settings = Settings::new(&self.build.target, flags)?;
         settings.front.read_file = &read_header;
@@ -67,7 +80,7 @@ impl<'a> Builtin<'a> {
         };
         let mut dependencies: Vec<Dependency> = self.build.target.descriptions().collect();
         if language == Language::Ir || language == Language::C && stage > Stage::Preprocess {
-            let module = if language == Language::Ir {
+            let mut module = if language == Language::Ir {
                 tickrv_ir::parse(&source.name, &String::from_utf8_lossy(&source.bytes))?
             } else {
                 let output = tickrv_cc::compile(source.name.as_ref(), &source.bytes, &settings.front)?;
@@ -80,6 +93,9 @@ impl<'a> Builtin<'a> {
             let carried =
                 (settings.whole_program && stage == Stage::Assemble).then(|| whole_program::carry(&module, &settings));
             let marker = (stage == Stage::Assemble && main_marker::applies_to(&module)).then(main_marker::assembly);
+            if is_temporary && carried.is_some() && tickrv_ir::outline(&mut module) {
+                settings.back.level = tickrv_ir::Level::O0;
+            }
             let assembly = generate(module, &settings).map_err(|error| error.in_file(&source.name))?;
             assembly_file.map(|file| write(file, assembly.as_bytes())).transpose()?;
             source = Source { name: format!("{} (as assembly)", source.name), bytes: assembly.into_bytes() };
@@ -194,7 +210,7 @@ impl Tools for Builtin<'_> {
         let words = target.iter().map(OsStr::new).chain(flags.iter().map(OsString::as_os_str));
         self.announce("cc", words.chain(["-c".as_ref(), source.as_ref(), "-o".as_ref(), object.as_ref()]));
         let assembly = self.build.options.keep.as_ref().map(|_| object.with_extension("s"));
-        self.translate_to(Stage::Assemble, source, language, flags, assembly.as_deref())
+        self.translate_for(Stage::Assemble, source, language, flags, assembly.as_deref(), assembly.is_none())
     }
 
     fn link(&self, command: &LinkCommand) -> Result<Product> {

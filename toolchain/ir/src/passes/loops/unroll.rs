@@ -24,12 +24,6 @@ const UNROLL_SHARE: f32 = 0.14;
 const FREE_GROWTH: f32 = 6.0;
 /// How often a function other than `main` is taken to be called.
 const USUAL_CALLS: f32 = 32.0;
-/// How much one run of each pass may add to a module: a share of its size, and a few instructions.
-const FLATTEN_SHARE: f32 = 0.17;
-const UNROLL_SHARE: f32 = 0.14;
-const FREE_GROWTH: f32 = 6.0;
-/// How often a function other than `main` is taken to be called.
-const USUAL_CALLS: f32 = 32.0;
 /// The trips of a loop whose count is unknown.
 const USUAL_TRIPS: u32 = 8;
 /// The cycles of a taken branch.
