@@ -220,7 +220,8 @@ fn mark_framed(f: &mut Function, target: &Target, saved: RegisterSet) -> bool {
         matches!(block.insts[..], [_, Inst { op: Op::Return, .. }] | [Inst { op: Op::Return, .. }])
             && !block.insts.iter().any(needs_frame)
     };
-    let is_bare = f.blocks.values().map(is_bare).collect();
+    let mut bare = filled(f.blocks.len(), false);
+    f.order.iter().for_each(|&block| bare[block] = is_bare(&f[block]));
     f.blocks.values_mut().for_each(|block| block.has_frame = false);
     while let Some(block) = work.pop() {
         if !std::mem::replace(&mut f[block].has_frame, true) {
@@ -228,7 +229,7 @@ fn mark_framed(f: &mut Function, target: &Target, saved: RegisterSet) -> bool {
         }
     }
     if !target.wants_small_code() && !f[f.entry()].has_frame {
-        copy_shared_returns(f, is_bare);
+        copy_shared_returns(f, bare);
     }
     let early = || f.order.iter().map(|&block| &f[block]).filter(|block| !block.has_frame);
     let mut entered: Vec<BlockId> = early().flat_map(Block::successors).filter(|&next| f[next].has_frame).collect();
