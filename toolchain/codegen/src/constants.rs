@@ -32,7 +32,7 @@ impl Costs<'_> {
         };
         match constant {
             Constant::Int(number) => {
-                let (high, low) = split_immediate(number);
+                let (high, low) = tickrv_isa::Operand::split_hi_lo(number);
                 u32::from(high != 0) + u32::from(low != 0)
             }
             Constant::Float(bits) => 1 + self.of(Constant::Int(bits as i32)),
@@ -194,7 +194,7 @@ impl Materialiser<'_> {
 
     fn make(&mut self, to: Reg, constant: Constant) {
         let last = match constant {
-            Constant::Int(number) => match split_immediate(number) {
+            Constant::Int(number) => match tickrv_isa::Operand::split_hi_lo(number) {
                 (0, low) => Inst::machine(Addi, to, &[Reg::ZERO], Imm::Int(low)),
                 (high, 0) => Inst::machine(Lui, to, &[], Imm::Int(high)),
                 (high, low) => Inst::machine(Addi, to, &[self.step(Lui, &[], Imm::Int(high))], Imm::Int(low)),

@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 pub use tickrv_ir::analysis::LoopId;
 use tickrv_ir::debug::Loc;
 use tickrv_ir::{AliasClass, Cond, Interrupt, SlotData, SymbolId};
-pub use tickrv_ir::{EntityRef, PrimaryMap, Slot, filled, fits_immediate, split_immediate};
+pub use tickrv_ir::{EntityRef, PrimaryMap, Slot, filled, fits_immediate};
 use tickrv_isa::register::{self, Register};
 
 use crate::opcode::Opcode;

@@ -34,7 +34,7 @@ pub use module::*;
 pub use options::{Level, Options, Target};
 pub use passes::evaluate::evaluate;
 pub use pipeline::{PASSES, Pass, legalise, optimise};
-pub use query::{fits_immediate, split_immediate};
+pub use query::fits_immediate;
 pub use reduce::{Case, reduce};
 pub use rules::{record_rules, rule};
 pub use signature::*;

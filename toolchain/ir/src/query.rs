@@ -229,9 +229,3 @@ fn touches_memory(asm: &InlineAsm) -> bool {
 pub fn fits_immediate(number: impl Into<i64>) -> bool {
     (-2048..2048).contains(&number.into())
 }
-
-/// `number` as what `lui` makes, and the immediate to add to that.
-pub fn split_immediate(number: i32) -> (i32, i32) {
-    let low = number << 20 >> 20;
-    (number.wrapping_sub(low), low)
-}

@@ -224,7 +224,7 @@ impl Writer<'_, '_> {
             return (base, offset);
         }
         let scratch = Reg::machine(self.f.scratch.expect("a large frame has a scratch register"));
-        let (high, low) = split_immediate(offset);
+        let (high, low) = tickrv_isa::Operand::split_hi_lo(offset);
         put!(self.out.text, "\tlui\t{scratch},{:#x}\n\tadd\t{scratch},{scratch},{base}", high as u32 >> 12);
         (scratch, low)
     }

@@ -86,10 +86,10 @@ impl Selector<'_> {
             }
             Some(Constant::Address(Name::Symbol(symbol), start)) => self.in_symbol(symbol, start.wrapping_add(offset)),
             Some(Constant::Int(start)) => {
-                let (high, low) = split_immediate(start.wrapping_add(offset));
+                let (high, low) = tickrv_isa::Operand::split_hi_lo(start.wrapping_add(offset));
                 rule("access-number", (self.number(high), Imm::Int(low)))
             }
-            _ => match split_immediate(offset) {
+            _ => match tickrv_isa::Operand::split_hi_lo(offset) {
                 (0, _) => (base, Imm::Int(offset)),
                 (high, low) => rule("access-far", (self.far_base(base, high), Imm::Int(low))),
             },
@@ -116,7 +116,7 @@ impl Selector<'_> {
             && self.far_accesses.get(&symbol).is_some_and(|&count| count > 2)
             && !self.target.is_small_data(&self.module[symbol]);
         if is_busy || self.target.options.any_address {
-            let (high, low) = split_immediate(offset);
+            let (high, low) = tickrv_isa::Operand::split_hi_lo(offset);
             return rule("access-from-symbol", (self.constant(Constant::Address(name, high)), Imm::Int(low)));
         }
         let anchor = if shares_high_part(self.module, symbol, offset) { 0 } else { offset };

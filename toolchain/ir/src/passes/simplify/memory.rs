@@ -82,14 +82,14 @@ impl Simplifier<'_> {
     /// Moves the numbers that are added to an address into the access's offset.
     fn split_address(&mut self, address: Value, offset: i32) -> (Value, i32) {
         if let Some(number) = self.f.bits(address) {
-            let (high, low) = split_immediate((number as i32).wrapping_add(offset));
+            let (high, low) = tickrv_isa::Operand::split_hi_lo((number as i32).wrapping_add(offset));
             return rule("address-of-number", (self.f.i32(high), low));
         }
         let (base, step) = self.f.base_and_offset(address);
         let sum = offset.wrapping_add(step as i32);
         if !fits_immediate(sum) && !self.f.is_constant(base) {
             // Members far into one structure then share their base.
-            let (high, low) = split_immediate(sum);
+            let (high, low) = tickrv_isa::Operand::split_hi_lo(sum);
             return rule("address-far", (self.binary_imm(Binary::Add, base, high.into()), low));
         }
         let Some((a, b)) = self.f.as_binary(base, Binary::Add) else { return (base, sum) };
