@@ -49,6 +49,7 @@ struct Plan {
 
 /// Gives the ways to unroll a loop of the given size. It may fill in the loops' live-out values, for its next call.
 type Planner = fn(&mut Function, &Context, &LoopNest, LoopId, u32, &mut LiveOut) -> Vec<Plan>;
+type Plans = PrimaryMap<LoopId, Vec<Plan>>;
 type LiveOut = Option<PrimaryMap<LoopId, Vec<Value>>>;
 
 /// Unrolls the loops that then disappear, and removes those that do nothing.
@@ -183,9 +184,7 @@ fn best(plans: &[Plan], price: f32) -> Option<Plan> {
 /// what pays at that price. `-O3` has no such limit.
 fn unroll_within_budget(module: &mut Module, options: &Options, share: f32, planner: Planner) {
     let (mut offers, mut size) = (Vec::new(), 0);
-    let visit = |module: &mut Module,
-                 symbol: SymbolId,
-                 act: &mut dyn FnMut(&mut Function, &LoopNest, PrimaryMap<LoopId, Vec<Plan>>)| {
+    let visit = |module: &mut Module, symbol: SymbolId, act: &mut dyn FnMut(&mut Function, &LoopNest, Plans)| {
         edit::with_function(module, symbol, |f, module| {
             let calls = if module[symbol].name == "main" { 1.0 } else { USUAL_CALLS };
             let context = Context { module, options };
@@ -215,13 +214,7 @@ fn unroll_within_budget(module: &mut Module, options: &Options, share: f32, plan
 }
 
 /// For each loop, its plans, with their savings over all the `calls` of the function.
-fn plans(
-    f: &mut Function,
-    context: &Context,
-    nest: &LoopNest,
-    calls: f32,
-    planner: Planner,
-) -> PrimaryMap<LoopId, Vec<Plan>> {
+fn plans(f: &mut Function, context: &Context, nest: &LoopNest, calls: f32, planner: Planner) -> Plans {
     let (mut all, mut live_out) = (filled(nest.loops.loops.len(), Vec::new()), None);
     for (id, it) in nest.loops.loops.iter() {
         if it.is_innermost && it.blocks.iter().all(|&block| f.can_copy(block)) {
@@ -232,7 +225,7 @@ fn plans(
     all
 }
 
-fn apply(f: &mut Function, nest: &LoopNest, plans: &PrimaryMap<LoopId, Vec<Plan>>, price: f32) {
+fn apply(f: &mut Function, nest: &LoopNest, plans: &Plans, price: f32) {
     let mut room = MAX_GROWTH;
     let mut fits = |plan: &Plan| room.checked_sub(plan.growth).map(|left| room = left).is_some();
     let chosen: PrimaryMap<LoopId, Option<Plan>> =
