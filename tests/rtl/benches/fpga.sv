@@ -36,6 +36,7 @@ module bench
     if (now == 1_000_000) $fatal(1, "the program does not end");
     if (start.valid && start.pc < ResetAddress) $fatal(1, "the program has trapped");
     if (access.valid && access.address >= 4 * Words) $fatal(1, "there is nothing at %h", access.address);
+    if (access.valid && access.address == Finisher) $fatal(1, "the program expects virt's finisher");
     if (access.valid && access.write) memory[word] <= memory[word] & ~mask | access.data & mask;
     if (start.valid && memory[start.pc[23:2]] == JumpToItself) begin
       $display("idle %0d %0d %0d", start.pc, instructions, now - first);
