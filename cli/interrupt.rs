@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, Once, OnceLock, PoisonError};
 use std::time::{Duration, Instant};
 
-use crate::status;
+use crate::{keyboard, status};
 
 /// A second Ctrl-C, this long after the first, ends the process.
 const PATIENCE: Duration = Duration::from_secs(1);
@@ -40,6 +40,7 @@ fn handle() {
         // The build's threads may still be adding files.
         let _ = (0..10).any(|_| std::fs::remove_dir_all(folder).is_ok() || !folder.exists());
     }
+    keyboard::restore();
     std::process::exit(status::INTERRUPTED.into());
 }
 
