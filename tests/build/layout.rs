@@ -232,6 +232,22 @@ fn a_users_script_needs_only_the_symbols_that_it_uses() {
 }
 
 #[test]
+fn a_script_written_for_newlib_has_a_heap_from_its_end() {
+    let sandbox = sandbox!();
+    sandbox.write(
+        "a.c",
+        "#include <stdlib.h>\nextern char _end[];\n\
+         int main(void) { char *first = malloc(10); return first >= _end && first < _end + 32 && !malloc(1 << 20) ? 5 : 1; }",
+    );
+    let sections = ".text : { *(.text*) } .data : { *(.*data*) } .bss : { __bss_start = .; *(.*bss*) __bss_end = .; }";
+    sandbox.write("a.ld", format!("SECTIONS {{ . = 0x80000000; {sections} _end = .; __stack = 0x80100000; }}"));
+    for toolchain in TOOLCHAINS {
+        build(&sandbox, &format!("--toolchain {toolchain} -T a.ld a.c"));
+        tickrv(&sandbox, "run a.out").assert_status(5);
+    }
+}
+
+#[test]
 fn assembly_with_no_main_starts_at_its_first_instruction() {
     let sandbox = sandbox!();
     sandbox.write("a.S", "li a0, 7\nli a7, 93\necall\n");

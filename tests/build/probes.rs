@@ -201,6 +201,8 @@ fn cxx_goes_to_the_installed_compiler() {
         #include <stdlib.h>
         #include <string.h>
         #include <math.h>
+        #include <stdint.h>
+        #include <limits.h>
         extern "C" int twice(int);
         struct Shape { virtual int sides() = 0; virtual ~Shape() { puts("gone"); } };
         struct Square : Shape { int sides() override { return 4; } } global;

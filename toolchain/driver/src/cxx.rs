@@ -48,6 +48,8 @@ impl Build<'_> {
         command.args(self.target.flags()).args(&self.options.compile_flags).arg("-fno-lto").env(CALLED, "1");
         if !self.options.no_standard_headers {
             let headers = self.picolibc()?.map(|picolibc| Ok(picolibc.headers));
+            // GCC's own <stdint.h> leads on to a C library's.
+            command.arg("-idirafter").arg(Installation::new(self)?.headers("include")?);
             command.arg("-isystem").arg(headers.unwrap_or_else(|| Installation::new(self)?.headers("libc/include"))?);
         }
         command.args(words).arg("-xc++").arg(if source == "-" { source.into() } else { as_operand(source) });

@@ -31,6 +31,13 @@ const START: &str = "_start";
 const ARGUMENTS: &str = "__call_main_with_arguments";
 /// When the program defines a symbol, the runtime's file that exports this and then that name is linked too.
 const ADAPTER: &str = "__adapter_for";
+/// Scripts written for newlib mark only the heap's start. It then ends below the stack, if that is known to lie above.
+const HEAP_FROM_END: &str = "\
+PROVIDE(__heap_start = DEFINED(end) ? end : _end);
+__tickrv_stack = ABSOLUTE(DEFINED(__stack) ? __stack : 0);
+__tickrv_heap_room = (__tickrv_stack > ABSOLUTE(__heap_start) ? __tickrv_stack : 0xfffffff0) - ABSOLUTE(__heap_start);
+PROVIDE(__heap_end = ABSOLUTE(__heap_start) + MIN(__tickrv_heap_room - __tickrv_heap_room / 4, 0x7ffff000));
+";
 /// The one group that ends the link searches every archive again, and groups do not nest.
 const GROUP_FLAGS: [&str; 6] = ["--start-group", "--end-group", "-start-group", "-end-group", "-(", "-)"];
 
@@ -94,6 +101,12 @@ impl Link<'_> {
         let mut candidates = self.runtime.iter().chain(self.objects.iter().filter(|_| has_machine_script));
         let first = definer(&resolution, START).and_then(|file| candidates.find(|it| it.name() == file));
         self.add_inputs(&mut command, &self.objects, first);
+
+        let has_our_libc = options.libc == Libc::Builtin && !options.no_libc && !options.is_partial;
+        let lacks_heap =
+            has_our_libc && script.is_none() && resolution.undefined.iter().any(|name| name == "__heap_start");
+        let heap = lacks_heap.then(|| self.script("heap.ld", HEAP_FROM_END.into())).transpose()?;
+        command.add_objects(&heap);
 
         let mut product = tools.link(&command).map_err(|error| self.explain_missing(&resolution, error))?;
         if has_machine_script {
@@ -206,7 +219,11 @@ impl Link<'_> {
         let own: BTreeSet<String> = self.objects.iter().filter(|_| !collects_own).map(Object::name).collect();
         let roots = resolution.defined.iter().filter(|(_, file)| own.contains(file)).map(|(name, _)| name);
         let script = layout.linker_script(self.build.firmware.text("start/sections.ld"), roots);
-        self.builder.store(None, self.builder.path("machine.ld"), Product::from(script.into_bytes()))
+        self.script("machine.ld", script)
+    }
+
+    fn script(&self, name: &str, text: String) -> Result<Object> {
+        self.builder.store(None, self.builder.path(name), Product::from(text.into_bytes()))
     }
 
     fn add_inputs<'s>(
