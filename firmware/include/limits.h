@@ -29,4 +29,14 @@
 #define LLONG_MAX 9223372036854775807LL
 #define ULLONG_MAX 18446744073709551615ULL
 
+// GCC's older names, which newlib's sources use.
+#ifndef __STRICT_ANSI__
+#undef LONG_LONG_MIN
+#undef LONG_LONG_MAX
+#undef ULONG_LONG_MAX
+#define LONG_LONG_MIN (-__LONG_LONG_MAX__ - 1)
+#define LONG_LONG_MAX __LONG_LONG_MAX__
+#define ULONG_LONG_MAX (2ULL * __LONG_LONG_MAX__ + 1)
+#endif
+
 #endif
