@@ -5,6 +5,7 @@
 //! times its commands with [`Bench::race`], and prints a [`table::Table`].
 
 mod assembler;
+mod cliffs;
 mod compile;
 mod devices;
 mod extensions;
@@ -29,6 +30,7 @@ use tickrv_testkit::cache;
 const SECTIONS: &[fn(&Bench)] = &[
     programs::run,
     devices::run,
+    cliffs::run,
     short::run,
     settings::run,
     extensions::run,

@@ -41,7 +41,7 @@ const fn workload(name: &'static str, role: Role, program: fn(&Bench) -> Program
     Workload { name, role, march: "rv32imf", qemu_define: None, program }
 }
 
-pub const INTEGER: [Workload; 19] = [
+pub const INTEGER: [Workload; 27] = [
     workload("coremark", Role::Tuning, |_| programs::coremark(COREMARK_ITERATIONS)),
     workload("dhrystone", Role::Tuning, |_| programs::dhrystone(2_000_000)),
     workload("lua", Role::Tuning, |_| lua(300)),
@@ -58,12 +58,20 @@ pub const INTEGER: [Workload; 19] = [
         qemu_define: Some("APART"),
         ..workload("data-beside-code", Role::Tuning, |_| own("beside_code", 12_000_000))
     },
+    workload("sqlite", Role::Tuning, |_| programs::sqlite(4)),
+    workload("littlefs", Role::Tuning, |_| programs::littlefs(40)),
     workload("zlib", Role::HeldOut, |_| programs::zlib(80)),
     workload("patterns", Role::HeldOut, |_| own("patterns", 25_000)),
     workload("routes", Role::HeldOut, |_| own("routes", 250)),
     workload("viterbi", Role::HeldOut, |_| own("viterbi", 800)),
     workload("records", Role::HeldOut, |_| own("records", 80)),
     workload("packets", Role::HeldOut, |_| own("packets", 120_000)),
+    workload("zstd", Role::HeldOut, |_| programs::zstd(27)),
+    workload("bzip2", Role::HeldOut, |_| programs::bzip2(20)),
+    workload("queens", Role::HeldOut, |_| own("queens", 100)),
+    workload("json", Role::HeldOut, |_| own("json", 15_000)),
+    workload("bignum", Role::HeldOut, |_| own("bignum", 25_000)),
+    workload("adpcm", Role::HeldOut, |_| own("adpcm", 1200)),
 ];
 
 pub const FLOAT: [Workload; 5] = [
