@@ -6,7 +6,7 @@ use crate::Bench;
 use crate::table::{Table, millions, milliseconds, ratio};
 use crate::workloads::{self, own};
 
-/// One that needs machine mode runs beside `qemu-system-riscv32` in its counting mode.
+/// One that needs machine mode, or runs its data, is timed beside `qemu-system-riscv32` in its counting mode.
 type Row = (&'static str, Runtime, fn() -> Program);
 
 const ROWS: [Row; 7] = [
@@ -14,7 +14,7 @@ const ROWS: [Row; 7] = [
     ("masking", Runtime::Virt, || own("masking", 5_000_000)),
     ("traps", Runtime::Virt, || own("traps", 2_000_000)),
     ("misaligned", Runtime::User, || own("misaligned", 40_000)),
-    ("patching", Runtime::User, || own("patching", 20_000)),
+    ("patching", Runtime::Virt, || own("patching", 20_000)),
     ("straight-1.5MB", Runtime::User, || own("straight", 300)),
     ("straight-8.8MB", Runtime::User, || own("straight", 300).define("KIB=8600")),
 ];
