@@ -47,8 +47,9 @@ pub trait Backend: Send {
     /// Fills `compiled`, or gives `None` if it cannot.
     fn compile(&mut self, function: &Function, unit: UnitId, address: usize, compiled: &mut Compiled) -> Option<()>;
 
-    /// Has direct jumps to `key` go to `entry`, or come back to the runtime.
-    fn link(&mut self, _key: Key, _entry: Option<EntryPoint>) {}
+    /// Has direct jumps to `key` go to `entry`, or come back to the runtime. Once it is optimised, baseline code
+    /// that runs into `key` finds it hot at once.
+    fn link(&mut self, _key: Key, _entry: Option<(EntryPoint, Tier)>) {}
 
     /// Forgets all code.
     fn reset(&mut self) {}

@@ -1,6 +1,6 @@
 //! The code cache: compiles regions, finds their entry points, and drops them.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tickrv_machine::Machine;
 use tickrv_machine::graph::{InsnId, Key};
 use tickrv_machine::memory::PAGE;
@@ -46,6 +46,8 @@ pub struct CodeCache {
     entries: FxHashMap<Key, (EntryPoint, UnitId)>,
     /// The units with instructions on each page. Some may have been dropped.
     pages: FxHashMap<u32, Vec<UnitId>>,
+    /// Where the guest has overwritten code. What it has put there is not copied into its callers.
+    rewritten: FxHashSet<u32>,
     traits: TraitTable,
     function: Function,
     compiled: Compiled,
@@ -64,8 +66,9 @@ fn insns_of(region: &Region) -> Box<[InsnId]> {
     let mut insns: Vec<InsnId> = region.vertices.iter().map(|vertex| vertex.insn).collect();
     for vertex in &region.vertices {
         if let Kind::Converted(conversion) = &vertex.kind {
-            insns.extend(conversion.arms.iter().flatten().copied().chain(conversion.twin.map(|twin| twin.insn)));
+            insns.extend(conversion.arms.iter().flatten());
         }
+        insns.extend(vertex.surcharge().and_then(|it| it.twin).map(|twin| twin.insn));
     }
     insns.into()
 }
@@ -87,6 +90,7 @@ impl CodeCache {
             free_units: Vec::new(),
             entries: FxHashMap::default(),
             pages: FxHashMap::default(),
+            rewritten: FxHashSet::default(),
             traits: TraitTable::default(),
             function: Function::default(),
             compiled: Compiled::default(),
@@ -101,6 +105,7 @@ impl CodeCache {
         self.units.clear();
         self.free_units.clear();
         self.pages.clear();
+        self.rewritten.clear();
         self.generation = machine.generation();
     }
 
@@ -108,7 +113,7 @@ impl CodeCache {
         self.units[usize::from(id.0)].as_mut().expect("only a unit that has not been dropped can run")
     }
 
-    fn owner(&self, key: Key) -> Option<&Unit> {
+    pub fn owner(&self, key: Key) -> Option<&Unit> {
         self.units[usize::from(self.entries.get(&key)?.1.0)].as_ref()
     }
 
@@ -163,7 +168,7 @@ impl CodeCache {
                 let is_large = |unit: &Unit| unit.tier == Tier::Optimised && unit.insns.len() >= SHARED_SIZE;
                 tier == Tier::Baseline || self.owner(key).is_some_and(is_large)
             };
-            let region = Selector::new(machine, &mut traits, tier, &is_shared).select(root);
+            let region = Selector::new(machine, &mut traits, tier, &is_shared, &self.rewritten).select(root);
             match lower(machine, &region, self.backend.floats(), &mut self.function) {
                 Ok(()) => break region,
                 Err(too_large) => traits.get(machine.isa(), too_large).is_lowerable = false,
@@ -205,7 +210,7 @@ impl CodeCache {
             {
                 self.entries.insert(key, (entry, id));
                 self.jump_cache.remove(key);
-                self.backend.link(key, Some(entry));
+                self.backend.link(key, Some((entry, tier)));
                 machine.set_entry(key, true);
                 keys.push(key);
             }
@@ -241,6 +246,7 @@ impl CodeCache {
     #[inline]
     pub fn drop_rewritten(&mut self, machine: &mut Machine) {
         let mut pages = machine.take_rewritten();
+        self.rewritten.extend(&pages);
         pages.iter_mut().for_each(|pc| *pc /= PAGE as u32);
         pages.sort_unstable();
         pages.dedup();

@@ -366,7 +366,7 @@ pub struct Exit {
 }
 
 /// Where an exit leads instead, if the other arm of the if-converted branch before it was chosen.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct TwinExit {
     pub insn: InsnId,
     /// What has been charged in advance for that instruction.

@@ -190,7 +190,12 @@ impl Runtime<'_> {
         let Jit { cache: Some(cache), statistics, .. } = self.jit else { return true };
         match exit.reason {
             ExitReason::Deadline => {}
-            ExitReason::Hot => return cache.compile(self.machine, insn, Tier::Optimised, statistics).is_none(),
+            ExitReason::Hot => {
+                // What is still needed of it is compiled again, and then leads into the optimised code.
+                cache.drop_unit(self.machine, id);
+                let is_optimised = cache.owner(self.machine.position().0).is_some_and(|it| it.tier == Tier::Optimised);
+                return !is_optimised && cache.compile(self.machine, insn, Tier::Optimised, statistics).is_none();
+            }
             ExitReason::Guard => {
                 statistics.side_exits += 1;
                 self.machine.note_side_exit(exit.insn);

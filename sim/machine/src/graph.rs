@@ -196,10 +196,6 @@ impl Insn<'_> {
         self.flags & (flag::MAY_IDLE | flag::BREAKPOINT | flag::SIDE_CHECKS) != 0
     }
 
-    pub fn is_entry(&self) -> bool {
-        self.flags & flag::ENTRY != 0
-    }
-
     pub fn is_stale(&self) -> bool {
         self.flags & flag::STALE != 0
     }
@@ -323,11 +319,22 @@ impl Graph {
         std::iter::successors(known(self.row(id).first_edge), move |edge| known(self.edges[edge.index()].sibling))
     }
 
-    /// The instruction that an edge leads to, if it has been decoded.
+    /// The instruction that an edge leads to, if the interpreter has linked it.
     #[inline]
+    pub fn linked_successor(&self, edge: EdgeId) -> Option<InsnId> {
+        let target = self.edges[edge.index()].target;
+        self.insns.get(target.index()).is_some_and(|row| row.flags & flag::STALE == 0).then_some(target)
+    }
+
+    /// The same, if it has been decoded.
     pub fn successor(&self, edge: EdgeId) -> Option<InsnId> {
-        let Edge { target, next, .. } = self.edge(edge);
-        target.filter(|&id| self.row(id).flags & flag::STALE == 0).or_else(|| self.insn_at(next))
+        self.linked_successor(edge).or_else(|| self.insn_at(self.edge(edge).next))
+    }
+
+    /// An instruction's key, if compiled code begins there.
+    #[inline]
+    pub fn entry_key(&self, id: InsnId) -> Option<Key> {
+        Some(self.row(id)).filter(|row| row.flags & flag::ENTRY != 0).map(|row| row.key)
     }
 
     /// The keys at which indirect jumps, such as returns, have arrived at `pc`.

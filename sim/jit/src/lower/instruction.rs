@@ -1,6 +1,6 @@
 //! Lowers one instruction's body: first all that can fail, then its effects.
 
-use smallvec::{SmallVec, smallvec};
+use smallvec::SmallVec;
 use tickrv_isa::register::{self, Register, SP};
 use tickrv_isa::{Binary, Body, Node, SystemCall, Width};
 use tickrv_machine::graph::{Insn, Shape};
@@ -15,6 +15,9 @@ use crate::region::{Kind, VertexId};
 
 /// One node needs no more integer and float temporaries than these.
 const TEMPORARIES_FOR_A_NODE: [u32; 2] = [14, 5];
+
+/// A body this short has temporaries to spare.
+const SHORT_BODY: usize = 6;
 
 pub type Values = SmallVec<[Value; 12]>;
 
@@ -41,9 +44,8 @@ impl Effects {
 impl Lowering<'_> {
     pub(super) fn instruction(&mut self) -> Option<VertexId> {
         let insn = self.insn();
-        let arc = &self.vertex().arcs.first();
-        if insn.shape == Shape::Straight && self.fused_instruction(&insn) {
-            return self.take((*arc)?, Value::Constant(0));
+        if insn.shape == Shape::Straight && self.simple_instruction(&insn) {
+            return self.take(&self.vertex().arcs[0], Value::Constant(0));
         }
         let effects = self.evaluate(&insn);
         match (insn.shape, effects.jump) {
@@ -51,28 +53,37 @@ impl Lowering<'_> {
             (_, Some((target, guard))) => self.jump(&effects, target, guard),
             _ => {
                 self.commit(&effects);
-                self.take((*arc)?, Value::Constant(0))
+                match self.surcharge.take() {
+                    Some(amount) => self.take_with_surcharge(amount),
+                    None => self.take(&self.vertex().arcs[0], Value::Constant(0)),
+                }
             }
         }
     }
 
-    /// Lowers an instruction that is one operation on two operands, if it can absorb a shift.
-    fn fused_instruction(&mut self, insn: &Insn) -> bool {
+    /// Lowers an instruction that is one operation on two operands, as half of all are. It may absorb a shift.
+    fn simple_instruction(&mut self, insn: &Insn) -> bool {
         let (isa, Ok(decoded)) = (self.machine.isa(), insn.decoded) else { return false };
-        let (instruction, body) = (isa.instruction(decoded.id), isa.behaviour(decoded.id).1);
-        let [a, b, Node::Binary(op, 0, 1), Node::Write { operand, value: 2 }] = body.nodes[..] else { return false };
+        let instruction = isa.instruction(decoded.id);
+        let nodes = instruction.behaviour().map_or(&[][..], |(_, body)| &body.nodes);
+        let [a, b, Node::Binary(op, 0, 1), Node::Write { operand, value: 2 }] = *nodes else { return false };
         let leaf = |node: Node| match node {
             Node::Read(operand) => Some(self.read(instruction.register(operand, decoded))),
             Node::Field(operand) => Some(Value::Constant(decoded.operands[usize::from(operand)])),
             _ => None,
         };
         let register = instruction.register(operand, decoded);
-        // An addition of an immediate is left alone, since it carries its register's proof along.
-        let is_plain = op != Binary::Add || matches!(b, Node::Read(_));
-        let (Some(a), Some(b), 3..32, true) = (leaf(a), leaf(b), register, is_plain) else { return false };
-        let Some(op) = self.fused(op, a, b, Var(register)) else { return false };
-        self.push(op);
-        self.state.facts.forget(register);
+        let (Some(first), Some(second), 3..32) = (leaf(a), leaf(b), register) else { return false };
+        // An addition of an immediate carries its register's proof along.
+        let may_fuse = op != Binary::Add || matches!(b, Node::Read(_));
+        if let Some(op) = may_fuse.then(|| self.fused(op, first, second, Var(register))).flatten() {
+            self.push(op);
+            self.state.facts.forget(register);
+        } else {
+            let value = self.binary(op, first, second);
+            self.write(register, value, true);
+            self.shifted |= if matches!(op, Binary::ShiftLeft | Binary::ShiftRight) { Var(register).bit() } else { 0 };
+        }
         true
     }
 
@@ -105,13 +116,14 @@ impl Lowering<'_> {
         let (instruction, body) = (isa.instruction(decoded.id), isa.behaviour(decoded.id).1);
         let loads_float = insn.issue.destination.is_some_and(register::is_float);
         let mut effects = Effects::default();
-        let mut values: Values = smallvec![Value::Constant(0); body.nodes.len()];
+        let mut values = std::mem::take(&mut self.values);
+        values.resize(body.nodes.len().max(values.len()), Value::Constant(0));
         // Each store's place and width, and the node that gives its value.
         let mut stores: SmallVec<[(Address, Width, u16); 1]> = SmallVec::new();
         let order = order_of(body);
         for position in 0..body.nodes.len() {
             let index_at = |position: usize| order.get(position).map_or(position, |&index| usize::from(index));
-            if position > 2 {
+            if position > SHORT_BODY || self.pinned != 0 {
                 self.collect_temporaries(|| {
                     let inputs = (position..body.nodes.len()).flat_map(|it| body.nodes[index_at(it)].inputs());
                     let inputs = inputs.chain(stores.iter().map(|it| it.2));
@@ -160,7 +172,10 @@ impl Lowering<'_> {
             }
             values[index] = result;
         }
-        effects.stores.extend(stores.into_iter().map(|(place, width, it)| (place, width, values[usize::from(it)])));
+        for (place, width, stored) in stores {
+            effects.stores.push((place, width, values[usize::from(stored)]));
+        }
+        self.values = values;
         effects
     }
 
@@ -211,13 +226,15 @@ impl Lowering<'_> {
 
     pub(super) fn commit(&mut self, effects: &Effects) {
         for &(address, width, value) in &effects.stores {
-            self.collect_temporaries(|| effects.vars());
+            if effects.stores.len() > 1 {
+                self.collect_temporaries(|| effects.vars());
+            }
             self.store(address, width, value);
         }
         if let [(register, value)] = effects.writes[..] {
             let is_sole_use = effects.jump.is_none() && effects.latency.is_none() && self.pinned == 0;
             self.write(register, value, is_sole_use);
-        } else {
+        } else if !effects.writes.is_empty() {
             let writes = effects.writes.iter().enumerate();
             let values: Values = writes.map(|(index, it)| self.preserved(it.1, &effects.writes[..index])).collect();
             effects.writes.iter().zip(values).for_each(|(it, value)| self.write(it.0, value, false));
@@ -231,6 +248,7 @@ impl Lowering<'_> {
 
     fn write(&mut self, register: Register, value: Value, is_sole_use: bool) {
         let to = Var(register);
+        self.shifted &= !to.bit();
         match self.function.ops.last_mut().and_then(|op| op.definition()) {
             _ if register == register::ZERO => return,
             Some(last)

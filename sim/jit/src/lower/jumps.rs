@@ -9,7 +9,7 @@ use super::instruction::Effects;
 use super::values::Value;
 use super::{Lowering, Truth, cycles};
 use crate::ir::{Linkage, Op, Operand, Predicate, Target, Test, Var};
-use crate::region::{Arc, Conversion, Kind, Note, VertexId, When};
+use crate::region::{Arc, Conversion, Kind, Note, Surcharge, VertexId, When};
 
 /// A branch to code that has been lowered pays in advance if it is at least this likely, and so needs no stub.
 const LIKELY: f32 = 0.3;
@@ -114,20 +114,29 @@ impl Lowering<'_> {
         // All values are worked out before the first selection, so that one comparison serves them all.
         let written = written.map(|values| values.into_iter().map(|it| self.integer(it)).collect::<SmallVec<[_; 4]>>());
         let mut effects = Effects::default();
-        let least = conversion.costs[0].min(conversion.costs[1]);
-        let [not_taken, taken] = conversion.costs.map(|cost| Value::Constant((cost - least).0 as u32));
-        let surcharge = self.select(guard, taken, not_taken);
+        let amount = self.surcharge_if(guard, &conversion.surcharge);
         for (index, Var(register)) in Var::all_in(conversion.writes.into()).enumerate() {
             effects.writes.push((register, self.select(guard, written[1][index].into(), written[0][index].into())));
         }
         self.commit(&effects);
-        if surcharge != Value::Constant(0) || conversion.twin.is_some() {
-            self.assign(Var::SURCHARGE, surcharge);
+        self.take_with_surcharge(amount)
+    }
+
+    pub(super) fn surcharge_if(&mut self, is_second: Value, surcharge: &Surcharge) -> Value {
+        let [first, second] = surcharge.amounts.map(Value::Constant);
+        self.select(is_second, second, first)
+    }
+
+    /// Takes the arc of a vertex that stands for two paths.
+    pub(super) fn take_with_surcharge(&mut self, amount: Value) -> Option<VertexId> {
+        let (arc, surcharge) = (&self.vertex().arcs[0], self.vertex().surcharge()?);
+        if amount != Value::Constant(0) || surcharge.twin.is_some() {
+            self.assign(Var::SURCHARGE, amount);
             self.push(Op::ChargeVar { amount: Var::SURCHARGE, shift: 0 });
         }
-        self.state.used += cycles(Budget((conversion.costs[0] - conversion.costs[1]).0.abs()));
-        let next = self.take(&Arc { cost: least, ..self.vertex().arcs[0] }, Value::Constant(0));
-        self.state.twin = conversion.twin;
+        self.state.used += cycles(Budget(surcharge.amounts[0].max(surcharge.amounts[1]).into()));
+        let next = self.take(arc, Value::Constant(0));
+        self.state.twin = surcharge.twin;
         next
     }
 }

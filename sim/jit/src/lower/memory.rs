@@ -71,10 +71,16 @@ impl Lowering<'_> {
         match path {
             Path::Aligned(range) => self.require(lies_within(base, offsets, bytes, self.bounds(range, is_store)), true),
             Path::Misaligned { range, is_split } => {
-                let in_word = self.binary(Binary::And, address, Value::Constant(3));
-                let crosses = self.binary(Binary::Less, Value::Constant((4 - bytes).into()), in_word);
+                let crosses = self.crosses_word(address, bytes);
                 self.require(crosses, is_split);
                 self.require(lies_within(base, offsets, 1, self.bounds(range, is_store)), true);
+            }
+            Path::Anywhere(surcharge) => {
+                self.require(lies_within(base, offsets, 1, self.bounds(0, is_store)), true);
+                let crosses = self.crosses_word(address, bytes);
+                let amount = self.surcharge_if(crosses, &surcharge);
+                self.pinned |= amount.vars();
+                self.surcharge = Some(amount);
             }
             Path::Mapped(wait) => {
                 let memory = self.machine.memory();
@@ -92,6 +98,14 @@ impl Lowering<'_> {
                 let is_allowed = self.binary(Binary::Equal, found, expected);
                 self.require(is_allowed, true);
             }
+        }
+    }
+
+    fn crosses_word(&mut self, address: Value, bytes: u8) -> Value {
+        let in_word = self.binary(Binary::And, address, Value::Constant(3));
+        match bytes {
+            4 => in_word,
+            _ => self.binary(Binary::Less, Value::Constant((4 - bytes).into()), in_word),
         }
     }
 

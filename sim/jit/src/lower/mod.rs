@@ -83,6 +83,12 @@ struct Lowering<'a> {
     pinned: VarSet,
     /// What the arm of an if-converted branch has written so far.
     renamed: SmallVec<[(Register, Value); 4]>,
+    /// The registers that a shift may have written last, which spares a search for most.
+    shifted: VarSet,
+    /// What this instruction costs beyond its arc.
+    surcharge: Option<Value>,
+    /// Room for the values of a body's nodes.
+    values: Vec<Value>,
     /// An instruction that has needed more temporaries than there are.
     too_large: Option<InstructionId>,
 }
@@ -109,6 +115,9 @@ pub fn lower(
         free_temporaries: 0,
         pinned: 0,
         renamed: SmallVec::new(),
+        shifted: 0,
+        surcharge: None,
+        values: Vec::new(),
         too_large: None,
     };
     lowering.all();
@@ -127,6 +136,7 @@ impl<'a> Lowering<'a> {
         &self.region.vertices[self.at]
     }
 
+    #[inline(always)]
     fn insn(&self) -> Insn<'a> {
         self.machine.graph().insn(self.vertex().insn)
     }

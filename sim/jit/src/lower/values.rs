@@ -184,13 +184,13 @@ impl Lowering<'_> {
 
     /// The shift by a constant that gave a register its value, if the shift's operand still holds the same. One that
     /// overwrote its operand counts only if nothing has seen its result, and `overwritten` is about to replace that.
-    fn shift_of(&self, value: Value, overwritten: Option<Var>) -> Option<(usize, Binary, Var, u32)> {
+    fn shift_of(&self, value: Value, overwritten: Var) -> Option<(usize, Binary, Var, u32)> {
         let Value::Var(var) = value else { return None };
         let (ops, mut written, mut is_seen) = (&self.function.ops, 0, false);
         for (index, op) in ops.iter().enumerate().rev().take(PEEPHOLE) {
             match *op {
                 Op::Binary { op, to, a: Operand::Var(a), b: Operand::Constant(count @ 1..32) } if to == var => {
-                    let is_intact = if a == to { !is_seen && overwritten == Some(to) } else { written & a.bit() == 0 };
+                    let is_intact = if a == to { !is_seen && overwritten == to } else { written & a.bit() == 0 };
                     return (is_intact && a.is_guest()).then_some((index, op, a, count));
                 }
                 Op::Label { .. } | Op::Entry(_) | Op::Transfer { .. } | Op::SlowPath(_) => break,
@@ -212,7 +212,8 @@ impl Lowering<'_> {
         if !matches!(op, Add | Or | Xor | ShiftRight | ShiftRightSigned) || a == b {
             return None;
         }
-        let (first, second) = (self.shift_of(a, Some(to)), self.shift_of(b, Some(to)));
+        let shift_of = |value: Value| (value.vars() & self.shifted != 0).then(|| self.shift_of(value, to)).flatten();
+        let (first, second) = (shift_of(a), shift_of(b));
         let is_integer = |value: Value| matches!(value, Value::Var(var) if !var.is_float());
         let operand = |value: Value| match value {
             Value::Constant(constant) => Some(Operand::Constant(constant)),

@@ -8,11 +8,11 @@
 
 use smallvec::SmallVec;
 use tickrv_machine::Budget;
-use tickrv_machine::graph::{EdgeId, Insn, InsnId, Key, Shape};
+use tickrv_machine::graph::{EdgeId, Insn, InsnId, Shape};
 use tickrv_machine::memory::AccessKinds;
 
-use super::Selector;
 use super::traits::Traits;
+use super::{Arc, Selector, When};
 use crate::ir::TwinExit;
 
 /// The instructions in both arms, and the registers that they write.
@@ -22,11 +22,15 @@ const MAX_WRITES: u32 = 3;
 pub struct Conversion {
     /// What runs if the branch is not taken, and if it is.
     pub arms: [SmallVec<[InsnId; MAX_LENGTH]>; 2],
-    /// Of the branch and each arm. They differ by less than 2^31.
-    pub costs: [Budget; 2],
     pub writes: u32,
-    pub next: Key,
-    /// The other instruction that the one at `next` stands for.
+    pub surcharge: Surcharge,
+}
+
+/// What each of two paths that run as one costs above the cheaper. That cost itself is on the vertex's arc.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Surcharge {
+    pub amounts: [u32; 2],
+    /// The other instruction that the next one stands for.
     pub twin: Option<TwinExit>,
 }
 
@@ -77,34 +81,47 @@ impl Selector<'_> {
         differences.all(|other| other == Some(difference)).then_some(difference)
     }
 
-    pub(super) fn convert(&mut self, branch: InsnId, may_have_twin: bool) -> Option<Conversion> {
+    /// One arc for two paths that end at these instructions with these costs, if they meet there.
+    fn merge(&mut self, ends: [(InsnId, Budget); 2], may_have_twin: bool) -> Option<(Arc, Surcharge)> {
+        let (ids, mut costs) = (ends.map(|end| end.0), ends.map(|end| end.1));
+        let (mut kept, mut twin) = (0, None);
+        if ids[0] != ids[1] {
+            // The cheaper twin is kept, so that the budget is never charged too little.
+            let difference = may_have_twin.then(|| self.twins(ids))??.0;
+            kept = usize::from(difference < 0);
+            let (other, refund) = (1 - kept, u32::try_from(difference.abs()).ok()?);
+            costs[other].0 += i64::from(refund);
+            (costs[0] != costs[1]).then_some(())?;
+            twin = Some(TwinExit { insn: ids[other], refund, is_cheaper: costs[other] < costs[kept] });
+        }
+        let cost = costs[0].min(costs[1]);
+        let [first, second] = costs.map(|it| u32::try_from((it - cost).0).ok());
+        let arc = Arc::free(When::Always, self.machine.graph().insn(ids[kept]).key);
+        Some((Arc { cost, successor: Some(ids[kept]), ..arc }, Surcharge { amounts: [first?, second?], twin }))
+    }
+
+    /// The same for two edges of one instruction.
+    pub(super) fn merge_edges(&mut self, edges: [EdgeId; 2], may_have_twin: bool) -> Option<(Arc, Surcharge)> {
+        let graph = self.machine.graph();
+        let [first, second] = edges.map(|edge| Some((graph.successor(edge)?, graph.edge(edge).cost)));
+        self.merge([first?, second?], may_have_twin)
+    }
+
+    pub(super) fn convert(&mut self, branch: InsnId, may_have_twin: bool) -> Option<(Arc, Conversion)> {
         self.traits_of(branch).filter(|traits| traits.is_harmless)?;
         let insn = self.machine.graph().insn(branch);
         let edges = insn.issue.destination.is_none().then(|| [false, true].map(|it| insn.usual_edge(it)))?;
         let arms = edges.map(|edge| self.walk(edge));
         let mut lengths = (0..=MAX_LENGTH).flat_map(|total| (0..=total).map(move |first| [first, total - first]));
         lengths.find_map(|lengths| {
-            let ends = [*arms[0].get(lengths[0])?, *arms[1].get(lengths[1])?];
-            let (ids, mut costs) = (ends.map(|end| end.0), ends.map(|end| end.1));
-            let (mut kept, mut twin) = (0, None);
-            if ids[0] != ids[1] {
-                // The cheaper twin is kept, so that the budget is never charged too little.
-                let difference = self.twins(ids).filter(|_| may_have_twin)?.0;
-                kept = usize::from(difference < 0);
-                let (other, refund) = (1 - kept, u32::try_from(difference.abs()).ok()?);
-                costs[other].0 += i64::from(refund);
-                (costs[0] != costs[1]).then_some(())?;
-                twin = Some(TwinExit { insn: ids[other], refund, is_cheaper: costs[other] < costs[kept] });
-            }
-            i32::try_from((costs[0] - costs[1]).0.abs()).ok()?;
+            let (arc, surcharge) = self.merge([*arms[0].get(lengths[0])?, *arms[1].get(lengths[1])?], may_have_twin)?;
             let arms = [0, 1].map(|side| arms[side][..lengths[side]].iter().map(|it| it.0).collect::<SmallVec<_>>());
             let mut writes = 0;
             for &id in arms.iter().flatten() {
                 let decoded = *self.machine.graph().insn(id).decoded.ok()?;
                 writes |= self.traits_of(id)?.summary(self.machine.isa(), &decoded).writes;
             }
-            let next = self.machine.graph().insn(ids[kept]).key;
-            (writes.count_ones() <= MAX_WRITES).then_some(Conversion { arms, costs, writes, next, twin })
+            (writes.count_ones() <= MAX_WRITES).then_some((arc, Conversion { arms, writes, surcharge }))
         })
     }
 }

@@ -11,7 +11,7 @@ use tickrv_isa::register::Register;
 use tickrv_machine::graph::{EdgeId, InsnId, Key};
 use tickrv_machine::{Budget, PlainCsr};
 
-pub use self::if_conversion::Conversion;
+pub use self::if_conversion::{Conversion, Surcharge};
 pub use self::selection::Selector;
 pub use self::traits::TraitTable;
 
@@ -49,6 +49,16 @@ pub struct Vertex {
     pub summary: Summary,
 }
 
+impl Vertex {
+    pub fn surcharge(&self) -> Option<&Surcharge> {
+        match &self.kind {
+            Kind::Converted(conversion) => Some(&conversion.surcharge),
+            Kind::Inline(Path::Anywhere(surcharge)) => Some(surcharge),
+            _ => None,
+        }
+    }
+}
+
 pub enum Kind {
     /// Compiled in place.
     Inline(Path),
@@ -73,6 +83,8 @@ pub enum Path {
     Aligned(u8),
     /// The same, but misaligned: across a word boundary, or within a word.
     Misaligned { range: u8, is_split: bool },
+    /// In the main RAM, at any alignment. The split access's extra cost is selected, with no branch.
+    Anywhere(Surcharge),
     /// Aligned, in memory that the permission map shows to have these wait states.
     Mapped(u8),
 }
@@ -123,6 +135,8 @@ pub struct Arc {
     pub when: When,
     pub cost: Budget,
     pub next: Key,
+    /// The instruction there, if that is known without a search.
+    pub successor: Option<InsnId>,
     /// `None` if it leads out of the region.
     pub to: Option<VertexId>,
     pub probability: f32,
@@ -131,6 +145,6 @@ pub struct Arc {
 
 impl Arc {
     pub fn free(when: When, next: Key) -> Self {
-        Self { when, cost: Budget(0), next, to: None, probability: 1.0, note: Note::Nothing }
+        Self { when, cost: Budget(0), next, successor: None, to: None, probability: 1.0, note: Note::Nothing }
     }
 }

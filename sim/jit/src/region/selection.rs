@@ -2,8 +2,9 @@
 //! region again, then start the next trace at the likeliest edge that has been passed over.
 
 use std::collections::BinaryHeap;
+use std::hash::{Hash, Hasher};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use tickrv_machine::Machine;
 use tickrv_machine::graph::{InsnId, Key};
 
@@ -26,12 +27,18 @@ pub(super) struct InlinedCall {
 }
 
 /// Where an arc leads, before it has a vertex.
-#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) struct Place {
     pub insn: InsnId,
     pub frame: FrameId,
     /// Which of the instruction's ways to run.
     pub variant: u8,
+}
+
+impl Hash for Place {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        hasher.write_usize(self.insn.index() ^ (usize::from(self.frame) << 22) ^ (usize::from(self.variant) << 28));
+    }
 }
 
 /// What leads to a vertex: an arc of another, or its fallback.
@@ -52,9 +59,10 @@ pub struct Selector<'a> {
     pub(super) frames: Vec<InlinedCall>,
     /// Whether the code at a key is to be jumped to, and not copied.
     is_shared: &'a dyn Fn(Key) -> bool,
+    pub(super) rewritten: &'a FxHashSet<u32>,
     vertices: Vec<Vertex>,
     numbers: FxHashMap<Place, VertexId>,
-    nodes: usize,
+    pub(super) nodes: usize,
     /// The starts of traces, by the bits of their likelihood, which sort as it does.
     queue: BinaryHeap<(u32, Source, Place)>,
 }
@@ -65,12 +73,24 @@ impl<'a> Selector<'a> {
         traits: &'a mut TraitTable,
         tier: Tier,
         is_shared: &'a dyn Fn(Key) -> bool,
+        rewritten: &'a FxHashSet<u32>,
     ) -> Self {
         let frames = vec![InlinedCall { caller: 0, return_to: 1, depth: 0 }];
         let expected = MAX_VERTICES[Tier::Baseline as usize];
         let (vertices, numbers) =
             (Vec::with_capacity(expected), FxHashMap::with_capacity_and_hasher(expected, Default::default()));
-        Self { machine, traits, tier, frames, is_shared, vertices, numbers, nodes: 0, queue: BinaryHeap::new() }
+        Self {
+            machine,
+            traits,
+            tier,
+            frames,
+            is_shared,
+            rewritten,
+            vertices,
+            numbers,
+            nodes: 0,
+            queue: BinaryHeap::new(),
+        }
     }
 
     pub fn select(mut self, root: InsnId) -> Region {
@@ -88,11 +108,10 @@ impl<'a> Selector<'a> {
     }
 
     fn admits(&self, place: Place, likelihood: f32) -> bool {
-        let insn = self.machine.graph().insn(place.insn);
         self.vertices.len() < MAX_VERTICES[self.tier as usize]
             && self.nodes < MAX_NODES
             && likelihood >= MIN_LIKELIHOOD[self.tier as usize]
-            && !(insn.is_entry() && place.frame == 0 && (self.is_shared)(insn.key))
+            && (place.frame != 0 || !self.machine.graph().entry_key(place.insn).is_some_and(self.is_shared))
     }
 
     fn connect(&mut self, (from, arc): Source, to: VertexId) {
@@ -119,12 +138,11 @@ impl<'a> Selector<'a> {
                     && !matches!(self.vertices[from].kind, Kind::Slow)
             };
             vertex.is_entry = place.frame == 0 && source.is_some_and(follows_call);
-            self.nodes += self.nodes_of(place.insn);
             // A twin stands for two instructions, so nothing else may jump to it.
             if twins == 0 {
                 self.numbers.insert(place, number);
             }
-            twins = if matches!(&vertex.kind, Kind::Converted(it) if it.twin.is_some()) { twins + 1 } else { 0 };
+            twins = if vertex.surcharge().is_some_and(|it| it.twin.is_some()) { twins + 1 } else { 0 };
             self.vertices.push(vertex);
             if let Some(source) = source {
                 self.connect(source, number);
@@ -136,9 +154,8 @@ impl<'a> Selector<'a> {
             let (mut next, mut has_looped) = (None, false);
             for index in 0..self.vertices[number].arcs.len() {
                 let arc = self.vertices[number].arcs[index];
-                let Some(insn) = self.machine.graph().insn_at(arc.next).filter(|_| arc.probability > 0.0) else {
-                    continue;
-                };
+                let insn = arc.successor.or_else(|| self.machine.graph().insn_at(arc.next));
+                let Some(insn) = insn.filter(|_| arc.probability > 0.0) else { continue };
                 let (to, source) = (Place { insn, frame, variant: 0 }, (number, Some(index)));
                 // A loop's exit is unlikely on each turn, but sure to come.
                 let share = if has_looped || index == 0 { arc.probability.max(0.9) } else { arc.probability };
@@ -162,10 +179,5 @@ impl<'a> Selector<'a> {
             // A long trace is not a cold one: paths that part soon meet again.
             (place, source, likelihood) = (to, Some(from), likelihood * share.max(0.98));
         }
-    }
-
-    fn nodes_of(&mut self, id: InsnId) -> usize {
-        let decoded = self.machine.graph().insn(id).decoded;
-        decoded.map_or(0, |decoded| self.traits.get(self.machine.isa(), decoded.id).nodes)
     }
 }

@@ -55,10 +55,11 @@ impl Selector<'_> {
         let (Ok(decoded), false) = (insn.decoded.copied(), insn.may_stop()) else { return self.slow(choice) };
         let (shape, class) = (insn.shape, insn.issue.class);
         let traits = *self.traits.get(self.machine.isa(), decoded.id);
+        self.nodes += traits.nodes;
         choice.vertex.summary = traits.summary(self.machine.isa(), &decoded);
         match shape {
             _ if !traits.is_lowerable => self.slow(choice),
-            Shape::Straight => self.straight(choice, place.variant, traits),
+            Shape::Straight => self.straight(choice, place.variant, traits, twins),
             Shape::Timed if place.variant == 0 => self.timed(choice, &decoded),
             Shape::Branch if traits.always_jumps => self.direct_jump(choice),
             Shape::Branch => self.branch(choice, twins),
@@ -86,8 +87,8 @@ impl Selector<'_> {
     }
 
     fn arc(&self, id: EdgeId, when: When, probability: f32) -> Arc {
-        let edge = self.machine.graph().edge(id);
-        Arc { when, cost: edge.cost, next: edge.next, to: None, probability, note: self.note(id) }
+        let (edge, successor) = (self.machine.graph().edge(id), self.machine.graph().linked_successor(id));
+        Arc { when, cost: edge.cost, next: edge.next, successor, to: None, probability, note: self.note(id) }
     }
 
     /// How often an edge has been taken. A tally clears the counts, so one that has been linked has at least one.
@@ -165,10 +166,26 @@ impl Selector<'_> {
         paths
     }
 
-    fn straight(&mut self, mut choice: Choice, variant: u8, traits: Traits) -> Choice {
+    fn straight(&mut self, mut choice: Choice, variant: u8, traits: Traits, twins: u8) -> Choice {
         let (id, variant) = (choice.vertex.insn, usize::from(variant));
         let insn = self.machine.graph().insn(id);
         let (mut edge, kinds) = (insn.usual_edge(false), insn.accesses);
+        let is_only_misaligned = kinds.contains(AccessKinds::SPLIT)
+            && kinds | AccessKinds::MISALIGNED == AccessKinds::SPLIT | AccessKinds::MISALIGNED;
+        // A tally needs to know which edge was taken.
+        if is_only_misaligned
+            && choice.vertex.may_speculate
+            && traits.sole_width.is_some()
+            && !self.machine.counts_causes()
+        {
+            let usual = self.machine.graph().edge(edge).outcome;
+            let split = self.machine.edge_for(id, Outcome { split: true, ..usual });
+            if let Some((arc, surcharge)) = self.merge_edges([edge, split], twins < MAX_TWINS) {
+                (choice.vertex.kind, choice.vertex.summary.access) = (Kind::Inline(Path::Anywhere(surcharge)), None);
+                choice.vertex.arcs.push(arc);
+                return choice;
+            }
+        }
         if kinds != AccessKinds::NONE || !choice.vertex.may_speculate {
             let paths = self.paths(id, traits);
             let Some(&path) = paths.get(variant) else { return self.slow(choice) };
@@ -177,6 +194,7 @@ impl Selector<'_> {
                 Path::Aligned(range) => (ranges[usize::from(range)].data_wait, false),
                 Path::Misaligned { range, is_split } => (ranges[usize::from(range)].data_wait, is_split),
                 Path::Mapped(wait) => (wait, false),
+                Path::Anywhere(_) => unreachable!("it has no fallback"),
             };
             if path != Path::Aligned(0) {
                 edge = self.machine.edge_for(id, Outcome { data_wait, split, ..Outcome::default() });
@@ -240,9 +258,9 @@ impl Selector<'_> {
         let is_balanced = weights[1 - likelier] / total >= 1.0 - MAX_BIAS && !self.machine.counts_causes();
         if self.tier == Tier::Optimised
             && is_balanced
-            && let Some(conversion) = self.convert(choice.vertex.insn, twins < MAX_TWINS)
+            && let Some((arc, conversion)) = self.convert(choice.vertex.insn, twins < MAX_TWINS)
         {
-            choice.vertex.arcs = smallvec![Arc::free(When::Always, conversion.next)];
+            choice.vertex.arcs = smallvec![arc];
             choice.vertex.summary.writes = conversion.writes;
             choice.vertex.kind = Kind::Converted(Box::new(conversion));
         }
@@ -322,7 +340,7 @@ impl Selector<'_> {
         is_worthwhile
     }
 
-    /// Whether the paths that have been taken through the function at `entry` are short.
+    /// Whether the paths that have been taken through the function at `entry` are short, and its code has stayed put.
     fn is_small(&self, entry: Key) -> bool {
         const CALL_SIZE: usize = 10;
         let graph = self.machine.graph();
@@ -331,7 +349,7 @@ impl Selector<'_> {
             let Some(id) = graph.insn_at(key).filter(|_| seen.insert(key)) else { continue };
             let insn = graph.insn(id);
             size += if insn.is_call() { CALL_SIZE } else { 1 };
-            if size > MAX_INLINED {
+            if size > MAX_INLINED || self.rewritten.contains(&key.pc()) {
                 return false;
             } else if insn.is_call() {
                 stack.extend(graph.landings(key.pc().wrapping_add(insn.issue.length.into())));

@@ -33,10 +33,10 @@ impl Links {
         self.start + number as usize * size_of::<Slot>()
     }
 
-    fn write(&mut self, number: u32, code: Option<usize>) {
+    fn write(&mut self, number: u32, code: Option<usize>, is_hot: bool) {
         let slot = std::ptr::with_exposed_provenance_mut::<Slot>(self.address(number));
         // SAFETY: `slot` hands out only numbers that lie within the arena's data, which outlives this and is writable.
-        unsafe { slot.write([code.unwrap_or(self.unlinked) as u64, self.hot.into()]) };
+        unsafe { slot.write([code.unwrap_or(self.unlinked) as u64, if is_hot { 1 } else { self.hot.into() }]) };
     }
 
     fn number(&mut self, key: Key) -> Option<u32> {
@@ -45,7 +45,7 @@ impl Links {
             self.is_full |= next == DATA_BYTES / size_of::<Slot>();
             (!self.is_full).then_some(())?;
             self.numbers.insert(key, next as u32);
-            self.write(next as u32, None);
+            self.write(next as u32, None, false);
             Some(next as u32)
         })
     }
@@ -56,9 +56,9 @@ impl Links {
         self.address(number)
     }
 
-    pub fn link(&mut self, key: Key, code: Option<usize>) {
+    pub fn link(&mut self, key: Key, code: Option<usize>, is_hot: bool) {
         if let Some(number) = self.number(key) {
-            self.write(number, code);
+            self.write(number, code, is_hot);
         }
     }
 

@@ -150,8 +150,9 @@ impl Backend for X64 {
         (!self.links.is_full).then_some(())
     }
 
-    fn link(&mut self, key: Key, entry: Option<EntryPoint>) {
-        self.links.link(key, entry.map(|entry| entry.0 as usize));
+    fn link(&mut self, key: Key, entry: Option<(EntryPoint, Tier)>) {
+        let is_optimised = entry.is_some_and(|(_, tier)| tier == Tier::Optimised);
+        self.links.link(key, entry.map(|(entry, _)| entry.0 as usize), is_optimised);
     }
 
     fn reset(&mut self) {
