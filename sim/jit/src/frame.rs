@@ -57,6 +57,9 @@ pub const fn word(index: usize) -> i32 {
 
 pub const FLAGS: i32 = word(offset_of!(Registers, fflags) / 4);
 pub const HELD_BACK: i32 = word(offset_of!(Registers, held_back) / 4);
+pub const RECENT_STORES: i32 = word(offset_of!(Registers, recent_stores) / 4);
+pub const RECENT_SIZES: i32 = word(offset_of!(Registers, recent_sizes) / 4);
+pub const LAST_TAKEN: i32 = word(offset_of!(Registers, last_taken) / 4);
 pub const LOWEST_SP: i32 = word(offset_of!(Registers, lowest_sp) / 4);
 pub const TRACE_BYTES: i32 = word(offset_of!(Registers, trace_bytes) / 4);
 

@@ -160,7 +160,7 @@ impl Runtime<'_> {
     /// Prepares for compiled code to go on, and gives it the key.
     #[inline]
     fn hand_over(&mut self) -> Key {
-        let (key, budget) = self.machine.position();
+        let (key, budget) = self.machine.hand_over();
         Frame::of(self.machine).budget = (budget + MARGIN_COST).0;
         if self.lends_floats {
             host_float::lend(self.machine.graph().context(key).float.frm, self.machine.memory().registers().fflags);
@@ -174,7 +174,7 @@ impl Runtime<'_> {
             self.machine.memory_mut().registers_mut().fflags |= host_float::take_back();
         }
         let budget = Budget(Frame::of(self.machine).budget) - MARGIN_COST + pending;
-        self.machine.set_position(key, budget);
+        self.machine.take_over(key, budget);
     }
 
     /// Takes over at an exit, and compiles its region again if that is due. Gives whether the code must not be entered

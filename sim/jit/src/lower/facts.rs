@@ -78,6 +78,8 @@ pub struct Facts {
     proofs: [Proof; 32],
     /// The operands of the division whose result is in [`Var::QUOTIENT`], and whether it was signed.
     pub division: Option<(Var, Var, bool)>,
+    /// Some lines that are in the instruction cache. Only the slow path evicts one.
+    pub lines: [Option<u32>; 3],
 }
 
 impl Facts {
@@ -118,7 +120,7 @@ impl Facts {
     }
 
     pub fn keep_only(&mut self, proofs: &[(Register, Proof)]) {
-        (self.known, self.proven, self.division) = (0, 0, None);
+        (self.known, self.proven, self.division, self.lines) = (0, 0, None, [None; 3]);
         proofs.iter().for_each(|&(register, proof)| self.prove(register, proof));
     }
 }

@@ -6,12 +6,13 @@ use tickrv_isa::{Binary, Body, Node, SystemCall, Width};
 use tickrv_machine::graph::{Insn, Shape};
 use tickrv_machine::memory::FIRST_STATE;
 use tickrv_machine::{PlainCsr, STATUS_WORD};
+use tickrv_timing::Outcome;
 
 use super::Lowering;
 use super::values::Value;
 use crate::frame::{self, FLAGS, HELD_BACK, LOWEST_SP};
 use crate::ir::{Address, Var, VarSet};
-use crate::region::{Kind, VertexId};
+use crate::region::{Arc, Kind, VertexId, When};
 
 /// One node needs no more integer and float temporaries than these.
 const TEMPORARIES_FOR_A_NODE: [u32; 2] = [14, 5];
@@ -44,6 +45,13 @@ impl Effects {
 impl Lowering<'_> {
     pub(super) fn instruction(&mut self) -> Option<VertexId> {
         let insn = self.insn();
+        match (&self.vertex().kind, self.vertex().arcs.first()) {
+            _ if self.vertex().side.is_none() => {}
+            (Kind::Transfer { .. }, _) => self.require_fetches(Outcome { taken: true, ..Outcome::default() }),
+            (_, Some(Arc { when: When::Taken(_), .. })) => self.require_prediction(),
+            (_, Some(Arc { when: When::Always | When::Target, outcome, .. })) => self.require_fetches(*outcome),
+            _ => {}
+        }
         if insn.shape == Shape::Straight && self.simple_instruction(&insn) {
             return self.take(&self.vertex().arcs[0], Value::Constant(0));
         }
@@ -145,11 +153,15 @@ impl Lowering<'_> {
                 Node::Load { width, signed, address, guard } => {
                     self.require(holds(guard), true);
                     let place = self.access(value(address), width, false);
+                    self.consult_data_cache(value(address), width, &mut effects);
                     result = self.load(place, width, signed, loads_float);
                 }
                 Node::Store { width, address, value: stored, guard } => {
                     self.require(holds(guard), true);
                     stores.push((self.access(value(address), width, true), width, stored));
+                    if !body.loads() {
+                        self.consult_data_cache(value(address), width, &mut effects);
+                    }
                 }
                 Node::System { call, arguments: [_, new], guard } => match (call, &self.vertex().kind) {
                     (SystemCall::ReadCsr, &Kind::Csr(csr)) => result = self.read_csr(csr),

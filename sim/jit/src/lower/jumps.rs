@@ -69,7 +69,7 @@ impl Lowering<'_> {
             Truth::Known(holds) => return take(self, arcs[usize::from(holds != is_taken)]),
             Truth::If(test) => [test.negated(), test][usize::from(is_taken)],
         };
-        let has_effects = !effects.writes.is_empty() || !effects.stores.is_empty();
+        let has_effects = !effects.writes.is_empty() || !effects.stores.is_empty() || self.vertex().side.is_some();
         for (side, test) in [(0, test), (1, test.negated())] {
             if !has_effects && self.branch_back(test, arcs[side]) {
                 return take(self, arcs[1 - side]);

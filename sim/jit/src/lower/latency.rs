@@ -34,6 +34,7 @@ impl Lowering<'_> {
             self.state.clone_from(&before);
             self.bind(label);
             self.collect_temporaries(|| 0);
+            self.require_fetches(arc.outcome);
             self.commit(effects);
             let mut arc = *arc;
             if low < high {

@@ -3,6 +3,7 @@
 //! This file has the flow of control and the counting. Costs are summed here, at compile time, and are added to the
 //! budget only where paths meet, at the end of a loop, and on the way out.
 
+mod caches;
 mod facts;
 mod float;
 mod instruction;
@@ -170,7 +171,8 @@ impl<'a> Lowering<'a> {
         self.trace(Some(0));
         while let Some(Reverse((_, index))) = self.queue.pop() {
             let Deferred { label, from, arc, ref state } = self.deferred[index];
-            (self.at, self.state) = (from, state.clone());
+            (self.at, self.state, self.failure) = (from, state.clone(), None);
+            self.reset_temporaries();
             let start = self.function.ops.len();
             self.push(Op::Label { label, heads_loop: false });
             let next = self.take(&arc, Value::Constant(arc.next.pc()));
@@ -273,6 +275,10 @@ impl<'a> Lowering<'a> {
 
     /// Takes an arc, and gives its vertex if that is still to be lowered. `value` is the target or the latency.
     fn take(&mut self, arc: &Arc, value: Value) -> Option<VertexId> {
+        if let When::Taken(_) = arc.when {
+            self.require_fetches(arc.outcome);
+            self.train_predictor(arc.outcome);
+        }
         self.spend(arc.cost);
         self.note(arc.note, value);
         match arc.to {

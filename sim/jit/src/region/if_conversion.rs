@@ -40,7 +40,7 @@ type Arm = SmallVec<[(InsnId, Budget); MAX_LENGTH + 1]>;
 impl Selector<'_> {
     fn traits_of(&mut self, id: InsnId) -> Option<Traits> {
         let insn = self.machine.graph().insn(id);
-        let decoded = insn.decoded.ok().filter(|_| !insn.may_stop() && !insn.is_call())?;
+        let decoded = insn.decoded.ok().filter(|_| !insn.may_stop() && !insn.has_side_checks() && !insn.is_call())?;
         Some(*self.traits.get(self.machine.isa(), decoded.id)).filter(|traits| traits.is_lowerable)
     }
 

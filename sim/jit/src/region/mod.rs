@@ -10,6 +10,7 @@ use tickrv_isa::Width;
 use tickrv_isa::register::Register;
 use tickrv_machine::graph::{EdgeId, InsnId, Key};
 use tickrv_machine::{Budget, PlainCsr};
+use tickrv_timing::{Outcome, SideChecks};
 
 pub use self::if_conversion::{Conversion, Surcharge};
 pub use self::selection::Selector;
@@ -47,6 +48,8 @@ pub struct Vertex {
     /// If it heads a loop, the vertex that closes it.
     pub loop_end: Option<VertexId>,
     pub summary: Summary,
+    /// What it must ask the core's caches and predictor.
+    pub side: Option<Box<SideChecks>>,
 }
 
 impl Vertex {
@@ -133,6 +136,7 @@ pub enum Note {
 #[derive(Clone, Copy, Debug)]
 pub struct Arc {
     pub when: When,
+    pub outcome: Outcome,
     pub cost: Budget,
     pub next: Key,
     /// The instruction there, if that is known without a search.
@@ -145,6 +149,6 @@ pub struct Arc {
 
 impl Arc {
     pub fn free(when: When, next: Key) -> Self {
-        Self { when, cost: Budget(0), next, successor: None, to: None, probability: 1.0, note: Note::Nothing }
+        Self { when, outcome: Outcome::default(), cost: Budget(0), next, successor: None, to: None, probability: 1.0, note: Note::Nothing }
     }
 }

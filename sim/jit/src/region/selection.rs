@@ -49,7 +49,8 @@ pub(super) struct Choice {
     pub vertex: Vertex,
     /// The frame that its arcs lead into.
     pub frame: FrameId,
-    pub has_fallback: bool,
+    /// The variant to fall back to.
+    pub fallback: Option<u8>,
 }
 
 pub struct Selector<'a> {
@@ -117,7 +118,11 @@ impl<'a> Selector<'a> {
     fn connect(&mut self, (from, arc): Source, to: VertexId) {
         match arc {
             Some(arc) => self.vertices[from].arcs[arc].to = Some(to),
-            None => self.vertices[from].fallback = Some(to),
+            None => {
+                // Each way of a branch may miss in the cache.
+                self.vertices[to].is_join |= self.vertices[from].side.is_some() && self.vertices[from].arcs.len() > 1;
+                self.vertices[from].fallback = Some(to);
+            }
         }
     }
 
@@ -132,7 +137,7 @@ impl<'a> Selector<'a> {
         let mut twins = 0;
         loop {
             let number = self.vertices.len();
-            let Choice { mut vertex, frame, has_fallback } = self.choose(place, twins);
+            let Choice { mut vertex, frame, fallback } = self.choose(place, twins);
             let follows_call = |(from, arc): Source| {
                 arc.is_some_and(|arc| self.vertices[from].arcs[arc].when == When::Arrived)
                     && !matches!(self.vertices[from].kind, Kind::Slow)
@@ -147,8 +152,8 @@ impl<'a> Selector<'a> {
             if let Some(source) = source {
                 self.connect(source, number);
             }
-            if has_fallback {
-                let fallback = Place { variant: place.variant + 1, ..place };
+            if let Some(variant) = fallback {
+                let fallback = Place { variant, ..place };
                 self.queue.push(((likelihood / 2.0).to_bits(), (number, None), fallback));
             }
             let (mut next, mut has_looped) = (None, false);

@@ -15,6 +15,8 @@ pub struct Traits {
     pub always_jumps: bool,
     /// If it makes one kind of access and always makes it, the width.
     pub sole_width: Option<Width>,
+    /// It makes one access, or loads and stores at one address.
+    pub has_one_access: bool,
     pub nodes: usize,
     /// The operands of an address that is a register plus an immediate, and whether it is stored to.
     address: Option<((u8, u8), bool)>,
@@ -65,6 +67,7 @@ impl Traits {
                 && !isa.instruction(id).uses_fpu(),
             always_jumps: body.jump().is_some_and(|(_, guard)| guard.is_none()),
             sole_width: sole.map(|it| it.0),
+            has_one_access: sole.is_some() && accesses.iter().filter(|it| !it.3).count() <= 1 && accesses.iter().filter(|it| it.3).count() <= 1,
             nodes: body.nodes.len(),
             address: match accesses[..] {
                 [(_, address, None, is_store)] => register_plus_field(body, address).map(|sum| (sum, is_store)),

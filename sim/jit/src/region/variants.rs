@@ -10,7 +10,7 @@ use tickrv_isa::{Class, Decoded};
 use tickrv_machine::Budget;
 use tickrv_machine::graph::{EdgeId, Insn, InsnId, Key, Shape};
 use tickrv_machine::memory::{AccessKinds, MAX_FAST_RANGES, TraceBuffer, permission};
-use tickrv_timing::Outcome;
+use tickrv_timing::{Outcome, SideOutcome};
 
 use super::selection::{Choice, FrameId, InlinedCall, Place, Selector};
 use super::traits::Traits;
@@ -29,6 +29,8 @@ const MAX_SIDE_EXITS: u8 = 6;
 /// A branch that goes one way more often than this is predicted well enough.
 const MAX_BIAS: f32 = 0.9;
 const MAX_TWINS: u8 = 4;
+/// The variant that is the slow path, whatever others there are.
+const SLOW: u8 = u8::MAX;
 
 type Weighted = SmallVec<[(EdgeId, f32); 4]>;
 
@@ -49,24 +51,40 @@ impl Selector<'_> {
             is_join: false,
             is_entry: false,
             loop_end: None,
+            side: None,
             summary: Summary { writes: u32::MAX, ..Summary::default() },
         };
-        let mut choice = Choice { vertex, frame: place.frame, has_fallback: false };
-        let (Ok(decoded), false) = (insn.decoded.copied(), insn.may_stop()) else { return self.slow(choice) };
+        let mut choice = Choice { vertex, frame: place.frame, fallback: None };
+        let (Ok(decoded), false) = (insn.decoded.copied(), insn.may_stop() || place.variant == SLOW) else { return self.slow(choice) };
         let (shape, class) = (insn.shape, insn.issue.class);
+        // The flag speaks only of the usual edges.
+        let is_unusual = shape == Shape::Timed || insn.accesses != AccessKinds::NONE;
+        if insn.has_side_checks() || is_unusual && self.machine.core().has_side_state() {
+            choice.vertex.side = Some(Box::new(self.machine.side_checks(insn.key, insn.issue)));
+        }
         let traits = *self.traits.get(self.machine.isa(), decoded.id);
         self.nodes += traits.nodes;
         choice.vertex.summary = traits.summary(self.machine.isa(), &decoded);
-        match shape {
-            _ if !traits.is_lowerable => self.slow(choice),
+        let is_testable = choice.vertex.side.as_ref().is_none_or(|checks| {
+            let is_plain_branch = shape != Shape::Branch || traits.always_jumps || traits.is_harmless && class == Class::Branch;
+            !checks.always && is_plain_branch && (traits.has_one_access || !checks.load && !checks.store)
+        });
+        let mut choice = match shape {
+            _ if !traits.is_lowerable || !is_testable => self.slow(choice),
             Shape::Straight => self.straight(choice, place.variant, traits, twins),
-            Shape::Timed if place.variant == 0 => self.timed(choice, &decoded),
+            Shape::Timed => self.timed(choice, &decoded),
             Shape::Branch if traits.always_jumps => self.direct_jump(choice),
-            Shape::Branch => self.branch(choice, twins),
+            Shape::Branch => self.branch(choice, place.variant, twins),
             Shape::Indirect => self.indirect_jump(choice, place.variant.into()),
-            Shape::Slow if class == Class::Csr && place.variant == 0 => self.csr(choice),
+            Shape::Slow if class == Class::Csr => self.csr(choice),
             _ => self.slow(choice),
+        };
+        // A branch's side exits are otherwise for a way that it had not gone, and a new region will have that.
+        let can_fail = shape != Shape::Branch || choice.vertex.side.is_some();
+        if !choice.vertex.may_speculate && can_fail && !matches!(choice.vertex.kind, Kind::Slow) {
+            choice.fallback.get_or_insert(SLOW);
         }
+        choice
     }
 
     fn note(&self, id: EdgeId) -> Note {
@@ -88,7 +106,7 @@ impl Selector<'_> {
 
     fn arc(&self, id: EdgeId, when: When, probability: f32) -> Arc {
         let (edge, successor) = (self.machine.graph().edge(id), self.machine.graph().linked_successor(id));
-        Arc { when, cost: edge.cost, next: edge.next, successor, to: None, probability, note: self.note(id) }
+        Arc { when, outcome: edge.outcome, cost: edge.cost, next: edge.next, successor, to: None, probability, note: self.note(id) }
     }
 
     /// How often an edge has been taken. A tally clears the counts, so one that has been linked has at least one.
@@ -121,6 +139,7 @@ impl Selector<'_> {
             }
         }
         (vertex.kind, vertex.summary) = (Kind::Slow, Summary { writes: u32::MAX, ..Summary::default() });
+        vertex.side = None;
         choice
     }
 
@@ -136,7 +155,6 @@ impl Selector<'_> {
             return self.slow(choice);
         };
         (choice.vertex.kind, choice.vertex.arcs) = (Kind::Csr(csr), smallvec![self.arc(edge, When::Always, 1.0)]);
-        choice.has_fallback = !choice.vertex.may_speculate;
         choice
     }
 
@@ -176,6 +194,7 @@ impl Selector<'_> {
         if is_only_misaligned
             && choice.vertex.may_speculate
             && traits.sole_width.is_some()
+            && choice.vertex.side.is_none()
             && !self.machine.counts_causes()
         {
             let usual = self.machine.graph().edge(edge).outcome;
@@ -186,22 +205,22 @@ impl Selector<'_> {
                 return choice;
             }
         }
-        if kinds != AccessKinds::NONE || !choice.vertex.may_speculate {
+        let is_cached_load = choice.vertex.side.as_ref().is_some_and(|checks| checks.load);
+        if kinds != AccessKinds::NONE || is_cached_load {
             let paths = self.paths(id, traits);
             let Some(&path) = paths.get(variant) else { return self.slow(choice) };
-            let ranges = self.machine.memory().fast_ranges();
-            let (data_wait, split) = match path {
-                Path::Aligned(range) => (ranges[usize::from(range)].data_wait, false),
-                Path::Misaligned { range, is_split } => (ranges[usize::from(range)].data_wait, is_split),
-                Path::Mapped(wait) => (wait, false),
+            let in_range = |range: u8| self.machine.outcome_in(range.into(), is_cached_load);
+            let outcome = match path {
+                Path::Aligned(range) => in_range(range),
+                Path::Misaligned { range, is_split } => Outcome { split: is_split, ..in_range(range) },
+                Path::Mapped(data_wait) => Outcome { data_wait, ..Outcome::default() },
                 Path::Anywhere(_) => unreachable!("it has no fallback"),
             };
-            if path != Path::Aligned(0) {
-                edge = self.machine.edge_for(id, Outcome { data_wait, split, ..Outcome::default() });
-            }
-            let may_be_slow = kinds.contains(AccessKinds::SLOW) || !choice.vertex.may_speculate;
-            choice.has_fallback = variant + 1 < paths.len() || may_be_slow;
-            (choice.vertex.kind, choice.vertex.summary.access) = (Kind::Inline(path), None);
+            edge = self.machine.edge_for(id, outcome);
+            let last = kinds.contains(AccessKinds::SLOW).then_some(SLOW);
+            choice.fallback = if variant + 1 < paths.len() { Some(variant as u8 + 1) } else { last };
+            choice.vertex.kind = Kind::Inline(path);
+            choice.vertex.summary.access.take_if(|_| kinds != AccessKinds::NONE);
         }
         choice.vertex.arcs.push(self.arc(edge, When::Always, 1.0));
         choice
@@ -222,10 +241,12 @@ impl Selector<'_> {
                 known.probability += probability;
             } else if choice.vertex.arcs.len() < MAX_LATENCIES {
                 let cost_at = |other: u16| arc.cost + Budget::cost(other.into(), 0) - Budget::cost(latency.into(), 0);
-                let mut is_linear = |&other: &u16| {
+                let fetches = choice.vertex.side.as_ref().map(|_| self.machine.fetches(id, arc.outcome));
+                let mut is_linear = |&latency: &u16| {
+                    let outcome = Outcome { latency, ..usual };
                     !seen.is_empty()
-                        && self.machine.transition(id, Outcome { latency: other, ..usual })
-                            == (cost_at(other), arc.next)
+                        && self.machine.transition(id, outcome) == (cost_at(latency), arc.next)
+                        && fetches.as_ref().is_none_or(|fetches| *fetches == self.machine.fetches(id, outcome))
                 };
                 let low = (latency.saturating_sub(REACH)..latency).rev().take_while(&mut is_linear).last();
                 let high = (latency..latency.saturating_add(REACH)).take_while(&mut is_linear).last();
@@ -237,21 +258,28 @@ impl Selector<'_> {
         if choice.vertex.arcs.is_empty() {
             return self.slow(choice);
         }
-        choice.has_fallback = !choice.vertex.may_speculate;
         choice.vertex.summary.access = None;
         choice
     }
 
-    fn branch(&mut self, mut choice: Choice, twins: u8) -> Choice {
+    fn branch(&mut self, mut choice: Choice, variant: u8, twins: u8) -> Choice {
         let insn = self.machine.graph().insn(choice.vertex.insn);
-        let edges = [false, true].map(|it| insn.usual_edge(it));
-        // A twin's own counts are only a part of those that it stands for, so it leaves out neither way.
-        let weights = edges.map(|edge| self.weight(edge));
-        let keeps_both = self.tier == Tier::Baseline || twins > 0 || weights == [0.0; 2];
+        let (id, mut edges) = (choice.vertex.insn, [false, true].map(|it| insn.usual_edge(it)));
+        let mut weights = edges.map(|edge| self.weight(edge));
+        let has_predictor = choice.vertex.side.as_ref().is_some_and(|checks| checks.predictor);
+        if has_predictor {
+            let side = SideOutcome { predicted: true, ..SideOutcome::default() };
+            let predicted = [false, true].map(|taken| self.machine.edge_for(id, Outcome { taken, side, ..Outcome::default() }));
+            weights = [0, 1].map(|side| weights[side] + self.weight(predicted[side]));
+            (edges, choice.fallback) = if variant == 0 { (predicted, Some(1)) } else { (edges, None) };
+        }
+        // A twin's own counts are only a part of those that it stands for, and a miss has an edge of its own.
+        let is_partial = twins > 0 || choice.vertex.side.is_some() && !choice.vertex.may_speculate;
+        let keeps_both = self.tier == Tier::Baseline || is_partial || weights == [0.0; 2];
         let total = (weights[0] + weights[1]).max(1.0);
         let likelier = usize::from(weights[1] > weights[0]);
         for side in [likelier, 1 - likelier].into_iter().filter(|&side| keeps_both || weights[side] > 0.0) {
-            let probability = if twins > 0 { (weights[side] / total).max(0.01) } else { weights[side] / total };
+            let probability = if is_partial { (weights[side] / total).max(0.01) } else { weights[side] / total };
             choice.vertex.arcs.push(self.arc(edges[side], When::Taken(side == 1), probability));
         }
         // A tally needs to know which way it went.
@@ -280,25 +308,26 @@ impl Selector<'_> {
     fn indirect_jump(&mut self, mut choice: Choice, variant: usize) -> Choice {
         let id = choice.vertex.insn;
         // The model is not told a jump's target, so the cost and the context are the same for all.
-        let (cost, next) = self.machine.transition(id, Outcome { taken: true, ..Outcome::default() });
+        let outcome = Outcome { taken: true, ..Outcome::default() };
+        let (cost, next) = self.machine.transition(id, outcome);
         let note = if self.machine.counts_causes() { Note::RecordValue } else { Note::Nothing };
         let (insn, frame) = (self.machine.graph().insn(id), &self.frames[usize::from(choice.frame)]);
         if is_return(&insn) {
             if frame.depth == 0 || variant > 0 {
                 return self.transfer(choice, cost, next, note);
             }
-            choice.vertex.arcs.push(Arc { cost, note, ..Arc::free(When::Target, next.at(frame.return_to)) });
-            (choice.frame, choice.has_fallback) = (frame.caller, !choice.vertex.may_speculate);
+            choice.vertex.arcs.push(Arc { cost, note, outcome, ..Arc::free(When::Target, next.at(frame.return_to)) });
+            (choice.frame, choice.fallback) = (frame.caller, (!choice.vertex.may_speculate).then_some(1));
             return choice;
         }
         let is_call = insn.is_call();
-        let mut edges = if self.tier == Tier::Optimised { self.taken_edges(id, |it| !it.trapped) } else { smallvec![] };
+        let mut edges = if self.tier == Tier::Optimised { self.taken_edges(id, |it| it == outcome) } else { smallvec![] };
         edges.truncate(MAX_TARGETS);
         let are_few = edges.iter().map(|it| it.1).sum::<f32>() >= TARGETS_SHARE;
         match edges.get(variant).map(|&(edge, _)| self.arc(edge, When::Target, 1.0)) {
             Some(arc) if are_few && (!is_call || self.inline(&mut choice, arc.next)) => {
                 choice.vertex.arcs.push(arc);
-                choice.has_fallback = true;
+                choice.fallback = Some(variant as u8 + 1);
                 choice
             }
             _ => self.transfer(choice, cost, next, note),
