@@ -1,7 +1,7 @@
 //! Instructions whose edge depends on a latency: their own, or that of the core's formula.
 
 use smallvec::{SmallVec, smallvec};
-use tickrv_isa::{Formula, Node};
+use tickrv_isa::{Binary, Formula, Node};
 use tickrv_machine::Budget;
 use tickrv_machine::graph::Source;
 
@@ -23,7 +23,7 @@ impl Lowering<'_> {
         self.pinned = effects.vars() | Var::LATENCY.bit();
         let division = self.state.facts.division;
         match effects.latency {
-            Some(latency) => self.choose_arc(latency, Predicate::Always, &labels),
+            Some(latency) => self.choose_arc(latency, &[], &labels),
             None => self.formula(effects, &labels),
         }
         // A formula may divide on some of its paths.
@@ -64,8 +64,10 @@ impl Lowering<'_> {
         let inputs = [sources[0], sources[1], sources[2], result.map_or(Value::Constant(0), |it| it.1)];
         let nodes = &formula.body().nodes;
         let mut values: Values = smallvec![];
+        let mut has_collected = false;
         for (index, &node) in nodes.iter().enumerate() {
             self.collect_temporaries(|| {
+                has_collected = true;
                 let inputs = nodes[index..].iter().flat_map(Node::inputs);
                 inputs.filter_map(|it| values.get(usize::from(it))).fold(0, |set, value| set | value.vars())
             });
@@ -73,10 +75,17 @@ impl Lowering<'_> {
                 Node::Read(input) => self.integer(inputs[usize::from(input)]).into(),
                 Node::Return { value, guard } => {
                     let value = values[usize::from(value)];
+                    // `a && b` is quicker as two branches, for as long as the operands of both are still there.
+                    let mut tests = SmallVec::new();
+                    if guard.is_some_and(|guard| !has_collected && conjuncts(nodes, &values, guard, &mut tests)) {
+                        self.choose_arc(value, &tests, labels);
+                        values.push(value);
+                        continue;
+                    }
                     match self.truth(guard.map_or(Value::Constant(1), |guard| values[usize::from(guard)])) {
-                        Truth::Known(true) => return self.choose_arc(value, Predicate::Always, labels),
+                        Truth::Known(true) => return self.choose_arc(value, &[], labels),
                         Truth::Known(false) => {}
-                        Truth::If(test) => self.choose_arc(value, Predicate::Test(test), labels),
+                        Truth::If(test) => self.choose_arc(value, &[test], labels),
                     }
                     value
                 }
@@ -86,27 +95,43 @@ impl Lowering<'_> {
         }
     }
 
-    /// If `when` holds, goes to the label of the arc for `latency`, which it leaves in [`Var::LATENCY`].
-    fn choose_arc(&mut self, latency: Value, when: Predicate, labels: &[Label]) {
-        let arcs = self.vertex().arcs.iter().map(bounds).zip(labels);
-        if let Value::Constant(constant) = latency {
-            let arc = arcs.into_iter().find(|((low, high), _)| (*low..=*high).contains(&constant));
-            let to = arc.map_or_else(|| self.failure(), |(_, &label)| Target::Label(label));
+    /// If all the tests hold, goes to the label of the arc for `latency`, which it leaves in [`Var::LATENCY`].
+    fn choose_arc(&mut self, latency: Value, tests: &[Test], labels: &[Label]) {
+        let (skip, mut arcs) = (self.function.new_label(), self.vertex().arcs.iter().map(bounds).zip(labels));
+        tests.iter().for_each(|test| self.branch(Predicate::Test(test.negated()), Target::Label(skip)));
+        let otherwise = if let Value::Constant(constant) = latency {
+            let arc = arcs.find(|((low, high), _)| (*low..=*high).contains(&constant));
+            if arc.is_some_and(|((low, high), _)| low < high) {
+                self.assign(Var::LATENCY, latency);
+            }
+            arc.map(|(_, &label)| Target::Label(label))
+        } else {
             self.assign(Var::LATENCY, latency);
-            return self.branch(when, to);
-        }
-        let skip = self.function.new_label();
-        if let Predicate::Test(test) = when {
-            self.branch(Predicate::Test(test.negated()), Target::Label(skip));
-        }
-        self.assign(Var::LATENCY, latency);
-        for ((start, high), &label) in arcs {
-            let test = Test::Range { value: Var::LATENCY, start, shift: 0, last: high - start, inside: true };
-            self.branch(Predicate::Test(test), Target::Label(label));
-        }
-        self.fail_if(Predicate::Always);
-        if when != Predicate::Always {
+            for ((start, high), &label) in arcs {
+                let test = Test::Range { value: Var::LATENCY, start, shift: 0, last: high - start, inside: true };
+                self.branch(Predicate::Test(test), Target::Label(label));
+            }
+            None
+        };
+        let otherwise = otherwise.unwrap_or_else(|| self.failure());
+        self.branch(Predicate::Always, otherwise);
+        if !tests.is_empty() {
             self.bind(skip);
         }
+    }
+}
+
+/// Gives whether a node is a conjunction of tests, and adds them to `tests`.
+fn conjuncts(nodes: &[Node], values: &[Value], node: u16, tests: &mut SmallVec<[Test; 4]>) -> bool {
+    match (nodes[usize::from(node)], values[usize::from(node)]) {
+        _ if tests.len() == tests.inline_size() => false,
+        (Node::Binary(Binary::And, a, b), _) => {
+            conjuncts(nodes, values, a, tests) && conjuncts(nodes, values, b, tests)
+        }
+        (_, Value::Test(test)) => {
+            tests.push(test);
+            true
+        }
+        _ => false,
     }
 }

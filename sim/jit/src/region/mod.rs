@@ -149,6 +149,15 @@ pub struct Arc {
 
 impl Arc {
     pub fn free(when: When, next: Key) -> Self {
-        Self { when, outcome: Outcome::default(), cost: Budget(0), next, successor: None, to: None, probability: 1.0, note: Note::Nothing }
+        Self {
+            when,
+            outcome: Outcome::default(),
+            cost: Budget(0),
+            next,
+            successor: None,
+            to: None,
+            probability: 1.0,
+            note: Note::Nothing,
+        }
     }
 }

@@ -67,7 +67,9 @@ impl Traits {
                 && !isa.instruction(id).uses_fpu(),
             always_jumps: body.jump().is_some_and(|(_, guard)| guard.is_none()),
             sole_width: sole.map(|it| it.0),
-            has_one_access: sole.is_some() && accesses.iter().filter(|it| !it.3).count() <= 1 && accesses.iter().filter(|it| it.3).count() <= 1,
+            has_one_access: sole.is_some()
+                && accesses.iter().filter(|it| !it.3).count() <= 1
+                && accesses.iter().filter(|it| it.3).count() <= 1,
             nodes: body.nodes.len(),
             address: match accesses[..] {
                 [(_, address, None, is_store)] => register_plus_field(body, address).map(|sum| (sum, is_store)),

@@ -55,7 +55,9 @@ impl Selector<'_> {
             summary: Summary { writes: u32::MAX, ..Summary::default() },
         };
         let mut choice = Choice { vertex, frame: place.frame, fallback: None };
-        let (Ok(decoded), false) = (insn.decoded.copied(), insn.may_stop() || place.variant == SLOW) else { return self.slow(choice) };
+        let (Ok(decoded), false) = (insn.decoded.copied(), insn.may_stop() || place.variant == SLOW) else {
+            return self.slow(choice);
+        };
         let (shape, class) = (insn.shape, insn.issue.class);
         // The flag speaks only of the usual edges.
         let is_unusual = shape == Shape::Timed || insn.accesses != AccessKinds::NONE;
@@ -66,7 +68,8 @@ impl Selector<'_> {
         self.nodes += traits.nodes;
         choice.vertex.summary = traits.summary(self.machine.isa(), &decoded);
         let is_testable = choice.vertex.side.as_ref().is_none_or(|checks| {
-            let is_plain_branch = shape != Shape::Branch || traits.always_jumps || traits.is_harmless && class == Class::Branch;
+            let is_plain_branch =
+                shape != Shape::Branch || traits.always_jumps || traits.is_harmless && class == Class::Branch;
             !checks.always && is_plain_branch && (traits.has_one_access || !checks.load && !checks.store)
         });
         let mut choice = match shape {
@@ -106,7 +109,16 @@ impl Selector<'_> {
 
     fn arc(&self, id: EdgeId, when: When, probability: f32) -> Arc {
         let (edge, successor) = (self.machine.graph().edge(id), self.machine.graph().linked_successor(id));
-        Arc { when, outcome: edge.outcome, cost: edge.cost, next: edge.next, successor, to: None, probability, note: self.note(id) }
+        Arc {
+            when,
+            outcome: edge.outcome,
+            cost: edge.cost,
+            next: edge.next,
+            successor,
+            to: None,
+            probability,
+            note: self.note(id),
+        }
     }
 
     /// How often an edge has been taken. A tally clears the counts, so one that has been linked has at least one.
@@ -269,7 +281,8 @@ impl Selector<'_> {
         let has_predictor = choice.vertex.side.as_ref().is_some_and(|checks| checks.predictor);
         if has_predictor {
             let side = SideOutcome { predicted: true, ..SideOutcome::default() };
-            let predicted = [false, true].map(|taken| self.machine.edge_for(id, Outcome { taken, side, ..Outcome::default() }));
+            let predicted =
+                [false, true].map(|taken| self.machine.edge_for(id, Outcome { taken, side, ..Outcome::default() }));
             weights = [0, 1].map(|side| weights[side] + self.weight(predicted[side]));
             (edges, choice.fallback) = if variant == 0 { (predicted, Some(1)) } else { (edges, None) };
         }
@@ -321,7 +334,8 @@ impl Selector<'_> {
             return choice;
         }
         let is_call = insn.is_call();
-        let mut edges = if self.tier == Tier::Optimised { self.taken_edges(id, |it| it == outcome) } else { smallvec![] };
+        let mut edges =
+            if self.tier == Tier::Optimised { self.taken_edges(id, |it| it == outcome) } else { smallvec![] };
         edges.truncate(MAX_TARGETS);
         let are_few = edges.iter().map(|it| it.1).sum::<f32>() >= TARGETS_SHARE;
         match edges.get(variant).map(|&(edge, _)| self.arc(edge, When::Target, 1.0)) {

@@ -62,11 +62,6 @@ impl Assignment {
         let same = (0..32).fold(0, |set, reg| set | RegSet::from(self.holders[reg] == other.holders[reg]) << reg);
         same & self.used & other.used
     }
-
-    /// Whether code that expects `other` can be jumped to as it is.
-    pub fn satisfies(&self, other: &Self) -> bool {
-        self.shared_with(other) == other.used && self.dirty & !other.dirty == 0
-    }
 }
 
 impl Emitter<'_> {

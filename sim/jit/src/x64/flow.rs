@@ -97,12 +97,12 @@ impl Emitter<'_> {
                 Target::Label(label) => {
                     let state = self.labels[label.0 as usize];
                     let (target, there) = state.assignment.zip(state.address).expect("every label is bound");
-                    if assignment.satisfies(&target) {
+                    self.adopt(assignment);
+                    self.drop_dead(self.function.live_at[label.0 as usize] | Var::GUEST);
+                    self.conform(&target);
+                    if self.asm.address() == address {
                         address = there;
                     } else {
-                        self.adopt(assignment);
-                        self.drop_dead(self.function.live_at[label.0 as usize] | Var::GUEST);
-                        self.conform(&target);
                         self.asm.jump_to(When::Always, there);
                     }
                 }
@@ -119,6 +119,10 @@ impl Emitter<'_> {
 
     pub(super) fn transfer(&mut self, linkage: Linkage, key: Key, pc: Option<Var>, cost: Budget) {
         match pc {
+            Some(pc) if key.0 == 0 => {
+                let pc = self.place(pc);
+                self.asm.mov(RAX, Source::Place(pc));
+            }
             Some(pc) => {
                 let pc = self.reg(pc);
                 self.asm.move_wide(RAX, key.0);

@@ -211,6 +211,12 @@ impl Emitter<'_> {
                 emit!(self.asm, testl_mi(value, mask));
                 when(any, Condition::NotEqual)
             }
+            Test::Range { value, start, shift: 0, last, inside }
+                if last == 0 || start.wrapping_add(last) == u32::MAX =>
+            {
+                let condition = if last == 0 { Condition::Equal } else { Condition::AboveOrEqual };
+                self.test(Test::Compare(when(inside, condition), value, Operand::Constant(start)))
+            }
             Test::Range { value, start, shift, last, inside } => {
                 let mut reg = self.reg_or_scratch(value);
                 if start != 0 {
