@@ -157,22 +157,40 @@ impl Instruction {
                 .is_some_and(|(_, body)| body.nodes.iter().any(|node| matches!(node, Node::Float { .. })))
     }
 
-    fn registers(&self, values: &[u32], keep: impl Fn(&Body, usize) -> bool) -> SmallVec<[Register; MAX_OPERANDS]> {
+    fn register_operands(&self, keep: impl Fn(&Body, usize) -> bool) -> SmallVec<[u8; MAX_OPERANDS]> {
         let Some((_, body)) = self.behaviour() else { return SmallVec::new() };
-        let mut kept: SmallVec<[_; MAX_OPERANDS]> =
-            self.syntax.operands.iter().enumerate().filter(|&(index, _)| keep(body, index)).collect();
+        let operands = &self.syntax.operands;
+        let is_kept = |&index: &u8| operands[usize::from(index)].kind.is_register() && keep(body, index.into());
+        let mut kept: SmallVec<[u8; MAX_OPERANDS]> = (0..operands.len() as u8).filter(is_kept).collect();
         // By position in the encoding, which puts rs1 before rs2 however they are written, and a read rd last.
-        kept.sort_by_key(|(_, operand)| operand.mask().trailing_zeros().wrapping_sub(8));
-        kept.iter().filter_map(|&(index, operand)| operand.register(values[index])).collect()
+        kept.sort_by_key(|&index| operands[usize::from(index)].mask().trailing_zeros().wrapping_sub(8));
+        kept
     }
 
-    /// The registers that the behaviour reads: rs1, rs2, rs3, then the destination if it is also a source.
+    /// The operands that the behaviour reads: rs1, rs2, rs3, then the destination if it is also a source.
+    pub fn source_operands(&self) -> SmallVec<[u8; MAX_OPERANDS]> {
+        self.register_operands(Body::reads)
+    }
+
+    pub fn destination_operands(&self) -> SmallVec<[u8; MAX_OPERANDS]> {
+        self.register_operands(Body::writes)
+    }
+
+    fn registers(&self, operands: &[u8], values: &[u32]) -> SmallVec<[Register; MAX_OPERANDS]> {
+        operands
+            .iter()
+            .map(|&it| usize::from(it))
+            .filter_map(|it| self.syntax.operands[it].register(values[it]))
+            .collect()
+    }
+
+    /// The registers that [`Self::source_operands`] name.
     pub fn sources(&self, values: &[u32]) -> SmallVec<[Register; MAX_OPERANDS]> {
-        self.registers(values, Body::reads)
+        self.registers(&self.source_operands(), values)
     }
 
     pub fn destinations(&self, values: &[u32]) -> SmallVec<[Register; MAX_OPERANDS]> {
-        self.registers(values, Body::writes)
+        self.registers(&self.destination_operands(), values)
     }
 }
 

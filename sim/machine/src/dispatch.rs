@@ -113,9 +113,15 @@ impl Machine {
                 }
             }
             // An instruction that the fast path has just left is not for it to try again.
-            let is_refused = std::mem::take(&mut must_advance) || matches!(arrival, Arrival::At(_));
+            let is_refused = std::mem::take(&mut must_advance) || matches!(arrival, Arrival::At(_)) && row.is_fast();
+            let stretch = Stretch { first: id, misaligned_pc: self.system.misaligned_pc, hot_mask };
             arrival = if row.is_fast() && !is_refused && (budget + row.ahead()).has_time() {
-                self.run_fast(Stretch { first: id, misaligned_pc: self.system.misaligned_pc, hot_mask })
+                self.run_fast(stretch)
+            } else if row.flags & flag::HAS_HANDLER != 0
+                && !is_refused
+                && let Some(edge) = self.run_one(id)
+            {
+                Arrival::Along(edge)
             } else {
                 self.run_slow(id).map_or(Arrival::Unknown, Arrival::Along)
             };
@@ -132,6 +138,14 @@ impl Machine {
         let target = self.insn_for(self.key);
         self.graph.link(edge, target);
         target
+    }
+
+    /// Runs one instruction by its handler, unless it needs the slow path.
+    #[inline]
+    fn run_one(&mut self, id: InsnId) -> Option<EdgeId> {
+        let ran = interpreter::run_one(&self.graph, &mut self.system.memory, id, self.system.misaligned_pc)?;
+        let edge = ran.unwrap_or_else(|label| self.add_edge(id, label));
+        Some(self.follow(edge))
     }
 
     fn run_fast(&mut self, stretch: Stretch) -> Arrival {

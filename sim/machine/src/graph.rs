@@ -193,7 +193,11 @@ pub enum Source {
 impl Insn<'_> {
     /// Whether the machine must look at it before it runs.
     pub fn may_stop(&self) -> bool {
-        self.flags & (flag::MAY_IDLE | flag::BREAKPOINT | flag::SIDE_CHECKS) != 0
+        self.flags & (flag::MAY_IDLE | flag::BREAKPOINT) != 0
+    }
+
+    pub fn has_side_checks(&self) -> bool {
+        self.flags & flag::SIDE_CHECKS != 0
     }
 
     pub fn is_stale(&self) -> bool {
@@ -431,8 +435,9 @@ impl Graph {
     #[inline]
     pub(crate) fn find_edge(&self, id: InsnId, label: EdgeLabel) -> Option<EdgeId> {
         let is_labelled = |&edge: &EdgeId| {
-            let Edge { outcome, next, .. } = self.edge(edge);
-            outcome == label.outcome && next.pc() == label.next_pc && self.context(next).float == label.float
+            let row = &self.edges[edge.index()];
+            let transition = self.transitions.get(row.transition);
+            row.next_pc == label.next_pc && transition.outcome == label.outcome && transition.float == label.float
         };
         self.edges_of(id).take(2).find(is_labelled).or_else(|| self.later_edges.get(&(id, label)).copied())
     }
@@ -450,10 +455,10 @@ impl Graph {
         let (edge, row) = (EdgeId::new(self.edges.len()), *self.row(id));
         let transition = self.transitions.find(core, row.key, row.issue, label.outcome, label.float);
         let mut sibling = NO_EDGE;
-        match self.edges_of(id).take(2).collect::<SmallVec<[_; 2]>>()[..] {
-            [] => self.insns[id.index()].first_edge = edge,
-            [first] => self.edges[first.index()].sibling = edge,
-            [.., second] => {
+        match (row.first_edge, self.edges[row.first_edge.index()].sibling) {
+            (NO_EDGE, _) => self.insns[id.index()].first_edge = edge,
+            (first, NO_EDGE) => self.edges[first.index()].sibling = edge,
+            (_, second) => {
                 sibling = std::mem::replace(&mut self.edges[second.index()].sibling, edge);
                 self.later_edges.insert((id, label), edge);
             }
@@ -469,7 +474,9 @@ impl Graph {
             sibling,
         });
         if label.outcome.taken && self.insn(id).shape == Shape::Indirect {
-            self.jump_edges.insert((id, next_pc), edge);
+            if label.outcome == (Outcome { taken: true, ..Outcome::default() }) {
+                self.jump_edges.insert((id, next_pc), edge);
+            }
             let (next, keys) =
                 (self.transitions.get(transition).next.at(next_pc), self.landings.entry(next_pc).or_default());
             keys.extend((!keys.contains(&next)).then_some(next));

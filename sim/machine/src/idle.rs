@@ -47,7 +47,8 @@ impl Machine {
         let (mut pc, mut left) = (start, length + SHORT_LOOP);
         while let (1.., Ok((bits, _))) = (left, fetch(&self.system.memory, pc)) {
             left -= 1;
-            let is_jump = self.jump_patterns.iter().any(|&(mask, pattern)| bits & mask == pattern);
+            let is_jump = self.jump_opcodes >> (bits & 0x7f) & 1 != 0
+                && self.jump_patterns.iter().any(|&(mask, pattern)| bits & mask == pattern);
             if is_jump && let Ok(&DecodedWord { decoded, class, .. }) = self.word(bits, float) {
                 let target = direct_target(&self.isa, &decoded, pc);
                 heads.extend(target.filter(|target| (start..=pc).contains(target)));

@@ -1,9 +1,11 @@
 //! What a JIT needs of a machine, besides [`Machine::interpret`].
 
+use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use smallvec::SmallVec;
 use tickrv_isa::Formula;
-use tickrv_timing::Outcome;
+use tickrv_timing::{DataAccess, Lookup, Outcome, SideState};
 
 use crate::graph::{EdgeId, EdgeLabel, Graph, Insn, InsnId, Key, flag};
 use crate::{Budget, Machine};
@@ -41,9 +43,25 @@ impl Machine {
         (self.key, self.system.clock.budget)
     }
 
+    /// Prepares for compiled code to go on, and gives the position.
+    #[inline]
+    pub fn hand_over(&mut self) -> (Key, Budget) {
+        if self.core.has_side_state() {
+            let (side, to) = (&self.system.side, self.system.memory.registers_mut());
+            (to.recent_stores, to.recent_sizes, to.last_taken) =
+                (side.recent_stores, side.recent_sizes, side.last_taken);
+        }
+        self.position()
+    }
+
     /// Takes over from compiled code.
     #[inline]
-    pub fn set_position(&mut self, key: Key, budget: Budget) {
+    pub fn take_over(&mut self, key: Key, budget: Budget) {
+        if self.core.has_side_state() {
+            let (side, from) = (&mut self.system.side, self.system.memory.registers());
+            (side.recent_stores, side.recent_sizes) = (from.recent_stores, from.recent_sizes);
+            side.last_taken = from.last_taken;
+        }
         (self.key, self.system.clock.budget) = (key, budget);
         if self.tally.is_some() {
             self.drain_trace();
@@ -56,10 +74,11 @@ impl Machine {
         (cost, context.at(self.graph.insn(id).end()))
     }
 
-    /// The edge for the same.
+    /// The edge for `outcome`, of an instruction that is no indirect jump.
     pub fn edge_for(&mut self, id: InsnId, outcome: Outcome) -> EdgeId {
         let insn = self.graph.insn(id);
-        let label = EdgeLabel { outcome, next_pc: insn.end(), float: self.graph.context(insn.key).float };
+        let next_pc = if outcome.taken { self.graph.edge(insn.usual_edge(true)).next.pc() } else { insn.end() };
+        let label = EdgeLabel { outcome, next_pc, float: self.graph.context(insn.key).float };
         self.graph.find_edge(id, label).unwrap_or_else(|| self.add_edge(id, label))
     }
 
@@ -71,6 +90,31 @@ impl Machine {
     /// The core's formula for an instruction's latency, unless it has none or its description gives its own.
     pub fn latency_formula(&self, insn: &Insn) -> Option<&Formula> {
         self.core.formula(insn.issue)
+    }
+
+    pub fn side_state(&self) -> &SideState {
+        &self.system.side
+    }
+
+    /// The code that an instruction looks up in the cache, if it ends in `outcome`: the number of each lookup, and its
+    /// offset from the instruction.
+    pub fn fetches(&self, id: InsnId, outcome: Outcome) -> SmallVec<[(usize, i32); 4]> {
+        let insn = self.graph.insn(id);
+        let lookups = self.core.lookups(&self.graph.context(insn.key).pipeline, insn.issue, &outcome);
+        let fetch = |(index, lookup)| if let Lookup::Fetch(offset) = lookup { Some((index, offset)) } else { None };
+        lookups.into_iter().enumerate().filter_map(fetch).collect()
+    }
+
+    /// The usual outcome of an aligned access to the fast range with this index.
+    pub fn outcome_in(&self, range: usize, is_cached_load: bool) -> Outcome {
+        let range = self.system.memory.fast_ranges()[range];
+        let mut outcome = Outcome { data_wait: range.data_wait, ..Outcome::default() };
+        let holds =
+            |it: &RangeInclusive<u32>| u64::from(*it.start()) <= range.start && range.end <= u64::from(*it.end()) + 1;
+        if is_cached_load && self.core.uncached().iter().any(holds) {
+            outcome.side.data = DataAccess::Uncached;
+        }
+        outcome
     }
 
     /// The bits that must be clear in a jump's target.

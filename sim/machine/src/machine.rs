@@ -1,5 +1,6 @@
 //! A machine with a program loaded, and its state as users see it.
 
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -25,7 +26,8 @@ use crate::system::{self, History, Polling, System};
 use crate::tally::Tally;
 use crate::trace_buffer::RecordCache;
 use crate::watch::Watch;
-use crate::{Observer, Stop, Trap};
+use crate::words::Mnemonic;
+use crate::{Illegal, Observer, Stop, Trap};
 
 pub struct Setup {
     pub board: Board,
@@ -60,6 +62,10 @@ pub struct Machine {
     pub(crate) extensions_used: Extensions,
     /// The (mask, pattern) of each instruction that can jump.
     pub(crate) jump_patterns: Vec<(u32, u32)>,
+    /// A bit for each value of the low seven bits that one of them allows.
+    pub(crate) jump_opcodes: u128,
+    /// By instruction.
+    pub(crate) mnemonics: Vec<OnceCell<std::result::Result<Mnemonic, Illegal>>>,
     /// By their heads, how sure it is that short loops do work.
     pub(crate) working_loops: FxHashMap<u32, u8>,
     pub(crate) last_iteration: Option<Iteration>,
@@ -111,10 +117,14 @@ impl Machine {
         let mut graph = Graph::new();
         let context = Context { pipeline: Pipeline::default(), float: system.csrs.float };
         let jumps = isa.instructions.iter().zip(0..).filter(|&(_, id)| isa.behaviour(id).1.jump().is_some());
+        let jump_patterns: Vec<_> = jumps.map(|(instruction, _)| (instruction.mask, instruction.pattern)).collect();
+        let may_jump = |&low: &u32| jump_patterns.iter().any(|(mask, pattern)| (low ^ pattern) & mask & 0x7f == 0);
         Ok(Self {
             key: graph.key(pc, context),
             reset_state: ResetState::begin(&mut system, &board, &isa, program, pc),
-            jump_patterns: jumps.map(|(instruction, _)| (instruction.mask, instruction.pattern)).collect(),
+            jump_opcodes: (0..128).filter(may_jump).fold(0, |set, low| set | 1 << low),
+            jump_patterns,
+            mnemonics: vec![OnceCell::new(); isa.instructions.len()],
             board,
             isa,
             core: Arc::new(core),

@@ -43,7 +43,10 @@ pub struct Registers {
     pub trace_bytes: u64,
     /// `mstatus.MIE`, if an interrupt is pending that only that bit holds back.
     pub held_back: u32,
-    _padding: u32,
+    /// Copies of the [`tickrv_timing::SideState`]'s own, while compiled code runs.
+    pub recent_stores: [u32; 2],
+    pub recent_sizes: [u32; 2],
+    pub last_taken: u32,
 }
 
 /// An edge that compiled code has taken.
@@ -281,6 +284,12 @@ impl Memory {
     #[inline]
     pub fn scratch_mut(&mut self) -> &mut [u8] {
         &mut self.mapping[self.guest_offset - SCRATCH_BYTES..self.guest_offset]
+    }
+
+    /// How far above the first guest byte `words` lie in the host's memory.
+    pub fn distance_to(&self, words: &[u32]) -> i64 {
+        words.as_ptr().expose_provenance().wrapping_sub(self.mapping.as_ptr().addr() + self.guest_offset) as isize
+            as i64
     }
 
     /// The host address of the first guest byte. It is valid for the whole mapping, for as long as `self` lives.

@@ -44,6 +44,23 @@ impl DecodedWord {
     }
 }
 
+/// What all the words with one mnemonic have in common, on this hart.
+#[derive(Clone, Copy)]
+pub(crate) struct Mnemonic {
+    nop: Option<Decoded>,
+    needs: Extensions,
+    class: Class,
+    row: Option<u8>,
+    /// Indices of operands.
+    sources: [Option<u8>; 3],
+    destination: Option<u8>,
+    uses_fpu: bool,
+    is_system: bool,
+    own_latency: bool,
+    accesses_memory: bool,
+    shape: Shape,
+}
+
 #[derive(Default)]
 pub(crate) struct DecodeCache {
     numbers: FxHashMap<(u32, FloatMode), WordId>,
@@ -95,48 +112,32 @@ impl Machine {
         if role == Role::Cfu && !self.cfu_is_enabled() {
             return Err(Illegal::CfuOff);
         }
-        let needs = self.isa.instruction(written.id).needs;
-        if let Some(missing) = needs.without(self.system.extensions).iter().next() {
-            return Err(Illegal::Extension(missing));
-        }
-        let decoded = self.as_core_decodes(&written)?;
-        let (instruction, (class, body)) = (self.isa.instruction(decoded.id), self.isa.behaviour(decoded.id));
-        let uses_fpu = instruction.uses_fpu();
-        let rounding = if uses_fpu { self.rounding(&decoded, float)? } else { Rounding::NearestEven };
-        let sources = instruction.sources(&decoded.operands);
-        let csr = body.csr_use(&decoded.operands);
-        let row = [&written, &decoded].into_iter().find_map(|it| self.core.row(self.isa.instruction(it.id).name()));
-        let has_own_cycles = self.core.has_own_cycles(row);
-        let has_formula = self.core.formula(&Issue { row, ..Issue::new(class, 0) }).is_some();
-        let is_timed = body.has_latency() || has_formula;
-        let accesses_memory = body.loads() || body.stores();
-        let shape = match body.jump() {
-            _ if bits == tickrv_host::SEMIHOSTING_HINT => Shape::Slow,
-            _ if body.is_system() || uses_fpu && float.status != FloatMode::DIRTY => Shape::Slow,
-            // Compiled code would take the description's latency, and not the core's.
-            _ if has_own_cycles && body.has_latency() => Shape::Slow,
-            None if is_timed => Shape::Timed,
-            None => Shape::Straight,
-            _ if is_timed || accesses_memory => Shape::Slow,
-            Some(_) if direct_target(&self.isa, &decoded, 0).is_some() => Shape::Branch,
-            Some((_, None)) => Shape::Indirect,
-            Some(_) => Shape::Slow,
-        };
-        let destination = instruction.destinations(&decoded.operands).first().copied();
-        let is_pop = instruction.name() == "addi" && decoded.operands[2] as i32 >= 0;
+        let mnemonic = self.mnemonics[usize::from(written.id)].get_or_init(|| self.mnemonic(&written));
+        let mnemonic = mnemonic.as_ref().map_err(|why| *why)?;
+        let Mnemonic { needs, class, row, own_latency, accesses_memory, .. } = *mnemonic;
+        let decoded = mnemonic.nop.unwrap_or_else(|| self.isa.expand(&written));
+        let instruction = self.isa.instruction(decoded.id);
+        let rounding = if mnemonic.uses_fpu { self.rounding(&decoded, float)? } else { Rounding::NearestEven };
+        let register = |operand: Option<u8>| operand.map(|operand| instruction.register(operand, &decoded));
+        let (sources, destination) = (mnemonic.sources.map(register), register(mnemonic.destination));
+        let is_slow = bits == tickrv_host::SEMIHOSTING_HINT || mnemonic.uses_fpu && float.status != FloatMode::DIRTY;
+        let shape = if is_slow { Shape::Slow } else { mnemonic.shape };
+        let csr = mnemonic.is_system.then(|| self.isa.behaviour(decoded.id).1.csr_use(&decoded.operands)).flatten();
+        let is_pop = || instruction.name() == "addi" && decoded.operands[2] as i32 >= 0;
         Ok(DecodedWord {
             bits,
-            moves_stack: destination == Some(register::SP) && sources.contains(&register::SP) && !is_pop,
+            moves_stack: destination == Some(register::SP) && sources.contains(&Some(register::SP)) && !is_pop(),
             decoded,
             rounding,
             needs,
             class,
-            sources: std::array::from_fn(|index| sources.get(index).copied()),
-            unused_source: (matches!(class, Class::FloatRoot | Class::FloatConvert) && sources.len() == 1)
-                .then_some(register::F0 + (bits >> 20 & 31) as Register),
+            sources,
+            unused_source: (matches!(class, Class::FloatRoot | Class::FloatConvert)
+                && matches!(sources, [Some(_), None, _]))
+            .then_some(register::F0 + (bits >> 20 & 31) as Register),
             destination,
             csr: csr.map(|it| CsrAccess { number: it.number, writes: it.writes, clears: it.clears }),
-            own_latency: body.has_latency() && !has_own_cycles,
+            own_latency,
             row,
             role,
             accesses_memory,
@@ -145,17 +146,56 @@ impl Machine {
         })
     }
 
-    /// Expands an instruction, unless the core refuses or ignores it.
-    fn as_core_decodes(&self, written: &Decoded) -> Result<Decoded, Illegal> {
+    /// `written` is any instruction with that mnemonic.
+    fn mnemonic(&self, written: &Decoded) -> Result<Mnemonic, Illegal> {
+        let needs = self.isa.instruction(written.id).needs;
+        if let Some(missing) = needs.without(self.system.extensions).iter().next() {
+            return Err(Illegal::Extension(missing));
+        }
+        let nop = self.as_nop(written)?;
+        let decoded = nop.unwrap_or_else(|| self.isa.expand(written));
+        let (instruction, (class, body)) = (self.isa.instruction(decoded.id), self.isa.behaviour(decoded.id));
+        let row = [written, &decoded].into_iter().find_map(|it| self.core.row(self.isa.instruction(it.id).name()));
+        let has_own_cycles = self.core.has_own_cycles(row);
+        let is_timed = body.has_latency() || self.core.formula(&Issue { row, ..Issue::new(class, 0) }).is_some();
+        let accesses_memory = body.loads() || body.stores();
+        let shape = match body.jump() {
+            // Compiled code would take the description's latency, and not the core's.
+            _ if body.is_system() || has_own_cycles && body.has_latency() => Shape::Slow,
+            None if is_timed => Shape::Timed,
+            None => Shape::Straight,
+            _ if is_timed || accesses_memory => Shape::Slow,
+            Some(_) if direct_target(&self.isa, &decoded, 0).is_some() => Shape::Branch,
+            Some((_, None)) => Shape::Indirect,
+            Some(_) => Shape::Slow,
+        };
+        let sources = instruction.source_operands();
+        Ok(Mnemonic {
+            nop,
+            needs,
+            class,
+            row,
+            sources: std::array::from_fn(|index| sources.get(index).copied()),
+            destination: instruction.destination_operands().first().copied(),
+            uses_fpu: instruction.uses_fpu(),
+            is_system: body.is_system(),
+            own_latency: body.has_latency() && !has_own_cycles,
+            accesses_memory,
+            shape,
+        })
+    }
+
+    /// What an instruction comes to if the core ignores it, or an error if the core refuses it.
+    fn as_nop(&self, written: &Decoded) -> Result<Option<Decoded>, Illegal> {
         const NOP: u32 = 0x13;
         let expanded = self.isa.expand(written);
         // These two may be calls to the host, which only running them can tell.
         let may_call_host = matches!(self.isa.behaviour(expanded.id).0, Class::EnvironmentCall | Class::Breakpoint);
         let responses = [written, &expanded].map(|it| self.core.hart.response_to(self.isa.instruction(it.id).name()));
         match responses.into_iter().find(|&response| response != Response::Works) {
-            Some(Response::Nop) => Ok(Decoded { length: written.length, ..self.isa.decode(NOP).expect("addi") }),
+            Some(Response::Nop) => Ok(self.isa.decode(NOP).map(|nop| Decoded { length: written.length, ..nop })),
             Some(response) if !may_call_host => Err(Illegal::NotOnCore { halts: response == Response::Halts }),
-            _ => Ok(expanded),
+            _ => Ok(None),
         }
     }
 

@@ -35,7 +35,7 @@ impl SideOutcome {
         self.fetch_misses != 0 || self.data == DataAccess::Miss
     }
 
-    pub(crate) fn misses(&self, lookup: usize) -> bool {
+    pub fn misses(&self, lookup: usize) -> bool {
         self.fetch_misses.checked_shr(lookup as u32).is_some_and(|bits| bits & 1 != 0)
     }
 }
@@ -154,6 +154,8 @@ pub struct SideChecks {
     pub overlaps: usize,
     /// It must be added to the `recent_stores`.
     pub store: bool,
+    /// Its outcome says whether it is the branch that the predictor takes. See [`SideState::training`].
+    pub predictor: bool,
     /// No simple test will do.
     pub always: bool,
 }
@@ -183,9 +185,10 @@ impl Core {
         let store = is_cached && self.stages.five_stage && issue.class == Class::Store;
         let is_predicted = self.branches.prediction == Prediction::LastTaken && trains_predictor(issue);
         let may_not_access = issue.class == Class::Store && issue.destination.is_some();
-        let always = is_predicted || may_not_access || self.depends_on_next(issue);
+        let predictor = is_predicted && issue.class == Class::Branch;
+        let always = is_predicted && !predictor || may_not_access || self.depends_on_next(issue);
         let overlaps = if load { pipeline.stores_in_flight() } else { 0 };
-        let mut checks = SideChecks { fetches: SmallVec::new(), load, overlaps, store, always };
+        let mut checks = SideChecks { fetches: SmallVec::new(), load, overlaps, store, predictor, always };
         for lookup in outcomes.iter().flat_map(|outcome| self.lookups(pipeline, issue, outcome)) {
             match lookup {
                 Lookup::Fetch(offset) => checks.fetches.push(offset),
@@ -195,6 +198,11 @@ impl Core {
         checks.fetches.sort_unstable();
         checks.fetches.dedup();
         checks
+    }
+
+    /// The addresses whose loads pass the data cache by.
+    pub fn uncached(&self) -> &[RangeInclusive<u32>] {
+        self.dcache.as_ref().map_or(&[], |cache| &cache.uncached)
     }
 
     /// Whether [`SideOutcome::next_stalls`] matters to `issue`.
@@ -265,14 +273,16 @@ impl SideState {
             (Class::Store, None) => outcome.side.data = DataAccess::None,
             _ if core.branches.prediction == Prediction::LastTaken && trains_predictor(issue) => {
                 outcome.side.predicted = self.last_taken == issue.address;
-                if outcome.taken {
-                    self.last_taken = issue.address;
-                } else if outcome.side.predicted || issue.class == Class::FenceI {
-                    self.last_taken = 1;
-                }
+                let otherwise = if issue.class == Class::FenceI { 1 } else { self.last_taken };
+                self.last_taken = Self::training(issue.address, outcome).unwrap_or(otherwise);
             }
             _ => {}
         }
+    }
+
+    /// What a branch that the predictor follows leaves in `last_taken`, if that changes.
+    pub fn training(address: u32, outcome: &Outcome) -> Option<u32> {
+        (outcome.taken != outcome.side.predicted).then_some(if outcome.taken { address } else { 1 })
     }
 
     fn load(&mut self, core: &Core, pipeline: &Pipeline, access: MemoryAccess, side: &mut SideOutcome) {

@@ -1,6 +1,7 @@
-//! Hit tests for the core's caches and predictor. A hit changes nothing, so a miss is a failed guard like any other,
-//! and the slow path makes the refill and its edge.
+//! Lookups in the core's caches and predictor. Each vertex is for one pattern of hits and misses, and any other is a
+//! failed guard. A hit in a set's first way changes nothing, and a miss in a cache of one way replaces one tag.
 
+use smallvec::SmallVec;
 use tickrv_isa::{Binary, Width};
 use tickrv_timing::{DataAccess, Outcome, SideState, Tags};
 
@@ -8,12 +9,11 @@ use super::Lowering;
 use super::instruction::Effects;
 use super::values::Value;
 use crate::frame::{LAST_TAKEN, MEMORY, RECENT_SIZES, RECENT_STORES};
-use crate::ir::{Address, Operand};
+use crate::ir::{Address, Operand, Test, Var};
 
 impl Lowering<'_> {
-    /// Requires the line of `address` to be in the first way of its set.
-    fn require_hit(&mut self, tags: &Tags, address: Value) {
-        let line = self.binary(Binary::ShiftRight, address, Value::Constant(tags.line_bits));
+    /// The first way of the set for `line`.
+    fn tag_of(&mut self, tags: &Tags, line: Value) -> Address {
         let set = self.binary(Binary::And, line, Value::Constant(tags.set_mask));
         let set_bytes = (tags.ways * size_of::<u32>()) as u32;
         let offset = match set_bytes.is_power_of_two() {
@@ -22,13 +22,23 @@ impl Lowering<'_> {
         };
         // The tags never move, so they lie at a fixed distance from the mapping.
         let start = i64::from(MEMORY) + self.machine.memory().distance_to(&tags.lines);
-        let place = match self.integer(offset) {
+        match self.integer(offset) {
             Operand::Var(index) => Address { index: Some(index), offset: start },
             Operand::Constant(offset) => Address::fixed(start + i64::from(offset)),
-        };
+        }
+    }
+
+    /// Requires the line of `address` to be in the first way of its set, or else not to be.
+    fn look_up(&mut self, tags: &Tags, address: Value, hits: bool) {
+        let line = self.binary(Binary::ShiftRight, address, Value::Constant(tags.line_bits));
+        let place = self.tag_of(tags, line);
         let held = self.load(place, Width::Word, false, false);
         let is_hit = self.binary(Binary::Equal, held, line);
-        self.require(is_hit, true);
+        self.require(is_hit, hits);
+        if !hits {
+            self.pinned |= line.vars() | place.index.map_or(0, Var::bit);
+            self.refills.insert(0, (place, line));
+        }
     }
 
     /// Call before the instruction changes anything, once it is known to end in `outcome`.
@@ -36,13 +46,28 @@ impl Lowering<'_> {
     pub(super) fn require_fetches(&mut self, outcome: Outcome) {
         let (vertex, machine) = (self.vertex(), self.machine);
         let Some(tags) = vertex.side.as_ref().and(machine.side_state().instructions.as_ref()) else { return };
-        for offset in machine.fetches(vertex.insn, outcome) {
+        let mut filled: SmallVec<[u32; 4]> = SmallVec::new();
+        for (index, offset) in machine.fetches(vertex.insn, outcome) {
             let address = vertex.key.pc().wrapping_add_signed(offset);
-            if !self.state.facts.lines.contains(&Some(address >> tags.line_bits)) {
-                self.require_hit(tags, Value::Constant(address));
-                self.state.facts.lines.rotate_right(1);
-                self.state.facts.lines[0] = Some(address >> tags.line_bits);
+            let (line, hits) = (address >> tags.line_bits, !outcome.side.misses(index));
+            // The tags change only when all guards have passed, so this instruction's own refills are followed here.
+            if let Some(&held) = filled.iter().rfind(|&held| (held ^ line) & tags.set_mask == 0) {
+                self.require(Value::Constant((held == line).into()), hits);
+                if !hits {
+                    let tag = self.tag_of(tags, Value::Constant(line));
+                    self.refills.insert(0, (tag, Value::Constant(line)));
+                }
+            } else if !hits || !self.state.facts.lines.contains(&Some(line)) {
+                self.look_up(tags, Value::Constant(address), hits);
             }
+            filled.extend((!hits).then_some(line));
+            if filled.is_empty() && !self.state.facts.lines.contains(&Some(line)) {
+                self.state.facts.lines.rotate_right(1);
+                self.state.facts.lines[0] = Some(line);
+            }
+        }
+        if !filled.is_empty() {
+            self.state.facts.lines = Default::default();
         }
     }
 
@@ -51,9 +76,16 @@ impl Lowering<'_> {
         let (vertex, machine) = (self.vertex(), self.machine);
         let Some(checks) = &vertex.side else { return };
         let address = self.integer(address).into();
-        let is_cached = vertex.arcs[0].outcome.side.data != DataAccess::Uncached;
-        if let Some(tags) = machine.side_state().data.as_ref().filter(|_| checks.load && is_cached) {
-            self.require_hit(tags, address);
+        let access = vertex.arcs[0].outcome.side.data;
+        let tags = machine.side_state().data.as_ref().filter(|_| checks.load);
+        if let (Some(tags), DataAccess::Miss) = (tags, access) {
+            for range in machine.core().uncached() {
+                let (value, start, last) = (self.integer_var(address), *range.start(), range.end() - range.start());
+                self.require(Value::Test(Test::Range { value, start, shift: 0, last, inside: true }), false);
+            }
+            self.look_up(tags, address, false);
+        } else if let (Some(tags), DataAccess::Hit) = (tags, access) {
+            self.look_up(tags, address, true);
             for offset in (0..4 * checks.overlaps as i32).step_by(4) {
                 let (stored, size) = (self.load_word(RECENT_STORES + offset), self.load_word(RECENT_SIZES + offset));
                 let distance = self.binary(Binary::Subtract, address, stored);

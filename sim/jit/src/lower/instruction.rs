@@ -6,7 +6,6 @@ use tickrv_isa::{Binary, Body, Node, SystemCall, Width};
 use tickrv_machine::graph::{Insn, Shape};
 use tickrv_machine::memory::FIRST_STATE;
 use tickrv_machine::{PlainCsr, STATUS_WORD};
-use tickrv_timing::Outcome;
 
 use super::Lowering;
 use super::values::Value;
@@ -47,7 +46,7 @@ impl Lowering<'_> {
         let insn = self.insn();
         match (&self.vertex().kind, self.vertex().arcs.first()) {
             _ if self.vertex().side.is_none() => {}
-            (Kind::Transfer { .. }, _) => self.require_fetches(Outcome { taken: true, ..Outcome::default() }),
+            (Kind::Transfer(_, arc), _) => self.require_fetches(arc.outcome),
             (_, Some(Arc { when: When::Taken(_), .. })) => self.require_prediction(),
             (_, Some(Arc { when: When::Always | When::Target, outcome, .. })) => self.require_fetches(*outcome),
             _ => {}

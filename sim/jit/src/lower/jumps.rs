@@ -17,7 +17,7 @@ const LIKELY: f32 = 0.3;
 impl Lowering<'_> {
     pub(super) fn jump(&mut self, effects: &Effects, target: Value, guard: Value) -> Option<VertexId> {
         let vertex = self.vertex();
-        if let Kind::Transfer { linkage, cost, next, note } = vertex.kind {
+        if let Kind::Transfer(linkage, Arc { cost, next, note, .. }) = vertex.kind {
             let misaligned = self.binary(Binary::And, target, Value::Constant(self.machine.misaligned_pc()));
             if self.insn().shape == Shape::Indirect && !self.is_even_enough(target) {
                 self.require(misaligned, false);
@@ -120,6 +120,12 @@ impl Lowering<'_> {
         }
         self.commit(&effects);
         self.take_with_surcharge(amount)
+    }
+
+    /// The cycles of an if-converted branch with the dearer of its arms.
+    pub(super) fn longest_arm(&self) -> i64 {
+        let most = self.vertex().surcharge().map_or(0, |it| it.amounts[0].max(it.amounts[1]));
+        cycles(self.vertex().arcs[0].cost + Budget(most.into()))
     }
 
     pub(super) fn surcharge_if(&mut self, is_second: Value, surcharge: &Surcharge) -> Value {

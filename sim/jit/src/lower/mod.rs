@@ -17,15 +17,16 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use smallvec::SmallVec;
-use tickrv_isa::InstructionId;
 use tickrv_isa::register::Register;
+use tickrv_isa::{InstructionId, Width};
 use tickrv_machine::graph::Insn;
 use tickrv_machine::{Budget, Machine};
 
 use self::facts::{Facts, Proof};
 use self::values::Value;
 use crate::ir::{
-    Exit, ExitId, ExitReason, Function, Label, Linkage, MARGIN, Op, Predicate, Target, Test, TwinExit, Var, VarSet,
+    Address, Exit, ExitId, ExitReason, Function, Label, Linkage, MARGIN, Op, Predicate, Target, Test, TwinExit, Var,
+    VarSet,
 };
 use crate::region::{Arc, Kind, Region, Tier, Vertex, VertexId, When};
 
@@ -88,6 +89,8 @@ struct Lowering<'a> {
     shifted: VarSet,
     /// What this instruction costs beyond its arc.
     surcharge: Option<Value>,
+    /// The tags that this instruction's misses replace, the last first.
+    refills: Vec<(Address, Value)>,
     /// Room for the values of a body's nodes.
     values: Vec<Value>,
     /// An instruction that has needed more temporaries than there are.
@@ -118,6 +121,7 @@ pub fn lower(
         renamed: SmallVec::new(),
         shifted: 0,
         surcharge: None,
+        refills: Vec::new(),
         values: Vec::new(),
         too_large: None,
     };
@@ -198,7 +202,9 @@ impl<'a> Lowering<'a> {
             if vertex.is_join || vertex.is_entry {
                 self.open_join();
             }
-            if self.state.used >= MARGIN {
+            // The instructions in the arms of an if-converted branch must begin in time too.
+            let arms = if matches!(vertex.kind, Kind::Converted(_)) { self.longest_arm() } else { 0 };
+            if self.state.used + arms >= MARGIN {
                 self.pay(Budget(0));
                 self.test_budget();
             }
@@ -258,7 +264,11 @@ impl<'a> Lowering<'a> {
         self.state.used = cycles(self.state.pending);
     }
 
+    /// Call once all of an instruction's guards have passed.
     fn spend(&mut self, cost: Budget) {
+        while let Some((tag, line)) = self.refills.pop() {
+            self.store(tag, Width::Word, line);
+        }
         self.state.pending = self.state.pending + cost;
         self.state.used += cycles(cost);
         self.state.twin = None;

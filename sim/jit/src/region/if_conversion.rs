@@ -13,7 +13,7 @@ use tickrv_machine::memory::AccessKinds;
 
 use super::traits::Traits;
 use super::{Arc, Selector, When};
-use crate::ir::TwinExit;
+use crate::ir::{MARGIN, TwinExit};
 
 /// The instructions in both arms, and the registers that they write.
 const MAX_LENGTH: usize = 6;
@@ -94,6 +94,8 @@ impl Selector<'_> {
             (costs[0] != costs[1]).then_some(())?;
             twin = Some(TwinExit { insn: ids[other], refund, is_cheaper: costs[other] < costs[kept] });
         }
+        // The budget cannot be tested within an arm.
+        (costs[0].max(costs[1]).cycles() < MARGIN / 2).then_some(())?;
         let cost = costs[0].min(costs[1]);
         let [first, second] = costs.map(|it| u32::try_from((it - cost).0).ok());
         let arc = Arc::free(When::Always, self.machine.graph().insn(ids[kept]).key);

@@ -1,6 +1,7 @@
 //! A region: the part of the machine's graph that is compiled as one piece. It stands apart from any back end.
 
 mod if_conversion;
+mod misses;
 mod selection;
 mod traits;
 mod variants;
@@ -15,6 +16,7 @@ use tickrv_timing::{Outcome, SideChecks};
 pub use self::if_conversion::{Conversion, Surcharge};
 pub use self::selection::Selector;
 pub use self::traits::TraitTable;
+use crate::ir::Linkage;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tier {
@@ -68,13 +70,8 @@ pub enum Kind {
     Csr(PlainCsr),
     /// A branch and its two arms, with one arc to where they meet.
     Converted(Box<Conversion>),
-    /// A jump that goes out of the region. `next` has the context that it arrives in.
-    Transfer {
-        linkage: crate::ir::Linkage,
-        cost: Budget,
-        next: Key,
-        note: Note,
-    },
+    /// A jump that goes out of the region. Its arc has the context that it arrives in.
+    Transfer(Linkage, Arc),
     /// Handed to the interpreter's slow path.
     Slow,
 }

@@ -26,9 +26,13 @@ const MAX_TARGETS: usize = 3;
 const TARGETS_SHARE: f32 = 0.85;
 /// After this many side exits, an instruction is given a way that cannot fail.
 const MAX_SIDE_EXITS: u8 = 6;
+/// The same on a core with caches, where each kind of miss takes some before it is compiled.
+const MAX_SIDE_EXITS_WITH_CACHES: u8 = 60;
 /// A branch that goes one way more often than this is predicted well enough.
 const MAX_BIAS: f32 = 0.9;
 const MAX_TWINS: u8 = 4;
+/// The first of the variants that miss in a cache.
+pub(super) const FIRST_MISS: u8 = 128;
 /// The variant that is the slow path, whatever others there are.
 const SLOW: u8 = u8::MAX;
 
@@ -47,7 +51,8 @@ impl Selector<'_> {
             kind: Kind::Inline(Path::Aligned(0)),
             arcs: SmallVec::new(),
             fallback: None,
-            may_speculate: insn.side_exits < MAX_SIDE_EXITS,
+            may_speculate: insn.side_exits
+                < if insn.has_side_checks() { MAX_SIDE_EXITS_WITH_CACHES } else { MAX_SIDE_EXITS },
             is_join: false,
             is_entry: false,
             loop_end: None,
@@ -74,6 +79,7 @@ impl Selector<'_> {
         });
         let mut choice = match shape {
             _ if !traits.is_lowerable || !is_testable => self.slow(choice),
+            _ if place.variant >= FIRST_MISS => self.miss(choice, place.variant, traits),
             Shape::Straight => self.straight(choice, place.variant, traits, twins),
             Shape::Timed => self.timed(choice, &decoded),
             Shape::Branch if traits.always_jumps => self.direct_jump(choice),
@@ -82,6 +88,11 @@ impl Selector<'_> {
             Shape::Slow if class == Class::Csr => self.csr(choice),
             _ => self.slow(choice),
         };
+        let may_miss =
+            choice.vertex.side.as_ref().is_some_and(|checks| !checks.predictor) && place.variant < FIRST_MISS;
+        if may_miss && choice.fallback.is_none() && !self.misses(place.insn).is_empty() {
+            choice.fallback = Some(FIRST_MISS);
+        }
         // A branch's side exits are otherwise for a way that it had not gone, and a new region will have that.
         let can_fail = shape != Shape::Branch || choice.vertex.side.is_some();
         if !choice.vertex.may_speculate && can_fail && !matches!(choice.vertex.kind, Kind::Slow) {
@@ -107,7 +118,7 @@ impl Selector<'_> {
         }
     }
 
-    fn arc(&self, id: EdgeId, when: When, probability: f32) -> Arc {
+    pub(super) fn arc(&self, id: EdgeId, when: When, probability: f32) -> Arc {
         let (edge, successor) = (self.machine.graph().edge(id), self.machine.graph().linked_successor(id));
         Arc {
             when,
@@ -127,7 +138,7 @@ impl Selector<'_> {
     }
 
     /// The edges that have been taken, the likeliest first, with their probabilities.
-    fn taken_edges(&self, id: InsnId, keep: impl Fn(Outcome) -> bool) -> Weighted {
+    pub(super) fn taken_edges(&self, id: InsnId, keep: impl Fn(Outcome) -> bool) -> Weighted {
         let graph = self.machine.graph();
         let edges = graph.edges_of(id).filter(|&edge| keep(graph.edge(edge).outcome));
         let mut edges: Weighted = edges.map(|edge| (edge, self.weight(edge))).filter(|it| it.1 > 0.0).collect();
@@ -137,7 +148,7 @@ impl Selector<'_> {
         edges
     }
 
-    fn slow(&self, mut choice: Choice) -> Choice {
+    pub(super) fn slow(&self, mut choice: Choice) -> Choice {
         let (vertex, graph) = (&mut choice.vertex, self.machine.graph());
         let insn = graph.insn(vertex.insn);
         let usual = (insn.shape == Shape::Straight).then(|| (insn.usual_edge(false), 0.5));
@@ -287,7 +298,7 @@ impl Selector<'_> {
             (edges, choice.fallback) = if variant == 0 { (predicted, Some(1)) } else { (edges, None) };
         }
         // A twin's own counts are only a part of those that it stands for, and a miss has an edge of its own.
-        let is_partial = twins > 0 || choice.vertex.side.is_some() && !choice.vertex.may_speculate;
+        let is_partial = twins > 0 || choice.vertex.side.is_some() && self.machine.graph().edges_of(id).count() > 2;
         let keeps_both = self.tier == Tier::Baseline || is_partial || weights == [0.0; 2];
         let total = (weights[0] + weights[1]).max(1.0);
         let likelier = usize::from(weights[1] > weights[0]);
@@ -312,7 +323,7 @@ impl Selector<'_> {
         let insn = self.machine.graph().insn(choice.vertex.insn);
         let (arc, is_call) = (self.arc(insn.usual_edge(true), When::Always, 1.0), insn.is_call());
         if is_call && !self.inline(&mut choice, arc.next) {
-            return self.transfer(choice, arc.cost, arc.next, arc.note);
+            return self.transfer(choice, arc);
         }
         choice.vertex.arcs.push(arc);
         choice
@@ -324,12 +335,13 @@ impl Selector<'_> {
         let outcome = Outcome { taken: true, ..Outcome::default() };
         let (cost, next) = self.machine.transition(id, outcome);
         let note = if self.machine.counts_causes() { Note::RecordValue } else { Note::Nothing };
+        let anywhere = Arc { cost, note, outcome, ..Arc::free(When::Target, next) };
         let (insn, frame) = (self.machine.graph().insn(id), &self.frames[usize::from(choice.frame)]);
         if is_return(&insn) {
             if frame.depth == 0 || variant > 0 {
-                return self.transfer(choice, cost, next, note);
+                return self.transfer(choice, anywhere);
             }
-            choice.vertex.arcs.push(Arc { cost, note, outcome, ..Arc::free(When::Target, next.at(frame.return_to)) });
+            choice.vertex.arcs.push(Arc { next: next.at(frame.return_to), ..anywhere });
             (choice.frame, choice.fallback) = (frame.caller, (!choice.vertex.may_speculate).then_some(1));
             return choice;
         }
@@ -344,11 +356,11 @@ impl Selector<'_> {
                 choice.fallback = Some(variant as u8 + 1);
                 choice
             }
-            _ => self.transfer(choice, cost, next, note),
+            _ => self.transfer(choice, anywhere),
         }
     }
 
-    fn transfer(&self, mut choice: Choice, cost: Budget, next: Key, note: Note) -> Choice {
+    pub(super) fn transfer(&self, mut choice: Choice, arc: Arc) -> Choice {
         let graph = self.machine.graph();
         let insn = graph.insn(choice.vertex.insn);
         let linkage = match (insn.is_call(), is_return(&insn)) {
@@ -360,7 +372,7 @@ impl Selector<'_> {
             let keys = graph.landings(insn.end()).iter().take(MAX_ARRIVALS);
             choice.vertex.arcs = keys.map(|&key| Arc::free(When::Arrived, key)).collect();
         }
-        choice.vertex.kind = Kind::Transfer { linkage, cost, next, note };
+        choice.vertex.kind = Kind::Transfer(linkage, arc);
         choice.vertex.summary.writes = u32::MAX;
         choice
     }

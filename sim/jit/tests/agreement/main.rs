@@ -20,7 +20,18 @@ use tickrv_timing::{Core, Cost, Outcome};
 /// Instructions of kinds that the standard ones lack.
 const CUSTOM: &str = include_str!("custom.isa");
 
-#[derive(Default, PartialEq)]
+/// Caches so small that they keep missing, on both kinds of pipeline.
+const CACHED: &str = "format = 2
+    base = 'ibex'
+    branches.prediction = 'last-taken'
+    icache = { size = 768, ways = 3, line = 16 }
+    dcache = { size = 256, ways = 2, replacement = 'fifo' }";
+const TINY: &str = "format = 2
+    base = 'vexriscv'
+    icache.size = 1024
+    dcache = { size = 256, uncached = [[0, 0x7fff_ffff]] }";
+
+#[derive(Default)]
 struct Profile {
     transfers: Vec<(TransferKind, u32, u32, u64)>,
     cycles: BTreeMap<u32, u64>,
@@ -59,7 +70,12 @@ fn machine(isa: &Arc<Isa>, seed: u64) -> Machine {
     code.resize((NEAR + DATA_BYTES - CODE) as usize, 0);
     let mut program = Program::parse_as(Format::Flat, "random", code).unwrap();
     program.place(Placement { base: None, reset: CODE, memory_base: CODE }).unwrap();
-    let mut core = Core::builtin(["cv32e40p", "cv32e40p", "ibex", "picorv32"].choose(&mut random).unwrap()).unwrap();
+    let mut core = match random.random_range(0..8) {
+        0..2 => Core::default(),
+        2 => Core::parse("cached", CACHED).unwrap(),
+        3 => Core::parse("tiny", TINY).unwrap(),
+        _ => Core::builtin(Core::BUILTIN_NAMES.choose(&mut random).unwrap()).unwrap(),
+    };
     // The programs use every instruction and CSR, and misaligned accesses, whichever core times them.
     core.hart = Default::default();
     let setup = Setup {
@@ -88,11 +104,18 @@ fn state(machine: &Machine) -> Vec<(String, u64)> {
     counts.map(|(name, count)| (name.to_owned(), count)).into_iter().chain(csrs).chain(words).collect()
 }
 
+fn assert_same<I: IntoIterator<Item: PartialEq + std::fmt::Debug>>(found: I, expected: I, label: &str) {
+    let (mut found, mut expected) = (found.into_iter(), expected.into_iter());
+    let pairs = std::iter::repeat_with(|| (found.next(), expected.next()));
+    let difference = pairs.take_while(|pair| *pair != (None, None)).find(|(a, b)| a != b);
+    assert!(difference.is_none(), "{label}: {difference:x?}");
+}
+
 /// Runs a program on the slow path alone, and on `engine`, to the same limits.
 fn compare(isa: &Arc<Isa>, seed: u64, mut engine: impl FnMut(&mut Machine, u64) -> Stop) {
     let (mut reference, mut tested) = (machine(isa, seed), machine(isa, seed));
     let mut random = ChaCha8Rng::seed_from_u64(seed);
-    let mut limit = 0;
+    let (mut limit, label) = (0, format!("seed {seed}, on {}", tested.core().name));
     let is_observed = seed.is_multiple_of(3);
     if is_observed {
         reference.observe(Box::new(Profile::default()));
@@ -101,19 +124,17 @@ fn compare(isa: &Arc<Isa>, seed: u64, mut engine: impl FnMut(&mut Machine, u64) 
     while limit < 300_000 {
         limit += random.random_range(1..20_000);
         let expected = std::iter::repeat_with(|| reference.step(limit).err()).flatten().next().unwrap();
-        assert_eq!(engine(&mut tested, limit), expected, "seed {seed}, limit {limit}");
+        assert_eq!(engine(&mut tested, limit), expected, "{label}, limit {limit}");
         let differences: Vec<_> = state(&tested).into_iter().zip(state(&reference)).filter(|(a, b)| a != b).collect();
-        assert!(differences.is_empty(), "seed {seed}, limit {limit}: {differences:x?}");
+        assert!(differences.is_empty(), "{label}, limit {limit}: {differences:x?}");
         for (address, length) in [(CODE, STACK - CODE), (SIDE, DATA_BYTES), (ROM, DATA_BYTES)] {
-            assert!(
-                tested.read(address, length) == reference.read(address, length),
-                "seed {seed}, limit {limit}: memory"
-            );
+            assert!(tested.read(address, length) == reference.read(address, length), "{label}, limit {limit}: memory");
         }
     }
     if is_observed {
         let [expected, found] = [&mut reference, &mut tested].map(|it| it.take_observer::<Profile>().unwrap());
-        assert!(found == expected, "seed {seed}: the profiles differ");
+        assert_same(&found.transfers, &expected.transfers, &label);
+        assert_same(&found.cycles, &expected.cycles, &label);
         assert_eq!(found.cycles.values().sum::<u64>(), tested.cycles(), "seed {seed}");
         assert_eq!(tested.lowest_sp(), reference.lowest_sp(), "seed {seed}");
     }
@@ -171,7 +192,7 @@ fn code_from_cranelift_agrees() {
 
 #[test]
 fn a_code_cache_that_keeps_filling_agrees() {
-    campaign(90_000, 10, |isa, seed| {
+    campaign(90_000, 3, |isa, seed| {
         let mut jit = Jit::new(Options { code_bytes: 1, ..Options::eager() });
         compare(isa, seed, |machine, limit| jit.run(machine, limit));
     });

@@ -13,6 +13,7 @@ typed_index!(pub(super) TransitionId);
 #[derive(Clone, Copy)]
 pub(super) struct Transition {
     pub outcome: Outcome,
+    pub float: FloatMode,
     pub cost: Budget,
     /// The next context, at address 0.
     pub next: Key,
@@ -25,6 +26,8 @@ pub(super) struct Transitions {
     issues: Vec<Issue>,
     issue_ids: FxHashMap<Issue, IssueId>,
     all: Vec<Transition>,
+    /// By issue, the context's number and the answer when it was last asked about. Most have only one.
+    recent: Vec<(u32, TransitionId)>,
     /// By the number of the context before, and the float mode after.
     ids: FxHashMap<(u32, IssueId, Outcome, FloatMode), TransitionId>,
 }
@@ -51,6 +54,7 @@ impl Transitions {
     pub fn issue_id(&mut self, issue: &Issue) -> IssueId {
         *self.issue_ids.entry(issue.without_place()).or_insert_with_key(|issue| {
             self.issues.push(*issue);
+            self.recent.push((u32::MAX, TransitionId::default()));
             IssueId::new(self.issues.len() - 1)
         })
     }
@@ -60,13 +64,24 @@ impl Transitions {
         &self.all[id.index()]
     }
 
+    #[inline]
     pub fn find(&mut self, core: &Core, from: Key, issue: IssueId, outcome: Outcome, float: FloatMode) -> TransitionId {
+        let (context, id) = self.recent[issue.index()];
+        if context == from.context_number() && self.get(id).outcome == outcome && self.get(id).float == float {
+            return id;
+        }
+        let id = self.search(core, from, issue, outcome, float);
+        self.recent[issue.index()] = (from.context_number(), id);
+        id
+    }
+
+    fn search(&mut self, core: &Core, from: Key, issue: IssueId, outcome: Outcome, float: FloatMode) -> TransitionId {
         let question = (from.context_number(), issue, outcome, float);
         self.ids.get(&question).copied().unwrap_or_else(|| {
             let mut context = Context { float, ..*self.context(from) };
             let cycles = core.step(&mut context.pipeline, self.issue(issue), &outcome).total();
             let next = if context == *self.context(from) { from.at(0) } else { self.key(context) };
-            self.all.push(Transition { outcome, cost: Budget::cost(cycles, (!outcome.trapped).into()), next });
+            self.all.push(Transition { outcome, float, cost: Budget::cost(cycles, (!outcome.trapped).into()), next });
             *self.ids.entry(question).or_insert(TransitionId::new(self.all.len() - 1))
         })
     }
