@@ -79,7 +79,7 @@ fn accepted_flags_define_the_macros_that_they_do_in_gcc() {
     let (our_base, their_base) = (ours("-O0").stdout(), theirs("-O0").stdout());
 
     let mut flags: Vec<String> =
-        "-fshort-wchar -fsigned-char -ffreestanding -fgnu89-inline -fno-math-errno -mno-div -fPIE -fpic -Os -std=c11"
+        "-fshort-wchar -fsigned-char -ffreestanding -fgnu89-inline -fno-math-errno -frounding-math -mno-div -fPIE -fpic -Os -std=c11"
             .split(' ')
             .map(String::from)
             .collect();

@@ -40,9 +40,9 @@ pub static OPTIONS: Table<Flags> = Table {
         set("-f[no-]freestanding", "Assume no C library", |it, given| it.set_hosted(!given.is_on)),
         set("-f[no-]hosted", "The opposite", |it, given| it.set_hosted(given.is_on)),
         set("-f[no-]builtin", "Know what the C library's functions do", |it, given| it.front.library_builtins = given.is_on),
-        // The compiler never replaces `printf`.
-        set("-fno-builtin-*", "Forget one", |it, given| it.front.unknown_functions.push(given.text().trim_start_matches("-fno-builtin-").into())),
-        set("-frounding-math, -fsignaling-nans", "Keep each float operation in its place, for fenv.h", |it, _| it.front.float_environment = true),
+        set("-fno-builtin-*", "Forget one", |it, given| it.front.unknown_functions.push(given.text())),
+        set("-f[no-]rounding-math", "Keep each float operation in its place, for fenv.h", |it, given| it.rounding_math = given.is_on),
+        set("-f[no-]signaling-nans", "The same", |it, given| it.signaling_nans = given.is_on),
         set("-f[no-]signed-char", "`char` is signed", |it, given| it.front.char_is_signed = given.is_on),
         set("-f[no-]unsigned-char", "The opposite", |it, given| it.front.char_is_signed = !given.is_on),
         set("-f[no-]short-enums", "Enumerations are as small as can be", |it, given| it.front.short_enums = given.is_on),
@@ -154,7 +154,7 @@ pub static OPTIONS: Table<Flags> = Table {
             "They only decide which programs are refused, or which pragmas are hints."),
         ignore("-fno-stack-protector*, -mstack-protector-guard*, -fno-stack-check, \
                 -fstack-check=no, -fno-stack-clash-protection, -fno-stack-limit, -fno-split-stack, -fno-trapv, -fno-wrapv-pointer, \
-                -fno-rounding-math, -fno-signaling-nans, -fsigned-bitfields, -fno-unsigned-bitfields, \
+                -fsigned-bitfields, -fno-unsigned-bitfields, \
                 -f[no-]strict-volatile-bitfields, -ftoplevel-reorder, -fcf-protection=none, -freg-struct-return, \
                 -fno-pcc-struct-return, -fno-leading-underscore, -fno-plan9-extensions, -fsso-struct=native, \
                 -fsso-struct=little-endian, -ftrivial-auto-var-init=uninitialized, -fzero-call-used-regs=skip, \

@@ -27,6 +27,8 @@ pub struct Flags {
     pub contract: Option<bool>,
     pub late_folders: Vec<PathBuf>,
     pub is_fast_math: bool,
+    pub rounding_math: bool,
+    pub signaling_nans: bool,
 }
 
 /// Where they depart from [`tickrv_codegen::Options::new`], which cannot be made without a target.
@@ -125,6 +127,7 @@ impl<'a> Settings<'a> {
         front.system_directories.extend(flags.late_folders);
         front.contract = flags.contract.unwrap_or(is_fast_math || !front.standard.is_strict);
         front.math_errno &= !is_fast_math;
+        front.float_environment = flags.rounding_math || flags.signaling_nans;
         front.small_code = back.level == Level::Os;
         let extensions = target.extensions.iter().map(|id| &target.isa.extensions[usize::from(id)]);
         front.target.extensions = extensions.map(|it| (it.name.clone(), it.version)).collect();
@@ -134,6 +137,8 @@ impl<'a> Settings<'a> {
             ("__OPTIMIZE_SIZE__", back.level == Level::Os),
             ("__NO_INLINE__", back.level == Level::O0 || !inlines),
             ("__FAST_MATH__", is_fast_math),
+            ("__ROUNDING_MATH__", flags.rounding_math),
+            ("__SUPPORT_SNAN__", flags.signaling_nans),
             ("__NO_MATH_ERRNO__", !front.math_errno),
         ];
         let implied = implied.into_iter().filter(|(_, holds)| *holds && front.predefined_macros);
