@@ -203,7 +203,7 @@ impl Running<'_> {
 
     fn access_csr(&mut self, number: u16, new: Option<u32>) -> Result<u32, Illegal> {
         let Execution { system, isa, core, board, insn, pipeline, record } = &mut self.on;
-        let is_float = (FFLAGS..=FCSR).contains(&number);
+        let is_float = (FFLAGS..=FCSR).contains(&number) && core.hart.has_csr(number);
         let issue = &Issue { address: insn.key.pc(), ..*insn.issue };
         let burst_wait =
             || board.memory_at(issue.address).and_then(|memory| memory.burst_wait).unwrap_or(insn.issue.fetch_wait);
