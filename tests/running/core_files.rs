@@ -157,3 +157,27 @@ fn a_halt_passes_the_handler_by() {
         assert_eq!(run_json(&sandbox, "--core mine.toml guest.elf").1["instructions"], instructions);
     }
 }
+
+/// The counts were measured on the RTL of revision 82729101, under Verilator.
+#[test]
+fn hazard3_takes_the_cycles_of_its_rtl() {
+    let source = ".option rvc
+        csrwi mcountinhibit, 0; li s0, 300; li s1, 12345; li s2, 1103515245; la s3, spent; csrr s4, mcycle
+        1: mul s1, s1, s2; addi s1, s1, 1013; srl a1, s1, s0; andi a2, s1, 7
+        2: sw a2, 0(s3); lw a3, 0(s3); sw a3, 4(s3); addi a2, a2, -1; lw a4, 4(s3); bgtz a4, 2b
+        srli a2, s1, 29; 3: addi a2, a2, -1; bgez a2, 3b
+        bltz s1, 4f; jal 5f; divu a2, s1, a1
+        4: rem a3, s1, a1; lw a4, 0(s3); addi s0, s0, -1; bnez s0, 1b
+        csrr s5, mcycle; sub s5, s5, s4; sw s5, 0(s3); j 6f
+        5: lw a5, 4(s3); mulh a5, a5, s1; ret
+        6: li a0, 0x100000; li a1, 0x5555; 7: sw a1, 0(a0); j 7b
+        .balign 4; spent: .word 0, 0";
+    let sandbox = assembled(0x7fff_ff80, source);
+    for (fetch, data, count) in [(0, 0, 27512), (0, 1, 33370), (1, 0, 41276), (1, 1, 42325)] {
+        let memory = format!("name = 'ram', base = 0x7fff_ff80, size = 4096, fetch_wait = {fetch}, data_wait = {data}");
+        let finisher = "kind = 'finisher', base = 0x10_0000";
+        sandbox.write("bench.toml", format!("memory = [{{ {memory} }}]\ndevice = [{{ {finisher} }}]"));
+        run(&sandbox, &format!("--machine bench.toml --core hazard3 --expect spent:u32={count} guest.elf"))
+            .assert_success();
+    }
+}

@@ -1,7 +1,7 @@
 //! Looks instructions up in the core's caches and predictor, and tells the timing model what lies ahead of them.
 
 use rustc_hash::FxHashMap;
-use tickrv_isa::{Class, length_of};
+use tickrv_isa::{Class, Node, length_of};
 use tickrv_timing::{Issue, Lookups, MemoryAccess, Outcome, Peeked, SideChecks};
 
 use crate::Machine;
@@ -93,15 +93,18 @@ impl Machine {
         let insn = self.graph.insn(id);
         let (issue, pipeline) =
             (&Issue { address: insn.key.pc(), ..*insn.issue }, &self.graph.context(insn.key).pipeline);
-        if self.core.depends_on_next(issue) {
-            outcome.side.next_stalls = self.next_stalls(issue);
-        }
-        let Self { core, board, system, lookup_memo: memo, .. } = self;
-        memo.renew(self.generation);
+        let (core, board, system) = (&self.core, &self.board, &mut self.system);
         let burst_wait = |address| board.memory_at(address).and_then(|memory| memory.burst_wait);
         let access = access.map(|(address, size)| MemoryAccess { address, size });
         let data_wait = outcome.data_wait;
         system.side.execute(core, pipeline, issue, access, |address| burst_wait(address).unwrap_or(data_wait), outcome);
+        if core.depends_on_next(issue) {
+            outcome.side.next_is_unusual = self.next_stalls(issue) == Some(true);
+        } else if let Some(guess) = core.guess_behind_replay(issue, outcome) {
+            outcome.side.next_is_unusual = self.next_is_taken(issue) == Some(!guess);
+        }
+        let Self { core, system, lookup_memo: memo, .. } = self;
+        memo.renew(self.generation);
         let fetch_burst_wait = || burst_wait(issue.address).unwrap_or(issue.fetch_wait);
         system.side.fetch(issue.address, outcome, fetch_burst_wait, |outcome| {
             memo.lookups.entry((id, *outcome)).or_insert_with(|| core.lookups(pipeline, issue, outcome)).clone()
@@ -112,15 +115,29 @@ impl Machine {
         }
     }
 
-    /// Whether the instruction that is fetched after `issue` would take more than a cycle, if it ran now.
-    fn next_stalls(&self, issue: &Issue) -> bool {
-        let stalls = || {
-            let pc = issue.predicted_next()?;
-            let word = self.decode(fetch(&self.system.memory, pc).ok()?.0, self.system.csrs.float).ok()?;
-            let issue = word.describe(Issue::new(word.class, pc));
-            self.latency_before(&word, &issue, |register| Some(self.register(register)))
-        };
-        stalls().is_some_and(|cycles| cycles > 1)
+    /// The instruction that is fetched after `issue`, and its address.
+    fn next_word(&self, issue: &Issue) -> Option<(DecodedWord, u32)> {
+        let pc = issue.predicted_next()?;
+        Some((self.decode(fetch(&self.system.memory, pc).ok()?.0, self.system.csrs.float).ok()?, pc))
+    }
+
+    /// Whether that instruction would take more than a cycle, if it ran now.
+    fn next_stalls(&self, issue: &Issue) -> Option<bool> {
+        let (word, pc) = self.next_word(issue)?;
+        let next = word.describe(Issue::new(word.class, pc));
+        Some(self.latency_before(&word, &next, |register| Some(self.register(register)))? > 1)
+    }
+
+    /// Whether that instruction, a branch, would be taken.
+    fn next_is_taken(&self, issue: &Issue) -> Option<bool> {
+        let (DecodedWord { decoded, .. }, pc) = self.next_word(issue)?;
+        let (instruction, mut body) = (self.isa.instruction(decoded.id), self.isa.behaviour(decoded.id).1.clone());
+        for node in &mut body.nodes {
+            if let Node::Read(operand) = *node {
+                *node = Node::Constant(self.register(instruction.register(operand, &decoded)));
+            }
+        }
+        Some(body.constant(body.jump()?.1?, &decoded.operands, pc, pc.wrapping_add(decoded.length.into()))? != 0)
     }
 
     pub(crate) fn cfu_is_enabled(&self) -> bool {

@@ -109,10 +109,18 @@ pub(crate) struct CsrRule {
     pub cycles: u16,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum Model {
+    #[default]
+    InOrder,
+    ThreeStage,
+    FiveStage,
+}
+
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Stages {
-    /// Which of the two models applies.
-    pub five_stage: bool,
+    pub model: Model,
     /// With five stages: the classes that spend their cycles in the memory stage, and not in the execute stage.
     pub iterate_in_memory: Vec<Class>,
     /// A bus takes a request only as it responds to the last one, as AHB and Wishbone do.

@@ -17,6 +17,7 @@ use toml::{Spanned, Value};
 
 use self::cycles::ClassSettings;
 use crate::Core;
+use crate::description::Model;
 
 /// Format 2 has `start_delay` in place of `start_delays`.
 const LATEST_FORMAT: u32 = 2;
@@ -32,7 +33,7 @@ macro_rules! builtin {
     };
 }
 
-builtin!("cv32e40p" "ibex" "picorv32" "vexriscv" "vexriscv-full" "vexriscv-cfu" "vexriscv-lite" "vexriscv-min" "vexriscv-imac");
+builtin!("cv32e40p" "ibex" "picorv32" "vexriscv" "vexriscv-full" "vexriscv-cfu" "vexriscv-lite" "vexriscv-min" "vexriscv-imac" "hazard3");
 
 type Table<T> = BTreeMap<Spanned<String>, Spanned<T>>;
 
@@ -115,7 +116,7 @@ fn draft(source: TomlFile, read: ReadFile, bases_left: usize) -> Result<Draft> {
         core.isa = isa.into_inner().to_ascii_lowercase();
     }
     file.pipeline.apply(source, &mut core.stages)?;
-    let reader = Reader { source, five_stage: core.stages.five_stage };
+    let reader = Reader { source, model: core.stages.model };
     file.fetch.apply(reader, &mut core.fetch)?;
     file.branches.apply(reader, &mut core.branches)?;
     classes.read_result_delays(reader, &file.hazards.result_delay)?;
@@ -155,14 +156,7 @@ fn base_draft(source: TomlFile, base: &Spanned<String>, read: ReadFile, bases_le
 #[derive(Clone, Copy)]
 struct Reader<'a> {
     source: TomlFile<'a>,
-    five_stage: bool,
-}
-
-/// The model that a key is for.
-#[derive(Clone, Copy, PartialEq)]
-enum Model {
-    InOrder,
-    FiveStage,
+    model: Model,
 }
 
 impl Reader<'_> {
@@ -170,12 +164,13 @@ impl Reader<'_> {
         self.source.error(span, message)
     }
 
+    fn refuse_in(&self, model: Model, span: Range<usize>) -> Result<()> {
+        if self.model == model { Err(self.error(span, "this has no effect in this `pipeline.model`")) } else { Ok(()) }
+    }
+
+    /// For a key that only `model` has.
     fn check_model(&self, model: Model, span: Range<usize>) -> Result<()> {
-        match (model, self.five_stage) {
-            (Model::InOrder, true) => Err(self.error(span, "this has no effect with `pipeline.five_stage`")),
-            (Model::FiveStage, false) => Err(self.error(span, "this needs `pipeline.five_stage`")),
-            _ => Ok(()),
-        }
+        if self.model == model { Ok(()) } else { self.refuse_in(self.model, span) }
     }
 
     /// Stores the value of a key that only `model` has, if it is given.

@@ -16,6 +16,7 @@ mod in_order;
 mod lookahead;
 mod pipeline;
 mod side;
+mod three_stage;
 
 pub use cost::{Cause, Cost, Milestones};
 pub use description::Core;

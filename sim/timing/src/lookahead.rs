@@ -2,7 +2,7 @@
 
 use tickrv_isa::Class;
 
-use crate::description::{Cycles, Prediction};
+use crate::description::{Cycles, Model, Prediction};
 use crate::{Core, Issue, Register, Role};
 
 /// An instruction in write-back has three behind it that have been decoded.
@@ -10,8 +10,10 @@ pub const LOOKAHEAD: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Lookahead {
-    /// Where in its cache line the instruction is.
-    pub(crate) line_offset: u16,
+    /// As much of the instruction's address as matters: where in its cache line it is or, in three stages, all.
+    pub(crate) place: u32,
+    /// In three stages, where it leads if it is a backward branch.
+    pub(crate) backward_target: Option<u32>,
     /// The instruction, and as much of the predicted path after it as can get into the pipeline and be flushed.
     pub(crate) path: [Option<Fetched>; LOOKAHEAD],
 }
@@ -89,18 +91,19 @@ impl Fetched {
 
 impl Core {
     pub fn looks_ahead(&self) -> bool {
-        self.stages.five_stage || self.icache.is_some() || self.branches.prediction != Prediction::None
+        self.stages.model != Model::InOrder || self.icache.is_some() || self.branches.prediction != Prediction::None
     }
 
     /// [`Issue::lookahead`] for the instruction at `address`, on a core that [`Self::looks_ahead`].
     pub fn lookahead(&self, address: u32, mut peek: impl FnMut(u32) -> Peeked) -> Lookahead {
         let mut path = [None; LOOKAHEAD];
         let mut peeked = peek(address);
+        let own_target = peeked.target;
         let depth = self.wrong_path_depth(peeked.issue.class);
         for (position, slot) in path.iter_mut().enumerate() {
             let mut fetched = Fetched::new(self, address, &peeked);
             let next = peeked.issue.address.wrapping_add(peeked.issue.length.into());
-            if self.stages.five_stage && self.fetch.aligner {
+            if self.stages.model == Model::FiveStage && self.fetch.aligner {
                 let length = peek(next).issue.length;
                 fetched.short_after = [length == 2, peek(next.wrapping_add(length.into())).issue.length == 2];
             }
@@ -110,13 +113,17 @@ impl Core {
             }
             peeked = peek(peeked.target.filter(|_| fetched.is_predicted).unwrap_or(next));
         }
-        Lookahead { line_offset: self.icache.as_ref().map_or(0, |cache| address % cache.line) as u16, path }
+        if self.stages.model == Model::ThreeStage {
+            let backward_target = own_target.filter(|_| path[0].is_some_and(|own| own.is_backward_branch));
+            return Lookahead { place: address, backward_target, path };
+        }
+        Lookahead { place: self.icache.as_ref().map_or(0, |cache| address % cache.line), backward_target: None, path }
     }
 
     /// How many instructions can be decoded behind one of `class` before it flushes them.
     fn wrong_path_depth(&self, class: Class) -> usize {
         match class {
-            _ if !self.stages.five_stage => 0,
+            _ if self.stages.model != Model::FiveStage => 0,
             Class::Load | Class::Store | Class::Atomic => 2 + usize::from(self.dcache.is_some()),
             Class::Branch | Class::JumpRegister => 2 - usize::from(self.branches.in_execute),
             Class::Jump => 2 * usize::from(self.branches.prediction == Prediction::None),
@@ -127,7 +134,7 @@ impl Core {
 
     /// Which line holds the code at `offset` from `issue`, counted from its own.
     pub(crate) fn line_of(&self, issue: &Issue, offset: i32) -> i32 {
-        let start = issue.lookahead.map_or(0, |lookahead| lookahead.line_offset.into());
+        let start = issue.lookahead.map_or(0, |lookahead| lookahead.place.cast_signed());
         self.icache.as_ref().map_or(0, |cache| offset.wrapping_add(start) >> cache.line.ilog2())
     }
 }

@@ -1,8 +1,9 @@
-//! The automaton: its state and its transitions. A core file chooses one of two models.
+//! The automaton: its state and its transitions. A core file chooses one of three models.
 
 use tickrv_isa::Class;
 
-use crate::{Core, Cost, Issue, Lookups, Outcome, five_stage, in_order};
+use crate::description::Model;
+use crate::{Core, Cost, Issue, Lookups, Outcome, five_stage, in_order, three_stage};
 
 /// What earlier instructions leave behind that can still delay a later one. The default is the state at reset.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Debug)]
@@ -11,6 +12,7 @@ pub struct Pipeline(State);
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 enum State {
     InOrder(in_order::State),
+    ThreeStage(three_stage::State),
     FiveStage(five_stage::State),
 }
 
@@ -23,6 +25,10 @@ impl Default for State {
 impl Pipeline {
     fn in_order(&self) -> in_order::State {
         if let State::InOrder(state) = self.0 { state } else { in_order::State::default() }
+    }
+
+    fn three_stage(&self) -> three_stage::State {
+        if let State::ThreeStage(state) = self.0 { state } else { three_stage::State::default() }
     }
 
     fn five_stage(&self) -> Option<five_stage::State> {
@@ -38,45 +44,60 @@ impl Pipeline {
 impl Core {
     /// Runs one instruction, retired or trapping. It costs at least a cycle.
     pub fn step(&self, pipeline: &mut Pipeline, issue: &Issue, outcome: &Outcome) -> Cost {
-        if self.stages.five_stage {
-            let transition = five_stage::step(self, pipeline.five_stage(), issue, outcome);
-            pipeline.0 = State::FiveStage(transition.state);
-            return transition.cost;
-        }
-        let mut state = pipeline.in_order();
-        let cost = in_order::step(self, &mut state, issue, outcome);
-        pipeline.0 = State::InOrder(state);
+        let cost;
+        (cost, pipeline.0) = match self.stages.model {
+            Model::InOrder => {
+                let mut state = pipeline.in_order();
+                (in_order::step(self, &mut state, issue, outcome), State::InOrder(state))
+            }
+            Model::ThreeStage => {
+                let mut state = pipeline.three_stage();
+                (three_stage::step(self, &mut state, issue, outcome), State::ThreeStage(state))
+            }
+            Model::FiveStage => {
+                let transition = five_stage::step(self, pipeline.five_stage(), issue, outcome);
+                (transition.cost, State::FiveStage(transition.state))
+            }
+        };
         cost
     }
 
     /// What that step does to the caches, in order.
     pub fn lookups(&self, pipeline: &Pipeline, issue: &Issue, outcome: &Outcome) -> Lookups {
-        match self.stages.five_stage {
-            true if self.icache.is_none() && self.dcache.is_none() => Lookups::new(),
-            true => five_stage::step(self, pipeline.five_stage(), issue, outcome).lookups,
-            false => in_order::lookups(self, pipeline.in_order().is_line_known, issue),
+        match self.stages.model {
+            _ if self.icache.is_none() && self.dcache.is_none() => Lookups::new(),
+            Model::FiveStage => five_stage::step(self, pipeline.five_stage(), issue, outcome).lookups,
+            _ => in_order::lookups(self, pipeline.in_order().is_line_known, issue),
         }
     }
 
     /// Takes an interrupt, or the trap of a fetch that failed.
     pub fn interrupt(&self, pipeline: &mut Pipeline) -> Cost {
-        if self.stages.five_stage {
-            let transition = five_stage::interrupt(self, pipeline.five_stage(), &Issue::new(Class::Alu, 0));
-            pipeline.0 = State::FiveStage(transition.state);
-            return transition.cost;
-        }
-        let mut state = pipeline.in_order();
-        let cost = in_order::interrupt(self, &mut state);
-        pipeline.0 = State::InOrder(state);
+        let cost;
+        (cost, pipeline.0) = match self.stages.model {
+            Model::InOrder => {
+                let mut state = pipeline.in_order();
+                (in_order::interrupt(self, &mut state), State::InOrder(state))
+            }
+            Model::ThreeStage => {
+                let mut state = pipeline.three_stage();
+                (three_stage::interrupt(self, &mut state), State::ThreeStage(state))
+            }
+            Model::FiveStage => {
+                let transition = five_stage::interrupt(self, pipeline.five_stage(), &Issue::new(Class::Alu, 0));
+                (transition.cost, State::FiveStage(transition.state))
+            }
+        };
         cost
     }
 
     /// A read of `mcycle` by `issue` sees the cycles before that instruction, plus this. A write takes effect a cycle
     /// later. Of `outcome`, only the fetch misses matter.
     pub fn counter_delay(&self, pipeline: &Pipeline, issue: &Issue, outcome: &Outcome) -> u32 {
-        let delay = match self.stages.five_stage {
-            true => five_stage::counter_delay(self, pipeline.five_stage(), issue, outcome),
-            false => in_order::counter_delay(self, &pipeline.in_order(), issue, outcome),
+        let delay = match self.stages.model {
+            Model::InOrder => in_order::counter_delay(self, &pipeline.in_order(), issue, outcome),
+            Model::ThreeStage => three_stage::counter_delay(self, pipeline.three_stage(), issue),
+            Model::FiveStage => five_stage::counter_delay(self, pipeline.five_stage(), issue, outcome),
         };
         delay + u32::from(self.stages.counter_offset)
     }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use smallvec::SmallVec;
 use tickrv_isa::Class;
 
-use crate::description::Prediction;
+use crate::description::{Model, Prediction};
 use crate::{Core, Issue, Outcome, Pipeline, Stalls};
 
 /// What the side state says of one instruction. The default is that everything hits.
@@ -26,8 +26,9 @@ pub struct SideOutcome {
     pub overlaps: u8,
     /// The predictor takes this branch.
     pub predicted: bool,
-    /// The first instruction of the wrong path takes more than a cycle, where its operands decide that.
-    pub next_stalls: bool,
+    /// The first instruction of the wrong path takes more than a cycle, where its operands decide that; or it is a
+    /// branch, and goes against the prediction.
+    pub next_is_unusual: bool,
 }
 
 impl SideOutcome {
@@ -175,15 +176,20 @@ impl Core {
     /// Whether any instruction's [`SideOutcome`] can be other than the default.
     pub fn has_side_state(&self) -> bool {
         let has_cache = self.icache.is_some() || self.dcache.is_some();
-        has_cache || self.stages.five_stage || self.branches.prediction == Prediction::LastTaken
+        has_cache || self.stages.model == Model::FiveStage || self.has_side_predictor()
+    }
+
+    /// Three stages keep the predictor's entry in the pipeline's own state.
+    fn has_side_predictor(&self) -> bool {
+        self.branches.prediction == Prediction::LastTaken && self.stages.model == Model::InOrder
     }
 
     /// `outcomes` are those that the instruction usually has.
     pub fn side_checks(&self, pipeline: &Pipeline, issue: &Issue, outcomes: &[Outcome]) -> SideChecks {
         let is_cached = self.dcache.is_some();
         let load = is_cached && matches!(issue.class, Class::Load | Class::Atomic);
-        let store = is_cached && self.stages.five_stage && issue.class == Class::Store;
-        let is_predicted = self.branches.prediction == Prediction::LastTaken && trains_predictor(issue);
+        let store = is_cached && self.stages.model == Model::FiveStage && issue.class == Class::Store;
+        let is_predicted = self.has_side_predictor() && trains_predictor(issue);
         let may_not_access = issue.class == Class::Store && issue.destination.is_some();
         let predictor = is_predicted && issue.class == Class::Branch;
         let always = is_predicted && !predictor || may_not_access || self.depends_on_next(issue);
@@ -205,7 +211,15 @@ impl Core {
         self.dcache.as_ref().map_or(&[], |cache| &cache.uncached)
     }
 
-    /// Whether [`SideOutcome::next_stalls`] matters to `issue`.
+    /// If a load is to be replayed, and a branch just behind it is resolved before that: whether the branch is guessed
+    /// to be taken.
+    pub fn guess_behind_replay(&self, issue: &Issue, outcome: &Outcome) -> Option<bool> {
+        let may_replay =
+            self.branches.in_execute && (outcome.side.data == DataAccess::Miss || outcome.side.overlaps != 0);
+        issue.lookahead?.path[1].filter(|next| may_replay && next.class == Class::Branch).map(|next| next.is_predicted)
+    }
+
+    /// Whether it matters to `issue` if the next instruction on the predicted path would stall.
     pub fn depends_on_next(&self, issue: &Issue) -> bool {
         let next = issue.lookahead.and_then(|lookahead| lookahead.path[1]);
         matches!(issue.class, Class::Branch | Class::JumpRegister)
@@ -271,7 +285,7 @@ impl SideState {
                 }
             }
             (Class::Store, None) => outcome.side.data = DataAccess::None,
-            _ if core.branches.prediction == Prediction::LastTaken && trains_predictor(issue) => {
+            _ if core.has_side_predictor() && trains_predictor(issue) => {
                 outcome.side.predicted = self.last_taken == issue.address;
                 let otherwise = if issue.class == Class::FenceI { 1 } else { self.last_taken };
                 self.last_taken = Self::training(issue.address, outcome).unwrap_or(otherwise);

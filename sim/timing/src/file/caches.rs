@@ -50,6 +50,7 @@ pub(super) fn apply(
 ) -> Result<()> {
     let Some(entry) = entry else { return Ok(()) };
     let (span, entry) = (entry.span(), entry.into_inner());
+    reader.refuse_in(Model::ThreeStage, span.clone())?;
     let mut cache = setting.take().unwrap_or(USUAL);
     match entry.size.as_ref().map(|size| (size.get_ref().0, size.span())) {
         Some((0, _)) => return Ok(()),

@@ -255,8 +255,12 @@ impl Reader<'_> {
     }
 
     fn result_delay(&self, delay: &Number) -> Result<u8> {
-        // Five stages hold a result back, at most, until it is in the register file.
-        Ok(self.number(delay, 0..=if self.five_stage { 4 } else { MAX_RESULT_DELAY as u16 })? as u8)
+        let longest = match self.model {
+            Model::InOrder => MAX_RESULT_DELAY as u16,
+            Model::ThreeStage => 1,
+            Model::FiveStage => 4,
+        };
+        Ok(self.number(delay, 0..=longest)? as u8)
     }
 
     /// `span` is that of the string in the file, with its quotes.

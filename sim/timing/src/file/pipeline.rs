@@ -13,7 +13,7 @@ type Flag = Option<Spanned<bool>>;
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(super) struct PipelineEntry {
-    five_stage: Option<bool>,
+    model: Option<Model>,
     decode_stage: Flag,
     write_back_stage: Flag,
     one_outstanding: Flag,
@@ -23,9 +23,9 @@ pub(super) struct PipelineEntry {
 
 impl PipelineEntry {
     pub fn apply(self, source: TomlFile, stages: &mut Stages) -> Result<()> {
-        stages.five_stage = self.five_stage.unwrap_or(stages.five_stage);
+        stages.model = self.model.unwrap_or(stages.model);
         stages.counter_offset = self.counter_offset.unwrap_or(stages.counter_offset);
-        let reader = Reader { source, five_stage: stages.five_stage };
+        let reader = Reader { source, model: stages.model };
         if let Some(names) = self.iterate_in_memory {
             reader.check_model(Model::FiveStage, names.span())?;
             stages.iterate_in_memory = reader.classes(names.get_ref())?;
@@ -56,7 +56,7 @@ impl FetchEntry {
         fetcher.aligner = self.aligner.map_or(fetcher.aligner, Spanned::into_inner);
         reader.set(Model::InOrder, &mut fetcher.ahead, self.ahead)?;
         match *fetcher {
-            _ if reader.five_stage => Ok(()),
+            _ if reader.model == Model::FiveStage => Ok(()),
             Fetcher { queue: 0, aligner: true, .. } => Err(reader.error(aligner, "an aligner needs a `queue`")),
             Fetcher { queue: 1.., ahead: true, .. } => {
                 Err(reader.error(ahead, "`ahead` is for cores with no `queue`: a queue fetches ahead by itself"))
@@ -76,8 +76,10 @@ pub(super) struct BranchesEntry {
 impl BranchesEntry {
     pub fn apply(self, reader: Reader, branches: &mut Branches) -> Result<()> {
         if let Some(prediction) = self.prediction {
-            if *prediction.get_ref() == Prediction::LastTaken {
-                reader.check_model(Model::InOrder, prediction.span())?;
+            match prediction.get_ref() {
+                Prediction::None => {}
+                Prediction::Static => reader.refuse_in(Model::ThreeStage, prediction.span())?,
+                Prediction::LastTaken => reader.refuse_in(Model::FiveStage, prediction.span())?,
             }
             branches.prediction = prediction.into_inner();
         }
@@ -98,10 +100,13 @@ pub(super) struct HazardsEntry {
 
 impl HazardsEntry {
     pub fn apply(self, reader: Reader, hazards: &mut Hazards) -> Result<()> {
+        if let Some(flag) = self.late_store_data {
+            reader.refuse_in(Model::FiveStage, flag.span())?;
+            hazards.late_store_data = flag.into_inner();
+        }
         [
             (&mut hazards.load_overwrite, self.load_overwrite),
             (&mut hazards.early_jump_source, self.early_jump_source),
-            (&mut hazards.late_store_data, self.late_store_data),
             (&mut hazards.stale_decode, self.stale_decode),
             (&mut hazards.unused_source, self.unused_source),
         ]

@@ -81,7 +81,9 @@ impl Run<'_> {
     fn decoded(&self) -> Slot {
         match self.fetched(self.position) {
             Some(own) if self.position == 0 => Slot::current(self.core, self.issue, &self.outcome, own.is_predicted),
-            Some(other) => Slot::on_wrong_path(self.core, &other, self.position == 1 && self.outcome.side.next_stalls),
+            Some(other) => {
+                Slot::on_wrong_path(self.core, &other, self.position == 1 && self.outcome.side.next_is_unusual)
+            }
             None if self.age == Age::Interrupted => {
                 Slot { age: self.age, action: Action::Trap(Stage::Decode), ..Slot::INERT }
             }

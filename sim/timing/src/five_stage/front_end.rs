@@ -175,12 +175,14 @@ impl Run<'_> {
         front.flush = front.flush.saturating_sub(1);
         let Some(cache) = &self.core.icache else { return };
         if before.wants_flush && before.word == Word::None && signals.before.fetch.read == Read::None {
-            (front.wants_flush, front.flush, front.known_line) = (false, cache.sets() + 1, None);
+            (front.wants_flush, front.flush) = (false, cache.sets() + 1);
             if self.lookups.last() != Some(&Lookup::FlushInstructions) {
                 self.lookups.push(Lookup::FlushInstructions);
             }
         } else {
             front.wants_flush |= is_asked;
         }
+        // An instruction that waits in the decode stage keeps its hit.
+        front.known_line = front.known_line.filter(|_| front.flush == 0 || front.decode_is_full);
     }
 }

@@ -127,19 +127,20 @@ impl Slot {
         Self { has_side_effect, ..slot }.stalling(core, class, stalls)
     }
 
-    /// `stalls` says whether it takes more than a cycle, if its operands decide that.
-    pub fn on_wrong_path(core: &Core, fetched: &Fetched, stalls: bool) -> Self {
+    /// `is_unusual` is as in [`crate::SideOutcome::next_is_unusual`].
+    pub fn on_wrong_path(core: &Core, fetched: &Fetched, is_unusual: bool) -> Self {
         let Fetched { class, destination, result_delay: forwards_from, role, .. } = *fetched;
         let action = match class {
             Class::Illegal | Class::Breakpoint => Action::Trap(Stage::Decode),
             Class::EnvironmentCall => Action::Trap(Stage::Execute),
             Class::JumpRegister => Action::Redirect,
+            Class::Branch if is_unusual => Action::Redirect,
             Class::Load | Class::Store | Class::Atomic if core.dcache.is_none() => Action::Store(1),
             Class::Load | Class::Store | Class::Atomic => Action::Accessed,
             _ if role == Role::Cfu => Action::Cfu(1),
             _ => plain_action(class, role),
         };
-        let stalls = fetched.stalls == Stalls::Always || fetched.stalls == Stalls::Sometimes && stalls;
+        let stalls = fetched.stalls == Stalls::Always || fetched.stalls == Stalls::Sometimes && is_unusual;
         let slot = Self { age: Age::WrongPath, action, destination, forwards_from, ..Self::INERT };
         // It is flushed long before it could finish.
         slot.stalling(core, class, if stalls { u16::MAX } else { 0 })
@@ -162,11 +163,21 @@ impl Slot {
 
     pub fn accesses_memory(&self) -> bool {
         use Action::*;
-        matches!(self.action, Store(_) | Hit { .. } | Collided | Miss(_) | Replay | Uncached(_) | AwaitData | Accessed)
+        self.action == Trap(Stage::WriteBack)
+            || matches!(
+                self.action,
+                Store(_) | Hit { .. } | Collided | Miss(_) | Replay | Uncached(_) | AwaitData | Accessed
+            )
     }
 
     /// Whether a reader of its result must wait while it is in `stage`.
     pub fn withholds_result(&self, stage: Stage) -> bool {
+        // A return address is known in the execute stage, whether or not the memory stage forwards it.
+        let is_known = stage == Stage::Execute && self.cause == Cause::Jump && self.forwards_from == 2;
+        self.may_withhold_result(stage) && !is_known
+    }
+
+    fn may_withhold_result(&self, stage: Stage) -> bool {
         self.destination != 0 && stage as u8 <= self.forwards_from
     }
 
@@ -183,7 +194,7 @@ impl Slot {
         let slot =
             Self { age: Age::Older, action, executing: self.executing, iterating: self.iterating, ..Self::INERT };
         let slot = Self { has_side_effect: self.has_side_effect && is_awaited, ..slot };
-        if self.withholds_result(stage) {
+        if self.may_withhold_result(stage) {
             Self { destination: self.destination, forwards_from: self.forwards_from, cause: self.cause, ..slot }
         } else {
             slot

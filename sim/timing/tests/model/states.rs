@@ -4,7 +4,7 @@ use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
 use tickrv_isa::Class::{self, *};
-use tickrv_timing::{Outcome, Pipeline};
+use tickrv_timing::{Core, DataAccess, Outcome, Pipeline};
 
 use crate::{Step, builtin, computes, cycles, described, lasting, run, step};
 
@@ -75,6 +75,31 @@ fn every_step_takes_time_whatever_the_core_and_the_memory() {
                 false => core.step(&mut pipeline, &issue, &outcome),
             };
             assert!((1..1 << 19).contains(&cost.total()) && cost.stalled() < cost.total(), "{issue:?} {cost:?}");
+        }
+    }
+}
+
+/// These models run until something happens, so a case that they do not foresee would hang.
+#[test]
+fn every_step_through_three_or_five_stages_ends() {
+    let random = &mut ChaCha8Rng::seed_from_u64(3);
+    for name in Core::BUILTIN_NAMES.iter().filter(|name| name.starts_with("vexriscv") || **name == "hazard3") {
+        let (mut core, mut pipeline) = (builtin(name), Pipeline::default());
+        core.shared_bus = random.random();
+        for _ in 0..5000 {
+            let (mut issue, mut outcome) = random_step(random, Class::ALL);
+            [issue.fetch_wait, outcome.data_wait] = [(); 2].map(|()| *[0, 0, 1, 9].choose(random).unwrap());
+            outcome.trapped = random.random_ratio(1, 10);
+            outcome.side.fetch_misses = random.random::<u16>() & random.random::<u16>();
+            if issue.class == Load && !outcome.trapped && !name.contains("lite") && !name.contains("min") {
+                outcome.side.data = *[DataAccess::Hit, DataAccess::Miss, DataAccess::Uncached].choose(random).unwrap();
+                outcome.side.overlaps = random.random_range(0..4);
+            }
+            let cost = match random.random_ratio(1, 20) {
+                true => core.interrupt(&mut pipeline),
+                false => core.step(&mut pipeline, &issue, &outcome),
+            };
+            assert!((1..1000).contains(&cost.total()) && cost.stalled() < cost.total(), "{name}: {issue:?} {cost:?}");
         }
     }
 }
