@@ -23,6 +23,7 @@ impl Selector<'_> {
         let is_simple = |outcome: Outcome| {
             let is_usual = !outcome.trapped && !outcome.split && outcome.side.overlaps == 0;
             is_usual
+                && self.machine.core().guess_behind_replay(insn.issue, &outcome).is_none()
                 && outcome.side.has_miss()
                 && (outcome.side.fetch_misses == 0 || is_direct(&side.instructions))
                 && match outcome.side.data {
