@@ -7,6 +7,7 @@ mod files;
 mod image;
 mod interrupt;
 mod keyboard;
+mod machine;
 mod make_rule;
 mod manual;
 mod model;
@@ -41,6 +42,7 @@ enum Command {
     Opt(opt::Args),
     Reduce(reduce::Args),
     Extension(extension::Args),
+    Machine(machine::Args),
     #[command(flatten)]
     Tool(tools::Tool),
 }
@@ -68,6 +70,7 @@ fn main() -> ExitCode {
         Command::Opt(args) => opt::main(args),
         Command::Reduce(args) => reduce::main(args),
         Command::Extension(args) => extension::main(args),
+        Command::Machine(args) => machine::main(args),
         Command::Tool(tool) => Ok(tools::main(tool)),
     };
     outcome.unwrap_or_else(|error| {

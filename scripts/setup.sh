@@ -46,6 +46,7 @@ need_for_test() {
     need valgrind has callgrind_annotate
     need lcov has lcov
     need gcc-12-source test -d /usr/src/gcc-12
+    need device-tree-compiler has fdtget
     need newlib-source test -d /usr/src/newlib
     need libmpfr-dev test -e /usr/include/mpfr.h
     need autoconf has autoconf

@@ -1,7 +1,13 @@
 //! Described devices, the built-in ones beside QEMU and RTL, and imported machines.
 
 mod console;
+mod importing;
+mod inspection;
 mod language;
+mod litex;
+mod picorv32;
+mod rtl;
+mod stored;
 mod virt;
 
 use tickrv_testkit::serde_json::Value;

@@ -86,14 +86,15 @@ fn input_comes_by_interrupt_whether_the_guest_spins_sleeps_or_works() {
             }}
             int main(void) {{
                 WORD(0xc000028) = 1, WORD(0xc002000) = 1 << 10;
-                // Turning the FIFO on drops a byte that has come already, so the input begins with one to spare.
-                BYTE(0x10000002) = {fifo}, BYTE(0x10000001) = 1;
+                // Turning the FIFO on drops a byte that has come already, and QEMU then takes no more until a read. So
+                // the input begins with two to spare.
+                BYTE(0x10000002) = {fifo}, BYTE(0x10000000), BYTE(0x10000001) = 1;
                 ENABLE(external, 0x800);
                 while (!has_ended) {wait};
-                printf("%s", (char *)line + (line[0] == '-'));
+                printf("%s", (char *)line + (line[0] == '-') + (line[1] == '-'));
             }}"#
         ));
-        assert_prints_as_under_qemu(&sandbox, "-twenty letters or so\n", "twenty letters or so\n");
+        assert_prints_as_under_qemu(&sandbox, "--twenty letters or so\n", "twenty letters or so\n");
     }
 }
 

@@ -7,11 +7,10 @@ use std::sync::Arc;
 use serde::Deserialize;
 use tickrv_device::{BUILTIN, Description, Settings, SignalKind, Trigger};
 use tickrv_diagnostic::{Diagnostic, Place, Result};
-use tickrv_toml::Number;
+use tickrv_toml::{Number, Size};
 use toml::{Spanned, Value};
 
 use crate::file::{ADDRESS_SPACE, Reader, extent};
-use crate::size::Size;
 use crate::{InterruptTarget, MappedDevice};
 
 /// An access that misses the fast path searches them.

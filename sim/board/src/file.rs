@@ -6,12 +6,11 @@ use std::sync::Arc;
 use serde::Deserialize;
 use tickrv_device::Settings;
 use tickrv_diagnostic::{Diagnostic, Result};
-use tickrv_toml::{Number, TomlFile};
+use tickrv_toml::{Number, Size, TomlFile};
 use toml::Spanned;
 
 use crate::device::{DeviceTable, Table};
-use crate::size::Size;
-use crate::{Board, Memory, Quirks, Reset};
+use crate::{Board, Memory, Picorv32Interrupts, Quirks, Reset};
 
 const FORMAT: u32 = 1;
 pub const ADDRESS_SPACE: u64 = 1 << 32;
@@ -40,6 +39,7 @@ struct BoardTable {
     device: Vec<DeviceTable>,
     #[serde(default)]
     quirks: QuirksTable,
+    picorv32: Option<Picorv32Table>,
     #[serde(default)]
     constants: Table<toml::Value>,
 }
@@ -78,6 +78,14 @@ struct QuirksTable {
     mtval_zero: bool,
     mcycle_stops_in_wfi: bool,
     custom_csrs_zero: bool,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields, expecting = "a [picorv32] table")]
+struct Picorv32Table {
+    handler: Option<Number>,
+    q_registers: Option<bool>,
+    latched: Option<Number>,
 }
 
 pub fn parse(name: &str, text: &str, read: &dyn Fn(&Path) -> Result<String>) -> Result<Board> {
@@ -119,6 +127,7 @@ impl Reader<'_> {
             null_guard,
             devices: self.devices(&table.device, &table.constants, settings)?.into_iter().map(Arc::new).collect(),
             quirks: self.quirks(&table.quirks)?,
+            picorv32: table.picorv32.map(|table| self.picorv32(&table)).transpose()?,
             memories,
             isa_place: table.isa.as_ref().map(|isa| self.file.place(isa.span())),
             isa: table.isa.map(Spanned::into_inner),
@@ -190,6 +199,14 @@ impl Reader<'_> {
             reset.sp = Some(sp);
         }
         Ok(reset)
+    }
+
+    fn picorv32(&self, table: &Picorv32Table) -> Result<Picorv32Interrupts> {
+        Ok(Picorv32Interrupts {
+            handler: table.handler.as_ref().map_or(Ok(0x10), |number| self.address("handler", number, 2))?,
+            q_registers: table.q_registers.unwrap_or(true),
+            latched: self.file.number("latched", &table.latched, 0..=u32::MAX)?.unwrap_or(u32::MAX),
+        })
     }
 
     fn quirks(&self, table: &QuirksTable) -> Result<Quirks> {

@@ -4,7 +4,6 @@
 mod device;
 mod device_tree;
 mod file;
-mod size;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -12,13 +11,16 @@ use std::sync::Arc;
 use tickrv_device::Description;
 use tickrv_diagnostic::{Diagnostic, Place, Result};
 
-pub const BUILTIN_NAMES: &[&str] = &["fpga", "virt", "open", "cv32e40p-bench", "ibex-simple-system"];
+pub const BUILTIN_NAMES: &[&str] =
+    &["fpga", "virt", "open", "cv32e40p-bench", "ibex-simple-system", "picorv32-bench", "picosoc"];
 const BUILTIN_TEXTS: [&str; BUILTIN_NAMES.len()] = [
     include_str!("../machines/fpga.toml"),
     include_str!("../machines/virt.toml"),
     include_str!("../machines/open.toml"),
     include_str!("../machines/cv32e40p-bench.toml"),
     include_str!("../machines/ibex-simple-system.toml"),
+    include_str!("../machines/picorv32-bench.toml"),
+    include_str!("../machines/picosoc.toml"),
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,6 +47,8 @@ pub struct Board {
     /// No two overlap. A device takes precedence over memory under it.
     pub devices: Vec<Arc<MappedDevice>>,
     pub quirks: Quirks,
+    /// They take the place of the privileged architecture's interrupts.
+    pub picorv32: Option<Picorv32Interrupts>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,6 +98,20 @@ pub enum InterruptTarget {
         index: usize,
         line: u32,
     },
+}
+
+/// The parameters of PicoRV32's own interrupt unit.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Picorv32Interrupts {
+    pub handler: u32,
+    pub q_registers: bool,
+    /// The lines that stay pending once they have been high.
+    pub latched: u32,
+}
+
+impl Picorv32Interrupts {
+    /// The description of its instructions, and that file's name.
+    pub const EXTENSION: (&str, &str) = ("xpicoirq.isa", include_str!("../extensions/xpicoirq.isa"));
 }
 
 /// Where a core departs from what the specification leads programs to expect.

@@ -29,7 +29,7 @@ macro_rules! builtin {
 /// Each kind of built-in device, with its description.
 pub const BUILTIN: &[(&str, &str)] = &builtin!(
     "uart16550" "clint" "plic" "finisher" "console" "exit" "ignore" "gpio" "ibex-control" "ibex-timer" "cv32e40p-status"
-    "cv32e40p-timer" "litex-control" "litex-uart" "litex-timer" "litex-gpio"
+    "cv32e40p-timer" "litex-control" "litex-uart" "litex-timer" "litex-gpio" "picosoc-uart"
 );
 
 /// What a machine file tells a description.

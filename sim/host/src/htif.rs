@@ -11,7 +11,7 @@ const PAYLOAD: u64 = (1 << 48) - 1;
 impl Host {
     /// Serves a whole command written to `tohost`. A value in the reply goes to `fromhost`; 0 means no answer.
     pub fn htif(&mut self, memory: &mut dyn GuestMemory, command: u64, cycles: u64) -> Reply {
-        self.taped(memory, |host, memory| host.serve_htif(memory, command, cycles))
+        self.logged(memory, |host, memory| host.serve_htif(memory, command, cycles))
     }
 
     fn serve_htif(&mut self, memory: &mut dyn GuestMemory, command: u64, cycles: u64) -> Reply {

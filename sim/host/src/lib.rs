@@ -94,7 +94,7 @@ impl Host {
 
     /// Closes the guest's files and empties its heap, when the machine is reset.
     pub fn reset(&mut self, memory: &mut dyn GuestMemory) {
-        self.taped(memory, |host, _| {
+        self.logged(memory, |host, _| {
             host.files.close_all();
             (host.heap_break, host.last_error) = (None, None);
             Reply::Value(0)

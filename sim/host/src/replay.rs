@@ -101,7 +101,7 @@ impl GuestMemory for Recorder<'_> {
 
 impl Host {
     /// Serves a call, from the log if it is there.
-    pub(crate) fn taped(
+    pub(crate) fn logged(
         &mut self,
         memory: &mut dyn GuestMemory,
         serve: impl FnOnce(&mut Self, &mut dyn GuestMemory) -> Reply,

@@ -53,7 +53,7 @@ const FAILED: u32 = u32::MAX;
 impl Host {
     /// Serves the semihosting call with `operation` in `a0` and `parameter` in `a1`.
     pub fn semihost(&mut self, memory: &mut dyn GuestMemory, operation: u32, parameter: u32, cycles: u64) -> Reply {
-        self.taped(memory, |host, memory| {
+        self.logged(memory, |host, memory| {
             host.try_semihost(memory, operation, parameter, cycles).unwrap_or_else(|error| {
                 host.last_error = Some(error);
                 Reply::Value(FAILED.into())

@@ -97,7 +97,7 @@ impl Arguments<'_> {
 impl Host {
     /// Serves the `ecall` with `number` in `a7` and `args` in `a0` to `a5`. A failure returns the negated error number.
     pub fn system_call(&mut self, memory: &mut dyn GuestMemory, number: u32, args: [u32; 6], cycles: u64) -> Reply {
-        self.taped(memory, |host, memory| host.serve_system_call(memory, Convention::Ecall, number, &args, cycles))
+        self.logged(memory, |host, memory| host.serve_system_call(memory, Convention::Ecall, number, &args, cycles))
     }
 
     pub(crate) fn serve_system_call(

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tickrv_board::{BUILTIN_NAMES, Board};
+use tickrv_board::{BUILTIN_NAMES, Board, Picorv32Interrupts};
 use tickrv_diagnostic::{Place, Result, files};
 use tickrv_isa::{Extensions, Isa};
 use tickrv_timing::Core;
@@ -31,6 +31,9 @@ pub struct Platform {
 impl Platform {
     /// Giving a core narrows the ISA to that core's. With none, it is the machine's, or else the default.
     pub fn new(board: Board, core: Option<Core>, isa: Isa) -> Result<Self> {
+        let (file, text) = Picorv32Interrupts::EXTENSION;
+        let needs_own = board.picorv32.is_some() && isa.extensions.iter().all(|it| it.file != file);
+        let isa = if needs_own { isa.with_extension(file, text)? } else { isa };
         let narrows = core.is_some() || board.core.is_some() && board.isa.is_none();
         let core = core.map_or_else(|| board.core.as_deref().map_or_else(|| Ok(Core::default()), find_core), Ok)?;
         let parse = |arch: &str, place: Place| {

@@ -14,6 +14,7 @@ use crate::float::FloatMode;
 use crate::graph::Insn;
 use crate::interrupts::{EXTERNAL_MASK, EXTERNAL_PENDING};
 use crate::memory::FIRST_STATE;
+use crate::picorv32::InterruptUnit;
 use crate::system::System;
 use crate::{Illegal, Machine, Trap, TrapDetail, cause};
 
@@ -97,6 +98,7 @@ pub(crate) struct Csrs {
     pub mie: u32,
     /// Interrupt lines that the library's user holds high.
     pub raised: u32,
+    pub picorv32: Option<InterruptUnit>,
     /// The bits of `mip` that devices are wired to.
     wired: u32,
     mtvec: u32,
@@ -125,9 +127,10 @@ impl Csrs {
             float: FloatMode { status: if fpu_on { FloatMode::INITIAL } else { FloatMode::OFF }, frm: 0 },
             mie: 0,
             raised: 0,
+            picorv32: board.picorv32.map(InterruptUnit::new),
             wired: board.wired_interrupts(),
             mtvec: board.quirks.mtvec_reset | u32::from(board.quirks.mtvec_always_vectored),
-            has_handler: board.quirks.mtvec_reset & !3 != 0,
+            has_handler: board.quirks.mtvec_reset & !3 != 0 || board.picorv32.is_some(),
             misa,
             cycle: counter,
             instret: counter,
@@ -198,7 +201,7 @@ impl System {
     }
 
     pub fn interrupts_enabled(&self) -> bool {
-        self.word(STATUS_WORD) & MIE_BIT != 0
+        self.csrs.picorv32.as_ref().map_or(self.word(STATUS_WORD) & MIE_BIT != 0, |unit| !unit.is_in_handler)
     }
 
     pub fn mstatus(&self) -> u32 {
@@ -251,6 +254,9 @@ impl System {
     }
 
     pub fn read_csr(&self, isa: &Isa, number: u16, now: Moment) -> Result<u32, Illegal> {
+        if let Some(value) = self.read_picorv32_csr(number) {
+            return Ok(value);
+        }
         Ok(match self.find_csr(isa, number).ok_or(Illegal::NoSuchCsr(number))? {
             Target::Standard { row, number, readable, .. } => (row.read)(self, number, now) & readable,
             Target::Plain { .. } if number == EXTERNAL_PENDING && self.csrs.plain(EXTERNAL_MASK).is_some() => {
@@ -263,6 +269,9 @@ impl System {
 
     /// The counters take their new values from the moment `then`.
     pub fn write_csr(&mut self, isa: &Isa, number: u16, value: u32, then: Moment) -> Result<(), Illegal> {
+        if self.write_picorv32_csr(number, value).is_some() {
+            return Ok(());
+        }
         let target = self.find_csr(isa, number).ok_or(Illegal::NoSuchCsr(number))?;
         if number >> 10 == 3 {
             return if self.csrs.hart.checks_csrs() { Err(Illegal::ReadOnlyCsr(number)) } else { Ok(()) };

@@ -70,7 +70,12 @@ impl Machine {
                 if matches!(stop, Stop::Exited { .. } | Stop::Trapped(_)) {
                     self.system.with_devices(Devices::finish);
                 }
-                return Err(stop);
+                // A bench may take a halt for the end of a test.
+                let verdict = self.system.devices.requests().exit.take().filter(|_| matches!(stop, Stop::Trapped(_)));
+                return Err(*self
+                    .system
+                    .stop
+                    .insert(verdict.map_or(stop, |code| Stop::Exited { code, ending: Ending::Device })));
             }
             if self.system.host.console.take_stop() {
                 return Err(Stop::Breakpoint);
@@ -120,6 +125,7 @@ impl Machine {
         }
         // The turn of a waiting loop that saw this is like no other.
         self.last_iteration = None;
+        self.system.latch_picorv32_lines();
         if requests.has_stored {
             self.system.drop_reservation();
         }
@@ -156,6 +162,9 @@ impl Machine {
         self.asleep_since = self.system.sleeping.then(|| self.asleep_since.unwrap_or(now));
         self.system.clock.set(until, self.instructions());
         self.system.csrs.sleep(until - now);
+        if !self.system.sleeping {
+            self.system.finish_waitirq();
+        }
         self.slept += until - now;
         self.tally.iter_mut().for_each(|tally| tally.sleep(until - now));
         if let Some(observer) = &mut self.observer {
@@ -191,17 +200,22 @@ impl Machine {
     /// Updates the CSRs and gives the handler's address; or stops the run, if there is no handler that could begin.
     pub(crate) fn enter_handler(&mut self, trap: Trap) -> Option<u32> {
         let system = &mut self.system;
-        let handler = system.csrs.vector(trap.cause);
-        let traps_itself = trap.pc == handler && trap.cause & crate::cause::INTERRUPT == 0;
-        let is_fatal = !system.csrs.has_handler || system.csrs.halts_at(&trap);
-        if is_fatal || traps_itself || fetch(&system.memory, handler).is_err() {
+        let traps_itself = trap.pc == system.csrs.vector(trap.cause) && trap.cause & crate::cause::INTERRUPT == 0;
+        let handler = match system.csrs.picorv32 {
+            Some(_) => system.enter_picorv32_handler(&trap),
+            None if !system.csrs.has_handler || system.csrs.halts_at(&trap) || traps_itself => None,
+            None => {
+                let handler = system.csrs.vector(trap.cause);
+                fetch(&system.memory, handler).is_ok().then(|| system.enter_trap(&trap)).map(|()| handler)
+            }
+        };
+        let Some(handler) = handler else {
             // A guest may end by writing `tohost`'s low word and running off the end of its code.
             system.finish_htif();
             // The first trap is the one that the user needs to see.
             system.stop.get_or_insert(Stop::Trapped(system.handling.filter(|_| traps_itself).unwrap_or(trap)));
             return None;
-        }
-        system.enter_trap(&trap);
+        };
         system.drop_reservation();
         system.registers_at_trap.copy_from_slice(&system.memory.registers().words[..32]);
         if trap.cause & crate::cause::INTERRUPT == 0 && trap.cause != crate::cause::ENVIRONMENT_CALL {

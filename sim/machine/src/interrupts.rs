@@ -34,6 +34,9 @@ impl System {
 
     /// The cause of the most urgent interrupt that is pending and enabled in `mie`.
     pub fn pending_interrupt(&self) -> Option<u32> {
+        if let Some(unit) = &self.csrs.picorv32 {
+            return (self.next_picorv32_interrupt(unit)? == self.clock.cycles()).then_some(cause::EXTERNAL_INTERRUPT);
+        }
         let pending = self.pending(self.clock.cycles()) & self.csrs.mie;
         let bit = match pending & FAST_BITS {
             0 => [EXTERNAL_BIT, SOFTWARE_BIT, TIMER_BIT].into_iter().find(|bit| pending & bit != 0)?.ilog2(),
@@ -45,6 +48,9 @@ impl System {
 
     /// The first cycle at which an interrupt that `mie` enables is pending, unless a device acts before.
     pub fn next_interrupt(&self) -> Option<u64> {
+        if let Some(unit) = &self.csrs.picorv32 {
+            return self.next_picorv32_interrupt(unit);
+        }
         let now = self.clock.cycles();
         if self.csrs.mie != 0 && self.pending_interrupt().is_some() {
             return Some(now);

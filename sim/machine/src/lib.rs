@@ -26,6 +26,7 @@ mod jit_support;
 mod machine;
 pub mod memory;
 mod observe;
+mod picorv32;
 mod report;
 mod reset;
 mod snapshot;

@@ -103,6 +103,33 @@ pub fn machine_file() -> Target {
     Target { seeds, words, run: Box::new(run) }
 }
 
+/// A loop stores to each of its registers and reads them back.
+pub fn device_file() -> Target {
+    const DEVICE: u32 = 0x6000_0000;
+    let bench = Bench::new();
+    let run = move |text: &[u8]| {
+        let text = String::from_utf8_lossy(text).into_owned();
+        let machine = format!(
+            "memory = [{{ name = 'ram', base = {CODE}, size = {} }}]\ndevice = [{{ file = 'a.dev', base = {DEVICE} }}]",
+            STACK - CODE
+        );
+        let board = Board::parse_with("board", &machine, &|_| Ok(text.clone()))?;
+        let mut code = Vec::new();
+        for (index, register) in (0..).zip(board.devices[0].description.registers.iter().take(16)) {
+            let (address, size, value) = (DEVICE + register.offset, register.width.bytes().ilog2(), 10 + index);
+            // lui t0; addi t0; then a store of one register and a load into another, both at 0(t0).
+            code.extend([address.wrapping_add(0x800) & !0xfff | 0x2b7, address << 20 | 0x2_8293]);
+            code.extend([value << 20 | size << 12 | 0x2_8023, (value + 3) << 7 | size << 12 | 0x2_8003]);
+        }
+        // lui t0; jr t0
+        code.extend([CODE & !0xfff | 0x2b7, CODE << 20 | 0x2_8067]);
+        Bench { board, ..bench.clone() }
+            .compare(&code.iter().flat_map(|word| word.to_le_bytes()).collect::<Vec<_>>(), 1000)
+    };
+    let seeds = [files("sim/device", "dev"), literals("sim/device/tests tests/devices/language.rs")].concat();
+    Target { seeds, words: words("sim/device/src"), run: Box::new(run) }
+}
+
 pub fn core_file() -> Target {
     let bench = Bench::new();
     let code = bench.random_code(1);

@@ -6,6 +6,7 @@
 
 mod binaries;
 mod engines;
+mod importers;
 mod mutate;
 #[path = "../../../sim/jit/tests/agreement/program.rs"]
 mod random_program;
@@ -40,5 +41,6 @@ targets! {
     texts::c_source, texts::ir_text, texts::assembly, texts::linker_script, texts::particle_model,
     binaries::elf_program, binaries::elf_object, binaries::archive,
     binaries::intel_hex, binaries::s_records, binaries::readmemh,
-    engines::machine_file, engines::core_file, engines::description, engines::machine_code,
+    engines::machine_file, engines::core_file, engines::description, engines::machine_code, engines::device_file,
+    importers::litex_map, importers::svd_file,
 }

@@ -15,6 +15,7 @@ pub mod flat_guests;
 pub mod floats;
 pub mod gdb;
 pub mod linking;
+pub mod litex;
 pub mod oracles;
 pub mod packages;
 mod program;
