@@ -16,11 +16,12 @@ WRITE_TO_CONSOLE
 
 __attribute__((weak)) int __stream_read(FILE *stream) { return stream == stdin ? __console_read() : EOF; }
 
-EXPORT int fputc(int character, FILE *stream) {
+__attribute__((weak)) int __stream_put(int character, FILE *stream) {
     char byte = character;
-    return __stream_write(&byte, 1, stream) | (unsigned char)character;
+    return (void)stream, __console_write(&byte, 1), (unsigned char)byte;
 }
 
+EXPORT int fputc(int character, FILE *stream) { return __stream_put(character, stream); }
 EXPORT int putc(int character, FILE *stream) { return fputc(character, stream); }
 EXPORT int putchar(int character) { return fputc(character, stdout); }
 

@@ -1,6 +1,6 @@
 // The streams of a program that opens no file: all three are the console, and keep no state.
 //
-// stream.c overrides the two weak functions when a program uses anything more, so that the others pay nothing for it.
+// stream.c overrides the weak functions when a program uses anything more, so that the others pay nothing for it.
 #ifndef CONSOLE_H
 #define CONSOLE_H
 
@@ -13,6 +13,7 @@ struct __stream {
 
 // A null stream is stdout. Returns 0, or EOF if not all was written.
 int __stream_write(const char *bytes, size_t count, FILE *);
+int __stream_put(int character, FILE *);
 int __stream_read(FILE *);
 
 #define WRITE_TO_CONSOLE                                                                       \

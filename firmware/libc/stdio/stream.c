@@ -44,6 +44,11 @@ int __stream_write(const char *bytes, size_t count, FILE *stream) {
     return write_all(__file_of(stream), bytes, count) == count ? 0 : EOF;
 }
 
+int __stream_put(int character, FILE *stream) {
+    char byte = character;
+    return __stream_write(&byte, 1, stream) | (unsigned char)byte;
+}
+
 // Returns 0 at the end, or after an error.
 static size_t read_some(struct file *file, void *bytes, size_t room) {
     int count = file->has_ended ? 0 : _read_r(_REENT, file->descriptor, bytes, room);

@@ -166,6 +166,7 @@ impl Checker<'_> {
                 Some((Binding::Local(local), _)) => Ok(local),
                 _ => {
                     let local = this.add_local(Some(listed.name), Type::INT, listed.span);
+                    this.unit.locals[local].usage.is_parameter = true;
                     this.declare_once(listed.name, Binding::Local(local), listed.span).map(|()| local)
                 }
             };

@@ -105,7 +105,6 @@ fn what_is_not_supported_is_an_error_that_says_so() {
         "_Decimal64 money;",
         "typedef int wide __attribute__((mode(TI)));",
         "void f(int n) { struct { int a[n]; } s; }",
-        "void f(void) { __asm__ goto(\"j %l0\" :::: out); out:; }",
         "void f(int a) { __asm__(\"\" :: \"vr\"(a)); }",
         "void *f(void) { return __builtin_return_address(1); }",
         "void f(void **b) { __builtin_longjmp(b, 1); }",

@@ -174,6 +174,11 @@ fn real_code_draws_none_that_gcc_does_not_give() {
 }
 
 #[test]
+fn an_old_style_parameter_is_no_variable() {
+    assert_eq!(compile_with("int f(a) { return 1; }", &with_flags("-Wall")).unwrap().1, []);
+}
+
+#[test]
 fn a_printf_that_is_not_the_librarys_is_not_checked() {
     let source = "int printf(const char *, ...); void f(long a) { printf(\"%d\", a); }";
     assert_eq!(compile_with(source, &with_flags("-Wall")).unwrap().1.len(), 1);
