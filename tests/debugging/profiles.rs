@@ -245,6 +245,22 @@ fn callgrind_includes_every_event_of_a_call() {
 }
 
 #[test]
+fn callgrind_gives_each_caller_the_instructions_of_its_own_calls() {
+    let source = "jal quick; jal slow; done: j done
+        function quick; enter; li a0, 0; jal either; leave; ret; end quick
+        function slow; enter; li a0, 1; jal either; leave; ret; end slow
+        function either; bnez a0, 1f; .rept 20; nop; .endr; ret; 1: div a0, a0, a0; ret; end either";
+    let sandbox = assembled(FPGA, source);
+    for engine in ["interp", "jit"] {
+        sandbox.tickrv(["run", "--engine", engine, "--profile", "callgrind.out", "guest.elf"]);
+        let options = ["--inclusive=yes", "--threshold=100", "--show=Instructions", "--auto=no", "callgrind.out"];
+        let listing = sandbox.command("callgrind_annotate").args(options).succeed().stdout();
+        let count = |name: &str| listing.lines().find(|line| line.ends_with(name)).unwrap().split_whitespace().next();
+        assert_eq!([count(":quick"), count(":slow")], [Some("29"), Some("10")], "{listing}");
+    }
+}
+
+#[test]
 fn coverage_lists_each_function_where_it_is_declared() {
     let source = "volatile int input = 3;
         static inline int square(int x) { return x > 100 ? 0 : x * x; }

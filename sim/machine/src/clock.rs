@@ -67,7 +67,12 @@ impl Clock {
     }
 
     pub fn instructions(&self) -> u64 {
-        self.earlier_instructions + self.budget.instructions()
+        self.instructions_at(self.budget)
+    }
+
+    #[inline]
+    pub fn instructions_at(&self, budget: Budget) -> u64 {
+        self.earlier_instructions + budget.instructions()
     }
 
     pub fn set_deadline(&mut self, deadline: u64) {

@@ -185,8 +185,8 @@ impl Machine {
         let key = self.graph.key(handler, Context { pipeline, float: self.system.csrs.float });
         self.set_key(key);
         self.tally.iter_mut().for_each(|tally| tally.charge(&cost, 1));
-        let (cycles, sp) = (self.cycles(), self.register(SP));
-        let transfer = Transfer { kind: TransferKind::Trap, from: trap.pc, to: handler, cycles, sp };
+        let (cycles, instructions, sp) = (self.cycles(), self.instructions(), self.register(SP));
+        let transfer = Transfer { kind: TransferKind::Trap, from: trap.pc, to: handler, cycles, instructions, sp };
         if let Some(observer) = &mut self.observer {
             observer.spent(trap.pc, None, &cost, 1);
             observer.transfer(transfer);

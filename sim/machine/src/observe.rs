@@ -32,8 +32,9 @@ pub struct Transfer {
     pub kind: TransferKind,
     pub from: u32,
     pub to: u32,
-    /// The count on arrival.
+    /// The counts on arrival.
     pub cycles: u64,
+    pub instructions: u64,
     /// For a trap or a return from one, the stack pointer, which tells tasks apart. Otherwise it means nothing.
     pub sp: u32,
 }
@@ -129,7 +130,14 @@ impl Machine {
             let from = self.graph.row(edge.from).key.pc();
             let is_trap = matches!(kind, TransferKind::Trap | TransferKind::TrapReturn);
             let sp = if is_trap { self.system.memory.registers().words[usize::from(SP)] } else { 0 };
-            observer.transfer(Transfer { kind, from, to: edge.next.pc(), cycles, sp });
+            observer.transfer(Transfer {
+                kind,
+                from,
+                to: edge.next.pc(),
+                cycles,
+                instructions: self.system.clock.instructions(),
+                sp,
+            });
         }
     }
 }

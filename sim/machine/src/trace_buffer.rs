@@ -72,6 +72,7 @@ impl Transfers<'_> {
                     from: known.from,
                     to: known.to,
                     cycles: clock.cycles_at(Budget(record.budget)),
+                    instructions: clock.instructions_at(Budget(record.budget)),
                     sp: 0,
                 });
             }

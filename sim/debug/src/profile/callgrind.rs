@@ -45,7 +45,7 @@ impl Profile<'_> {
             self.rows.iter().for_each(|row| totals[row.function as usize] = cost(&row.own));
             self.tree.shared_by_call(&totals)
         };
-        let mut call_costs = vec![by_call(&|spent| spent.count)];
+        let mut call_costs = vec![self.tree.instructions_by_call()];
         call_costs.extend(stalls.iter().map(|&cause| by_call(&|spent| spent.causes[cause as usize])));
 
         let source = self.program.source_lines();

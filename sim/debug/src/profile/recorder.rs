@@ -28,7 +28,7 @@ enum Event {
 impl ProfileRecorder {
     /// Call before the first run.
     pub fn attach(machine: &mut Machine, functions: Arc<Functions>) {
-        let stack = CallStack::new(functions.clone(), machine.pc(), machine.cycles());
+        let stack = CallStack::new(functions.clone(), machine.pc(), [machine.cycles(), machine.instructions()]);
         machine.observe(Box::new(Self { functions, instructions: BTreeMap::new(), stack, entry: None, held: None }));
     }
 
@@ -36,7 +36,7 @@ impl ProfileRecorder {
     pub fn detach(machine: &mut Machine) -> Option<Box<Self>> {
         let mut recorder = machine.take_observer::<Self>()?;
         recorder.goes_on();
-        recorder.stack.charge_until(machine.cycles());
+        recorder.stack.charge_until([machine.cycles(), machine.instructions()]);
         Some(recorder)
     }
 }
@@ -51,7 +51,7 @@ impl Observer for ProfileRecorder {
             held.push(Event::Transfer(transfer));
         } else if let Some(entry) = self.entry.take() {
             *self.instructions.entry(transfer.to).or_default() += &entry;
-            self.stack.charge_until(transfer.cycles - entry.cycles());
+            self.stack.charge_until([transfer.cycles - entry.cycles(), transfer.instructions]);
             self.stack.interrupt(transfer);
         } else {
             self.stack.follow(transfer);

@@ -14,7 +14,7 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use tickrv_machine::{Transfer, TransferKind};
 
-use super::tree::{Callee, NO_SITE, NodeId, ROOT, Tree};
+use super::tree::{Callee, Counts, NO_SITE, NodeId, ROOT, Tree};
 use crate::{FunctionId, Functions};
 
 /// No return goes to an odd address, and no stack lies at this one.
@@ -53,14 +53,14 @@ pub struct CallStack {
     frames: Vec<Frame>,
     parked: FxHashMap<TaskKey, Vec<Frame>>,
     parked_frames: usize,
-    charged: u64,
+    charged: Counts,
     /// The most frames that there have been above the first.
     pub deepest: usize,
     pub has_switched: bool,
 }
 
 impl CallStack {
-    pub fn new(functions: Arc<Functions>, pc: u32, cycles: u64) -> Self {
+    pub fn new(functions: Arc<Functions>, pc: u32, counts: Counts) -> Self {
         let (tree, (known, parked, frames)) = (Tree::new(functions.clone()), Default::default());
         let mut stack = Self {
             functions,
@@ -69,7 +69,7 @@ impl CallStack {
             frames,
             parked,
             parked_frames: 0,
-            charged: cycles,
+            charged: counts,
             deepest: 0,
             has_switched: false,
         };
@@ -83,16 +83,16 @@ impl CallStack {
     }
 
     #[inline(always)]
-    pub fn charge_until(&mut self, cycles: u64) {
-        self.tree.charge(self.top().node, cycles - self.charged);
-        self.charged = cycles;
+    pub fn charge_until(&mut self, counts: Counts) {
+        self.tree.charge(self.top().node, [counts[0] - self.charged[0], counts[1] - self.charged[1]]);
+        self.charged = counts;
     }
 
     /// Plain calls and returns come every few nanoseconds, so they are handled in line, with no table of jumps.
     #[inline(always)]
     pub fn follow(&mut self, transfer: Transfer) {
         let (Transfer { kind, from, to, .. }, top) = (transfer, *self.top());
-        self.charge_until(transfer.cycles);
+        self.charge_until([transfer.cycles, transfer.instructions]);
         if let TransferKind::Call { return_to } = kind {
             let Callee { node, may_return, is_loop } = self.tree.enter(top.node, from, to);
             if !(is_loop && self.loop_back(node)) {

@@ -12,6 +12,8 @@ use rustc_hash::FxHashMap;
 use crate::{FunctionId, Functions};
 
 pub type NodeId = u32;
+/// Cycles, then instructions.
+pub type Counts = [u64; 2];
 
 /// Above all stacks.
 pub const ROOT: NodeId = 0;
@@ -73,7 +75,8 @@ pub struct Tree {
     functions: Arc<Functions>,
     /// Each after its parent.
     nodes: Vec<CallNode>,
-    cycles: Vec<u64>,
+    /// Each node's own.
+    counts: Vec<Counts>,
     children: FxHashMap<(NodeId, FunctionId, Option<u32>), NodeId>,
     edges: FxHashMap<(NodeId, u32, u32), CallEdge>,
     /// Copies of the edges that were last used, each with the calls since it was copied.
@@ -88,12 +91,13 @@ impl Tree {
         let (children, edges, repeats) = Default::default();
         let unused = CallEdge { parent: NodeId::MAX, ..CallEdge::default() };
         let recent = vec![unused; RECENT].try_into().ok().expect("the length is right");
-        Self { functions, nodes: vec![root], cycles: vec![0], children, edges, recent, repeats }
+        Self { functions, nodes: vec![root], counts: vec![[0; 2]], children, edges, recent, repeats }
     }
 
     #[inline(always)]
-    pub fn charge(&mut self, node: NodeId, cycles: u64) {
-        self.cycles[node as usize] += cycles;
+    pub fn charge(&mut self, node: NodeId, [cycles, instructions]: Counts) {
+        let own = &mut self.counts[node as usize];
+        *own = [own[0] + cycles, own[1] + instructions];
     }
 
     pub fn function(&self, node: NodeId) -> FunctionId {
@@ -171,9 +175,13 @@ impl Tree {
                 depth: self.nodes[parent as usize].depth + 1,
                 is_folded,
             });
-            self.cycles.push(0);
+            self.counts.push([0; 2]);
             self.nodes.len() as NodeId - 1
         })
+    }
+
+    fn own_cycles(&self) -> Vec<u64> {
+        self.counts.iter().map(|&[cycles, _]| cycles).collect()
     }
 
     /// Adds to each node's own cost that of all below it.
@@ -194,7 +202,7 @@ impl Tree {
             calls.entry((site, self.function(edge.callee.node))).or_default().count += edge.count * u64::from(is_call);
         }
         self.repeats.iter().for_each(|(&key, count)| calls.entry(key).or_default().count += count);
-        for (key, cycles) in self.by_call(self.cycles.clone()) {
+        for (key, cycles) in self.by_call(self.own_cycles()) {
             calls.entry(key).or_default().cycles = cycles;
         }
         calls
@@ -209,10 +217,15 @@ impl Tree {
         costs
     }
 
-    /// The same for a cost that is known only by function, in `totals`. Each function's is shared among its nodes as its
-    /// cycles are, and rounded so that the shares add up.
+    pub fn instructions_by_call(&self) -> BTreeMap<(u32, FunctionId), u64> {
+        self.by_call(self.counts.iter().map(|&[_, instructions]| instructions).collect())
+    }
+
+    /// The same for stalls of one cause, which are known only by function, in `totals`. Each function's are shared among
+    /// its nodes as all its stalls are, and rounded so that the shares add up.
     pub fn shared_by_call(&self, totals: &[u64]) -> BTreeMap<(u32, FunctionId), u64> {
-        let nodes = || self.nodes.iter().zip(&self.cycles).skip(1).map(|(node, &it)| (node.function as usize, it));
+        let stalls = self.counts.iter().map(|&[cycles, instructions]| cycles.saturating_sub(instructions));
+        let nodes = || self.nodes.iter().zip(stalls.clone()).skip(1).map(|(node, it)| (node.function as usize, it));
         let (mut whole, mut so_far) = (vec![0; totals.len()], vec![0; totals.len()]);
         nodes().for_each(|(function, cycles)| whole[function] += cycles);
         let shares = nodes().map(|(function, cycles)| {
@@ -226,7 +239,7 @@ impl Tree {
 
     /// The root comes first, and children are in the order of their names.
     pub fn stacks(&self) -> Vec<MergedStack> {
-        let inclusive = self.inclusive(self.cycles.clone());
+        let inclusive = self.inclusive(self.own_cycles());
         let mut stacks = vec![MergedStack { function: 0, children: Vec::new(), own: 0, inclusive: inclusive[0] }];
         let (mut merged, mut known) = (vec![0], FxHashMap::default());
         for (index, node) in self.nodes.iter().enumerate().skip(1) {
@@ -237,7 +250,7 @@ impl Tree {
                 stacks.push(MergedStack { function: node.function, children: Vec::new(), own: 0, inclusive: 0 });
                 stack
             });
-            stacks[stack].own += self.cycles[index];
+            stacks[stack].own += self.counts[index][0];
             stacks[stack].inclusive += inclusive[index];
             merged.push(stack);
         }
