@@ -10,6 +10,8 @@ use crate::table::{Table, millions, milliseconds, ratio};
 use crate::{Bench, workloads};
 
 const PROGRAMS: [&str; 6] = ["coremark", "dhrystone", "lua", "zlib", "records", "nbody-1024"];
+/// Nothing but calls, and nothing but traps.
+const HARDEST: [(&str, u32, Runtime); 2] = [("recursion", 4000, Runtime::User), ("traps", 2_000_000, Runtime::Virt)];
 const LOGGED_CYCLES: &str = "1e7";
 
 pub fn run(bench: &Bench) {
@@ -18,11 +20,14 @@ pub fn run(bench: &Bench) {
     let sandbox = Sandbox::with_tickrv(&bench.tickrv);
     let all = || workloads::INTEGER.iter().chain(&workloads::FLOAT).filter(|it| PROGRAMS.contains(&it.name));
     let build = |it: &workloads::Workload| workloads::guest(it.name, &(it.program)(bench), it.march, Runtime::User);
-    for workload in all().filter(|it| bench.wants("inspection", it.name)) {
-        let elf = build(workload);
+    let usual = all().filter(|it| bench.wants("inspection", it.name)).map(|it| (it.name, build(it)));
+    let hardest = HARDEST.into_iter().filter(|(name, ..)| bench.wants("inspection", name));
+    let hardest = hardest
+        .map(|(name, size, runtime)| (name, workloads::guest(name, &workloads::own(name, size), "rv32im", runtime)));
+    for (name, elf) in usual.chain(hardest) {
         let profiled = || bench.simulate(&elf, &["--profile", "run.folded"]).dir(sandbox.root());
         let [plain, profile] = bench.race([&|| bench.simulate(&elf, &[]), &profiled]);
-        profile.assert_prints_as(&plain, workload.name);
+        profile.assert_prints_as(&plain, name);
         let [run, step_back] = under_gdb(bench, &elf);
         let cells = [
             milliseconds(plain.usage.wall),
@@ -32,7 +37,7 @@ pub fn run(bench: &Bench) {
             ratio(run.div_duration_f64(plain.usage.wall)),
             milliseconds(step_back),
         ];
-        tools.row(workload.name, &cells);
+        tools.row(name, &cells);
     }
 
     let mut history = Table::new("A step back after a long run", &["million instructions", "step back ms"]);
