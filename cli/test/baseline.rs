@@ -41,7 +41,7 @@ impl Baseline {
     }
 
     fn read(path: &Path) -> Result<Self> {
-        let baseline = Document::read(path).and_then(|document| document.parse());
+        let baseline = Document::read(path).and_then(|document| document.parse("baseline"));
         baseline.map_err(|error| error.with_note("a baseline is a file that `--save-baseline` wrote"))
     }
 

@@ -10,9 +10,9 @@ use std::str::FromStr;
 use serde::de::value::{MapAccessDeserializer, SeqAccessDeserializer};
 use serde::de::{self, DeserializeOwned, IntoDeserializer, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize};
-use tickrv_diagnostic::{Diagnostic, Place, Result};
+use tickrv_diagnostic::Result;
 use tickrv_sim::numbers::{parse_count, parse_frequency};
-use toml::Spanned;
+use tickrv_toml::TomlFile;
 
 use crate::files;
 
@@ -31,31 +31,13 @@ impl Document {
         Ok(Self { name: path.display().to_string(), text: files::read_text(path)?.replace("\r\n", "\n") })
     }
 
-    pub fn parse<T: DeserializeOwned>(&self) -> Result<T> {
-        #[derive(Deserialize)]
-        struct Version {
-            format: Option<Spanned<u32>>,
-        }
-        // A later format's new keys must not hide what is really wrong.
-        let Version { format } = self.parse_any()?;
-        match format.filter(|format| *format.get_ref() != FORMAT) {
-            Some(format) => {
-                let message = format!("this file has format {}, and this tickrv reads {FORMAT}", format.get_ref());
-                Err(self.error(format.span(), message))
-            }
-            None => self.parse_any(),
-        }
+    /// `kind` is what messages call it.
+    pub fn parse<T: DeserializeOwned>(&self, kind: &str) -> Result<T> {
+        Ok(self.toml().read(kind, FORMAT)?.1)
     }
 
-    fn parse_any<T: DeserializeOwned>(&self) -> Result<T> {
-        toml::from_str(&self.text).map_err(|error| match error.span() {
-            Some(span) => self.error(span, error.message()),
-            None => Diagnostic::error(error.message()).in_file(&self.name),
-        })
-    }
-
-    pub fn error(&self, span: std::ops::Range<usize>, message: impl Into<String>) -> Diagnostic {
-        Diagnostic::error(message).at(Place::span(&self.name, &self.text, span))
+    pub fn toml(&self) -> TomlFile<'_> {
+        TomlFile { name: &self.name, text: &self.text }
     }
 }
 

@@ -32,8 +32,6 @@ pub struct Manifest {
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
 struct ManifestFile {
-    #[serde(rename = "format")]
-    _format: Option<u32>,
     name: Option<String>,
     defaults: Option<Spanned<TestTable>>,
     #[serde(default)]
@@ -85,17 +83,17 @@ table! {
 impl Manifest {
     pub fn read(path: &Path) -> Result<Self> {
         let document = Document::read(path)?;
-        let file: ManifestFile = document.parse()?;
+        let file: ManifestFile = document.parse("manifest")?;
         let folder = path.parent().filter(|it| !it.as_os_str().is_empty()).unwrap_or(Path::new(".")).to_owned();
         if let Some(defaults) = file.defaults.as_ref().filter(|defaults| defaults.get_ref().name.is_some()) {
-            return Err(document.error(defaults.span(), "`name` belongs to one test, and cannot be a default"));
+            return Err(document.toml().error(defaults.span(), "`name` belongs to one test, and cannot be a default"));
         }
         let defaults = file.defaults.map(Spanned::into_inner).unwrap_or_default();
 
         let (mut tests, mut names, mut count, mut bytes) = (Vec::new(), HashSet::new(), 0, 0);
         for table in file.test {
             let span = table.span();
-            let at_test = |message: String| document.error(span.clone(), message);
+            let at_test = |message: String| document.toml().error(span.clone(), message);
             let mut table = table.into_inner();
             let asks_for_build = table.sources.is_some() || table.flags.is_some();
             table.inherit(&defaults);
@@ -107,8 +105,8 @@ impl Manifest {
                 let cores = table.cores().map_err(at_test)?;
                 let cases = cores.into_iter().map(|core| {
                     let steps = table.steps.iter().flatten();
-                    let steps =
-                        steps.map(|step| step.get_ref().on(core).map_err(|why| document.error(step.span(), why)));
+                    let steps = steps
+                        .map(|step| step.get_ref().on(core).map_err(|why| document.toml().error(step.span(), why)));
                     let case = table.case(&name, &firmware, core, steps.collect::<Result<_>>()?).map_err(at_test)?;
                     (count, bytes) = (count + 1, bytes + case.to_line().len());
                     if count > MOST_CASES || bytes > MOST_BYTES {

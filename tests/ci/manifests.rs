@@ -101,7 +101,7 @@ fn paths_start_from_the_manifest_and_each_makes_a_test_of_every_match() {
 #[test]
 fn a_wrong_manifest_is_refused_with_its_line_before_anything_runs() {
     let wrong = [
-        ("format = 2\nfuture = true", "this file has format 2"),
+        ("format = 2\nfuture = true", "this manifest has format 2"),
         ("", "lists no tests"),
         ("[[test]]\nprogramme = 'a'", "suite.toml:2"),
         ("[[test]]\nname = 'a'", "needs `program`, `sources` or `each`"),
