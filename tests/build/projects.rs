@@ -56,6 +56,39 @@ fn picosocs_firmware_runs_on_its_rtl() {
 }
 
 #[test]
+fn litex_builds_its_bios_and_demo_with_its_own_picolibc() {
+    if !thorough() {
+        return;
+    }
+    let output = Toolchain::agree_on(|toolchain| {
+        // LiteX writes into its picolibc's sources.
+        toolchain.command("cp").arg("-R").arg(packages::litex()).arg("litex").succeed();
+        let meson = packages::meson().display().to_string();
+        toolchain.shell(&format!(
+            "export PYTHONPATH=$PWD/litex:{meson} PATH=$PWD/litex/bin:{meson}/bin:$PATH
+            litex_soc_gen --cpu-type vexriscv --integrated-rom-size 0x20000 --integrated-main-ram-size 0x10000 \\
+                --no-compile-gateware --output-dir out
+            litex_bare_metal_demo --build-path=out --with-cxx"
+        ));
+        let sandbox = &toolchain.sandbox;
+        sandbox.write("soc.toml", include_str!("projects/litex.toml"));
+        let run = |program: &str, commands: &str, last_words: &str| {
+            let words = ["run", "--machine", "soc.toml", "--max-cycles", "2e9", "--until", last_words, program];
+            sandbox.tickrv_command().args(words).stdin(commands).succeed().stdout()
+        };
+        let commands = "help\nmem_write 0x40000000 0x64636261 9\nmem_read 0x40000000 40\ncrc 0x40000000 36\nlast\n";
+        let bios = run("out/software/bios/bios.bin", commands, "Command not found");
+        let demo = run("demo/demo.elf", "helloc\nhellocpp\n", "C++: Hello, world!");
+        let output = without(&(bios + &demo), &["built ", "CRC passed", "speed", "ROM:"]);
+        // `help` lists a table of variables in one section. Their order is the compiler's choice, and GCC reverses it.
+        let (mut table, rest): (Vec<&str>, Vec<&str>) = output.lines().partition(|line| line.contains("  - "));
+        table.sort_unstable();
+        [rest, table].concat().join("\n")
+    });
+    assert!(output.contains("Memtest OK") && output.contains("abcdabcd"), "{output}");
+}
+
+#[test]
 fn newlib_builds_and_serves_a_program() {
     if !thorough() {
         return;
