@@ -35,6 +35,7 @@ pub fn allocate(f: &mut Function, target: &Target, in_one_pass: bool, context: &
         if f.scratch.is_some() || !crate::frame::may_need_scratch(f) {
             apply(f, &code, output);
             if in_one_pass {
+                *context = ra::Ctx::default();
                 share_spill_slots(f);
             }
             return Ok(());
@@ -167,7 +168,8 @@ struct CodeBlock {
 }
 
 struct CodeInst {
-    operands: std::ops::Range<u32>,
+    first_operand: u32,
+    operand_count: u16,
     clobbers: RegisterSet,
     /// If it ends a block, whether that has successors.
     branches: Option<bool>,
@@ -204,7 +206,8 @@ impl Code {
         let mut numbers = filled(f.blocks.len(), ra::Block::invalid());
         f.order.iter().enumerate().for_each(|(index, block)| numbers[*block] = ra::Block::new(index));
         let preds = f.predecessors();
-        let (mut insts, mut operands) = (Vec::new(), Vec::new());
+        let operand_count = f.insts().map(|inst| inst.operands.len()).sum();
+        let (mut insts, mut operands) = (Vec::with_capacity(f.size()), Vec::with_capacity(operand_count));
         let describe = |&block: &BlockId| {
             let (data, first) = (&f[block], ra::Inst::new(insts.len()));
             for (index, inst) in data.insts.iter().enumerate() {
@@ -217,7 +220,8 @@ impl Code {
                     }
                 }
                 let branches = (index + 1 == data.insts.len()).then_some(!data.succs.is_empty());
-                insts.push(CodeInst { operands: start..operands.len() as u32, clobbers, branches });
+                let operand_count = (operands.len() as u32 - start) as u16;
+                insts.push(CodeInst { first_operand: start, operand_count, clobbers, branches });
             }
             CodeBlock {
                 insts: ra::InstRange::new(first, ra::Inst::new(insts.len())),
@@ -231,16 +235,16 @@ impl Code {
         let blocks = f.order.iter().map(describe).collect();
         let call_clobbers = f.call_clobbers & f.allocatable;
         let call_clobbers = (call_clobbers, physical_set(call_clobbers));
-        let mut labelled = vec![None; f.virtuals.len()];
+        let mut labelled = std::collections::BTreeMap::new();
         for entry in f.insts().flat_map(|inst| inst.variables.as_deref()).flatten() {
             if let Some(Location::Register(reg)) = entry.location
                 && let Some(reg) = virtual_reg(reg)
             {
-                labelled[reg.vreg()] = Some(reg);
+                labelled.insert(reg.vreg(), reg);
             }
         }
         let label = |reg: VReg| (reg, ra::Inst::new(0), ra::Inst::new(insts.len()), reg.vreg() as u32);
-        let labels = labelled.into_iter().flatten().map(label).collect();
+        let labels = labelled.into_values().map(label).collect();
         Self { blocks, insts, operands, labels, virtual_count: f.virtuals.len(), call_clobbers }
     }
 }
@@ -287,8 +291,8 @@ impl ra::Function for Code {
     }
 
     fn inst_operands(&self, inst: ra::Inst) -> &[ra::Operand] {
-        let range = &self.insts[inst.index()].operands;
-        &self.operands[range.start as usize..range.end as usize]
+        let inst = &self.insts[inst.index()];
+        &self.operands[inst.first_operand as usize..][..inst.operand_count.into()]
     }
 
     fn inst_clobbers(&self, inst: ra::Inst) -> PRegSet {

@@ -88,6 +88,7 @@ struct Materialiser<'a> {
     f: &'a mut Function,
     costs: Costs<'a>,
     shares: bool,
+    least_cost: u32,
     /// By loop and constant.
     hoisted: FxHashMap<(LoopId, Reg), Reg>,
     available: Available,
@@ -96,7 +97,8 @@ struct Materialiser<'a> {
     insts: Vec<Inst>,
 }
 
-pub fn place(f: &mut Function, module: &Module, target: &Target, optimises: bool) {
+/// If it only `shares`, that is within a block, to make the function shorter.
+pub fn place(f: &mut Function, module: &Module, target: &Target, optimises: bool, shares: bool) {
     let costs = Costs { module, target };
     let mut wanted: FxHashMap<BlockId, Vec<(LoopId, Reg)>> = FxHashMap::default();
     for (region, constant) in if optimises { crate::hoist::choose(f, &costs) } else { Vec::new() } {
@@ -105,11 +107,12 @@ pub fn place(f: &mut Function, module: &Module, target: &Target, optimises: bool
     let preds = f.predecessors();
     let mut inherited = filled(f.blocks.len(), Available::default());
     let (hoisted, available, counts, insts) = Default::default();
-    let mut materialiser = Materialiser { f, costs, shares: optimises, hoisted, available, counts, insts };
+    let mut materialiser =
+        Materialiser { f, costs, shares, least_cost: u32::from(!optimises), hoisted, available, counts, insts };
     for block in materialiser.f.order.clone() {
         materialiser.available = std::mem::take(&mut inherited[block]);
         materialiser.block(block, wanted.get(&block).map_or(&[], Vec::as_slice));
-        for next in materialiser.f[block].successors().filter(|&next| preds[next].len() == 1) {
+        for next in materialiser.f[block].successors().filter(|&next| optimises && preds[next].len() == 1) {
             inherited[next].clone_from(&materialiser.available);
         }
     }
@@ -182,7 +185,11 @@ impl Materialiser<'_> {
         if recent.len() == MOST_RECENT {
             recent.remove(0);
         }
-        recent.push(Recent { constant, reg, expires: *time + 4 + REUSE_DISTANCE * self.costs.of(value) });
+        recent.push(Recent {
+            constant,
+            reg,
+            expires: *time + 4 + REUSE_DISTANCE * self.costs.of(value).max(self.least_cost),
+        });
         reg
     }
 

@@ -38,6 +38,9 @@ use target::Target;
 /// A function of more instructions gets a single-pass allocator, and no more. The best takes some 600 bytes for each.
 const MOST_TO_OPTIMISE: usize = 400_000;
 
+/// What making constants may add to a function that is at the limit.
+const MOST_FOR_CONSTANTS: usize = 800_000;
+
 /// The assembly for a module that [`tickrv_ir::optimise`] has been through.
 pub fn generate(mut module: Module, options: &Options) -> Result<String> {
     let target = Target::new(options, &module.reserved_registers)?;
@@ -95,7 +98,11 @@ fn compile(
         }
         carried::update_late(&mut f);
     }
-    constants::place(&mut f, module, target, optimises);
+    constants::place(&mut f, module, target, optimises, optimises || is_vast && !returns_twice);
+    if f.size() > select::MOST_INSTRUCTIONS + MOST_FOR_CONSTANTS {
+        return Err(located(select::too_large()));
+    }
+    f.virtuals.shrink_to_fit();
     if optimises {
         schedule::schedule(&mut f, target);
     }

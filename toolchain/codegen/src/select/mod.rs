@@ -31,7 +31,7 @@ use crate::variables::Location;
 use bindings::Bindings;
 
 /// The most that one function may have before its constants are placed, in 2 GB of memory. A block counts as several.
-const MOST_INSTRUCTIONS: usize = 6_000_000;
+pub const MOST_INSTRUCTIONS: usize = 6_000_000;
 const BLOCK_SIZE: usize = 6;
 const LONGEST_BLOCK: usize = 60_000;
 
@@ -195,8 +195,7 @@ impl Selector<'_> {
             self.start(next);
         }
         if self.size > MOST_INSTRUCTIONS {
-            return Err(self
-                .error(format!("this function needs more than {MOST_INSTRUCTIONS} instructions, which is the limit")));
+            return Err(self.error(too_large()));
         }
         Ok(())
     }
@@ -413,6 +412,10 @@ impl Selector<'_> {
         let declare = || module.find(name).unwrap_or_else(|| module.add(Symbol::new(name, Linkage::External)));
         *self.routines.entry(name.to_owned()).or_insert_with(declare)
     }
+}
+
+pub fn too_large() -> String {
+    format!("this function needs more than {MOST_INSTRUCTIONS} instructions, which is the limit")
 }
 
 pub fn error_at(module: &Module, loc: Loc, message: impl Into<String>) -> Diagnostic {
