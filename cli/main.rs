@@ -1,6 +1,7 @@
 //! The `tickrv` command: one module a subcommand. All printing and exiting happens in this package.
 
 mod build;
+mod core;
 mod executable;
 mod extension;
 mod files;
@@ -37,6 +38,7 @@ enum Command {
     Image(image::Args),
     Test(test::Args),
     Trace(trace::Args),
+    Core(core::Args),
     Completions(manual::Completions),
     Man(manual::Man),
     Opt(opt::Args),
@@ -64,6 +66,7 @@ fn main() -> ExitCode {
         Command::Run(args) => run::main(args),
         Command::Image(args) => image::main(args),
         Command::Test(args) => test::main(args),
+        Command::Core(args) => core::main(args),
         Command::Trace(args) => trace::main(args),
         Command::Completions(args) => args.print(Command::command()),
         Command::Man(args) => args.print(Command::command()),

@@ -13,7 +13,8 @@ pub struct Options {
     /// Memory map, devices and reset state: fpga, virt, open, cv32e40p-bench, ibex-simple-system or a machine file
     #[arg(long, value_name = "NAME|FILE")]
     pub machine: Option<String>,
-    /// Timing model: cv32e40p (the default), ibex, picorv32 or a core file. Naming one narrows the ISA to that core's
+    /// Timing model: cv32e40p (the default), ibex, picorv32, hazard3, vexriscv, one of its variants, or a core file.
+    /// Naming one narrows the ISA to that core's
     #[arg(long, value_name = "NAME|FILE")]
     pub core: Option<String>,
     /// Load custom instructions and enable them, whatever the machine or the core says

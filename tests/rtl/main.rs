@@ -3,6 +3,7 @@
 mod compare;
 mod coprocessor;
 mod examples;
+mod fitting;
 mod guests;
 mod images;
 mod library;
