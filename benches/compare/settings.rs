@@ -20,10 +20,13 @@ size = "16 MiB"
 wait = 2
 "#;
 
-const ROWS: [(&str, &[&str]); 4] = [
+const ROWS: [(&str, &[&str]); 7] = [
     ("interpreter", &["--engine", "interp"]),
     ("ibex", &["--core", "ibex"]),
     ("picorv32", &["--core", "picorv32"]),
+    ("vexriscv", &["--core", "vexriscv"]),
+    ("vexriscv-lite", &["--core", "vexriscv-lite"]),
+    ("hazard3", &["--core", "hazard3"]),
     ("wait-states", &["--machine", "slow.toml"]),
 ];
 

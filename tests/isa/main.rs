@@ -2,6 +2,7 @@
 
 mod arch_tests;
 mod floats;
+mod hard_cases;
 mod programs;
 mod riscv_tests;
 
