@@ -5,9 +5,9 @@
 //! operations of `ir`, with their checks and their counting. A back end then emits those: `x64` in one pass on x86-64,
 //! and `cranelift` on other hosts.
 //!
-//! Compiled code does only the cases that have been seen. Before any other it takes a side exit, with the exact state of
-//! an instruction boundary, and the interpreter carries on. So what is compiled, and when, never shows in a result or a
-//! count.
+//! Compiled code does only the cases that have been seen. Before any other it takes a side exit, with the exact state
+//! of an instruction boundary, and the interpreter carries on. So what is compiled, and when, never shows in a result
+//! or a count.
 
 mod arena;
 mod backend;

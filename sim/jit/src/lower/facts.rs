@@ -4,7 +4,7 @@ use tickrv_isa::register::Register;
 
 use super::values::Value;
 use crate::ir::Var;
-use crate::region::Access;
+use crate::region::BasedAccess;
 
 /// Proven bounds: the bytes at `low..high` from a register lie in a fast range, and the first is a multiple of
 /// `alignment`. With no bytes between them, only the alignment is known.
@@ -21,7 +21,7 @@ impl Proof {
     /// The farthest from its register that an access can share a check.
     pub const REACH: i32 = 4096;
 
-    pub fn needed_by(access: Access, range: u8) -> Option<Self> {
+    pub fn needed_by(access: BasedAccess, range: u8) -> Option<Self> {
         let bytes = access.width.bytes() as u8;
         Self { low: 0, high: bytes.into(), alignment: bytes, is_writable: access.is_store, range }
             .moved(-i32::from(access.offset))

@@ -15,7 +15,7 @@ use super::facts::Proof;
 use super::values::Value;
 use crate::frame::MEMORY;
 use crate::ir::{Address, ExitReason, Op, Operand, Predicate, Test, Var};
-use crate::region::{Access, Kind, Path, Tier, VertexId};
+use crate::region::{AccessPath, BasedAccess, Kind, Tier, VertexId};
 
 /// How many instructions ahead a check looks for accesses to share.
 const LOOKAHEAD: [usize; 2] = [16, 200];
@@ -50,7 +50,9 @@ impl Lowering<'_> {
         let offsets = i64::from(offset)..i64::from(offset) + i64::from(width.bytes());
         let Kind::Inline(path) = self.vertex().kind else { unreachable!("only such a vertex makes an access") };
         match (path, base.as_sum().and_then(|(var, _)| var.integer_register())) {
-            (Path::Aligned(range), Some(base)) => self.check_shared(Access { base, offset, width, is_store }, range),
+            (AccessPath::Aligned(range), Some(base)) => {
+                self.check_shared(BasedAccess { base, offset, width, is_store }, range)
+            }
             _ => {
                 self.check_alone(path, base, offsets.clone(), is_store);
                 if is_store {
@@ -65,24 +67,26 @@ impl Lowering<'_> {
         }
     }
 
-    fn check_alone(&mut self, path: Path, base: Value, offsets: Range<i64>, is_store: bool) {
+    fn check_alone(&mut self, path: AccessPath, base: Value, offsets: Range<i64>, is_store: bool) {
         let bytes = (offsets.end - offsets.start) as u8;
         let address = self.add_constant(base, offsets.start as u32);
         match path {
-            Path::Aligned(range) => self.require(lies_within(base, offsets, bytes, self.bounds(range, is_store)), true),
-            Path::Misaligned { range, is_split } => {
+            AccessPath::Aligned(range) => {
+                self.require(lies_within(base, offsets, bytes, self.bounds(range, is_store)), true)
+            }
+            AccessPath::Misaligned { range, is_split } => {
                 let crosses = self.crosses_word(address, bytes);
                 self.require(crosses, is_split);
                 self.require(lies_within(base, offsets, 1, self.bounds(range, is_store)), true);
             }
-            Path::Anywhere(surcharge) => {
+            AccessPath::Anywhere(surcharge) => {
                 self.require(lies_within(base, offsets, 1, self.bounds(0, is_store)), true);
                 let crosses = self.crosses_word(address, bytes);
                 let amount = self.surcharge_if(crosses, &surcharge);
                 self.pinned |= amount.vars();
                 self.surcharge = Some(amount);
             }
-            Path::Mapped(wait) => {
+            AccessPath::Mapped(wait) => {
                 let memory = self.machine.memory();
                 self.require(lies_within(base, offsets, bytes, memory.span()), true);
                 let distance = self.add_constant(address, (memory.span().start as u32).wrapping_neg());
@@ -129,7 +133,7 @@ impl Lowering<'_> {
         }
     }
 
-    fn check_shared(&mut self, access: Access, range: u8) {
+    fn check_shared(&mut self, access: BasedAccess, range: u8) {
         let needed = Proof::needed_by(access, range).expect("the offset is near");
         if self.state.facts.proves(access.base, needed) {
             return;

@@ -6,7 +6,7 @@ use tickrv_machine::graph::{EdgeId, InsnId, Shape};
 use tickrv_machine::memory::AccessKinds;
 use tickrv_timing::{DataAccess, Outcome, Tags};
 
-use super::selection::{Choice, Selector};
+use super::selection::{Selector, Variant};
 use super::traits::Traits;
 use super::variants::FIRST_MISS;
 use super::{Arc, Note, When};
@@ -44,22 +44,22 @@ impl Selector<'_> {
         edges
     }
 
-    pub(super) fn miss(&mut self, mut choice: Choice, variant: u8, traits: Traits) -> Choice {
-        let (misses, index) = (self.misses(choice.vertex.insn), usize::from(variant - FIRST_MISS));
+    pub(super) fn miss(&mut self, mut chosen: Variant, variant: u8, traits: Traits) -> Variant {
+        let (misses, index) = (self.misses(chosen.vertex.insn), usize::from(variant - FIRST_MISS));
         let (insn, outcome) =
-            (self.machine.graph().insn(choice.vertex.insn), self.machine.graph().edge(misses[index]).outcome);
+            (self.machine.graph().insn(chosen.vertex.insn), self.machine.graph().edge(misses[index]).outcome);
         let is_conditional = insn.shape == Shape::Branch && !traits.always_jumps;
         let arc = self.arc(misses[index], if is_conditional { When::Taken(outcome.taken) } else { When::Always }, 1.0);
-        choice.fallback = (index + 1 < misses.len()).then_some(variant + 1);
+        chosen.fallback = (index + 1 < misses.len()).then_some(variant + 1);
         // A trace record names a jump's target, from which only its usual edge can be found.
         if insn.shape == Shape::Indirect && self.machine.counts_causes() {
-            return self.slow(choice);
+            return self.slow(chosen);
         } else if insn.shape == Shape::Indirect {
-            return self.transfer(choice, Arc { note: Note::Nothing, ..arc });
+            return self.transfer(chosen, Arc { note: Note::Nothing, ..arc });
         } else if insn.is_call() {
-            return self.transfer(choice, arc);
+            return self.transfer(chosen, arc);
         }
-        choice.vertex.arcs.push(arc);
-        choice
+        chosen.vertex.arcs.push(arc);
+        chosen
     }
 }

@@ -58,7 +58,7 @@ impl Vertex {
     pub fn surcharge(&self) -> Option<&Surcharge> {
         match &self.kind {
             Kind::Converted(conversion) => Some(&conversion.surcharge),
-            Kind::Inline(Path::Anywhere(surcharge)) => Some(surcharge),
+            Kind::Inline(AccessPath::Anywhere(surcharge)) => Some(surcharge),
             _ => None,
         }
     }
@@ -66,7 +66,7 @@ impl Vertex {
 
 pub enum Kind {
     /// Compiled in place.
-    Inline(Path),
+    Inline(AccessPath),
     Csr(PlainCsr),
     /// A branch and its two arms, with one arc to where they meet.
     Converted(Box<Conversion>),
@@ -78,7 +78,7 @@ pub enum Kind {
 
 /// How an instruction's accesses are checked.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Path {
+pub enum AccessPath {
     /// Aligned, in the fast range with this index.
     Aligned(u8),
     /// The same, but misaligned: across a word boundary, or within a word.
@@ -92,7 +92,7 @@ pub enum Path {
 /// What the search for shared checks needs to know of an instruction.
 #[derive(Clone, Copy, Default)]
 pub struct Summary {
-    pub access: Option<Access>,
+    pub access: Option<BasedAccess>,
     /// The integer registers that it changes.
     pub writes: u32,
     /// If it only adds a constant to one of them, that constant.
@@ -100,7 +100,7 @@ pub struct Summary {
 }
 
 #[derive(Clone, Copy)]
-pub struct Access {
+pub struct BasedAccess {
     pub base: Register,
     pub offset: i16,
     pub width: Width,

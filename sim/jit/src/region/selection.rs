@@ -28,24 +28,24 @@ pub(super) struct InlinedCall {
 
 /// Where an arc leads, before it has a vertex.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Place {
+pub(super) struct Site {
     pub insn: InsnId,
     pub frame: FrameId,
     /// Which of the instruction's ways to run.
     pub variant: u8,
 }
 
-impl Hash for Place {
+impl Hash for Site {
     fn hash<H: Hasher>(&self, hasher: &mut H) {
         hasher.write_usize(self.insn.index() ^ (usize::from(self.frame) << 22) ^ (usize::from(self.variant) << 28));
     }
 }
 
 /// What leads to a vertex: an arc of another, or its fallback.
-type Source = (VertexId, Option<usize>);
+type Origin = (VertexId, Option<usize>);
 
 /// A vertex, and what lies beyond it.
-pub(super) struct Choice {
+pub(super) struct Variant {
     pub vertex: Vertex,
     /// The frame that its arcs lead into.
     pub frame: FrameId,
@@ -62,10 +62,10 @@ pub struct Selector<'a> {
     is_shared: &'a dyn Fn(Key) -> bool,
     pub(super) rewritten: &'a FxHashSet<u32>,
     vertices: Vec<Vertex>,
-    numbers: FxHashMap<Place, VertexId>,
+    numbers: FxHashMap<Site, VertexId>,
     pub(super) nodes: usize,
     /// The starts of traces, by the bits of their likelihood, which sort as it does.
-    queue: BinaryHeap<(u32, Source, Place)>,
+    queue: BinaryHeap<(u32, Origin, Site)>,
 }
 
 impl<'a> Selector<'a> {
@@ -95,7 +95,7 @@ impl<'a> Selector<'a> {
     }
 
     pub fn select(mut self, root: InsnId) -> Region {
-        self.trace(Place { insn: root, frame: 0, variant: 0 }, None, 1.0);
+        self.trace(Site { insn: root, frame: 0, variant: 0 }, None, 1.0);
         self.vertices[0].is_entry = true;
         while let Some((likelihood, source, place)) = self.queue.pop() {
             let likelihood = f32::from_bits(likelihood);
@@ -108,14 +108,14 @@ impl<'a> Selector<'a> {
         Region { tier: self.tier, vertices: self.vertices }
     }
 
-    fn admits(&self, place: Place, likelihood: f32) -> bool {
+    fn admits(&self, place: Site, likelihood: f32) -> bool {
         self.vertices.len() < MAX_VERTICES[self.tier as usize]
             && self.nodes < MAX_NODES
             && likelihood >= MIN_LIKELIHOOD[self.tier as usize]
             && (place.frame != 0 || !self.machine.graph().entry_key(place.insn).is_some_and(self.is_shared))
     }
 
-    fn connect(&mut self, (from, arc): Source, to: VertexId) {
+    fn connect(&mut self, (from, arc): Origin, to: VertexId) {
         match arc {
             Some(arc) => self.vertices[from].arcs[arc].to = Some(to),
             None => {
@@ -126,19 +126,19 @@ impl<'a> Selector<'a> {
         }
     }
 
-    fn join(&mut self, source: Source, to: VertexId) {
+    fn join(&mut self, source: Origin, to: VertexId) {
         self.connect(source, to);
         self.vertices[to].is_join = true;
     }
 
-    fn trace(&mut self, mut place: Place, mut source: Option<Source>, mut likelihood: f32) {
+    fn trace(&mut self, mut place: Site, mut source: Option<Origin>, mut likelihood: f32) {
         let first = self.vertices.len();
         // The number of twins in a row, which bounds how long two paths run as one.
         let mut twins = 0;
         loop {
             let number = self.vertices.len();
-            let Choice { mut vertex, frame, fallback } = self.choose(place, twins);
-            let follows_call = |(from, arc): Source| {
+            let Variant { mut vertex, frame, fallback } = self.choose(place, twins);
+            let follows_call = |(from, arc): Origin| {
                 arc.is_some_and(|arc| self.vertices[from].arcs[arc].when == When::Arrived)
                     && !matches!(self.vertices[from].kind, Kind::Slow)
             };
@@ -153,7 +153,7 @@ impl<'a> Selector<'a> {
                 self.connect(source, number);
             }
             if let Some(variant) = fallback {
-                let fallback = Place { variant, ..place };
+                let fallback = Site { variant, ..place };
                 self.queue.push(((likelihood / 2.0).to_bits(), (number, None), fallback));
             }
             let (mut next, mut has_looped) = (None, false);
@@ -161,7 +161,7 @@ impl<'a> Selector<'a> {
                 let arc = self.vertices[number].arcs[index];
                 let insn = arc.successor.or_else(|| self.machine.graph().insn_at(arc.next));
                 let Some(insn) = insn.filter(|_| arc.probability > 0.0) else { continue };
-                let (to, source) = (Place { insn, frame, variant: 0 }, (number, Some(index)));
+                let (to, source) = (Site { insn, frame, variant: 0 }, (number, Some(index)));
                 // A loop's exit is unlikely on each turn, but sure to come.
                 let share = if has_looped || index == 0 { arc.probability.max(0.9) } else { arc.probability };
                 match self.numbers.get(&to).filter(|_| twins == 0) {

@@ -2,7 +2,7 @@
 
 use tickrv_isa::{Binary, Body, Decoded, InstructionId, Isa, Node, Value, Width, register};
 
-use super::{Access, Summary};
+use super::{BasedAccess, Summary};
 
 /// The nodes that an instruction in an arm of an if-converted branch may have.
 const MAX_HARMLESS_NODES: usize = 8;
@@ -91,7 +91,7 @@ impl Traits {
         }
         let access = self.address.and_then(|((base, offset), is_store)| {
             let base = Some(instruction.register(base, decoded)).filter(|&base| !register::is_float(base))?;
-            Some(Access { base, offset: immediate(offset)?, width: self.sole_width?, is_store })
+            Some(BasedAccess { base, offset: immediate(offset)?, width: self.sole_width?, is_store })
         });
         let increment = self.sum.filter(|&(base, _)| bit(base) == writes).and_then(|(_, field)| immediate(field));
         Summary { access, writes, increment }

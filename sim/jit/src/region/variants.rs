@@ -12,9 +12,9 @@ use tickrv_machine::graph::{EdgeId, Insn, InsnId, Key, Shape};
 use tickrv_machine::memory::{AccessKinds, MAX_FAST_RANGES, TraceBuffer, permission};
 use tickrv_timing::{Outcome, SideOutcome};
 
-use super::selection::{Choice, FrameId, InlinedCall, Place, Selector};
+use super::selection::{FrameId, InlinedCall, Selector, Site, Variant};
 use super::traits::Traits;
-use super::{Arc, Kind, Note, Path, Summary, Tier, Vertex, When};
+use super::{AccessPath, Arc, Kind, Note, Summary, Tier, Vertex, When};
 use crate::ir::Linkage;
 
 const MAX_INLINED: usize = 80;
@@ -43,12 +43,12 @@ fn is_return(insn: &Insn) -> bool {
 }
 
 impl Selector<'_> {
-    pub(super) fn choose(&mut self, place: Place, twins: u8) -> Choice {
+    pub(super) fn choose(&mut self, place: Site, twins: u8) -> Variant {
         let insn = self.machine.graph().insn(place.insn);
         let vertex = Vertex {
             insn: place.insn,
             key: insn.key,
-            kind: Kind::Inline(Path::Aligned(0)),
+            kind: Kind::Inline(AccessPath::Aligned(0)),
             arcs: SmallVec::new(),
             fallback: None,
             may_speculate: insn.side_exits
@@ -59,46 +59,46 @@ impl Selector<'_> {
             side: None,
             summary: Summary { writes: u32::MAX, ..Summary::default() },
         };
-        let mut choice = Choice { vertex, frame: place.frame, fallback: None };
+        let mut chosen = Variant { vertex, frame: place.frame, fallback: None };
         let (Ok(decoded), false) = (insn.decoded.copied(), insn.may_stop() || place.variant == SLOW) else {
-            return self.slow(choice);
+            return self.slow(chosen);
         };
         let (shape, class) = (insn.shape, insn.issue.class);
         // The flag speaks only of the usual edges.
         let is_unusual = shape == Shape::Timed || insn.accesses != AccessKinds::NONE;
         if insn.has_side_checks() || is_unusual && self.machine.core().has_side_state() {
-            choice.vertex.side = Some(Box::new(self.machine.side_checks(insn.key, insn.issue)));
+            chosen.vertex.side = Some(Box::new(self.machine.side_checks(insn.key, insn.issue)));
         }
         let traits = *self.traits.get(self.machine.isa(), decoded.id);
         self.nodes += traits.nodes;
-        choice.vertex.summary = traits.summary(self.machine.isa(), &decoded);
-        let is_testable = choice.vertex.side.as_ref().is_none_or(|checks| {
+        chosen.vertex.summary = traits.summary(self.machine.isa(), &decoded);
+        let is_testable = chosen.vertex.side.as_ref().is_none_or(|checks| {
             let is_plain_branch =
                 shape != Shape::Branch || traits.always_jumps || traits.is_harmless && class == Class::Branch;
             !checks.always && is_plain_branch && (traits.has_one_access || !checks.load && !checks.store)
         });
-        let mut choice = match shape {
-            _ if !traits.is_lowerable || !is_testable => self.slow(choice),
-            _ if place.variant >= FIRST_MISS => self.miss(choice, place.variant, traits),
-            Shape::Straight => self.straight(choice, place.variant, traits, twins),
-            Shape::Timed => self.timed(choice, &decoded),
-            Shape::Branch if traits.always_jumps => self.direct_jump(choice),
-            Shape::Branch => self.branch(choice, place.variant, twins),
-            Shape::Indirect => self.indirect_jump(choice, place.variant.into()),
-            Shape::Slow if class == Class::Csr => self.csr(choice),
-            _ => self.slow(choice),
+        let mut chosen = match shape {
+            _ if !traits.is_lowerable || !is_testable => self.slow(chosen),
+            _ if place.variant >= FIRST_MISS => self.miss(chosen, place.variant, traits),
+            Shape::Straight => self.straight(chosen, place.variant, traits, twins),
+            Shape::Timed => self.timed(chosen, &decoded),
+            Shape::Branch if traits.always_jumps => self.direct_jump(chosen),
+            Shape::Branch => self.branch(chosen, place.variant, twins),
+            Shape::Indirect => self.indirect_jump(chosen, place.variant.into()),
+            Shape::Slow if class == Class::Csr => self.csr(chosen),
+            _ => self.slow(chosen),
         };
         let may_miss =
-            choice.vertex.side.as_ref().is_some_and(|checks| !checks.predictor) && place.variant < FIRST_MISS;
-        if may_miss && choice.fallback.is_none() && !self.misses(place.insn).is_empty() {
-            choice.fallback = Some(FIRST_MISS);
+            chosen.vertex.side.as_ref().is_some_and(|checks| !checks.predictor) && place.variant < FIRST_MISS;
+        if may_miss && chosen.fallback.is_none() && !self.misses(place.insn).is_empty() {
+            chosen.fallback = Some(FIRST_MISS);
         }
         // A branch's side exits are otherwise for a way that it had not gone, and a new region will have that.
-        let can_fail = shape != Shape::Branch || choice.vertex.side.is_some();
-        if !choice.vertex.may_speculate && can_fail && !matches!(choice.vertex.kind, Kind::Slow) {
-            choice.fallback.get_or_insert(SLOW);
+        let can_fail = shape != Shape::Branch || chosen.vertex.side.is_some();
+        if !chosen.vertex.may_speculate && can_fail && !matches!(chosen.vertex.kind, Kind::Slow) {
+            chosen.fallback.get_or_insert(SLOW);
         }
-        choice
+        chosen
     }
 
     fn note(&self, id: EdgeId) -> Note {
@@ -148,8 +148,8 @@ impl Selector<'_> {
         edges
     }
 
-    pub(super) fn slow(&self, mut choice: Choice) -> Choice {
-        let (vertex, graph) = (&mut choice.vertex, self.machine.graph());
+    pub(super) fn slow(&self, mut chosen: Variant) -> Variant {
+        let (vertex, graph) = (&mut chosen.vertex, self.machine.graph());
         let insn = graph.insn(vertex.insn);
         let usual = (insn.shape == Shape::Straight).then(|| (insn.usual_edge(false), 0.5));
         let after = insn.end();
@@ -163,96 +163,97 @@ impl Selector<'_> {
         }
         (vertex.kind, vertex.summary) = (Kind::Slow, Summary { writes: u32::MAX, ..Summary::default() });
         vertex.side = None;
-        choice
+        chosen
     }
 
-    fn csr(&self, mut choice: Choice) -> Choice {
+    fn csr(&self, mut chosen: Variant) -> Variant {
         let graph = self.machine.graph();
-        let insn = graph.insn(choice.vertex.insn);
+        let insn = graph.insn(chosen.vertex.insn);
         let float = graph.context(insn.key).float;
         let is_usual = |&edge: &EdgeId| {
             graph.edge(edge).outcome == Outcome::default() && graph.context(graph.edge(edge).next).float == float
         };
-        let Some((edge, csr)) = graph.edges_of(choice.vertex.insn).find(is_usual).zip(self.machine.plain_csr(&insn))
+        let Some((edge, csr)) = graph.edges_of(chosen.vertex.insn).find(is_usual).zip(self.machine.plain_csr(&insn))
         else {
-            return self.slow(choice);
+            return self.slow(chosen);
         };
-        (choice.vertex.kind, choice.vertex.arcs) = (Kind::Csr(csr), smallvec![self.arc(edge, When::Always, 1.0)]);
-        choice
+        (chosen.vertex.kind, chosen.vertex.arcs) = (Kind::Csr(csr), smallvec![self.arc(edge, When::Always, 1.0)]);
+        chosen
     }
 
     /// The checks that the instruction's accesses have needed. The main RAM's is always among them.
-    fn paths(&self, id: InsnId, traits: Traits) -> SmallVec<[Path; 4]> {
+    fn paths(&self, id: InsnId, traits: Traits) -> SmallVec<[AccessPath; 4]> {
         let graph = self.machine.graph();
         let (kinds, mut paths) = (graph.insn(id).accesses, SmallVec::new());
         if traits.sole_width.is_none() {
-            return smallvec![Path::Aligned(0)];
+            return smallvec![AccessPath::Aligned(0)];
         }
         let ranges = (1..MAX_FAST_RANGES as u8).filter(|&range| kinds.contains(AccessKinds::range(range)));
-        paths.extend(ranges.clone().map(Path::Aligned));
+        paths.extend(ranges.clone().map(AccessPath::Aligned));
         if kinds.contains(AccessKinds::MAPPED) {
             for outcome in graph.edges_of(id).map(|edge| graph.edge(edge).outcome) {
-                let path = Path::Mapped(outcome.data_wait);
+                let path = AccessPath::Mapped(outcome.data_wait);
                 if !outcome.trapped && outcome.data_wait <= permission::MAX_WAIT && !paths.contains(&path) {
                     paths.push(path);
                 }
             }
         }
-        paths.push(Path::Aligned(0));
+        paths.push(AccessPath::Aligned(0));
         for (kind, is_split) in [(AccessKinds::SPLIT, true), (AccessKinds::MISALIGNED, false)] {
             if kinds.contains(kind) {
-                paths.extend(ranges.clone().chain([0]).map(|range| Path::Misaligned { range, is_split }));
+                paths.extend(ranges.clone().chain([0]).map(|range| AccessPath::Misaligned { range, is_split }));
             }
         }
         paths
     }
 
-    fn straight(&mut self, mut choice: Choice, variant: u8, traits: Traits, twins: u8) -> Choice {
-        let (id, variant) = (choice.vertex.insn, usize::from(variant));
+    fn straight(&mut self, mut chosen: Variant, variant: u8, traits: Traits, twins: u8) -> Variant {
+        let (id, variant) = (chosen.vertex.insn, usize::from(variant));
         let insn = self.machine.graph().insn(id);
         let (mut edge, kinds) = (insn.usual_edge(false), insn.accesses);
         let is_only_misaligned = kinds.contains(AccessKinds::SPLIT)
             && kinds | AccessKinds::MISALIGNED == AccessKinds::SPLIT | AccessKinds::MISALIGNED;
         // A tally needs to know which edge was taken.
         if is_only_misaligned
-            && choice.vertex.may_speculate
+            && chosen.vertex.may_speculate
             && traits.sole_width.is_some()
-            && choice.vertex.side.is_none()
+            && chosen.vertex.side.is_none()
             && !self.machine.counts_causes()
         {
             let usual = self.machine.graph().edge(edge).outcome;
             let split = self.machine.edge_for(id, Outcome { split: true, ..usual });
             if let Some((arc, surcharge)) = self.merge_edges([edge, split], twins < MAX_TWINS) {
-                (choice.vertex.kind, choice.vertex.summary.access) = (Kind::Inline(Path::Anywhere(surcharge)), None);
-                choice.vertex.arcs.push(arc);
-                return choice;
+                (chosen.vertex.kind, chosen.vertex.summary.access) =
+                    (Kind::Inline(AccessPath::Anywhere(surcharge)), None);
+                chosen.vertex.arcs.push(arc);
+                return chosen;
             }
         }
-        let is_cached_load = choice.vertex.side.as_ref().is_some_and(|checks| checks.load);
+        let is_cached_load = chosen.vertex.side.as_ref().is_some_and(|checks| checks.load);
         if kinds != AccessKinds::NONE || is_cached_load {
             let paths = self.paths(id, traits);
-            let Some(&path) = paths.get(variant) else { return self.slow(choice) };
+            let Some(&path) = paths.get(variant) else { return self.slow(chosen) };
             let in_range = |range: u8| self.machine.outcome_in(range.into(), is_cached_load);
             let outcome = match path {
-                Path::Aligned(range) => in_range(range),
-                Path::Misaligned { range, is_split } => Outcome { split: is_split, ..in_range(range) },
-                Path::Mapped(data_wait) => Outcome { data_wait, ..Outcome::default() },
-                Path::Anywhere(_) => unreachable!("it has no fallback"),
+                AccessPath::Aligned(range) => in_range(range),
+                AccessPath::Misaligned { range, is_split } => Outcome { split: is_split, ..in_range(range) },
+                AccessPath::Mapped(data_wait) => Outcome { data_wait, ..Outcome::default() },
+                AccessPath::Anywhere(_) => unreachable!("it has no fallback"),
             };
             edge = self.machine.edge_for(id, outcome);
             let last = kinds.contains(AccessKinds::SLOW).then_some(SLOW);
-            choice.fallback = if variant + 1 < paths.len() { Some(variant as u8 + 1) } else { last };
-            choice.vertex.kind = Kind::Inline(path);
-            choice.vertex.summary.access.take_if(|_| kinds != AccessKinds::NONE);
+            chosen.fallback = if variant + 1 < paths.len() { Some(variant as u8 + 1) } else { last };
+            chosen.vertex.kind = Kind::Inline(path);
+            chosen.vertex.summary.access.take_if(|_| kinds != AccessKinds::NONE);
         }
-        choice.vertex.arcs.push(self.arc(edge, When::Always, 1.0));
-        choice
+        chosen.vertex.arcs.push(self.arc(edge, When::Always, 1.0));
+        chosen
     }
 
     /// One arc for each latency, or for each stretch of them that differ only in their cost.
-    fn timed(&mut self, mut choice: Choice, decoded: &Decoded) -> Choice {
+    fn timed(&mut self, mut chosen: Variant, decoded: &Decoded) -> Variant {
         const REACH: u16 = 48;
-        let (id, usual) = (choice.vertex.insn, self.machine.usual_outcome(decoded));
+        let (id, usual) = (chosen.vertex.insn, self.machine.usual_outcome(decoded));
         let edges = self.taken_edges(id, |outcome| Outcome { latency: 0, ..outcome } == usual);
         let graph = self.machine.graph();
         let mut seen: SmallVec<[_; 4]> = edges.iter().map(|&(edge, _)| graph.edge(edge).outcome.latency).collect();
@@ -260,11 +261,11 @@ impl Selector<'_> {
             let (arc, latency) = (self.arc(edge, When::Always, probability), seen.remove(0));
             let covers =
                 |arc: &&mut Arc| matches!(arc.when, When::Latency(low, high) if (low..=high).contains(&latency));
-            if let Some(known) = choice.vertex.arcs.iter_mut().find(covers) {
+            if let Some(known) = chosen.vertex.arcs.iter_mut().find(covers) {
                 known.probability += probability;
-            } else if choice.vertex.arcs.len() < MAX_LATENCIES {
+            } else if chosen.vertex.arcs.len() < MAX_LATENCIES {
                 let cost_at = |other: u16| arc.cost + Budget::cost(other.into(), 0) - Budget::cost(latency.into(), 0);
-                let fetches = choice.vertex.side.as_ref().map(|_| self.machine.fetches(id, arc.outcome));
+                let fetches = chosen.vertex.side.as_ref().map(|_| self.machine.fetches(id, arc.outcome));
                 let mut is_linear = |&latency: &u16| {
                     let outcome = Outcome { latency, ..usual };
                     !seen.is_empty()
@@ -275,75 +276,75 @@ impl Selector<'_> {
                 let high = (latency..latency.saturating_add(REACH)).take_while(&mut is_linear).last();
                 let (low, high) = (low.unwrap_or(latency), high.unwrap_or(latency));
                 let note = if low == high || arc.note == Note::Nothing { arc.note } else { Note::RecordValue };
-                choice.vertex.arcs.push(Arc { when: When::Latency(low, high), cost: cost_at(low), note, ..arc });
+                chosen.vertex.arcs.push(Arc { when: When::Latency(low, high), cost: cost_at(low), note, ..arc });
             }
         }
-        if choice.vertex.arcs.is_empty() {
-            return self.slow(choice);
+        if chosen.vertex.arcs.is_empty() {
+            return self.slow(chosen);
         }
-        choice.vertex.summary.access = None;
-        choice
+        chosen.vertex.summary.access = None;
+        chosen
     }
 
-    fn branch(&mut self, mut choice: Choice, variant: u8, twins: u8) -> Choice {
-        let insn = self.machine.graph().insn(choice.vertex.insn);
-        let (id, mut edges) = (choice.vertex.insn, [false, true].map(|it| insn.usual_edge(it)));
+    fn branch(&mut self, mut chosen: Variant, variant: u8, twins: u8) -> Variant {
+        let insn = self.machine.graph().insn(chosen.vertex.insn);
+        let (id, mut edges) = (chosen.vertex.insn, [false, true].map(|it| insn.usual_edge(it)));
         let mut weights = edges.map(|edge| self.weight(edge));
-        let has_predictor = choice.vertex.side.as_ref().is_some_and(|checks| checks.predictor);
+        let has_predictor = chosen.vertex.side.as_ref().is_some_and(|checks| checks.predictor);
         if has_predictor {
             let side = SideOutcome { predicted: true, ..SideOutcome::default() };
             let predicted =
                 [false, true].map(|taken| self.machine.edge_for(id, Outcome { taken, side, ..Outcome::default() }));
             weights = [0, 1].map(|side| weights[side] + self.weight(predicted[side]));
-            (edges, choice.fallback) = if variant == 0 { (predicted, Some(1)) } else { (edges, None) };
+            (edges, chosen.fallback) = if variant == 0 { (predicted, Some(1)) } else { (edges, None) };
         }
         // A twin's own counts are only a part of those that it stands for, and a miss has an edge of its own.
-        let is_partial = twins > 0 || choice.vertex.side.is_some() && self.machine.graph().edges_of(id).count() > 2;
+        let is_partial = twins > 0 || chosen.vertex.side.is_some() && self.machine.graph().edges_of(id).count() > 2;
         let keeps_both = self.tier == Tier::Baseline || is_partial || weights == [0.0; 2];
         let total = (weights[0] + weights[1]).max(1.0);
         let likelier = usize::from(weights[1] > weights[0]);
         for side in [likelier, 1 - likelier].into_iter().filter(|&side| keeps_both || weights[side] > 0.0) {
             let probability = if is_partial { (weights[side] / total).max(0.01) } else { weights[side] / total };
-            choice.vertex.arcs.push(self.arc(edges[side], When::Taken(side == 1), probability));
+            chosen.vertex.arcs.push(self.arc(edges[side], When::Taken(side == 1), probability));
         }
         // A tally needs to know which way it went.
         let is_balanced = weights[1 - likelier] / total >= 1.0 - MAX_BIAS && !self.machine.counts_causes();
         if self.tier == Tier::Optimised
             && is_balanced
-            && let Some((arc, conversion)) = self.convert(choice.vertex.insn, twins < MAX_TWINS)
+            && let Some((arc, conversion)) = self.convert(chosen.vertex.insn, twins < MAX_TWINS)
         {
-            choice.vertex.arcs = smallvec![arc];
-            choice.vertex.summary.writes = conversion.writes;
-            choice.vertex.kind = Kind::Converted(Box::new(conversion));
+            chosen.vertex.arcs = smallvec![arc];
+            chosen.vertex.summary.writes = conversion.writes;
+            chosen.vertex.kind = Kind::Converted(Box::new(conversion));
         }
-        choice
+        chosen
     }
 
-    fn direct_jump(&mut self, mut choice: Choice) -> Choice {
-        let insn = self.machine.graph().insn(choice.vertex.insn);
+    fn direct_jump(&mut self, mut chosen: Variant) -> Variant {
+        let insn = self.machine.graph().insn(chosen.vertex.insn);
         let (arc, is_call) = (self.arc(insn.usual_edge(true), When::Always, 1.0), insn.is_call());
-        if is_call && !self.inline(&mut choice, arc.next) {
-            return self.transfer(choice, arc);
+        if is_call && !self.inline(&mut chosen, arc.next) {
+            return self.transfer(chosen, arc);
         }
-        choice.vertex.arcs.push(arc);
-        choice
+        chosen.vertex.arcs.push(arc);
+        chosen
     }
 
-    fn indirect_jump(&mut self, mut choice: Choice, variant: usize) -> Choice {
-        let id = choice.vertex.insn;
+    fn indirect_jump(&mut self, mut chosen: Variant, variant: usize) -> Variant {
+        let id = chosen.vertex.insn;
         // The model is not told a jump's target, so the cost and the context are the same for all.
         let outcome = Outcome { taken: true, ..Outcome::default() };
         let (cost, next) = self.machine.transition(id, outcome);
         let note = if self.machine.counts_causes() { Note::RecordValue } else { Note::Nothing };
         let anywhere = Arc { cost, note, outcome, ..Arc::free(When::Target, next) };
-        let (insn, frame) = (self.machine.graph().insn(id), &self.frames[usize::from(choice.frame)]);
+        let (insn, frame) = (self.machine.graph().insn(id), &self.frames[usize::from(chosen.frame)]);
         if is_return(&insn) {
             if frame.depth == 0 || variant > 0 {
-                return self.transfer(choice, anywhere);
+                return self.transfer(chosen, anywhere);
             }
-            choice.vertex.arcs.push(Arc { next: next.at(frame.return_to), ..anywhere });
-            (choice.frame, choice.fallback) = (frame.caller, (!choice.vertex.may_speculate).then_some(1));
-            return choice;
+            chosen.vertex.arcs.push(Arc { next: next.at(frame.return_to), ..anywhere });
+            (chosen.frame, chosen.fallback) = (frame.caller, (!chosen.vertex.may_speculate).then_some(1));
+            return chosen;
         }
         let is_call = insn.is_call();
         let mut edges =
@@ -351,18 +352,18 @@ impl Selector<'_> {
         edges.truncate(MAX_TARGETS);
         let are_few = edges.iter().map(|it| it.1).sum::<f32>() >= TARGETS_SHARE;
         match edges.get(variant).map(|&(edge, _)| self.arc(edge, When::Target, 1.0)) {
-            Some(arc) if are_few && (!is_call || self.inline(&mut choice, arc.next)) => {
-                choice.vertex.arcs.push(arc);
-                choice.fallback = Some(variant as u8 + 1);
-                choice
+            Some(arc) if are_few && (!is_call || self.inline(&mut chosen, arc.next)) => {
+                chosen.vertex.arcs.push(arc);
+                chosen.fallback = Some(variant as u8 + 1);
+                chosen
             }
-            _ => self.transfer(choice, anywhere),
+            _ => self.transfer(chosen, anywhere),
         }
     }
 
-    pub(super) fn transfer(&self, mut choice: Choice, arc: Arc) -> Choice {
+    pub(super) fn transfer(&self, mut chosen: Variant, arc: Arc) -> Variant {
         let graph = self.machine.graph();
-        let insn = graph.insn(choice.vertex.insn);
+        let insn = graph.insn(chosen.vertex.insn);
         let linkage = match (insn.is_call(), is_return(&insn)) {
             (true, _) => Linkage::Call,
             (_, true) => Linkage::Return,
@@ -370,27 +371,27 @@ impl Selector<'_> {
         };
         if linkage == Linkage::Call {
             let keys = graph.landings(insn.end()).iter().take(MAX_ARRIVALS);
-            choice.vertex.arcs = keys.map(|&key| Arc::free(When::Arrived, key)).collect();
+            chosen.vertex.arcs = keys.map(|&key| Arc::free(When::Arrived, key)).collect();
         }
-        choice.vertex.kind = Kind::Transfer(linkage, arc);
-        choice.vertex.summary.writes = u32::MAX;
-        choice
+        chosen.vertex.kind = Kind::Transfer(linkage, arc);
+        chosen.vertex.summary.writes = u32::MAX;
+        chosen
     }
 
     /// Enters a new frame for the callee at `entry`, if it is worth copying.
-    fn inline(&mut self, choice: &mut Choice, entry: Key) -> bool {
-        let insn = self.machine.graph().insn(choice.vertex.insn);
+    fn inline(&mut self, chosen: &mut Variant, entry: Key) -> bool {
+        let insn = self.machine.graph().insn(chosen.vertex.insn);
         let return_to = insn.end();
         let frame = |id: FrameId| &self.frames[usize::from(id)];
-        let depth = frame(choice.frame).depth + 1;
-        let is_recursive = std::iter::successors(Some(frame(choice.frame)), |it| Some(frame(it.caller)))
+        let depth = frame(chosen.frame).depth + 1;
+        let is_recursive = std::iter::successors(Some(frame(chosen.frame)), |it| Some(frame(it.caller)))
             .take(depth)
             .any(|it| it.return_to == return_to);
         let is_worthwhile =
             self.tier == Tier::Optimised && depth <= MAX_INLINE_DEPTH && !is_recursive && self.is_small(entry);
         if is_worthwhile {
-            self.frames.push(InlinedCall { caller: choice.frame, return_to, depth });
-            choice.frame = self.frames.len() as FrameId - 1;
+            self.frames.push(InlinedCall { caller: chosen.frame, return_to, depth });
+            chosen.frame = self.frames.len() as FrameId - 1;
         }
         is_worthwhile
     }

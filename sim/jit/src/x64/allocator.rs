@@ -1,5 +1,5 @@
-//! Register allocation as the code is emitted. The host's registers are a write-back cache of the variables' homes, with
-//! Belady's rule for eviction. A variable that would not earn its register is used from memory.
+//! Register allocation as the code is emitted. The host's registers are a write-back cache of the variables' homes,
+//! with Belady's rule for eviction. A variable that would not earn its register is used from memory.
 //!
 //! Nothing here changes the flags, so it may come between a comparison and its use.
 

@@ -117,7 +117,7 @@ impl From<Reg> for Source {
 
 /// When a jump is taken.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum When {
+pub enum Jump {
     Always,
     Is(Condition),
     Parity,
@@ -206,24 +206,24 @@ impl Assembler {
         self.patch(self.fixup(immediate_bytes), address);
     }
 
-    pub fn jump(&mut self, when: When) -> Fixup {
+    pub fn jump(&mut self, when: Jump) -> Fixup {
         macro_rules! jump {
             ($name:ident) => {
                 emit!(self, plain $name(0))
             };
         }
         match when {
-            When::Always => jump!(jmp_d32),
-            When::Parity => jump!(jp_d32),
-            When::NotNegative => jump!(jns_d32),
-            When::Is(condition) => {
+            Jump::Always => jump!(jmp_d32),
+            Jump::Parity => jump!(jp_d32),
+            Jump::NotNegative => jump!(jns_d32),
+            Jump::Is(condition) => {
                 by_condition!(condition, jump, je_d32 jne_d32 jb_d32 jae_d32 jbe_d32 ja_d32 jl_d32 jge_d32 jle_d32 jg_d32)
             }
         }
         self.fixup(0)
     }
 
-    pub fn jump_to(&mut self, when: When, address: usize) {
+    pub fn jump_to(&mut self, when: Jump, address: usize) {
         let fixup = self.jump(when);
         self.patch(fixup, address);
     }

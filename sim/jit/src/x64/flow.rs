@@ -4,7 +4,7 @@ use tickrv_machine::Budget;
 use tickrv_machine::graph::{InsnId, Key};
 
 use super::allocator::Assignment;
-use super::assembler::{BUDGET, Fixup, RAX, RDX, RELATIVE, Source, When, at, emit};
+use super::assembler::{BUDGET, Fixup, Jump, RAX, RDX, RELATIVE, Source, at, emit};
 use super::links::Links;
 use super::{Emitter, ExitSite};
 use crate::ir::{Condition, Label, Linkage, Op, Predicate, Target, Var};
@@ -47,28 +47,28 @@ impl Emitter<'_> {
 
     pub(super) fn branch(&mut self, predicate: Predicate, to: Target, is_likely: bool) {
         let when = match predicate {
-            Predicate::Always => When::Always,
-            Predicate::Test(test) => When::Is(self.test(test)),
+            Predicate::Always => Jump::Always,
+            Predicate::Test(test) => Jump::Is(self.test(test)),
             Predicate::Unordered(a, b) => {
                 self.compare_floats(a, b);
-                When::Parity
+                Jump::Parity
             }
             Predicate::OutOfBudget => {
                 if !matches!(self.function.ops[self.index - 1], Op::Charge(_)) {
                     emit!(self.asm, testq_mr(BUDGET, BUDGET));
                 }
-                When::NotNegative
+                Jump::NotNegative
             }
             Predicate::Hot(key) => {
                 let counter = self.links.slot(key) + Links::COUNTER;
                 emit!(self.asm, subl_mi_sxb(RELATIVE, 1));
                 self.asm.aim(counter, 1);
-                When::Is(Condition::Equal)
+                Jump::Is(Condition::Equal)
             }
             Predicate::Arrived(key, has_arrived) => {
                 self.asm.move_wide(RDX, key.0);
                 emit!(self.asm, cmpq_rm(RAX, RDX));
-                When::Is(if has_arrived { Condition::Equal } else { Condition::NotEqual })
+                Jump::Is(if has_arrived { Condition::Equal } else { Condition::NotEqual })
             }
         };
         match to {
@@ -77,7 +77,7 @@ impl Emitter<'_> {
                 let state = &mut self.labels[label.0 as usize];
                 state.first.get_or_insert(self.assignment);
                 if let (Some(target), Some(address)) = (state.assignment, state.address)
-                    && (is_likely || when == When::Always)
+                    && (is_likely || when == Jump::Always)
                 {
                     self.conform(&target);
                     return self.asm.jump_to(when, address);
@@ -103,12 +103,12 @@ impl Emitter<'_> {
                     if self.asm.address() == address {
                         address = there;
                     } else {
-                        self.asm.jump_to(When::Always, there);
+                        self.asm.jump_to(Jump::Always, there);
                     }
                 }
                 Target::Exit(exit) => {
                     self.asm.move_wide(RAX, u64::from(self.unit.0) | (self.sites.len() as u64) << 16);
-                    self.asm.jump_to(When::Always, self.stubs.exit);
+                    self.asm.jump_to(Jump::Always, self.stubs.exit);
                     self.sites.push(ExitSite { exit, holders: assignment.holders, dirty: assignment.dirty });
                 }
                 Target::Dispatch => unreachable!("it is aimed at once"),
@@ -133,7 +133,7 @@ impl Emitter<'_> {
         self.drop_dead(Var::GUEST);
         self.conform(&Assignment::CONVENTION);
         self.asm.add_wide(BUDGET.into(), cost.0);
-        self.asm.jump_to(When::NotNegative, self.stubs.leave);
+        self.asm.jump_to(Jump::NotNegative, self.stubs.leave);
         let code = match pc {
             _ if linkage == Linkage::Return => return emit!(self.asm, plain retq_zo()),
             Some(_) => {

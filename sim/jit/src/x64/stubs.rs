@@ -1,14 +1,14 @@
 //! The routines that all compiled code shares, and the convention between regions.
 //!
 //! At an entry point the guest's busiest registers are in the host's, as [`CONVENTION`] lists them, and the others are
-//! in their homes. A key is passed in rax. A guest call is a host call, so that the host predicts the return; the caller
-//! then checks that the guest has come back where it was expected. Those calls go on a stack of their own, which is
-//! dropped whenever compiled code leaves.
+//! in their homes. A key is passed in rax. A guest call is a host call, so that the host predicts the return; the
+//! caller then checks that the guest has come back where it was expected. Those calls go on a stack of their own, which
+//! is dropped whenever compiled code leaves.
 
 use tickrv_isa::register::Register;
 
 use super::assembler::{
-    Assembler, BASE, BUDGET, RAX, RBP, RBX, RCX, RDI, RDX, RSI, RSP, Reg, When, XMM0, at, emit, indexed,
+    Assembler, BASE, BUDGET, Jump, RAX, RBP, RBX, RCX, RDI, RDX, RSI, RSP, Reg, XMM0, at, emit, indexed,
 };
 use crate::backend::Helpers;
 use crate::frame::{FLAGS, in_frame};
@@ -64,7 +64,7 @@ impl Assembler {
         emit!(self, andl_mi(RDX, OFFSET_MASK));
         emit!(self, addq_rm(RDX, at(BASE, in_frame!(jump_cache))));
         emit!(self, cmpq_rm(RAX, at(RDX, 0)));
-        self.jump_to(When::Is(Condition::NotEqual), miss);
+        self.jump_to(Jump::Is(Condition::NotEqual), miss);
     }
 
     pub fn stubs(&mut self, helpers: Helpers, stack_top: usize) -> Stubs {
@@ -72,7 +72,7 @@ impl Assembler {
         emit!(self, movq_mr(at(BASE, in_frame!(exit)), RAX));
         (0..2 * XMM0).for_each(|reg| self.store(at(BASE, in_frame!(host_registers) + 4 * i32::from(reg)), reg));
         emit!(self, movq_mr(at(BASE, in_frame!(budget)), BUDGET));
-        let saved = self.jump(When::Always);
+        let saved = self.jump(Jump::Always);
 
         let leave = self.address();
         self.save_guest();
@@ -102,7 +102,7 @@ impl Assembler {
         // The guest has returned from a call that was made before it entered.
         let underflow = self.address();
         self.call(dispatch);
-        self.jump_to(When::Always, underflow);
+        self.jump_to(Jump::Always, underflow);
 
         self.align(16);
         let slow_path = self.address();
@@ -112,7 +112,7 @@ impl Assembler {
         self.call_on_host_stack(helpers.slow_path);
         self.load_guest();
         emit!(self, testq_mr(BUDGET, BUDGET));
-        self.jump_to(When::NotNegative, leave);
+        self.jump_to(Jump::NotNegative, leave);
         emit!(self, plain retq_zo());
 
         let soft_float = self.address();
