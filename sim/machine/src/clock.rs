@@ -20,6 +20,7 @@ impl Budget {
         self.0 >> Self::CYCLE_SHIFT
     }
 
+    #[inline]
     pub fn instructions(self) -> u64 {
         self.0 as u64 & ((1 << Self::CYCLE_SHIFT) - 1)
     }
