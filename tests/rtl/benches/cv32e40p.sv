@@ -37,7 +37,7 @@ module hart
 
   // The register file is written in every cycle of a long instruction. Only the last write is its result.
   wire loaded = top.core_i.regfile_we_wb && top.core_i.lsu_ready_wb && !top.core_i.data_misaligned_ex;
-  wire divided = top.core_i.ex_stage_i.apu_valid && top.core_i.ex_stage_i.apu_multicycle;
+  wire divided = top.core_i.ex_stage_i.apu_valid && !top.core_i.ex_stage_i.apu_singlecycle;
   wire computed = top.core_i.regfile_alu_we_fw && (top.core_i.ex_ready || top.core_i.csr_access_ex || divided);
 
   // An instruction starts in the cycle after it leaves the decode stage.
