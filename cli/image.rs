@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use tickrv_board::Board;
+use tickrv_board::MachineFile;
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_image::Program;
 use tickrv_object::memory_image::{self, ImageFormat, MemoryImage, Shape};
@@ -117,7 +117,7 @@ impl Args {
         }
     }
 
-    fn images<'a>(&self, program: &'a Program, board: &'a Board) -> Result<Vec<MemoryImage<'a>>> {
+    fn images<'a>(&self, program: &'a Program, board: &'a MachineFile) -> Result<Vec<MemoryImage<'a>>> {
         let mut images = memory_image::memory_images(program, board)?;
         if let Some(wanted) = &self.memory {
             let used = images.iter().map(|image| &*image.memory.name).collect::<Vec<_>>().join("`, `");

@@ -2,7 +2,7 @@
 
 use std::time::Instant;
 
-use tickrv_sim::{Board, Bus, Config, Device, Simulator};
+use tickrv_sim::{Bus, Config, Device, MachineFile, Simulator};
 use tickrv_testkit::{Runtime, Sandbox, litex, oracles};
 
 use crate::table::{Table, millions, milliseconds, ratio};
@@ -79,8 +79,8 @@ fn described(bench: &Bench) {
     let source = "li s0, 0x40000000; li t0, 2000000; 1: sw t0, 0(s0); lw a0, 4(s0); addi t0, t0, -1; bnez t0, 1b; li a7, 93; ecall";
     let elf = sandbox.assemble("guest.elf", 0x8000_0000, source);
     let time = |description: &str| {
-        let text = format!("{}{description}", Board::builtin_text("virt").expect("a built-in machine"));
-        let board = Some(Board::parse("bench", &text).expect("a valid machine"));
+        let text = format!("{}{description}", MachineFile::builtin_text("virt").expect("a built-in machine"));
+        let board = Some(MachineFile::parse("bench", &text).expect("a valid machine"));
         let mut simulator = Simulator::load(&elf, Config { board, ..Config::default() }).expect("a valid program");
         if description.is_empty() {
             simulator.machine.attach(0x4000_0000, 8, Box::new(Accumulator(0))).expect("a free address");

@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use clap::ValueEnum;
 use tickrv_sim::{
-    Board, Console, Diagnostic, Guest, InputQueue, Platform, PlatformSpec, Program, Result, Simulator, Stop,
+    Console, Diagnostic, Guest, InputQueue, MachineFile, Platform, PlatformSpec, Program, Result, Simulator, Stop,
     find_board, load_program, open_folder,
 };
 
@@ -137,7 +137,7 @@ impl Worker {
         }
     }
 
-    fn platform(&mut self, spec: &PlatformSpec, board: Board) -> Result<Platform> {
+    fn platform(&mut self, spec: &PlatformSpec, board: MachineFile) -> Result<Platform> {
         self.platforms.get((board.name.clone(), spec.clone()), || spec.platform_on(board))
     }
 }

@@ -1,6 +1,6 @@
 //! Devices as a test bench or a debugger sees them, through the library.
 
-use tickrv_sim::{Board, Config, Simulator, Stop};
+use tickrv_sim::{Config, MachineFile, Simulator, Stop};
 
 use crate::compiled;
 
@@ -11,7 +11,7 @@ fn a_look_changes_nothing_and_a_snapshot_holds_fifos_and_events() {
         register data 0 { read { value = pop(queue) } }
         on reset { schedule(tick, 1000) }
         on tick { count += 1; push(queue, count); if count < 3 { schedule(tick, 1000) } }'''";
-    let board = Board::parse("soc", &format!("{}{device}", Board::builtin_text("virt").unwrap())).unwrap();
+    let board = MachineFile::parse("soc", &format!("{}{device}", MachineFile::builtin_text("virt").unwrap())).unwrap();
     let sandbox = compiled(
         "int main(void) {
             while (CSR(mcycle) < 2500) {}

@@ -1,6 +1,6 @@
 //! `tickrv image`.
 
-use tickrv_board::Board;
+use tickrv_board::MachineFile;
 use tickrv_image::Program;
 use tickrv_testkit::{Sandbox, sandbox};
 
@@ -103,7 +103,7 @@ fn every_form_of_a_program_gives_the_same_memory() {
             assert_eq!(sandbox.read("out"), memory, "{input} on {machine}");
         }
         let program = Program::parse("p.elf", sandbox.read("p.elf")).unwrap();
-        let flat = tickrv_object::flat_image(&program, &Board::builtin(machine).unwrap());
+        let flat = tickrv_object::flat_image(&program, &MachineFile::builtin(machine).unwrap());
         assert_eq!(flat.unwrap(), gnu_flat(&sandbox));
     }
 }

@@ -6,7 +6,7 @@ use std::{fmt, fs};
 
 use tickrv_image::Format;
 use tickrv_isa::{Isa, Style, register};
-use tickrv_sim::{Board, Config, Console, Core, Program, Retired, Simulator};
+use tickrv_sim::{Config, Console, Core, MachineFile, Program, Retired, Simulator};
 use tickrv_testkit::{Sandbox, repository, sandbox};
 
 use crate::guests::Guest;
@@ -86,7 +86,7 @@ impl Case {
 
     pub fn simulator(&self, core: Core, console: Console) -> Simulator {
         let program = Program::parse_as(Format::Flat, "image.bin", self.guest.image.clone()).unwrap();
-        let board = Board::parse("bench.toml", &self.machine_file()).unwrap();
+        let board = MachineFile::parse("bench.toml", &self.machine_file()).unwrap();
         let describe = |file| Isa::standard().with_extension("cfu.isa", &fs::read_to_string(file).unwrap()).unwrap();
         let (board, core, isa) = (Some(board), Some(core), self.extension().map(describe));
         Simulator::new(program, Config { board, core, isa, console, ..Config::default() }).unwrap()

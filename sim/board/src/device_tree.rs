@@ -2,13 +2,13 @@
 
 use vm_fdt::{Error, FdtWriter};
 
-use crate::{Board, InterruptTarget, MappedDevice};
+use crate::{InterruptTarget, MachineFile, MappedDevice};
 
 /// The handles of the hart's interrupt controller, and of the first device.
 const HART: u32 = 1;
 const FIRST_DEVICE: u32 = 2;
 
-impl Board {
+impl MachineFile {
     /// `arch` is the hart's ISA string. Of the devices, it has those of the kinds that `virt` has.
     pub fn device_tree(&self, arch: &str) -> Vec<u8> {
         self.write_tree(arch).expect("the names are valid, and the tree is small")

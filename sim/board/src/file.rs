@@ -1,4 +1,4 @@
-//! Reads a machine file and checks it, so that whoever holds a `Board` can rely on its stated invariants.
+//! Reads a machine file and checks it, so that whoever holds a `MachineFile` can rely on its stated invariants.
 
 use std::path::Path;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use tickrv_toml::{Number, Size, TomlFile};
 use toml::Spanned;
 
 use crate::device::{DeviceTable, Table};
-use crate::{Board, Memory, Picorv32Interrupts, Quirks, Reset};
+use crate::{MachineFile, MappedMemory, Picorv32Interrupts, Quirks, Reset};
 
 const FORMAT: u32 = 1;
 pub const ADDRESS_SPACE: u64 = 1 << 32;
@@ -88,7 +88,7 @@ struct Picorv32Table {
     latched: Option<Number>,
 }
 
-pub fn parse(name: &str, text: &str, read: &dyn Fn(&Path) -> Result<String>) -> Result<Board> {
+pub fn parse(name: &str, text: &str, read: &dyn Fn(&Path) -> Result<String>) -> Result<MachineFile> {
     let file = TomlFile { name, text };
     Reader { file, read }.board(file.read("machine file", FORMAT)?.1)
 }
@@ -99,7 +99,7 @@ pub struct Reader<'a> {
 }
 
 impl Reader<'_> {
-    fn board(&self, table: BoardTable) -> Result<Board> {
+    fn board(&self, table: BoardTable) -> Result<MachineFile> {
         let memories = self.memories(&table.memory)?;
         let null_guard = match &table.null_guard {
             Some(size) if size.get_ref().0 > 0 => self.small_size(size, 0)?,
@@ -109,7 +109,7 @@ impl Reader<'_> {
             self.file.number("clock_hz", &table.clock_hz, 1..=1_000_000_000_000)?.unwrap_or(DEFAULT_CLOCK_HZ);
         let timer_divisor = self.file.number("timer_divisor", &table.timer_divisor, 1..=u32::MAX)?.unwrap_or(1);
         let settings = Settings { clock_hz: clock_hz.try_into().unwrap_or(u32::MAX), timer_divisor, parameters: &[] };
-        Ok(Board {
+        Ok(MachineFile {
             name: match &table.name {
                 Some(name) if name.get_ref().trim().is_empty() || name.get_ref().contains(char::is_control) => {
                     return Err(self
@@ -135,12 +135,12 @@ impl Reader<'_> {
         })
     }
 
-    fn memories(&self, tables: &[MemoryTable]) -> Result<Vec<Memory>> {
+    fn memories(&self, tables: &[MemoryTable]) -> Result<Vec<MappedMemory>> {
         if tables.is_empty() {
             let advice = "add a [[memory]] table with a `name`, a `base` and a `size`";
             return Err(Diagnostic::error("the machine has no memory").in_file(self.file.name).with_note(advice));
         }
-        let mut memories: Vec<Memory> = Vec::new();
+        let mut memories: Vec<MappedMemory> = Vec::new();
         for table in tables {
             if memories.len() == MOST_MEMORIES {
                 return Err(self
@@ -160,7 +160,7 @@ impl Reader<'_> {
         Ok(memories)
     }
 
-    fn memory(&self, table: &MemoryTable) -> Result<Memory> {
+    fn memory(&self, table: &MemoryTable) -> Result<MappedMemory> {
         // The name goes into linker scripts and file names.
         let name = table.name.get_ref();
         let starts_well = name.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_');
@@ -170,7 +170,7 @@ impl Reader<'_> {
         }
         let base = self.address("base", &table.base, 4)?;
         let wait = self.file.number("wait", &table.wait, 0..=u8::MAX)?.unwrap_or(0);
-        Ok(Memory {
+        Ok(MappedMemory {
             name: name.clone(),
             base,
             size: self.size(&table.size, base)?,
@@ -181,7 +181,7 @@ impl Reader<'_> {
         })
     }
 
-    fn reset(&self, table: &ResetTable, memories: &[Memory]) -> Result<Reset> {
+    fn reset(&self, table: &ResetTable, memories: &[MappedMemory]) -> Result<Reset> {
         let mut reset = Reset { pc: memories[0].base, sp: None, fpu_on: table.fpu_on, device_tree: table.device_tree };
         if let Some(number) = &table.pc {
             reset.pc = self.address("pc", number, 2)?;

@@ -24,7 +24,7 @@ const BUILTIN_TEXTS: [&str; BUILTIN_NAMES.len()] = [
 ];
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Board {
+pub struct MachineFile {
     pub name: String,
     /// An ISA string. `None` leaves the choice to the core or, if none is named, accepts every extension.
     pub isa: Option<String>,
@@ -39,7 +39,7 @@ pub struct Board {
     /// Whether an idle loop is how programs end here, and not a hang.
     pub idle_is_end: bool,
     /// At least one, in the file's order; no two overlap.
-    pub memories: Vec<Memory>,
+    pub memories: Vec<MappedMemory>,
     /// Whether fetches and data share one bus.
     pub shared_bus: bool,
     /// This many bytes at address 0 are unmapped, unless the program loads there.
@@ -62,7 +62,7 @@ pub struct Reset {
 
 /// `base` and `size` are multiples of 4, and the memory ends within the address space.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Memory {
+pub struct MappedMemory {
     pub name: String,
     pub base: u32,
     pub size: u64,
@@ -148,7 +148,7 @@ impl Default for Quirks {
     }
 }
 
-impl Board {
+impl MachineFile {
     pub fn builtin(name: &str) -> Option<Self> {
         Some(Self::parse(name, Self::builtin_text(name)?).expect("the built-in machine files are valid"))
     }
@@ -189,7 +189,7 @@ impl Board {
         Some((device.base + offset, width.bytes() as u8))
     }
 
-    pub fn memory_at(&self, address: u32) -> Option<&Memory> {
+    pub fn memory_at(&self, address: u32) -> Option<&MappedMemory> {
         self.memories.iter().find(|memory| memory.contains(address))
     }
 
@@ -198,7 +198,7 @@ impl Board {
     }
 }
 
-impl Memory {
+impl MappedMemory {
     /// One past the last address.
     pub fn end(&self) -> u64 {
         u64::from(self.base) + self.size

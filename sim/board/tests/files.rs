@@ -1,24 +1,24 @@
-use tickrv_board::{BUILTIN_NAMES, Board, Quirks, Reset};
+use tickrv_board::{BUILTIN_NAMES, MachineFile, Quirks, Reset};
 
 const RAM: &str = "[[memory]]\nname = \"ram\"\nbase = 0x1000\nsize = \"4 KiB\"\n";
 
 #[test]
 fn the_built_in_machines_load_under_their_names() {
     for name in BUILTIN_NAMES {
-        assert_eq!(Board::builtin(name).unwrap().name, *name);
+        assert_eq!(MachineFile::builtin(name).unwrap().name, *name);
     }
-    assert_eq!(Board::builtin("other"), None);
-    assert_eq!(Board::builtin("open").unwrap().memories[0].end(), 1 << 32);
+    assert_eq!(MachineFile::builtin("other"), None);
+    assert_eq!(MachineFile::builtin("open").unwrap().memories[0].end(), 1 << 32);
     assert_eq!(
-        Board::builtin("fpga").unwrap().reset,
+        MachineFile::builtin("fpga").unwrap().reset,
         Reset { pc: 0x80, sp: Some(16 << 20), fpu_on: true, device_tree: false }
     );
-    assert_eq!(Board::builtin("virt").unwrap().device_at(0x1000_0005).unwrap().kind, Some("uart16550"));
+    assert_eq!(MachineFile::builtin("virt").unwrap().device_at(0x1000_0005).unwrap().kind, Some("uart16550"));
 }
 
 #[test]
 fn one_memory_is_a_whole_machine() {
-    let board = Board::parse("boards/tiny.toml", RAM).unwrap();
+    let board = MachineFile::parse("boards/tiny.toml", RAM).unwrap();
     assert_eq!(board.name, "tiny");
     assert_eq!(board.reset, Reset { pc: 0x1000, sp: None, fpu_on: false, device_tree: false });
     assert_eq!(board.quirks, Quirks::default());
@@ -28,7 +28,7 @@ fn one_memory_is_a_whole_machine() {
 
 #[test]
 fn wait_sets_the_ports_that_are_not_set_by_name() {
-    let memory = &Board::parse("f", &format!("{RAM}wait = 3\nfetch_wait = 1")).unwrap().memories[0];
+    let memory = &MachineFile::parse("f", &format!("{RAM}wait = 3\nfetch_wait = 1")).unwrap().memories[0];
     assert_eq!((memory.fetch_wait, memory.data_wait), (1, 3));
 }
 
@@ -72,17 +72,17 @@ fn a_mistake_is_reported_with_its_line() {
         ("[quirks]\nmtvec_alignment = 256\nmtvec_reset = 0x80", 7, "multiple of 256"),
     ];
     for (addition, line, words) in cases {
-        let error = Board::parse("f", &format!("{RAM}{addition}")).unwrap_err();
+        let error = MachineFile::parse("f", &format!("{RAM}{addition}")).unwrap_err();
         assert!(error.message.contains(words), "{addition}: {error}");
         assert_eq!(error.place.unwrap().line, Some(line), "{addition}");
     }
-    assert!(Board::parse("f", "").unwrap_err().message.contains("no memory"));
+    assert!(MachineFile::parse("f", "").unwrap_err().message.contains("no memory"));
 }
 
 #[test]
 fn a_later_format_is_refused_before_its_new_keys_are() {
-    assert_eq!(Board::parse("f", &format!("format = 1\n{RAM}")), Board::parse("f", &format!("\n{RAM}")));
-    let refusal = |format: &str| Board::parse("f", &format!("colour = 1\nformat = {format}\n{RAM}")).unwrap_err();
+    assert_eq!(MachineFile::parse("f", &format!("format = 1\n{RAM}")), MachineFile::parse("f", &format!("\n{RAM}")));
+    let refusal = |format: &str| MachineFile::parse("f", &format!("colour = 1\nformat = {format}\n{RAM}")).unwrap_err();
     let expected = "f:2: this machine file has format 2, and this tickrv reads up to format 1: upgrade tickrv";
     assert_eq!(refusal("2").to_string(), expected);
     for format in ["0", "-1", "1.0", "\"1\""] {

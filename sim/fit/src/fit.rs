@@ -13,7 +13,7 @@ use std::fmt::Write;
 
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_isa::Arch;
-use tickrv_sim::{Board, Program};
+use tickrv_sim::{MachineFile, Program};
 
 use self::experiments::Laboratory;
 use crate::Trace;
@@ -38,7 +38,7 @@ pub struct Fit {
 }
 
 /// `name` is the core's.
-pub fn fit(name: &str, board: Board, recordings: Vec<Recording>) -> Result<Fit> {
+pub fn fit(name: &str, board: MachineFile, recordings: Vec<Recording>) -> Result<Fit> {
     for subject in Subject::ALL.map(Subject::name) {
         if !recordings.iter().any(|recording| recording.name.starts_with(subject)) {
             let error = Diagnostic::error(format!("the probe {subject}.elf is missing"));

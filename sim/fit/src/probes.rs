@@ -11,7 +11,7 @@ use std::fmt::Write;
 
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_isa::Arch;
-use tickrv_sim::Board;
+use tickrv_sim::MachineFile;
 
 /// `li t2, 1` and `li t2, 2`.
 pub(crate) const BEGIN: u32 = 0x0010_0393;
@@ -68,7 +68,7 @@ struct Writer {
 }
 
 /// `csr` is one that the core can read, if accesses are to be timed.
-pub fn probes(arch: &Arch, board: &Board, csr: Option<u16>) -> Result<Vec<Probe>> {
+pub fn probes(arch: &Arch, board: &MachineFile, csr: Option<u16>) -> Result<Vec<Probe>> {
     let start = board.reset.pc;
     let too_small =
         |what| Diagnostic::error(format!("probes need 4 KiB of {what}, which the machine `{}` lacks", board.name));

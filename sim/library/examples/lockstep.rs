@@ -12,7 +12,7 @@ use std::path::Path;
 use std::process::{Command, ExitCode, Stdio};
 
 use tickrv_sim::isa::Style;
-use tickrv_sim::{Board, Config, Core, Retired, Simulator, register};
+use tickrv_sim::{Config, Core, MachineFile, Retired, Simulator, register};
 
 /// The bench's memory map. The core starts 0x80 bytes below where programs for `virt` do.
 const BENCH: &str = "
@@ -43,7 +43,7 @@ fn main() -> ExitCode {
 
 /// Gives the number of instructions compared.
 pub fn lockstep(bench: &Path, program: &Path, core: &str) -> Result<u64, Box<dyn Error>> {
-    let board = Board::parse("bench", BENCH)?;
+    let board = MachineFile::parse("bench", BENCH)?;
     let (reset, size) = (board.reset.pc, board.memories[0].size as u32);
     let config = Config { board: Some(board), core: Core::builtin(core), ..Config::default() };
     let mut simulator = Simulator::load(program, config)?;

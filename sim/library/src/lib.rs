@@ -21,7 +21,9 @@ pub use machine::{Engine, Machine};
 pub use platform::{Platform, PlatformSpec, find_board, find_core};
 pub use setup::{Guest, load_program, open_folder};
 pub use simulator::{Config, Simulator};
-pub use tickrv_board::Board;
+pub use tickrv_board::MachineFile;
+/// The description of a machine, by the name of [`Config::board`].
+pub type Board = MachineFile;
 pub use tickrv_debug::Functions;
 pub use tickrv_diagnostic::{Diagnostic, Result};
 pub use tickrv_host::{AllowedFolder, Bus, Console, Device, Host, Input, Signal};

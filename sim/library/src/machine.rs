@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tickrv_board::Board;
+use tickrv_board::MachineFile;
 use tickrv_diagnostic::Result;
 use tickrv_host::{Device, Host, Signal};
 use tickrv_isa::register::Register;
@@ -49,7 +49,7 @@ macro_rules! forward {
 impl Machine {
     forward! {
         /// The memory map.
-        fn board(&Self) -> &Board;
+        fn board(&Self) -> &MachineFile;
         /// Every instruction that is described.
         fn isa(&Self) -> &Arc<Isa>;
         /// The timing model.

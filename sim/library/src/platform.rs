@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use tickrv_board::{BUILTIN_NAMES, Board, Picorv32Interrupts};
+use tickrv_board::{BUILTIN_NAMES, MachineFile, Picorv32Interrupts};
 use tickrv_diagnostic::{Place, Result, files};
 use tickrv_isa::{Extensions, Isa};
 use tickrv_timing::Core;
@@ -17,7 +17,7 @@ const ALWAYS_PRESENT: &str = "rv32i_zicsr_zifencei_zicntr";
 #[derive(Clone)]
 pub struct Platform {
     /// The memory map and devices.
-    pub board: Board,
+    pub board: MachineFile,
     /// The timing model.
     pub core: Core,
     /// Every instruction that is described.
@@ -30,7 +30,7 @@ pub struct Platform {
 
 impl Platform {
     /// Giving a core narrows the ISA to that core's. With none, it is the machine's, or else the default.
-    pub fn new(board: Board, core: Option<Core>, isa: Isa) -> Result<Self> {
+    pub fn new(board: MachineFile, core: Option<Core>, isa: Isa) -> Result<Self> {
         let (file, text) = Picorv32Interrupts::EXTENSION;
         let needs_own = board.picorv32.is_some() && isa.extensions.iter().all(|it| it.file != file);
         let isa = if needs_own { isa.with_extension(file, text)? } else { isa };
@@ -78,7 +78,7 @@ impl PlatformSpec {
     }
 
     /// The platform, on a machine that has been found already.
-    pub fn platform_on(&self, mut board: Board) -> Result<Platform> {
+    pub fn platform_on(&self, mut board: MachineFile) -> Result<Platform> {
         board.clock_hz = self.clock_hz.unwrap_or(board.clock_hz);
         Platform::new(board, self.core.as_deref().map(find_core).transpose()?, extensions::load(&self.extensions)?.0)
     }
@@ -92,11 +92,12 @@ impl PlatformSpec {
 }
 
 /// A built-in machine, or else a machine file. A core file that it names is then found from the working folder.
-pub fn find_board(name: &str) -> Result<Board> {
-    if let Some(board) = Board::builtin(name) {
+pub fn find_board(name: &str) -> Result<MachineFile> {
+    if let Some(board) = MachineFile::builtin(name) {
         return Ok(board);
     }
-    let mut board = Board::parse_with(name, &read_description(name, "machines", BUILTIN_NAMES)?, &files::read_text)?;
+    let mut board =
+        MachineFile::parse_with(name, &read_description(name, "machines", BUILTIN_NAMES)?, &files::read_text)?;
     if let Some(core) = board.core.as_mut().filter(|core| !Core::BUILTIN_NAMES.contains(&core.as_str())) {
         *core = Path::new(name).with_file_name(&core).display().to_string();
     }

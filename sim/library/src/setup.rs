@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::ops::Range;
 use std::path::Path;
 
-use tickrv_board::Board;
+use tickrv_board::MachineFile;
 use tickrv_diagnostic::{Diagnostic, Result, files};
 use tickrv_host::{AllowedFolder, Console, Host};
 use tickrv_image::{Placement, Program};
@@ -46,7 +46,7 @@ pub fn open_folder(path: &Path) -> Result<AllowedFolder> {
 }
 
 /// Reads a program, finds or chooses its machine, moves it to where it loads there, and sets its entry point.
-pub fn load_program(path: &Path, machine: Option<&str>, base: Option<u32>) -> Result<(Program, Board)> {
+pub fn load_program(path: &Path, machine: Option<&str>, base: Option<u32>) -> Result<(Program, MachineFile)> {
     let name = path.display().to_string();
     let mut program = Program::parse(&name, files::read(path)?)?;
     let board = place(&mut program, machine.map(find_board).transpose()?, base);
@@ -54,7 +54,7 @@ pub fn load_program(path: &Path, machine: Option<&str>, base: Option<u32>) -> Re
 }
 
 /// Chooses a machine unless one is given, moves the program to where it loads there, and sets its entry point.
-pub fn place(program: &mut Program, board: Option<Board>, base: Option<u32>) -> Result<Board> {
+pub fn place(program: &mut Program, board: Option<MachineFile>, base: Option<u32>) -> Result<MachineFile> {
     if base.is_some() && !program.is_movable() {
         let message = format!("`--base` moves a flat image, and this {} file has its own addresses", program.format);
         return Err(Diagnostic::error(message));
@@ -108,10 +108,10 @@ fn holds(program: &Program, address: u32) -> bool {
     program.segments.iter().any(|segment| segment.stored().contains(&address.into()))
 }
 
-fn choose_board(program: &Program, base: Option<u32>) -> Board {
-    let builtin = |name: &str| Board::builtin(name).expect("a built-in machine");
+fn choose_board(program: &Program, base: Option<u32>) -> MachineFile {
+    let builtin = |name: &str| MachineFile::builtin(name).expect("a built-in machine");
     let shift = u64::from(base.unwrap_or(0));
-    let fits = |board: &Board| {
+    let fits = |board: &MachineFile| {
         let sections = program.sections().iter().filter(|it| it.occupies_memory()).map(|section| section.range());
         let mut ranges = program.segments.iter().map(|segment| segment.range()).chain(sections);
         ranges.all(|range| is_memory(board, range.start + shift..range.end + shift))
@@ -128,7 +128,7 @@ fn choose_board(program: &Program, base: Option<u32>) -> Board {
 }
 
 /// Whether all of `range` is memory, with no device over it.
-fn is_memory(board: &Board, range: Range<u64>) -> bool {
+fn is_memory(board: &MachineFile, range: Range<u64>) -> bool {
     let mut address = range.start;
     while address < range.end {
         match u32::try_from(address).ok().and_then(|address| board.memory_at(address)) {
@@ -164,7 +164,7 @@ pub fn spare_machine(platform: &Platform, program: &Program, original: &Machine)
 }
 
 /// From the end of the program's data to the end of that memory, or to the stack.
-fn heap(board: &Board, program: &Program) -> (u32, u32) {
+fn heap(board: &MachineFile, program: &Program) -> (u32, u32) {
     let is_ram = |address: u32| board.memory_at(address).is_some_and(|memory| memory.writable);
     let segments = program.segments.iter().map(|segment| segment.range());
     let sections = program.sections().iter().filter(|it| it.occupies_memory()).map(|section| section.range());

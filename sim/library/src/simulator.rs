@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use tickrv_board::Board;
+use tickrv_board::MachineFile;
 use tickrv_debug::Functions;
 use tickrv_diagnostic::{Diagnostic, Result, files};
 use tickrv_host::Console;
@@ -23,7 +23,7 @@ use crate::setup::{self, Guest};
 #[derive(Default)]
 pub struct Config {
     /// The memory map and devices. None leaves the choice to the program's addresses.
-    pub board: Option<Board>,
+    pub board: Option<MachineFile>,
     /// The timing model. Giving one narrows the ISA to that core's.
     pub core: Option<Core>,
     /// The standard instructions, and any from [`Isa::with_extension`], which every core then has. None is [`Isa::standard`].

@@ -145,7 +145,8 @@ impl Machine {
     }
 
     /// Whether more of the graph may be out of date than the code around what the guest has overwritten. A predicted
-    /// path leads anywhere, and whether the custom function unit's instructions are legal is settled as they are decoded.
+    /// path leads anywhere, and whether the custom function unit's instructions are legal is settled as they are
+    /// decoded.
     pub(crate) fn outdates_all_code(&mut self) -> bool {
         let has_toggled = self.cfu_has_toggled();
         self.lookup_memo.cfu_is_enabled ^= has_toggled;

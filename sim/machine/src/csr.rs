@@ -5,7 +5,7 @@ mod table;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use tickrv_board::{Board, Quirks};
+use tickrv_board::{MachineFile, Quirks};
 use tickrv_isa::{Extensions, Isa};
 use tickrv_timing::{CsrKind, Hart, Response};
 
@@ -114,7 +114,7 @@ pub(crate) struct Csrs {
 }
 
 impl Csrs {
-    pub fn new(board: &Board, hart: Arc<Hart>, isa: &Isa, extensions: Extensions) -> Self {
+    pub fn new(board: &MachineFile, hart: Arc<Hart>, isa: &Isa, extensions: Extensions) -> Self {
         const RV32: u32 = 1 << 30;
         let letter = |id: u8| match *isa.extensions[usize::from(id)].name.as_bytes() {
             [letter @ b'a'..=b'z'] | [letter @ b'x', ..] => 1 << (letter - b'a'),
@@ -320,8 +320,8 @@ pub enum PlainCsr {
     RaisesFlags(u32),
     /// The word of [`crate::memory::Registers::words`] that holds it, and the bits that can be written.
     Word(usize, u32),
-    /// `mstatus`: the `writable` bits of [`STATUS_WORD`], and `fixed`. A write must leave the `frozen` bits as they are,
-    /// and must not set those of [`crate::memory::Registers::held_back`].
+    /// `mstatus`: the `writable` bits of [`STATUS_WORD`], and `fixed`. A write must leave the `frozen` bits as they
+    /// are, and must not set those of [`crate::memory::Registers::held_back`].
     Status { fixed: u32, writable: u32, frozen: u32 },
 }
 

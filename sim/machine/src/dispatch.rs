@@ -4,7 +4,7 @@ use tickrv_timing::{Cost, Outcome};
 
 use crate::execute::{Effects, Execution};
 use crate::graph::{EdgeId, EdgeLabel, InsnId, flag};
-use crate::interpreter::{self, Exit, Stretch};
+use crate::interpreter::{self, FastExit, Stretch};
 use crate::{Budget, Machine, Retired, Stop};
 
 /// Code that a run, an interrupt or compiled code comes to is hot this many times sooner than an edge, since each such
@@ -151,12 +151,12 @@ impl Machine {
     fn run_fast(&mut self, stretch: Stretch) -> Arrival {
         let system = &mut self.system;
         match interpreter::run(&mut self.graph, &mut system.memory, &mut system.clock.budget, stretch) {
-            Exit::Along(edge) => Arrival::Along(self.follow(edge)),
-            Exit::NoEdge(id, label) => {
+            FastExit::Along(edge) => Arrival::Along(self.follow(edge)),
+            FastExit::NoEdge(id, label) => {
                 let edge = self.add_edge(id, label);
                 Arrival::Along(self.follow(edge))
             }
-            Exit::Before(id) => {
+            FastExit::Before(id) => {
                 self.key = self.graph.row(id).key;
                 Arrival::At(id)
             }

@@ -1,7 +1,7 @@
 //! The slow path: runs any one instruction from its description, whatever it meets.
 
 use smallvec::SmallVec;
-use tickrv_board::Board;
+use tickrv_board::MachineFile;
 use tickrv_host::{GuestMemory, Reply};
 use tickrv_isa::register::{self, A0, A7};
 use tickrv_isa::{Context, Decoded, FloatOp, Instruction, Isa, SystemCall, Width};
@@ -10,7 +10,7 @@ use tickrv_timing::{Core, Issue, Outcome, Pipeline, Response};
 use crate::csr::{self, FCSR, FFLAGS, MSTATUS, Moment};
 use crate::decode::illegal;
 use crate::float::{self, FloatMode};
-use crate::graph::{Insn, Source};
+use crate::graph::{FormulaInput, Insn};
 use crate::memory::{AccessKinds, FIRST_STATE};
 use crate::system::{Route, System};
 use crate::{Access, Ending, Illegal, Retired, Stop, Trap, TrapDetail, cause};
@@ -33,7 +33,7 @@ pub(crate) struct Execution<'a> {
     pub system: &'a mut System,
     pub isa: &'a Isa,
     pub core: &'a Core,
-    pub board: &'a Board,
+    pub board: &'a MachineFile,
     pub insn: &'a Insn<'a>,
     pub pipeline: &'a Pipeline,
     pub record: Option<&'a mut Retired>,
@@ -81,10 +81,10 @@ impl Running<'_> {
         self.on.system.memory.registers().words[usize::from(register)]
     }
 
-    fn source(&self, source: Source) -> u32 {
+    fn source(&self, source: FormulaInput) -> u32 {
         match source {
-            Source::Register(register) => self.register(register),
-            Source::Immediate(immediate) => immediate,
+            FormulaInput::Register(register) => self.register(register),
+            FormulaInput::Immediate(immediate) => immediate,
         }
     }
 

@@ -125,7 +125,8 @@ pub(crate) struct InsnRow {
     first_edge: EdgeId,
     /// The next in the list of those at this address.
     same_address: InsnId,
-    /// The cost from here to the start of the last instruction of its block: cycles above, instructions in the low byte.
+    /// The cost from here to the start of the last instruction of its block: cycles above, instructions in the low
+    /// byte.
     ahead: u32,
     pub flags: u8,
     pub accesses: AccessKinds,
@@ -185,7 +186,7 @@ pub struct Insn<'a> {
 
 /// Where a latency formula finds one of its inputs.
 #[derive(Clone, Copy)]
-pub enum Source {
+pub enum FormulaInput {
     Register(Register),
     Immediate(u32),
 }
@@ -220,15 +221,19 @@ impl Insn<'_> {
     }
 
     /// What a latency formula has as rs1, rs2 and rs3. An immediate stands in for a missing rs2.
-    pub fn formula_sources(&self, isa: &Isa) -> [Source; 3] {
+    pub fn formula_sources(&self, isa: &Isa) -> [FormulaInput; 3] {
         let immediate = || {
             let decoded = self.decoded.ok()?;
             let index = isa.instruction(decoded.id).syntax.operands.iter().position(|it| it.kind.is_number())?;
             Some(decoded.operands[index])
         };
-        let [rs1, rs2, rs3] = self.issue.sources.map(|source| source.map(Source::Register));
-        let zero = Source::Immediate(0);
-        [rs1.unwrap_or(zero), rs2.unwrap_or_else(|| immediate().map_or(zero, Source::Immediate)), rs3.unwrap_or(zero)]
+        let [rs1, rs2, rs3] = self.issue.sources.map(|source| source.map(FormulaInput::Register));
+        let zero = FormulaInput::Immediate(0);
+        [
+            rs1.unwrap_or(zero),
+            rs2.unwrap_or_else(|| immediate().map_or(zero, FormulaInput::Immediate)),
+            rs3.unwrap_or(zero),
+        ]
     }
 }
 

@@ -2,8 +2,8 @@
 //!
 //! A short loop that carries no register from one turn to the next is marked as it is decoded. On each arrival at it,
 //! one turn is tried in a dry run. If that changes nothing, the guest is waiting: its turns are skipped up to the
-//! deadline or, if nothing can end the wait, it is idle from this cycle on. Longer idle loops are caught by the same dry
-//! run now and then.
+//! deadline or, if nothing can end the wait, it is idle from this cycle on. Longer idle loops are caught by the same
+//! dry run now and then.
 
 use smallvec::SmallVec;
 use tickrv_isa::{Class, Node, length_of};
@@ -41,7 +41,7 @@ pub(crate) struct Iteration {
 }
 
 impl Machine {
-    /// The targets of short backward jumps that lie in, or just after, a run of `length` instructions from `start`.
+    /// The targets of short backward jumps that lie in, or just after, a block of `length` instructions from `start`.
     pub(crate) fn short_loop_heads(&mut self, start: Key, length: usize) -> SmallVec<[u32; 4]> {
         let (mut heads, float, start) = (SmallVec::new(), self.graph.context(start).float, start.pc());
         let (mut pc, mut left) = (start, length + SHORT_LOOP);
@@ -156,7 +156,8 @@ impl Machine {
         true
     }
 
-    /// If the last two turns took as long, and left the pipeline as they found it, so will every turn before the deadline.
+    /// If the last two turns took as long, and left the pipeline as they found it, so will every turn before the
+    /// deadline.
     fn skip_iterations(&mut self, previous: Option<Iteration>, turn: &Turn) {
         let clock = &mut self.system.clock;
         let (cycles, instructions) = (clock.cycles(), clock.instructions());

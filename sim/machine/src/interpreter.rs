@@ -104,7 +104,7 @@ impl Flow {
     }
 }
 
-pub(crate) enum Exit {
+pub(crate) enum FastExit {
     /// This instruction has not run.
     Before(InsnId),
     /// The instruction has run, and its edge is not yet paid for.
@@ -282,7 +282,7 @@ pub(crate) fn run_one(
 
 /// Runs for as long as `budget` has time for whole blocks. It must have time for the first.
 #[inline(never)]
-pub(crate) fn run(graph: &mut Graph, memory: &mut Memory, budget: &mut Budget, stretch: Stretch) -> Exit {
+pub(crate) fn run(graph: &mut Graph, memory: &mut Memory, budget: &mut Budget, stretch: Stretch) -> FastExit {
     let Stretch { first: mut at, misaligned_pc, hot_mask } = stretch;
     let mut paid = *budget + graph.row(at).ahead();
     let exit = loop {
@@ -297,18 +297,18 @@ pub(crate) fn run(graph: &mut Graph, memory: &mut Memory, budget: &mut Budget, s
             at = InsnId::new(graph.ops.len() - left as usize);
             if value & 1 != 0 {
                 paid = paid - graph.row(at).ahead();
-                break Exit::Before(at);
+                break FastExit::Before(at);
             }
             edge = match graph.jump_edge(at, value) {
                 Ok(edge) => edge,
-                Err(label) => break Exit::NoEdge(at, label),
+                Err(label) => break FastExit::NoEdge(at, label),
             };
             let op = &mut graph.ops[at.index()];
             (op.edge, op.targets[0]) = (edge, graph.edges[edge.index()].target);
         }
         let row = &mut graph.edges[edge.index()];
         if !row.can_be_followed(paid, hot_mask) {
-            break Exit::Along(edge);
+            break FastExit::Along(edge);
         }
         (paid, at, row.count) = (paid + row.link_cost, row.target, row.count.wrapping_add(1));
     };

@@ -4,7 +4,7 @@ use std::cell::OnceCell;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use tickrv_board::Board;
+use tickrv_board::MachineFile;
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_host::{Device, Devices, GuestMemory, Host};
 use tickrv_image::Program;
@@ -30,7 +30,7 @@ use crate::words::Mnemonic;
 use crate::{Illegal, Observer, Stop, Trap};
 
 pub struct Setup {
-    pub board: Board,
+    pub board: MachineFile,
     pub isa: Arc<Isa>,
     /// Instructions of any other extension are illegal.
     pub extensions: Extensions,
@@ -42,7 +42,7 @@ pub struct Setup {
 pub type Poll = Box<dyn FnMut(u64, u64) -> bool + Send>;
 
 pub struct Machine {
-    pub(crate) board: Board,
+    pub(crate) board: MachineFile,
     pub(crate) isa: Arc<Isa>,
     pub(crate) core: Arc<Core>,
     pub(crate) lookup_memo: LookupMemo,
@@ -163,7 +163,7 @@ impl Machine {
         Ok(())
     }
 
-    pub fn board(&self) -> &Board {
+    pub fn board(&self) -> &MachineFile {
         &self.board
     }
 

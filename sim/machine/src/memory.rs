@@ -15,7 +15,7 @@ use std::ops::Range;
 
 use bytemuck::{Pod, Zeroable};
 use memmap2::{MmapMut, MmapOptions};
-use tickrv_board::Board;
+use tickrv_board::MachineFile;
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_host::GuestMemory;
 use tickrv_image::{ADDRESS_SPACE, Program};
@@ -157,7 +157,7 @@ fn without(regions: &[Region], hole: Range<u64>) -> Vec<Region> {
 }
 
 /// The machine's memories with the devices and the null guard cut out of them, and the devices.
-fn regions(board: &Board, program: &Program) -> Vec<Region> {
+fn regions(board: &MachineFile, program: &Program) -> Vec<Region> {
     let mut regions: Vec<Region> = (board.memories.iter())
         .map(|it| {
             let kind = RegionKind::Memory { writable: it.writable, fetch_wait: it.fetch_wait, data_wait: it.data_wait };
@@ -182,7 +182,7 @@ fn regions(board: &Board, program: &Program) -> Vec<Region> {
 }
 
 impl Memory {
-    pub(crate) fn new(board: &Board, program: &Program) -> Result<Self> {
+    pub(crate) fn new(board: &MachineFile, program: &Program) -> Result<Self> {
         let start = board.memories.iter().map(|memory| u64::from(memory.base)).min().unwrap_or(0);
         let span = start..board.memories.iter().map(|memory| memory.end()).max().unwrap_or(0);
         let size = span.end - span.start;
@@ -216,7 +216,7 @@ impl Memory {
         Ok(memory)
     }
 
-    fn load_program(&mut self, board: &Board, program: &Program) -> Result<()> {
+    fn load_program(&mut self, board: &MachineFile, program: &Program) -> Result<()> {
         for segment in &program.segments {
             let range = segment.range();
             if let Some(gap) = self.first_gap(range.clone(), false) {

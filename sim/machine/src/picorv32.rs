@@ -1,5 +1,5 @@
-//! PicoRV32's own interrupt unit, which takes the place of the privileged architecture's. Its instructions are described
-//! in sim/board/extensions/xpicoirq.isa, and reach it as CSRs.
+//! PicoRV32's own interrupt unit, which takes the place of the privileged architecture's. Its instructions are
+//! described in sim/board/extensions/xpicoirq.isa, and reach it as CSRs.
 
 use tickrv_board::Picorv32Interrupts;
 use tickrv_isa::length_of;

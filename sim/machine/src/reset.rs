@@ -1,6 +1,6 @@
 //! A reset in the course of a run. The run's counts go on, and memory keeps all that the program does not load over.
 
-use tickrv_board::Board;
+use tickrv_board::MachineFile;
 use tickrv_host::Devices;
 use tickrv_image::{Program, Segment};
 use tickrv_isa::Isa;
@@ -23,7 +23,7 @@ pub(crate) struct ResetState {
 
 impl ResetState {
     /// Finishes the first reset of a system that holds `program`, and notes its state.
-    pub fn begin(system: &mut System, board: &Board, isa: &Isa, program: &Program, pc: u32) -> Self {
+    pub fn begin(system: &mut System, board: &MachineFile, isa: &Isa, program: &Program, pc: u32) -> Self {
         let mut segments = program.segments.clone();
         if let Some(tree) = board.reset.device_tree.then(|| device_tree(system, board, isa, program)).flatten() {
             system.memory.put(tree.address, &tree.bytes);
@@ -36,7 +36,7 @@ impl ResetState {
 }
 
 /// The machine's device tree in its place, unless the program needs that memory.
-fn device_tree(system: &System, board: &Board, isa: &Isa, program: &Program) -> Option<Segment> {
+fn device_tree(system: &System, board: &MachineFile, isa: &Isa, program: &Program) -> Option<Segment> {
     let names = system.extensions.iter().map(|id| isa.extensions[usize::from(id)].name.as_str());
     let (letters, words): (Vec<&str>, Vec<&str>) = names.partition(|name| name.len() == 1);
     let bytes = board.device_tree(&[&[format!("rv32{}", letters.concat()).as_str()], &words[..]].concat().join("_"));

@@ -151,8 +151,8 @@ impl Machine {
     }
 
     /// Goes to one of this machine's snapshots. Until it has caught up, the guest's calls to the host are answered from
-    /// the [replay log](tickrv_host::ReplayLog), so nothing is printed, read or written twice. A breakdown or an observer is not
-    /// taken back.
+    /// the [replay log](tickrv_host::ReplayLog), so nothing is printed, read or written twice. A breakdown or an
+    /// observer is not taken back.
     ///
     /// # Panics
     /// If the snapshot is another machine's.

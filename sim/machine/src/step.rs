@@ -1,7 +1,7 @@
 //! Runs one instruction at a time, and says what each did.
 //!
-//! A trace steps through billions, so the usual instruction is run by its fast-path handler, and its effects are read back
-//! from the registers and memory. Any other takes the slow path, which records them as it goes.
+//! A trace steps through billions, so the usual instruction is run by its fast-path handler, and its effects are read
+//! back from the registers and memory. Any other takes the slow path, which records them as it goes.
 
 use tickrv_isa::register::{self, Register};
 use tickrv_isa::{Class, Node, Width};

@@ -1,6 +1,6 @@
 //! All that an instruction can read or change, and the slow path to memory and devices.
 
-use tickrv_board::Board;
+use tickrv_board::MachineFile;
 use tickrv_host::{Devices, Host, Surroundings};
 use tickrv_image::Program;
 use tickrv_isa::{Extensions, Width};
@@ -112,7 +112,8 @@ impl System {
         Ok(Route { wait: first.wait.max(second.wait), ..first })
     }
 
-    /// Lets devices act, and pulls the deadline to now if they have left anything for [`crate::Machine::handle_events`].
+    /// Lets devices act, and pulls the deadline to now if they have left anything for
+    /// [`crate::Machine::handle_events`].
     #[inline]
     pub fn with_devices<T>(&mut self, act: impl FnOnce(&mut Devices, &mut Surroundings<'_>) -> T) -> T {
         let mut outside = Surroundings { cycles: self.clock.cycles(), host: &mut self.host, memory: &mut self.memory };
@@ -157,7 +158,7 @@ impl System {
 }
 
 /// Whether `mtvec` resets to a table at address 0, and the program, which starts at `entry`, has put one there.
-pub(crate) fn has_vectors_at_zero(board: &Board, program: &Program, entry: u32) -> bool {
+pub(crate) fn has_vectors_at_zero(board: &MachineFile, program: &Program, entry: u32) -> bool {
     // The first segment of an ELF file may begin with the file's headers.
     let is_section = program.sections().is_empty() || program.section_at(0).is_some();
     let is_loaded = program.segments.iter().any(|it| it.address == 0 && it.bytes.iter().take(2).any(|&byte| byte != 0));

@@ -1,7 +1,7 @@
 //! Where the cycles went, at nearly full speed.
 //!
-//! The engines count every edge that they take but a straight instruction's usual one. That count follows from the others,
-//! as what arrives at an instruction must leave it. Each edge's cost, by cause, is then asked for once.
+//! The engines count every edge that they take but a straight instruction's usual one. That count follows from the
+//! others, as what arrives at an instruction must leave it. Each edge's cost, by cause, is then asked for once.
 
 use std::collections::BTreeMap;
 

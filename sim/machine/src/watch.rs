@@ -1,7 +1,7 @@
 //! Breakpoints and watchpoints. Both stop a run before an instruction, with [`Stop::Breakpoint`].
 //!
-//! A breakpoint makes its step one for the slow path. A watchpoint takes its words out of the fast range and the permission map,
-//! so only the slow path can reach them.
+//! A breakpoint sends its instruction to the slow path. A watchpoint takes its words out of the fast range and the
+//! permission map, so only the slow path can reach them.
 
 use std::ops::Range;
 

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use tickrv_board::Board;
+use tickrv_board::MachineFile;
 use tickrv_diagnostic::Result;
 use tickrv_image::{ElfFile, Format, Placement, Program};
 use tickrv_ld::Input;
@@ -28,7 +28,7 @@ fn convert(bytes: &[u8]) -> Result<()> {
     Conversion::new(&input, OutputFormat::Elf, &options).map(drop)
 }
 
-fn load(mut program: Program, board: &Board) -> Result<()> {
+fn load(mut program: Program, board: &MachineFile) -> Result<()> {
     program.place(Placement { base: None, reset: 0x80, memory_base: 0 })?;
     let lines = program.source_lines();
     for address in (0x80..0x180).step_by(0x1c) {
@@ -38,7 +38,7 @@ fn load(mut program: Program, board: &Board) -> Result<()> {
 }
 
 pub fn elf_program() -> Target {
-    let (sandbox, board) = (built(), Board::builtin("fpga").unwrap());
+    let (sandbox, board) = (built(), MachineFile::builtin("fpga").unwrap());
     let run = move |bytes: &[u8]| {
         let _ = (ElfFile::parse(bytes.into()).and_then(|elf| list(&elf)), convert(bytes));
         load(Program::parse_as(Format::Elf, "a.elf", bytes.into())?, &board)
@@ -76,7 +76,7 @@ pub fn archive() -> Target {
 
 /// `mend` puts a checksum right again, or few changes would get past it.
 fn text_image(format: Format, flag: &str, words: &str, mend: fn(&str) -> Option<String>) -> Target {
-    let (sandbox, board) = (built(), Board::builtin("fpga").unwrap());
+    let (sandbox, board) = (built(), MachineFile::builtin("fpga").unwrap());
     let mut seeds = literals("tests/images");
     seeds.retain(|seed| Format::of(seed) == Some(format));
     for shift in ["0", "0xfff00", "0x80000000"] {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tickrv_board::{BUILTIN_NAMES, Board};
+use tickrv_board::{BUILTIN_NAMES, MachineFile};
 use tickrv_diagnostic::Result;
 use tickrv_host::Host;
 use tickrv_image::{Format, Placement, Program};
@@ -22,7 +22,7 @@ const CYCLES: u64 = 30_000;
 #[derive(Clone)]
 struct Bench {
     isa: Arc<Isa>,
-    board: Board,
+    board: MachineFile,
     core: Core,
 }
 
@@ -38,7 +38,7 @@ impl Bench {
             device = [{{ kind = 'clint', base = 0x200_0000 }}]",
             STACK - CODE
         );
-        let (board, core) = (Board::parse("bench", &board).unwrap(), Core::builtin("cv32e40p").unwrap());
+        let (board, core) = (MachineFile::parse("bench", &board).unwrap(), Core::builtin("cv32e40p").unwrap());
         Self { isa: Arc::new(Isa::standard()), board, core }
     }
 
@@ -94,7 +94,7 @@ pub fn machine_file() -> Target {
     let bench = Bench::new();
     let code = SMALL_LOOP.map(u32::to_le_bytes).concat();
     let run = move |text: &[u8]| {
-        let board = Board::parse("board", &String::from_utf8_lossy(text))?;
+        let board = MachineFile::parse("board", &String::from_utf8_lossy(text))?;
         let _ = board.isa.as_ref().map(|arch| bench.isa.parse_arch(arch));
         Bench { board, ..bench.clone() }.compare(&code, 1000)
     };
@@ -113,7 +113,7 @@ pub fn device_file() -> Target {
             "memory = [{{ name = 'ram', base = {CODE}, size = {} }}]\ndevice = [{{ file = 'a.dev', base = {DEVICE} }}]",
             STACK - CODE
         );
-        let board = Board::parse_with("board", &machine, &|_| Ok(text.clone()))?;
+        let board = MachineFile::parse_with("board", &machine, &|_| Ok(text.clone()))?;
         let mut code = Vec::new();
         for (index, register) in (0..).zip(board.devices[0].description.registers.iter().take(16)) {
             let (address, size, value) = (DEVICE + register.offset, register.width.bytes().ilog2(), 10 + index);

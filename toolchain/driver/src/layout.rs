@@ -1,6 +1,6 @@
 //! What a machine file means for a program: where its sections go, and how it prints and exits.
 
-use tickrv_board::{Board, Memory};
+use tickrv_board::{MachineFile, MappedMemory};
 use tickrv_diagnostic::{Diagnostic, Result};
 
 use crate::Build;
@@ -24,7 +24,7 @@ struct Region<'a> {
 
 impl<'a> Region<'a> {
     /// From `start`, past any device there, up to the next device or the memory's end.
-    fn new(board: &Board, memory: &'a Memory, start: u32) -> Self {
+    fn new(board: &MachineFile, memory: &'a MappedMemory, start: u32) -> Self {
         let guard = u64::from(board.null_guard);
         let mut start = u64::from(start);
         if start < guard {
@@ -45,7 +45,7 @@ impl<'a> Region<'a> {
 }
 
 pub struct Layout<'a> {
-    board: &'a Board,
+    board: &'a MachineFile,
     code: Region<'a>,
     /// `None` if data shares the code's memory.
     data: Option<Region<'a>>,
@@ -56,7 +56,7 @@ pub struct Layout<'a> {
 
 impl<'a> Layout<'a> {
     /// Code goes at the reset address. Data goes where the reset `sp` points, or else in the largest RAM.
-    pub fn new(board: &'a Board) -> Result<Self> {
+    pub fn new(board: &'a MachineFile) -> Result<Self> {
         let code_memory = board.memory_at(board.reset.pc).expect("a machine resets into one of its memories");
         let largest = board.memories.iter().filter(|it| it.writable).max_by_key(|it| (it.size, *it != code_memory));
         let data_memory = board.reset.sp.and_then(|sp| board.memory_at(sp.wrapping_sub(4))).or(largest);

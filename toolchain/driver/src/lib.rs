@@ -31,7 +31,7 @@ pub use firmware::Firmware;
 pub use query::Query;
 use rayon::prelude::*;
 pub use target::Target;
-use tickrv_board::Board;
+use tickrv_board::MachineFile;
 pub use tickrv_cc::Dependency;
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_timing::Core;
@@ -202,7 +202,7 @@ pub struct Build<'a> {
     pub inputs: Vec<Input>,
     pub options: Options,
     pub target: Target,
-    pub board: &'a Board,
+    pub board: &'a MachineFile,
     /// The one that will run the program, which need not be the one that the code is scheduled for.
     pub core: &'a Core,
     pub firmware: &'a Firmware,

@@ -6,7 +6,7 @@ mod svd;
 
 use std::path::Path;
 
-use tickrv_board::Board;
+use tickrv_board::MachineFile;
 use tickrv_diagnostic::{Diagnostic, Result};
 
 /// The most that is read of a file: vendors' SVD files come to tens of megabytes.
@@ -35,7 +35,7 @@ pub fn import(file: &str, text: &str, baud: u32) -> Result<Imported> {
     if text.len() > LARGEST_OUTPUT {
         return Err(refusal("its file would be larger than 8 MiB"));
     }
-    Board::parse("", &text).map_err(|error| match error.place.and_then(|place| place.excerpt) {
+    MachineFile::parse("", &text).map_err(|error| match error.place.and_then(|place| place.excerpt) {
         Some(excerpt) => refusal(&error.message).with_note(format!("the line would be `{}`", excerpt.text.trim())),
         None => refusal(&error.message),
     })?;

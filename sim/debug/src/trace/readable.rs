@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
-use tickrv_board::Board;
+use tickrv_board::MachineFile;
 use tickrv_isa::Isa;
 use tickrv_isa::register::{self, NAMES};
 use tickrv_machine::{Access, Retired, cause};
@@ -18,7 +18,7 @@ const EFFECTS_WIDTH: usize = 36;
 pub struct Readable {
     isa: Arc<Isa>,
     functions: Arc<Functions>,
-    board: Board,
+    board: MachineFile,
     /// The middle of a line, by address and bits.
     known: FxHashMap<(u32, u32), String>,
 }
@@ -26,7 +26,7 @@ pub struct Readable {
 impl Readable {
     pub const HEADING: &str = "     cycle address  place                    instruction                      effects                              stalls\n";
 
-    pub fn new(isa: Arc<Isa>, functions: Arc<Functions>, board: Board) -> Self {
+    pub fn new(isa: Arc<Isa>, functions: Arc<Functions>, board: MachineFile) -> Self {
         Self { isa, functions, board, known: FxHashMap::default() }
     }
 

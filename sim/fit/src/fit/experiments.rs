@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_isa::register::A0;
 use tickrv_isa::{Class, Isa};
-use tickrv_sim::{Board, Core, Guest, Platform, Program, Retired, Simulator, Stop};
+use tickrv_sim::{Core, Guest, MachineFile, Platform, Program, Retired, Simulator, Stop};
 
 use super::Recording;
 use super::settings::Settings;
@@ -50,8 +50,8 @@ pub(super) struct Laboratory {
 }
 
 impl Laboratory {
-    pub fn new(board: Board, recordings: Vec<Recording>) -> Result<Self> {
-        let board = Board { core: None, isa: None, ..board };
+    pub fn new(board: MachineFile, recordings: Vec<Recording>) -> Result<Self> {
+        let board = MachineFile { core: None, isa: None, ..board };
         let mut laboratory = Self { platform: Platform::new(board, None, Isa::standard())?, probes: Vec::new() };
         for recording in recordings {
             if let Some(subject) = Subject::ALL.into_iter().find(|it| recording.name.starts_with(it.name())) {

@@ -10,7 +10,7 @@ mod signals;
 
 use std::sync::Arc;
 
-use tickrv_board::{Board, InterruptTarget, MappedDevice};
+use tickrv_board::{InterruptTarget, MachineFile, MappedDevice};
 use tickrv_device::{Instance, Stability, Trigger};
 use tickrv_isa::Width;
 
@@ -61,7 +61,7 @@ struct Described {
 
 impl Devices {
     /// Follow it with [`Self::reset`].
-    pub fn new(board: &Board) -> Self {
+    pub fn new(board: &MachineFile) -> Self {
         let mut next_signal = signals::HART_SIGNALS.len();
         let described = board.devices.iter().map(|mapped| {
             let first_signal = next_signal;

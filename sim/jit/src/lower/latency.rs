@@ -3,7 +3,7 @@
 use smallvec::{SmallVec, smallvec};
 use tickrv_isa::{Binary, Formula, Node};
 use tickrv_machine::Budget;
-use tickrv_machine::graph::Source;
+use tickrv_machine::graph::FormulaInput;
 
 use super::instruction::{Effects, Values};
 use super::values::Value;
@@ -57,8 +57,8 @@ impl Lowering<'_> {
         let (insn, isa) = (self.insn(), self.machine.isa());
         let formula: &Formula = self.machine.latency_formula(&insn).expect("a timed instruction has a latency");
         let sources = insn.formula_sources(isa).map(|source| match source {
-            Source::Register(register) => self.read(register),
-            Source::Immediate(immediate) => Value::Constant(immediate),
+            FormulaInput::Register(register) => self.read(register),
+            FormulaInput::Immediate(immediate) => Value::Constant(immediate),
         });
         let result = effects.writes.iter().rfind(|it| Some(it.0) == insn.issue.destination && it.0 != 0);
         let inputs = [sources[0], sources[1], sources[2], result.map_or(Value::Constant(0), |it| it.1)];

@@ -9,7 +9,7 @@ use program::{CODE, DATA_BYTES, FAR, Generator, NEAR, ROM, SIDE, STACK};
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use tickrv_board::Board;
+use tickrv_board::MachineFile;
 use tickrv_host::Host;
 use tickrv_image::{Format, Placement, Program};
 use tickrv_isa::Isa;
@@ -79,7 +79,7 @@ fn machine(isa: &Arc<Isa>, seed: u64) -> Machine {
     // The programs use every instruction and CSR, and misaligned accesses, whichever core times them.
     core.hart = Default::default();
     let setup = Setup {
-        board: Board::parse("random", &board).unwrap(),
+        board: MachineFile::parse("random", &board).unwrap(),
         isa: isa.clone(),
         extensions,
         core,

@@ -13,7 +13,7 @@ use crate::{Core, Fetched, Issue, LOOKAHEAD, Lookup};
 pub(super) const UNKNOWN: usize = LOOKAHEAD;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-enum Word {
+enum FetchProgress {
     #[default]
     None,
     /// Asked for in the last cycle. Its wait states are not known until the step of its instruction.
@@ -25,7 +25,7 @@ enum Word {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(super) struct FrontEnd {
     /// In the fetch stage.
-    word: Word,
+    word: FetchProgress,
     decode_is_full: bool,
     /// The aligner has the low half of the next instruction, if that straddles two words.
     has_low_half: bool,
@@ -104,7 +104,7 @@ impl Run<'_> {
         let (is_ready, delivers, flushes) = if self.core.icache.is_some() && !self.core.fetch.aligner {
             let misses = before.decode_is_full && !control.in_decode;
             let flushes = misses || control.decode_removed || control.flushes && !control.decode_stuck;
-            (!control.decode_stuck && !misses, before.word == Word::Present, flushes)
+            (!control.decode_stuck && !misses, before.word == FetchProgress::Present, flushes)
         } else {
             self.align(signals, &control)
         };
@@ -119,9 +119,9 @@ impl Run<'_> {
             false => delivers && !flushes && !misses_in_decode,
         };
         if asks {
-            front.word = if self.core.icache.is_some() { Word::Present } else { Word::Requested };
+            front.word = if self.core.icache.is_some() { FetchProgress::Present } else { FetchProgress::Requested };
         } else if is_ready || flushes {
-            front.word = Word::None;
+            front.word = FetchProgress::None;
         }
         front.is_refilling = self.state.buses.fetch.read != Read::None;
         self.flush_cache(before, signals, control.flushes_cache);
@@ -129,10 +129,10 @@ impl Run<'_> {
 
     /// A word that was asked for in the last cycle goes on the bus. Call before the buses advance.
     pub(super) fn start_transfer(&mut self) {
-        if self.state.front.word == Word::Requested {
+        if self.state.front.word == FetchProgress::Requested {
             let wait = if self.age == super::Age::Next { 0 } else { self.issue.fetch_wait };
             self.state.buses.fetch.send(u16::from(wait) + 1);
-            self.state.front.word = Word::OnBus;
+            self.state.front.word = FetchProgress::OnBus;
         }
     }
 
@@ -140,13 +140,13 @@ impl Run<'_> {
     /// whether there is an instruction for the decode stage, and whether the stage is flushed.
     fn align(&mut self, signals: Signals, control: &Control) -> (bool, bool, bool) {
         let front = &mut self.state.front;
-        if front.word == Word::OnBus && signals.fetch_acknowledged {
-            front.word = Word::Present;
+        if front.word == FetchProgress::OnBus && signals.fetch_acknowledged {
+            front.word = FetchProgress::Present;
         }
         let (word, had_low_half) = (front.word, front.has_low_half);
         front.has_low_half &= !control.flushes;
-        if word != Word::Present {
-            return (word == Word::None && !control.decode_stuck, false, control.flushes);
+        if word != FetchProgress::Present {
+            return (word == FetchProgress::None && !control.decode_stuck, false, control.flushes);
         }
         // The offset and the length of the instruction being put together, and whether the one after it is short.
         let (offset, length, next_is_short) = match self.fetched(self.position) {
@@ -174,7 +174,7 @@ impl Run<'_> {
         let front = &mut self.state.front;
         front.flush = front.flush.saturating_sub(1);
         let Some(cache) = &self.core.icache else { return };
-        if before.wants_flush && before.word == Word::None && signals.before.fetch.read == Read::None {
+        if before.wants_flush && before.word == FetchProgress::None && signals.before.fetch.read == Read::None {
             (front.wants_flush, front.flush) = (false, cache.sets() + 1);
             if self.lookups.last() != Some(&Lookup::FlushInstructions) {
                 self.lookups.push(Lookup::FlushInstructions);

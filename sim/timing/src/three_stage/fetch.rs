@@ -12,7 +12,7 @@ pub(super) struct Entry {
 
 /// A word of code, without the halves that a jump has left out.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-struct Word {
+struct FetchedWord {
     /// 0 for no word.
     halfwords: u8,
     /// A bit for the halfword that begins the predicted branch.
@@ -24,9 +24,9 @@ pub(super) struct FrontEnd {
     /// The halfwords in the instruction buffer, and a bit for each that begins the predicted branch.
     pub level: u8,
     predicted: u8,
-    queue: [Word; 2],
+    queue: [FetchedWord; 2],
     /// A transfer in its data phase, and the wait states that it has had. After a jump its word is empty.
-    transfer: Option<(Word, u8)>,
+    transfer: Option<(FetchedWord, u8)>,
     /// An address is on the bus, and has not been accepted yet.
     is_held: bool,
     /// Where the next word's code begins. After a jump, that is not known until the next step.
@@ -42,7 +42,7 @@ impl FrontEnd {
     /// Call at the start of a step, with its instruction's address.
     pub fn resume(&mut self, pc: u32) {
         if self.address.is_none() && std::mem::take(&mut self.is_target_requested) {
-            self.transfer = Some((Word { halfwords: 2 - u8::from(pc & 2 != 0), predicted: 0 }, 0));
+            self.transfer = Some((FetchedWord { halfwords: 2 - u8::from(pc & 2 != 0), predicted: 0 }, 0));
             self.address = Some((pc & !3).wrapping_add(4));
         }
         self.address.get_or_insert(pc);
@@ -61,14 +61,14 @@ impl FrontEnd {
         let arrived = self.transfer.take_if(|_| is_ready).map(|(word, _)| word).unwrap_or_default();
         self.transfer.iter_mut().for_each(|(_, waited)| *waited += 1);
         if jumps {
-            let transfer = self.transfer.map(|(_, waited)| (Word::default(), waited));
+            let transfer = self.transfer.map(|(_, waited)| (FetchedWord::default(), waited));
             let (level, entry) = (execute.kept, self.entry);
             *self =
                 Self { level, transfer, is_held: !is_ready, is_target_requested: is_ready, entry, ..Self::default() };
             return true;
         }
         (self.level, self.predicted) = (self.level - execute.used, self.predicted >> execute.used);
-        let mut words = [self.queue[0], self.queue[1], Word::default()];
+        let mut words = [self.queue[0], self.queue[1], FetchedWord::default()];
         words[queued] = arrived;
         if words[0].halfwords > 0 && self.level + words[0].halfwords <= 3 {
             self.predicted |= words[0].predicted << self.level;
@@ -84,7 +84,7 @@ impl FrontEnd {
     }
 
     /// Moves on to the next word, or to the predicted branch's target if this word ends that branch.
-    fn request(&mut self) -> Word {
+    fn request(&mut self) -> FetchedWord {
         let first = self.address.unwrap_or_default();
         let mut end = (first & !3).wrapping_add(4);
         let (mut next, mut predicted) = (end, 0);
@@ -100,6 +100,6 @@ impl FrontEnd {
             }
         }
         self.address = Some(next);
-        Word { halfwords: (end.wrapping_sub(first) / 2).clamp(1, 2) as u8, predicted }
+        FetchedWord { halfwords: (end.wrapping_sub(first) / 2).clamp(1, 2) as u8, predicted }
     }
 }

@@ -5,7 +5,7 @@ mod formats;
 
 use std::io::{self, Write};
 
-use tickrv_board::{Board, Memory};
+use tickrv_board::{MachineFile, MappedMemory};
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_image::{Program, Segment};
 
@@ -34,13 +34,13 @@ pub struct Shape {
 
 /// The part of a program that loads into one memory.
 pub struct MemoryImage<'a> {
-    pub memory: &'a Memory,
+    pub memory: &'a MappedMemory,
     /// By address; at least one.
     pieces: Vec<Piece<'a>>,
 }
 
 /// Sorts a placed program's bytes into the machine's memories. Those that get none are left out.
-pub fn memory_images<'a>(program: &'a Program, board: &'a Board) -> Result<Vec<MemoryImage<'a>>> {
+pub fn memory_images<'a>(program: &'a Program, board: &'a MachineFile) -> Result<Vec<MemoryImage<'a>>> {
     let pieces = pieces(program);
     let mut images: Vec<MemoryImage<'a>> = Vec::new();
     for (index, piece) in pieces.iter().enumerate() {
@@ -82,7 +82,7 @@ pub fn only_image(mut images: Vec<MemoryImage<'_>>) -> Result<MemoryImage<'_>> {
 }
 
 /// The flat image whose first byte is at the machine's reset address, which is where `run` loads one.
-pub fn flat_image(program: &Program, board: &Board) -> Result<Vec<u8>> {
+pub fn flat_image(program: &Program, board: &MachineFile) -> Result<Vec<u8>> {
     let image = only_image(memory_images(program, board)?)?;
     let (reset, first) = (u64::from(board.reset.pc), &image.pieces[0]);
     if first.address < reset {
@@ -99,7 +99,7 @@ pub fn flat_image(program: &Program, board: &Board) -> Result<Vec<u8>> {
 }
 
 /// An image does not record where to start, so the program has to start where the core does.
-pub fn entry_warning(program: &Program, board: &Board) -> Option<Diagnostic> {
+pub fn entry_warning(program: &Program, board: &MachineFile) -> Option<Diagnostic> {
     let entry = program.entry.filter(|&entry| entry != board.reset.pc)?;
     let (name, reset) = (&board.name, board.reset.pc);
     Some(Diagnostic::warning(format!("the program's entry point is {entry:#x}, but `{name}` starts at {reset:#x}")))
@@ -145,7 +145,7 @@ impl MemoryImage<'_> {
     }
 }
 
-fn memory_at(board: &Board, address: u64) -> Option<&Memory> {
+fn memory_at(board: &MachineFile, address: u64) -> Option<&MappedMemory> {
     board.memories.iter().find(|memory| (memory.base.into()..memory.end()).contains(&address))
 }
 
@@ -176,7 +176,7 @@ fn pieces(program: &Program) -> Vec<Piece<'_>> {
 }
 
 /// The error for `address`, which is in the last of `pieces` and in no memory.
-fn misfit(program: &Program, board: &Board, pieces: &[Piece<'_>], address: u64) -> Diagnostic {
+fn misfit(program: &Program, board: &MachineFile, pieces: &[Piece<'_>], address: u64) -> Diagnostic {
     let below = board.memories.iter().filter(|memory| memory.end() <= address).max_by_key(|memory| memory.base);
     let name = pieces.last().map_or("", |piece| &piece.name);
     let outside = format!("`{name}` reaches {address:#x}, where `{}` has no memory", board.name);
@@ -193,7 +193,7 @@ fn misfit(program: &Program, board: &Board, pieces: &[Piece<'_>], address: u64) 
 }
 
 /// Counts everything that starts in `memory` or shortly after it, up to the next memory.
-fn too_large(program: &Program, board: &Board, memory: &Memory) -> Diagnostic {
+fn too_large(program: &Program, board: &MachineFile, memory: &MappedMemory) -> Diagnostic {
     let next = board.memories.iter().map(|it| u64::from(it.base)).filter(|&base| base >= memory.end()).min();
     let mut end = memory.end();
     for range in program.segments.iter().map(Segment::range) {
