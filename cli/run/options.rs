@@ -10,7 +10,8 @@ use crate::files;
 
 #[derive(clap::Args)]
 pub struct Options {
-    /// Memory map, devices and reset state: fpga, virt, open, cv32e40p-bench, ibex-simple-system or a machine file
+    /// Memory map, devices and reset state: fpga, virt, open, cv32e40p-bench, ibex-simple-system, picorv32-bench,
+    /// picosoc or a machine file
     #[arg(long, value_name = "NAME|FILE")]
     pub machine: Option<String>,
     /// Timing model: cv32e40p (the default), ibex, picorv32, hazard3, vexriscv, one of its variants, or a core file.
