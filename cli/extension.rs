@@ -101,8 +101,11 @@ fn newest(isa: &Isa) -> (ExtensionId, &str) {
 fn check(paths: &[PathBuf]) -> Result<ExitCode> {
     let (mut isa, mut passes) = (Isa::standard(), true);
     for path in paths {
-        match isa.clone().with_draft(&path.display().to_string(), &tickrv_sim::extensions::read(path)?) {
+        let text = tickrv_sim::extensions::read(path);
+        match text.and_then(|text| isa.clone().with_draft(&path.display().to_string(), &text)) {
             Ok(extended) => isa = extended,
+            // A wrong path is a mistake in the command; what is wrong with a file, its size too, fails the check.
+            Err(error) if !path.exists() || path.is_dir() => return Err(error),
             Err(error) => {
                 render::print(&error);
                 passes = false;

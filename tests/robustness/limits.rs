@@ -182,10 +182,10 @@ fn descriptions() {
 
     let memories =
         |count| numbered(count, |index| format!("[[memory]]\nname = 'm{index}'\nbase = {}\nsize = 4", 4 * index));
-    let devices = numbered(65, |index| format!("[[device]]\nkind = 'console'\nbase = {}", 4096 * (index + 1)));
+    let devices = numbered(257, |index| format!("[[device]]\nkind = 'console'\nbase = {}", 4096 * (index + 1)));
     let inputs = [
         (memories(65), "64 memories"),
-        (memories(1) + &devices, "64 devices"),
+        (memories(1) + &devices, "256 devices"),
         (nested("a = ", "[", "", "]", ""), "recurs"),
     ];
     bench.refuses_each("run --machine in.toml pass.bin", inputs);
