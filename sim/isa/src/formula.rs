@@ -17,14 +17,11 @@ impl Formula {
         Ok(Self { body: parse::formula(text)? })
     }
 
-    /// One formula for two bytes: `low + 256 * high`, each held to 255. While `high` is 0, a constant that `low`
-    /// returns first is still returned first, so compiled code can skip the rest.
+    /// One formula for two bytes: `low + 256 * high`, each held to 255.
     pub fn pair(low: &Self, high: &Self) -> Self {
         let mut pair = Self { body: Body::default() };
-        let high = pair.append(high, None);
-        let zero = pair.push(Node::Constant(0));
-        let is_zero = pair.push(Node::Binary(Binary::Equal, high, zero));
-        let low = pair.append(low, Some(is_zero));
+        pair.return_usual_case(low, high);
+        let [low, high] = [low, high].map(|it| pair.append(&it.body.nodes));
         let [byte, eight] = [255, 8].map(|constant| pair.push(Node::Constant(constant)));
         let [low, high] = [low, high].map(|value| pair.push(Node::Binary(Binary::Min, value, byte)));
         let high = pair.push(Node::Binary(Binary::ShiftLeft, high, eight));
@@ -33,15 +30,38 @@ impl Formula {
         pair
     }
 
+    /// Keeps a constant that `low` returns first as the first return, for when the first conjunct of `high` is 0.
+    /// It shares no nodes with what follows, so compiled code computes no more than its tests need.
+    fn return_usual_case(&mut self, low: &Self, high: &Self) {
+        let nodes = &low.body.nodes;
+        let Some(&Node::Return { value, guard: Some(guard) }) =
+            nodes.iter().find(|it| matches!(it, Node::Return { .. }))
+        else {
+            return;
+        };
+        let usual @ Node::Constant(..=255) = nodes[usize::from(value)] else { return };
+        let mut conjunct = self.append(&high.body.nodes);
+        while let Node::Binary(Binary::And, left, _) = self.body.nodes[usize::from(conjunct)] {
+            conjunct = left;
+        }
+        let zero = self.push(Node::Constant(0));
+        let is_zero = self.push(Node::Binary(Binary::Equal, conjunct, zero));
+        let guard =
+            self.append(&[&nodes[..=usize::from(guard)], &[Node::Return { value: guard, guard: None }]].concat());
+        let guard = Some(self.push(Node::Binary(Binary::And, guard, is_zero)));
+        let value = self.push(usual);
+        self.push(Node::Return { value, guard });
+    }
+
     fn push(&mut self, node: Node) -> Value {
         self.body.nodes.push(node);
         (self.body.nodes.len() - 1) as Value
     }
 
-    /// Computes `other` with selections in place of its returns. If `early` holds, a first byte returns at once.
-    fn append(&mut self, other: &Self, mut early: Option<Value>) -> Value {
+    /// Computes the formula of `nodes` with selections in place of its returns.
+    fn append(&mut self, nodes: &[Node]) -> Value {
         let (mut moved, mut returns): (Vec<Value>, Vec<(Option<Value>, Value)>) = (Vec::new(), Vec::new());
-        for &node in &other.body.nodes {
+        for &node in nodes {
             let at = |value: Value| moved[usize::from(value)];
             let value = match node {
                 Node::Unary(op, value) => self.push(Node::Unary(op, at(value))),
@@ -50,11 +70,6 @@ impl Formula {
                     self.push(Node::Select { condition: at(condition), then: at(then), otherwise: at(otherwise) })
                 }
                 Node::Return { value, guard } => {
-                    let is_byte = matches!(other.body.nodes[usize::from(value)], Node::Constant(..=255));
-                    if let (Some(early), Some(guard), true) = (early.take(), guard, is_byte) {
-                        let guard = Some(self.push(Node::Binary(Binary::And, at(guard), early)));
-                        self.push(Node::Return { value: at(value), guard });
-                    }
                     returns.push((guard.map(at), at(value)));
                     at(value)
                 }

@@ -175,7 +175,7 @@ impl Running<'_> {
         true
     }
 
-    #[inline]
+    #[inline(always)]
     fn route(&mut self, address: u32, width: Width, is_store: bool) -> Result<Route, Trap> {
         // An atomic operation faults as a store, even while it loads.
         let writing = is_store || self.on.insn.issue.class == tickrv_isa::Class::Atomic;

@@ -86,30 +86,33 @@ impl System {
     }
 
     /// Fails with the first address that is at fault.
-    #[inline]
+    #[inline(always)]
     pub fn route(&self, address: u32, width: Width, writing: bool) -> Result<Route, (u32, AccessFault)> {
-        let find = |address: u32| {
-            let &region = self.memory.region_at(address).ok_or((address, AccessFault::Unmapped))?;
-            match region.kind {
-                RegionKind::Memory { writable: false, .. } if writing => Err((address, AccessFault::ReadOnly)),
-                RegionKind::Memory { data_wait, .. } => Ok(Route { region, wait: data_wait }),
-                RegionKind::Device(index) => {
-                    let access = (address - region.start, width);
-                    let wait = self.devices.admit(index, access, writing, self.clock.cycles(), &self.memory);
-                    Ok(Route { region, wait: wait.ok_or((address, AccessFault::Device))? })
-                }
-            }
-        };
-        let first = find(address)?;
+        let first = self.route_within_region(address, width, writing)?;
         if u64::from(address) + u64::from(width.bytes()) <= first.region.end {
             return Ok(first);
         }
         let beyond = u32::try_from(first.region.end).map_err(|_| (0, AccessFault::Unmapped))?;
-        let second = find(beyond)?;
+        let second = self.route_within_region(beyond, width, writing)?;
         if first.is_device() || second.is_device() {
             return Err((address, AccessFault::Device));
         }
         Ok(Route { wait: first.wait.max(second.wait), ..first })
+    }
+
+    // Inlined, as its callers are: a result that comes back through memory stalls the host on every device access.
+    #[inline(always)]
+    fn route_within_region(&self, address: u32, width: Width, writing: bool) -> Result<Route, (u32, AccessFault)> {
+        let &region = self.memory.region_at(address).ok_or((address, AccessFault::Unmapped))?;
+        match region.kind {
+            RegionKind::Memory { writable: false, .. } if writing => Err((address, AccessFault::ReadOnly)),
+            RegionKind::Memory { data_wait, .. } => Ok(Route { region, wait: data_wait }),
+            RegionKind::Device(index) => {
+                let access = (address - region.start, width);
+                let wait = self.devices.admit(index, access, writing, self.clock.cycles(), &self.memory);
+                Ok(Route { region, wait: wait.ok_or((address, AccessFault::Device))? })
+            }
+        }
     }
 
     /// Lets devices act, and pulls the deadline to now if they have left anything for
