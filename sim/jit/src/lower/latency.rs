@@ -21,7 +21,7 @@ impl Lowering<'_> {
         let arcs = &self.vertex().arcs;
         let labels: SmallVec<[Label; 4]> = arcs.iter().map(|_| self.function.new_label()).collect();
         self.pinned = effects.vars() | Var::LATENCY.bit();
-        let division = self.state.facts.division;
+        let (start, division) = (self.function.ops.len(), self.state.facts.division);
         match effects.latency {
             Some(latency) => self.choose_arc(latency, &[], &labels),
             None => self.formula(effects, &labels),
@@ -32,7 +32,7 @@ impl Lowering<'_> {
         for (index, (arc, &label)) in arcs.iter().zip(&labels).enumerate().rev() {
             let (low, high) = bounds(arc);
             self.state.clone_from(&before);
-            self.bind(label);
+            self.bind_arc(label, start);
             self.collect_temporaries(|| 0);
             self.require_fetches(arc.outcome);
             self.commit(effects);
@@ -51,6 +51,17 @@ impl Lowering<'_> {
             self.branch(Predicate::Always, Target::Label(rest));
         }
         None
+    }
+
+    /// A formula's first return is its usual case. If nothing falls through from a later one, registers stay where
+    /// the first left them.
+    fn bind_arc(&mut self, label: Label, start: usize) {
+        let leads_here = |op: &&Op| matches!(op, Op::Branch { to, .. } if *to == Target::Label(label));
+        if self.function.ops[start..].iter().filter(leads_here).count() > 1 {
+            self.push(Op::Label { label, heads_loop: false });
+        } else {
+            self.bind(label);
+        }
     }
 
     fn formula(&mut self, effects: &Effects, labels: &[Label]) {
