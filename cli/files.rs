@@ -5,7 +5,7 @@ use std::io::{self, BufWriter, Write};
 use std::path::{self, Path, PathBuf};
 
 use tempfile::NamedTempFile;
-pub use tickrv_diagnostic::files::{read, read_text, read_text_within};
+pub use tickrv_diagnostic::files::{read, read_start, read_text, read_text_within};
 use tickrv_diagnostic::{Diagnostic, Result};
 
 use crate::streams;

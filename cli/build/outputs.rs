@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_driver::{CommandLine, Input, Language, Product, Stage, Toolchain};
 
-use super::Args;
+use super::args::Args;
 use crate::{executable, files, make_rule};
 
 const STANDARD_STREAM: &str = "-";

@@ -1,7 +1,5 @@
 //! `tickrv objdump`.
 
-use std::fs;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use tickrv_diagnostic::{Diagnostic, Result};
@@ -144,7 +142,7 @@ fn image(path: &Path, format: Option<Format>) -> Result<Option<Program>> {
     let (name, mut start) = (path.display().to_string(), Vec::new());
     // A pipe can be read only once, and a file that cannot be read is reported later.
     if format.is_none() && path.is_file() {
-        _ = fs::File::open(path).and_then(|file| file.take(SAMPLE).read_to_end(&mut start));
+        start = files::read_start(path, SAMPLE).unwrap_or_default();
     }
     match format.or_else(|| Format::of(&start).filter(|_| !start.is_empty() && !is_archive(&start))) {
         None | Some(Format::Elf) => Ok(None),

@@ -3,12 +3,31 @@
 use std::path::PathBuf;
 
 use tickrv_diagnostic::Result;
-use tickrv_object::objcopy::{AddressChange, OutputFormat, Strip, SymbolOptions};
+use tickrv_image::Format;
+use tickrv_object::objcopy::{AddressChange, Options, OutputFormat, Strip, SymbolOptions};
 use tickrv_options::{Dialect, Given, Row, Table, heading, ignore, include, parse_number, refuse, set, try_set};
 
-use super::Request;
 use crate::files;
 use crate::tools::objects::FORMATS;
+
+#[derive(Default)]
+pub struct Request {
+    pub(super) paths: Vec<PathBuf>,
+    /// strip's `-o`.
+    pub(super) output: Option<PathBuf>,
+    pub(super) input_format: Option<Format>,
+    pub(super) output_format: Option<OutputFormat>,
+    pub(super) options: Options,
+    /// Where each of the options' dumps goes.
+    pub(super) dump_paths: Vec<PathBuf>,
+    /// What the options named to be read.
+    pub(super) files_read: Vec<PathBuf>,
+    pub(super) interleave: Option<u32>,
+    pub(super) interleave_byte: Option<u32>,
+    pub(super) interleave_width: Option<u32>,
+    pub(super) preserve_dates: bool,
+    pub(super) verbose: bool,
+}
 
 pub static OPTIONS: Table<Request> =
     Table { tool: "objcopy", dialect: Dialect::Getopt, operand: |it, word| it.paths.push(word.into()), rows: OBJCOPY };

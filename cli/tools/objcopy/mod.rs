@@ -5,6 +5,7 @@ mod flags;
 use std::fs::{self, FileTimes};
 use std::path::{Path, PathBuf};
 
+use flags::Request;
 pub use flags::{OPTIONS, STRIP_OPTIONS};
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_image::Format;
@@ -28,25 +29,6 @@ Remove symbols and debug information, as GNU strip does
 
 Usage: tickrv strip [OPTIONS] FILE...
 ";
-
-#[derive(Default)]
-pub struct Request {
-    paths: Vec<PathBuf>,
-    /// strip's `-o`.
-    output: Option<PathBuf>,
-    input_format: Option<Format>,
-    output_format: Option<OutputFormat>,
-    options: Options,
-    /// Where each of the options' dumps goes.
-    dump_paths: Vec<PathBuf>,
-    /// What the options named to be read.
-    files_read: Vec<PathBuf>,
-    interleave: Option<u32>,
-    interleave_byte: Option<u32>,
-    interleave_width: Option<u32>,
-    preserve_dates: bool,
-    verbose: bool,
-}
 
 pub fn main(arguments: &Arguments) -> Result<()> {
     let mut request = arguments.parse(&OPTIONS)?;

@@ -25,19 +25,20 @@ pub fn read_text_within(path: &Path, limit: u64) -> Result<String> {
     Ok(encoding_rs::UTF_8.decode(&read_within(path, limit)?).0.into_owned())
 }
 
-/// A pipe or a device states no size, and may never end.
 pub fn read_within(path: &Path, limit: u64) -> Result<Vec<u8>> {
-    let read = || {
-        let (file, mut bytes) = (File::open(path)?, Vec::new());
-        let size = file.metadata()?.len();
-        if size <= limit {
-            bytes.try_reserve_exact(size as usize)?;
-            file.take(limit + 1).read_to_end(&mut bytes)?;
-        }
-        Ok((size.max(bytes.len() as u64) <= limit).then_some(bytes))
-    };
-    read().map_err(|cause: io::Error| Diagnostic::io("read", path, &cause))?.ok_or_else(|| {
+    let is_too_large = path.metadata().is_ok_and(|it| it.len() > limit);
+    let bytes = (!is_too_large).then(|| read_start(path, limit + 1)).transpose();
+    let bytes = bytes.map_err(|cause| Diagnostic::io("read", path, &cause))?;
+    bytes.filter(|bytes| bytes.len() as u64 <= limit).ok_or_else(|| {
         let message = format!("this file is larger than {} MiB, which is the limit", limit >> 20);
         Diagnostic::error(message).in_file(path.display().to_string())
     })
+}
+
+/// At most `length` bytes. A pipe or a device states no size, and may never end.
+pub fn read_start(path: &Path, length: u64) -> io::Result<Vec<u8>> {
+    let (file, mut bytes) = (File::open(path)?, Vec::new());
+    bytes.try_reserve_exact(file.metadata()?.len().min(length) as usize)?;
+    file.take(length).read_to_end(&mut bytes)?;
+    Ok(bytes)
 }

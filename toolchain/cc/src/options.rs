@@ -127,12 +127,7 @@ impl Options<'_> {
 
 /// Reads a header from the disk, stopping just past the limit on source size, as a device has no end.
 pub fn read_header(path: &Path) -> std::io::Result<Vec<u8>> {
-    use std::io::Read;
-    let file = std::fs::File::open(path)?;
-    let most = crate::limits::SOURCE_BYTES as u64 + 1;
-    let mut bytes = Vec::with_capacity(file.metadata()?.len().min(most) as usize);
-    file.take(most).read_to_end(&mut bytes)?;
-    Ok(bytes)
+    tickrv_diagnostic::files::read_start(path, crate::limits::SOURCE_BYTES as u64 + 1)
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
