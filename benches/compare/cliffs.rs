@@ -3,7 +3,7 @@
 use tickrv_testkit::{Program, Runtime, oracles};
 
 use crate::Bench;
-use crate::table::{Table, millions, milliseconds, ratio};
+use crate::table::{TIME_AND_MEMORY_COLUMNS, Table, time_and_memory_cells};
 use crate::workloads::{self, own};
 
 /// One that needs machine mode, or runs its data, is timed beside `qemu-system-riscv32` in its counting mode.
@@ -20,8 +20,7 @@ const ROWS: [Row; 7] = [
 ];
 
 pub fn run(bench: &Bench) {
-    let columns = &["M instr.", "tickrv ms", "CPU ms", "peak MB", "QEMU ms", "speed / QEMU"];
-    let mut table = Table::new("An RTOS, and hard cases", columns);
+    let mut table = Table::new("An RTOS, and hard cases", TIME_AND_MEMORY_COLUMNS);
     for (name, runtime, program) in ROWS.into_iter().filter(|(name, ..)| bench.wants("cliffs", name)) {
         let elf = workloads::guest(name, &program(), "rv32im", runtime);
         let qemu = || match runtime {
@@ -30,16 +29,6 @@ pub fn run(bench: &Bench) {
         };
         let [ours, qemu] = bench.race([&|| bench.simulate(&elf, &[]), &qemu]);
         ours.assert_prints_as(&qemu, name);
-        table.row(
-            name,
-            &[
-                millions(bench.instructions(&elf)),
-                milliseconds(ours.usage.wall),
-                milliseconds(ours.usage.cpu),
-                millions(ours.usage.peak_bytes),
-                milliseconds(qemu.usage.wall),
-                ratio(ours.speed_against(&qemu)),
-            ],
-        );
+        table.row(name, &time_and_memory_cells(bench.instructions(&elf), &ours, &qemu));
     }
 }

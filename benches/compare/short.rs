@@ -2,7 +2,7 @@
 
 use tickrv_testkit::{Program, Runtime, oracles, programs};
 
-use crate::table::{Table, millions, milliseconds, ratio};
+use crate::table::{TIME_AND_MEMORY_COLUMNS, Table, time_and_memory_cells};
 use crate::{Bench, workloads};
 
 type Row = (&'static str, fn() -> Program);
@@ -18,22 +18,11 @@ const ROWS: [Row; 7] = [
 ];
 
 pub fn run(bench: &Bench) {
-    let columns = &["M instr.", "tickrv ms", "CPU ms", "peak MB", "QEMU ms", "speed / QEMU"];
-    let mut table = Table::new("Start-up and short runs", columns);
+    let mut table = Table::new("Start-up and short runs", TIME_AND_MEMORY_COLUMNS);
     for (name, program) in ROWS.into_iter().filter(|(name, _)| bench.wants("short", name)) {
         let elf = workloads::guest(name, &program(), "rv32imf", Runtime::User);
         let [ours, qemu] = bench.sprint([&|| bench.simulate(&elf, &[]), &|| oracles::qemu_user(&elf)]);
         ours.assert_prints_as(&qemu, name);
-        table.row(
-            name,
-            &[
-                millions(bench.instructions(&elf)),
-                milliseconds(ours.usage.wall),
-                milliseconds(ours.usage.cpu),
-                millions(ours.usage.peak_bytes),
-                milliseconds(qemu.usage.wall),
-                ratio(ours.speed_against(&qemu)),
-            ],
-        );
+        table.row(name, &time_and_memory_cells(bench.instructions(&elf), &ours, &qemu));
     }
 }

@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use crate::measure::Best;
+
 const NAME_WIDTH: usize = 22;
 
 /// It prints nothing until it has a row.
@@ -57,4 +59,18 @@ pub fn geomean(values: impl Iterator<Item = f64>) -> String {
         return String::new();
     }
     ratio((logarithms.iter().sum::<f64>() / logarithms.len() as f64).exp())
+}
+
+pub const TIME_AND_MEMORY_COLUMNS: &[&str] = &["M instr.", "tickrv ms", "CPU ms", "peak MB", "QEMU ms", "speed / QEMU"];
+
+/// A row under [`TIME_AND_MEMORY_COLUMNS`].
+pub fn time_and_memory_cells(instructions: u64, ours: &Best, qemu: &Best) -> [String; 6] {
+    [
+        millions(instructions),
+        milliseconds(ours.usage.wall),
+        milliseconds(ours.usage.cpu),
+        millions(ours.usage.peak_bytes),
+        milliseconds(qemu.usage.wall),
+        ratio(ours.speed_against(qemu)),
+    ]
 }
