@@ -79,14 +79,5 @@ pub fn main(args: Args) -> Result<ExitCode> {
 fn target(march: &str) -> Result<Target> {
     let isa = Isa::standard();
     let extensions = isa.parse_arch(march)?;
-    let has = |name: &str| isa.has(extensions, name);
-    Ok(Target {
-        multiply: has("zmmul"),
-        divide: has("m"),
-        float: has("f"),
-        float_divide: has("f"),
-        tables: true,
-        bit_manipulation: has("zbb"),
-        conditional_zero: has("zicond"),
-    })
+    Ok(Target::new(|name| isa.has(extensions, name)))
 }

@@ -41,16 +41,10 @@ fn c_seeds() -> Vec<Vec<u8>> {
 /// The input's length chooses the level and the instruction set, so that a fault comes back with the input alone.
 fn translate(mut module: Module, choice: usize) {
     let level = [Level::O0, Level::O2, Level::Os, Level::O3][choice % 4];
-    let [multiply, float, more] = [4, 8, 16].map(|bit| choice & bit == 0);
-    let target = tickrv_ir::Target {
-        multiply,
-        divide: multiply,
-        float,
-        float_divide: float,
-        tables: true,
-        bit_manipulation: more,
-        conditional_zero: more,
-    };
+    let groups = [(4, "m zmmul"), (8, "f"), (16, "zbb zicond"), (8 | 32, "d")];
+    let has =
+        |name: &str| groups.iter().any(|(bits, names)| choice & bits == 0 && names.split(' ').any(|it| it == name));
+    let target = tickrv_ir::Target::new(has);
     let options = tickrv_ir::Options { level, target };
     tickrv_ir::optimise(&mut module, &options);
     tickrv_ir::legalise(&mut module, &options);

@@ -25,7 +25,7 @@ fn main() -> ExitCode {
             flag if let Some(name) = flag.strip_prefix("-D") => options.macros.push(MacroOption::Define(name.into())),
             flag if let Some(letters) = flag.strip_prefix("-march=rv32") => {
                 options.target.extensions = letters.chars().map(|letter| (letter.into(), (2, 0))).collect();
-                options.target.float_abi = letters.contains('f');
+                options.target.abi = tickrv_ir::Abi::widest(|name| options.target.has(name));
             }
             file => {
                 options.language = if file.ends_with(".S") { Language::Assembly } else { Language::C };
@@ -47,8 +47,7 @@ fn translate(path: &Path, options: &Options, only_preprocess: bool, level: Optio
         let mut output = tickrv_cc::compile(path, &source, options)?;
         tickrv_ir::verify(&output.product).map_err(|error| error.in_file(path.display().to_string()))?;
         if let Some(level) = level {
-            let (multiply, float) = (options.target.has("m"), options.target.has("f"));
-            let target = tickrv_ir::Target { multiply, divide: multiply, float, ..Default::default() };
+            let target = tickrv_ir::Target::new(|name| options.target.has(if name == "zmmul" { "m" } else { name }));
             tickrv_ir::optimise(&mut output.product, &tickrv_ir::Options { level, target });
         }
         (output.product.to_string().into_bytes(), output.warnings)

@@ -179,8 +179,7 @@ pub enum MacroOption {
 pub struct Target {
     /// Lower-case names with their versions, implied ones included. They give the `__riscv_*` macros.
     pub extensions: Vec<(String, (u32, u32))>,
-    /// ilp32f rather than ilp32.
-    pub float_abi: bool,
+    pub abi: tickrv_ir::Abi,
     /// `-mcmodel=medany`
     pub any_address: bool,
 }

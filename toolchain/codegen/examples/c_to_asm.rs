@@ -8,7 +8,7 @@ use std::process::ExitCode;
 
 use tickrv_cc::MacroOption;
 use tickrv_diagnostic::{Diagnostic, Result};
-use tickrv_ir::Level;
+use tickrv_ir::{Abi, Level};
 use tickrv_isa::Isa;
 use tickrv_timing::Core;
 
@@ -26,7 +26,7 @@ fn translate(arguments: &[String]) -> Result<String> {
     let core = Core::builtin(last("-mtune=").unwrap_or("cv32e40p")).ok_or_else(|| Diagnostic::error("no such core"))?;
     let mut back = tickrv_codegen::Options::new(&isa, isa.parse_arch(last("-march=").unwrap_or("rv32imf"))?, &core);
     back.level = last("-O").and_then(Level::from_name).unwrap_or_default();
-    back.float_abi &= last("-mabi=") != Some("ilp32");
+    back.abi = last("-mabi=").and_then(Abi::from_name).unwrap_or(back.abi);
     back.any_address = last("-mcmodel=") == Some("medany");
 
     let mut front = tickrv_cc::Options {
@@ -40,7 +40,7 @@ fn translate(arguments: &[String]) -> Result<String> {
     };
     let extensions = back.extensions.iter().map(|id| &isa.extensions[usize::from(id)]);
     front.target.extensions = extensions.map(|extension| (extension.name.clone(), extension.version)).collect();
-    (front.target.float_abi, front.target.any_address) = (back.float_abi, back.any_address);
+    (front.target.abi, front.target.any_address) = (back.abi, back.any_address);
 
     let path =
         arguments.iter().find(|argument| !argument.starts_with('-')).ok_or_else(|| Diagnostic::error("no file"))?;

@@ -1,7 +1,7 @@
 //! Where the psABI puts arguments and results.
 
 use smallvec::{SmallVec, smallvec};
-use tickrv_ir::{AbiType, Scalar, Signature};
+use tickrv_ir::{Abi, AbiType, Scalar, Signature};
 use tickrv_isa::register::{A0, Register};
 
 use crate::registers::{ARGUMENT_COUNT, FA0};
@@ -39,8 +39,8 @@ pub struct Convention {
 }
 
 impl Convention {
-    pub fn new(signature: &Signature, float_abi: bool) -> Self {
-        let fresh = Materialiser { float_abi, integers: 0, floats: 0, stack_bytes: 0 };
+    pub fn new(signature: &Signature, abi: Abi) -> Self {
+        let fresh = Materialiser { float_abi: abi.float_bytes() > 0, integers: 0, floats: 0, stack_bytes: 0 };
         let result = signature.result.as_ref().map_or(Passing::Parts(smallvec![]), |ty| { fresh }.place(ty, true));
         let mut materialiser = Materialiser { integers: matches!(result, Passing::Reference(_)).into(), ..fresh };
         let is_named = |index: u32| signature.variadic.is_none_or(|named| index < named);

@@ -1,6 +1,6 @@
 //! What the caller tells the back end. The comments give GCC's flag for each setting.
 
-use tickrv_ir::Level;
+use tickrv_ir::{Abi, Level};
 use tickrv_isa::register::Register;
 use tickrv_isa::{Extensions, Isa};
 use tickrv_timing::Core;
@@ -13,8 +13,7 @@ pub struct Options<'a> {
     /// `-mtune`
     pub core: &'a Core,
     pub level: Level,
-    /// ilp32f rather than ilp32.
-    pub float_abi: bool,
+    pub abi: Abi,
     /// `-mcmodel=medany`
     pub any_address: bool,
     /// `-msmall-data-limit`
@@ -40,14 +39,14 @@ pub struct Options<'a> {
 }
 
 impl<'a> Options<'a> {
-    /// GCC's defaults, but ilp32f if there is a float unit.
+    /// GCC's defaults, but with the widest ABI that the ISA allows.
     pub fn new(isa: &'a Isa, extensions: Extensions, core: &'a Core) -> Self {
         Self {
             isa,
             extensions,
             core,
             level: Level::O0,
-            float_abi: isa.has(extensions, "f"),
+            abi: Abi::widest(|name| isa.has(extensions, name)),
             any_address: false,
             small_data_limit: 8,
             function_sections: false,
@@ -64,15 +63,9 @@ impl<'a> Options<'a> {
 
     /// What to give [`tickrv_ir::optimise`].
     pub fn ir(&self) -> tickrv_ir::Options {
-        let target = tickrv_ir::Target {
-            multiply: self.has("zmmul"),
-            divide: self.has("m"),
-            float: self.has("f"),
-            float_divide: self.has("f") && self.float_divide,
-            tables: self.jump_tables,
-            bit_manipulation: self.has("zbb"),
-            conditional_zero: self.has("zicond"),
-        };
+        let mut target = tickrv_ir::Target::new(|name| self.has(name));
+        target.float_divide &= self.float_divide;
+        target.tables = self.jump_tables;
         tickrv_ir::Options { level: self.level, target }
     }
 

@@ -26,8 +26,8 @@ pub struct Target<'a> {
 impl<'a> Target<'a> {
     pub fn new(options: &'a Options<'a>, reserved: &[String]) -> Result<Self> {
         let float = options.has("f");
-        if options.float_abi && !float {
-            return Err(Diagnostic::error("the ABI ilp32f needs the F extension"));
+        if let Some(conflict) = options.abi.conflict(|name| options.has(name)) {
+            return Err(Diagnostic::error(conflict));
         }
         let reserved = reserved.iter().filter_map(|name| register::from_name(name));
         let fixed: RegisterSet = options.fixed_registers.iter().copied().chain(reserved).collect();
@@ -37,7 +37,8 @@ impl<'a> Target<'a> {
         }
         let present = if float { registers::INTEGERS | registers::FLOATS } else { registers::INTEGERS };
         let allocatable = present - registers::SPECIAL - fixed;
-        let saved = if options.float_abi { registers::SAVED } else { registers::SAVED & registers::INTEGERS };
+        let saved =
+            if options.abi.float_bytes() > 0 { registers::SAVED } else { registers::SAVED & registers::INTEGERS };
         Ok(Self {
             options,
             timing: Timing::measure(options.isa, options.core),

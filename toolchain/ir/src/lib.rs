@@ -3,6 +3,7 @@
 //! A [`Module`] is a list of [`Symbol`]s, some of which are [`Function`]s. The front end writes each with a
 //! [`Builder`], keeping every variable in a stack [`Slot`]; the passes promote them to values.
 
+mod abi;
 pub mod analysis;
 mod builder;
 pub mod debug;
@@ -24,6 +25,7 @@ mod ssa;
 mod text;
 mod verify;
 
+pub use abi::Abi;
 pub use builder::Builder;
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use entity::{Block, Slot, SymbolId, Value, filled};

@@ -28,6 +28,21 @@ pub struct Target {
     pub conditional_zero: bool,
 }
 
+impl Target {
+    /// For an ISA that `has` some extensions, and those that they imply.
+    pub fn new(has: impl Fn(&str) -> bool) -> Self {
+        Self {
+            multiply: has("zmmul"),
+            divide: has("m"),
+            float: has("f"),
+            float_divide: has("f"),
+            tables: true,
+            bit_manipulation: has("zbb"),
+            conditional_zero: has("zicond"),
+        }
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Options {
     pub level: Level,

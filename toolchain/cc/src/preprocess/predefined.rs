@@ -3,6 +3,8 @@
 
 use std::path::PathBuf;
 
+use tickrv_ir::Abi;
+
 use crate::options::{Language, MacroOption, Options};
 
 /// The date and time are fixed, so that a build gives the same bytes each time.
@@ -165,12 +167,20 @@ impl Definitions {
         self.flags(target.has("m") || target.has("zmmul"), &["__riscv_mul"]);
         self.flags(target.has("m"), &["__riscv_div", "__riscv_muldiv"]);
         self.flags(target.has("a"), &["__riscv_atomic", "__GCC_HAVE_SYNC_COMPARE_AND_SWAP_4"]);
-        self.flags(target.has("c"), &["__riscv_compressed"]);
-        self.flags(target.has("f"), &["__riscv_fdiv", "__riscv_fsqrt", "__FP_FAST_FMAF"]);
+        self.flags(target.has("c") || target.has("zca"), &["__riscv_compressed"]);
+        self.flags(target.has("e"), &["__riscv_32e"]);
+        self.flags(target.abi == Abi::Ilp32e, &["__riscv_abi_rve"]);
+        self.flags(target.has("f"), &["__riscv_fdiv", "__riscv_fsqrt"]);
+        self.flags(target.has("f") || target.has("zfinx"), &["__FP_FAST_FMAF"]);
+        self.flags(target.has("d"), &["__FP_FAST_FMA"]);
         if target.has("f") {
-            self.add("__riscv_flen 32");
+            self.add(if target.has("d") { "__riscv_flen 64" } else { "__riscv_flen 32" });
         }
-        self.add(if target.float_abi { "__riscv_float_abi_single 1" } else { "__riscv_float_abi_soft 1" });
+        self.add(match target.abi {
+            Abi::Ilp32f => "__riscv_float_abi_single 1",
+            Abi::Ilp32d => "__riscv_float_abi_double 1",
+            Abi::Ilp32 | Abi::Ilp32e => "__riscv_float_abi_soft 1",
+        });
         self.add(if target.any_address { "__riscv_cmodel_medany 1" } else { "__riscv_cmodel_medlow 1" });
         let word = if target.has("a") { 2 } else { 1 };
         for (families, is_lock_free) in

@@ -165,7 +165,10 @@ fn predefined_macros_have_gccs_values_and_types() {
     let empty = sandbox.write("empty.c", "");
     let versions = [("i", 1), ("m", 0), ("a", 1), ("f", 2), ("c", 0), ("zicsr", 0)];
     let extensions = versions.map(|(name, minor)| (name.to_owned(), (2, minor))).into();
-    let options = Options { target: Target { extensions, float_abi: true, any_address: false }, ..Options::default() };
+    let options = Options {
+        target: Target { extensions, abi: tickrv_ir::Abi::Ilp32f, any_address: false },
+        ..Options::default()
+    };
     let ours = preprocess(&empty, &Options { list_macros: true, ..options.clone() });
     let flags = ["-march=rv32imafc", "-mabi=ilp32f", "-mcmodel=medlow", "-dM", "-E"];
     let theirs = oracles::gnu("gcc").args(flags).arg(empty).succeed().stdout();

@@ -175,7 +175,7 @@ impl Selector<'_> {
         let is_result = |(index, &value): (u32, &Value)| {
             value == inst || source[value].op == ir::Op::Result(index) && source[value].args[0] == inst
         };
-        let callee = Convention::new(&call.signature, options.float_abi);
+        let callee = Convention::new(&call.signature, options.abi);
         let places = |passing: &Passing| match passing {
             Passing::Parts(parts) => parts.iter().map(|part| part.place).take(returned.len()).collect(),
             Passing::Reference(_) => SmallVec::<[Place; 2]>::new(),
@@ -201,7 +201,7 @@ impl Selector<'_> {
         let source = self.source;
         let ir::Op::Call(call) = &source[inst].op else { unreachable!("only calls come here") };
         let (signature, args) = (&call.signature, &source[inst].args);
-        let convention = Convention::new(signature, self.target.options.float_abi);
+        let convention = Convention::new(signature, self.target.options.abi);
         self.f.outgoing_bytes = self.f.outgoing_bytes.max(convention.stack_bytes);
         let mut values = args[1..].iter().map(|&arg| self.reg(arg)).collect::<SmallVec<[Reg; 8]>>().into_iter();
         let mut next = || values.next().expect("the arguments match the signature");

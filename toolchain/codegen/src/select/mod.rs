@@ -83,7 +83,7 @@ pub fn select(
     target: &Target,
 ) -> Result<Function> {
     let estimate = BlockFrequencies::new(source, module);
-    let convention = Convention::new(&source.signature, target.options.float_abi);
+    let convention = Convention::new(&source.signature, target.options.abi);
     let mut is_edge_argument = filled(source.values.len(), false);
     let edges = source.blocks.values().flat_map(|block| block.terminator.edges());
     edges.flat_map(|edge| &edge.args).for_each(|&arg| is_edge_argument[arg] = true);

@@ -38,7 +38,7 @@ fn generate(path: &Path, source: &str, march: &str, adjust: impl FnOnce(&mut Opt
     let mut front = tickrv_cc::Options { system_directories, ..Default::default() };
     let extensions = options.extensions.iter().map(|id| &isa.extensions[usize::from(id)]);
     front.target.extensions = extensions.map(|it| (it.name.clone(), it.version)).collect();
-    front.target.float_abi = options.float_abi;
+    front.target.abi = options.abi;
     let mut module = tickrv_cc::compile(path, source.as_bytes(), &front)?.product;
     tickrv_ir::optimise(&mut module, &options.ir());
     tickrv_codegen::generate(module, &options)

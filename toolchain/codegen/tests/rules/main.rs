@@ -67,7 +67,7 @@ fn configurations(passes: &str) -> Vec<(String, tickrv_codegen::Options<'static>
     };
     let options = |march: &str, level: Level| tickrv_codegen::Options {
         level,
-        float_abi: false,
+        abi: Abi::Ilp32,
         any_address: march == "rv32imf",
         ..tickrv_codegen::Options::new(isa, isa.parse_arch(march).unwrap(), core)
     };

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use tickrv_cc::MacroOption;
 use tickrv_diagnostic::{Diagnostic, Result};
-use tickrv_ir::Level;
+use tickrv_ir::{Abi, Level};
 use tickrv_isa::Extensions;
 use tickrv_isa::register::Register;
 use tickrv_options::Given;
@@ -68,7 +68,7 @@ impl BackEndFlags {
         let mut options = tickrv_codegen::Options::new(&target.isa, target.extensions, &target.core);
         let divides = target.isa.extension_named("m").filter(|_| self.no_divide).map(Extensions::only);
         options.extensions = options.extensions.without(divides.unwrap_or_default());
-        options.float_abi = target.has_float_abi;
+        options.abi = if target.has_float_abi { Abi::Ilp32f } else { Abi::Ilp32 };
         options.level = self.level.unwrap_or(options.level);
         options.any_address = self.any_address;
         options.small_data_limit = self.small_data_limit.unwrap_or(options.small_data_limit);
@@ -131,7 +131,7 @@ impl<'a> Settings<'a> {
         front.small_code = back.level == Level::Os;
         let extensions = target.extensions.iter().map(|id| &target.isa.extensions[usize::from(id)]);
         front.target.extensions = extensions.map(|it| (it.name.clone(), it.version)).collect();
-        (front.target.float_abi, front.target.any_address) = (back.float_abi, back.any_address);
+        (front.target.abi, front.target.any_address) = (back.abi, back.any_address);
         let implied = [
             ("__OPTIMIZE__", back.level != Level::O0),
             ("__OPTIMIZE_SIZE__", back.level == Level::Os),
