@@ -182,7 +182,7 @@ impl Machine {
         let mut pipeline = self.graph.context(self.key).pipeline;
         let cost = self.core.interrupt(&mut pipeline);
         self.system.clock.set(self.cycles() + u64::from(cost.total()), self.instructions());
-        let key = self.graph.key(handler, Context { pipeline, float: self.system.csrs.float });
+        let key = self.graph.key(handler, Context::new(pipeline, self.system.csrs.float));
         self.set_key(key);
         self.tally.iter_mut().for_each(|tally| tally.charge(&cost, 1));
         let (cycles, instructions, sp) = (self.cycles(), self.instructions(), self.register(SP));

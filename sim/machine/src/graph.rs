@@ -80,6 +80,15 @@ impl Key {
 pub struct Context {
     pub pipeline: Pipeline,
     pub float: FloatMode,
+    /// Which of an instruction's micro-operations comes next. Most instructions are only one.
+    pub micro_op: u8,
+}
+
+impl Context {
+    /// Between two instructions.
+    pub(crate) fn new(pipeline: Pipeline, float: FloatMode) -> Self {
+        Self { pipeline, float, micro_op: 0 }
+    }
 }
 
 /// How an instruction usually ends. Any can also trap, or make an unusual access.

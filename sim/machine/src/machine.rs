@@ -115,7 +115,7 @@ impl Machine {
         let pc = program.entry.unwrap_or(board.reset.pc);
         system.csrs.has_handler |= system::has_vectors_at_zero(&board, program, pc);
         let mut graph = Graph::new();
-        let context = Context { pipeline: Pipeline::default(), float: system.csrs.float };
+        let context = Context::new(Pipeline::default(), system.csrs.float);
         let jumps = isa.instructions.iter().zip(0..).filter(|&(_, id)| isa.behaviour(id).1.jump().is_some());
         let jump_patterns: Vec<_> = jumps.map(|(instruction, _)| (instruction.mask, instruction.pattern)).collect();
         let may_jump = |&low: &u32| jump_patterns.iter().any(|(mask, pattern)| (low ^ pattern) & mask & 0x7f == 0);

@@ -75,7 +75,7 @@ impl Machine {
         system.side.copy_from(&SideState::new(&self.core));
         system.clock.set_deadline(0);
         (self.asleep_since, self.last_iteration) = (None, None);
-        let key = self.graph.key(state.pc, Context { pipeline: Pipeline::default(), float: system.csrs.float });
+        let key = self.graph.key(state.pc, Context::new(Pipeline::default(), system.csrs.float));
         self.set_key(key);
     }
 

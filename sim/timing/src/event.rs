@@ -29,6 +29,9 @@ pub struct Issue {
     pub address: u32,
     /// 2 or 4.
     pub length: u8,
+    /// It is a micro-operation of a sequence, and not the last: the next comes from the same instruction, and needs no
+    /// fetch.
+    pub is_partial: bool,
     /// The wait states of the memory that holds the instruction.
     pub fetch_wait: u8,
     pub csr: Option<CsrAccess>,
@@ -62,6 +65,7 @@ impl Issue {
             destination: None,
             address,
             length: 4,
+            is_partial: false,
             fetch_wait: 0,
             csr: None,
             fall_through: None,
