@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use tickrv_diagnostic::Result;
-use tickrv_models::Model;
+use tickrv_models::{Model, Precision};
 
 use crate::files;
 
@@ -32,7 +32,7 @@ enum ModelAction {
         #[arg(short, long, value_name = "FILE")]
         output: Option<PathBuf>,
     },
-    /// Write a model as four little-endian float arrays: every x, then y, z and mass
+    /// Write a model as four little-endian arrays: every x, then y, z and mass
     Convert {
         /// A text file: three lines a body, one row a body, or CSV with a header
         model: PathBuf,
@@ -41,7 +41,10 @@ enum ModelAction {
         output: PathBuf,
         /// The softening length that the kernel will use; above 0, bodies may coincide
         #[arg(long, value_name = "LENGTH", default_value_t = 0.0, value_parser = parse_softening)]
-        softening: f32,
+        softening: f64,
+        /// The arrays' type: single for float, or double
+        #[arg(long, value_name = "single|double", default_value_t)]
+        precision: Precision,
     },
 }
 
@@ -54,25 +57,26 @@ pub fn main(args: Args) -> Result<ExitCode> {
                 None => files::print(text.as_bytes())?,
             }
         }
-        ModelAction::Convert { model, output, softening } => {
+        ModelAction::Convert { model, output, softening, precision } => {
             files::check_distinct(&output, [&model])?;
-            files::write(&output, &read(&model, softening)?.pack())?;
+            files::write(&output, &read(&model, softening, precision)?.pack())?;
         }
     }
     Ok(ExitCode::SUCCESS)
 }
 
 /// Reads a model that will be run with the given softening length.
-pub fn read(path: &Path, softening: f32) -> Result<Model> {
-    let model = tickrv_models::read(&path.display().to_string(), &files::read_text_within(path, LARGEST_FILE)?)?;
+pub fn read(path: &Path, softening: f64, precision: Precision) -> Result<Model> {
+    let model =
+        tickrv_models::read(&path.display().to_string(), &files::read_text_within(path, LARGEST_FILE)?, precision)?;
     if softening == 0.0 {
         model.check_apart()?;
     }
     Ok(model)
 }
 
-pub fn parse_softening(text: &str) -> Result<f32, &'static str> {
+pub fn parse_softening(text: &str) -> Result<f64, &'static str> {
     // The kernel takes the cube of the inverse.
     let is_usable = |length: &f64| *length == 0.0 || (1e-12..=1e12).contains(length);
-    text.parse().ok().filter(is_usable).map(|length| length as f32).ok_or("expected 0, or a length from 1e-12 to 1e12")
+    text.parse().ok().filter(is_usable).ok_or("expected 0, or a length from 1e-12 to 1e12")
 }

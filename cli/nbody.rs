@@ -8,7 +8,7 @@ use std::process::ExitCode;
 
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_image::{Format, Program, Segment};
-use tickrv_models::{Check, Model, Reference};
+use tickrv_models::{Check, Model, Precision, Reference};
 use tickrv_sim::Platform;
 
 use crate::{build, files, model, render, run, status, streams};
@@ -23,10 +23,13 @@ const IMAGE_NAME: &str = "nbody.bin";
 pub struct Args {
     /// A text file: three lines a body, one row a body, or CSV with a header [default: a Plummer sphere of 128]
     model: Option<PathBuf>,
+    /// The kernel's float type. Without the instructions for it, the build uses software floats
+    #[arg(long, value_name = "single|double", default_value_t)]
+    precision: Precision,
     /// Plummer's softening length
     #[arg(long, value_name = "LENGTH", default_value_t = 0.0, value_parser = model::parse_softening)]
     #[arg(allow_negative_numbers = true)]
-    softening: f32,
+    softening: f64,
     /// Take this many leapfrog steps on the guest, and report the energy drift
     #[arg(long, value_name = "N", default_value_t = 0)]
     #[arg(value_parser = clap::value_parser!(u32).range(..=i64::from(i32::MAX)))]
@@ -34,7 +37,7 @@ pub struct Args {
     /// The time that one step covers
     #[arg(long, visible_alias = "dt", value_name = "TIME", default_value_t = 0.001, value_parser = parse_time_step)]
     #[arg(requires = "steps", allow_negative_numbers = true)]
-    time_step: f32,
+    time_step: f64,
     /// Draw the bodies and the drift
     #[arg(long, value_name = "FILE.svg")]
     plot: Option<PathBuf>,
@@ -49,7 +52,10 @@ pub struct Args {
 
 pub fn main(args: Args) -> Result<ExitCode> {
     args.check_outputs()?;
-    let model = args.model.as_ref().map_or_else(|| Ok(Model::embedded()), |path| model::read(path, args.softening))?;
+    let model = args.model.as_ref().map_or_else(
+        || Ok(Model::embedded(args.precision)),
+        |path| model::read(path, args.softening, args.precision),
+    )?;
     if args.steps > 0 && !model.has_velocities {
         return Err(
             Diagnostic::error("`--steps` needs velocities, and there are no columns vx, vy and vz").in_file(model.name)
@@ -71,7 +77,7 @@ pub fn main(args: Args) -> Result<ExitCode> {
     }
 
     let results = job.results(&finished.simulator)?;
-    let check = Check::new(&results.field, &reference, args.softening > 0.0);
+    let check = Check::new(&results.field, &reference, args.precision, args.softening > 0.0);
     let report = Report { job: &job, reference: &reference, results: &results, check };
     finished.json.extend(report.json());
     let status = finished.report()?;
@@ -116,6 +122,6 @@ impl Args {
     }
 }
 
-fn parse_time_step(text: &str) -> Result<f32, &'static str> {
-    text.parse().ok().filter(|time: &f32| time.is_normal() && *time > 0.0).ok_or("expected a time above 0")
+fn parse_time_step(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|time: &f64| (*time as f32).is_normal() && *time > 0.0).ok_or("expected a time above 0")
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_driver::{Input, Options};
-use tickrv_models::{GuestField, Model, Vector};
+use tickrv_models::{GuestField, Model, Precision, Vector};
 use tickrv_sim::Simulator;
 
 use crate::build::FIRMWARE;
@@ -15,9 +15,9 @@ const MOST_SAMPLES: u32 = 1000;
 
 pub struct Job<'a> {
     pub model: &'a Model,
-    pub softening: f32,
+    pub softening: f64,
     pub steps: u32,
-    pub time_step: f32,
+    pub time_step: f64,
 }
 
 pub struct Results {
@@ -40,10 +40,11 @@ impl Job<'_> {
 
     pub fn sources(&self, kernel: Option<&Path>) -> (Vec<Input>, Options) {
         let count = self.model.bodies.len() as u32;
-        let job = [count, self.softening.to_bits(), self.time_step.to_bits(), self.steps, self.steps_a_sample()];
+        let mut job = self.model.precision.pack([self.softening, self.time_step]);
+        job.extend([count, self.steps, self.steps_a_sample()].into_iter().flat_map(u32::to_le_bytes));
         let generated = [
             ("sizes.h", format!("#define BODIES {count}\n#define SAMPLES {}\n", self.samples()).into_bytes()),
-            ("job.bin", job.into_iter().flat_map(u32::to_le_bytes).collect()),
+            ("job.bin", job),
             ("model0.bin", self.model.pack()),
             ("velocities.bin", if self.steps > 0 { self.model.pack_velocities() } else { Vec::new() }),
             ("data.S", FIRMWARE.text("nbody/data.S").into()),
@@ -54,19 +55,23 @@ impl Job<'_> {
         let generated = generated.map(|(name, bytes)| Input::Generated { name: name.to_owned(), bytes });
         let inputs = [kernel, Input::Firmware("nbody/main.c".to_owned())].into_iter().chain(generated).collect();
         let flags = ["-O3", "-g", "-ffp-contract=fast", "-fno-math-errno"];
-        (inputs, Options { compile_flags: flags.map(OsString::from).into(), ..Options::default() })
+        let flags = flags.into_iter().chain((self.model.precision == Precision::Double).then_some("-DGRAVITY_DOUBLE"));
+        (inputs, Options { compile_flags: flags.map(OsString::from).collect(), ..Options::default() })
     }
 
     pub fn results(&self, simulator: &Simulator) -> Result<Results> {
-        let floats = |symbol: &str, count: usize| -> Result<Vec<f32>> {
-            let bytes =
-                simulator.program.symbol(symbol).and_then(|it| simulator.machine.read(it.address, 4 * count as u32));
+        let precision = self.model.precision;
+        let floats = |symbol: &str, count: usize| -> Result<Vec<f64>> {
+            let bytes = simulator
+                .program
+                .symbol(symbol)
+                .and_then(|it| simulator.machine.read(it.address, (precision.bytes() * count) as u32));
             let bytes =
                 bytes.ok_or_else(|| Diagnostic::error(format!("cannot read `{symbol}` from the guest's memory")))?;
-            Ok(bytes.as_chunks().0.iter().copied().map(f32::from_le_bytes).collect())
+            Ok(precision.unpack(&bytes))
         };
         let count = self.model.bodies.len();
-        let vector = |arrays: &[f32], body: usize| [0, 1, 2].map(|axis| arrays[axis * count + body]);
+        let vector = |arrays: &[f64], body: usize| [0, 1, 2].map(|axis| arrays[axis * count + body]);
         let field = floats("first_field", 4 * count)?;
         let field = GuestField {
             accelerations: (0..count).map(|body| vector(&field, body)).collect(),
@@ -78,12 +83,12 @@ impl Job<'_> {
         }
         let positions = floats("base0", 3 * count)?;
         let time =
-            |sample: u32| f64::from((sample * self.steps_a_sample()).min(self.steps)) * f64::from(self.time_step);
+            |sample: u32| f64::from((sample * self.steps_a_sample()).min(self.steps)) * precision.round(self.time_step);
         let energies = floats("energies", self.samples() as usize)?;
         Ok(Results {
             field,
-            positions: (0..count).map(|body| vector(&positions, body).map(f64::from)).collect(),
-            energies: (0..).zip(energies).map(|(sample, energy)| (time(sample), energy.into())).collect(),
+            positions: (0..count).map(|body| vector(&positions, body)).collect(),
+            energies: (0..).zip(energies).map(|(sample, energy)| (time(sample), energy)).collect(),
         })
     }
 }

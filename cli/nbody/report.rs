@@ -32,6 +32,10 @@ impl Report<'_> {
         Some((drift.last()?.1, drift.iter().map(|(_, change)| change.abs()).max_by(f64::total_cmp)?))
     }
 
+    fn number(&self, value: f64) -> String {
+        self.job.model.precision.shortest(value)
+    }
+
     fn errors(&self) -> [(&'static str, Worst); 2] {
         [("accelerations", self.check.accelerations), ("potentials", self.check.potentials)]
     }
@@ -39,15 +43,15 @@ impl Report<'_> {
     fn expectation(&self) -> String {
         let Check { is_standard, expected_energy, energy_tolerance, .. } = self.check;
         let source = if is_standard { "" } else { "the host's " };
-        format!("{source}{} within {energy_tolerance:.1e}", number(expected_energy as f32))
+        format!("{source}{} within {energy_tolerance:.1e}", self.number(expected_energy))
     }
 
     pub fn summary(&self) -> String {
         let Job { model, softening, steps, time_step } = *self.job;
         let units = match softening > 0.0 {
-            true => format!("softened by {}", number(softening)),
+            true => format!("softened by {}", self.number(softening)),
             false if self.check.is_standard => "in standard units".to_owned(),
-            false => format!("not in standard units (total mass {})", number(self.reference.mass as f32)),
+            false => format!("not in standard units (total mass {})", self.number(self.reference.mass)),
         };
         let count = model.bodies.len();
         let bodies = if count == 1 { "body" } else { "bodies" };
@@ -55,10 +59,10 @@ impl Report<'_> {
         for (name, worst) in self.errors() {
             rows.push((name, format!("off by at most {:.1e}; {:.1e} allowed", worst.error, self.check.tolerance)));
         }
-        let energy = number(self.results.field.potential_energy);
+        let energy = self.number(self.results.field.potential_energy);
         rows.push(("energy", format!("potential energy {energy}; expected {}", self.expectation())));
         if let Some((last, largest)) = self.drift_figures() {
-            let steps = format!("{steps} step{} of {}", if steps == 1 { "" } else { "s" }, number(time_step));
+            let steps = format!("{steps} step{} of {}", if steps == 1 { "" } else { "s" }, self.number(time_step));
             rows.push(("drift", format!("{last:.1e} of the total energy after {steps}; at most {largest:.1e}")));
             if largest > LARGE_DRIFT {
                 rows.push(("", "a shorter `--time-step`, or `--softening`, would reduce it".to_owned()));
@@ -79,11 +83,11 @@ impl Report<'_> {
             }
         }
         if !self.check.energy_holds {
-            let energy = number(self.results.field.potential_energy);
+            let energy = self.number(self.results.field.potential_energy);
             failures.push(format!("the potential energy is {energy}, not {}", self.expectation()));
         }
         if let Some((time, _)) = self.results.energies.iter().find(|(_, energy)| !energy.is_finite()) {
-            failures.push(format!("the total energy is no longer finite at time {}", number(*time as f32)));
+            failures.push(format!("the total energy is no longer finite at time {}", self.number(*time)));
         }
         failures.into_iter().map(Diagnostic::error).collect()
     }
@@ -92,9 +96,10 @@ impl Report<'_> {
         let drift = self.drift_figures();
         let entries = [
             ("bodies", json!(self.job.model.bodies.len())),
-            ("softening", shortest(self.job.softening)),
+            ("precision", json!(self.job.model.precision.to_string())),
+            ("softening", json!(self.job.softening)),
             ("standard_units", json!(self.check.is_standard)),
-            ("potential_energy", json!(f64::from(self.results.field.potential_energy))),
+            ("potential_energy", json!(self.results.field.potential_energy)),
             ("host_potential_energy", json!(self.reference.potential_energy)),
             ("energy_tolerance", json!(self.check.energy_tolerance)),
             ("acceleration_error", json!(self.check.accelerations.error)),
@@ -107,14 +112,4 @@ impl Report<'_> {
         ];
         entries.into_iter().map(|(key, value)| (key.to_owned(), value))
     }
-}
-
-/// The fewest digits that read back exactly, with an exponent if the value is very large or small.
-fn number(value: f32) -> String {
-    format!("{value:?}")
-}
-
-/// The number as it was typed, not as single precision rounded it.
-fn shortest(value: f32) -> Value {
-    json!(number(value).parse::<f64>().ok())
 }

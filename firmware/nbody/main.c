@@ -1,28 +1,29 @@
 // The firmware of `tickrv nbody`. It does no I/O: the job is in the image, and the results are read from memory.
 #include "gravity.h"
 
+typedef gravity_real real;
+
 // The job is data, so that this file is compiled once for all models.
 extern const struct job {
-    int count;
-    float softening, time_step;
-    int steps, steps_a_sample;
+    real softening, time_step;
+    int count, steps, steps_a_sample;
 } job;
 
 // data.S says what each holds.
-extern float base0[], velocities[], first_field[], last_field[], res, energies[];
+extern real base0[], velocities[], first_field[], last_field[], res, energies[];
 
-static struct field field_at(float *arrays, int count) {
+static struct field field_at(real *arrays, int count) {
     return (struct field){arrays, arrays + count, arrays + 2 * count, arrays + 3 * count};
 }
 
 static void integrate(const struct bodies *bodies) {
     // The first field is kept for the check. Written so, the copy needs no C library.
-    for (volatile float *to = last_field, *from = first_field; to != last_field + 4 * job.count;) *to++ = *from++;
+    for (volatile real *to = last_field, *from = first_field; to != last_field + 4 * job.count;) *to++ = *from++;
     const struct field field = field_at(last_field, job.count);
-    float *sample = energies;
+    real *sample = energies;
     *sample++ = res + kinetic_energy(bodies);
     for (int steps_left = job.steps, until_sample = job.steps_a_sample; steps_left > 0;) {
-        float potential_energy = leapfrog_step(bodies, job.softening, job.time_step, &field);
+        real potential_energy = leapfrog_step(bodies, job.softening, job.time_step, &field);
         if (--steps_left == 0 || --until_sample == 0) {
             *sample++ = potential_energy + kinetic_energy(bodies);
             until_sample = job.steps_a_sample;

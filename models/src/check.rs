@@ -1,12 +1,13 @@
-//! Judges a single-precision kernel's results.
+//! Judges a kernel's results.
 //!
-//! Computing one pair's term costs at most about 20 roundings of 2⁻²⁴, and adding N terms at most N more, each
+//! Computing one pair's term costs at most about 20 roundings, and adding N terms at most N more, each
 //! relative to the sum of the terms' sizes. That worst case is the tolerance: no correct kernel fails, in any order
-//! of summation, with or without fused multiply-adds.
+//! of summation, with or without fused multiply-adds. A rounding is 2⁻²⁴ in single precision. In double it is 2⁻⁵³,
+//! and counts twice, since the host's sum rounds as often and as much.
 
 use approx::abs_diff_eq;
 
-use crate::{Reference, STANDARD_POTENTIAL_ENERGY, length_squared};
+use crate::{Precision, Reference, STANDARD_POTENTIAL_ENERGY, Vector, length};
 
 const ROUNDINGS_A_TERM: usize = 20;
 
@@ -16,9 +17,9 @@ const STANDARD_UNITS_SLACK: f64 = 1e-6;
 /// What a kernel left in memory.
 #[derive(Clone, Debug)]
 pub struct GuestField {
-    pub accelerations: Vec<[f32; 3]>,
-    pub potentials: Vec<f32>,
-    pub potential_energy: f32,
+    pub accelerations: Vec<Vector>,
+    pub potentials: Vec<f64>,
+    pub potential_energy: f64,
 }
 
 /// The largest relative error of one quantity. A NaN counts as an infinite error.
@@ -47,14 +48,15 @@ pub struct Check {
 }
 
 impl Check {
-    pub fn new(guest: &GuestField, host: &Reference, is_softened: bool) -> Self {
-        let tolerance = (host.fields.len() + ROUNDINGS_A_TERM) as f64 * f64::from(f32::EPSILON) / 2.0;
+    pub fn new(guest: &GuestField, host: &Reference, precision: Precision, is_softened: bool) -> Self {
+        let rounding = if precision == Precision::Single { f64::from(f32::EPSILON) / 2.0 } else { f64::EPSILON };
+        let tolerance = (host.fields.len() + ROUNDINGS_A_TERM) as f64 * rounding;
         let accelerations = guest.accelerations.iter().zip(&host.fields).map(|(ours, field)| {
-            let difference = [0, 1, 2].map(|axis| f64::from(ours[axis]) - field.acceleration[axis]);
-            (length_squared(difference).sqrt(), field.pull)
+            let difference = [0, 1, 2].map(|axis| ours[axis] - field.acceleration[axis]);
+            (length(difference), field.pull)
         });
         let potentials = guest.potentials.iter().zip(&host.fields);
-        let potentials = potentials.map(|(&ours, field)| (f64::from(ours) - field.potential, field.potential.abs()));
+        let potentials = potentials.map(|(&ours, field)| (ours - field.potential, field.potential.abs()));
 
         let is_standard = !is_softened
             && abs_diff_eq!(host.potential_energy, STANDARD_POTENTIAL_ENERGY, epsilon = STANDARD_UNITS_SLACK);
@@ -67,7 +69,7 @@ impl Check {
             is_standard,
             expected_energy,
             energy_tolerance,
-            energy_holds: abs_diff_eq!(f64::from(guest.potential_energy), expected_energy, epsilon = energy_tolerance),
+            energy_holds: abs_diff_eq!(guest.potential_energy, expected_energy, epsilon = energy_tolerance),
         }
     }
 
@@ -95,14 +97,18 @@ mod tests {
     use crate::Model;
 
     fn check_with(spoil: impl FnOnce(&mut GuestField)) -> Check {
-        let host = Reference::for_guest(&Model::embedded(), 0.0).unwrap();
+        let host = Reference::for_guest(&Model::embedded(Precision::Single), 0.0).unwrap();
         let mut guest = GuestField {
-            accelerations: host.fields.iter().map(|field| field.acceleration.map(|value| value as f32)).collect(),
-            potentials: host.fields.iter().map(|field| field.potential as f32).collect(),
+            accelerations: host
+                .fields
+                .iter()
+                .map(|field| field.acceleration.map(|value| Precision::Single.round(value)))
+                .collect(),
+            potentials: host.fields.iter().map(|field| Precision::Single.round(field.potential)).collect(),
             potential_energy: -0.5,
         };
         spoil(&mut guest);
-        Check::new(&guest, &host, false)
+        Check::new(&guest, &host, Precision::Single, false)
     }
 
     #[test]
@@ -115,9 +121,9 @@ mod tests {
     fn one_wrong_value_fails_and_is_named() {
         let check = check_with(|guest| guest.accelerations[77][2] *= -1.0);
         assert_eq!((check.passed(), check.accelerations.body, check.accelerations.failures), (false, 77, 1));
-        let check = check_with(|guest| guest.potentials[5] = f32::NAN);
+        let check = check_with(|guest| guest.potentials[5] = f64::NAN);
         assert_eq!((check.passed(), check.potentials.body, check.potentials.failures), (false, 5, 1));
         assert!(!check_with(|guest| guest.potential_energy = -0.50001).passed());
-        assert!(!check_with(|guest| guest.potential_energy = f32::NAN).passed());
+        assert!(!check_with(|guest| guest.potential_energy = f64::NAN).passed());
     }
 }

@@ -3,6 +3,7 @@
 mod check;
 mod plot;
 mod plummer;
+mod precision;
 mod read;
 mod reference;
 
@@ -11,6 +12,7 @@ use std::fmt::Write;
 pub use check::{Check, GuestField, Worst};
 pub use plot::plot;
 pub use plummer::plummer;
+pub use precision::Precision;
 pub use read::read;
 pub use reference::Reference;
 use tickrv_diagnostic::{Diagnostic, Place, Result};
@@ -34,7 +36,10 @@ pub struct Body {
 pub struct Model {
     /// The file's name, for messages.
     pub name: String,
+    /// As the file has them, not yet rounded.
     pub bodies: Vec<Body>,
+    /// That of the guest, whose range holds every number here.
+    pub precision: Precision,
     /// False for a table with no velocity columns, whose bodies are then at rest.
     pub has_velocities: bool,
     /// The line of each body's position.
@@ -43,14 +48,15 @@ pub struct Model {
 
 impl Model {
     /// The built-in Plummer sphere of 128 bodies. Its seed gives no close encounter in the first unit of time.
-    pub fn embedded() -> Self {
-        read("the built-in model", include_str!("../plummer128.txt")).expect("a test reads the built-in model")
+    pub fn embedded(precision: Precision) -> Self {
+        read("the built-in model", include_str!("../plummer128.txt"), precision)
+            .expect("a test reads the built-in model")
     }
 
-    /// Refuses two bodies that single precision puts in one place: without softening their force is infinite.
+    /// Refuses two bodies that the guest's precision puts in one place: without softening their force is infinite.
     pub fn check_apart(&self) -> Result<()> {
         // Adding zero makes -0 and +0 the same place.
-        let place = |body: &Body| body.position.map(|value| (value as f32 + 0.0).to_bits());
+        let place = |body: &Body| body.position.map(|value| (self.precision.round(value) + 0.0).to_bits());
         let mut places: Vec<_> = self.bodies.iter().map(place).zip(self.lines.iter().copied()).collect();
         places.sort_unstable();
         let clashes = places.windows(2).filter(|pair| pair[0].0 == pair[1].0);
@@ -60,24 +66,23 @@ impl Model {
                 "this body is in the same place as the one on line {earlier}, so the force between them is infinite"
             ))
             .at(Place::line(&self.name, later))
-            .with_note("positions are compared in single precision; with `--softening`, bodies may coincide")),
+            .with_note(format!(
+                "positions are compared in {} precision; with `--softening`, bodies may coincide",
+                self.precision
+            ))),
         }
     }
 
-    /// The little-endian `float` arrays `x[n] y[n] z[n] m[n]`.
+    /// The little-endian arrays `x[n] y[n] z[n] m[n]`.
     pub fn pack(&self) -> Vec<u8> {
         let positions = (0..3).flat_map(|axis| self.bodies.iter().map(move |body| body.position[axis]));
-        pack(positions.chain(self.bodies.iter().map(|body| body.mass)))
+        self.precision.pack(positions.chain(self.bodies.iter().map(|body| body.mass)))
     }
 
-    /// The little-endian `float` arrays `vx[n] vy[n] vz[n]`.
+    /// The little-endian arrays `vx[n] vy[n] vz[n]`.
     pub fn pack_velocities(&self) -> Vec<u8> {
-        pack((0..3).flat_map(|axis| self.bodies.iter().map(move |body| body.velocity[axis])))
+        self.precision.pack((0..3).flat_map(|axis| self.bodies.iter().map(move |body| body.velocity[axis])))
     }
-}
-
-fn pack(values: impl Iterator<Item = f64>) -> Vec<u8> {
-    values.flat_map(|value| (value as f32).to_le_bytes()).collect()
 }
 
 /// Three lines a body (mass, position, velocity), with digits enough to read back exactly.
@@ -90,6 +95,11 @@ pub fn to_text(bodies: &[Body]) -> String {
     text
 }
 
+/// It neither overflows nor underflows on the way.
+fn length([x, y, z]: Vector) -> f64 {
+    x.hypot(y).hypot(z)
+}
+
 fn length_squared([x, y, z]: Vector) -> f64 {
     x * x + y * y + z * z
 }
@@ -100,12 +110,12 @@ mod tests {
 
     #[test]
     fn the_built_in_model_is_the_sphere_of_its_seed_on_every_host() {
-        assert_eq!(Model::embedded().bodies, plummer(128, 25).unwrap());
+        assert_eq!(Model::embedded(Precision::Single).bodies, plummer(128, 25).unwrap());
     }
 
     #[test]
     fn packing_gives_one_array_after_another() {
-        let model = read("m", "1 2 3 4 5 6 7\n11 12 13 14 15 16 17").unwrap();
+        let model = read("m", "1 2 3 4 5 6 7\n11 12 13 14 15 16 17", Precision::Single).unwrap();
         let bytes = |values: &[f32]| values.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>();
         assert_eq!(model.pack(), bytes(&[2.0, 12.0, 3.0, 13.0, 4.0, 14.0, 1.0, 11.0]));
         assert_eq!(model.pack_velocities(), bytes(&[5.0, 15.0, 6.0, 16.0, 7.0, 17.0]));
@@ -113,9 +123,11 @@ mod tests {
 
     #[test]
     fn bodies_that_single_precision_cannot_tell_apart_are_refused() {
-        let model = read("m", "1 0 1 2 0 0 0\n1 5 5 5 0 0 0\n\n1 -0 1.00000000001 2 0 0 0").unwrap();
-        let error = model.check_apart().unwrap_err().to_string();
+        let model =
+            |precision| read("m", "1 0 1 2 0 0 0\n1 5 5 5 0 0 0\n\n1 -0 1.00000000001 2 0 0 0", precision).unwrap();
+        model(Precision::Double).check_apart().unwrap();
+        let error = model(Precision::Single).check_apart().unwrap_err().to_string();
         assert!(error.starts_with("m:4: this body is in the same place as the one on line 1"), "{error}");
-        Model::embedded().check_apart().unwrap();
+        Model::embedded(Precision::Single).check_apart().unwrap();
     }
 }

@@ -2,7 +2,7 @@
 
 use tickrv_diagnostic::{Diagnostic, Result};
 
-use crate::{Body, Model, Vector, length_squared};
+use crate::{Body, Model, Precision, Vector, length, length_squared};
 
 /// The sums for one body.
 #[derive(Clone, Copy, Debug, Default)]
@@ -49,21 +49,21 @@ impl Reference {
         }
     }
 
-    /// The sums for the model as the guest receives it, rounded to single precision.
+    /// The sums for the model as the guest receives it, rounded to its precision.
     /// Refuses units in which the guest's arithmetic would overflow or underflow.
-    pub fn for_guest(model: &Model, softening: f32) -> Result<Self> {
-        let round = |value: f64| f64::from(value as f32);
+    pub fn for_guest(model: &Model, softening: f64) -> Result<Self> {
+        let round = |value: f64| model.precision.round(value);
         let rounded = model.bodies.iter().map(|body| Body {
             mass: round(body.mass),
             position: body.position.map(round),
             velocity: body.velocity.map(round),
         });
         let bodies: Vec<Body> = rounded.collect();
-        let sums = Self::new(&bodies, softening.into());
-        let size = bodies.iter().map(|body| length_squared(body.position).sqrt()).fold(softening.into(), f64::max);
+        let sums = Self::new(&bodies, round(softening));
+        let size = bodies.iter().map(|body| length(body.position)).fold(round(softening), f64::max);
         let pulls = || sums.fields.iter().map(|field| field.pull);
         let magnitudes = [
-            ("squared distances", 4.0 * size * size),
+            ("squared distances", (4.0 * size * size).max(f64::MIN_POSITIVE)),
             ("energies", sums.potential_energy.abs()),
             ("energies", sums.kinetic_energy),
             ("accelerations", pulls().fold(0.0, f64::max)),
@@ -71,11 +71,13 @@ impl Reference {
             ("masses over cubed distances", sums.mass / bodies.len() as f64 / size.powi(3).max(f64::MIN_POSITIVE)),
         ];
         // The margin is for the terms of each sum, which are smaller than the sum.
-        let fits = |value: f64| value == 0.0 || (1e-34..1e37).contains(&value);
+        let range = if model.precision == Precision::Single { 1e-34..1e37 } else { 1e-290..1e300 };
+        let fits = |value: f64| value == 0.0 || range.contains(&value);
         match magnitudes.into_iter().find(|&(_, value)| size > 0.0 && !fits(value)) {
             None => Ok(sums),
             Some((what, value)) => Err(Diagnostic::error(format!(
-                "in these units the {what} come to {value:.1e}, beyond what single precision can work with"
+                "in these units the {what} come to {value:.1e}, beyond what {} precision can work with",
+                model.precision
             ))
             .in_file(&model.name)
             .with_note("scale the model so that its total mass and its size are near 1; G is 1")),
@@ -135,7 +137,7 @@ mod tests {
 
     #[test]
     fn two_bodies_attract_as_newton_says() {
-        let model = read("m", "2 0 0 0 0 0 1\n3 0 3 0 0 0 0").unwrap();
+        let model = read("m", "2 0 0 0 0 0 1\n3 0 3 0 0 0 0", Precision::Single).unwrap();
         let sums = Reference::new(&model.bodies, 4.0);
         assert_abs_diff_eq!(sums.potential_energy, -6.0 / 5.0, epsilon = 1e-15);
         assert_abs_diff_eq!(sums.fields[0].acceleration[..], [0.0, 9.0 / 125.0, 0.0], epsilon = 1e-15);
@@ -158,7 +160,13 @@ mod tests {
 
     #[test]
     fn units_beyond_single_precision_are_refused() {
-        let model = read("m", "2e30 0 0 0 0 0 0\n6e24 1.5e11 0 0 0 0 0").unwrap();
-        assert!(Reference::for_guest(&model, 0.0).unwrap_err().message.contains("energies come to 8.0e43"));
+        let model = |precision| read("m", "2e30 0 0 0 0 0 0\n6e24 1.5e11 0 0 0 0 0", precision).unwrap();
+        Reference::for_guest(&model(Precision::Double), 0.0).unwrap();
+        assert!(
+            Reference::for_guest(&model(Precision::Single), 0.0)
+                .unwrap_err()
+                .message
+                .contains("energies come to 8.0e43")
+        );
     }
 }

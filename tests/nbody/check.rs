@@ -36,6 +36,25 @@ fn the_built_in_model_gives_minus_a_half_on_every_toolchain_core_and_machine() {
 }
 
 #[test]
+fn double_precision_gives_minus_a_half_to_fourteen_digits() {
+    let sandbox = sandbox!();
+    for arguments in ["", "--core ibex --toolchain clang", "--toolchain gcc --steps 2"] {
+        let report = nbody(&sandbox, &format!("--precision double {arguments}"));
+        assert_abs_diff_eq!(number(&report, "potential_energy"), -0.5, epsilon = 1e-14);
+        assert_eq!(number(&report, "tolerance"), 148.0 * f64::EPSILON);
+        assert_eq!(report["precision"], "double");
+    }
+    // The sun and the earth in SI units, which overflow a float.
+    sandbox.write("pair.txt", "2e30 0 0 0 0 0 0\n6e24 1.5e11 0 0 0 0 0\n");
+    let energy = number(&nbody(&sandbox, "--precision double pair.txt"), "potential_energy");
+    assert_abs_diff_eq!(energy / -8e43, 1.0, epsilon = 1e-15);
+
+    sandbox.write("kernel.c", KERNEL.replace("return root;", "return (float)root;"));
+    let outcome = sandbox.tickrv(["nbody", "--precision", "double", "--kernel", "kernel.c"]);
+    outcome.assert_status(1).assert_stderr_has("potentials differ");
+}
+
+#[test]
 fn the_kept_image_runs_alone_and_takes_the_same_cycles() {
     let sandbox = sandbox!();
     let report = nbody(&sandbox, "--keep kept");

@@ -5,6 +5,8 @@ use std::collections::VecDeque;
 
 use tickrv_diagnostic::{Diagnostic, Excerpt, Place, Result};
 
+use crate::Precision;
+
 /// Fields past this many are not kept, and their row is then refused for its width.
 const MOST_FIELDS: usize = 1000;
 /// How many of the comments above a table may describe its columns.
@@ -109,16 +111,17 @@ pub struct Reader<'a> {
     separator: Separator,
     /// The first decimal mark seen, and its line.
     decimal_mark: Option<(char, usize)>,
+    pub precision: Precision,
 }
 
 impl<'a> Reader<'a> {
-    pub fn new(file: &'a str, text: &'a str) -> Self {
+    pub fn new(file: &'a str, text: &'a str, precision: Precision) -> Self {
         let mut rows = numbered_lines(text).map(|(_, line)| without_comment(line)).filter_map(|text| {
             let separator = Separator::of(text);
             Line { file, number: 0, text, separator, fields: separator.split(text) }.has_numbers().then_some(separator)
         });
         let separator = rows.next().unwrap_or(Separator::Blanks);
-        Self { file, text, rest: Box::new(numbered_lines(text)), separator, decimal_mark: None }
+        Self { file, text, rest: Box::new(numbered_lines(text)), separator, decimal_mark: None, precision }
     }
 
     /// The whole-line comments above `line`, where a header may hide; the nearest first.
@@ -154,7 +157,9 @@ impl<'a> Reader<'a> {
         }
         match value {
             _ if value.is_nan() => Err(refuse("this value is NaN, and a model needs finite numbers")),
-            _ if (value as f32).is_infinite() => Err(refuse("this value is not finite in single precision")),
+            _ if self.precision.round(value).is_infinite() => {
+                Err(refuse(&format!("this value is not finite in {} precision", self.precision)))
+            }
             _ => Ok(value),
         }
     }

@@ -12,17 +12,17 @@ use columns::Columns;
 use lines::{Line, Reader};
 use tickrv_diagnostic::{Diagnostic, Result};
 
-use crate::{Body, MAX_BODIES, Model, Vector};
+use crate::{Body, MAX_BODIES, Model, Precision, Vector};
 
 const LAYOUTS: &str = "a body is three lines (mass; x y z; vx vy vz), or a row of `m x y z vx vy vz`, perhaps after an \
                        id, or a row under a header that names the columns";
 
 /// `name` is the file's, for messages.
-pub fn read(name: &str, text: &str) -> Result<Model> {
+pub fn read(name: &str, text: &str, precision: Precision) -> Result<Model> {
     if text.contains('\0') {
         return Err(Diagnostic::error("this is a binary file, and a model is text").in_file(name).with_note(LAYOUTS));
     }
-    let mut reader = Reader::new(name, text);
+    let mut reader = Reader::new(name, text, precision);
     let mut header = None;
     let mut leading = Vec::new();
     let first = loop {
@@ -47,7 +47,8 @@ pub fn read(name: &str, text: &str) -> Result<Model> {
         }
     };
 
-    let mut model = Model { name: name.to_owned(), bodies: Vec::new(), has_velocities: true, lines: Vec::new() };
+    let mut model =
+        Model { name: name.to_owned(), bodies: Vec::new(), precision, has_velocities: true, lines: Vec::new() };
     let first_mass = if first.fields.len() == 3 { leading.pop() } else { None };
     let count = stated_count(&mut reader, &leading)?;
     match first_mass {
@@ -126,8 +127,8 @@ fn read_mass(reader: &mut Reader, line: &Line, index: usize) -> Result<f64> {
     if mass < 0.0 {
         return Err(line.error_in(index, "this mass is negative").with_note(LAYOUTS));
     }
-    if mass > 0.0 && !(mass as f32).is_normal() {
-        return Err(line.error_in(index, "this mass is too small for single precision"));
+    if mass > 0.0 && !reader.precision.is_normal(mass) {
+        return Err(line.error_in(index, format!("this mass is too small for {} precision", reader.precision)));
     }
     Ok(mass)
 }

@@ -43,16 +43,20 @@ fn every_layout_gives_the_same_bodies() {
         "name,m,x,y,z,vx,vy,vz,note\n\"a, b\",\"0,5\",1,2,3,4,5,6,\nc,\"0,25\",-1,-2,\"-3,5\",-4,-5,-6,far".to_owned(),
     ];
     for text in texts {
-        assert_eq!(read("m", &text).unwrap_or_else(|error| panic!("{text}\n{error}")).bodies, expected, "{text}");
+        assert_eq!(
+            read("m", &text, Precision::Single).unwrap_or_else(|error| panic!("{text}\n{error}")).bodies,
+            expected,
+            "{text}"
+        );
     }
 }
 
 #[test]
 fn a_table_may_lack_velocities() {
-    let model = read("m", "x,y,z,m\n1,2,3,4").unwrap();
+    let model = read("m", "x,y,z,m\n1,2,3,4", Precision::Single).unwrap();
     assert_eq!(model.bodies, [Body { mass: 4.0, position: [1.0, 2.0, 3.0], velocity: [0.0; 3] }]);
     assert!(!model.has_velocities);
-    let commented = read("m", "# x y z u rho h m\n1 2 3 7 8 9 4").unwrap();
+    let commented = read("m", "# x y z u rho h m\n1 2 3 7 8 9 4", Precision::Single).unwrap();
     assert!(commented.bodies == model.bodies && !commented.has_velocities);
 }
 
@@ -94,7 +98,7 @@ fn bad_files_are_refused_at_their_line() {
         ("1 2 3 4 5 6 7\n".repeat(MAX_BODIES + 1), "m:250001: a model may have at most"),
     ];
     for (text, expected) in cases {
-        let error = read("m", &text).map(|model| model.bodies).unwrap_err().to_string();
+        let error = read("m", &text, Precision::Single).map(|model| model.bodies).unwrap_err().to_string();
         assert!(error.starts_with(expected), "expected {expected}\nfound {error}");
     }
 }
@@ -103,6 +107,6 @@ fn bad_files_are_refused_at_their_line() {
 fn no_cut_of_a_counted_file_loses_a_body_unnoticed() {
     let text = format!("2\n0\n{TRIPLES}");
     for end in 0..text.trim_end().len() {
-        assert!(read("m", &text[..end]).is_err(), "{}", &text[..end]);
+        assert!(read("m", &text[..end], Precision::Single).is_err(), "{}", &text[..end]);
     }
 }

@@ -7,6 +7,7 @@ use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_ir::{Level, Module};
 use tickrv_isa::Isa;
 use tickrv_ld::Input;
+use tickrv_models::Precision;
 
 use crate::Target;
 use crate::seeds::{built, files, literals, words};
@@ -115,9 +116,10 @@ pub fn particle_model() -> Target {
     let sphere = tickrv_models::to_text(&tickrv_models::plummer(4, 1).unwrap()).into_bytes();
     let seeds = literals("models/src/read/tests.rs tests/nbody tests/robustness").into_iter().chain([sphere]).collect();
     let run = |text: &[u8]| -> Result<(), Diagnostic> {
-        let model = tickrv_models::read("model", &String::from_utf8_lossy(text))?;
+        let precision = [Precision::Single, Precision::Double][text.len() % 2];
+        let model = tickrv_models::read("model", &String::from_utf8_lossy(text), precision)?;
         model.check_apart()?;
-        assert_eq!(model.pack().len(), 16 * model.bodies.len());
+        assert_eq!(model.pack().len(), 4 * precision.bytes() * model.bodies.len());
         if model.bodies.len() < 100 {
             tickrv_models::Reference::for_guest(&model, 0.0)?;
         }
