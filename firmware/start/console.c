@@ -1,4 +1,4 @@
-// The console: the machine's 16550 or LiteX UART, its one-register console, or else the host's.
+// The console: the machine's 16550, LiteX or PicoSoC UART, its one-register console, or else the host's.
 #include "export.h"
 #include "host.h"
 #include "machine.h"
@@ -44,6 +44,33 @@ EXPORT int __console_read(void) {
         int has_ended = call_by_hint(SEMIHOST_INPUT_ENDED, 0, 0);
         if (can_receive()) return receive();
         if (has_ended) return -1;
+    }
+}
+
+#elif defined MACHINE_PICOSOC_UART
+
+#define UART ((volatile int *)MACHINE_PICOSOC_UART)
+enum { DIVIDER, DATA, DIVIDER_AT_RESET = 1 };
+
+// A rate that the program has set stands.
+static inline void set_rate(void) {
+    if (MACHINE_BAUD_DIVIDER > DIVIDER_AT_RESET && UART[DIVIDER] == DIVIDER_AT_RESET) {
+        UART[DIVIDER] = MACHINE_BAUD_DIVIDER;
+    }
+}
+
+// A store stalls until the line is free.
+EXPORT void __console_write(const char *bytes, size_t count) {
+    set_rate();
+    for (size_t i = 0; i < count; i++) UART[DATA] = (unsigned char)bytes[i];
+}
+
+// With no byte, the register reads as -1.
+EXPORT int __console_read(void) {
+    set_rate();
+    for (;;) {
+        int has_ended = call_by_hint(SEMIHOST_INPUT_ENDED, 0, 0), byte = UART[DATA];
+        if (byte >= 0 || has_ended) return byte;
     }
 }
 

@@ -142,12 +142,12 @@ fn getchar_sees_the_end_of_piped_input() {
 fn each_kind_of_uart_is_the_console() {
     let sandbox = sandbox!();
     sandbox.write("a.c", "#include <stdio.h>\nint main(void) { for (int c; (c = getchar()) != EOF;) putchar(c); }");
-    for uart in ["kind = 'litex-uart'", "kind = 'uart16550'\nparameters = { stride = 4 }"] {
+    for uart in ["kind = 'litex-uart'", "kind = 'picosoc-uart'", "kind = 'uart16550'\nparameters = { stride = 4 }"] {
         let memory = "[[memory]]\nname = 'ram'\nbase = 0\nsize = '1 MiB'";
         sandbox.write("board.toml", format!("{memory}\n[[device]]\nbase = 0xf000_0000\n{uart}"));
         build(&sandbox, "--machine board.toml a.c");
         assert!(sandbox.gnu("objdump", ["-d", "a.out"]).stdout().contains("0xf0000"));
-        let input = "more than the FIFO of either holds\n";
+        let input = "more than the FIFO of any holds\n";
         let command = sandbox.tickrv_command().args("run --machine board.toml --max-cycles 1e9 a.out".split(' '));
         command.stdin(input).succeed().assert_stdout(input);
     }

@@ -9,6 +9,7 @@ use crate::Build;
 const PAST_NULL_GUARD: u64 = 0x1_0000;
 const STACK_ALIGNMENT: u64 = 16;
 const LARGEST_STACK: u64 = 8 << 20;
+const BAUD_RATE: u64 = 115_200;
 
 // The CSRs that start-up code uses where the core has them.
 const MSTATUS: u16 = 0x300;
@@ -103,9 +104,10 @@ impl<'a> Layout<'a> {
     /// The macros that the sources in firmware/start read.
     pub fn macros(&self, build: &Build) -> Vec<String> {
         // Each register, with the kinds of device that have it, and its offset there.
-        let registers: [(_, &[_]); 6] = [
+        let registers: [(_, &[_]); 7] = [
             ("UART16550", &[("uart16550", 0)]),
             ("LITEX_UART", &[("litex-uart", 0)]),
+            ("PICOSOC_UART", &[("picosoc-uart", 0)]),
             ("CONSOLE", &[("console", 0), ("ibex-control", 0)]),
             ("FINISHER", &[("finisher", 0)]),
             ("EXIT", &[("exit", 0), ("cv32e40p-status", 4)]),
@@ -132,6 +134,13 @@ impl<'a> Layout<'a> {
             ("IDLE_IS_END", self.board.idle_is_end.into()),
             ("COUNTERS_INHIBITED", (self.board.quirks.counters_inhibited && has_csr(MCOUNTINHIBIT)).into()),
         ];
-        addresses.chain(values).map(|(name, value): (_, u64)| format!("-DMACHINE_{name}={value:#x}")).collect()
+        // Only where it is needed, so that `--clock` does not compile the start-up code anew.
+        let has_divider = self.board.devices.iter().any(|device| device.kind == Some("picosoc-uart"));
+        let divider = has_divider.then_some(("BAUD_DIVIDER", self.board.clock_hz / BAUD_RATE));
+        addresses
+            .chain(values)
+            .chain(divider)
+            .map(|(name, value): (_, u64)| format!("-DMACHINE_{name}={value:#x}"))
+            .collect()
     }
 }
