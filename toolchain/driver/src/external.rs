@@ -11,7 +11,7 @@ use tickrv_extension::Spelling;
 use crate::builtin::Builtin;
 use crate::link_command::LinkCommand;
 use crate::tools::{Tools, as_operand, command_line, file_identity, read, write};
-use crate::{Build, Event, Language, Product, Toolchain, extensions, main_marker};
+use crate::{Build, Event, Language, Product, Toolchain, extensions, main_marker, picolibc};
 
 pub const GNU_PREFIXES: [&str; 7] = [
     "riscv32-unknown-elf-",
@@ -105,7 +105,11 @@ impl<'a> External<'a> {
             return Ok(());
         }
         let name = program.file_name().unwrap_or_default().display();
-        Err(Diagnostic::error(format!("{name} failed ({})", output.status)))
+        Err(picolibc::advise(
+            &self.build.options,
+            &messages,
+            Diagnostic::error(format!("{name} failed ({})", output.status)),
+        ))
     }
 }
 

@@ -226,8 +226,7 @@ impl Build<'_> {
             if language == Language::Cxx {
                 return None;
             }
-            let product = tools.translate_to(stage, source, language, &flags, None);
-            Some((source.as_path(), product.map_err(|error| objects::point_to_picolibc(self, source, error))))
+            Some((source.as_path(), tools.translate_to(stage, source, language, &flags, None)))
         };
         // Starting threads would be a good part of a small file's time.
         Ok(match &self.inputs[..] {

@@ -10,7 +10,7 @@ use crate::cache::Entry;
 use crate::picolibc::Picolibc;
 use crate::scratch::Scratch;
 use crate::tools::{Tools, as_operand, read, write};
-use crate::{Build, Dependency, Event, Input, Language, Libc, Product, Toolchain, extensions};
+use crate::{Build, Dependency, Event, Input, Language, Product, Toolchain, extensions};
 
 /// The runtime defines `memcpy` and its kind, so the compiler must not turn their loops into calls of them.
 const RUNTIME_FLAGS: [&str; 7] = [
@@ -127,8 +127,8 @@ impl<'a> ObjectBuilder<'a> {
             return self.build.compile_cxx(path, &object).map(|product| Object::new(Some(index), object, product));
         }
         let flags = flags(self.build, self.tools, self.picolibc, &own_flags);
-        let product = self.tools.translate(path, language, &flags, &object);
-        self.store(Some(index), object, product.map_err(|error| point_to_picolibc(self.build, path, error))?)
+        let product = self.tools.translate(path, language, &flags, &object)?;
+        self.store(Some(index), object, product)
     }
 
     pub fn runtime(&self, name: &str) -> Result<Object> {
@@ -198,25 +198,4 @@ fn read_linkable(build: &Build, path: &Path) -> Result<Vec<u8>> {
     }
     let error = Diagnostic::error("cannot tell what to do with this file").in_file(path.display().to_string());
     Err(error.with_note("inputs are C (.c), assembly (.S, .s), objects (.o) and archives (.a)"))
-}
-
-/// Adds advice to a failure if the source includes a standard header that only a full C library has.
-pub fn point_to_picolibc(build: &Build, source: &Path, error: Diagnostic) -> Diagnostic {
-    let text = String::from_utf8_lossy(&fs::read(source).unwrap_or_default()).into_owned();
-    let mut headers = text.lines().filter_map(|line| {
-        let directive = line.trim_start().strip_prefix('#')?.trim_start().strip_prefix("include")?;
-        directive.trim_start().strip_prefix('<')?.split('>').next()
-    });
-    let is_ours = |header: &&str| {
-        ["include", "libc/include"].iter().any(|it| build.firmware.get(&format!("{it}/{header}")).is_some())
-    };
-    // The built-in compiler's error names a missing header. The others' messages have gone to the observer.
-    let may_be_missing =
-        |header: &&str| build.options.toolchain != Toolchain::Builtin || error.message.contains(header);
-    match headers.find(|header| !is_ours(header) && may_be_missing(header)) {
-        Some(header) if build.options.libc == Libc::Builtin => error.with_note(format!(
-            "tickrv's small C library has no <{header}>; `--libc picolibc` builds with a full C library"
-        )),
-        _ => error,
-    }
 }

@@ -5,11 +5,14 @@ use std::path::{Path, PathBuf};
 
 use tickrv_diagnostic::{Diagnostic, Result};
 
-use crate::{Options, Target};
+use crate::{Libc, Options, Target};
 
 const VARIABLE: &str = "TICKRV_PICOLIBC";
 const PREFIXES: [&str; 3] = ["/usr/lib/picolibc", "/usr/local/lib/picolibc", "/usr/local/picolibc"];
 const TRIPLES: [&str; 2] = ["riscv32-unknown-elf", "riscv64-unknown-elf"];
+/// The headers of C and POSIX that it has and ours lacks.
+const FURTHER_HEADERS: &str = "complex.h cpio.h dirent.h fnmatch.h glob.h grp.h iconv.h langinfo.h libgen.h pwd.h regex.h \
+    sched.h search.h sys/queue.h sys/select.h sys/wait.h tar.h threads.h wchar.h wctype.h";
 
 pub struct Picolibc {
     pub headers: PathBuf,
@@ -46,6 +49,17 @@ pub fn find(target: &Target, options: &Options) -> Result<Picolibc> {
         archives.extend(Some(variant.join("libsemihost.a")).filter(|path| path.is_file()));
     }
     Ok(Picolibc { headers: root.join("include"), libraries: variant, archives, start_up, link_flags })
+}
+
+/// Adds advice to a failure if the compiler's `messages` name a header that only picolibc has.
+pub fn advise(options: &Options, messages: &str, error: Diagnostic) -> Diagnostic {
+    let mut words = messages.split([' ', '\n', '`', '\'', ':']);
+    match words.find(|&word| FURTHER_HEADERS.split(' ').any(|header| header == word)) {
+        Some(header) if options.libc == Libc::Builtin && !options.no_standard_headers => error.with_note(format!(
+            "tickrv's small C library has no <{header}>; `--libc picolibc` builds with a full C library"
+        )),
+        _ => error,
+    }
 }
 
 /// picolibc has several `printf`s and `scanf`s, and a macro on the command line chooses at link time.

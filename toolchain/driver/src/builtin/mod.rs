@@ -16,7 +16,7 @@ use tickrv_ir::{Definition, Inlining, Module};
 use crate::firmware::FIRMWARE_ROOT;
 use crate::link_command::LinkCommand;
 use crate::tools::{Tools, command_line, file_identity, write};
-use crate::{Build, Dependency, Event, Language, Product, Stage, extensions, main_marker};
+use crate::{Build, Dependency, Event, Language, Product, Stage, extensions, main_marker, picolibc};
 use settings::Settings;
 
 /// The compiler's options, as `--help` shows them.
@@ -78,12 +78,14 @@ impl<'a> Builtin<'a> {
             Some(Ok(bytes)) => Source { name: path.display().to_string(), bytes },
             _ => Source::read(path)?,
         };
+        let advise = |error: Diagnostic| picolibc::advise(&self.build.options, &error.message.clone(), error);
         let mut dependencies: Vec<Dependency> = self.build.target.descriptions().collect();
         if language == Language::Ir || language == Language::C && stage > Stage::Preprocess {
             let mut module = if language == Language::Ir {
                 tickrv_ir::parse(&source.name, &String::from_utf8_lossy(&source.bytes))?
             } else {
-                let output = tickrv_cc::compile(source.name.as_ref(), &source.bytes, &settings.front)?;
+                let output =
+                    tickrv_cc::compile(source.name.as_ref(), &source.bytes, &settings.front).map_err(advise)?;
                 prepared(self.take(output, &mut dependencies), &settings)
             };
             if stage <= Stage::Lower {
@@ -106,7 +108,8 @@ impl<'a> Builtin<'a> {
                 if language == Language::AssemblyWithDirectives {
                     settings.front.language = tickrv_cc::Language::Assembly;
                 }
-                let output = tickrv_cc::preprocess(source.name.as_ref(), &source.bytes, &settings.front)?;
+                let output =
+                    tickrv_cc::preprocess(source.name.as_ref(), &source.bytes, &settings.front).map_err(advise)?;
                 source.bytes = self.take(output, &mut dependencies);
             }
         }
