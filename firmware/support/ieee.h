@@ -18,6 +18,17 @@ typedef uint64_t bits;
 #define leading_zeros_of leading_zeros_64
 #endif
 
+// Whether instructions compute in this format, and the constraint for their operands.
+#if defined __riscv_flen && __riscv_flen >= WIDTH
+#define HAS_FPU 1
+#define FPU_OPERAND "f"
+#elif defined __riscv_zfinx && WIDTH == 32
+#define HAS_FPU 1
+#define FPU_OPERAND "r"
+#else
+#define HAS_FPU 0
+#endif
+
 #define SIGN ((bits)1 << (WIDTH - 1))
 #define HIDDEN ((bits)1 << FRACTION)
 #define INFINITE (SIGN - HIDDEN)

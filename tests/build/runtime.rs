@@ -173,16 +173,20 @@ fn what_the_small_library_lacks_points_to_picolibc_which_has_it() {
     sandbox.write(
         "a.c",
         "#include <errno.h>\n#include <limits.h>\n#include <math.h>\n#include <stdio.h>\n#include <stdlib.h>\n\
-        int main(void) {\n double *x = malloc(8);\n *x = strtod(\"0.5\", 0);\n strtol(\"99999999999\", 0, 10);\n\
-        printf(\"%.6f %d %d\\n\", (double)sinl(*x), errno == ERANGE, INT_MAX);\n return 5;\n}\n",
+        int main(void) {\n double j0(double), *x = malloc(8);\n *x = strtod(\"0.5\", 0);\n strtol(\"99999999999\", 0, 10);\n\
+        printf(\"%.6f %d %d\\n\", j0(*x), errno == ERANGE, INT_MAX);\n return 5;\n}\n",
     );
-    tickrv(&sandbox, "build a.c").assert_status(2).assert_stderr_has("`sinl`; `--libc picolibc`");
-    sandbox.write("b.c", "#include <wchar.h>\nint main(void) { return 0; }");
-    tickrv(&sandbox, "build b.c").assert_status(2).assert_stderr_has("no <wchar.h>; `--libc picolibc`");
+    tickrv(&sandbox, "build a.c").assert_status(2).assert_stderr_has("`j0`; `--libc picolibc`");
+    sandbox.write("b.h", "#include <wchar.h>\n");
+    sandbox.write("b.c", "#include \"b.h\"\nint main(void) { return 0; }");
+    for toolchain in TOOLCHAINS {
+        let outcome = tickrv(&sandbox, &format!("build --toolchain {toolchain} b.c"));
+        outcome.assert_status(2).assert_stderr_has("no <wchar.h>; `--libc picolibc`");
+    }
     build(&sandbox, "--libc picolibc b.c");
     for options in ["", "--toolchain clang -march=rv32imafc", "-march=rv32imc --machine fpga"] {
         build(&sandbox, &format!("--libc picolibc {options} a.c -lm"));
-        tickrv(&sandbox, "run a.out").assert_status(5).assert_stdout("0.479426 1 2147483647\n");
+        tickrv(&sandbox, "run a.out").assert_status(5).assert_stdout("0.938470 1 2147483647\n");
     }
 }
 

@@ -21,7 +21,7 @@ typedef double double_t;
 #define FP_ILOGBNAN 0x7fffffff
 #define MATH_ERRNO 1
 #define MATH_ERREXCEPT 2
-#ifdef __riscv_flen
+#if defined __riscv_flen || defined __riscv_zfinx
 #define math_errhandling (MATH_ERRNO | MATH_ERREXCEPT)
 #else
 #define math_errhandling MATH_ERRNO
@@ -71,7 +71,6 @@ typedef double double_t;
 
 __BEGIN_DECLS
 
-// Of the functions on long double, only fabsl and copysignl are defined. The link says where to find the others.
 __EACH(__UNARY, sin); __EACH(__UNARY, cos); __EACH(__UNARY, tan);
 __EACH(__UNARY, asin); __EACH(__UNARY, acos); __EACH(__UNARY, atan); __EACH(__BINARY, atan2);
 __EACH(__UNARY, sinh); __EACH(__UNARY, cosh); __EACH(__UNARY, tanh);

@@ -2,7 +2,16 @@
 #include "../../start/export.h"
 #include "exact.h"
 
-EXPORT double sqrt(double x) { return to_real(square_root(to_bits(x))); }
+EXPORT double sqrt(double x) {
+#if HAS_FPU && defined __riscv_fsqrt
+    if (isless(x, 0)) errno = EDOM;
+    __asm__("fsqrt.d %0, %0" : "+" FPU_OPERAND(x));
+    return x;
+#else
+    return to_real(square_root(to_bits(x)));
+#endif
+}
+
 EXPORT double fabs(double x) { return to_real(to_bits(x) & ~SIGN); }
 EXPORT double copysign(double x, double y) { return to_real((to_bits(x) & ~SIGN) | (to_bits(y) & SIGN)); }
 EXPORT double nan(const char *payload) { return (void)payload, to_real(CANONICAL_NAN); }

@@ -3,9 +3,9 @@
 #include "exact.h"
 
 EXPORT float sqrtf(float x) {
-#ifdef __riscv_fsqrt
+#if HAS_FPU && defined __riscv_fsqrt
     if (isless(x, 0)) errno = EDOM;
-    __asm__("fsqrt.s %0, %0" : "+f"(x));
+    __asm__("fsqrt.s %0, %0" : "+" FPU_OPERAND(x));
     return x;
 #else
     return to_real(square_root(to_bits(x)));

@@ -2,8 +2,8 @@
 //
 // A number's significand fills a whole word of WIDTH bits: 8 bits more than a float has, or 11 more than a double.
 // Operations truncate, and a few dozen of them lose only a small part of an ulp, so plain formulas will do, with one
-// true rounding at the end. All is integer arithmetic. That is several times quicker than software doubles, gives the
-// same results with and without an FPU, and leaves the flags and the rounding mode to the last step.
+// true rounding at the end. All is integer arithmetic. That is several times quicker than software doubles, and
+// leaves the flags and the rounding mode to the last step.
 #ifndef EXTENDED_H
 #define EXTENDED_H
 

@@ -1,4 +1,4 @@
-// The functions of math.h that take a long double.
+// The functions on long double that need no arithmetic of their own.
 #include <math.h>
 
 #include "../../start/export.h"

@@ -1,3 +1,4 @@
+#define __STDC_WANT_IEC_60559_TYPES_EXT__
 #include <math.h>
 
 #include "cases.h"
@@ -5,11 +6,18 @@
 #ifndef __riscv
 // glibc's own gives some zeros the wrong sign.
 #define remainder(a, b) remquo(a, b, &(int){0})
+#define remainderf128(a, b) remquof128(a, b, &(int){0})
+#define nexttowardf128 nextafterf128
 #endif
 
-#define UNARY(type, function) GROUP(#function) SEE_REAL(type, function(any_##type()));
+// A quad's functions have another suffix on the host.
+#define NAME(type, function) (sizeof(type) == 16 ? "quad" : #function)
+#define UNARY(type, function) GROUP(NAME(type, function)) SEE_REAL(type, function(any_##type()));
 #define BINARY(type, function, condition) \
-    GROUP(#function) { type a = any_##type(), b = any_##type(); if (condition) SEE_REAL(type, function(a, b)); }
+    GROUP(NAME(type, function)) { \
+        type a = any_##type(), b = any_##type(); \
+        if (condition) SEE_REAL(type, function(a, b)); \
+    }
 // C leaves open the order of zeros, and the result for a signalling NaN.
 #define IS_ORDERED (a == a && b == b && (a != 0 || b != 0))
 
@@ -49,8 +57,18 @@
     }
 FUNCTIONS(float, f)
 FUNCTIONS(double, )
+// They are slow.
+enum { QUAD_CASES = CASES / 8 };
+#undef CASES
+#define CASES QUAD_CASES
+#ifdef __riscv
+FUNCTIONS(quad, l)
+#else
+FUNCTIONS(quad, f128)
+#endif
 
 int main(void) {
     check_float();
     check_double();
+    check_quad();
 }

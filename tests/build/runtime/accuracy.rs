@@ -28,8 +28,10 @@ fn every_function_is_within_one_ulp_and_reports_its_errors() {
 fn the_coefficients_are_those_that_the_script_fits() {
     let sandbox = sandbox!();
     build_with_mpfr(&sandbox, "scripts/fit_math.c");
-    let stored = std::fs::read_to_string(repository().join("firmware/libc/math/coefficients.h")).unwrap();
-    sandbox.command(sandbox.path("host")).succeed().assert_stdout(&stored);
+    for name in ["coefficients", "fpu_coefficients", "long_coefficients"] {
+        let stored = std::fs::read_to_string(repository().join(format!("firmware/libc/math/{name}.h"))).unwrap();
+        sandbox.command(sandbox.path("host")).arg(name).succeed().assert_stdout(&stored);
+    }
 }
 
 #[test]
