@@ -68,7 +68,7 @@ impl Job<'_> {
                 .and_then(|it| simulator.machine.read(it.address, (precision.bytes() * count) as u32));
             let bytes =
                 bytes.ok_or_else(|| Diagnostic::error(format!("cannot read `{symbol}` from the guest's memory")))?;
-            Ok(precision.unpack(&bytes))
+            Ok(precision.unpack(bytes))
         };
         let count = self.model.bodies.len();
         let vector = |arrays: &[f64], body: usize| [0, 1, 2].map(|axis| arrays[axis * count + body]);
