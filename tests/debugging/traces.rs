@@ -61,7 +61,9 @@ fn run(sandbox: &Sandbox, options: &str) -> Outcome {
 
 #[test]
 fn the_commit_log_is_spikes() {
-    run(&assembled(VIRT, EFFECTS), "--log-commits -").assert_success().assert_stdout(SPIKE);
+    let sandbox = assembled(VIRT, EFFECTS);
+    sandbox.write("machine-only.toml", "name = 'machine-only'\nisa = 'rv32imafc'\n[privilege]");
+    run(&sandbox, "--core machine-only.toml --log-commits -").assert_success().assert_stdout(SPIKE);
 }
 
 #[test]

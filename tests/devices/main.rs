@@ -6,6 +6,7 @@ mod inspection;
 mod language;
 mod litex;
 mod picorv32;
+mod privilege;
 mod rtl;
 mod stored;
 mod virt;

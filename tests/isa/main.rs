@@ -4,6 +4,7 @@ mod arch_tests;
 mod floats;
 mod hard_cases;
 mod programs;
+mod protection;
 mod riscv_tests;
 
 use std::path::{Path, PathBuf};

@@ -41,11 +41,12 @@ impl Case {
         let burst = burst.map(|burst| format!(", burst_wait = {burst}")).unwrap_or_default();
         let waits = format!("fetch_wait = {fetch}, data_wait = {data}{burst}");
         let reset = self.rtl.design.reset_address();
-        let aligned_vectors = "mcycle_stops_in_wfi = true, mtvec_alignment = 256";
         let quirks = match self.rtl.design {
-            Design::Cv32e40p => format!("{aligned_vectors}, counters_inhibited = true, mtval_zero = true"),
-            Design::Ibex => format!("{aligned_vectors}, mtvec_always_vectored = true"),
-            _ => String::new(),
+            Design::Cv32e40p => {
+                "mcycle_stops_in_wfi = true, mtvec_alignment = 256, counters_inhibited = true, mtval_zero = true"
+            }
+            Design::Ibex => "mcycle_stops_in_wfi = true",
+            _ => "",
         };
         let (fast, fast_bytes) = (reset + slow_bytes, MEMORY_BYTES - slow_bytes);
         let rest = format!("{{ name = 'fast', base = {fast}, size = {fast_bytes} }}");
@@ -62,6 +63,7 @@ impl Case {
             ]
             device = [
                 {{ kind = 'finisher', base = 0x10_0000 }},
+                {{ kind = 'finisher', name = 'signature', base = 0x8fff_fff8, size = 4 }},
                 {{ kind = 'clint', base = 0x200_0000 }},
                 {{ kind = 'uart16550', base = 0x1000_0000 }},
             ]"
@@ -76,7 +78,7 @@ impl Case {
 
     pub fn core(&self) -> Core {
         let file = self.core_argument();
-        Core::builtin(&file).unwrap_or_else(|| Core::parse(&file, &fs::read_to_string(&file).unwrap()).unwrap())
+        tickrv_sim::find_core(&file).unwrap()
     }
 
     /// The description of what the bench has on the core's port for custom instructions.

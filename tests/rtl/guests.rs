@@ -30,7 +30,7 @@ pub struct Build {
 pub const PLAIN: Build = Build { compressed: false, level: "-O2", timer_period: None };
 pub const COMPRESSED: Build = Build { compressed: true, ..PLAIN };
 
-fn own(name: &str) -> Program {
+pub fn own(name: &str) -> Program {
     Program::new(name, [folder().join(format!("guest/{name}.c"))])
 }
 
@@ -97,7 +97,7 @@ impl Design {
 }
 
 impl Guest {
-    fn new(name: String, design: Design, flat: &Path) -> Self {
+    pub fn new(name: String, design: Design, flat: &Path) -> Self {
         Self { name, image: [design.boot_code(), fs::read(flat).unwrap()].concat() }
     }
 
@@ -149,6 +149,6 @@ impl Guest {
     }
 }
 
-fn flatten(elf: &Path, folder: &Path) {
+pub fn flatten(elf: &Path, folder: &Path) {
     oracles::gnu("objcopy").args(["-O", "binary"]).arg(elf).arg(folder.join("image.bin")).succeed();
 }

@@ -7,6 +7,7 @@ mod fitting;
 mod guests;
 mod images;
 mod library;
+mod protection;
 mod random;
 mod rtl;
 mod sweep;

@@ -151,7 +151,8 @@ fn only_a_named_core_refuses() {
 
 #[test]
 fn a_halt_passes_the_handler_by() {
-    let sandbox = assembled(FPGA, "la t0, 1f; csrw mtvec, t0; lw a0, 0x81(zero); j .; 1: li a0, 3; j .");
+    let sandbox =
+        assembled(crate::VIRT, "la t0, 1f; csrw mtvec, t0; lw a0, 0x81(zero); j .; .balign 256; 1: li a0, 3; j .");
     for (response, instructions) in [("traps", 4), ("halts", 3)] {
         sandbox.write("mine.toml", format!("base = 'ibex'\nhart.misaligned = '{response}'"));
         assert_eq!(run_json(&sandbox, "--core mine.toml guest.elf").1["instructions"], instructions);

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use serde::Deserialize;
 use tickrv_device::Settings;
 use tickrv_diagnostic::{Diagnostic, Result};
+use tickrv_timing::{PrivilegeTable, Privileges};
 use tickrv_toml::{Number, Size, TomlFile};
 use toml::Spanned;
 
@@ -23,7 +24,7 @@ const MOST_MEMORIES: usize = 64;
 struct BoardTable {
     name: Option<Spanned<String>>,
     isa: Option<Spanned<String>>,
-    core: Option<String>,
+    core: Option<Spanned<String>>,
     clock_hz: Option<Number>,
     timer_divisor: Option<Number>,
     #[serde(default)]
@@ -39,6 +40,7 @@ struct BoardTable {
     device: Vec<DeviceTable>,
     #[serde(default)]
     quirks: QuirksTable,
+    privilege: Option<PrivilegeTable>,
     picorv32: Option<Picorv32Table>,
     #[serde(default)]
     constants: Table<toml::Value>,
@@ -127,11 +129,12 @@ impl Reader<'_> {
             null_guard,
             devices: self.devices(&table.device, &table.constants, settings)?.into_iter().map(Arc::new).collect(),
             quirks: self.quirks(&table.quirks)?,
+            privileges: self.privileges(&table)?,
             picorv32: table.picorv32.map(|table| self.picorv32(&table)).transpose()?,
             memories,
             isa_place: table.isa.as_ref().map(|isa| self.file.place(isa.span())),
             isa: table.isa.map(Spanned::into_inner),
-            core: table.core,
+            core: table.core.map(Spanned::into_inner),
         })
     }
 
@@ -201,6 +204,17 @@ impl Reader<'_> {
         Ok(reset)
     }
 
+    fn privileges(&self, table: &BoardTable) -> Result<Privileges> {
+        match (&table.privilege, &table.core) {
+            (None, _) => Ok(Privileges::default()),
+            (Some(privilege), None) => privilege.read(self.file, Privileges::default()),
+            (Some(_), Some(core)) => Err(self
+                .file
+                .error(core.span(), "a machine that names its core has that core's [privilege]")
+                .with_note(format!("move the table to a core file with `base = {:?}`", core.get_ref()))),
+        }
+    }
+
     fn picorv32(&self, table: &Picorv32Table) -> Result<Picorv32Interrupts> {
         Ok(Picorv32Interrupts {
             handler: table.handler.as_ref().map_or(Ok(0x10), |number| self.address("handler", number, 2))?,
@@ -210,10 +224,7 @@ impl Reader<'_> {
     }
 
     fn quirks(&self, table: &QuirksTable) -> Result<Quirks> {
-        let alignment = self.file.number("mtvec_alignment", &table.mtvec_alignment, 4..=1_u32 << 31)?.unwrap_or(4);
-        if let Some(number) = table.mtvec_alignment.as_ref().filter(|_| !alignment.is_power_of_two()) {
-            return Err(self.file.error(number.span(), "`mtvec_alignment` must be a power of two"));
-        }
+        let alignment = self.file.power_of_two("mtvec_alignment", &table.mtvec_alignment, 4..=1 << 31)?.unwrap_or(4);
         let reset = self.file.number("mtvec_reset", &table.mtvec_reset, 0..=u32::MAX)?.unwrap_or(0);
         if let Some(number) = table.mtvec_reset.as_ref().filter(|_| reset % alignment > 1) {
             let message = format!("`mtvec_reset` must be a multiple of {alignment}, plus 1 for vectored mode");

@@ -10,6 +10,7 @@ use std::sync::Arc;
 
 use tickrv_device::Description;
 use tickrv_diagnostic::{Diagnostic, Place, Result};
+use tickrv_timing::Privileges;
 
 pub const BUILTIN_NAMES: &[&str] =
     &["fpga", "virt", "open", "cv32e40p-bench", "ibex-simple-system", "picorv32-bench", "picosoc"];
@@ -47,6 +48,8 @@ pub struct MachineFile {
     /// No two overlap. A device takes precedence over memory under it.
     pub devices: Vec<Arc<MappedDevice>>,
     pub quirks: Quirks,
+    /// For a core that does not say which it has.
+    pub privileges: Privileges,
     /// They take the place of the privileged architecture's interrupts.
     pub picorv32: Option<Picorv32Interrupts>,
 }

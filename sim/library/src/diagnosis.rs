@@ -1,5 +1,6 @@
 //! Says why a guest could not go on, in terms of its source, and what the usual cure is.
 
+mod privilege;
 mod replay;
 pub(crate) mod stack;
 
@@ -32,20 +33,26 @@ impl Simulator {
                     .handled_exceptions()
                     .into_iter()
                     .chain(diagnosis.polling())
+                    .chain(diagnosis.early_mret())
                     .chain(start_up_faults.map(Diagnostic::warning));
                 return warnings.reduce(Diagnostic::with);
             }
         };
         let notes = start_up_faults.chain(backtrace_note(backtrace::lines(&self.machine, &self.program, stop)));
-        Some(
-            diagnosis.handled_exceptions().into_iter().fold(notes.fold(error, Diagnostic::with_note), Diagnostic::with),
-        )
+        let warnings = diagnosis.handled_exceptions().into_iter().chain(diagnosis.early_mret());
+        Some(warnings.fold(notes.fold(error, Diagnostic::with_note), Diagnostic::with))
     }
 
-    /// What is wrong with a run although it succeeded: a stack that went below the limit that its symbols give.
+    /// What is wrong with a run although it succeeded: a stack that went below the limit that its symbols give, or
+    /// user mode that was asked for and not entered.
     pub fn diagnose_success(&self, stop: Stop) -> Option<Diagnostic> {
         let diagnosis = Diagnosis { simulator: self, stop, findings: Findings::default() };
-        diagnosis.stack_excess().map(Diagnostic::warning)
+        diagnosis
+            .stack_excess()
+            .map(Diagnostic::warning)
+            .into_iter()
+            .chain(diagnosis.early_mret())
+            .reduce(Diagnostic::with)
     }
 }
 
@@ -208,6 +215,8 @@ impl Diagnosis<'_> {
             }
             Illegal::NotOnCore { .. } => vec![format!("`{}` lacks this instruction", platform.core.name)],
             Illegal::ReadOnlyCsr(number) => vec![format!("the CSR {} is read-only", csr(number))],
+            Illegal::Privileged => vec![self.privileged_instruction(trap.pc).into()],
+            Illegal::PrivilegedCsr(number) => vec![privilege::privileged_csr(number, &csr(number))],
             Illegal::Unknown => self.unknown_instruction(trap.pc).into_iter().collect(),
         }
     }
@@ -231,6 +240,7 @@ impl Diagnosis<'_> {
             (AccessFault::ReadOnly, Some(memory)) => {
                 format!("{place} is in `{}`, a read-only memory (ROM)", memory.name)
             }
+            (AccessFault::Protected(fault), _) => return self.protection(trap, fault),
             (AccessFault::Device, _) => format!("{place} is in a device, which cannot serve such an access"),
             _ if address < board.null_guard => format!("{place} is unmapped, so that null pointers are caught"),
             _ => format!("nothing is mapped at {place} on the machine `{}`, which has {}", board.name, self.memories()),
@@ -260,7 +270,19 @@ impl Diagnosis<'_> {
             || self.faulted_through(GP) && self.simulator.machine.register(GP) == 0;
         let unset = [(self.findings.used_unset_sp, sp), (has_unset_gp, gp)].into_iter().filter(|&(holds, _)| holds);
         let overflow = self.stack_overflow().or_else(|| self.stack_excess()).filter(|_| !self.findings.used_unset_sp);
-        unset.map(|(_, words)| words.to_owned()).chain(overflow).collect()
+        unset.map(|(_, words)| words.to_owned()).chain(overflow).chain(self.altered_mtvec()).collect()
+    }
+
+    /// Direct mode differs from vectored mode only once an interrupt has come.
+    fn altered_mtvec(&self) -> Option<String> {
+        let machine = &self.simulator.machine;
+        let (written, kept) = machine.inner.altered_mtvec()?;
+        let is_in_interrupt = machine.handling().is_some_and(|trap| trap.cause >= cause::INTERRUPT);
+        let cure = match (written ^ kept) & !3 {
+            0 => is_in_interrupt.then_some("it has only vectored mode, so interrupts need a table of jumps")?,
+            _ => "it needs its handlers on a wider boundary",
+        };
+        Some(format!("`mtvec` was given {written:#x}, and this hart made it {kept:#x}: {cure}"))
     }
 
     /// Whether the run ended in an access whose base register is `register`.
@@ -272,7 +294,7 @@ impl Diagnosis<'_> {
 
     fn plain(&self, trap: Trap) -> Vec<String> {
         let note = match trap.cause {
-            cause::ENVIRONMENT_CALL if matches!(self.stop, Stop::Trapped(_)) => {
+            cause::ENVIRONMENT_CALL | cause::USER_CALL if matches!(self.stop, Stop::Trapped(_)) => {
                 format!("a7 is {}, which is no system call that tickrv serves", self.simulator.machine.register(A7))
             }
             cause::BREAKPOINT => "`ebreak` is what `__builtin_trap` and some builds of `abort` become".into(),
@@ -299,7 +321,9 @@ impl Diagnosis<'_> {
     /// Whether the hart was outside the program's code.
     fn is_wild(&self, trap: Trap) -> bool {
         let mut code = self.simulator.program.segments.iter().filter(|segment| segment.executable);
-        trap.cause == cause::FETCH_FAULT || !code.any(|segment| segment.stored().contains(&trap.pc.into()))
+        let is_protected = matches!(trap.detail, TrapDetail::Access(AccessFault::Protected(_)));
+        trap.cause == cause::FETCH_FAULT && !is_protected
+            || !code.any(|segment| segment.stored().contains(&trap.pc.into()))
     }
 
     fn wild_jump(&self, trap: Trap) -> Option<String> {

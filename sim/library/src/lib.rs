@@ -32,7 +32,8 @@ pub use tickrv_isa as isa;
 pub use tickrv_isa::{Isa, register};
 pub use tickrv_jit::Statistics as JitStatistics;
 pub use tickrv_machine::{
-    Access, AccessFault, Ending, Illegal, Retired, Snapshot, Stop, Trap, TrapDetail, Watchpoint, cause, exit_status,
+    Access, AccessFault, Ending, Illegal, Mode, PmpFault, Retired, Snapshot, Stop, Trap, TrapDetail, Watchpoint, cause,
+    exit_status,
 };
 pub use tickrv_timing::{Cause, Core, Cost};
 pub use values::{Expectation, Query};

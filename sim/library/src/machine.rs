@@ -8,7 +8,7 @@ use tickrv_host::{Device, Host, Signal};
 use tickrv_isa::register::Register;
 use tickrv_isa::{Extensions, Isa};
 use tickrv_jit::{Jit, Options, Statistics};
-use tickrv_machine::{Breakdown, Poll, Snapshot, Stop, Trap, Watchpoint};
+use tickrv_machine::{Breakdown, Mode, Poll, Snapshot, Stop, Trap, Watchpoint};
 use tickrv_timing::Core;
 
 pub(crate) type Inner = tickrv_machine::Machine;
@@ -74,6 +74,10 @@ impl Machine {
         fn pc(&Self) -> u32;
         /// Also lets a guest that was idle, asleep or at a fatal trap go on.
         fn set_pc(&mut Self, pc: u32);
+        /// The privilege of the next instruction.
+        fn mode(&Self) -> Mode;
+        /// Does nothing on a hart that has only machine mode.
+        fn set_mode(&mut Self, mode: Mode);
         /// An integer or float register, as [`register`](crate::register) numbers them.
         fn register(&Self, register: Register) -> u32;
         /// A write to `x0` does nothing.

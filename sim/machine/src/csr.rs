@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use tickrv_board::{MachineFile, Quirks};
 use tickrv_isa::{Extensions, Isa};
-use tickrv_timing::{CsrKind, Hart, Response};
+use tickrv_timing::{CsrKind, Hart, Privileges, Response};
 
 use self::table::Row;
 use crate::float::FloatMode;
@@ -15,8 +15,10 @@ use crate::graph::Insn;
 use crate::interrupts::{EXTERNAL_MASK, EXTERNAL_PENDING};
 use crate::memory::FIRST_STATE;
 use crate::picorv32::InterruptUnit;
+use crate::pmp::Pmp;
+use crate::privilege::{MPP_BITS, MPRV_BIT, TW_BIT, is_privileged_csr};
 use crate::system::System;
-use crate::{Illegal, Machine, Trap, TrapDetail, cause};
+use crate::{Illegal, Machine, Mode, Trap, TrapDetail, cause};
 
 pub const FFLAGS: u16 = 0x001;
 pub const FRM: u16 = 0x002;
@@ -36,22 +38,17 @@ const HIGH: u16 = 0x80;
 
 const FLAG_BITS: u32 = 0x1f;
 pub(crate) const MIE_BIT: u32 = 1 << 3;
-const MPIE_BIT: u32 = 1 << 7;
+pub(crate) const MPIE_BIT: u32 = 1 << 7;
 const STATUS_BITS: u32 = MIE_BIT | MPIE_BIT;
 const FLOAT_STATUS_BITS: u32 = 3 << 13;
 
-/// The word of [`crate::memory::Registers::words`] that holds `mstatus.MIE` and `MPIE`, in their places.
+/// The word of [`crate::memory::Registers::words`] that holds `mstatus.MIE` and `MPIE` in their places and, on a hart
+/// with user mode, `MPP`, `MPRV` and `TW`.
 pub const STATUS_WORD: usize = 65;
 
 /// The word that holds `mscratch`, `mepc`, `mcause` or `mtval`. There, compiled code can reach them.
 const fn trap_word(number: u16) -> usize {
     STATUS_WORD + 1 + (number - MSCRATCH) as usize
-}
-
-/// The rest of `mstatus`, which is the same throughout a context.
-fn fixed_status(float: FloatMode) -> u32 {
-    const MACHINE_MODE: u32 = 3 << 11;
-    MACHINE_MODE | u32::from(float.status) << 13 | u32::from(float.status == FloatMode::DIRTY) << 31
 }
 
 /// A counter that follows one of the clock's counts.
@@ -96,15 +93,23 @@ pub(crate) struct Moment {
 pub(crate) struct Csrs {
     pub float: FloatMode,
     pub mie: u32,
+    pub privileges: Privileges,
+    pub mode: Mode,
+    pub pmp: Pmp,
+    pub mcounteren: u32,
     /// Interrupt lines that the library's user holds high.
     pub raised: u32,
     pub picorv32: Option<InterruptUnit>,
     /// The bits of `mip` that devices are wired to.
     wired: u32,
     mtvec: u32,
+    /// What was last written to `mtvec`, if it kept something else.
+    intended_mtvec: Option<u32>,
     /// Whether `mtvec` leads anywhere.
     pub has_handler: bool,
     misa: u32,
+    /// With Zfinx, the float mode is always dirty, and `mstatus` does not show it.
+    has_zfinx: bool,
     cycle: Counter,
     instret: Counter,
     quirks: Quirks,
@@ -120,21 +125,40 @@ impl Csrs {
             [letter @ b'a'..=b'z'] | [letter @ b'x', ..] => 1 << (letter - b'a'),
             _ => 0,
         };
-        let misa = extensions.iter().fold(RV32, |misa, id| misa | letter(id));
+        let privileges = hart.privileges(board.privileges);
+        let user_mode = u32::from(privileges.user_mode) << (b'u' - b'a');
+        let misa = extensions.iter().fold(RV32 | user_mode, |misa, id| misa | letter(id));
         let fpu_on = board.reset.fpu_on && isa.has(extensions, "f");
+        let has_zfinx = isa.has(extensions, "zfinx") && !isa.has(extensions, "f");
+        let status = match (has_zfinx, fpu_on) {
+            (true, _) => FloatMode::DIRTY,
+            (_, true) => FloatMode::INITIAL,
+            _ => FloatMode::OFF,
+        };
+        let quirks = Quirks {
+            mtvec_alignment: board.quirks.mtvec_alignment.max(hart.mtvec_alignment.unwrap_or(0)),
+            mtvec_always_vectored: board.quirks.mtvec_always_vectored || hart.mtvec_always_vectored,
+            ..board.quirks
+        };
         let counter = Counter::new(0, 0, board.quirks.counters_inhibited);
         Self {
-            float: FloatMode { status: if fpu_on { FloatMode::INITIAL } else { FloatMode::OFF }, frm: 0 },
+            float: FloatMode { status, frm: 0 },
             mie: 0,
+            privileges,
+            mode: Mode::Machine,
+            pmp: Pmp::new(privileges),
+            mcounteren: 0,
             raised: 0,
             picorv32: board.picorv32.map(InterruptUnit::new),
             wired: board.wired_interrupts(),
-            mtvec: board.quirks.mtvec_reset | u32::from(board.quirks.mtvec_always_vectored),
+            mtvec: quirks.mtvec_reset | u32::from(quirks.mtvec_always_vectored),
+            intended_mtvec: None,
             has_handler: board.quirks.mtvec_reset & !3 != 0 || board.picorv32.is_some(),
-            misa,
+            misa: if isa.has(extensions, "e") { misa & !(1 << (b'i' - b'a')) } else { misa },
+            has_zfinx,
             cycle: counter,
             instret: counter,
-            quirks: board.quirks,
+            quirks,
             hart,
             plain: BTreeMap::new(),
         }
@@ -156,6 +180,13 @@ impl Csrs {
 
     fn has_fpu(&self) -> bool {
         self.misa & 1 << (b'f' - b'a') != 0
+    }
+
+    /// What [`STATUS_WORD`] leaves of `mstatus`, which is the same throughout a context.
+    fn fixed_status(&self, float: FloatMode) -> u32 {
+        let mpp = if self.privileges.user_mode { 0 } else { MPP_BITS };
+        let status = if self.has_zfinx { FloatMode::OFF } else { float.status };
+        mpp | u32::from(status) << 13 | u32::from(status == FloatMode::DIRTY) << 31
     }
 
     /// The address of the handler for `cause`.
@@ -183,11 +214,11 @@ impl Csrs {
 }
 
 impl System {
-    fn word(&self, index: usize) -> u32 {
+    pub fn word(&self, index: usize) -> u32 {
         self.memory.registers().words[index]
     }
 
-    fn set_word(&mut self, index: usize, value: u32) {
+    pub fn set_word(&mut self, index: usize, value: u32) {
         self.memory.registers_mut().words[index] = value;
     }
 
@@ -201,23 +232,22 @@ impl System {
     }
 
     pub fn interrupts_enabled(&self) -> bool {
-        self.csrs.picorv32.as_ref().map_or(self.word(STATUS_WORD) & MIE_BIT != 0, |unit| !unit.is_in_handler)
+        let is_enabled = self.word(STATUS_WORD) & MIE_BIT != 0 || self.csrs.mode == Mode::User;
+        self.csrs.picorv32.as_ref().map_or(is_enabled, |unit| !unit.is_in_handler)
     }
 
     pub fn mstatus(&self) -> u32 {
-        self.word(STATUS_WORD) | fixed_status(self.csrs.float)
+        self.word(STATUS_WORD) | self.csrs.fixed_status(self.csrs.float)
     }
 
     pub fn enter_trap(&mut self, trap: &Trap) {
         self.set_word(trap_word(MEPC), trap.pc);
         self.set_word(trap_word(MCAUSE), trap.cause);
         self.set_word(trap_word(MTVAL), if self.csrs.quirks.mtval_zero { 0 } else { trap.value });
-        self.set_word(STATUS_WORD, if self.interrupts_enabled() { MPIE_BIT } else { 0 });
+        self.push_status();
     }
 
-    /// Restores the interrupt enable, and gives the address to return to.
-    pub fn restore_status(&mut self) -> u32 {
-        self.set_word(STATUS_WORD, MPIE_BIT | if self.word(STATUS_WORD) & MPIE_BIT != 0 { MIE_BIT } else { 0 });
+    pub fn mepc(&self) -> u32 {
         self.word(trap_word(MEPC))
     }
 
@@ -230,7 +260,7 @@ impl System {
     /// Who gives a CSR its meaning. A loaded description comes before the core, and the core before the table.
     #[inline]
     fn find_csr(&self, isa: &Isa, number: u16) -> Option<Target> {
-        let row = |number: u16| table::row(number).filter(|row| !row.needs_fpu || self.csrs.has_fpu());
+        let row = |number: u16| table::row(number).filter(|row| (row.exists)(&self.csrs));
         let standard = |row, readable, writable| Target::Standard { row, number, readable, writable };
         let (kind, own_row) = (self.csrs.hart.csr(number), row(number));
         let is_described = own_row.is_none() || kind.is_some_and(|kind| kind != CsrKind::STANDARD);
@@ -321,11 +351,17 @@ pub enum PlainCsr {
     /// The word of [`crate::memory::Registers::words`] that holds it, and the bits that can be written.
     Word(usize, u32),
     /// `mstatus`: the `writable` bits of [`STATUS_WORD`], and `fixed`. A write must leave the `frozen` bits as they
-    /// are, and must not set those of [`crate::memory::Registers::held_back`].
+    /// are, must not set those of [`crate::memory::Registers::held_back`], and must leave [`MPP_BITS`] alike if they
+    /// are writable.
     Status { fixed: u32, writable: u32, frozen: u32 },
 }
 
 impl Machine {
+    /// What was last written to `mtvec` and what it holds, if they differ.
+    pub fn altered_mtvec(&self) -> Option<(u32, u32)> {
+        Some((self.system.csrs.intended_mtvec?, self.system.csrs.mtvec))
+    }
+
     /// What a legal CSR instruction comes to, if that is simple.
     pub fn plain_csr(&self, insn: &Insn) -> Option<PlainCsr> {
         let decoded = insn.decoded.ok()?;
@@ -333,8 +369,11 @@ impl Machine {
         let (access, float) = (body.csr_use(&decoded.operands)?, self.graph.context(insn.key).float);
         let is_standard = self.isa.extension_named("zicsr") == Some(self.isa.instruction(decoded.id).extension);
         let only_sets = access.sets && insn.issue.destination == Some(0);
+        let has_user_mode = self.system.csrs.privileges.user_mode;
+        let own = STATUS_BITS | if has_user_mode { MPP_BITS | TW_BIT } else { 0 };
         match access.number {
             _ if !is_standard || self.core.formula(insn.issue).is_some() => None,
+            number if self.system.limits.has_lowered_privilege && is_privileged_csr(number) => None,
             number @ (FRM | FFLAGS) if self.core.hart.csr(number).is_some_and(|it| it != CsrKind::STANDARD) => None,
             FRM if !access.writes => Some(PlainCsr::Constant(float.frm.into())),
             FFLAGS if only_sets && float.status == FloatMode::DIRTY => Some(PlainCsr::RaisesFlags(FLAG_BITS)),
@@ -343,10 +382,11 @@ impl Machine {
                 Target::Standard { number: number @ MSCRATCH..=MTVAL, readable: u32::MAX, writable, .. } => {
                     Some(PlainCsr::Word(trap_word(number), writable & self.system.kept_bits(number)))
                 }
-                Target::Standard { number: MSTATUS, readable, writable, .. } if !readable & STATUS_BITS == 0 => {
-                    let (fixed, frozen) = (fixed_status(float) & readable, writable & FLOAT_STATUS_BITS);
-                    let frozen = if self.system.csrs.has_fpu() { frozen } else { 0 };
-                    Some(PlainCsr::Status { fixed, writable: writable & STATUS_BITS, frozen })
+                Target::Standard { number: MSTATUS, readable, writable, .. } if !readable & own == 0 => {
+                    let (csrs, bits_if) = (&self.system.csrs, |holds: bool, bits: u32| if holds { bits } else { 0 });
+                    let frozen = bits_if(csrs.has_fpu(), FLOAT_STATUS_BITS) | bits_if(has_user_mode, MPRV_BIT);
+                    let fixed = csrs.fixed_status(float) & readable;
+                    Some(PlainCsr::Status { fixed, writable: writable & own, frozen: writable & frozen })
                 }
                 _ => None,
             },

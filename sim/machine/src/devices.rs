@@ -23,7 +23,7 @@ impl Machine {
 
     fn device_route(&self, address: u32, size: u8, writing: bool) -> Option<(Route, Width)> {
         let width = [Width::Byte, Width::Half, Width::Word].into_iter().find(|width| width.bytes() == size.into())?;
-        Some((self.system.route(address, width, writing).ok().filter(Route::is_device)?, width))
+        Some((self.system.route_on_bus(address, width, writing).ok().filter(Route::is_device)?, width))
     }
 
     /// What the guest would read from a device, with none of the effects. `size` is 1, 2 or 4.

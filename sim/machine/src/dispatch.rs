@@ -104,6 +104,7 @@ impl Machine {
             if self.generation != generation || !self.graph.rewritten.is_empty() {
                 return Pause::Stale;
             }
+            must_advance |= self.system.limits.is_slow;
             let (row, budget) = (self.graph.row(id), self.system.clock.budget);
             if !must_advance && threshold != 0 && (budget + margin).has_time() {
                 if row.flags & flag::ENTRY != 0 {
@@ -203,7 +204,8 @@ impl Machine {
         let edge = self.graph.find_edge(id, label).unwrap_or_else(|| self.add_edge(id, label));
         if let Some(record) = record {
             let insn = self.graph.insn(id);
-            let was_fetched = !insn.decoded.is_err_and(|trap| trap.cause <= crate::cause::FETCH_FAULT);
+            let was_fetched = !insn.decoded.is_err_and(|trap| trap.cause <= crate::cause::FETCH_FAULT)
+                && !result.is_err_and(|trap| trap.cause == crate::cause::FETCH_FAULT);
             (record.bits, record.length) = (insn.bits, if was_fetched { insn.issue.length } else { 0 });
             record.trap = result.err();
         }

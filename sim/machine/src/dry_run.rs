@@ -38,6 +38,7 @@ impl Machine {
 
     pub(crate) fn step_dry(&self, run: &mut DryRun) -> Result<(), NotIdle> {
         let word = self.decode_at(run.pc, self.system.csrs.float).ok_or(NotIdle::Leaving)?;
+        self.system.check_instruction(run.pc, word.bits, word.class).map_err(|_| NotIdle::Leaving)?;
         let (decoded, rounding) = (word.decoded, word.rounding);
         let (instruction, (_, body)) = (self.isa.instruction(decoded.id), self.isa.behaviour(decoded.id));
         let target = run.pc.wrapping_add(decoded.length.into());

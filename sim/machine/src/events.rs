@@ -12,7 +12,7 @@ use crate::decode::fetch;
 use crate::graph::{Context, EdgeId, Graph};
 use crate::step::Stepper;
 use crate::system::System;
-use crate::{Ending, Machine, Retired, Stop, Transfer, TransferKind, Trap, TrapDetail};
+use crate::{Ending, Machine, Mode, Permission, Retired, Stop, Transfer, TransferKind, Trap, TrapDetail};
 
 impl System {
     /// The next cycle at which a device acts, or a signal that is being recorded changes.
@@ -38,6 +38,7 @@ impl Machine {
             || system.sleeping
             || system.memory.has_changed_code()
             || cfu_has_toggled
+            || system.has_outgrown_limits()
             || system.devices.requests().attention
             || system.host.console.asks_to_stop();
         // Compiled code turns interrupts on and off with no new deadline, so one that is still to come always has one.
@@ -56,6 +57,7 @@ impl Machine {
             if std::mem::take(&mut self.system.devices.requests().attention) {
                 self.serve_devices(record.as_deref_mut());
             }
+            self.renew_limits();
             if self.outdates_all_code() || self.graph.is_full() {
                 self.forget_code();
             } else if self.system.memory.has_changed_code() {
@@ -177,6 +179,7 @@ impl Machine {
 
     fn take_interrupt(&mut self, cause: u32, record: Option<&mut Retired>) {
         let trap = Trap { cause, pc: self.key.pc(), value: 0, detail: TrapDetail::None };
+        let mode = self.mode();
         let Some(handler) = self.enter_handler(trap) else { return };
         self.system.with_devices(|devices, outside| devices.acknowledge(cause as u8, outside));
         let mut pipeline = self.graph.context(self.key).pipeline;
@@ -193,7 +196,7 @@ impl Machine {
         }
         if let Some(record) = record {
             record.cost += cost;
-            (record.trap, record.next_pc) = (Some(trap), handler);
+            (record.trap, record.next_pc, record.mode) = (Some(trap), handler, mode);
         }
     }
 
@@ -206,7 +209,8 @@ impl Machine {
             None if !system.csrs.has_handler || system.csrs.halts_at(&trap) || traps_itself => None,
             None => {
                 let handler = system.csrs.vector(trap.cause);
-                fetch(&system.memory, handler).is_ok().then(|| system.enter_trap(&trap)).map(|()| handler)
+                let may_run = system.csrs.pmp.check(handler, 2, Permission::Execute, Mode::Machine).is_ok();
+                (may_run && fetch(&system.memory, handler).is_ok()).then(|| system.enter_trap(&trap)).map(|()| handler)
             }
         };
         let Some(handler) = handler else {
@@ -218,7 +222,7 @@ impl Machine {
         };
         system.drop_reservation();
         system.registers_at_trap.copy_from_slice(&system.memory.registers().words[..32]);
-        if trap.cause & crate::cause::INTERRUPT == 0 && trap.cause != crate::cause::ENVIRONMENT_CALL {
+        if trap.cause & crate::cause::INTERRUPT == 0 && !crate::cause::is_call(trap.cause) {
             system.history.exceptions += 1;
             system.history.first_exception.get_or_insert((trap, system.registers_at_trap));
         }

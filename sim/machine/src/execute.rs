@@ -54,6 +54,7 @@ impl<'a> Execution<'a> {
     #[inline]
     pub fn run(self, effects: &'a mut Effects) -> Result<(), Trap> {
         let (insn, core) = (self.insn, self.core);
+        self.system.check_instruction(insn.key.pc(), insn.bits, insn.issue.class)?;
         let decoded = insn.decoded.map_err(|trap| *trap)?;
         let (instruction, (_, body)) = (self.isa.instruction(decoded.id), self.isa.behaviour(decoded.id));
         effects.next_pc = insn.key.pc().wrapping_add(decoded.length.into());
@@ -145,7 +146,7 @@ impl Running<'_> {
             cause::BREAKPOINT if *around == SEMIHOSTING_CALL.map(u32::to_le_bytes) => {
                 (host.semihost(memory, arguments[0], arguments[1], clock.cycles()), Ending::Semihosting)
             }
-            cause::ENVIRONMENT_CALL if !csrs.has_handler => {
+            cause::ENVIRONMENT_CALL | cause::USER_CALL if !csrs.has_handler => {
                 (host.system_call(memory, number, arguments, clock.cycles()), Ending::SystemCall)
             }
             _ => return Err(trap),
@@ -212,6 +213,7 @@ impl Running<'_> {
         let now =
             Moment { cycles: system.clock.cycles() + u64::from(delay), instructions: system.clock.instructions() };
         let old = system.read_csr(isa, number, now)?;
+        system.check_csr(number)?;
         if is_float && system.csrs.float.status == FloatMode::OFF {
             return Err(Illegal::FpuOff);
         }
@@ -287,10 +289,12 @@ impl Context for Running<'_> {
                 let new = (call == SystemCall::WriteCsr).then_some(second);
                 self.access_csr(first as u16 & 0xfff, new).map_err(|why| illegal(pc, bits, why))
             }
-            SystemCall::Trap => Err(Trap { cause: first, pc, value: second, detail: TrapDetail::None }),
+            SystemCall::Trap => {
+                Err(Trap { cause: system.cause_in_mode(first), pc, value: second, detail: TrapDetail::None })
+            }
             SystemCall::LeaveTrap => {
                 self.effects.reschedules = true;
-                Ok(system.leave_trap())
+                Ok(system.leave_trap(pc))
             }
             SystemCall::Wait => {
                 (system.sleeping, self.effects.reschedules) = (true, true);

@@ -96,6 +96,7 @@ impl Machine {
             memory,
             clock: Clock::default(),
             csrs: Csrs::new(&board, core.hart.clone(), &isa, extensions),
+            limits: Default::default(),
             devices: Devices::new(&board),
             polling: Polling::default(),
             is_driven: false,

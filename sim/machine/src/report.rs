@@ -5,6 +5,8 @@ use tickrv_isa::register::Register;
 use tickrv_isa::{ExtensionId, Width};
 use tickrv_timing::Cost;
 
+use crate::{Mode, PmpFault};
+
 /// Values of `mcause`.
 pub mod cause {
     pub const MISALIGNED_FETCH: u32 = 0;
@@ -15,11 +17,17 @@ pub mod cause {
     pub const LOAD_FAULT: u32 = 5;
     pub const MISALIGNED_STORE: u32 = 6;
     pub const STORE_FAULT: u32 = 7;
+    /// `ecall` in user mode, and in machine mode.
+    pub const USER_CALL: u32 = 8;
     pub const ENVIRONMENT_CALL: u32 = 11;
     pub const INTERRUPT: u32 = 1 << 31;
     pub const SOFTWARE_INTERRUPT: u32 = INTERRUPT | 3;
     pub const TIMER_INTERRUPT: u32 = INTERRUPT | 7;
     pub const EXTERNAL_INTERRUPT: u32 = INTERRUPT | 11;
+
+    pub fn is_call(code: u32) -> bool {
+        matches!(code, USER_CALL | ENVIRONMENT_CALL)
+    }
 
     pub fn name(code: u32) -> &'static str {
         match code {
@@ -31,6 +39,7 @@ pub mod cause {
             LOAD_FAULT => "load access fault",
             MISALIGNED_STORE => "misaligned store",
             STORE_FAULT => "store access fault",
+            USER_CALL => "environment call from user mode",
             ENVIRONMENT_CALL => "environment call",
             SOFTWARE_INTERRUPT => "software interrupt",
             TIMER_INTERRUPT => "timer interrupt",
@@ -111,6 +120,10 @@ pub enum Illegal {
     RoundingMode,
     NoSuchCsr(u16),
     ReadOnlyCsr(u16),
+    /// In user mode: `mret`, or `wfi` while `mstatus.TW` is set.
+    Privileged,
+    /// In user mode: a CSR of machine mode, or a counter that `mcounteren` does not enable.
+    PrivilegedCsr(u16),
     /// The core file refuses the instruction.
     NotOnCore {
         halts: bool,
@@ -123,6 +136,7 @@ pub enum AccessFault {
     ReadOnly,
     /// A fetch from a device, an access that straddles a device's edge, or a bus error.
     Device,
+    Protected(PmpFault),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -141,6 +155,8 @@ pub struct Retired {
     /// In bytes; 0 for an interrupt or a failed fetch.
     pub length: u8,
     pub next_pc: u32,
+    /// The privilege that it began with.
+    pub mode: Mode,
     /// The cycle count before it.
     pub cycle: u64,
     /// With the time slept before it, if it follows a `wfi`.

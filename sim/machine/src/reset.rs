@@ -30,6 +30,7 @@ impl ResetState {
             system.memory.registers_mut().words[usize::from(A0 + 1)] = tree.address;
             segments.push(tree);
         }
+        system.set_status(system.csrs.privileges.mstatus_reset);
         system.with_devices(Devices::reset);
         Self { pc, words: system.memory.registers().words, csrs: system.csrs.clone(), segments }
     }

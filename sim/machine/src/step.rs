@@ -82,7 +82,8 @@ impl Machine {
             if self.graph.row(id).flags & flag::MAY_IDLE != 0 && !self.arrive_at_loop(id, false) {
                 continue;
             }
-            let edge = if FAST { self.step_fast(id, record) } else { None };
+            record.mode = self.mode();
+            let edge = if FAST && !self.system.limits.is_slow { self.step_fast(id, record) } else { None };
             let Some(edge) = edge.or_else(|| self.execute(id, Some(record))) else {
                 continue;
             };

@@ -10,6 +10,7 @@ use crate::clock::Clock;
 use crate::csr::Csrs;
 use crate::htif::Htif;
 use crate::memory::{FIRST_STATE, Memory, Region, RegionKind};
+use crate::privilege::EngineLimits;
 use crate::watch::Watch;
 use crate::{AccessFault, Stop, Trap};
 
@@ -17,6 +18,7 @@ pub(crate) struct System {
     pub memory: Memory,
     pub clock: Clock,
     pub csrs: Csrs,
+    pub limits: EngineLimits,
     pub devices: Devices,
     pub polling: Polling,
     /// Whether a test bench may still send input or set a pin.
@@ -47,6 +49,8 @@ pub(crate) struct History {
     /// The exceptions, other than `ecall`, that have reached a handler, and the first with x0 to x31 as they then were.
     pub exceptions: u64,
     pub first_exception: Option<(Trap, [u32; 32])>,
+    /// See [`crate::Machine::early_mret`].
+    pub early_mret: Option<u32>,
 }
 
 /// The latest reads of a device, which were all of one address, with no write since.
@@ -78,16 +82,24 @@ impl System {
         }
     }
 
-    /// Does what `mret` does, and gives the address to return to.
-    pub fn leave_trap(&mut self) -> u32 {
+    /// Does what `mret` at `pc` does, and gives the address to return to.
+    pub fn leave_trap(&mut self, pc: u32) -> u32 {
         self.handling = None;
         self.drop_reservation();
-        self.restore_status()
+        self.pop_status(pc);
+        self.mepc()
     }
 
-    /// Fails with the first address that is at fault.
+    /// For one of the hart's accesses. Fails with the first address that is at fault.
     #[inline(always)]
     pub fn route(&self, address: u32, width: Width, writing: bool) -> Result<Route, (u32, AccessFault)> {
+        self.check_access(address, width.bytes(), writing)?;
+        self.route_on_bus(address, width, writing)
+    }
+
+    /// The same, for an access that the hart's protection does not bind.
+    #[inline(always)]
+    pub fn route_on_bus(&self, address: u32, width: Width, writing: bool) -> Result<Route, (u32, AccessFault)> {
         let first = self.route_within_region(address, width, writing)?;
         if u64::from(address) + u64::from(width.bytes()) <= first.region.end {
             return Ok(first);

@@ -8,6 +8,7 @@ mod pipeline;
 use std::collections::BTreeMap;
 use std::ops::{Range, RangeInclusive};
 use std::path::Path;
+use std::sync::Arc;
 
 use serde::Deserialize;
 use tickrv_diagnostic::{Diagnostic, Result};
@@ -16,8 +17,8 @@ use tickrv_toml::{Number, TomlFile};
 use toml::{Spanned, Value};
 
 use self::cycles::ClassSettings;
-use crate::Core;
 use crate::description::Model;
+use crate::{Core, PrivilegeTable};
 
 /// Format 2 has `start_delay` in place of `start_delays`.
 const LATEST_FORMAT: u32 = 2;
@@ -55,6 +56,7 @@ struct File {
     icache: Option<Spanned<caches::CacheEntry>>,
     dcache: Option<Spanned<caches::CacheEntry>>,
     hart: hart::HartEntry,
+    privilege: Option<PrivilegeTable>,
 }
 
 /// Gives the text of the file at a path.
@@ -93,6 +95,7 @@ impl Core {
     pub fn parse_with(file: &str, text: &str, read: ReadFile) -> Result<Self> {
         let Draft { mut core, classes } = draft(TomlFile { name: file, text }, read, MOST_BASES)?;
         classes.settle(&mut core);
+        Arc::make_mut(&mut core.hart).list_privileges_csrs();
         Ok(core)
     }
 }
@@ -133,7 +136,11 @@ fn draft(source: TomlFile, read: ReadFile, bases_left: usize) -> Result<Draft> {
     }
     caches::apply(reader, file.icache, false, &mut core.icache)?;
     caches::apply(reader, file.dcache, true, &mut core.dcache)?;
-    file.hart.apply(source, std::sync::Arc::make_mut(&mut core.hart))?;
+    let hart = Arc::make_mut(&mut core.hart);
+    file.hart.apply(source, hart)?;
+    if let Some(table) = file.privilege {
+        hart.privileges = Some(table.read(source, hart.privileges.unwrap_or_default())?);
+    }
     Ok(Draft { core, classes })
 }
 

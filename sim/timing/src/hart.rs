@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use tickrv_diagnostic::Place;
 
+use crate::Privileges;
+
 /// The default accepts all that tickrv implements.
 #[derive(Clone, Debug, Default)]
 pub struct Hart {
@@ -14,10 +16,15 @@ pub struct Hart {
     pub halts_on_exception: bool,
     /// `mtvec` keeps its mode bits, but interrupts go to its base.
     pub ignores_vector_mode: bool,
+    /// A power of two: the bits of `mtvec`'s base below it read as zero.
+    pub mtvec_alignment: Option<u32>,
+    pub mtvec_always_vectored: bool,
     /// Of the interrupts from 16 up, the lowest number is the most urgent, and not the highest.
     pub lowest_interrupt_first: bool,
     /// An instruction that reads a read-only CSR is legal even if it also writes, and the write is lost.
     pub lets_readers_write: bool,
+    /// `None` if the core file has no `[privilege]`.
+    pub(crate) privileges: Option<Privileges>,
     /// By mnemonic.
     pub(crate) instructions: BTreeMap<String, (Response, Place)>,
     pub(crate) csrs: BTreeMap<u16, CsrKind>,
@@ -71,6 +78,22 @@ impl Hart {
             UnlistedCsrs::Absent => Some(CsrKind::Absent),
             UnlistedCsrs::Zero => Some(CsrKind::ZERO),
         })
+    }
+
+    /// A core that has no `[privilege]` and does not list its CSRs leaves them to the machine.
+    pub fn privileges(&self, of_machine: Privileges) -> Privileges {
+        let is_open = self.unlisted_csrs == UnlistedCsrs::Standard;
+        self.privileges.unwrap_or(if is_open { of_machine } else { Privileges::default() })
+    }
+
+    /// Adds the CSRs that come with the privileges, unless they are listed.
+    pub(crate) fn list_privileges_csrs(&mut self) {
+        let Privileges { user_mode, pmp_entries, smepmp, .. } = self.privileges.unwrap_or_default();
+        let mcounteren = user_mode.then_some(0x306);
+        let pmp = (0x3a0..=0x3a3).chain(0x3b0..=0x3bf).chain(smepmp.then_some([0x747, 0x757]).into_iter().flatten());
+        for number in pmp.filter(|_| pmp_entries > 0).chain(mcounteren) {
+            self.csrs.entry(number).or_insert(CsrKind::STANDARD);
+        }
     }
 
     /// Whether the core lets an instruction name this CSR, and gives it a meaning.

@@ -15,6 +15,7 @@ mod hart;
 mod in_order;
 mod lookahead;
 mod pipeline;
+mod privileges;
 mod side;
 mod three_stage;
 
@@ -25,4 +26,5 @@ pub use hart::{CsrKind, Hart, Response};
 use lookahead::{Fetched, LOOKAHEAD, Stalls};
 pub use lookahead::{Lookahead, Peeked};
 pub use pipeline::Pipeline;
+pub use privileges::{PrivilegeTable, Privileges};
 pub use side::{DataAccess, Lookup, Lookups, MemoryAccess, SideChecks, SideOutcome, SideState, Tags};

@@ -58,6 +58,16 @@ impl<'a> TomlFile<'a> {
         }
     }
 
+    /// As [`Self::number`], for a power of two.
+    pub fn power_of_two(&self, key: &str, number: &Option<Number>, range: RangeInclusive<u32>) -> Result<Option<u32>> {
+        match (self.number(key, number, range)?, number) {
+            (Some(value), Some(number)) if !value.is_power_of_two() => {
+                Err(self.error(number.span(), format!("`{key}` must be a power of two")))
+            }
+            (value, _) => Ok(value),
+        }
+    }
+
     fn syntax_error(&self, error: &toml::de::Error) -> Diagnostic {
         let message =
             error.message().replace("expected a sequence", "expected a list, or a table in [[double brackets]]");

@@ -12,6 +12,10 @@ module hart
     output start_t   start,
     output write_t   writes[2]
 );
+  // Ibex's own tests report to this address.
+  logic [31:0] address;
+  assign access.address = address == 32'h8fff_fff8 ? Finisher : address;
+
   ibex_top #(`PARAMETERS) top (
       .clk_i(clk),
       .rst_ni(running),
@@ -25,7 +29,7 @@ module hart
       .data_gnt_i(1'b1),
       .data_we_o(access.write),
       .data_be_o(access.bytes),
-      .data_addr_o(access.address),
+      .data_addr_o(address),
       .data_wdata_o(access.data),
       .data_rvalid_i(accessed.valid),
       .data_rdata_i(accessed.data),

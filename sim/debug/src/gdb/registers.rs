@@ -5,14 +5,15 @@ use std::num::NonZeroUsize;
 
 use gdbstub::arch::{Arch, RegId, Registers};
 use tickrv_isa::register::{self, F0, NAMES};
-use tickrv_machine::Machine;
 use tickrv_machine::memory::FIRST_STATE;
+use tickrv_machine::{Machine, Mode};
 
 /// GDB's own numbers for RISC-V, and then ours for extensions' state.
 const PC: usize = 32;
 const FIRST_FLOAT: usize = 33;
 const FIRST_CSR: usize = 65;
-const FIRST_CUSTOM: usize = FIRST_CSR + 4096 + 1;
+const PRIV: usize = FIRST_CSR + 4096;
+const FIRST_CUSTOM: usize = PRIV + 1;
 
 pub enum Rv32 {}
 
@@ -63,6 +64,7 @@ enum Storage {
     Pc,
     Word(register::Register),
     Csr(u16),
+    Mode,
 }
 
 impl RegisterNumber {
@@ -71,7 +73,8 @@ impl RegisterNumber {
             number @ ..PC => Storage::Word(number as u8),
             PC => Storage::Pc,
             number @ FIRST_FLOAT..FIRST_CSR => Storage::Word(F0 + (number - FIRST_FLOAT) as u8),
-            number @ FIRST_CSR..FIRST_CUSTOM => Storage::Csr((number - FIRST_CSR) as u16),
+            PRIV => Storage::Mode,
+            number @ FIRST_CSR..PRIV => Storage::Csr((number - FIRST_CSR) as u16),
             number => {
                 machine.isa().state.get(number - FIRST_CUSTOM)?;
                 Storage::Word(FIRST_STATE + (number - FIRST_CUSTOM) as u8)
@@ -84,6 +87,7 @@ impl RegisterNumber {
             Storage::Pc => Some(machine.pc()),
             Storage::Word(register) => Some(machine.register(register)),
             Storage::Csr(number) => machine.csr(number),
+            Storage::Mode => Some(machine.mode() as u32),
         }
     }
 
@@ -92,6 +96,7 @@ impl RegisterNumber {
             Storage::Pc => machine.set_pc(value),
             Storage::Word(register) => machine.set_register(register, value),
             Storage::Csr(number) => machine.set_csr(number, value)?,
+            Storage::Mode => machine.set_mode(if value == 0 { Mode::User } else { Mode::Machine }),
         }
         Some(())
     }
@@ -115,7 +120,9 @@ pub fn description(machine: &Machine) -> String {
     });
     // The many that are tied to zero would only clutter `info registers`.
     let is_listed = |csr: &&tickrv_isa::Csr| {
-        let is_clutter = csr.storage.is_none() && ["pmp", "mhpm", "tdata"].iter().any(|it| csr.name.starts_with(it));
+        let is_clutter = csr.storage.is_none()
+            && ["pmp", "mhpm", "tdata"].iter().any(|it| csr.name.starts_with(it))
+            && !machine.pmp().has_register(csr.number);
         let is_latest = isa.csr(csr.number).is_some_and(|latest| std::ptr::eq(latest, *csr));
         machine.csr(csr.number).is_some() && is_latest && !is_clutter
     };
@@ -133,6 +140,7 @@ pub fn description(machine: &Machine) -> String {
 
     let features = [
         ("org.gnu.gdb.riscv.cpu", integers.collect()),
+        ("org.gnu.gdb.riscv.virtual", entry("priv", PRIV, "type=\"int\" save-restore=\"no\"")),
         ("org.gnu.gdb.riscv.fpu", floats),
         ("org.gnu.gdb.riscv.csr", csrs(false)),
         ("tickrv.custom", state.collect()),

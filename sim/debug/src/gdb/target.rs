@@ -72,7 +72,7 @@ fn signal_of(trap: Trap) -> Signal {
         cause::ILLEGAL_INSTRUCTION => Signal::SIGILL,
         cause::FETCH_FAULT | cause::LOAD_FAULT | cause::STORE_FAULT => Signal::SIGSEGV,
         cause::MISALIGNED_FETCH | cause::MISALIGNED_LOAD | cause::MISALIGNED_STORE => Signal::SIGBUS,
-        cause::ENVIRONMENT_CALL => Signal::SIGSYS,
+        cause::ENVIRONMENT_CALL | cause::USER_CALL => Signal::SIGSYS,
         cause::BREAKPOINT => Signal::SIGTRAP,
         _ => Signal::SIGABRT,
     }

@@ -1,11 +1,11 @@
-//! The lines of `spike --log-commits --priv=m`.
+//! The lines of `spike --log-commits`.
 
 use std::io::Write;
 
 use smallvec::SmallVec;
 use tickrv_isa::Isa;
 use tickrv_isa::register::{self, Register};
-use tickrv_machine::{FCSR, FFLAGS, FRM, MSTATUS, Retired};
+use tickrv_machine::{FCSR, FFLAGS, FRM, MSTATUS, Mode, Retired};
 
 const MSTATUSH: u16 = 0x310;
 /// The hart has no such register, but Spike's `mret` logs one.
@@ -56,7 +56,11 @@ pub fn write_commit(out: &mut Vec<u8>, isa: &Isa, retired: &Retired) {
     if retired.trap.is_some() {
         return;
     }
-    put(out, b"core   0: 3 0x????????", retired.pc);
+    put(
+        out,
+        if retired.mode == Mode::User { b"core   0: 0 0x????????" } else { b"core   0: 3 0x????????" },
+        retired.pc,
+    );
     put_low(out, b" (0x????????", retired.bits, retired.length.into());
     out.push(b')');
     match (&retired.writes[..], &retired.csr_writes[..]) {

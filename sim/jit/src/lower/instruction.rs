@@ -5,7 +5,7 @@ use tickrv_isa::register::{self, Register, SP};
 use tickrv_isa::{Binary, Body, Node, SystemCall, Width};
 use tickrv_machine::graph::{Insn, Shape};
 use tickrv_machine::memory::FIRST_STATE;
-use tickrv_machine::{PlainCsr, STATUS_WORD};
+use tickrv_machine::{MPP_BITS, PlainCsr, STATUS_WORD};
 
 use super::Lowering;
 use super::values::Value;
@@ -219,6 +219,12 @@ impl Lowering<'_> {
                 let held_back = self.load_word(HELD_BACK);
                 let released = self.binary(Binary::And, new, held_back);
                 self.require(released, false);
+                if writable & MPP_BITS != 0 {
+                    // Adding 1 to the field leaves its high bit clear only if it held 3 or 0.
+                    let next = self.binary(Binary::Add, new, Value::Constant(MPP_BITS & MPP_BITS >> 1));
+                    let is_reserved = self.binary(Binary::And, next, Value::Constant(MPP_BITS & MPP_BITS << 1));
+                    self.require(is_reserved, false);
+                }
                 (frame::word(STATUS_WORD), writable)
             }
         };

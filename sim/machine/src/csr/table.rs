@@ -6,11 +6,11 @@
 use std::ops::RangeInclusive;
 
 use super::{
-    CYCLE, Counter, FCSR, FFLAGS, FLAG_BITS, FRM, HIGH, MCOUNTINHIBIT, MCYCLE, MIE_BIT, MPIE_BIT, MSCRATCH, MSTATUS,
-    MTVAL, Moment, STATUS_WORD, TIME, trap_word,
+    CYCLE, Counter, Csrs, FCSR, FFLAGS, FLAG_BITS, FRM, HIGH, MCOUNTINHIBIT, MCYCLE, MSCRATCH, MSTATUS, MTVAL, Moment,
+    TIME, trap_word,
 };
-use crate::float::FloatMode;
 use crate::interrupts::STANDARD_INTERRUPTS;
+use crate::pmp::{MSECCFG, PMPADDR, PMPCFG};
 use crate::system::System;
 
 type Read = fn(&System, number: u16, Moment) -> u32;
@@ -18,7 +18,7 @@ type Write = fn(&mut System, number: u16, value: u32, Moment);
 
 pub(super) struct Row {
     numbers: RangeInclusive<u16>,
-    pub needs_fpu: bool,
+    pub exists: fn(&Csrs) -> bool,
     /// The bits that a write can change, unless the core file says otherwise.
     pub writable: u32,
     pub read: Read,
@@ -26,11 +26,11 @@ pub(super) struct Row {
 }
 
 const fn register(number: u16, writable: u32, read: Read, write: Write) -> Row {
-    Row { numbers: number..=number, needs_fpu: false, writable, read, write }
+    Row { numbers: number..=number, exists: |_| true, writable, read, write }
 }
 
 const fn float(number: u16, writable: u32, read: Read, write: Write) -> Row {
-    Row { numbers: number..=number, needs_fpu: true, writable, read, write }
+    Row { numbers: number..=number, exists: |csrs| csrs.has_fpu() || csrs.has_zfinx, writable, read, write }
 }
 
 /// Writes are ignored, where the number allows them at all.
@@ -39,7 +39,7 @@ const fn view(number: u16, read: Read) -> Row {
 }
 
 const fn tied_to_zero(numbers: RangeInclusive<u16>) -> Row {
-    Row { numbers, needs_fpu: false, writable: 0, read: |_, _, _| 0, write: |_, _, _, _| {} }
+    Row { numbers, exists: |_| true, writable: 0, read: |_, _, _| 0, write: |_, _, _, _| {} }
 }
 
 const MINSTRET: u16 = 0xb02;
@@ -55,7 +55,7 @@ static TABLE: &[Row] = &[
     view(0x301, |it, _, _| it.csrs.misa),
     register(0x304, STANDARD_INTERRUPTS, |it, _, _| it.csrs.mie, |it, _, value, _| it.csrs.mie = value),
     register(0x305, !0, |it, _, _| it.csrs.mtvec, write_mtvec),
-    tied_to_zero(0x306..=0x306),
+    register(0x306, 7, |it, _, _| it.csrs.mcounteren, write_mcounteren),
     tied_to_zero(0x310..=0x310),
     register(MCOUNTINHIBIT, !0, read_mcountinhibit, write_mcountinhibit),
     // mhpmevent
@@ -66,8 +66,11 @@ static TABLE: &[Row] = &[
         ..register(MSCRATCH, !0, |it, number, _| it.word(trap_word(number)), write_trap_word)
     },
     view(0x344, |it, _, _| it.pending(it.clock.cycles())),
-    // Physical memory protection; triggers
-    tied_to_zero(0x3a0..=0x3ef),
+    Row { numbers: *PMPCFG.start()..=*PMPADDR.end(), ..register(0, !0, read_pmp, write_pmp) },
+    // mseccfg, mseccfgh
+    Row { exists: has_smepmp, ..register(MSECCFG, !0, read_pmp, write_pmp) },
+    Row { exists: has_smepmp, ..tied_to_zero(0x757..=0x757) },
+    // Triggers
     tied_to_zero(0x7a0..=0x7a3),
     register(MCYCLE, !0, read_cycle, write_cycle),
     register(MINSTRET, !0, read_instret, write_instret),
@@ -99,13 +102,32 @@ fn write_fcsr(system: &mut System, _: u16, value: u32, _: Moment) {
 }
 
 fn write_mstatus(system: &mut System, _: u16, value: u32, _: Moment) {
-    system.set_word(STATUS_WORD, value & (MIE_BIT | MPIE_BIT));
-    system.csrs.float.status = if system.csrs.has_fpu() { (value >> 13) as u8 & 3 } else { FloatMode::OFF };
+    system.set_status(value);
+    if system.csrs.has_fpu() {
+        system.csrs.float.status = (value >> 13) as u8 & 3;
+    }
 }
 
 fn write_mtvec(System { csrs, .. }: &mut System, _: u16, value: u32, _: Moment) {
     let is_vectored = value & 1 | u32::from(csrs.quirks.mtvec_always_vectored);
     (csrs.mtvec, csrs.has_handler) = (value & !(csrs.quirks.mtvec_alignment - 1) | is_vectored, true);
+    csrs.intended_mtvec = (value & !2 != csrs.mtvec).then_some(value);
+}
+
+fn write_mcounteren(System { csrs, .. }: &mut System, _: u16, value: u32, _: Moment) {
+    csrs.mcounteren = if csrs.privileges.user_mode { value } else { 0 };
+}
+
+fn has_smepmp(csrs: &Csrs) -> bool {
+    csrs.privileges.smepmp && csrs.privileges.pmp_entries > 0
+}
+
+fn read_pmp(system: &System, number: u16, _: Moment) -> u32 {
+    system.csrs.pmp.read(number)
+}
+
+fn write_pmp(system: &mut System, number: u16, value: u32, _: Moment) {
+    system.csrs.pmp.write(number, value);
 }
 
 fn write_trap_word(system: &mut System, number: u16, value: u32, _: Moment) {

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use serde::Deserialize;
 use tickrv_diagnostic::Result;
-use tickrv_toml::TomlFile;
+use tickrv_toml::{Number, TomlFile};
 use toml::{Spanned, Value};
 
 use super::Table;
@@ -16,6 +16,8 @@ pub(super) struct HartEntry {
     misaligned: Option<Spanned<Response>>,
     halts_on_exception: Option<bool>,
     ignores_vector_mode: Option<bool>,
+    mtvec_alignment: Option<Number>,
+    mtvec_always_vectored: Option<bool>,
     lowest_interrupt_first: Option<bool>,
     lets_readers_write: Option<bool>,
     instructions: Table<Response>,
@@ -44,6 +46,9 @@ impl HartEntry {
         }
         hart.halts_on_exception = self.halts_on_exception.unwrap_or(hart.halts_on_exception);
         hart.ignores_vector_mode = self.ignores_vector_mode.unwrap_or(hart.ignores_vector_mode);
+        let alignment = file.power_of_two("mtvec_alignment", &self.mtvec_alignment, 4..=1 << 31)?;
+        hart.mtvec_alignment = alignment.or(hart.mtvec_alignment);
+        hart.mtvec_always_vectored = self.mtvec_always_vectored.unwrap_or(hart.mtvec_always_vectored);
         hart.lowest_interrupt_first = self.lowest_interrupt_first.unwrap_or(hart.lowest_interrupt_first);
         hart.lets_readers_write = self.lets_readers_write.unwrap_or(hart.lets_readers_write);
         for (name, response) in self.instructions {
