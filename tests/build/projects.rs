@@ -56,6 +56,27 @@ fn picosocs_firmware_runs_on_its_rtl() {
 }
 
 #[test]
+fn cmake_finds_the_same_features_for_zlib_ng_which_packs_the_same_bytes() {
+    let project = packages::zlib().with_file_name("zlib-ng");
+    let output = Toolchain::agree_on(|toolchain| {
+        toolchain.sandbox.write("a.c", include_str!("projects/on_zlib_ng.c"));
+        let flags = "-march=rv32imac -mabi=ilp32 --specs=picolibc.specs --oslib=semihost --crt0=hosted";
+        let memory = "-Wl,--defsym=__flash=0x80000000,--defsym=__flash_size=2M,\
+                      --defsym=__ram=0x80200000,--defsym=__ram_size=4M";
+        toolchain.shell(&format!(
+            "CC=${{CROSS}}gcc CFLAGS='{flags}' cmake -S '{}' -B out -DCMAKE_SYSTEM_NAME=Generic \
+                -DCMAKE_SYSTEM_PROCESSOR=riscv32 -DCMAKE_INSTALL_PREFIX=$PWD/root -DBUILD_TESTING=OFF -DBUILD_SHARED_LIBS=OFF
+            cmake --build out; cmake --install out
+            ${{CROSS}}gcc {flags} {memory} -O2 -Iroot/include a.c -Lroot/lib -lz-ng",
+            project.display()
+        ));
+        toolchain.shell("grep ^HAVE_ out/CMakeCache.txt")
+            + &toolchain.sandbox.tickrv(["run", "a.out"]).assert_success().stdout()
+    });
+    assert!(output.contains("HAVE_BUILTIN_CTZ:INTERNAL=1") && output.contains("level 9: "), "{output}");
+}
+
+#[test]
 fn litex_builds_its_bios_and_demo_with_its_own_picolibc() {
     if !thorough() {
         return;
