@@ -3,7 +3,7 @@
 use std::fmt::{self, Write};
 use std::path::PathBuf;
 
-use tickrv_isa::{Body, Instruction, Isa, MAX_OPERANDS, Node, OperandKind, SystemCall, Value};
+use tickrv_isa::{Body, Instruction, Isa, MAX_OPERANDS, Node, OperandKind, Precision, Size, SystemCall, Value};
 
 /// The commonest instructions in compiled code. Each also gets a handler for every one of them, and every jump, that
 /// can follow it, which saves a dispatch.
@@ -19,7 +19,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         .collect();
     let (mut source, mut singles, mut pairs) = (String::new(), String::new(), String::new());
     for &(id, instruction, body) in &fast {
-        let name = instruction.name().replace('.', "_");
+        // Extensions that share an instruction each have a copy.
+        let name = format!("{}_{id}", instruction.name().replace('.', "_"));
         writeln!(singles, "        {id} => run_{name},")?;
         writeln!(
             source,
@@ -66,6 +67,7 @@ fn is_fast(instruction: &Instruction, body: &Body) -> bool {
     registers_fit
         && no_register_numbers
         && !read_and_written
+        && !body.is_sequence()
         && !body.is_system()
         && !body.has_latency()
         && body.nodes.iter().filter(is_immediate).count() <= 1
@@ -76,6 +78,7 @@ fn is_fast(instruction: &Instruction, body: &Body) -> bool {
 fn write_body(out: &mut String, instruction: &Instruction, body: &Body) -> Result<String, fmt::Error> {
     let mut flow = "(next.handler)(&ops[1..], registers, fast)".to_owned();
     let fields = vec![0; instruction.syntax.operands.len()];
+    let is_float = |operand: u8| instruction.syntax.operands[usize::from(operand)].kind == OperandKind::FloatRegister;
     for (index, node) in body.nodes.iter().enumerate() {
         let unless = |guard: Option<Value>| guard.map_or(String::new(), |guard| format!("v{guard} == 0 || "));
         let leave_if = |condition: String| format!("if {condition} {{ return Flow::leave(ops); }}");
@@ -83,6 +86,11 @@ fn write_body(out: &mut String, instruction: &Instruction, body: &Body) -> Resul
         let line = match *node {
             Node::Constant(constant) => define(format!("{constant}u32")),
             Node::Field(_) => define("op.immediate".into()),
+            Node::Read(operand) if is_float(operand) => define(format!("registers.double(op.registers[{operand}])")),
+            Node::Wide(op, a, b) => {
+                let cast = if op.gives_wide() { "" } else { " as u32" };
+                define(format!("Wide::{op:?}.apply(v{a} as u64, v{b} as u64){cast}"))
+            }
             Node::Read(operand) => define(format!("registers.get(op.registers[{operand}])")),
             Node::ReadState(slot) => define(format!("registers.get(FIRST_STATE + {slot})")),
             Node::Pc => define("op.next_pc.wrapping_sub(4)".into()),
@@ -92,11 +100,15 @@ fn write_body(out: &mut String, instruction: &Instruction, body: &Body) -> Resul
             Node::Select { condition, then, otherwise } => {
                 define(format!("if v{condition} != 0 {{ v{then} }} else {{ v{otherwise} }}"))
             }
-            Node::Float { op, arguments: [a, b, c] } => define(format!(
-                "float::apply(FloatOp::{op:?}, [v{a}, v{b}, v{c}], op.rounding(), &mut registers.fflags)"
-            )),
-            Node::Load { width, signed, address, guard: None } => format!(
-                "let Some(v{index}) = fast.load(Width::{width:?}, {signed}, v{address}) else {{ return Flow::leave(ops) }};"
+            Node::Float { op, precision, arguments: [a, b, c] } => {
+                let arguments =
+                    format!("[v{a} as u64, v{b} as u64, v{c} as u64], op.rounding(), &mut registers.fflags");
+                let cast = if op.gives_float() && precision == Precision::Double { "" } else { " as u32" };
+                define(format!("float::apply(FloatOp::{op:?}, Precision::{precision:?}, {arguments}){cast}"))
+            }
+            Node::Load { size, signed, address, guard: None } => format!(
+                "let Some(loaded) = fast.load(Size::{size:?}, {signed}, v{address}) else {{ return Flow::leave(ops) }}; {}",
+                define(format!("loaded{}", if size == Size::Double { "" } else { " as u32" }))
             ),
             Node::System { call: SystemCall::Trap, guard: Some(guard), .. } => leave_if(format!("v{guard} != 0")),
             Node::Jump { target, guard } if body.constant(target, &fields, 0, 0).is_some() => {
@@ -110,8 +122,11 @@ fn write_body(out: &mut String, instruction: &Instruction, body: &Body) -> Resul
                 leave_if(format!("v{target} & fast.misaligned_pc != 0"))
             }
             // A store that does not happen costs no wait states, and so is not the usual case.
-            Node::Store { width, address, value, guard } => {
-                leave_if(format!("{}fast.store(Width::{width:?}, v{address}, v{value}).is_none()", unless(guard)))
+            Node::Store { size, address, value, guard } => {
+                leave_if(format!("{}fast.store(Size::{size:?}, v{address}, v{value} as u64).is_none()", unless(guard)))
+            }
+            Node::Write { operand, value } if is_float(operand) => {
+                format!("registers.set_double(op.registers[{operand}], v{value});")
             }
             Node::Write { operand, value } => format!("registers.set(op.registers[{operand}], v{value});"),
             Node::WriteState { slot, value } => format!("registers.set(FIRST_STATE + {slot}, v{value});"),

@@ -70,10 +70,10 @@ fn statements(syntax: &Syntax) -> Vec<String> {
 #[test]
 fn every_instruction_and_alias_with_edge_operands_is_encoded_as_by_gnu() {
     let (isa, sandbox) = (Isa::standard(), sandbox!());
-    let instructions = isa.instructions.iter().map(|instruction| &instruction.syntax);
-    let syntaxes = instructions.chain(isa.aliases.iter().map(|alias| &alias.syntax));
-    // GNU's version 2.40 has no Zicond; the extensions' tests compare it with LLVM.
-    let mut lines: Vec<String> = syntaxes.filter(|it| !it.mnemonic.starts_with("czero")).flat_map(statements).collect();
+    let has = |id: u16| isa.parse_arch(&format!("{MARCH}_c")).unwrap().includes(isa.instruction(id).needs);
+    let instructions = isa.instructions.iter().zip(0..).filter(|it| has(it.1)).map(|it| &it.0.syntax);
+    let syntaxes = instructions.chain(isa.aliases.iter().filter(|it| has(it.template.id)).map(|alias| &alias.syntax));
+    let mut lines: Vec<String> = syntaxes.flat_map(statements).collect();
     // It calls shifts by zero `c.slli64` and the like.
     let is_shift = |line: &str| ["c.slli", "c.srli", "c.srai"].iter().any(|name| line.starts_with(name));
     lines.retain(|line| !(is_shift(line) && line.ends_with(" 0")));
@@ -142,7 +142,9 @@ fn gnu_differs(bits: u32) -> bool {
     match (field(6, 0), field(14, 12)) {
         (0x13, 1 | 5) => field(25, 25) == 1,
         (0x73, 0) => ![0x73, 0x10_0073, 0x3020_0073, 0x1050_0073].contains(&bits),
-        (0x73, _) => !matches!(field(31, 20), 1..=3 | 0x300..=0x306 | 0x340..=0x344 | 0xb00..=0xcff | 0xfff),
+        (0x73, _) => {
+            !matches!(field(31, 20), 1..=3 | 0x300..=0x306 | 0x340..=0x344 | 0xb00..=0xc1f | 0xc23..=0xcff | 0xfff)
+        }
         (0x43..=0x53, 5 | 6) => true,
         _ => false,
     }

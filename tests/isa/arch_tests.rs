@@ -9,7 +9,7 @@ use tickrv_testkit::{oracles, packages, sandbox};
 use crate::{ENGINES, build, check_all, name};
 
 /// A hart like tickrv's: machine mode only.
-const QEMU_CPU: &str = "rv32,s=false,u=false,h=false,d=false,mmu=false";
+const QEMU_CPU: &str = "rv32,s=false,u=false,h=false,d=false,mmu=false,zbkb=true,zbkx=true";
 
 /// A test's last act is to write its signature to the UART, a word a line.
 fn signature_on_qemu(elf: &Path) -> String {
@@ -22,11 +22,15 @@ fn signature_on_qemu(elf: &Path) -> String {
 }
 
 fn signatures_match(suite: &str, march: &str, count: usize) {
-    let sources = files_with_extension(&packages::riscv_arch_tests().join("rv32i_m").join(suite).join("src"), "S");
+    let base = if march.starts_with("rv32e") { "rv32e_unratified" } else { "rv32i_m" };
+    let mut sources = files_with_extension(&packages::riscv_arch_tests().join(base).join(suite).join("src"), "S");
+    // Of the instructions for cryptography, those that belong to one cipher or hash are not described.
+    sources.retain(|source| !["aes", "sha2", "sha5", "sm"].iter().any(|cipher| name(source).starts_with(cipher)));
     assert_eq!(sources.len(), count);
     check_all(sources, |source| {
         let include = format!("-I{}", packages::riscv_arch_tests().join("env").display());
         let mut flags = vec![include, "-DXLEN=32".to_owned(), "-DTEST_CASE_1=True".to_owned()];
+        flags.extend(march.starts_with("rv32e").then(|| "-DRVTEST_E=True".to_owned()));
         // A test that traps says so in the conditions of its cases.
         if fs::read_to_string(&source).unwrap().contains("def rvtest_mtrap_routine=True") {
             flags.push("-Drvtest_mtrap_routine=True".to_owned());
@@ -65,6 +69,19 @@ fn multiply_and_divide() {
 #[test]
 fn compressed() {
     signatures_match("C", "rv32ic", 27);
+}
+
+#[test]
+fn sixteen_registers() {
+    signatures_match("E", "rv32e", 37);
+    signatures_match("M", "rv32em", 8);
+    signatures_match("C", "rv32ec", 26);
+}
+
+#[test]
+fn bit_manipulation() {
+    signatures_match("B", "rv32i_zba_zbb_zbc_zbs", 32);
+    signatures_match("K", "rv32i_zbkb_zbkx", 7);
 }
 
 #[test]

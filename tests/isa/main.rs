@@ -26,7 +26,8 @@ fn build(source: &Path, march: &str, flags: &[String]) -> PathBuf {
     let folder = cached(&name(source), key, |folder| {
         oracles::gnu("gcc")
             .arg(format!("-march={march}_zicsr_zifencei"))
-            .args(["-mabi=ilp32", "-nostdlib", "-Wl,--no-warn-rwx-segments", "-o", "test.elf", "-I"])
+            .arg(if march.starts_with("rv32e") { "-mabi=ilp32e" } else { "-mabi=ilp32" })
+            .args(["-nostdlib", "-Wl,--no-warn-rwx-segments", "-o", "test.elf", "-I"])
             .arg(environment())
             .args(flags)
             .arg("-T")

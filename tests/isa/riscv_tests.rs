@@ -18,10 +18,13 @@ fn build_test(source: &Path, march: &str) -> PathBuf {
 
 /// Runs a suite of `count` tests, assembled both without and with compressed instructions.
 fn passes(suite: &str, count: usize) {
-    let sources = files_with_extension(&packages::riscv_tests().join("isa").join(suite), "S");
+    let mut sources = files_with_extension(&packages::riscv_tests().join("isa").join(suite), "S");
+    // The suite's own list leaves out this one, which needs RV64's moves.
+    sources.retain(|source| !source.ends_with("rv32ud/move.S"));
     assert_eq!(sources.len(), count);
+    let marches = if suite == "rv32ud" { ["rv32imafd", "rv32imafdc"] } else { ["rv32imaf", "rv32imafc"] };
     let sandbox = sandbox!();
-    check_all(sources.iter().flat_map(|source| [(source, "rv32imaf"), (source, "rv32imafc")]), |(source, march)| {
+    check_all(sources.iter().flat_map(|source| marches.map(|march| (source, march))), |(source, march)| {
         let elf = build_test(source, march);
         ENGINES.into_iter().try_for_each(|engine| {
             let run = sandbox.tickrv_command().args(["run", "--max-cycles", "1000000", "--engine", engine]);
@@ -44,6 +47,11 @@ fn rv32um() {
 #[test]
 fn rv32uf() {
     passes("rv32uf", 11);
+}
+
+#[test]
+fn rv32ud() {
+    passes("rv32ud", 10);
 }
 
 #[test]

@@ -1,60 +1,56 @@
 //! Comparisons, minimum and maximum, and classification.
 
-use crate::format::{INFINITY, MIN_NORMAL, check_nans, is_nan, is_negative, is_signalling, is_zero, magnitude};
-use crate::{CANONICAL_NAN, INVALID};
+use crate::{Format, INVALID};
 
-/// `feq.s`: 1 or 0. Only a signalling NaN is invalid.
+/// `feq`. Only a signalling NaN is invalid.
 #[inline]
-pub fn eq(a: u32, b: u32, flags: &mut u32) -> u32 {
-    u32::from(!check_nans([a, b], flags) && (a == b || is_zero(a | b)))
+pub fn eq<F: Format>(a: u64, b: u64, flags: &mut u32) -> bool {
+    !F::check_nans([a, b], flags) && (a == b || F::is_zero(a | b))
 }
 
-/// `flt.s`: 1 or 0. Any NaN is invalid.
+/// `flt`. Any NaN is invalid.
 #[inline]
-pub fn lt(a: u32, b: u32, flags: &mut u32) -> u32 {
-    u32::from(check_ordered(a, b, flags) && rank(a) < rank(b) && !is_zero(a | b))
+pub fn lt<F: Format>(a: u64, b: u64, flags: &mut u32) -> bool {
+    check_ordered::<F>(a, b, flags) && rank::<F>(a) < rank::<F>(b) && !F::is_zero(a | b)
 }
 
-/// `fle.s`: 1 or 0. Any NaN is invalid.
+/// `fle`. Any NaN is invalid.
 #[inline]
-pub fn le(a: u32, b: u32, flags: &mut u32) -> u32 {
-    u32::from(check_ordered(a, b, flags) && (rank(a) <= rank(b) || is_zero(a | b)))
+pub fn le<F: Format>(a: u64, b: u64, flags: &mut u32) -> bool {
+    check_ordered::<F>(a, b, flags) && (rank::<F>(a) <= rank::<F>(b) || F::is_zero(a | b))
 }
 
-/// `fmin.s`: a number wins over a NaN, and -0 is less than +0.
+/// `fmin`: a number wins over a NaN, and -0 is less than +0.
 #[inline]
-pub fn min(a: u32, b: u32, flags: &mut u32) -> u32 {
-    choose(a, b, rank(a) < rank(b), flags)
+pub fn min<F: Format>(a: u64, b: u64, flags: &mut u32) -> u64 {
+    choose::<F>(a, b, rank::<F>(a) < rank::<F>(b), flags)
 }
 
-/// `fmax.s`: a number wins over a NaN, and +0 is greater than -0.
+/// `fmax`: a number wins over a NaN, and +0 is greater than -0.
 #[inline]
-pub fn max(a: u32, b: u32, flags: &mut u32) -> u32 {
-    choose(a, b, rank(a) > rank(b), flags)
+pub fn max<F: Format>(a: u64, b: u64, flags: &mut u32) -> u64 {
+    choose::<F>(a, b, rank::<F>(a) > rank::<F>(b), flags)
 }
 
-/// `fclass.s`: one of bits 0 to 7, from negative to positive infinity; or bit 8 or 9, for a signalling or quiet NaN.
+/// `fclass`: one of bits 0 to 7, from negative to positive infinity; or bit 8 or 9, for a signalling or quiet NaN.
 #[inline]
-pub fn classify(a: u32) -> u32 {
-    let steps_from_zero = match magnitude(a) {
-        0 => 0,
-        1..MIN_NORMAL => 1,
-        MIN_NORMAL..INFINITY => 2,
-        INFINITY => 3,
-        _ => return if is_signalling(a) { 1 << 8 } else { 1 << 9 },
-    };
-    1 << if is_negative(a) { 3 - steps_from_zero } else { 4 + steps_from_zero }
+pub fn classify<F: Format>(a: u64) -> u32 {
+    if F::is_nan(a) {
+        return if F::is_signalling(a) { 1 << 8 } else { 1 << 9 };
+    }
+    let steps_from_zero = [1, F::MIN_NORMAL, F::INFINITY].into_iter().filter(|&it| F::magnitude(a) >= it).count();
+    1 << if F::is_negative(a) { 3 - steps_from_zero } else { 4 + steps_from_zero }
 }
 
 /// An integer that sorts as the value does, with -0 just below +0.
 #[inline]
-fn rank(a: u32) -> i32 {
-    if is_negative(a) { !(magnitude(a) as i32) } else { a as i32 }
+fn rank<F: Format>(a: u64) -> i64 {
+    if F::is_negative(a) { !(F::magnitude(a) as i64) } else { a as i64 }
 }
 
 #[inline]
-fn check_ordered(a: u32, b: u32, flags: &mut u32) -> bool {
-    let unordered = is_nan(a) || is_nan(b);
+fn check_ordered<F: Format>(a: u64, b: u64, flags: &mut u32) -> bool {
+    let unordered = F::is_nan(a) || F::is_nan(b);
     if unordered {
         *flags |= INVALID;
     }
@@ -62,9 +58,9 @@ fn check_ordered(a: u32, b: u32, flags: &mut u32) -> bool {
 }
 
 #[inline]
-fn choose(a: u32, b: u32, prefer_a: bool, flags: &mut u32) -> u32 {
-    if !check_nans([a, b], flags) {
+fn choose<F: Format>(a: u64, b: u64, prefer_a: bool, flags: &mut u32) -> u64 {
+    if !F::check_nans([a, b], flags) {
         return if prefer_a { a } else { b };
     }
-    [a, b].into_iter().find(|&operand| !is_nan(operand)).unwrap_or(CANONICAL_NAN)
+    [a, b].into_iter().find(|&operand| !F::is_nan(operand)).unwrap_or(F::CANONICAL_NAN)
 }

@@ -1,65 +1,77 @@
-//! Conversions between binary32 and 32-bit integers.
+//! Conversions between the formats, and to and from 32-bit integers.
 
-use crate::format::{SIGN, Unpacked, is_nan, is_negative, is_ordinary, is_zero, shift_right_sticky};
+use crate::format::{Format, Significand, Unpacked};
 use crate::round::{Rounding, round};
 use crate::{INEXACT, INVALID};
 
-/// `fcvt.w.s`. A result out of range saturates and is invalid; a NaN counts as positive infinity.
-pub fn to_i32(a: u32, rounding: Rounding, flags: &mut u32) -> u32 {
-    to_integer(a, i32::MIN.into(), i32::MAX.into(), rounding, flags)
+/// `fcvt.s.d` and `fcvt.d.s`.
+pub fn convert<From: Format, To: Format>(a: u64, rounding: Rounding, flags: &mut u32) -> u64 {
+    if From::is_ordinary(a) {
+        let Unpacked { is_negative, exponent, significand } = Unpacked::<From>::new(a);
+        round::<To>(Unpacked { is_negative, exponent, significand: significand.low_bits().into() }, rounding, flags)
+    } else if From::check_nans([a], flags) {
+        To::CANONICAL_NAN
+    } else {
+        To::sign(From::is_negative(a)) | if From::is_zero(a) { 0 } else { To::INFINITY }
+    }
 }
 
-/// `fcvt.wu.s`. It saturates as [`to_i32`] does; a negative number that rounds to zero is only inexact.
-pub fn to_u32(a: u32, rounding: Rounding, flags: &mut u32) -> u32 {
-    to_integer(a, 0, u32::MAX.into(), rounding, flags)
+/// `fcvt.w`. A result out of range saturates and is invalid; a NaN counts as positive infinity.
+pub fn to_i32<F: Format>(a: u64, rounding: Rounding, flags: &mut u32) -> u32 {
+    to_integer::<F>(a, i32::MIN.into(), i32::MAX.into(), rounding, flags)
 }
 
-/// `fcvt.s.w`
-pub fn from_i32(a: u32, rounding: Rounding, flags: &mut u32) -> u32 {
-    from_integer(a & SIGN, a.cast_signed().unsigned_abs(), rounding, flags)
+/// `fcvt.wu`. It saturates as [`to_i32`] does; a negative number that rounds to zero is only inexact.
+pub fn to_u32<F: Format>(a: u64, rounding: Rounding, flags: &mut u32) -> u32 {
+    to_integer::<F>(a, 0, u32::MAX.into(), rounding, flags)
 }
 
-/// `fcvt.s.wu`
-pub fn from_u32(a: u32, rounding: Rounding, flags: &mut u32) -> u32 {
-    from_integer(0, a, rounding, flags)
+/// `fcvt.s.w` and `fcvt.d.w`.
+pub fn from_i32<F: Format>(a: u32, rounding: Rounding, flags: &mut u32) -> u64 {
+    from_integer::<F>(a.cast_signed() < 0, a.cast_signed().unsigned_abs(), rounding, flags)
+}
+
+/// `fcvt.s.wu` and `fcvt.d.wu`.
+pub fn from_u32<F: Format>(a: u32, rounding: Rounding, flags: &mut u32) -> u64 {
+    from_integer::<F>(false, a, rounding, flags)
 }
 
 #[inline]
-fn to_integer(a: u32, lowest: i64, highest: i64, rounding: Rounding, flags: &mut u32) -> u32 {
-    if is_zero(a) {
+fn to_integer<F: Format>(a: u64, lowest: i64, highest: i64, rounding: Rounding, flags: &mut u32) -> u32 {
+    if F::is_zero(a) {
         return 0;
     }
-    match round_to_whole(a, rounding) {
+    match round_to_whole::<F>(a, rounding) {
         Some((whole, raised)) if (lowest..=highest).contains(&whole) => {
             *flags |= raised;
             whole as u32
         }
         _ => {
             *flags |= INVALID;
-            (if is_negative(a) && !is_nan(a) { lowest } else { highest }) as u32
+            (if F::is_negative(a) && !F::is_nan(a) { lowest } else { highest }) as u32
         }
     }
 }
 
 /// A non-zero value as a whole number, with the flags of that rounding, if its magnitude is below 2^32.
 #[inline]
-fn round_to_whole(a: u32, rounding: Rounding) -> Option<(i64, u32)> {
-    /// With this exponent, a 24-bit significand fills 32 bits.
-    const LARGEST_EXPONENT: i32 = 8;
+fn round_to_whole<F: Format>(a: u64, rounding: Rounding) -> Option<(i64, u32)> {
     /// The bits kept below the binary point.
     const POINT: u32 = 24;
-    let a = is_ordinary(a).then(|| Unpacked::new(a)).filter(|a| a.exponent <= LARGEST_EXPONENT)?;
-    let widest = a.significand << (POINT + LARGEST_EXPONENT as u32);
-    let fixed = shift_right_sticky(widest, (LARGEST_EXPONENT - a.exponent) as u32);
-    let whole = rounding.shorten(a.sign, fixed, POINT) as i64;
+    // With this exponent, the leading one is worth 2^31.
+    let largest_exponent = 31 - F::FRACTION_BITS as i32;
+    let a = F::is_ordinary(a).then(|| Unpacked::<F>::new(a)).filter(|a| a.exponent <= largest_exponent)?;
+    let widest = a.significand.low_bits() << POINT.wrapping_add_signed(largest_exponent);
+    let fixed = widest.shift_right_sticky((largest_exponent - a.exponent) as u32);
+    let whole = rounding.shorten(a.is_negative, fixed, POINT) as i64;
     let raised = if fixed & ((1 << POINT) - 1) == 0 { 0 } else { INEXACT };
-    Some((if a.sign == 0 { whole } else { -whole }, raised))
+    Some((if a.is_negative { -whole } else { whole }, raised))
 }
 
 #[inline]
-fn from_integer(sign: u32, magnitude: u32, rounding: Rounding, flags: &mut u32) -> u32 {
+fn from_integer<F: Format>(is_negative: bool, magnitude: u32, rounding: Rounding, flags: &mut u32) -> u64 {
     if magnitude == 0 {
         return 0;
     }
-    round(Unpacked { sign, exponent: 0, significand: magnitude.into() }, rounding, flags)
+    round::<F>(Unpacked { is_negative, exponent: 0, significand: u64::from(magnitude).into() }, rounding, flags)
 }

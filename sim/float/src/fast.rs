@@ -6,20 +6,21 @@
 //!
 //! Call these only while the host is in its default rounding mode. They may raise the host's own flags.
 
-use crate::format::{INFINITY, MIN_NORMAL, magnitude};
-use crate::{INEXACT, Rounding};
+use num_traits::Float;
+
+use crate::{Format, INEXACT, Rounding};
 
 /// Takes the host's result if it may be used and passes `is_safe`, or else calls `exact`.
 #[inline(always)]
-fn host_or_exact(
+fn host_or_exact<F: Format>(
     rounding: Rounding,
     flags: &mut u32,
-    is_safe: impl FnOnce(u32) -> bool,
-    host: impl FnOnce() -> f32,
-    exact: impl FnOnce(&mut u32) -> u32,
-) -> u32 {
+    is_safe: impl FnOnce(u64) -> bool,
+    host: impl FnOnce() -> F::Host,
+    exact: impl FnOnce(&mut u32) -> u64,
+) -> u64 {
     if rounding == Rounding::NearestEven && *flags & INEXACT != 0 {
-        let result = host().to_bits();
+        let result = F::from_host(host());
         if is_safe(result) {
             return result;
         }
@@ -30,54 +31,56 @@ fn host_or_exact(
 
 /// The test for sums and roots, which cannot underflow: a tiny sum is exact, and no root is tiny.
 #[inline(always)]
-fn is_finite(result: u32) -> bool {
-    magnitude(result) < INFINITY
+fn is_finite<F: Format>(result: u64) -> bool {
+    F::magnitude(result) < F::INFINITY
 }
 
 /// The test for products and quotients. The smallest normal number fails it, as a tiny result can round up to that.
 #[inline(always)]
-fn is_safely_normal(result: u32) -> bool {
-    (MIN_NORMAL + 1..INFINITY).contains(&magnitude(result))
+fn is_safely_normal<F: Format>(result: u64) -> bool {
+    (F::MIN_NORMAL + 1..F::INFINITY).contains(&F::magnitude(result))
 }
 
 /// As [`crate::add`].
 #[inline]
-pub fn add(a: u32, b: u32, rounding: Rounding, flags: &mut u32) -> u32 {
-    let host = || f32::from_bits(a) + f32::from_bits(b);
-    host_or_exact(rounding, flags, is_finite, host, |flags| crate::add(a, b, rounding, flags))
+pub fn add<F: Format>(a: u64, b: u64, rounding: Rounding, flags: &mut u32) -> u64 {
+    let host = || F::to_host(a) + F::to_host(b);
+    host_or_exact::<F>(rounding, flags, is_finite::<F>, host, |flags| crate::add::<F>(a, b, rounding, flags))
 }
 
 /// As [`crate::sub`].
 #[inline]
-pub fn sub(a: u32, b: u32, rounding: Rounding, flags: &mut u32) -> u32 {
-    let host = || f32::from_bits(a) - f32::from_bits(b);
-    host_or_exact(rounding, flags, is_finite, host, |flags| crate::sub(a, b, rounding, flags))
+pub fn sub<F: Format>(a: u64, b: u64, rounding: Rounding, flags: &mut u32) -> u64 {
+    let host = || F::to_host(a) - F::to_host(b);
+    host_or_exact::<F>(rounding, flags, is_finite::<F>, host, |flags| crate::sub::<F>(a, b, rounding, flags))
 }
 
 /// As [`crate::mul`].
 #[inline]
-pub fn mul(a: u32, b: u32, rounding: Rounding, flags: &mut u32) -> u32 {
-    let host = || f32::from_bits(a) * f32::from_bits(b);
-    host_or_exact(rounding, flags, is_safely_normal, host, |flags| crate::mul(a, b, rounding, flags))
+pub fn mul<F: Format>(a: u64, b: u64, rounding: Rounding, flags: &mut u32) -> u64 {
+    let host = || F::to_host(a) * F::to_host(b);
+    host_or_exact::<F>(rounding, flags, is_safely_normal::<F>, host, |flags| crate::mul::<F>(a, b, rounding, flags))
 }
 
 /// As [`crate::div`].
 #[inline]
-pub fn div(a: u32, b: u32, rounding: Rounding, flags: &mut u32) -> u32 {
-    let host = || f32::from_bits(a) / f32::from_bits(b);
-    host_or_exact(rounding, flags, is_safely_normal, host, |flags| crate::div(a, b, rounding, flags))
+pub fn div<F: Format>(a: u64, b: u64, rounding: Rounding, flags: &mut u32) -> u64 {
+    let host = || F::to_host(a) / F::to_host(b);
+    host_or_exact::<F>(rounding, flags, is_safely_normal::<F>, host, |flags| crate::div::<F>(a, b, rounding, flags))
 }
 
 /// As [`crate::sqrt`].
 #[inline]
-pub fn sqrt(a: u32, rounding: Rounding, flags: &mut u32) -> u32 {
-    let host = || f32::from_bits(a).sqrt();
-    host_or_exact(rounding, flags, is_finite, host, |flags| crate::sqrt(a, rounding, flags))
+pub fn sqrt<F: Format>(a: u64, rounding: Rounding, flags: &mut u32) -> u64 {
+    let host = || F::to_host(a).sqrt();
+    host_or_exact::<F>(rounding, flags, is_finite::<F>, host, |flags| crate::sqrt::<F>(a, rounding, flags))
 }
 
 /// As [`crate::mul_add`].
 #[inline]
-pub fn mul_add(a: u32, b: u32, c: u32, rounding: Rounding, flags: &mut u32) -> u32 {
-    let host = || f32::from_bits(a).mul_add(f32::from_bits(b), f32::from_bits(c));
-    host_or_exact(rounding, flags, is_safely_normal, host, |flags| crate::mul_add(a, b, c, rounding, flags))
+pub fn mul_add<F: Format>(a: u64, b: u64, c: u64, rounding: Rounding, flags: &mut u32) -> u64 {
+    let host = || F::to_host(a).mul_add(F::to_host(b), F::to_host(c));
+    host_or_exact::<F>(rounding, flags, is_safely_normal::<F>, host, |flags| {
+        crate::mul_add::<F>(a, b, c, rounding, flags)
+    })
 }

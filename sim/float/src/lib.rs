@@ -1,7 +1,8 @@
-//! IEEE 754 binary32 arithmetic as RISC-V's F extension defines it.
+//! IEEE 754 binary32 and binary64 arithmetic as RISC-V's F and D extensions define it.
 //!
-//! Values are their bit patterns. Every NaN that an operation makes is [`CANONICAL_NAN`], tininess is detected after
-//! rounding, and exceptions are ORed into the `flags` argument, laid out as in `fflags`.
+//! Values are their bit patterns, zero-extended, and each function is generic in their [`Format`]. Every NaN that an
+//! operation makes is the canonical one, tininess is detected after rounding, and exceptions are ORed into the `flags`
+//! argument, laid out as in `fflags`.
 //!
 //! The functions at this level use integer arithmetic only, so they may be called while the host's float flags and
 //! rounding mode belong to the guest. Those in [`fast`] give the same answers and use the host's FPU where they can.
@@ -15,7 +16,8 @@ mod round;
 
 pub use arithmetic::{add, div, mul, mul_add, sqrt, sub};
 pub use compare::{classify, eq, le, lt, max, min};
-pub use convert::{from_i32, from_u32, to_i32, to_u32};
+pub use convert::{convert, from_i32, from_u32, to_i32, to_u32};
+pub use format::{Binary32, Binary64, Format};
 pub use round::Rounding;
 
 /// `fflags.NX`: the result was rounded.
@@ -28,6 +30,3 @@ pub const OVERFLOW: u32 = 4;
 pub const DIVIDE_BY_ZERO: u32 = 8;
 /// `fflags.NV`: the operation has no meaningful result, or met a signalling NaN.
 pub const INVALID: u32 = 16;
-
-/// The only NaN that arithmetic produces.
-pub const CANONICAL_NAN: u32 = 0x7fc0_0000;

@@ -1,6 +1,8 @@
-//! Rounding modes, and the one place where a wide result becomes a binary32 value.
+//! Rounding modes, and the one place where a wide result becomes a value of a format.
 
-use crate::format::{BIAS, FRACTION_BITS, INFINITY, SIGN, Unpacked, shift_right_sticky};
+use num_traits::PrimInt;
+
+use crate::format::{Format, Significand, Unpacked};
 use crate::{INEXACT, OVERFLOW, UNDERFLOW};
 
 /// A rounding mode, numbered as in `frm` and in an instruction's `rm` field.
@@ -25,14 +27,14 @@ impl Rounding {
         Self::ALL.get(bits as usize).copied()
     }
 
-    /// Drops the low `bits` of a magnitude below 2^63, rounding as for a number with the given sign.
+    /// Drops the low `bits` of a magnitude whose top bit is clear, rounding as for a number with the given sign.
     #[inline]
-    pub(crate) fn shorten(self, sign: u32, magnitude: u64, bits: u32) -> u64 {
+    pub(crate) fn shorten(self, is_negative: bool, magnitude: u64, bits: u32) -> u64 {
         let half = 1 << (bits - 1);
         let increment = match self {
             Self::NearestEven => half - 1 + (magnitude >> bits & 1),
             Self::NearestMaxMagnitude => half,
-            _ if self.truncates(sign) => 0,
+            _ if self.truncates(is_negative) => 0,
             _ => 2 * half - 1,
         };
         (magnitude + increment) >> bits
@@ -40,44 +42,45 @@ impl Rounding {
 
     /// Whether this mode never raises the magnitude of a number with the given sign.
     #[inline]
-    fn truncates(self, sign: u32) -> bool {
-        self == Self::TowardZero || self == if sign == 0 { Self::Down } else { Self::Up }
+    fn truncates(self, is_negative: bool) -> bool {
+        self == Self::TowardZero || self == if is_negative { Self::Up } else { Self::Down }
     }
 
     /// The sum of two numbers that cancel exactly (IEEE 754, 6.3).
     #[inline]
-    pub(crate) fn cancelled(self) -> u32 {
-        if self == Self::Down { SIGN } else { 0 }
+    pub(crate) fn cancelled<F: Format>(self) -> u64 {
+        F::sign(self == Self::Down)
     }
 }
 
 /// Where [`round`] puts a significand's leading one. The bit above takes the carry.
 const TOP: u32 = 62;
-const DROPPED: u32 = TOP - FRACTION_BITS;
 
-/// Rounds a non-zero number whose significand is below 2^63.
+/// Rounds a non-zero number whose significand has its top bit clear.
 #[inline]
-pub fn round(number: Unpacked, rounding: Rounding, flags: &mut u32) -> u32 {
-    let Unpacked { sign, exponent, mut significand } = number.widen(number.significand.leading_zeros() - 1);
-    let mut biased = exponent + TOP as i32 + BIAS;
+pub fn round<F: Format>(number: Unpacked<F>, rounding: Rounding, flags: &mut u32) -> u64 {
+    let Unpacked { is_negative, exponent, significand } = number.widen(number.significand.leading_zeros() - 1);
+    let (excess, dropped) = (F::Significand::BITS - u64::BITS, TOP - F::FRACTION_BITS);
+    let mut significand = significand.shift_right_sticky(excess).low_bits();
+    let mut biased = exponent + (excess + TOP) as i32 + F::BIAS;
     let mut if_rounded = INEXACT;
     if biased < 1 {
-        // Tininess is judged after rounding to 24 bits as though the exponent had no lower bound.
-        let reaches_normal = biased == 0 && rounding.shorten(sign, significand, DROPPED) >> (FRACTION_BITS + 1) != 0;
+        // Tininess is judged after rounding as though the exponent had no lower bound.
+        let reaches_normal = biased == 0 && rounding.shorten(is_negative, significand, dropped) >= 2 * F::MIN_NORMAL;
         if !reaches_normal {
             if_rounded |= UNDERFLOW;
         }
-        significand = shift_right_sticky(significand, (1 - biased) as u32);
+        significand = significand.shift_right_sticky((1 - biased) as u32);
         biased = 1;
     }
-    if significand & ((1 << DROPPED) - 1) != 0 {
+    if significand & ((1 << dropped) - 1) != 0 {
         *flags |= if_rounded;
     }
     // The leading one, and any carry out of rounding, add themselves to the exponent field.
-    let packed = (((biased - 1) as u64) << FRACTION_BITS) + rounding.shorten(sign, significand, DROPPED);
-    if packed >= u64::from(INFINITY) {
+    let packed = (((biased - 1) as u64) << F::FRACTION_BITS) + rounding.shorten(is_negative, significand, dropped);
+    if packed >= F::INFINITY {
         *flags |= OVERFLOW | INEXACT;
-        return sign | (INFINITY - u32::from(rounding.truncates(sign)));
+        return F::sign(is_negative) | (F::INFINITY - u64::from(rounding.truncates(is_negative)));
     }
-    sign | packed as u32
+    F::sign(is_negative) | packed
 }

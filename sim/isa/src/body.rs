@@ -6,10 +6,24 @@
 
 use smallvec::SmallVec;
 
-use crate::{Binary, FloatOp, SystemCall, Unary, Width};
+use crate::{Binary, FloatOp, InstructionId, Precision, Size, SystemCall, Unary, Wide};
 
-/// The result of the node with this index.
+/// The result of the node with this index: a word, or 64 bits. The parser has checked which.
 pub type Value = u16;
+
+/// Some of the words of [`crate::Isa::elements`]. An index wraps around, as it would in hardware.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Array {
+    pub first: u32,
+    /// One less than its length, which is a power of two.
+    pub mask: u32,
+}
+
+impl Array {
+    pub fn element(self, index: u32) -> u32 {
+        self.first + (index & self.mask)
+    }
+}
 
 /// A node with a `guard` acts only if that value is not zero, and otherwise gives zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -17,14 +31,17 @@ pub enum Node {
     Constant(u32),
     /// An operand as encoded: an immediate's value, or a register's number.
     Field(u8),
-    /// What a register operand holds before the instruction.
+    /// What a register operand holds before the instruction. A float register has 64 bits.
     Read(u8),
     /// What a slot of hidden state, or a described CSR, holds before the instruction.
     ReadState(u8),
+    ReadElement(Array, Value),
     Pc,
     NextPc,
     Unary(Unary, Value),
     Binary(Binary, Value, Value),
+    /// One that takes a single value has it twice.
+    Wide(Wide, Value, Value),
     Select {
         condition: Value,
         then: Value,
@@ -34,10 +51,11 @@ pub enum Node {
     /// It needs no guard: where it is not to run, the parser gives it arguments that raise no flag.
     Float {
         op: FloatOp,
+        precision: Precision,
         arguments: [Value; 3],
     },
     Load {
-        width: Width,
+        size: Size,
         signed: bool,
         address: Value,
         guard: Option<Value>,
@@ -54,7 +72,7 @@ pub enum Node {
     /// The instruction's cycles, in place of its class's.
     Latency(Value),
     Store {
-        width: Width,
+        size: Size,
         address: Value,
         value: Value,
         guard: Option<Value>,
@@ -66,6 +84,17 @@ pub enum Node {
     WriteState {
         slot: u8,
         value: Value,
+    },
+    WriteElement {
+        array: Array,
+        index: Value,
+        value: Value,
+    },
+    /// Another instruction, to run as one step of this one. See [`crate::Isa::micro_ops`].
+    MicroOp {
+        id: InstructionId,
+        operands: [Value; 3],
+        guard: Option<Value>,
     },
     /// Ends a formula.
     Return {
@@ -82,10 +111,14 @@ impl Node {
                 [None; 3]
             }
             Self::Unary(_, value)
+            | Self::ReadElement(_, value)
             | Self::Latency(value)
             | Self::Write { value, .. }
             | Self::WriteState { value, .. } => [Some(value), None, None],
-            Self::Binary(_, a, b) => [Some(a), Some(b), None],
+            Self::Binary(_, a, b) | Self::Wide(_, a, b) | Self::WriteElement { index: a, value: b, .. } => {
+                [Some(a), Some(b), None]
+            }
+            Self::MicroOp { .. } => unreachable!("a sequence is expanded, and never run"),
             Self::Select { condition, then, otherwise } => [condition, then, otherwise].map(Some),
             Self::Float { arguments, .. } => arguments.map(Some),
             Self::Load { address: value, guard, .. }
@@ -131,6 +164,16 @@ impl Body {
         self.nodes.iter().any(|node| matches!(node, Node::Store { .. }))
     }
 
+    /// Whether it changes hidden state or a described CSR.
+    pub fn writes_state(&self) -> bool {
+        self.nodes.iter().any(|node| matches!(node, Node::WriteState { .. } | Node::WriteElement { .. }))
+    }
+
+    /// Whether it is a sequence of other instructions, and does nothing itself.
+    pub fn is_sequence(&self) -> bool {
+        matches!(self.nodes.last(), Some(Node::MicroOp { .. }))
+    }
+
     pub fn has_latency(&self) -> bool {
         self.nodes.iter().any(|node| matches!(node, Node::Latency(_)))
     }
@@ -149,8 +192,8 @@ impl Body {
             };
             marks.push(match *node {
                 Node::Float { .. } => true,
-                Node::Unary(_, a) => any(&[a], None),
-                Node::Binary(_, a, b) => any(&[a, b], None),
+                Node::Unary(_, a) | Node::ReadElement(_, a) => any(&[a], None),
+                Node::Binary(_, a, b) | Node::Wide(_, a, b) => any(&[a, b], None),
                 Node::Select { condition, then, otherwise } => any(&[condition, then, otherwise], None),
                 Node::Load { address, guard, .. } | Node::Store { address, guard, .. } => any(&[address], guard),
                 Node::System { arguments, guard, .. } => any(&arguments, guard),

@@ -1,5 +1,6 @@
 //! Writes instructions as GNU's disassembler does.
 
+use std::borrow::Cow;
 use std::fmt::{self, Write};
 
 use crate::{Decoded, InstructionId, Isa, Operand, OperandKind, Piece, Syntax, register};
@@ -28,6 +29,10 @@ impl fmt::Display for Disassembly {
         let gap = if self.operands.is_empty() { "" } else { " " };
         f.pad(&format!("{}{gap}{}", self.mnemonic, self.operands))
     }
+}
+
+fn register_name(register: register::Register, style: Style) -> Cow<'static, str> {
+    if style.numeric { register::numeric_name(register).into() } else { register::NAMES[usize::from(register)].into() }
 }
 
 impl Isa {
@@ -94,8 +99,11 @@ impl Isa {
                 Piece::Close => text.operands.push(')'),
                 Piece::Operand(index) => {
                     let index = usize::from(index);
-                    self.write_operand(&mut text, &syntax.operands[index], values[index], pc, style)
-                        .expect("a string takes any text");
+                    let (operand, mut value) = (&syntax.operands[index], values[index]);
+                    if matches!(operand.kind, OperandKind::PushSize | OperandKind::PopSize) {
+                        value = operand.stack_adjustment(values[0], value) as u32;
+                    }
+                    self.write_operand(&mut text, operand, value, pc, style).expect("a string takes any text");
                 }
             }
         }
@@ -113,13 +121,18 @@ impl Isa {
         let out = &mut text.operands;
         match operand.kind {
             OperandKind::IntegerRegister | OperandKind::FloatRegister => {
-                let register = operand.register(value).expect("it is a register operand");
-                if style.numeric {
-                    out.write_str(&register::numeric_name(register))
-                } else {
-                    out.write_str(register::NAMES[usize::from(register)])
-                }
+                out.write_str(&register_name(operand.register(value).expect("it is a register operand"), style))
             }
+            OperandKind::RegisterList => {
+                // `ra` stands alone, and so do x8 and x9 where the names are numbers.
+                let is_run = |a: &u8, b: &u8| *a != register::RA && (a + 1 == *b || !style.numeric);
+                let runs = register::saved_by(value).chunk_by(is_run).map(|run| match *run {
+                    [first, .., last] => format!("{}-{}", register_name(first, style), register_name(last, style)),
+                    _ => register_name(run[0], style).into_owned(),
+                });
+                write!(out, "{{{}}}", runs.collect::<Vec<_>>().join(","))
+            }
+            OperandKind::PushSize | OperandKind::PopSize => write!(out, "{}", value as i32),
             OperandKind::Unsigned if style.gnu_spelling && operand.name == "no_offset" => Ok(()),
             OperandKind::Unsigned if operand.hexadecimal => write!(out, "{value:#x}"),
             OperandKind::Signed | OperandKind::Unsigned => write!(out, "{}", value as i32),
@@ -129,7 +142,7 @@ impl Isa {
                 Some(csr) => out.write_str(&csr.name),
                 None => write!(out, "{value:#x}"),
             },
-            OperandKind::Rounding if value == OperandKind::DYNAMIC_ROUNDING => {
+            OperandKind::Rounding if value == operand.default => {
                 out.pop();
                 Ok(())
             }

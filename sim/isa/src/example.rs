@@ -10,6 +10,8 @@ pub enum Subject {
     /// An immediate, or what a register holds.
     Operand(u8),
     State(u8),
+    /// By its index in [`crate::Isa::elements`].
+    Element(u32),
     Memory(Width, u32),
     /// `fflags`
     Flags,
@@ -24,7 +26,8 @@ pub enum Subject {
 #[derive(Clone, Debug)]
 pub struct Fact {
     pub subject: Subject,
-    pub value: u32,
+    /// Only a double's register has more than a word. Other 64-bit values are two facts.
+    pub value: u64,
     /// Where it stands in its extension's text.
     pub span: Range<usize>,
 }

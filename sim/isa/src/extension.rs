@@ -1,7 +1,7 @@
 //! The extensions that are described, and sets of them.
 
 use std::borrow::Cow;
-use std::ops::{BitOr, Range};
+use std::ops::{BitAnd, BitOr, Range};
 
 use tickrv_diagnostic::Place;
 
@@ -56,10 +56,11 @@ impl Rule {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Extensions(u64);
+pub struct Extensions(u128);
 
 impl Extensions {
-    pub const CAPACITY: usize = 64;
+    /// No set includes it.
+    pub(crate) const UNOBTAINABLE: Self = Self(1 << 127);
 
     pub fn only(id: ExtensionId) -> Self {
         Self(1 << id)
@@ -79,7 +80,15 @@ impl Extensions {
     }
 
     pub fn iter(self) -> impl Iterator<Item = ExtensionId> {
-        (0..Self::CAPACITY as ExtensionId).filter(move |&id| self.contains(id))
+        (0..(u128::BITS - self.0.leading_zeros()) as ExtensionId).filter(move |&id| self.contains(id))
+    }
+}
+
+impl BitAnd for Extensions {
+    type Output = Self;
+
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
     }
 }
 
@@ -96,6 +105,7 @@ impl Isa {
         self.extensions.iter().position(|extension| extension.name == name).map(|index| index as ExtensionId)
     }
 
+    /// No hart has them all: see [`Self::most_extensions_with`].
     pub fn all_extensions(&self) -> Extensions {
         self.extensions.iter().fold(Extensions::default(), |all, extension| all | extension.implies)
     }

@@ -149,7 +149,11 @@ impl Instruction {
         self.syntax.operands.iter().position(|operand| operand.kind == OperandKind::Rounding)
     }
 
-    /// Whether it is illegal while `mstatus.FS` is off.
+    pub fn has_double_operand(&self) -> bool {
+        self.syntax.operands.iter().any(|operand| operand.is_double)
+    }
+
+    /// Whether it is illegal while `mstatus.FS` is off, on a hart that has float registers.
     pub fn uses_fpu(&self) -> bool {
         self.syntax.operands.iter().any(|operand| operand.kind == OperandKind::FloatRegister)
             || self

@@ -11,6 +11,7 @@ mod disassemble;
 mod evaluate;
 mod example;
 mod extension;
+mod float;
 mod foreign;
 mod formula;
 mod instruction;
@@ -19,15 +20,18 @@ mod overlap;
 mod parse;
 mod primitive;
 pub mod register;
+mod sequence;
 mod set;
+mod withdrawal;
 
 pub use arch::{Arch, Version};
-pub use body::{Body, CsrUse, Node, Value};
+pub use body::{Array, Body, CsrUse, Node, Value};
 pub use class::Class;
 pub use disassemble::{Disassembly, Style};
 pub use evaluate::Context;
 pub use example::{Example, Fact, Subject};
 pub use extension::{Extension, ExtensionId, Extensions, Rule};
+pub use float::{FloatOp, Precision};
 pub use formula::Formula;
 pub use instruction::{
     Alias, Argument, Decoded, Instruction, InstructionId, MAX_OPERANDS, Meaning, Piece, Syntax, Template, length_of,
@@ -35,5 +39,6 @@ pub use instruction::{
 pub use operand::{Operand, OperandKind};
 pub use overlap::Overlap;
 pub use parse::{SyntaxError, syntax};
-pub use primitive::{Binary, FloatOp, SystemCall, Unary, Width};
-pub use set::{Csr, Isa, MAX_STATE, State};
+pub use primitive::{Binary, Size, SystemCall, Unary, Wide, Width};
+pub use sequence::MicroOps;
+pub use set::{Csr, Isa, MAX_ELEMENTS, MAX_STATE, State};

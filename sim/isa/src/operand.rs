@@ -1,5 +1,7 @@
 //! Operands: where their bits lie in an instruction, and what they stand for.
 
+use std::ops::Range;
+
 use smallvec::SmallVec;
 
 use crate::register::{self, Register};
@@ -15,18 +17,25 @@ pub enum OperandKind {
     /// A signed value whose low 12 bits are zero, written as its upper 20 bits.
     Upper,
     Csr,
-    /// A rounding mode, left out when it is `dyn`.
+    /// A rounding mode, left out when it is [`Operand::default`].
     Rounding,
     /// The `iorw` set of a fence.
     FenceSet,
     /// Acquire and release bits, written as a suffix of the mnemonic.
     Ordering,
+    /// The registers that `cm.push` saves: see [`register::saved_by`].
+    RegisterList,
+    /// The room that a push makes, or a pop gives back, beyond what the list before it needs. It is written as the whole
+    /// change of `sp`: see [`Operand::stack_adjustment`].
+    PushSize,
+    PopSize,
 }
 
 impl OperandKind {
-    pub(crate) const NAMES: [(&str, Self); 10] = [
+    pub(crate) const NAMES: [(&str, Self); 11] = [
         ("x", Self::IntegerRegister),
         ("f", Self::FloatRegister),
+        ("d", Self::FloatRegister),
         ("signed", Self::Signed),
         ("unsigned", Self::Unsigned),
         ("relative", Self::Relative),
@@ -36,6 +45,10 @@ impl OperandKind {
         ("fence", Self::FenceSet),
         ("ordering", Self::Ordering),
     ];
+
+    /// Only the standard descriptions have a use for these.
+    pub(crate) const SEQUENCE_NAMES: [(&str, Self); 3] =
+        [("register_list", Self::RegisterList), ("push_size", Self::PushSize), ("pop_size", Self::PopSize)];
 
     /// The names of a rounding operand's values; 5 and 6 are reserved.
     pub const ROUNDING_NAMES: [&str; 8] = ["rne", "rtz", "rdn", "rup", "rmm", "", "", "dyn"];
@@ -69,6 +82,12 @@ pub struct Operand {
     pub except: SmallVec<[u32; 2]>,
     /// Whether the disassembler writes it in hexadecimal.
     pub hexadecimal: bool,
+    /// A float register that holds a double.
+    pub is_double: bool,
+    /// Values from the first of these on are that many higher, so that a few bits reach both s1 and s2.
+    pub skipped: Range<u32>,
+    /// What a rounding mode is if it is left out.
+    pub default: u32,
 }
 
 pub(crate) fn low_bits(count: u32) -> u32 {
@@ -102,12 +121,18 @@ impl Operand {
             let spare = 32 - self.width();
             field = (field.wrapping_shl(spare) as i32).wrapping_shr(spare) as u32;
         }
-        (field << self.shift).wrapping_add(self.bias)
+        let value = (field << self.shift).wrapping_add(self.bias);
+        value.wrapping_add(self.skipped_below(value))
+    }
+
+    fn skipped_below(&self, value: u32) -> u32 {
+        if value >= self.skipped.start { self.skipped.end - self.skipped.start } else { 0 }
     }
 
     /// The instruction bits for `value`, cut to the field's width.
     pub fn scatter(&self, value: u32) -> u32 {
-        let mut field = (value.wrapping_sub(self.bias) as i32 >> self.shift) as u32;
+        let mut field =
+            (value.wrapping_sub(self.bias).wrapping_sub(self.skipped_below(value)) as i32 >> self.shift) as u32;
         self.runs().rev().fold(0, |bits, (low, count)| {
             let run = field & low_bits(count);
             field = field.unbounded_shr(count);
@@ -126,7 +151,7 @@ impl Operand {
         let count = 1i64 << self.width();
         let least = if self.kind.is_signed() { -count / 2 } else { 0 };
         let value = |field: i64| (field << self.shift) + i64::from(self.bias as i32);
-        (value(least), value(least + count - 1))
+        (value(least), value(least + count - 1) + self.skipped.len() as i64)
     }
 
     /// The values that it can take, in words: "from 0 to 124 in steps of 4".
@@ -135,6 +160,12 @@ impl Operand {
         let step = if self.shift == 0 { String::new() } else { format!(" in steps of {}", 1u64 << self.shift) };
         let exceptions: String = self.except.iter().map(|&value| format!(", and not {}", value as i32)).collect();
         format!("from {least} to {greatest}{step}{exceptions}")
+    }
+
+    /// What a push or a pop of the register list `list` adds to `sp`, if this is its size and has this value.
+    pub fn stack_adjustment(&self, list: u32, value: u32) -> i32 {
+        let bytes = ((4 * register::saved_by(list).len() as u32).next_multiple_of(16) + value) as i32;
+        if self.kind == OperandKind::PushSize { -bytes } else { bytes }
     }
 
     /// The register that `value` names, if this is a register operand.

@@ -2,7 +2,7 @@
 
 use tickrv_diagnostic::Diagnostic;
 
-use crate::{ExtensionId, Instruction, InstructionId, Isa};
+use crate::{ExtensionId, Extensions, Instruction, InstructionId, Isa};
 
 /// How many words to try for one that no operand's `except` rules out.
 const TRIES: u32 = 256;
@@ -36,13 +36,19 @@ impl Overlap {
 }
 
 impl Isa {
+    /// Whether an instruction of `extension` shares a word with this one.
+    pub(crate) fn is_overlapped(&self, id: InstructionId, extension: ExtensionId) -> bool {
+        let mut own = self.instructions.iter().rev().take_while(|it| it.extension == extension);
+        own.any(|new| shared_word(self.instruction(id), new).is_some())
+    }
+
     /// For each instruction of `extension`, the first one before it with which it shares a word. One of which it is
     /// only a special case comes last.
     pub fn overlaps(&self, extension: ExtensionId) -> impl Iterator<Item = Overlap> {
         let own = (0..).zip(&self.instructions).filter(move |(_, instruction)| instruction.extension == extension);
         own.filter_map(|(later, new): (InstructionId, _)| {
             let mut overlaps = (0..later).zip(&self.instructions).filter_map(|(earlier, old)| {
-                let word = shared_word(old, new)?;
+                let word = shared_word(old, new).filter(|_| old.needs != Extensions::UNOBTAINABLE)?;
                 let is_standard = !self.extensions[usize::from(old.extension)].is_custom;
                 let is_special_case = is_standard && new.mask != old.mask && new.mask & old.mask == old.mask;
                 Some(Overlap { earlier, later, word, is_special_case })

@@ -1,6 +1,6 @@
-//! The primitives that behaviour is written in. All work on 32-bit words, and the pure ones are total.
+//! The primitives that behaviour is written in, but for [those on floats](crate::FloatOp). The pure ones are total.
 
-use tickrv_float::{self as soft, Rounding};
+use tickrv_float::{Binary32, Binary64, Format};
 
 const SIGN: u32 = 1 << 31;
 
@@ -152,112 +152,74 @@ impl Binary {
     }
 }
 
-/// Operations on binary32 values, which may raise the accrued exception flags.
+/// Operations that make or take 64-bit values. The parser breaks integer arithmetic on those into words.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum FloatOp {
-    Add,
-    Subtract,
-    Multiply,
-    Divide,
-    SquareRoot,
-    MultiplyAdd,
-    ToSigned,
-    ToUnsigned,
-    FromSigned,
-    FromUnsigned,
-    Min,
-    Max,
-    Equal,
-    Less,
-    LessOrEqual,
-    Classify,
+pub enum Wide {
+    /// The high word, then the low one.
+    Join,
+    High,
+    Low,
+    /// A single as a float register holds it: below 32 ones.
+    Box,
+    /// The single in a float register, or the canonical NaN if that holds none.
+    Unbox,
+    /// As those of words, for doubles.
+    FloatNegate,
+    CopySign,
+    XorSign,
 }
 
-impl FloatOp {
-    pub const ALL: [Self; 16] = {
-        use FloatOp::*;
-        [
-            Add,
-            Subtract,
-            Multiply,
-            Divide,
-            SquareRoot,
-            MultiplyAdd,
-            ToSigned,
-            ToUnsigned,
-            FromSigned,
-            FromUnsigned,
-            Min,
-            Max,
-            Equal,
-            Less,
-            LessOrEqual,
-            Classify,
-        ]
-    };
-
-    pub(crate) fn from_name(name: &str) -> Option<Self> {
-        Some(match name {
-            "fadd" => Self::Add,
-            "fsub" => Self::Subtract,
-            "fmul" => Self::Multiply,
-            "fdiv" => Self::Divide,
-            "fsqrt" => Self::SquareRoot,
-            "fma" => Self::MultiplyAdd,
-            "f32_to_i32" => Self::ToSigned,
-            "f32_to_u32" => Self::ToUnsigned,
-            "i32_to_f32" => Self::FromSigned,
-            "u32_to_f32" => Self::FromUnsigned,
-            "fmin" => Self::Min,
-            "fmax" => Self::Max,
-            "feq" => Self::Equal,
-            "flt" => Self::Less,
-            "fle" => Self::LessOrEqual,
-            "fclass" => Self::Classify,
-            _ => return None,
-        })
+impl Wide {
+    pub fn gives_wide(self) -> bool {
+        !matches!(self, Self::High | Self::Low | Self::Unbox)
     }
 
-    pub fn arity(self) -> usize {
-        use FloatOp::*;
-        match self {
-            SquareRoot | ToSigned | ToUnsigned | FromSigned | FromUnsigned | Classify => 1,
-            Add | Subtract | Multiply | Divide | Min | Max | Equal | Less | LessOrEqual => 2,
-            MultiplyAdd => 3,
-        }
-    }
-
-    pub fn gives_float(self) -> bool {
-        use FloatOp::*;
-        !matches!(self, ToSigned | ToUnsigned | Equal | Less | LessOrEqual | Classify)
-    }
-
-    /// Leaves the host's FPU alone.
     #[inline(always)]
-    pub fn apply(self, [a, b, c]: [u32; 3], rounding: Rounding, flags: &mut u32) -> u32 {
+    pub fn apply(self, a: u64, b: u64) -> u64 {
+        const LOW: u64 = u32::MAX as u64;
         match self {
-            Self::Add => soft::add(a, b, rounding, flags),
-            Self::Subtract => soft::sub(a, b, rounding, flags),
-            Self::Multiply => soft::mul(a, b, rounding, flags),
-            Self::Divide => soft::div(a, b, rounding, flags),
-            Self::SquareRoot => soft::sqrt(a, rounding, flags),
-            Self::MultiplyAdd => soft::mul_add(a, b, c, rounding, flags),
-            Self::ToSigned => soft::to_i32(a, rounding, flags),
-            Self::ToUnsigned => soft::to_u32(a, rounding, flags),
-            Self::FromSigned => soft::from_i32(a, rounding, flags),
-            Self::FromUnsigned => soft::from_u32(a, rounding, flags),
-            Self::Min => soft::min(a, b, flags),
-            Self::Max => soft::max(a, b, flags),
-            Self::Equal => soft::eq(a, b, flags),
-            Self::Less => soft::lt(a, b, flags),
-            Self::LessOrEqual => soft::le(a, b, flags),
-            Self::Classify => soft::classify(a),
+            Self::Join => a << 32 | b,
+            Self::High => a >> 32,
+            Self::Low => a & LOW,
+            Self::Box => a | !LOW,
+            Self::Unbox if a >= !LOW => a & LOW,
+            Self::Unbox => Binary32::CANONICAL_NAN,
+            Self::FloatNegate => a ^ Binary64::SIGN,
+            Self::CopySign => a & !Binary64::SIGN | b & Binary64::SIGN,
+            Self::XorSign => a ^ b & Binary64::SIGN,
+        }
+    }
+}
+
+/// How much a load or a store moves. Memory sees a double as two words, the lower first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Size {
+    Byte = 1,
+    Half = 2,
+    Word = 4,
+    Double = 8,
+}
+
+impl Size {
+    #[inline(always)]
+    pub fn bytes(self) -> u32 {
+        self as u32
+    }
+
+    /// That of each of its accesses, to which it must be aligned.
+    #[inline(always)]
+    pub fn width(self) -> Width {
+        match self {
+            Self::Byte => Width::Byte,
+            Self::Half => Width::Half,
+            Self::Word | Self::Double => Width::Word,
         }
     }
 
-    pub fn rounds(self) -> bool {
-        use FloatOp::*;
-        !matches!(self, Min | Max | Equal | Less | LessOrEqual | Classify)
+    /// The offsets of its accesses.
+    #[inline(always)]
+    pub fn offsets(self) -> impl Iterator<Item = u32> {
+        (0..self.bytes()).step_by(4)
     }
 }
 

@@ -9,6 +9,8 @@ pub const GP: Register = 3;
 /// The alternate link register.
 pub const T0: Register = 5;
 pub const A0: Register = 10;
+/// The first register that RV32E lacks.
+pub const A6: Register = 16;
 pub const A7: Register = 17;
 pub const F0: Register = 32;
 pub const COUNT: usize = 64;
@@ -23,6 +25,13 @@ pub const NAMES: [&str; COUNT] = [
 
 pub fn is_float(register: Register) -> bool {
     (F0..F0 + 32).contains(&register)
+}
+
+/// The registers of a list of Zcmp, by its encoding: `ra` is 4, and each number up to 15 adds the next saved register,
+/// but that s10 comes only with s11.
+pub fn saved_by(list: u32) -> &'static [Register] {
+    const ALL: [Register; 13] = [RA, 8, 9, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27];
+    if list >= 15 { &ALL } else { &ALL[..list.saturating_sub(3) as usize] }
 }
 
 /// `x5` or `f5`.

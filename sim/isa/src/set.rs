@@ -8,11 +8,14 @@ use std::sync::Arc;
 use tickrv_diagnostic::{Diagnostic, Place, Result};
 
 use crate::{
-    Alias, Body, Class, Decoded, Example, Extension, ExtensionId, Instruction, InstructionId, Meaning, Operand, parse,
+    Alias, Array, Body, Class, Decoded, Example, Extension, ExtensionId, Extensions, Instruction, InstructionId,
+    Meaning, Operand, parse,
 };
 
 /// How many words of hidden state and described CSRs there can be.
 pub const MAX_STATE: usize = 128;
+/// The words of all arrays of state together: 1 MiB.
+pub const MAX_ELEMENTS: u32 = 1 << 18;
 
 const OPCODE: u32 = 0x7f;
 const MAX_TEXT_BYTES: usize = 1 << 20;
@@ -24,14 +27,18 @@ macro_rules! standard {
 }
 
 /// Each after those that it implies.
-const STANDARD: [(&str, &str); 15] =
-    standard!("i" "zicsr" "zicntr" "zifencei" "zmmul" "m" "a" "f" "c" "zicond" "zba" "zbb" "zbs" "zicbom" "zicboz");
+const STANDARD: &[(&str, &str)] = &standard!(
+    "i" "e" "zicsr" "zicntr" "zifencei" "zmmul" "m" "zaamo" "zalrsc" "a" "f" "d" "zfinx" "zca" "c" "zcf" "zcd" "zicond"
+    "zba" "zbb" "zbc" "zbs" "zbkb" "zbkc" "zbkx" "zcb" "zcmp" "zicbom" "zicboz"
+);
 
 /// A word that behaviours read and write by name.
 #[derive(Clone, Debug)]
 pub struct State {
     pub name: String,
     pub reset: u32,
+    /// It is the low word of a 64-bit value, and the next is the high one.
+    pub is_wide: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -54,9 +61,12 @@ pub struct Isa {
     pub aliases: Vec<Alias>,
     pub csrs: Vec<Csr>,
     pub state: Vec<State>,
+    pub arrays: Vec<(String, Array)>,
     pub examples: Vec<Example>,
     /// Those of the built-in descriptions. A user's file may hide them with its own, which no other file sees.
     pub operands: Vec<Arc<Operand>>,
+    /// Where two extensions claim a word, [`Self::decode`] gives it to one of these.
+    pub(crate) preferred: Extensions,
     /// By a word's opcode field, each (mask, pattern, instruction) that it may match. Those that fix the most bits come
     /// first.
     patterns: Vec<Vec<(u32, u32, InstructionId)>>,
@@ -66,10 +76,11 @@ impl Isa {
     /// Every standard extension that tickrv implements.
     pub fn standard() -> Self {
         let mut isa = Self::default();
-        for (file, text) in STANDARD {
+        for &(file, text) in STANDARD {
             isa.parse(file, Cow::Borrowed(text), false).unwrap_or_else(|error| panic!("{error}"));
         }
         isa.index();
+        isa.prefer(Extensions::default());
         isa
     }
 
@@ -89,6 +100,9 @@ impl Isa {
         let shared_operands = self.operands.len();
         self.parse(file, Cow::Owned(text.to_owned()), true)?;
         self.operands.truncate(shared_operands);
+        let added = self.extensions.len() as ExtensionId - 1;
+        self.withdraw(|isa, id| isa.yields(isa.instruction(id).extension) && isa.is_overlapped(id, added));
+        self.preferred = self.preferred | Extensions::only(added);
         self.index();
         Ok(self)
     }
@@ -101,7 +115,8 @@ impl Isa {
     }
 
     pub(crate) fn index(&mut self) {
-        let mut all: Vec<_> = self.instructions.iter().zip(0..).map(|(it, id)| (it.mask, it.pattern, id)).collect();
+        let present = self.instructions.iter().zip(0..).filter(|(it, _)| it.needs != Extensions::UNOBTAINABLE);
+        let mut all: Vec<_> = present.map(|(it, id)| (it.mask, it.pattern, id)).collect();
         all.sort_by_key(|&(mask, ..)| Reverse(mask.count_ones()));
         self.patterns = vec![Vec::new(); OPCODE as usize + 1];
         for entry @ (mask, pattern, _) in all {
@@ -124,19 +139,42 @@ impl Isa {
         self.csrs.iter().rfind(|csr| csr.number == number)
     }
 
-    /// Decodes the instruction in the low bits of `bits`, whichever extension it belongs to.
-    pub fn decode(&self, bits: u32) -> Option<Decoded> {
-        self.patterns
-            .get((bits & OPCODE) as usize)?
-            .iter()
-            .filter(|&&(mask, pattern, _)| bits & mask == pattern)
-            .find_map(|&(_, _, id)| {
-                let instruction = self.instruction(id);
-                Some(Decoded { id, length: instruction.length(), operands: instruction.decode(bits)? })
-            })
+    /// Has [`Self::decode`] read words as a hart with `set` would.
+    pub fn prefer(&mut self, set: Extensions) {
+        self.preferred = self.most_extensions_with(set);
     }
 
-    /// The instruction that gives `decoded` its behaviour: itself, unless it is a compressed form.
+    pub fn preferred(&self) -> Extensions {
+        self.preferred
+    }
+
+    /// How many words all arrays of state have.
+    pub fn elements(&self) -> usize {
+        self.arrays.last().map_or(0, |(_, array)| array.element(u32::MAX) as usize + 1)
+    }
+
+    /// Decodes the instruction in the low bits of `bits`, whichever extension it belongs to.
+    pub fn decode(&self, bits: u32) -> Option<Decoded> {
+        self.decode_for(bits, self.preferred)
+    }
+
+    /// The same, as an instruction of `enabled` if it can be. Some share their bits, as `cm.push` and `c.fsdsp` do.
+    pub fn decode_for(&self, bits: u32, enabled: Extensions) -> Option<Decoded> {
+        let mut other = None;
+        for &(_, _, id) in self.patterns.get((bits & OPCODE) as usize)?.iter().filter(|it| bits & it.0 == it.1) {
+            let instruction = self.instruction(id);
+            let decoded =
+                instruction.decode(bits).map(|operands| Decoded { id, length: instruction.length(), operands });
+            if decoded.is_some() && enabled.includes(instruction.needs) {
+                return decoded;
+            }
+            other = other.or(decoded);
+        }
+        other
+    }
+
+    /// The instruction that gives `decoded` its behaviour: itself, unless it is a compressed form. See also
+    /// [`Self::micro_ops`].
     pub fn expand(&self, decoded: &Decoded) -> Decoded {
         match &self.instruction(decoded.id).meaning {
             Meaning::Behaviour { .. } => *decoded,

@@ -1,5 +1,7 @@
 //! What a code generator must do. It lowers [operations](crate::ir), and decides nothing about regions or counts.
 
+use tickrv_float::Rounding;
+use tickrv_isa::{FloatOp, Precision};
 use tickrv_machine::Machine;
 use tickrv_machine::graph::Key;
 
@@ -20,8 +22,14 @@ pub struct EntryPoint(pub u64);
 pub struct Helpers {
     /// `fn(runtime, insn) -> key`
     pub slow_path: usize,
-    /// `fn(&mut flags, op, rounding, a, b, c) -> result`
+    /// `fn(&mut flags, operation, a, b, c) -> result`, with 64 bits for each float.
     pub soft_float: usize,
+}
+
+impl Helpers {
+    pub fn float_operation(op: FloatOp, precision: Precision, rounding: Rounding) -> u32 {
+        u32::from_le_bytes([op as u8, precision as u8, rounding as u8, 0])
+    }
 }
 
 #[derive(Default)]

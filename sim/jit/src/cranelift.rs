@@ -9,17 +9,17 @@ use cranelift_codegen::Context;
 use cranelift_codegen::control::ControlPlane;
 use cranelift_codegen::cursor::{Cursor, FuncCursor};
 use cranelift_codegen::ir::condcodes::{FloatCC, IntCC};
-use cranelift_codegen::ir::types::{F32, I8, I16, I32, I64};
+use cranelift_codegen::ir::types::{F32, F64, I8, I16, I32, I64};
 use cranelift_codegen::ir::{AbiParam, Block, InstBuilder, JumpTableData, MemFlagsData, Signature, Type, Value};
 use cranelift_codegen::isa::{CallConv, OwnedTargetIsa};
 use cranelift_codegen::settings::{self, Configurable};
-use tickrv_isa::{Binary, FloatOp, Unary, Width};
+use tickrv_isa::{Binary, FloatOp, Precision, Size, Unary};
 use tickrv_machine::Machine;
 use tickrv_machine::graph::Key;
 
 use crate::backend::{Backend, Compiled, Departure, EntryPoint, Helpers, Trampoline, UnitId};
 use crate::frame::{FLAGS, Frame, in_frame};
-use crate::ir::{Address, ExitId, Function, Op, Operand, Predicate, Target, Test, Var};
+use crate::ir::{Address, ExitId, Function, Op, Operand, Predicate, SignChange, Target, Test, Var};
 use crate::lower::FloatSupport;
 use crate::region::Tier;
 
@@ -105,8 +105,8 @@ fn signature(convention: CallConv, parameters: &[Type], result: Type) -> Signatu
     }
 }
 
-fn type_of(var: Var) -> Type {
-    if var.is_float() { F32 } else { I32 }
+fn float_type(precision: Precision) -> Type {
+    if precision == Precision::Single { F32 } else { F64 }
 }
 
 struct Emitter<'a> {
@@ -169,9 +169,16 @@ impl Emitter<'_> {
         self.cursor.ins().store(MemFlagsData::trusted(), value, self.base, offset);
     }
 
+    /// A variable's low word, or all of it, as the type `kind`.
+    fn read_as(&mut self, kind: Type, var: Var) -> Value {
+        let known = self.values[var.index()].filter(|&it| self.cursor.func.dfg.value_type(it).bits() >= kind.bits());
+        let value = known.unwrap_or_else(|| self.get(kind, var.home()));
+        self.values[var.index()] = Some(value);
+        self.cast(kind, value)
+    }
+
     fn read(&mut self, var: Var) -> Value {
-        let value = self.values[var.index()].unwrap_or_else(|| self.get(type_of(var), var.home()));
-        *self.values[var.index()].insert(value)
+        self.read_as(I32, var)
     }
 
     fn operand(&mut self, operand: Operand) -> Value {
@@ -181,7 +188,17 @@ impl Emitter<'_> {
         }
     }
 
-    fn cast(&mut self, kind: Type, value: Value) -> Value {
+    /// The same bits, less the high word or with zeros for it.
+    fn cast(&mut self, kind: Type, mut value: Value) -> Value {
+        let from = self.cursor.func.dfg.value_type(value);
+        if from.bits() != kind.bits() {
+            let bits = self.cast(from.as_int(), value);
+            value = if from.bits() > kind.bits() {
+                self.cursor.ins().ireduce(I32, bits)
+            } else {
+                self.cursor.ins().uextend(I64, bits)
+            };
+        }
         let is_already = self.cursor.func.dfg.value_type(value) == kind;
         if is_already { value } else { self.cursor.ins().bitcast(kind, MemFlagsData::new(), value) }
     }
@@ -254,8 +271,8 @@ impl Emitter<'_> {
         let condition = match when {
             Predicate::Always => None,
             Predicate::Test(test) => Some(self.test(test)),
-            Predicate::Unordered(a, b) => {
-                let (a, b) = (self.read(a), self.read(b));
+            Predicate::Unordered(precision, a, b) => {
+                let [a, b] = [a, b].map(|it| self.read_as(float_type(precision), it));
                 Some(self.cursor.ins().fcmp(FloatCC::Unordered, a, b))
             }
             Predicate::OutOfBudget => {
@@ -298,6 +315,21 @@ impl Emitter<'_> {
         // The guest's accesses may be misaligned.
         let flags = MemFlagsData::new().with_notrap();
         let result = match op {
+            // A temporary that was given only a word has no more.
+            Op::Move { from: Operand::Var(from), .. } if from.is_float() => match self.values[from.index()] {
+                Some(value) if !from.is_guest() => value,
+                _ => self.read_as(if from.is_wide(self.function.has_doubles) { F64 } else { F32 }, from),
+            },
+            Op::Sign { change, precision, a, .. } => self.change_sign(change, float_type(precision), a),
+            Op::Join { high, low, .. } => {
+                let [high, low] = [high, low].map(|it| self.operand(it)).map(|it| self.cast(I64, it));
+                let high = self.cursor.ins().ishl_imm_u(high, 32);
+                self.cursor.ins().bor(high, low)
+            }
+            Op::High { a, .. } => {
+                let whole = self.read_as(I64, a);
+                self.cursor.ins().ushr_imm_u(whole, 32)
+            }
             Op::Move { from, .. } => self.operand(from),
             Op::Unary { op, a, .. } => self.unary(op, a),
             Op::Binary { op, a, b, .. } => self.binary(op, a, b),
@@ -314,40 +346,47 @@ impl Emitter<'_> {
                 let (holds, then, otherwise) = (self.test(test), self.operand(then), self.operand(otherwise));
                 self.cursor.ins().select(holds, then, otherwise)
             }
-            Op::Float { op, arguments, negates, .. } => self.float(op, arguments, negates),
-            Op::SoftFloat { op, rounding, arguments, .. } => {
+            Op::Float { op, precision, arguments, negates, .. } => self.float(op, precision, arguments, negates),
+            Op::SoftFloat { op, precision, rounding, arguments, .. } => {
                 let mut values = vec![self.cursor.ins().iadd_imm_s(self.base, i64::from(FLAGS))];
-                values.extend([op as u32, rounding as u32].map(|it| self.operand(Operand::Constant(it))));
-                for index in 0..arguments.len() {
-                    let value = self.read(arguments[index.min(op.arity() - 1)]);
-                    values.push(self.cast(I32, value));
-                }
-                self.call(self.helpers.soft_float, &values, I32)
+                values.push(self.operand(Operand::Constant(Helpers::float_operation(op, precision, rounding))));
+                values.extend(self.float_arguments(op, precision, arguments).map(|it| self.cast(I64, it)));
+                self.call(self.helpers.soft_float, &values, I64)
             }
-            Op::Load { to, width, signed, address } => {
+            Op::Load { to, size, signed, address } => {
                 let pointer = self.pointer(address);
                 let ins = self.cursor.ins();
-                match (width, signed) {
-                    (Width::Word, _) => ins.load(type_of(to), flags, pointer, 0),
-                    (Width::Half, true) => ins.sload16(I32, flags, pointer, 0),
-                    (Width::Half, false) => ins.uload16(I32, flags, pointer, 0),
-                    (Width::Byte, true) => ins.sload8(I32, flags, pointer, 0),
-                    (Width::Byte, false) => ins.uload8(I32, flags, pointer, 0),
+                match (size, signed) {
+                    (Size::Double, _) => ins.load(F64, flags, pointer, 0),
+                    (Size::Word, _) => ins.load(if to.is_float() { F32 } else { I32 }, flags, pointer, 0),
+                    (Size::Half, true) => ins.sload16(I32, flags, pointer, 0),
+                    (Size::Half, false) => ins.uload16(I32, flags, pointer, 0),
+                    (Size::Byte, true) => ins.sload8(I32, flags, pointer, 0),
+                    (Size::Byte, false) => ins.uload8(I32, flags, pointer, 0),
                 }
             }
-            Op::Store { value, width, address } => {
-                let (value, pointer) = (self.operand(value), self.pointer(address));
-                match width {
-                    Width::Word => self.cursor.ins().store(flags, value, pointer, 0),
-                    Width::Half => self.cursor.ins().istore16(flags, value, pointer, 0),
-                    Width::Byte => self.cursor.ins().istore8(flags, value, pointer, 0),
+            Op::Store { value, size, address } => {
+                let value = match value {
+                    Operand::Var(var) if var.is_float() => {
+                        self.read_as(if size == Size::Double { F64 } else { F32 }, var)
+                    }
+                    _ => self.operand(value),
+                };
+                let pointer = self.pointer(address);
+                match size {
+                    Size::Word | Size::Double => self.cursor.ins().store(flags, value, pointer, 0),
+                    Size::Half => self.cursor.ins().istore16(flags, value, pointer, 0),
+                    Size::Byte => self.cursor.ins().istore8(flags, value, pointer, 0),
                 };
                 return;
             }
             _ => return self.control(op),
         };
         let to = op.defines().expect("it has a result");
-        let result = self.cast(type_of(to), result);
+        let result = match (to.is_wide(self.function.has_doubles), to.is_float()) {
+            (true, _) => result,
+            (_, is_float) => self.cast(if is_float { F32 } else { I32 }, result),
+        };
         self.values[to.index()] = Some(result);
         if to.is_guest() {
             self.put(to.home(), result);
@@ -407,7 +446,7 @@ impl Emitter<'_> {
             Unary::TrailingZeros => ins.ctz(a),
             Unary::CountOnes => ins.popcnt(a),
             Unary::SwapBytes => ins.bswap(a),
-            Unary::FloatNegate => ins.fneg(a),
+            Unary::FloatNegate => unreachable!("lowering makes it a change of sign"),
             Unary::SignExtend8 | Unary::SignExtend16 => {
                 let low = ins.ireduce(if op == Unary::SignExtend8 { I8 } else { I16 }, a);
                 self.cursor.ins().sextend(I32, low)
@@ -431,12 +470,6 @@ impl Emitter<'_> {
             RotateRight => ins.rotr(a, b),
             Divide => ins.udiv(a, b),
             DivideSigned => ins.sdiv(a, b),
-            CopySign => ins.fcopysign(a, b),
-            XorSign => {
-                let (a, b) = (self.cast(I32, a), self.cast(I32, b));
-                let sign = self.cursor.ins().band_imm_u(b, 1 << 31);
-                self.cursor.ins().bxor(a, sign)
-            }
             MultiplyHigh | MultiplyHighSigned | MultiplyHighSignedUnsigned => {
                 let a = if op == MultiplyHigh { ins.uextend(I64, a) } else { ins.sextend(I64, a) };
                 let ins = self.cursor.ins();
@@ -449,9 +482,30 @@ impl Emitter<'_> {
         }
     }
 
-    fn float(&mut self, op: FloatOp, arguments: [Var; 3], negates: [bool; 2]) -> Value {
+    fn change_sign(&mut self, change: SignChange, kind: Type, a: Var) -> Value {
+        let a = self.read_as(kind, a);
+        match change {
+            SignChange::Negate => self.cursor.ins().fneg(a),
+            SignChange::Copy(b) => {
+                let b = self.read_as(kind, b);
+                self.cursor.ins().fcopysign(a, b)
+            }
+            SignChange::Xor(b) => {
+                let b = self.read_as(kind, b);
+                let sign = self.cursor.ins().bxor(a, b);
+                self.cursor.ins().fcopysign(a, sign)
+            }
+        }
+    }
+
+    fn float_arguments(&mut self, op: FloatOp, precision: Precision, arguments: [Var; 3]) -> [Value; 3] {
+        let kind = op.takes(precision).map_or(I32, float_type);
+        [0, 1, 2].map(|index| self.read_as(kind, arguments[index.min(op.arity() - 1)]))
+    }
+
+    fn float(&mut self, op: FloatOp, precision: Precision, arguments: [Var; 3], negates: [bool; 2]) -> Value {
         use FloatOp::*;
-        let [a, b, c] = [0, 1, 2].map(|index| self.read(arguments[index.min(op.arity() - 1)]));
+        let ([a, b, c], kind) = (self.float_arguments(op, precision, arguments), float_type(precision));
         let [a, c] = [(a, negates[0]), (c, negates[1])]
             .map(|(it, negates)| if negates { self.cursor.ins().fneg(it) } else { it });
         let ins = self.cursor.ins();
@@ -462,12 +516,14 @@ impl Emitter<'_> {
             Divide => ins.fdiv(a, b),
             SquareRoot => ins.sqrt(a),
             MultiplyAdd => ins.fma(a, b, c),
+            Convert if kind == F32 => ins.fdemote(kind, a),
+            Convert => ins.fpromote(kind, a),
             Min => ins.fmin(a, b),
             Max => ins.fmax(a, b),
-            FromSigned => ins.fcvt_from_sint(F32, a),
+            FromSigned => ins.fcvt_from_sint(kind, a),
             FromUnsigned => {
                 let wide = ins.uextend(I64, a);
-                self.cursor.ins().fcvt_from_sint(F32, wide)
+                self.cursor.ins().fcvt_from_sint(kind, wide)
             }
             Equal | Less | LessOrEqual => {
                 let condition = match op {

@@ -3,13 +3,13 @@
 use std::mem::offset_of;
 
 use bytemuck::{Pod, Zeroable};
-use tickrv_isa::register;
+use tickrv_isa::{Wide, register};
 use tickrv_machine::Machine;
 use tickrv_machine::memory::{REGISTERS_BELOW, Registers, SCRATCH_BYTES};
 
 use crate::ir::Var;
 
-/// How far the base pointer is above the first register, so that all 64 are within a one-byte displacement.
+/// How far the base pointer is above the first register, so that the busiest 48 are within a one-byte displacement.
 const BASE_ABOVE_REGISTERS: i32 = 128;
 /// How far the first guest byte is above the base pointer.
 pub const MEMORY: i32 = REGISTERS_BELOW as i32 - BASE_ABOVE_REGISTERS;
@@ -26,10 +26,11 @@ pub struct Frame {
     pub jump_cache: u64,
     /// Which exit was taken, in the back end's own numbering; or [`Self::NO_EXIT`].
     pub exit: u64,
-    pub sign_mask: [u32; 4],
-    pub temporaries: [u32; Var::COUNT - register::COUNT],
+    /// What [`Self::MASKS`] has, as operands of vector instructions.
+    pub masks: [u64; 4],
+    pub temporaries: [u64; Var::COUNT - register::COUNT],
     /// The host's integer and float registers at an exit.
-    pub host_registers: [u32; 32],
+    pub host_registers: [u64; 32],
 }
 
 /// The distance of a field of [`Frame`] from the base pointer.
@@ -42,6 +43,8 @@ pub(crate) use in_frame;
 
 impl Frame {
     pub const OFFSET: i32 = MEMORY - SCRATCH_BYTES as i32;
+    /// The sign of a single and of a double, and the box around a single.
+    pub const MASKS: [u64; 4] = [1 << 31, 1 << 63, u64::MAX << 32, 0];
     pub const NO_EXIT: u64 = u64::MAX;
 
     #[inline]
@@ -66,15 +69,27 @@ pub const TRACE_BYTES: i32 = word(offset_of!(Registers, trace_bytes) / 4);
 impl Var {
     pub fn home(self) -> i32 {
         match self.index().checked_sub(register::COUNT) {
-            None => word(self.index()),
-            Some(index) => in_frame!(temporaries) + 4 * index as i32,
+            None => word(Registers::word_of(self.0).into()),
+            Some(index) => in_frame!(temporaries) + 8 * index as i32,
         }
     }
 
-    pub fn at_home(self, machine: &mut Machine) -> &mut u32 {
+    /// Whether all 64 bits of it are kept.
+    pub fn is_wide(self, has_doubles: bool) -> bool {
+        self.is_float() && (has_doubles || !self.is_guest())
+    }
+
+    pub fn put_home(self, machine: &mut Machine, value: u64) {
+        let value = if self.is_wide(machine.has_doubles()) { value } else { Wide::Box.apply(value, value) };
         match self.index().checked_sub(register::COUNT) {
-            None => &mut machine.memory_mut().registers_mut().words[self.index()],
-            Some(index) => &mut Frame::of(machine).temporaries[index],
+            None => machine.memory_mut().registers_mut().write(self.0, value),
+            Some(index) => Frame::of(machine).temporaries[index] = value,
         }
+    }
+}
+
+impl Frame {
+    pub fn surcharge(&self) -> u32 {
+        self.temporaries[Var::SURCHARGE.index() - register::COUNT] as u32
     }
 }

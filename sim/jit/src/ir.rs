@@ -5,7 +5,7 @@
 
 use tickrv_float::Rounding;
 use tickrv_isa::register::{self, Register};
-use tickrv_isa::{Binary, FloatOp, Unary, Width};
+use tickrv_isa::{Binary, FloatOp, Precision, Size, Unary};
 use tickrv_machine::Budget;
 use tickrv_machine::graph::{InsnId, Key};
 
@@ -14,6 +14,8 @@ use tickrv_machine::graph::{InsnId, Key};
 pub const MARGIN: i64 = 128;
 
 /// The guest's registers, then integer temporaries, then float ones. A temporary is never live on a backward jump.
+///
+/// A float variable has 64 bits. An operation on words takes its low word, and leaves the high one undefined.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Var(pub u8);
 
@@ -140,7 +142,7 @@ pub enum Predicate {
     Always,
     Test(Test),
     /// Either float is a NaN.
-    Unordered(Var, Var),
+    Unordered(Precision, Var, Var),
     OutOfBudget,
     /// The code at this key has run often enough to be optimised. Asking counts one run.
     Hot(Key),
@@ -184,6 +186,14 @@ pub enum Linkage {
     Return,
 }
 
+/// What becomes of a float's sign.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum SignChange {
+    Negate,
+    Copy(Var),
+    Xor(Var),
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Op {
     Nothing,
@@ -198,12 +208,29 @@ pub enum Op {
         a: Var,
     },
     /// No comparison, minimum or remainder; a rotation only right and by a constant; a division only by a variable
-    /// that cannot make the host trap. The operations on signs take floats, and all others integers.
+    /// that cannot make the host trap. It and [`Self::Unary`] take integers.
     Binary {
         op: Binary,
         to: Var,
         a: Operand,
         b: Operand,
+    },
+    Sign {
+        change: SignChange,
+        precision: Precision,
+        to: Var,
+        a: Var,
+    },
+    /// Makes a float variable of two words.
+    Join {
+        to: Var,
+        high: Operand,
+        low: Operand,
+    },
+    /// The high word of a float variable.
+    High {
+        to: Var,
+        a: Var,
     },
     /// `base + (index << shift)`, with a shift of 1 to 3.
     ScaledAdd {
@@ -226,6 +253,7 @@ pub enum Op {
     /// conversion a value out of range. A multiply-add may negate its product and its addend.
     Float {
         op: FloatOp,
+        precision: Precision,
         to: Var,
         arguments: [Var; 3],
         negates: [bool; 2],
@@ -233,19 +261,20 @@ pub enum Op {
     },
     SoftFloat {
         op: FloatOp,
+        precision: Precision,
         rounding: Rounding,
         to: Var,
         arguments: [Var; 3],
     },
     Load {
         to: Var,
-        width: Width,
+        size: Size,
         signed: bool,
         address: Address,
     },
     Store {
         value: Operand,
-        width: Width,
+        size: Size,
         address: Address,
     },
     Increment(Address),
@@ -289,6 +318,9 @@ impl Op {
             Self::Move { to, .. }
             | Self::Unary { to, .. }
             | Self::Binary { to, .. }
+            | Self::Sign { to, .. }
+            | Self::Join { to, .. }
+            | Self::High { to, .. }
             | Self::ScaledAdd { to, .. }
             | Self::Set { to, .. }
             | Self::Select { to, .. }
@@ -308,7 +340,14 @@ impl Op {
     #[inline(always)]
     pub fn each_use(&self, mut visit: impl FnMut(Var)) {
         let (test, operands) = match *self {
-            Self::Unary { a, .. } | Self::ChargeVar { amount: a, .. } | Self::Transfer { pc: Some(a), .. } => {
+            Self::Sign { change: SignChange::Copy(b) | SignChange::Xor(b), a, .. } => {
+                return [a, b].into_iter().for_each(visit);
+            }
+            Self::Sign { a, .. }
+            | Self::High { a, .. }
+            | Self::Unary { a, .. }
+            | Self::ChargeVar { amount: a, .. }
+            | Self::Transfer { pc: Some(a), .. } => {
                 return visit(a);
             }
             Self::Float { op, arguments, .. } | Self::SoftFloat { op, arguments, .. } => {
@@ -317,10 +356,10 @@ impl Op {
             Self::Load { address, .. } | Self::StoreBudget { address, .. } | Self::Increment(address) => {
                 return address.index.into_iter().for_each(visit);
             }
-            Self::Branch { when: Predicate::Unordered(a, b), .. } => return [a, b].into_iter().for_each(visit),
+            Self::Branch { when: Predicate::Unordered(_, a, b), .. } => return [a, b].into_iter().for_each(visit),
             Self::Set { test, .. } | Self::Branch { when: Predicate::Test(test), .. } => return test.each_use(visit),
             Self::Move { from, .. } => (None, [from, Operand::Constant(0)]),
-            Self::Binary { a, b, .. } => (None, [a, b]),
+            Self::Binary { a, b, .. } | Self::Join { high: a, low: b, .. } => (None, [a, b]),
             Self::ScaledAdd { base, index, .. } => (None, [base, Operand::Var(index)]),
             Self::Select { test, then, otherwise, .. } => (Some(test), [then, otherwise]),
             Self::Store { value, address, .. } => {
@@ -385,6 +424,8 @@ pub struct Function {
     pub live_after: Vec<VarSet>,
     pub live_at: Vec<VarSet>,
     pub uses_host_flags: bool,
+    /// If not, the high words of the guest's float registers must stay as they are in their homes.
+    pub has_doubles: bool,
 }
 
 impl Function {

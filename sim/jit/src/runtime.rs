@@ -6,14 +6,14 @@
 #![allow(unsafe_code)]
 
 use tickrv_float::Rounding;
-use tickrv_isa::FloatOp;
+use tickrv_isa::{FloatOp, Precision};
 use tickrv_machine::graph::{InsnId, Key};
 use tickrv_machine::{Budget, Machine, Pause, Pauses, Stop};
 
 use crate::backend::{Departure, EntryPoint, Helpers, UnitId};
 use crate::cache::CodeCache;
 use crate::frame::{Frame, MEMORY};
-use crate::ir::{ExitId, ExitReason, MARGIN, Var};
+use crate::ir::{ExitId, ExitReason, MARGIN};
 use crate::region::Tier;
 use crate::{Options, Statistics, host_float};
 
@@ -146,7 +146,7 @@ impl Runtime<'_> {
             (*runtime).hand_over();
             let frame = Frame::of((*runtime).machine);
             (frame.runtime, frame.jump_cache) = (runtime.expose_provenance() as u64, jump_cache);
-            (frame.exit, frame.sign_mask) = (Frame::NO_EXIT, [1 << 31; 4]);
+            (frame.exit, frame.masks) = (Frame::NO_EXIT, Frame::MASKS);
             let base = (*runtime).machine.memory_mut().host_base().wrapping_sub(MEMORY as usize);
             Key(trampoline(base, entry.0))
         };
@@ -181,7 +181,7 @@ impl Runtime<'_> {
     /// again before an instruction has run.
     fn side_exit(&mut self, id: UnitId, exit: ExitId) -> bool {
         let exit = self.jit.cache.as_mut().expect("there is code").unit(id).exits[exit.0 as usize];
-        let is_cheaper = *Var::SURCHARGE.at_home(self.machine) == 0;
+        let is_cheaper = Frame::of(self.machine).surcharge() == 0;
         let (insn, pending) = match exit.twin.filter(|twin| twin.is_cheaper == is_cheaper) {
             Some(twin) => (twin.insn, exit.pending - Budget(twin.refund.into())),
             None => (exit.insn, exit.pending),
@@ -227,7 +227,10 @@ unsafe extern "C" fn slow_path(runtime: *mut Runtime<'_>, insn: u32) -> u64 {
     this.hand_over().0
 }
 
-extern "C" fn soft_float(flags: &mut u32, op: u32, rounding: u32, a: u32, b: u32, c: u32) -> u32 {
-    let rounding = Rounding::from_bits(rounding).unwrap_or(Rounding::NearestEven);
-    FloatOp::ALL[op as usize].apply([a, b, c], rounding, flags)
+extern "C" fn soft_float(flags: &mut u32, operation: u32, a: u64, b: u64, c: u64) -> u64 {
+    let [op, precision, rounding, _] = operation.to_le_bytes();
+    let (op, precision) =
+        (FloatOp::ALL[usize::from(op)], [Precision::Single, Precision::Double][usize::from(precision)]);
+    let kept = if op.takes(precision) == Some(Precision::Double) { u64::MAX } else { u32::MAX.into() };
+    op.apply(precision, [a, b, c].map(|it| it & kept), Rounding::ALL[usize::from(rounding)], flags)
 }

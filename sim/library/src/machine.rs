@@ -78,10 +78,14 @@ impl Machine {
         fn mode(&Self) -> Mode;
         /// Does nothing on a hart that has only machine mode.
         fn set_mode(&mut Self, mode: Mode);
-        /// An integer or float register, as [`register`](crate::register) numbers them.
+        /// An integer or float register, as [`register`](crate::register) numbers them. Of a float register, the low word.
         fn register(&Self, register: Register) -> u32;
-        /// A write to `x0` does nothing.
+        /// A write to `x0` does nothing, and a float register gets a single.
         fn set_register(&mut Self, register: Register, value: u32);
+        /// All 64 bits of a float register: a double, or a single below 32 ones. An integer register is zero-extended.
+        fn whole_register(&Self, register: Register) -> u64;
+        /// Without D, or for an integer register, only the low word counts.
+        fn set_whole_register(&mut Self, register: Register, value: u64);
         /// `None` if there is no such CSR.
         fn csr(&Self, number: u16) -> Option<u32>;
         /// `None` if there is no such CSR, or it is read-only.

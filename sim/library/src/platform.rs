@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use tickrv_board::{BUILTIN_NAMES, MachineFile, Picorv32Interrupts};
 use tickrv_diagnostic::{Place, Result, files};
+use tickrv_image::Program;
 use tickrv_isa::{Extensions, Isa};
 use tickrv_timing::Core;
 
@@ -26,6 +27,8 @@ pub struct Platform {
     pub extensions: Extensions,
     /// What the core has; the cost of anything else is an estimate.
     pub core_extensions: Extensions,
+    /// Whether neither the machine nor the core has chosen the ISA.
+    pub is_open: bool,
 }
 
 impl Platform {
@@ -33,7 +36,7 @@ impl Platform {
     pub fn new(board: MachineFile, core: Option<Core>, isa: Isa) -> Result<Self> {
         let (file, text) = Picorv32Interrupts::EXTENSION;
         let needs_own = board.picorv32.is_some() && isa.extensions.iter().all(|it| it.file != file);
-        let isa = if needs_own { isa.with_extension(file, text)? } else { isa };
+        let mut isa = if needs_own { isa.with_extension(file, text)? } else { isa };
         let narrows = core.is_some() || board.core.is_some() && board.isa.is_none();
         let core = core.map_or_else(|| board.core.as_deref().map_or_else(|| Ok(Core::default()), find_core), Ok)?;
         let parse = |arch: &str, place: Place| {
@@ -42,19 +45,47 @@ impl Platform {
         };
         let of_core = parse(&core.isa, Place::file(&core.name))?;
         let place = board.isa_place.clone().unwrap_or_else(|| Place::file(&board.name));
-        let of_board = board.isa.as_ref().map_or(Ok(isa.all_extensions()), |arch| parse(arch, place))?;
-        let standard = if narrows { of_board.without(of_board.without(of_core)) } else { of_board };
+        let of_board = board
+            .isa
+            .as_ref()
+            .map_or_else(|| Ok(isa.most_extensions_with(isa.custom_extensions())), |arch| parse(arch, place))?;
+        let is_open = !narrows && board.isa.is_none();
+        // E takes registers away, so it holds if either has it.
+        let base = isa.extension_named("e").map(Extensions::only).unwrap_or_default();
+        let standard = match (narrows, &board.isa) {
+            (true, Some(_)) => of_board & (of_core | base) | of_core & base,
+            (true, None) => of_core,
+            (false, _) => of_board,
+        };
+        let extensions = isa.completed(standard | isa.custom_extensions());
+        isa.check_conflicts(extensions)?;
+        isa.prefer(extensions);
         // A description gives its own instructions' costs.
         let core_extensions = isa.custom().fold(of_core, |set, (id, _)| set | Extensions::only(id));
-        Ok(Self { board, core, extensions: standard | isa.custom_extensions(), core_extensions, isa: Arc::new(isa) })
+        Ok(Self { board, core, extensions, core_extensions, is_open, isa: Arc::new(isa) })
+    }
+
+    /// Where the choice is open, takes E, Zfinx or Zcmp in place of what they exclude, if the program was built for them.
+    #[must_use]
+    pub fn for_program(mut self, program: &Program) -> Self {
+        let stated = program.arch().and_then(|arch| arch.parse().ok()).map(|arch| self.isa.described_in(&arch));
+        let Some(stated) = stated.filter(|&stated| !self.isa.preferred().includes(stated)) else { return self };
+        let wanted =
+            self.isa.completed(stated | if self.is_open { self.isa.custom_extensions() } else { self.extensions });
+        if self.isa.check_conflicts(wanted).is_ok() {
+            Arc::make_mut(&mut self.isa).prefer(wanted);
+            self.extensions = if self.is_open { self.isa.preferred() } else { self.extensions };
+        }
+        self
     }
 
     /// The `-march` to build for: as much of the machine's ISA as may be executed. A machine that states none is taken
     /// for RV32IMF, so that naming the default core changes no count.
     pub fn arch(&self) -> String {
-        let wanted = if self.board.isa.is_some() { "imafc" } else { "imf" };
-        let letters = wanted.chars().filter(|letter| self.isa.has(self.extensions, &letter.to_string()));
-        format!("rv32{}", letters.collect::<String>())
+        let has = |name: &str| self.isa.has(self.extensions, name);
+        let wanted: &[&str] = if self.board.isa.is_some() { &["m", "a", "f", "d", "c"] } else { &["m", "f"] };
+        let letters: String = wanted.iter().copied().filter(|letter| has(letter)).collect();
+        format!("rv32{}{letters}{}", if has("e") { 'e' } else { 'i' }, if has("zfinx") { "_zfinx" } else { "" })
     }
 }
 

@@ -73,6 +73,7 @@ impl Simulator {
     /// For a program that is at its addresses already, as one from [`load_program`](crate::load_program) is. Many
     /// short runs are quicker so, with clones of one platform.
     pub fn on(platform: Platform, program: Program, guest: Guest) -> Result<Self> {
+        let platform = platform.for_program(&program);
         let mut machine = Machine::new(setup::new_machine(&platform, &program, guest.into_host(&platform, &program))?);
         let stack = DeclaredStack::of(&program);
         if stack.as_ref().is_some_and(DeclaredStack::is_tracked) {

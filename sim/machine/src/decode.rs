@@ -4,7 +4,7 @@ use tickrv_isa::{Class, Decoded, length_of};
 use tickrv_timing::{Issue, Outcome};
 
 use crate::float::FloatMode;
-use crate::graph::{EdgeLabel, InsnId, Key, Shape, flag};
+use crate::graph::{Context, EdgeLabel, InsnId, Key, Shape, end_of, flag};
 use crate::memory::{Memory, RegionKind};
 use crate::words::{DecodedWord, direct_target};
 use crate::{AccessFault, Illegal, Machine, Trap, TrapDetail, cause};
@@ -74,7 +74,7 @@ impl Machine {
             }
         };
         self.graph.finish_block(first, last);
-        if self.system.memory.fast_ranges_changed {
+        if self.system.memory.outdates_compiled_code {
             // Compiled code must not run on with the old bounds.
             self.system.clock.set_deadline(0);
         }
@@ -93,18 +93,19 @@ impl Machine {
 
     /// Adds one instruction, with the edges that it usually takes.
     fn add_insn(&mut self, key: Key, heads_loop: bool) -> InsnId {
-        let (pc, float) = (key.pc(), self.graph.context(key).float);
+        let (pc, &Context { float, micro_op, .. }) = (key.pc(), self.graph.context(key));
         let fetched = self.fetch_as_code(pc);
         let (bits, fetch_wait) = fetched.unwrap_or_default();
         let mut issue = Issue { length: length_of(bits), fetch_wait, ..Issue::new(Class::Illegal, pc) };
         self.look_ahead(&mut issue, float);
         let flag_if = |holds: bool, flag: u8| if holds { flag } else { 0 };
-        let mut flags = flag_if(heads_loop && self.may_idle(pc, float), flag::MAY_IDLE)
-            | flag_if(self.system.watch.breakpoints.contains(&pc), flag::BREAKPOINT);
-        let number = match fetched.and_then(|_| self.word_id(bits, float).map_err(|why| illegal(pc, bits, why))) {
-            Ok(number) => number,
-            Err(trap) => return self.graph.add_insn(key, Err((bits, trap)), &issue, flags),
-        };
+        let mut flags = flag_if(micro_op == 0 && heads_loop && self.may_idle(pc, float), flag::MAY_IDLE)
+            | flag_if(micro_op == 0 && self.system.watch.breakpoints.contains(&pc), flag::BREAKPOINT);
+        let number =
+            match fetched.and_then(|_| self.word_id(bits, float, micro_op).map_err(|why| illegal(pc, bits, why))) {
+                Ok(number) => number,
+                Err(trap) => return self.graph.add_insn(key, Err((bits, trap)), &issue, flags),
+            };
         let word = self.graph.words[number];
         self.describe(&mut issue, &word, float);
         let target = (word.shape == Shape::Branch).then(|| direct_target(&self.isa, &word.decoded, pc)).flatten();
@@ -115,10 +116,13 @@ impl Machine {
         let has_handler = word.op.is_some() && matches!(shape, Shape::Straight | Shape::Branch | Shape::Indirect);
         flags |= flag_if(is_misaligned, flag::SLOW) | flag_if(has_handler && !is_watched, flag::HAS_HANDLER);
         self.extensions_used = self.extensions_used | word.needs;
+        if word.uses_doubles {
+            self.note_double();
+        }
         let id = self.graph.add_insn(key, Ok(number), &issue, flags);
         let outcome = self.outcome_in_main_ram(word.accesses_memory);
         if matches!(shape, Shape::Straight | Shape::Branch) {
-            self.add_edge(id, EdgeLabel { outcome, next_pc: pc.wrapping_add(issue.length.into()), float });
+            self.add_edge(id, EdgeLabel { outcome, next_pc: end_of(key, &issue), float });
         }
         if let (Shape::Branch, Some(next_pc)) = (shape, target) {
             self.add_edge(id, EdgeLabel { outcome: Outcome { taken: true, ..outcome }, next_pc, float });

@@ -61,6 +61,19 @@ impl Machine {
         self.system.host.flush();
     }
 
+    /// Whether some of an instruction's micro-operations have run, and not all.
+    #[inline]
+    pub(crate) fn is_mid_instruction(&self) -> bool {
+        self.graph.context(self.key).micro_op != 0
+    }
+
+    /// Whether to handle events before anything more runs. Only a stop comes between micro-operations.
+    #[inline]
+    pub(crate) fn has_events(&self) -> bool {
+        (!self.system.clock.budget.has_time() || self.graph.is_full())
+            && (!self.is_mid_instruction() || self.system.stop.is_some())
+    }
+
     /// Runs the instruction at the pc, for which there is time, by the slow path.
     #[inline]
     pub fn run_slow(&mut self, id: InsnId) -> Option<EdgeId> {
@@ -74,7 +87,7 @@ impl Machine {
         let (generation, hot_mask) = (self.generation, threshold.wrapping_sub(1));
         let mut arrival = Arrival::Unknown;
         loop {
-            if !self.system.clock.budget.has_time() || self.graph.is_full() {
+            if self.has_events() {
                 let key = self.key;
                 if let Err(stop) = self.handle_events(None) {
                     return Pause::Stopped(stop);
@@ -98,7 +111,7 @@ impl Machine {
                     (id, u32::from(*arrivals) & (hot_mask / ARRIVAL_WEIGHT) == 0)
                 }
             };
-            if std::mem::take(&mut self.system.memory.fast_ranges_changed) {
+            if std::mem::take(&mut self.system.memory.outdates_compiled_code) {
                 self.forget_code();
             }
             if self.generation != generation || !self.graph.rewritten.is_empty() {

@@ -3,9 +3,10 @@
 use smallvec::SmallVec;
 use tickrv_float::Rounding;
 use tickrv_host::{Stability, StatusRead};
-use tickrv_isa::{Class, Context, Decoded, FloatOp, Instruction, SystemCall, Width, register};
+use tickrv_isa::{Class, Context, Decoded, FloatOp, Instruction, Precision, SystemCall, Width, register};
 
 use crate::Machine;
+use crate::decode::fetch;
 use crate::memory::{FIRST_STATE, RegionKind, Registers};
 use crate::system::System;
 
@@ -37,14 +38,28 @@ impl Machine {
     }
 
     pub(crate) fn step_dry(&self, run: &mut DryRun) -> Result<(), NotIdle> {
-        let word = self.decode_at(run.pc, self.system.csrs.float).ok_or(NotIdle::Leaving)?;
-        self.system.check_instruction(run.pc, word.bits, word.class).map_err(|_| NotIdle::Leaving)?;
-        let (decoded, rounding) = (word.decoded, word.rounding);
-        let (instruction, (_, body)) = (self.isa.instruction(decoded.id), self.isa.behaviour(decoded.id));
-        let target = run.pc.wrapping_add(decoded.length.into());
-        let mut context = DryContext { system: &self.system, run, instruction, decoded, rounding, target };
-        body.run(&mut context)?;
-        run.pc = context.target;
+        let (bits, _) = fetch(&self.system.memory, run.pc).map_err(|_| NotIdle::Leaving)?;
+        for micro_op in 0.. {
+            let word = self.decode_micro_op(bits, self.system.csrs.float, micro_op).map_err(|_| NotIdle::Leaving)?;
+            // A call to the host has effects that its description does not show.
+            if bits == tickrv_host::SEMIHOSTING_HINT {
+                return Err(NotIdle::Leaving);
+            }
+            self.system.check_instruction(run.pc, bits, word.class).map_err(|_| NotIdle::Leaving)?;
+            let (decoded, rounding) = (word.decoded, word.rounding);
+            let (instruction, (_, body)) = (self.isa.instruction(decoded.id), self.isa.behaviour(decoded.id));
+            let target = run.pc.wrapping_add(decoded.length.into());
+            let mut context =
+                DryContext { system: &self.system, run, instruction, decoded, rounding, target, is_working: false };
+            body.run(&mut context)?;
+            if context.is_working {
+                return Err(NotIdle::Working);
+            }
+            run.pc = context.target;
+            if decoded.length != 0 {
+                break;
+            }
+        }
         Ok(())
     }
 
@@ -58,7 +73,7 @@ impl Machine {
         let Some(destination) = destination else { return false };
         let path = |flipped: u32| {
             let mut run = DryRun { stores: Some(Vec::new()), ..self.begin_dry_run() };
-            run.registers.words[usize::from(destination)] ^= flipped;
+            run.registers.write(destination, run.registers.read(destination) ^ u64::from(flipped));
             (0..LOOK_AHEAD)
                 .map_while(|_| self.step_dry(&mut run).ok().map(|()| run.pc))
                 .collect::<SmallVec<[u32; LOOK_AHEAD]>>()
@@ -74,6 +89,8 @@ struct DryContext<'a> {
     decoded: Decoded,
     rounding: Rounding,
     target: u32,
+    /// It has changed an array of state, of which a dry run has no copy.
+    is_working: bool,
 }
 
 impl Context for DryContext<'_> {
@@ -83,12 +100,16 @@ impl Context for DryContext<'_> {
         self.decoded.operands[usize::from(operand)]
     }
 
-    fn read(&self, operand: u8) -> u32 {
-        self.run.registers.words[usize::from(self.instruction.register(operand, &self.decoded))]
+    fn read(&self, operand: u8) -> u64 {
+        self.run.registers.read(self.instruction.register(operand, &self.decoded))
     }
 
     fn read_state(&self, slot: u8) -> u32 {
         self.run.registers.words[usize::from(FIRST_STATE + slot)]
+    }
+
+    fn read_element(&self, element: u32) -> u32 {
+        self.system.memory.elements[element as usize]
     }
 
     fn pc(&self) -> u32 {
@@ -99,8 +120,8 @@ impl Context for DryContext<'_> {
         self.run.pc.wrapping_add(self.decoded.length.into())
     }
 
-    fn float(&mut self, op: FloatOp, arguments: [u32; 3]) -> u32 {
-        op.apply(arguments, self.rounding, &mut self.run.registers.fflags)
+    fn float(&mut self, op: FloatOp, precision: Precision, arguments: [u64; 3]) -> u64 {
+        op.apply(precision, arguments, self.rounding, &mut self.run.registers.fflags)
     }
 
     fn load(&mut self, width: Width, address: u32) -> Result<u32, NotIdle> {
@@ -145,11 +166,12 @@ impl Context for DryContext<'_> {
         Ok(())
     }
 
-    fn write(&mut self, operand: u8, value: u32) {
-        let register = self.instruction.register(operand, &self.decoded);
-        if register != register::ZERO {
-            self.run.registers.words[usize::from(register)] = value;
-        }
+    fn write(&mut self, operand: u8, value: u64) {
+        self.run.registers.write(self.instruction.register(operand, &self.decoded), value);
+    }
+
+    fn write_element(&mut self, element: u32, value: u32) {
+        self.is_working |= self.read_element(element) != value;
     }
 
     fn write_state(&mut self, slot: u8, value: u32) {

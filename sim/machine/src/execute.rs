@@ -3,8 +3,8 @@
 use smallvec::SmallVec;
 use tickrv_board::MachineFile;
 use tickrv_host::{GuestMemory, Reply};
-use tickrv_isa::register::{self, A0, A7};
-use tickrv_isa::{Context, Decoded, FloatOp, Instruction, Isa, SystemCall, Width};
+use tickrv_isa::register::{self, A0, A7, T0};
+use tickrv_isa::{Context, Decoded, FloatOp, Instruction, Isa, Precision, SystemCall, Width};
 use tickrv_timing::{Core, Issue, Outcome, Pipeline, Response};
 
 use crate::csr::{self, FCSR, FFLAGS, MSTATUS, Moment};
@@ -79,7 +79,7 @@ impl<'a> Execution<'a> {
 
 impl Running<'_> {
     fn register(&self, register: u8) -> u32 {
-        self.on.system.memory.registers().words[usize::from(register)]
+        self.on.system.memory.registers().read(register) as u32
     }
 
     fn source(&self, source: FormulaInput) -> u32 {
@@ -89,16 +89,16 @@ impl Running<'_> {
         }
     }
 
-    fn set_register(&mut self, register: u8, value: u32) {
+    fn set_register(&mut self, register: u8, value: u64) {
         if register == register::ZERO {
             return;
         }
-        self.on.system.memory.registers_mut().words[usize::from(register)] = value;
+        self.on.system.memory.registers_mut().write(register, value);
         if register::is_float(register) {
             self.on.system.csrs.float.status = FloatMode::DIRTY;
         }
         if let Some(record) = &mut self.on.record {
-            record.writes.push((register, value));
+            record.note_write(register, value);
         }
     }
 
@@ -139,7 +139,7 @@ impl Running<'_> {
     fn call_host(&mut self, trap: Trap) -> Result<(), Trap> {
         const SEMIHOSTING_CALL: [u32; 3] = [0x01f0_1013, 0x0010_0073, 0x4070_5013];
         let arguments: [u32; 6] = std::array::from_fn(|index| self.register(A0 + index as u8));
-        let number = self.register(A7);
+        let number = self.register(if self.on.isa.has(self.on.system.extensions, "e") { T0 } else { A7 });
         let System { host, memory, clock, csrs, .. } = &mut *self.on.system;
         let around = memory.read(trap.pc.wrapping_sub(4), 12).unwrap_or_default().as_chunks().0;
         let (reply, ending) = match trap.cause {
@@ -168,7 +168,7 @@ impl Running<'_> {
     /// Gives whether the host knew the call.
     fn take_reply(&mut self, reply: Reply, ending: Ending) -> bool {
         match reply {
-            Reply::Value(value) => self.set_register(A0, value as u32),
+            Reply::Value(value) => self.set_register(A0, (value as u32).into()),
             Reply::Exit(code) => self.on.system.stop = Some(Stop::Exited { code, ending }),
             Reply::Unknown => return false,
         }
@@ -242,12 +242,16 @@ impl Context for Running<'_> {
         self.decoded.operands[usize::from(operand)]
     }
 
-    fn read(&self, operand: u8) -> u32 {
-        self.register(self.instruction.register(operand, self.decoded))
+    fn read(&self, operand: u8) -> u64 {
+        self.on.system.memory.registers().read(self.instruction.register(operand, self.decoded))
     }
 
     fn read_state(&self, slot: u8) -> u32 {
         self.register(FIRST_STATE + slot)
+    }
+
+    fn read_element(&self, element: u32) -> u32 {
+        self.on.system.memory.elements[element as usize]
     }
 
     fn pc(&self) -> u32 {
@@ -258,16 +262,21 @@ impl Context for Running<'_> {
         self.pc().wrapping_add(self.decoded.length.into())
     }
 
-    fn float(&mut self, op: FloatOp, arguments: [u32; 3]) -> u32 {
+    fn float(&mut self, op: FloatOp, precision: Precision, arguments: [u64; 3]) -> u64 {
         if self.on.record.is_some() {
-            return op.apply(arguments, self.on.insn.rounding, &mut self.flags);
+            return op.apply(precision, arguments, self.on.insn.rounding, &mut self.flags);
         }
         // With the flags that are set already, the quick way is open more often.
         let old = self.on.system.memory.registers().fflags;
         let mut flags = old;
         let is_dirty = self.on.system.csrs.float.status == FloatMode::DIRTY;
-        let result =
-            float::apply(op, arguments, self.on.insn.rounding, if is_dirty { &mut flags } else { &mut self.flags });
+        let result = float::apply(
+            op,
+            precision,
+            arguments,
+            self.on.insn.rounding,
+            if is_dirty { &mut flags } else { &mut self.flags },
+        );
         self.flags |= flags & !old;
         result
     }
@@ -326,12 +335,16 @@ impl Context for Running<'_> {
         Ok(())
     }
 
-    fn write(&mut self, operand: u8, value: u32) {
+    fn write(&mut self, operand: u8, value: u64) {
         self.set_register(self.instruction.register(operand, self.decoded), value);
     }
 
     fn write_state(&mut self, slot: u8, value: u32) {
         self.on.system.memory.registers_mut().words[usize::from(FIRST_STATE + slot)] = value;
         self.on.record.iter_mut().for_each(|record| record.state_writes.push((slot, value)));
+    }
+
+    fn write_element(&mut self, element: u32, value: u32) {
+        self.on.system.memory.elements[element as usize] = value;
     }
 }

@@ -200,6 +200,11 @@ pub enum FormulaInput {
     Immediate(u32),
 }
 
+#[inline]
+pub(crate) fn end_of(key: Key, issue: &Issue) -> u32 {
+    key.pc().wrapping_add(if issue.is_partial { 0 } else { issue.length.into() })
+}
+
 impl Insn<'_> {
     /// Whether the machine must look at it before it runs.
     pub fn may_stop(&self) -> bool {
@@ -219,9 +224,9 @@ impl Insn<'_> {
         matches!(self.shape, Shape::Branch | Shape::Indirect) && self.issue.destination.is_some_and(|link| link != 0)
     }
 
-    /// The address of the next instruction in memory.
+    /// Where control goes if it does not jump.
     pub fn end(&self) -> u32 {
-        self.key.pc().wrapping_add(self.issue.length.into())
+        end_of(self.key, self.issue)
     }
 
     /// The usual edge of a straight instruction, or those of a branch.
@@ -418,7 +423,7 @@ impl Graph {
     pub(crate) fn op_alone(&self, id: InsnId) -> Op {
         let row = self.row(id);
         let op = self.words.get(row.word).filter(|_| row.flags & flag::HAS_HANDLER != 0).and_then(|word| word.op);
-        let end = row.key.pc().wrapping_add(self.transitions.issue(row.issue).length.into());
+        let end = end_of(row.key, self.transitions.issue(row.issue));
         op.unwrap_or(Op::LEAVE).placed(end, row.first_edge)
     }
 

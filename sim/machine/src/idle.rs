@@ -6,7 +6,7 @@
 //! dry run now and then.
 
 use smallvec::SmallVec;
-use tickrv_isa::{Class, Node, length_of};
+use tickrv_isa::{Class, length_of};
 
 use crate::decode::fetch;
 use crate::dry_run::NotIdle;
@@ -71,8 +71,7 @@ impl Machine {
             let set = |registers: &[u8]| registers.iter().fold(0u64, |set, register| set | 1 << register) & !1;
             inputs |= set(&instruction.sources(&decoded.operands)) & !written;
             written |= set(&instruction.destinations(&decoded.operands));
-            let keeps_state = body.nodes.iter().any(|node| matches!(node, Node::WriteState { .. }));
-            if inputs & written != 0 || keeps_state || body.is_system() && class != Class::Wait {
+            if inputs & written != 0 || body.writes_state() || body.is_system() && class != Class::Wait {
                 break;
             }
             match (direct_target(&self.isa, &decoded, pc), body.jump()) {

@@ -7,7 +7,7 @@
 //! does that instruction.
 
 use tickrv_float::Rounding;
-use tickrv_isa::{Binary, Decoded, FloatOp, Instruction, InstructionId, Node, Unary, Width, register};
+use tickrv_isa::{Binary, Decoded, FloatOp, Instruction, InstructionId, Node, Precision, Size, Unary, Wide, register};
 
 use crate::graph::{EdgeId, EdgeLabel, EdgeRow, Graph, InsnId, NO_EDGE};
 use crate::memory::{FIRST_STATE, FastRange, Memory, PAGE, Parts, Registers, SINK};
@@ -22,7 +22,7 @@ type Handler = fn(ops: &[Op], &mut Registers, &mut FastPath<'_>) -> Flow;
 #[derive(Clone, Copy)]
 pub(crate) struct Op {
     handler: Handler,
-    /// By operand index.
+    /// By operand index, their places in [`Registers::words`].
     registers: [u8; 4],
     /// Or a float operation's rounding mode.
     immediate: u32,
@@ -66,10 +66,13 @@ impl Op {
                 Node::Pc if decoded.length != 4 && body.jump().is_none() => return None,
                 Node::Float { .. } => op.immediate = rounding as u32,
                 Node::Field(index) => op.immediate = decoded.operands[usize::from(index)],
-                Node::Read(index) => op.registers[usize::from(index)] = instruction.register(index, decoded),
+                Node::Read(index) => {
+                    op.registers[usize::from(index)] = Registers::word_of(instruction.register(index, decoded))
+                }
                 Node::Write { operand, .. } => {
                     let register = instruction.register(operand, decoded);
-                    op.registers[usize::from(operand)] = if register == register::ZERO { SINK } else { register };
+                    op.registers[usize::from(operand)] =
+                        if register == register::ZERO { SINK } else { Registers::word_of(register) };
                 }
                 _ => {}
             }
@@ -189,21 +192,9 @@ impl<'a> Ram<'a> {
 
     /// The bytes of an access, if they lie in it from the offset `floor` on.
     #[inline(always)]
-    fn at(&mut self, width: Width, address: u32, floor: usize) -> Option<&mut [u8]> {
+    fn at(&mut self, size: Size, address: u32, floor: usize) -> Option<&mut [u8]> {
         let offset = address.wrapping_sub(self.start) as usize;
-        self.bytes.get_mut(offset..offset + width.bytes() as usize).filter(|_| offset >= floor)
-    }
-}
-
-impl Registers {
-    #[inline(always)]
-    fn get(&self, index: u8) -> u32 {
-        self.words[usize::from(index)]
-    }
-
-    #[inline(always)]
-    fn set(&mut self, index: u8, value: u32) {
-        self.words[usize::from(index)] = value;
+        self.bytes.get_mut(offset..offset + size.bytes() as usize).filter(|_| offset >= floor)
     }
 }
 
@@ -218,36 +209,36 @@ impl<'a> FastPath<'a> {
     }
 
     #[inline(always)]
-    fn load(&mut self, width: Width, signed: bool, address: u32) -> Option<u32> {
-        address.is_multiple_of(width.bytes()).then_some(())?;
-        let place = self.main.at(width, address, 0).or_else(|| {
+    fn load(&mut self, size: Size, signed: bool, address: u32) -> Option<u64> {
+        address.is_multiple_of(size.width().bytes()).then_some(())?;
+        let place = self.main.at(size, address, 0).or_else(|| {
             std::hint::cold_path();
-            self.second.at(width, address, 0)
+            self.second.at(size, address, 0)
         })?;
-        let mut bytes = [0; 4];
-        bytes[..width.bytes() as usize].copy_from_slice(place);
-        let value = u32::from_le_bytes(bytes);
-        Some(if signed { width.sign_extend(value) } else { value })
+        let mut bytes = [0; 8];
+        bytes[..size.bytes() as usize].copy_from_slice(place);
+        let value = u64::from_le_bytes(bytes);
+        Some(if signed { size.width().sign_extend(value as u32).into() } else { value })
     }
 
     #[inline(always)]
-    fn store(&mut self, width: Width, address: u32, value: u32) -> Option<()> {
-        address.is_multiple_of(width.bytes()).then_some(())?;
-        let bytes = &value.to_le_bytes()[..width.bytes() as usize];
-        if let Some(place) = self.main.at(width, address, self.main.plain_floor) {
+    fn store(&mut self, size: Size, address: u32, value: u64) -> Option<()> {
+        address.is_multiple_of(size.width().bytes()).then_some(())?;
+        let bytes = &value.to_le_bytes()[..size.bytes() as usize];
+        if let Some(place) = self.main.at(size, address, self.main.plain_floor) {
             place.copy_from_slice(bytes);
             return Some(());
         }
         std::hint::cold_path();
-        let place = self.main.at(width, address, self.main.store_floor);
-        place.or_else(|| self.second.at(width, address, self.second.store_floor))?.copy_from_slice(bytes);
+        let place = self.main.at(size, address, self.main.store_floor);
+        place.or_else(|| self.second.at(size, address, self.second.store_floor))?.copy_from_slice(bytes);
         self.marks.get_mut(address as usize / PAGE).into_iter().for_each(|mark| *mark = 1);
         Some(())
     }
 }
 
 // Some values, such as a branch's target, are worked out when the instruction is decoded and not here.
-#[allow(unused_variables, clippy::identity_op)]
+#[allow(unused_variables, clippy::identity_op, clippy::unnecessary_cast)]
 mod handlers {
     use super::*;
 

@@ -117,6 +117,11 @@ impl Machine {
         outcome
     }
 
+    /// Whether a float register may hold anything but a single. The generation changes with it.
+    pub fn has_doubles(&self) -> bool {
+        self.has_doubles
+    }
+
     /// The bits that must be clear in a jump's target.
     pub fn misaligned_pc(&self) -> u32 {
         self.system.misaligned_pc

@@ -9,7 +9,7 @@ use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_host::{Device, Devices, GuestMemory, Host};
 use tickrv_image::Program;
 use tickrv_isa::register::{self, Register};
-use tickrv_isa::{Extensions, Isa};
+use tickrv_isa::{Extensions, Isa, Wide};
 use tickrv_timing::{Core, Pipeline, SideState};
 
 use crate::caches::LookupMemo;
@@ -60,6 +60,8 @@ pub struct Machine {
     pub(crate) slept: u64,
     pub(crate) skipped: u64,
     pub(crate) extensions_used: Extensions,
+    /// Until this is set, every float register holds a single, and compiled code leaves their high words alone.
+    pub(crate) has_doubles: bool,
     /// The (mask, pattern) of each instruction that can jump.
     pub(crate) jump_patterns: Vec<(u32, u32)>,
     /// A bit for each value of the low seven bits that one of them allows.
@@ -78,17 +80,22 @@ pub struct Machine {
     pub(crate) pages: Option<Pages>,
 }
 
+fn boxed(single: u32) -> u64 {
+    Wide::Box.apply(single.into(), 0)
+}
+
 impl Machine {
     /// A machine at reset with `program`, which has been placed, in its memory.
     pub fn new(Setup { board, isa, extensions, mut core, host }: Setup, program: &Program) -> Result<Self> {
         core.check_mnemonics(&isa)?;
         core.shared_bus = board.shared_bus;
-        let mut memory = Memory::new(&board, program)?;
+        let mut memory = Memory::new(&board, program, isa.elements())?;
         let htif = Htif::find(program, &memory);
         if let Some(htif) = htif {
             memory.watch(u64::from(htif.tohost)..u64::from(htif.tohost) + 8);
         }
-        memory.fast_ranges_changed = false;
+        memory.outdates_compiled_code = false;
+        (register::F0..register::F0 + 32).for_each(|it| memory.registers_mut().write(it, boxed(0)));
         let words = &mut memory.registers_mut().words;
         words[usize::from(register::SP)] = board.reset.sp.unwrap_or(0);
         words[FIRST_STATE.into()..].iter_mut().zip(&isa.state).for_each(|(word, state)| *word = state.reset);
@@ -103,7 +110,7 @@ impl Machine {
             host,
             htif,
             extensions,
-            misaligned_pc: if isa.has(extensions, "c") { 1 } else { 3 },
+            misaligned_pc: if isa.has(extensions, "zca") { 1 } else { 3 },
             side: SideState::new(&core),
             sleeping: false,
             handling: None,
@@ -140,6 +147,7 @@ impl Machine {
             slept: 0,
             skipped: 0,
             extensions_used: Extensions::default(),
+            has_doubles: false,
             working_loops: FxHashMap::default(),
             last_iteration: None,
             tally: None,
@@ -205,21 +213,43 @@ impl Machine {
 
     /// Also lets a guest that was idle, asleep or at a fatal trap go on.
     pub fn set_pc(&mut self, pc: u32) {
-        self.set_key(self.key.at(pc));
+        let context = Context { micro_op: 0, ..*self.graph.context(self.key) };
+        let key = self.graph.key(pc, context);
+        self.set_key(key);
         (self.system.sleeping, self.asleep_since) = (false, None);
         self.system.watch.forget_stops();
         self.resume_after_change();
     }
 
+    /// Of a float register, the low word.
     pub fn register(&self, register: Register) -> u32 {
-        self.system.memory.registers().words[usize::from(register)]
+        self.whole_register(register) as u32
     }
 
+    /// All 64 bits of a float register. An integer register is zero-extended.
+    pub fn whole_register(&self, register: Register) -> u64 {
+        self.system.memory.registers().read(register)
+    }
+
+    /// A float register gets a single.
     pub fn set_register(&mut self, register: Register, value: u32) {
-        if register != register::ZERO {
-            self.system.memory.registers_mut().words[usize::from(register)] = value;
+        self.set_whole_register(register, boxed(value));
+    }
+
+    /// Without D, or for an integer register, only the low word counts.
+    pub fn set_whole_register(&mut self, register: Register, value: u64) {
+        let single = boxed(value as u32);
+        let is_double = value != single && register::is_float(register) && self.isa.has(self.system.extensions, "d");
+        if is_double {
+            self.note_double();
         }
+        self.system.memory.registers_mut().write(register, if is_double { value } else { single });
         self.resume_after_change();
+    }
+
+    /// Call before anything can put a double in a register.
+    pub(crate) fn note_double(&mut self) {
+        self.system.memory.outdates_compiled_code |= !std::mem::replace(&mut self.has_doubles, true);
     }
 
     fn now(&self) -> Moment {

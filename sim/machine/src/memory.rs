@@ -10,6 +10,7 @@
 mod code;
 mod debugging;
 mod ranges;
+mod registers;
 
 use std::ops::Range;
 
@@ -22,32 +23,10 @@ use tickrv_image::{ADDRESS_SPACE, Program};
 use tickrv_isa::Width;
 
 pub use self::ranges::{AccessKinds, FastRange, MAX_FAST_RANGES};
+pub use self::registers::{FIRST_STATE, Registers, SINK};
 use crate::Watchpoint;
 use crate::clock::SLICE;
 use crate::graph::EdgeId;
-
-/// Where writes to x0 go.
-pub const SINK: u8 = 64;
-/// The first word of the descriptions' own state.
-pub const FIRST_STATE: u8 = 128;
-
-#[derive(Clone, Copy, Pod, Zeroable)]
-#[repr(C)]
-pub struct Registers {
-    /// x0 to x31, f0 to f31, and state. With 256 of them, a byte indexes them without a test.
-    pub words: [u32; 256],
-    pub fflags: u32,
-    /// Kept only while the machine is observed.
-    pub lowest_sp: u32,
-    /// How much of the trace buffer has been written.
-    pub trace_bytes: u64,
-    /// `mstatus.MIE`, if an interrupt is pending that only that bit holds back.
-    pub held_back: u32,
-    /// Copies of the [`tickrv_timing::SideState`]'s own, while compiled code runs.
-    pub recent_stores: [u32; 2],
-    pub recent_sizes: [u32; 2],
-    pub last_taken: u32,
-}
 
 /// An edge that compiled code has taken.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -127,14 +106,16 @@ pub struct Memory {
     fast_ranges: Vec<FastRange>,
     /// The other range that the interpreter's fast path tries, or 0.
     second_range: usize,
-    /// Set when compiled code has the bounds of old ranges in it.
-    pub(crate) fast_ranges_changed: bool,
+    /// Set when compiled code rests on what no longer holds, such as the bounds of old ranges.
+    pub(crate) outdates_compiled_code: bool,
     /// Whether the engines mark the pages that they store to.
     has_marks: bool,
     /// The blocks of the permission map that have code bits.
     code_blocks: Vec<usize>,
     /// Where stores have changed decoded code.
     changed_code: Vec<Range<u64>>,
+    /// The descriptions' arrays of state. They never move, so compiled code can reach them.
+    pub elements: Box<[u32]>,
 }
 
 /// The parts of the mapping that the interpreter's fast path works on.
@@ -182,7 +163,7 @@ fn regions(board: &MachineFile, program: &Program) -> Vec<Region> {
 }
 
 impl Memory {
-    pub(crate) fn new(board: &MachineFile, program: &Program) -> Result<Self> {
+    pub(crate) fn new(board: &MachineFile, program: &Program, elements: usize) -> Result<Self> {
         let start = board.memories.iter().map(|memory| u64::from(memory.base)).min().unwrap_or(0);
         let span = start..board.memories.iter().map(|memory| memory.end()).max().unwrap_or(0);
         let size = span.end - span.start;
@@ -207,10 +188,11 @@ impl Memory {
             watchpoints: Vec::new(),
             fast_ranges: Vec::new(),
             second_range: 0,
-            fast_ranges_changed: false,
+            outdates_compiled_code: false,
             has_marks: false,
             code_blocks: Vec::new(),
             changed_code: Vec::new(),
+            elements: vec![0; elements].into(),
         };
         memory.load_program(board, program)?;
         Ok(memory)

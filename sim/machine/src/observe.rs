@@ -48,7 +48,7 @@ pub trait Observer: Any + Send {
         transfers.each(|transfer| self.transfer(transfer));
     }
     /// The instruction at `pc` has ended in `outcome` another `times` times, at `cost` each. There is no outcome for
-    /// the taking of an interrupt before that instruction, or for sleep.
+    /// the taking of an interrupt before that instruction, for sleep, or for any of its micro-operations but the last.
     fn spent(&mut self, pc: u32, outcome: Option<Outcome>, cost: &Cost, times: u64);
     /// The guest has written what may prove to be an HTIF exit, and all that came before has been told.
     fn may_end(&mut self) {}

@@ -1,7 +1,7 @@
 //! What a run tells its caller: why it stopped, and what a step did.
 
 use smallvec::SmallVec;
-use tickrv_isa::register::Register;
+use tickrv_isa::register::{self, Register};
 use tickrv_isa::{ExtensionId, Width};
 use tickrv_timing::Cost;
 
@@ -110,7 +110,7 @@ pub enum TrapDetail {
 pub enum Illegal {
     /// No description matches the bits.
     Unknown,
-    /// The instruction belongs to an extension that is not enabled.
+    /// The instruction belongs to an extension that is not enabled. On RV32E, one that names x16 to x31 belongs to I.
     Extension(ExtensionId),
     /// `mstatus.FS` is off.
     FpuOff,
@@ -161,12 +161,25 @@ pub struct Retired {
     pub cycle: u64,
     /// With the time slept before it, if it follows a `wfi`.
     pub cost: Cost,
-    /// Writes to x0 are left out.
+    /// Writes to x0 are left out. Of a float register it has the low word.
     pub writes: SmallVec<[(Register, u32); 2]>,
+    /// The writes to float registers again, with all 64 bits. A single has 32 ones above it.
+    pub float_writes: SmallVec<[(Register, u64); 1]>,
     /// The new values, with `fflags` whenever a flag was raised and `mstatus` when it changed or after `mret`.
     pub csr_writes: SmallVec<[(u16, u32); 2]>,
     /// Writes to extensions' own state, by index into [`tickrv_isa::Isa::state`].
     pub state_writes: Vec<(u8, u32)>,
+    /// A double is two words, the lower first.
     pub accesses: SmallVec<[Access; 2]>,
     pub trap: Option<Trap>,
+}
+
+impl Retired {
+    #[inline]
+    pub(crate) fn note_write(&mut self, register: Register, value: u64) {
+        self.writes.push((register, value as u32));
+        if register::is_float(register) {
+            self.float_writes.push((register, value));
+        }
+    }
 }

@@ -38,9 +38,7 @@ impl ResetState {
 
 /// The machine's device tree in its place, unless the program needs that memory.
 fn device_tree(system: &System, board: &MachineFile, isa: &Isa, program: &Program) -> Option<Segment> {
-    let names = system.extensions.iter().map(|id| isa.extensions[usize::from(id)].name.as_str());
-    let (letters, words): (Vec<&str>, Vec<&str>) = names.partition(|name| name.len() == 1);
-    let bytes = board.device_tree(&[&[format!("rv32{}", letters.concat()).as_str()], &words[..]].concat().join("_"));
+    let bytes = board.device_tree(&isa.arch_of(system.extensions).without_versions().to_string());
     let tree = Segment { address: board.device_tree_address(bytes.len())?, bytes, zero_fill: 0, executable: false };
     let overlaps =
         |segment: &Segment| segment.range().start < tree.range().end && tree.range().start < segment.range().end;
@@ -61,6 +59,7 @@ impl Machine {
                 }
             }
         }
+        system.memory.elements.fill(0);
         let registers = system.memory.registers_mut();
         (registers.words, registers.fflags) = (state.words, 0);
         let raised = std::mem::replace(&mut system.csrs, state.csrs.clone()).raised;

@@ -27,6 +27,8 @@ struct Page {
 #[derive(Clone, Default)]
 pub(crate) struct Pages {
     tables: Vec<Option<Arc<Table>>>,
+    /// The arrays of state.
+    elements: Vec<Arc<Page>>,
     /// Every page holds a reference to this, so its count is that of the pages in all snapshots.
     counter: Arc<()>,
 }
@@ -52,6 +54,12 @@ impl Pages {
 
     /// Makes these the pages of `memory`, which differs from them only where it is marked.
     fn catch_up(&mut self, memory: &mut Memory) {
+        let pages =
+            bytemuck::cast_slice::<u32, u8>(&memory.elements).chunks(PAGE).enumerate().map(|(number, bytes)| {
+                let old = self.elements.get(number).filter(|page| *page.bytes == *bytes).cloned();
+                old.unwrap_or_else(|| Arc::new(Page { bytes: bytes.into(), _counted: self.counter.clone() }))
+            });
+        self.elements = pages.collect();
         for number in memory.take_marked_pages() {
             let (address, length) = memory.page(number);
             let bytes = memory.bytes(address, length);
@@ -66,6 +74,11 @@ impl Pages {
 
     /// Puts these pages in `memory`, which differs from `current` only where it is marked.
     fn put_back(&self, memory: &mut Memory, current: &Self) {
+        for (bytes, page) in
+            bytemuck::cast_slice_mut::<u32, u8>(&mut memory.elements).chunks_mut(PAGE).zip(&self.elements)
+        {
+            bytes.copy_from_slice(&page.bytes);
+        }
         let tables = 0..self.tables.len().max(current.tables.len());
         let unshared = (tables.filter(|&index| !is_same(self.table(index), current.table(index))))
             .flat_map(|index| index * PAGES_A_TABLE..(index + 1) * PAGES_A_TABLE)

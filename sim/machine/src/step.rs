@@ -4,7 +4,7 @@
 //! back from the registers and memory. Any other takes the slow path, which records them as it goes.
 
 use tickrv_isa::register::{self, Register};
-use tickrv_isa::{Class, Node, Width};
+use tickrv_isa::{Class, Node, Size};
 use tickrv_timing::Cost;
 
 use crate::csr::FFLAGS;
@@ -31,7 +31,7 @@ enum Plan {
 struct PlainAccess {
     base: Register,
     offset: u32,
-    width: Width,
+    size: Size,
     is_store: bool,
 }
 
@@ -61,12 +61,12 @@ impl Machine {
         (record.pc, record.cycle, record.cost) = (self.pc(), self.cycles(), Cost::default());
         (record.bits, record.length, record.trap) = (0, 0, None);
         record.writes.clear();
+        record.float_writes.clear();
         record.csr_writes.clear();
         record.state_writes.clear();
         record.accesses.clear();
         loop {
-            let has_time = self.system.clock.budget.has_time() && !self.graph.is_full();
-            if !has_time {
+            if self.has_events() {
                 match self.handle_events(Some(record)) {
                     Ok(true) => return Ok(()),
                     Ok(false) => {}
@@ -94,13 +94,11 @@ impl Machine {
                     remember(&mut self.stepper.costs, edge.index(), cost)
                 }
             };
-            if has_time {
-                record.cost = cost;
-            } else {
-                record.cost += cost;
-            }
+            record.cost += cost;
             (record.next_pc, self.stepper.last_edge) = (self.pc(), edge);
-            return Ok(());
+            if !self.is_mid_instruction() {
+                return Ok(());
+            }
         }
     }
 
@@ -124,10 +122,12 @@ impl Machine {
             record.csr_writes.push((FFLAGS, registers.fflags));
         }
         if let Some(register) = destination {
-            record.writes.push((register, registers.words[usize::from(register)]));
+            record.note_write(register, registers.read(register));
         }
-        if let Some(PlainAccess { width, is_store, .. }) = access {
-            record.accesses.push(Access { address, width, value: self.system.peek(address, width), is_store });
+        if let Some(PlainAccess { size, is_store, .. }) = access {
+            for (address, width) in size.offsets().map(|offset| (address + offset, size.width())) {
+                record.accesses.push(Access { address, width, value: self.system.peek(address, width), is_store });
+            }
         }
         let insn = self.graph.insn(id);
         (record.bits, record.length) = (insn.bits, insn.issue.length);
@@ -145,16 +145,16 @@ impl Machine {
             _ => None,
         });
         let kind = body.nodes.iter().find_map(|node| match *node {
-            Node::Load { width, .. } => Some((width, false)),
-            Node::Store { width, .. } => Some((width, true)),
+            Node::Load { size, .. } => Some((size, false)),
+            Node::Store { size, .. } => Some((size, true)),
             _ => None,
         });
         // Only standard instructions have a fast-path handler, and their loads and stores all add an immediate to rs1.
         let access = match (kind, class, insn.issue.sources[0], offset) {
-            _ if body.nodes.iter().any(|node| matches!(node, Node::WriteState { .. })) => return Plan::Slow,
+            _ if body.writes_state() => return Plan::Slow,
             (None, ..) => None,
-            (Some((width, is_store)), Class::Load | Class::Store, Some(base), Some(offset)) => {
-                Some(PlainAccess { base, offset, width, is_store })
+            (Some((size, is_store)), Class::Load | Class::Store, Some(base), Some(offset)) => {
+                Some(PlainAccess { base, offset, size, is_store })
             }
             _ => return Plan::Slow,
         };

@@ -109,7 +109,11 @@ impl Machine {
                 self.charge_edge(&mut tally, id, times.into());
             }
         }
+        // The micro-operations of one instruction come in any order, so a departure may be seen before its arrival.
+        let mut early: BTreeMap<Key, i64> = BTreeMap::new();
         while let Some(((_, key), times)) = tally.balance.pop_first() {
+            let times = times + early.remove(&key).unwrap_or(0);
+            early.extend((times < 0).then_some((key, times)));
             if let Some(id) = self.usual_edge(key).filter(|_| times > 0) {
                 self.charge_edge(&mut tally, id, times as u64);
                 tally.arrive(self.graph.edge(id).next, times);
@@ -124,7 +128,9 @@ impl Machine {
         let (edge, cost) = (self.graph.edge(id), self.cost_of(id));
         tally.charge(&cost, times);
         if let Some(observer) = &mut self.observer {
-            observer.spent(self.graph.insn(edge.from).key.pc(), Some(edge.outcome), &cost, times);
+            let insn = self.graph.insn(edge.from);
+            let outcome = Some(edge.outcome).filter(|it| it.trapped || !insn.issue.is_partial);
+            observer.spent(insn.key.pc(), outcome, &cost, times);
         }
     }
 

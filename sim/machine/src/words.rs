@@ -3,7 +3,7 @@
 use rustc_hash::FxHashMap;
 use tickrv_float::Rounding;
 use tickrv_isa::register::{self, Register};
-use tickrv_isa::{Class, Decoded, Extensions, Isa, OperandKind};
+use tickrv_isa::{Class, Decoded, Extensions, Isa, MAX_OPERANDS, OperandKind};
 use tickrv_timing::{CsrAccess, Issue, Response, Role};
 
 use crate::float::FloatMode;
@@ -16,7 +16,7 @@ typed_index!(pub(crate) WordId);
 #[derive(Clone, Copy)]
 pub(crate) struct DecodedWord {
     pub bits: u32,
-    /// Expanded, if it is a compressed form.
+    /// Expanded, if it is a compressed form; or one micro-operation of a sequence.
     pub decoded: Decoded,
     pub rounding: Rounding,
     pub needs: Extensions,
@@ -29,6 +29,7 @@ pub(crate) struct DecodedWord {
     pub row: Option<u8>,
     pub role: Role,
     pub accesses_memory: bool,
+    pub uses_doubles: bool,
     /// Whether it may move the stack pointer down, as opposed to setting it.
     pub moves_stack: bool,
     /// For a direct jump, provided that its target is aligned.
@@ -40,7 +41,8 @@ impl DecodedWord {
     /// Adds what the timing model wants to know of it to an `issue` that has its place.
     pub fn describe(&self, issue: Issue) -> Issue {
         let Self { class, sources, unused_source, destination, csr, own_latency, row, role, .. } = *self;
-        Issue { class, sources, unused_source, destination, csr, own_latency, row, role, ..issue }
+        let is_partial = self.decoded.length == 0;
+        Issue { class, sources, unused_source, destination, csr, own_latency, row, role, is_partial, ..issue }
     }
 }
 
@@ -55,6 +57,10 @@ pub(crate) struct Mnemonic {
     sources: [Option<u8>; 3],
     destination: Option<u8>,
     uses_fpu: bool,
+    uses_doubles: bool,
+    /// The operands that must name one of RV32E's registers.
+    narrow_operands: u8,
+    is_sequence: bool,
     is_system: bool,
     own_latency: bool,
     accesses_memory: bool,
@@ -63,7 +69,7 @@ pub(crate) struct Mnemonic {
 
 #[derive(Default)]
 pub(crate) struct DecodeCache {
-    numbers: FxHashMap<(u32, FloatMode), WordId>,
+    numbers: FxHashMap<(u32, FloatMode, u8), WordId>,
     all: Vec<DecodedWord>,
 }
 
@@ -90,32 +96,58 @@ pub(crate) fn direct_target(isa: &Isa, decoded: &Decoded, pc: u32) -> Option<u32
 
 impl Machine {
     #[inline]
-    pub(crate) fn word_id(&mut self, bits: u32, float: FloatMode) -> Result<WordId, Illegal> {
-        if let Some(&known) = self.graph.words.numbers.get(&(bits, float)) {
+    pub(crate) fn word_id(&mut self, bits: u32, float: FloatMode, micro_op: u8) -> Result<WordId, Illegal> {
+        if let Some(&known) = self.graph.words.numbers.get(&(bits, float, micro_op)) {
             return Ok(known);
         }
-        let (word, words) = (self.decode(bits, float)?, &mut self.graph.words);
+        let (word, words) = (self.decode_micro_op(bits, float, micro_op)?, &mut self.graph.words);
         words.all.push(word);
-        Ok(*words.numbers.entry((bits, float)).or_insert(WordId::new(words.all.len() - 1)))
+        Ok(*words.numbers.entry((bits, float, micro_op)).or_insert(WordId::new(words.all.len() - 1)))
     }
 
     pub(crate) fn word(&mut self, bits: u32, float: FloatMode) -> Result<&DecodedWord, Illegal> {
-        self.word_id(bits, float).map(|id| &self.graph.words[id])
+        self.word_id(bits, float, 0).map(|id| &self.graph.words[id])
     }
 
-    /// Decodes `bits` for this hart, and remembers nothing.
+    /// Decodes `bits` for this hart, and remembers nothing. Of a sequence it gives the first micro-operation.
     pub(crate) fn decode(&self, bits: u32, float: FloatMode) -> Result<DecodedWord, Illegal> {
+        self.decode_micro_op(bits, float, 0)
+    }
+
+    /// What the hart makes of an instruction, if it can run it.
+    fn checked(&self, written: &Decoded) -> Result<&Mnemonic, Illegal> {
+        let mnemonic = self.mnemonics[usize::from(written.id)].get_or_init(|| self.mnemonic(written));
+        let mnemonic = mnemonic.as_ref().map_err(|why| *why)?;
+        let is_lacking =
+            |index: usize| mnemonic.narrow_operands >> index & 1 != 0 && written.operands[index] >= register::A6.into();
+        if mnemonic.narrow_operands != 0 && (0..MAX_OPERANDS).any(is_lacking) {
+            return Err(Illegal::Extension(self.isa.extension_named("i").expect("it is the base")));
+        }
+        Ok(mnemonic)
+    }
+
+    pub(crate) fn decode_micro_op(&self, bits: u32, float: FloatMode, micro_op: u8) -> Result<DecodedWord, Illegal> {
         const FENCE: u32 = 0x0ff0_000f;
         let role = self.core.role(bits);
         // Caches hold no data of their own, so all that a flush does is in the timing model.
-        let written = self.isa.decode(if role == Role::FlushesData { FENCE } else { bits }).ok_or(Illegal::Unknown)?;
+        let meant = if role == Role::FlushesData { FENCE } else { bits };
+        let mut written = self.isa.decode_for(meant, self.system.extensions).ok_or(Illegal::Unknown)?;
         if role == Role::Cfu && !self.cfu_is_enabled() {
             return Err(Illegal::CfuOff);
         }
-        let mnemonic = self.mnemonics[usize::from(written.id)].get_or_init(|| self.mnemonic(&written));
-        let mnemonic = mnemonic.as_ref().map_err(|why| *why)?;
-        let Mnemonic { needs, class, row, own_latency, accesses_memory, .. } = *mnemonic;
-        let decoded = mnemonic.nop.unwrap_or_else(|| self.isa.expand(&written));
+        let mut mnemonic = self.checked(&written).map_err(|why| self.as_programs_own(bits, why))?;
+        let needs = mnemonic.needs;
+        if mnemonic.is_sequence {
+            let all = self.isa.micro_ops(&written);
+            all.iter().try_for_each(|it| self.checked(it).map(drop))?;
+            written = *all.get(usize::from(micro_op)).ok_or(Illegal::Unknown)?;
+            mnemonic = self.checked(&written)?;
+        }
+        let Mnemonic { class, row, own_latency, accesses_memory, uses_doubles, .. } = *mnemonic;
+        let decoded = Decoded { length: written.length, ..mnemonic.nop.unwrap_or_else(|| self.isa.expand(&written)) };
+        if mnemonic.uses_fpu && float.status == FloatMode::OFF {
+            return Err(Illegal::FpuOff);
+        }
         let instruction = self.isa.instruction(decoded.id);
         let rounding = if mnemonic.uses_fpu { self.rounding(&decoded, float)? } else { Rounding::NearestEven };
         let register = |operand: Option<u8>| operand.map(|operand| instruction.register(operand, &decoded));
@@ -123,6 +155,7 @@ impl Machine {
         let is_slow = bits == tickrv_host::SEMIHOSTING_HINT || mnemonic.uses_fpu && float.status != FloatMode::DIRTY;
         let shape = if is_slow { Shape::Slow } else { mnemonic.shape };
         let csr = mnemonic.is_system.then(|| self.isa.behaviour(decoded.id).1.csr_use(&decoded.operands)).flatten();
+        let first_float = if sources[0].max(destination).is_some_and(register::is_float) { register::F0 } else { 0 };
         let is_pop = || instruction.name() == "addi" && decoded.operands[2] as i32 >= 0;
         Ok(DecodedWord {
             bits,
@@ -134,22 +167,33 @@ impl Machine {
             sources,
             unused_source: (matches!(class, Class::FloatRoot | Class::FloatConvert)
                 && matches!(sources, [Some(_), None, _]))
-            .then_some(register::F0 + (bits >> 20 & 31) as Register),
+            .then_some(first_float + (bits >> 20 & 31) as Register),
             destination,
             csr: csr.map(|it| CsrAccess { number: it.number, writes: it.writes, clears: it.clears }),
             own_latency,
             row,
             role,
             accesses_memory,
+            uses_doubles,
             shape,
             op: Op::fast(instruction, &decoded, rounding),
         })
     }
 
+    /// Where extensions share an encoding and the hart has neither, names the one that the program was built for.
+    #[cold]
+    fn as_programs_own(&self, bits: u32, why: Illegal) -> Illegal {
+        let needs = self.isa.decode(bits).map(|it| self.isa.instruction(it.id).needs).unwrap_or_default();
+        match (why, self.isa.lacking(needs, self.system.extensions).first()) {
+            (Illegal::Extension(_), Some(&missing)) => Illegal::Extension(missing),
+            _ => why,
+        }
+    }
+
     /// `written` is any instruction with that mnemonic.
     fn mnemonic(&self, written: &Decoded) -> Result<Mnemonic, Illegal> {
         let needs = self.isa.instruction(written.id).needs;
-        if let Some(missing) = needs.without(self.system.extensions).iter().next() {
+        if let Some(&missing) = self.isa.lacking(needs, self.system.extensions).first() {
             return Err(Illegal::Extension(missing));
         }
         let nop = self.as_nop(written)?;
@@ -170,7 +214,16 @@ impl Machine {
             Some(_) => Shape::Slow,
         };
         let sources = instruction.source_operands();
+        let operands = self.isa.instruction(written.id).syntax.operands.iter().enumerate();
+        let integers = operands.filter(|(_, it)| it.kind == OperandKind::IntegerRegister);
         Ok(Mnemonic {
+            uses_doubles: instruction.has_double_operand(),
+            narrow_operands: if self.isa.has(self.system.extensions, "e") {
+                integers.fold(0, |set, (index, _)| set | 1 << index)
+            } else {
+                0
+            },
+            is_sequence: body.is_sequence(),
             nop,
             needs,
             class,
@@ -193,7 +246,7 @@ impl Machine {
         let may_call_host = matches!(self.isa.behaviour(expanded.id).0, Class::EnvironmentCall | Class::Breakpoint);
         let responses = [written, &expanded].map(|it| self.core.hart.response_to(self.isa.instruction(it.id).name()));
         match responses.into_iter().find(|&response| response != Response::Works) {
-            Some(Response::Nop) => Ok(self.isa.decode(NOP).map(|nop| Decoded { length: written.length, ..nop })),
+            Some(Response::Nop) => Ok(self.isa.decode(NOP)),
             Some(response) if !may_call_host => Err(Illegal::NotOnCore { halts: response == Response::Halts }),
             _ => Ok(None),
         }
@@ -201,9 +254,6 @@ impl Machine {
 
     /// The mode that a float instruction will use.
     fn rounding(&self, decoded: &Decoded, float: FloatMode) -> Result<Rounding, Illegal> {
-        if float.status == FloatMode::OFF {
-            return Err(Illegal::FpuOff);
-        }
         let rounding = match self.isa.instruction(decoded.id).rounding_operand().map(|index| decoded.operands[index]) {
             None if !self.isa.behaviour(decoded.id).1.rounds() => Some(Rounding::NearestEven),
             None | Some(OperandKind::DYNAMIC_ROUNDING) => float.rounding(),

@@ -45,7 +45,9 @@ impl ActiveIsa {
             return Err(Diagnostic::error("the base ISA cannot be removed"));
         }
         let mut active = self.clone();
-        active.arch.retain(|known| known != name && isa.extension_covering(known) != isa.extension_named(name));
+        // The parts of A or C go with the whole.
+        let is_part = |known: &str| matches!((name, known), ("a", "zaamo" | "zalrsc") | ("c", "zca" | "zcf" | "zcd"));
+        active.arch.retain(|known| known != name && !is_part(known));
         let mut active = active.completed(isa, options);
         if name == "c" && active.compressed {
             (active.declines_c, active.compressed) = (true, false);
@@ -72,11 +74,10 @@ impl ActiveIsa {
 
     /// With what its extensions imply.
     fn completed(mut self, isa: &Isa, options: &Options) -> Self {
-        let union = |set: Extensions, id: ExtensionId| set | isa.extensions[usize::from(id)].implies;
-        let named = self.arch.names().filter_map(|name| isa.extension_named(name)).fold(Extensions::default(), union);
-        let all = self.arch.names().chain(ONCE_IN_BASE).chain([Isa::FOREIGN]);
-        self.enabled = all.filter_map(|name| isa.extension_covering(name)).fold(named, union);
-        self.compressed = isa.has(self.enabled, "c") && !self.declines_c;
+        let named = isa.described_in(&self.arch);
+        let others = ONCE_IN_BASE.into_iter().chain([Isa::FOREIGN]).filter_map(|name| isa.implied_by(name));
+        self.enabled = others.fold(named, |set, more| set | more);
+        self.compressed = isa.has(self.enabled, "zca") && !self.declines_c;
         isa.arch_of(named).names().for_each(|name| self.add(isa, name, None, options).expect("it is described"));
         self
     }

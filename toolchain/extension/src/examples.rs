@@ -11,15 +11,16 @@ pub fn run(described: Described, example: &Example) -> Result<Trial> {
     let decoded = occurrence(isa, example.instruction, |index, operand| {
         let given = example.before.iter().filter(|fact| fact.subject == Subject::Operand(index as u8));
         // An expansion may name ra or sp, so registers are taken from a0 on.
-        if operand.kind.is_register() { (10..32).collect() } else { given.map(|fact| fact.value).collect() }
+        if operand.kind.is_register() { (10..32).collect() } else { given.map(|fact| fact.value as u32).collect() }
     });
     let (operands, mut hart) = (&isa.instruction(example.instruction).syntax.operands, Hart::at_reset(isa));
-    for &Fact { subject, value, .. } in &example.before {
+    for &Fact { subject, value: whole, .. } in &example.before {
+        let value = whole as u32;
         match subject {
             Subject::Operand(index) => {
-                let index = usize::from(index);
-                operands[index].register(decoded.operands[index]).inspect(|&it| hart.set_register(it, value));
+                hart.set_operand(&operands[usize::from(index)], decoded.operands[usize::from(index)], whole)
             }
+            Subject::Element(element) => _ = hart.elements.insert(element, value),
             Subject::State(slot) => hart.state[usize::from(slot)] = value,
             Subject::Memory(width, address) => hart.poke(width, address, value),
             Subject::Flags => hart.flags = value & 0x1f,
@@ -46,27 +47,29 @@ pub fn check(described: Described, example: &Example) -> Result<()> {
         return fail(&example.span, format!("it traps, with cause {cause}"));
     }
     for Fact { subject, value, span } in &example.after {
-        let (hart, mut expected, mut is_float) = (&trial.after, *value, false);
+        let (hart, mut expected, mut register) = (&trial.after, *value, None);
+        let word = |value: u32| Ok(u64::from(value));
         let found = match *subject {
             Subject::Operand(index) => {
-                let operand = &instruction.syntax.operands[usize::from(index)];
-                is_float = operand.kind == OperandKind::FloatRegister;
+                let operand = register.insert(&instruction.syntax.operands[usize::from(index)]);
                 Ok(hart.operand(operand, trial.decoded.operands[usize::from(index)]))
             }
-            Subject::State(slot) => Ok(hart.state[usize::from(slot)]),
+            Subject::State(slot) => word(hart.state[usize::from(slot)]),
+            Subject::Element(element) => word(hart.element(element)),
             Subject::Memory(width, address) => {
-                expected = width.truncate(expected);
-                Ok(hart.peek(width, address))
+                expected = width.truncate(expected as u32).into();
+                word(hart.peek(width, address))
             }
-            Subject::Flags => Ok(hart.flags),
-            Subject::Rounding => Ok(hart.frm),
-            Subject::Pc => Ok(hart.pc),
-            Subject::Latency => trial.latency.ok_or("the behaviour states no latency"),
-            Subject::Trap => trial.trap.ok_or("it does not trap"),
+            Subject::Flags => word(hart.flags),
+            Subject::Rounding => word(hart.frm),
+            Subject::Pc => word(hart.pc),
+            Subject::Latency => trial.latency.map_or(Err("the behaviour states no latency"), word),
+            Subject::Trap => trial.trap.map_or(Err("it does not trap"), word),
         };
-        let show = |value: u32| match is_float {
-            true => format!("{:?} ({value:#x})", f32::from_bits(value)),
-            false => format!("{} ({value:#x})", value as i32),
+        let show = |value: u64| match register.filter(|it| it.kind == OperandKind::FloatRegister) {
+            Some(operand) if operand.is_double => format!("{:?} ({value:#x})", f64::from_bits(value)),
+            Some(_) => format!("{:?} ({value:#x})", f32::from_bits(value as u32)),
+            None => format!("{} ({value:#x})", value as i32),
         };
         match found {
             Ok(found) if found == expected => {}

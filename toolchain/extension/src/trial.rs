@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use tickrv_float::Rounding;
 use tickrv_isa::{
-    Context, Decoded, FloatOp, Instruction, InstructionId, Isa, MAX_OPERANDS, Operand, OperandKind, SystemCall, Width,
-    register,
+    Context, Decoded, FloatOp, Instruction, InstructionId, Isa, MAX_OPERANDS, Operand, OperandKind, Precision,
+    SystemCall, Wide, Width, register,
 };
 
 const ILLEGAL_INSTRUCTION: u32 = 2;
@@ -15,8 +15,10 @@ const FCSR: u32 = 3;
 
 #[derive(Clone)]
 pub struct Hart {
-    pub registers: [u32; register::COUNT],
+    pub registers: [u64; register::COUNT],
     pub state: Vec<u32>,
+    /// The elements of arrays that have been written.
+    pub elements: BTreeMap<u32, u32>,
     pub memory: BTreeMap<u32, u8>,
     /// What the rest of memory holds.
     pub background: fn(u32) -> u8,
@@ -44,10 +46,26 @@ pub struct Trial {
     pub trap: Option<u32>,
 }
 
+fn boxed(single: u64) -> u64 {
+    Wide::Box.apply(single, single)
+}
+
 impl Hart {
     pub fn at_reset(isa: &Isa) -> Self {
-        let (registers, state) = ([0; register::COUNT], isa.state.iter().map(|state| state.reset).collect());
-        Self { registers, state, memory: BTreeMap::new(), background: |_| 0, flags: 0, frm: 0, pc: 0 }
+        let (registers, state) = (
+            std::array::from_fn(|it| if register::is_float(it as u8) { boxed(0) } else { 0 }),
+            isa.state.iter().map(|state| state.reset).collect(),
+        );
+        Self {
+            registers,
+            state,
+            elements: BTreeMap::new(),
+            memory: BTreeMap::new(),
+            background: |_| 0,
+            flags: 0,
+            frm: 0,
+            pc: 0,
+        }
     }
 
     pub fn peek(&self, width: Width, address: u32) -> u32 {
@@ -60,11 +78,22 @@ impl Hart {
     }
 
     /// What a register operand holds, or the value of any other.
-    pub fn operand(&self, operand: &Operand, value: u32) -> u32 {
-        operand.register(value).map_or(value, |register| self.registers[usize::from(register)])
+    pub fn operand(&self, operand: &Operand, value: u32) -> u64 {
+        let held = operand.register(value).map_or(value.into(), |register| self.registers[usize::from(register)]);
+        if operand.is_double { held } else { Wide::Low.apply(held, held) }
     }
 
-    pub fn set_register(&mut self, register: u8, value: u32) {
+    /// Puts `content` in the register that an operand names by `value`, if it is a register operand.
+    pub fn set_operand(&mut self, operand: &Operand, value: u32, content: u64) {
+        let is_single = operand.kind == OperandKind::FloatRegister && !operand.is_double;
+        operand.register(value).inspect(|&it| self.set_register(it, if is_single { boxed(content) } else { content }));
+    }
+
+    pub fn element(&self, element: u32) -> u32 {
+        self.elements.get(&element).copied().unwrap_or(0)
+    }
+
+    fn set_register(&mut self, register: u8, value: u64) {
         if register != register::ZERO {
             self.registers[usize::from(register)] = value;
         }
@@ -136,12 +165,16 @@ impl Context for Running<'_> {
         self.expanded.operands[usize::from(operand)]
     }
 
-    fn read(&self, operand: u8) -> u32 {
+    fn read(&self, operand: u8) -> u64 {
         self.trial.before.registers[usize::from(self.instruction.register(operand, &self.expanded))]
     }
 
     fn read_state(&self, slot: u8) -> u32 {
         self.trial.after.state[usize::from(slot)]
+    }
+
+    fn read_element(&self, element: u32) -> u32 {
+        self.trial.before.element(element)
     }
 
     fn pc(&self) -> u32 {
@@ -152,8 +185,8 @@ impl Context for Running<'_> {
         self.pc().wrapping_add(self.expanded.length.into())
     }
 
-    fn float(&mut self, op: FloatOp, arguments: [u32; 3]) -> u32 {
-        op.apply(arguments, self.rounding, &mut self.trial.after.flags)
+    fn float(&mut self, op: FloatOp, precision: Precision, arguments: [u64; 3]) -> u64 {
+        op.apply(precision, arguments, self.rounding, &mut self.trial.after.flags)
     }
 
     fn load(&mut self, width: Width, address: u32) -> Result<u32, Halt> {
@@ -198,11 +231,15 @@ impl Context for Running<'_> {
         Ok(())
     }
 
-    fn write(&mut self, operand: u8, value: u32) {
+    fn write(&mut self, operand: u8, value: u64) {
         self.trial.after.set_register(self.instruction.register(operand, &self.expanded), value);
     }
 
     fn write_state(&mut self, slot: u8, value: u32) {
         self.trial.after.state[usize::from(slot)] = value;
+    }
+
+    fn write_element(&mut self, element: u32, value: u32) {
+        self.trial.after.elements.insert(element, value);
     }
 }

@@ -53,10 +53,9 @@ pub struct Instructions<'a> {
 
 /// Those that an ISA string names and `isa` describes. Without a string, all.
 fn extensions(isa: &Isa, arch: Option<&str>, options: &Options) -> Extensions {
-    let Some(arch) = arch.and_then(|arch| arch.parse::<Arch>().ok()) else { return isa.all_extensions() };
-    let names = arch.names().chain(["i", "zicsr", "zifencei", Isa::FOREIGN]);
-    let known = names.filter_map(|name| isa.extension_covering(name));
-    known.fold(options.extensions, |set, id| set | isa.extensions[usize::from(id)].implies)
+    let Some(arch) = arch.and_then(|arch| arch.parse::<Arch>().ok()) else { return isa.preferred() };
+    let always = ["i", "zicsr", "zifencei", Isa::FOREIGN].into_iter().filter_map(|name| isa.implied_by(name));
+    always.fold(options.extensions | isa.described_in(&arch), |set, more| set | more)
 }
 
 /// The length that the first 16 bits of an instruction give it, by the manual's scheme for long encodings.
@@ -105,7 +104,9 @@ impl<'a> Instructions<'a> {
         let (before, after) = marks.split_at(marks.partition_point(|&(start, _)| start <= address));
         let mapping = before.last().map_or(if is_code { Mapping::Code(None) } else { Mapping::Data }, |mark| mark.1);
         if let Mapping::Code(Some(enabled)) = mapping {
-            self.enabled = enabled;
+            if std::mem::replace(&mut self.enabled, enabled) != enabled {
+                self.remembered.clear();
+            }
         }
         let is_data = matches!(mapping, Mapping::Data) && !self.options.disassemble_all;
         let stated = bytes.first_chunk().map(|&first| stated_length(u16::from_le_bytes(first)));
@@ -125,7 +126,7 @@ impl<'a> Instructions<'a> {
         let known = (bytes.len() <= 4).then(|| self.disassembled(bits as u32, address)).flatten();
         let Some(known) = known.filter(|known| self.enabled.includes(isa.instruction(known.0.id).needs)) else {
             _ = match bytes.len() {
-                2 if bits == 0 && isa.has(self.enabled, "c") => {
+                2 if bits == 0 && isa.has(self.enabled, "zca") => {
                     text.write_all(if self.options.no_aliases { b"c.unimp" } else { b"unimp" })
                 }
                 length @ (2 | 4 | 8) => write!(text, ".{length}byte\t0x{bits:x}"),
@@ -150,7 +151,7 @@ impl<'a> Instructions<'a> {
         }
         // No syntax shows the bits that an instruction ignores, so it would not assemble back to them.
         let can_be_written = |decoded: &Decoded| self.isa.instruction(decoded.id).encode(&decoded.operands) == Ok(bits);
-        let decoded = self.isa.decode(bits).filter(can_be_written)?;
+        let decoded = self.isa.decode_for(bits, self.enabled).filter(can_be_written)?;
         let style = Style { no_aliases: self.options.no_aliases, numeric: self.options.numeric, gnu_spelling: true };
         let known = Rc::new((decoded, self.isa.disassemble(&decoded, address, style)));
         if known.1.target.is_none() && self.remembered.len() < MOST_REMEMBERED {

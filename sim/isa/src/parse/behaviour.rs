@@ -6,7 +6,7 @@ use rustc_hash::FxHashMap;
 
 use super::Parsed;
 use super::tokens::{Kind, Token, Tokens};
-use crate::{Binary, Body, Formula, Node, Operand, State, Value};
+use crate::{Binary, Body, Formula, Isa, Node, Operand, OperandKind, Value, Wide};
 
 /// The most nodes in a body, and the most loop iterations, after unrolling.
 const MAX_NODES: usize = 4096;
@@ -14,6 +14,7 @@ const MAX_NESTING: u32 = 64;
 const MAX_VARIABLES: usize = 256;
 /// Nodes up to here are found by search, which is quicker for the few that most bodies have.
 const UNINDEXED_NODES: usize = 32;
+const ASSIGNMENTS: [&str; 7] = ["=", "+=", "-=", "*=", "&=", "|=", "^="];
 
 /// Something that can be assigned to.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -30,13 +31,16 @@ enum Target<'a> {
 pub struct Builder<'a, 'b> {
     pub tokens: &'b mut Tokens<'a>,
     pub operands: &'b [Arc<Operand>],
-    state: &'b [State],
+    pub isa: &'b Isa,
     pub is_formula: bool,
+    /// Only the standard descriptions have micro-operations.
+    pub is_standard: bool,
     pub nodes: Vec<Node>,
     index: FxHashMap<Node, Value>,
     /// The constants that were written as floats.
     pub float_constants: Vec<Value>,
-    stores: Vec<Node>,
+    /// Stores to memory and to arrays, and micro-operations.
+    pub deferred: Vec<Node>,
     /// The condition under which the statement being read runs.
     pub guard: Option<Value>,
     /// The latest values of what has been assigned; an inner `let` comes after the one that it hides.
@@ -47,7 +51,8 @@ pub struct Builder<'a, 'b> {
 
 pub fn formula(text: &str) -> Parsed<Body> {
     let mut tokens = Tokens::new(text);
-    let mut builder = Builder::new(&mut tokens, &[], &[]);
+    let isa = Isa::default();
+    let mut builder = Builder::new(&mut tokens, &[], &isa);
     builder.is_formula = true;
     let mut always_returns = false;
     while !builder.tokens.at_end() {
@@ -68,16 +73,17 @@ pub fn formula(text: &str) -> Parsed<Body> {
 }
 
 impl<'a, 'b> Builder<'a, 'b> {
-    pub fn new(tokens: &'b mut Tokens<'a>, operands: &'b [Arc<Operand>], state: &'b [State]) -> Self {
+    pub fn new(tokens: &'b mut Tokens<'a>, operands: &'b [Arc<Operand>], isa: &'b Isa) -> Self {
         Self {
             tokens,
             operands,
-            state,
+            isa,
             is_formula: false,
+            is_standard: false,
             nodes: Vec::with_capacity(8),
             index: FxHashMap::default(),
             float_constants: Vec::new(),
-            stores: Vec::new(),
+            deferred: Vec::new(),
             guard: None,
             values: Vec::new(),
             depth: 0,
@@ -92,7 +98,7 @@ impl<'a, 'b> Builder<'a, 'b> {
             self.nodes.push(Node::Jump { target, guard });
         }
         self.nodes.extend(self.assigned(Target::Latency).map(Node::Latency));
-        self.nodes.append(&mut self.stores);
+        self.nodes.append(&mut self.deferred);
         self.nodes.extend(self.values.iter().filter_map(|&(target, value)| match target {
             Target::Operand(operand) => Some(Node::Write { operand, value }),
             Target::State(slot) => Some(Node::WriteState { slot, value }),
@@ -107,14 +113,14 @@ impl<'a, 'b> Builder<'a, 'b> {
         Ok((self.nodes.len() - 1) as Value)
     }
 
-    /// Adds a store, which takes effect at the end.
+    /// Adds a node that takes effect at the end.
     pub fn defer(&mut self, store: Node) -> Parsed<()> {
-        self.stores.push(store);
+        self.deferred.push(store);
         self.check_length()
     }
 
     fn check_length(&self) -> Parsed<()> {
-        if self.iterations.max(self.nodes.len() + self.stores.len()) < MAX_NODES {
+        if self.iterations.max(self.nodes.len() + self.deferred.len()) < MAX_NODES {
             return Ok(());
         }
         self.tokens.next.error(format!("this is too long: the limit is {MAX_NODES} operations, with loops unrolled"))
@@ -141,6 +147,14 @@ impl<'a, 'b> Builder<'a, 'b> {
             self.index.insert(node, value);
         }
         Ok(value)
+    }
+
+    pub fn constant(&mut self, number: u32) -> Parsed<Value> {
+        self.pure(Node::Constant(number))
+    }
+
+    pub fn word_op(&mut self, op: Binary, a: Value, b: Value) -> Parsed<Value> {
+        self.pure(Node::Binary(op, a, b))
     }
 
     pub fn nested<T>(&mut self, parse: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
@@ -176,7 +190,9 @@ impl<'a, 'b> Builder<'a, 'b> {
     fn target(&self, name: &'a str) -> Option<Target<'a>> {
         (self.assigned(Target::Local(name)).map(|_| Target::Local(name)))
             .or_else(|| self.operand_named(name).map(Target::Operand))
-            .or_else(|| self.state.iter().rposition(|state| state.name == name).map(|slot| Target::State(slot as u8)))
+            .or_else(|| {
+                self.isa.state.iter().rposition(|state| state.name == name).map(|slot| Target::State(slot as u8))
+            })
     }
 
     fn current(&mut self, target: Target<'a>) -> Parsed<Value> {
@@ -192,15 +208,65 @@ impl<'a, 'b> Builder<'a, 'b> {
         })
     }
 
+    fn holds_single(&self, target: Target<'a>) -> bool {
+        let operand = |index: u8| &self.operands[usize::from(index)];
+        matches!(target, Target::Operand(it) if operand(it).kind == OperandKind::FloatRegister && !operand(it).is_double)
+    }
+
+    /// The slot of the high word, if the target is 64 bits of state.
+    fn high_word(&self, target: Target<'a>) -> Option<Target<'a>> {
+        let Target::State(slot) = target else { return None };
+        self.isa.state[usize::from(slot)].is_wide.then_some(Target::State(slot + 1))
+    }
+
+    /// Takes `(REGISTER)`, if that is a float register, and gives all its 64 bits whatever they hold.
+    pub fn whole_register(&mut self) -> Parsed<Option<Value>> {
+        let mut ahead = self.tokens.clone();
+        let [open, name, close] = [(); 3].map(|()| ahead.advance().text);
+        let Some(target) = self.target(name).filter(|&it| (open, close) == ("(", ")") && self.holds_single(it)) else {
+            return Ok(None);
+        };
+        *self.tokens = ahead;
+        self.current(target).map(Some)
+    }
+
     pub fn variable(&mut self, name: Token<'a>) -> Parsed<Value> {
         let input = Formula::INPUTS.iter().position(|&input| self.is_formula && input == name.text);
         match (self.target(name.text), input, name.text) {
-            (Some(target), ..) => self.current(target),
+            (Some(target), ..) => {
+                let value = self.current(target)?;
+                match self.high_word(target) {
+                    Some(high) => self.current(high).and_then(|high| self.wide(Wide::Join, high, value)),
+                    None if self.holds_single(target) => self.wide(Wide::Unbox, value, value),
+                    None => Ok(value),
+                }
+            }
             (_, Some(input), _) => self.pure(Node::Read(input as u8)),
             (.., "pc") if !self.is_formula => self.pure(Node::Pc),
             (.., "next_pc") if !self.is_formula => self.pure(Node::NextPc),
+            _ if self.isa.arrays.iter().any(|it| it.0 == name.text) => {
+                name.error(format!("the array `{}` needs an index", name.text))
+            }
             _ => name.error(format!("unknown name `{}`", name.text)),
         }
+    }
+
+    /// Assigns a value as a behaviour sees it, which must have the target's width.
+    fn assign_by_name(&mut self, name: Token<'a>, target: Target<'a>, value: Value) -> Parsed<()> {
+        let is_wide = match target {
+            Target::Local(_) => self.assigned(target).is_some_and(|old| self.is_wide(old)),
+            Target::Operand(index) => self.operands[usize::from(index)].is_double,
+            _ => self.high_word(target).is_some(),
+        };
+        let mut value = self.of_width(name, value, is_wide)?;
+        if let Some(high_word) = self.high_word(target) {
+            let high;
+            (high, value) = self.halves(value)?;
+            self.assign(high_word, high)?;
+        } else if self.holds_single(target) {
+            value = self.wide(Wide::Box, value, value)?;
+        }
+        self.assign(target, value)
     }
 
     fn assign(&mut self, target: Target<'a>, mut value: Value) -> Parsed<()> {
@@ -212,7 +278,7 @@ impl<'a, 'b> Builder<'a, 'b> {
             (Some(guard), Target::Jumps) if is_first => value = guard,
             (Some(condition), _) => {
                 let otherwise = self.current(target)?;
-                value = self.pure(Node::Select { condition, then: value, otherwise })?;
+                value = self.select(condition, value, otherwise)?;
             }
         }
         match self.values.iter_mut().rfind(|(known, _)| *known == target) {
@@ -225,7 +291,7 @@ impl<'a, 'b> Builder<'a, 'b> {
     /// Gives whether the statement returns in every case.
     pub fn statement(&mut self) -> Parsed<bool> {
         let first = self.tokens.next;
-        let assigns = || matches!(self.tokens.second().text, "=" | "+=" | "-=" | "*=" | "&=" | "|=" | "^=");
+        let second = self.tokens.second().text;
         let mut returns = false;
         match first.text {
             "if" => return self.nested(Self::conditional),
@@ -243,13 +309,15 @@ impl<'a, 'b> Builder<'a, 'b> {
             "latency" if !self.is_formula => {
                 self.tokens.advance();
                 self.tokens.eat("=");
-                let cycles = self.expression()?;
+                let cycles = self.word_expression()?;
                 self.assign(Target::Latency, cycles)?;
             }
-            _ if first.kind == Kind::Name && assigns() => self.assignment()?,
+            "uop" if self.is_standard => self.micro_op()?,
+            _ if first.kind == Kind::Name && ASSIGNMENTS.contains(&second) => self.assignment()?,
+            _ if first.kind == Kind::Name && second == "[" => self.assign_element()?,
             _ if self.is_formula => {
                 self.tokens.eat("return");
-                let value = self.expression()?;
+                let value = self.word_expression()?;
                 self.push(Node::Return { value, guard: self.guard })?;
                 returns = true;
             }
@@ -259,21 +327,39 @@ impl<'a, 'b> Builder<'a, 'b> {
         Ok(returns)
     }
 
-    fn assignment(&mut self) -> Parsed<()> {
-        let (name, operator) = (self.tokens.advance(), self.tokens.advance());
-        let mut value = self.expression()?;
-        if operator.text != "=" {
-            let old = self.variable(name)?;
-            self.check_integers(operator, old, value)?;
-            value = self.binary(&operator.text[..1], old, value)?;
+    /// The operator of an assignment and what follows it. `old` gives the value that `+=` adds to.
+    pub fn assigned_value(&mut self, old: impl FnOnce(&mut Self) -> Parsed<Value>) -> Parsed<Value> {
+        if !ASSIGNMENTS.contains(&self.tokens.next.text) {
+            return self.tokens.expected("`=`");
         }
+        let (operator, value) = (self.tokens.advance(), self.expression()?);
+        if operator.text == "=" {
+            return Ok(value);
+        }
+        let old = old(self)?;
+        self.check_integers(operator, old, value)?;
+        self.binary(operator, &operator.text[..1], old, value)
+    }
+
+    /// `uop MNEMONIC(OPERAND, ...)`, with registers as their numbers.
+    fn micro_op(&mut self) -> Parsed<()> {
+        self.tokens.advance();
+        let name = self.tokens.name()?;
+        let Some(id) = self.isa.instruction_named(name.text) else { return name.error("unknown instruction") };
+        let operands = self.word_arguments(name, self.isa.instruction(id).syntax.operands.len())?;
+        self.defer(Node::MicroOp { id, operands, guard: self.guard })
+    }
+
+    fn assignment(&mut self) -> Parsed<()> {
+        let name = self.tokens.advance();
+        let value = self.assigned_value(|this| this.variable(name))?;
         match self.target(name.text) {
             Some(Target::Operand(index)) if !self.operands[usize::from(index)].kind.is_register() => {
                 name.error(format!("`{}` is not a register", name.text))
             }
-            Some(target) => self.assign(target, value),
+            Some(target) => self.assign_by_name(name, target, value),
             None if name.text == "pc" && !self.is_formula => {
-                self.assign(Target::Pc, value)?;
+                self.assign_by_name(name, Target::Pc, value)?;
                 let yes = self.pure(Node::Constant(1))?;
                 self.assign(Target::Jumps, yes)
             }

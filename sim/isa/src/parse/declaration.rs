@@ -1,4 +1,4 @@
-//! The declarations of a description: its extension, operands, state and CSRs.
+//! The declarations of a description: its extension, operands and CSRs.
 
 use std::borrow::Cow;
 use std::sync::Arc;
@@ -6,9 +6,9 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use super::Parsed;
-use super::tokens::{Kind, Token, Tokens};
+use super::tokens::{Kind, Tokens};
 use crate::operand::low_bits;
-use crate::{Csr, Extension, ExtensionId, Extensions, Isa, MAX_STATE, Operand, OperandKind, Rule, State};
+use crate::{Csr, Extension, ExtensionId, Extensions, Isa, Operand, OperandKind, Rule};
 
 const FORMAT: u32 = 1;
 /// With the built-in ones. It does not bind those, which the assembler adds after a user's.
@@ -20,14 +20,16 @@ pub struct Parser<'a, 'b> {
     pub tokens: Tokens<'a>,
     pub isa: &'b mut Isa,
     pub extension: ExtensionId,
-    /// The slots of state before this one belong to other extensions.
-    first_slot: usize,
+    /// The slots of state, and the arrays, before these belong to other extensions.
+    pub first_slot: usize,
+    pub first_array: usize,
 }
 
 /// Adds what `text` declares to `isa`, which is of no further use after a mistake.
 pub fn description(isa: &mut Isa, file: &str, text: &str, is_custom: bool) -> Parsed<ExtensionId> {
     let extension = isa.extensions.len() as ExtensionId;
-    let mut parser = Parser { tokens: Tokens::new(text), first_slot: isa.state.len(), isa, extension };
+    let (first_slot, first_array) = (isa.state.len(), isa.arrays.len());
+    let mut parser = Parser { tokens: Tokens::new(text), first_slot, first_array, isa, extension };
     parser.tokens.format("extension file", FORMAT)?;
     parser.header(file, is_custom)?;
     while !parser.tokens.at_end() {
@@ -46,6 +48,8 @@ pub fn description(isa: &mut Isa, file: &str, text: &str, is_custom: bool) -> Pa
             "insn" => parser.instruction()?,
             "alias" => parser.alias(true)?,
             "shorthand" => parser.alias(false)?,
+            "shares" if !is_custom => parser.share(false)?,
+            "shares_in_x" if !is_custom => parser.share(true)?,
             "format" => return keyword.error("`format` must be the first line"),
             "extension" => return keyword.error("a file describes one extension"),
             other => {
@@ -66,6 +70,7 @@ impl<'a> Parser<'a, '_> {
         }
         let token = self.tokens.name()?;
         let name = token.text.to_ascii_lowercase();
+        self.isa.extension_named(&name).into_iter().for_each(|standard| self.isa.withdraw_extension(standard));
         if self.isa.extension_named(&name).is_some() {
             return token.error(format!("the extension `{name}` is described already"));
         }
@@ -111,7 +116,7 @@ impl<'a> Parser<'a, '_> {
     }
 
     /// `KEYWORD NUMBER`, if the line goes on with it.
-    fn option(&mut self, keyword: &str) -> Parsed<Option<u32>> {
+    pub fn option(&mut self, keyword: &str) -> Parsed<Option<u32>> {
         (!self.tokens.at_line_end() && self.tokens.eat(keyword)).then(|| self.tokens.number()).transpose()
     }
 
@@ -131,10 +136,12 @@ impl<'a> Parser<'a, '_> {
         Ok((high as u8, low as u8))
     }
 
-    /// `operand NAME KIND BITS... [scale N] [bias N] [except N...] [hex]`
+    /// `operand NAME KIND BITS... [scale N] [bias N] [skip FIRST..END] [default N] [except N...] [hex]`
     fn operand(&mut self) -> Parsed<()> {
         let (name, kind_name) = (self.tokens.name()?, self.tokens.name()?);
-        let Some(&(_, kind)) = OperandKind::NAMES.iter().find(|(known, _)| *known == kind_name.text) else {
+        let is_custom = self.described().is_custom;
+        let mut kinds = OperandKind::NAMES.iter().chain(OperandKind::SEQUENCE_NAMES.iter().filter(|_| !is_custom));
+        let Some(&(_, kind)) = kinds.find(|(known, _)| *known == kind_name.text) else {
             let known = OperandKind::NAMES.map(|(name, _)| name).join(", ");
             return kind_name.error(format!("unknown kind of operand `{}`; the kinds are {known}", kind_name.text));
         };
@@ -148,6 +155,14 @@ impl<'a> Parser<'a, '_> {
             return scale_token.error("a scale is a power of two, and the scaled value must fit in 32 bits");
         }
         let bias = self.option("bias")?.unwrap_or(0);
+        let (mut skipped, mut default) = (0..0, OperandKind::DYNAMIC_ROUNDING);
+        if !is_custom {
+            if let Some(first) = self.option("skip")? {
+                self.tokens.expect("..")?;
+                skipped = first..self.tokens.number()?;
+            }
+            default = self.option("default")?.unwrap_or(default);
+        }
         let mut except: SmallVec<_> = self.option("except")?.into_iter().collect();
         while !except.is_empty() && self.at_number() {
             if except.len() == MAX_EXCEPTIONS {
@@ -156,7 +171,19 @@ impl<'a> Parser<'a, '_> {
             except.push(self.tokens.number()?);
         }
         let (shift, hexadecimal) = (scale.ilog2() as u8, self.tokens.eat("hex"));
-        let operand = Operand { name: name.text.to_owned(), kind, bits, shift, bias, except, hexadecimal };
+        let is_double = kind_name.text == "d";
+        let operand = Operand {
+            name: name.text.to_owned(),
+            kind,
+            bits,
+            shift,
+            bias,
+            except,
+            hexadecimal,
+            is_double,
+            skipped,
+            default,
+        };
         let (least, greatest) = operand.range();
         let limit = match kind {
             OperandKind::IntegerRegister | OperandKind::FloatRegister => Some(31),
@@ -179,24 +206,6 @@ impl<'a> Parser<'a, '_> {
         Ok(())
     }
 
-    fn add_state(&mut self, name: Token<'a>) -> Parsed<u8> {
-        if self.isa.state.len() == MAX_STATE {
-            return name.error(format!("there are more than {MAX_STATE} words of state"));
-        }
-        if self.isa.state[self.first_slot..].iter().any(|state| state.name == name.text) {
-            return name.error(format!("`{}` is declared already", name.text));
-        }
-        let reset = self.option("reset")?.unwrap_or(0);
-        self.isa.state.push(State { name: name.text.to_owned(), reset });
-        Ok((self.isa.state.len() - 1) as u8)
-    }
-
-    /// `state NAME [reset N]`
-    fn state(&mut self) -> Parsed<()> {
-        let name = self.tokens.name()?;
-        self.add_state(name).map(|_| ())
-    }
-
     fn csr_number(&mut self) -> Parsed<u16> {
         let token = self.tokens.next;
         match self.tokens.number()? {
@@ -211,7 +220,7 @@ impl<'a> Parser<'a, '_> {
         if let Some(other) = self.isa.csrs.iter().find(|csr| csr.number == number || are_alike(&csr.name, name.text)) {
             return name.error(format!("the CSR `{}` at {:#x} is declared already", other.name, other.number));
         }
-        let storage = Some((self.add_state(name)?, self.option("writable")?.unwrap_or(u32::MAX)));
+        let storage = Some((self.add_state(name, false)?, self.option("writable")?.unwrap_or(u32::MAX)));
         let (extension, span) = (self.extension, name.span());
         self.isa.csrs.push(Csr { name: name.text.to_owned(), number, extension, storage, span });
         Ok(())

@@ -47,7 +47,7 @@ impl Parser<'_, '_> {
     /// An instruction written with the operands of `syntax`, numbers and register names.
     fn template(&mut self, syntax: &Syntax) -> Parsed<Template> {
         let name = self.tokens.name()?;
-        let has_behaviour = |&id: &_| self.isa.instruction(id).behaviour().is_some();
+        let has_behaviour = |&id: &_| self.isa.instruction(id).behaviour().is_some_and(|it| !it.1.is_sequence());
         let Some(id) = self.isa.instruction_named(&name.text.to_ascii_lowercase()).filter(has_behaviour) else {
             return name.error(format!("`{}` is not an instruction with a behaviour of its own", name.text));
         };
@@ -124,16 +124,18 @@ impl Parser<'_, '_> {
         if self.tokens.eat("expands") {
             let template = self.template(syntax)?;
             while self.tokens.next.text == "example" {
-                self.isa.examples.push(example(&mut self.tokens, id, syntax, &self.isa.state)?);
+                let example = example(&mut self.tokens, id, syntax, self.isa)?;
+                self.isa.examples.push(example);
             }
             return Ok((Meaning::Expands(template), needs));
         }
-        let mut class = None;
-        let mut builder = Builder::new(&mut self.tokens, &syntax.operands, &self.isa.state);
+        let (mut class, mut examples, is_standard) = (None, Vec::new(), !self.described().is_custom);
+        let mut builder = Builder::new(&mut self.tokens, &syntax.operands, self.isa);
+        builder.is_standard = is_standard;
         loop {
             match builder.tokens.next.text {
                 "}" => break,
-                "example" => self.isa.examples.push(example(builder.tokens, id, syntax, &self.isa.state)?),
+                "example" => examples.push(example(builder.tokens, id, syntax, self.isa)?),
                 "class" if class.is_some() => return builder.tokens.next.error("it has a class already"),
                 "class" => class = Some(class_named(builder.tokens)?),
                 "needs" => {
@@ -144,6 +146,7 @@ impl Parser<'_, '_> {
             }
         }
         let body = builder.finish();
+        self.isa.examples.append(&mut examples);
         Ok((Meaning::Behaviour { class: class.unwrap_or_else(|| usual_class(syntax, &body)), body }, needs))
     }
 
@@ -154,7 +157,12 @@ impl Parser<'_, '_> {
             Meaning::Behaviour { .. } => instruction,
         };
         // Without C, code cannot lie at odd halfwords.
-        let names = [("c", instruction.length() == 2), ("f", runs_as.uses_fpu())];
+        let needs = |name: &str| self.isa.has(instruction.needs, name);
+        let names = [
+            ("c", instruction.length() == 2 && !needs("zca")),
+            ("f", runs_as.uses_fpu() && !needs("zfinx")),
+            ("d", runs_as.has_double_operand()),
+        ];
         let needed = names.into_iter().filter(|&(_, is_needed)| is_needed);
         let ids = needed.filter_map(|(name, _)| self.isa.extension_named(name));
         ids.fold(runs_as.needs, |set, id| set | self.isa.extensions[usize::from(id)].implies)
@@ -165,7 +173,12 @@ impl Parser<'_, '_> {
         let name = self.tokens.next;
         let syntax = self.syntax()?;
         let (extension, is_custom) = (self.extension, self.described().is_custom);
-        let is_alias = || self.isa.aliases.iter().any(|alias| alias.syntax.mnemonic == syntax.mnemonic);
+        if is_custom {
+            self.isa.withdraw(|isa, id| are_alike(isa.instruction(id).name(), &syntax.mnemonic));
+        }
+        let is_alias = || {
+            self.isa.aliases.iter().any(|it| it.syntax.mnemonic == syntax.mnemonic && !self.isa.yields(it.extension))
+        };
         if self.isa.instruction_named(&syntax.mnemonic).is_some() || is_custom && is_alias() {
             return name.error(format!("the instruction `{}` is described already", syntax.mnemonic));
         }

@@ -6,7 +6,10 @@ mod example;
 mod expression;
 mod instruction;
 mod operator;
+mod sharing;
+mod state;
 mod tokens;
+mod wide;
 
 use std::ops::Range;
 

@@ -37,6 +37,7 @@ impl Token<'_> {
 }
 
 /// A place in the text.
+#[derive(Clone)]
 pub struct Tokens<'a> {
     text: &'a str,
     pub next: Token<'a>,
@@ -132,8 +133,28 @@ impl<'a> Tokens<'a> {
         }
     }
 
+    /// The bits of the nearest binary64 value. Call it [`Self::at_float`].
+    pub fn double(&mut self) -> Parsed<u64> {
+        let sign = u64::from(self.eat("-")) << 63;
+        let token = self.advance();
+        match token.text.strip_suffix('d').unwrap_or(token.text).parse::<f64>() {
+            Ok(value) if value.is_finite() => Ok(sign | value.to_bits()),
+            _ => token.error(format!("`{}` is not a double-precision number", token.text)),
+        }
+    }
+
+    /// Whether a float with the suffix `d` comes next.
+    pub fn at_double(&self) -> bool {
+        self.at_float() && (if self.next.kind == Kind::Float { self.next } else { self.second() }).text.ends_with('d')
+    }
+
     /// A decimal, `0x` or `0b` number, which may be negative.
     pub fn number(&mut self) -> Parsed<u32> {
+        self.number_of(32).map(|value| value as u32)
+    }
+
+    /// The same with this many bits.
+    pub fn number_of(&mut self, bits: u32) -> Parsed<u64> {
         let negative = self.eat("-");
         if self.next.kind != Kind::Number {
             return self.expected("a number");
@@ -145,11 +166,13 @@ impl<'a> Tokens<'a> {
             _ => (token.text, 10),
         };
         let mut digits = digits.chars().filter(|&digit| digit != '_').peekable();
-        let append = |value: u32, digit: char| value.checked_mul(radix)?.checked_add(digit.to_digit(radix)?);
+        let append =
+            |value: u64, digit: char| value.checked_mul(radix.into())?.checked_add(digit.to_digit(radix)?.into());
+        let all = u64::MAX >> (64 - bits);
         match digits.peek().is_some().then(|| digits.try_fold(0, append)).flatten() {
-            Some(value) if !negative => Ok(value),
-            Some(value @ ..=0x8000_0000) => Ok(value.wrapping_neg()),
-            _ => token.error(format!("`{}` is not a 32-bit number", token.text)),
+            Some(value) if !negative && value <= all => Ok(value),
+            Some(value) if negative && value <= all / 2 + 1 => Ok(value.wrapping_neg() & all),
+            _ => token.error(format!("`{}` is not a {bits}-bit number", token.text)),
         }
     }
 }

@@ -2,14 +2,14 @@
 //! failed guard. A hit in a set's first way changes nothing, and a miss in a cache of one way replaces one tag.
 
 use smallvec::SmallVec;
-use tickrv_isa::{Binary, Width};
+use tickrv_isa::{Binary, Size};
 use tickrv_timing::{DataAccess, Outcome, SideState, Tags};
 
 use super::Lowering;
 use super::instruction::Effects;
 use super::values::Value;
-use crate::frame::{LAST_TAKEN, MEMORY, RECENT_SIZES, RECENT_STORES};
-use crate::ir::{Address, Operand, Test, Var};
+use crate::frame::{LAST_TAKEN, RECENT_SIZES, RECENT_STORES};
+use crate::ir::{Address, Test, Var};
 
 impl Lowering<'_> {
     /// The first way of the set for `line`.
@@ -20,19 +20,14 @@ impl Lowering<'_> {
             true => self.binary(Binary::ShiftLeft, set, Value::Constant(set_bytes.ilog2())),
             false => self.binary(Binary::Multiply, set, Value::Constant(set_bytes)),
         };
-        // The tags never move, so they lie at a fixed distance from the mapping.
-        let start = i64::from(MEMORY) + self.machine.memory().distance_to(&tags.lines);
-        match self.integer(offset) {
-            Operand::Var(index) => Address { index: Some(index), offset: start },
-            Operand::Constant(offset) => Address::fixed(start + i64::from(offset)),
-        }
+        self.place_in(&tags.lines, offset)
     }
 
     /// Requires the line of `address` to be in the first way of its set, or else not to be.
     fn look_up(&mut self, tags: &Tags, address: Value, hits: bool) {
         let line = self.binary(Binary::ShiftRight, address, Value::Constant(tags.line_bits));
         let place = self.tag_of(tags, line);
-        let held = self.load(place, Width::Word, false, false);
+        let held = self.load(place, Size::Word, false, false);
         let is_hit = self.binary(Binary::Equal, held, line);
         self.require(is_hit, hits);
         if !hits {
@@ -72,9 +67,11 @@ impl Lowering<'_> {
     }
 
     /// Call at the instruction's access.
-    pub(super) fn consult_data_cache(&mut self, address: Value, width: Width, effects: &mut Effects) {
+    pub(super) fn consult_data_cache(&mut self, address: Value, size: Size, effects: &mut Effects) {
         let (vertex, machine) = (self.vertex(), self.machine);
         let Some(checks) = &vertex.side else { return };
+        // The slow path looks up only the last word of a double.
+        let (address, width) = (self.add_constant(address, size.bytes().saturating_sub(4)), size.width());
         let address = self.integer(address).into();
         let access = vertex.arcs[0].outcome.side.data;
         let tags = machine.side_state().data.as_ref().filter(|_| checks.load);
@@ -99,9 +96,9 @@ impl Lowering<'_> {
             let keeps_last = machine.graph().context(vertex.key).pipeline.stores_in_flight() > 0;
             for (offset, value) in [(RECENT_STORES, address), (RECENT_SIZES, Value::Constant(width.bytes()))] {
                 if keeps_last {
-                    effects.stores.push((Address::fixed(offset + 4), Width::Word, self.load_word(offset)));
+                    effects.stores.push((Address::fixed(offset + 4), Size::Word, self.load_word(offset)));
                 }
-                effects.stores.push((Address::fixed(offset), Width::Word, value));
+                effects.stores.push((Address::fixed(offset), Size::Word, value));
             }
         }
     }
@@ -121,7 +118,7 @@ impl Lowering<'_> {
         let vertex = self.vertex();
         let is_trained = vertex.side.as_ref().is_some_and(|checks| checks.predictor);
         if let Some(last_taken) = SideState::training(vertex.key.pc(), &outcome).filter(|_| is_trained) {
-            self.store(Address::fixed(LAST_TAKEN), Width::Word, Value::Constant(last_taken));
+            self.store(Address::fixed(LAST_TAKEN), Size::Word, Value::Constant(last_taken));
         }
     }
 }

@@ -1,4 +1,4 @@
-//! What is known of the integer registers' values along one path.
+//! What is known of the registers' values along one path.
 
 use tickrv_isa::register::Register;
 
@@ -22,9 +22,8 @@ impl Proof {
     pub const REACH: i32 = 4096;
 
     pub fn needed_by(access: BasedAccess, range: u8) -> Option<Self> {
-        let bytes = access.width.bytes() as u8;
-        Self { low: 0, high: bytes.into(), alignment: bytes, is_writable: access.is_store, range }
-            .moved(-i32::from(access.offset))
+        let (high, alignment) = (access.size.bytes() as i16, access.size.width().bytes() as u8);
+        Self { low: 0, high, alignment, is_writable: access.is_store, range }.moved(-i32::from(access.offset))
     }
 
     pub fn is_empty(self) -> bool {
@@ -74,6 +73,8 @@ pub struct Facts {
     proven: u32,
     /// The registers whose proofs are worth checking again where paths meet, since a loop relies on them.
     pub lasting: u32,
+    /// The float registers that hold singles.
+    pub boxed: u32,
     constants: [u32; 32],
     proofs: [Proof; 32],
     /// The operands of the division whose result is in [`Var::QUOTIENT`], and whether it was signed.
@@ -120,7 +121,7 @@ impl Facts {
     }
 
     pub fn keep_only(&mut self, proofs: &[(Register, Proof)]) {
-        (self.known, self.proven, self.division, self.lines) = (0, 0, None, [None; 3]);
+        (self.known, self.proven, self.boxed, self.division, self.lines) = (0, 0, 0, None, [None; 3]);
         proofs.iter().for_each(|&(register, proof)| self.prove(register, proof));
     }
 }

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 use tickrv_isa::register::{self, Register, SP};
-use tickrv_isa::{Binary, Body, Node, SystemCall, Width};
+use tickrv_isa::{Array, Binary, Body, Node, Size, SystemCall};
 use tickrv_machine::graph::{Insn, Shape};
 use tickrv_machine::memory::FIRST_STATE;
 use tickrv_machine::{MPP_BITS, PlainCsr, STATUS_WORD};
@@ -28,7 +28,7 @@ pub struct Effects {
     pub jump: Option<(Value, Value)>,
     /// The latency that its own description gives.
     pub latency: Option<Value>,
-    pub stores: SmallVec<[(Address, Width, Value); 1]>,
+    pub stores: SmallVec<[(Address, Size, Value); 1]>,
     pub writes: SmallVec<[(Register, Value); 1]>,
 }
 
@@ -111,6 +111,7 @@ impl Lowering<'_> {
             Node::Constant(constant) => Value::Constant(constant),
             Node::Unary(op, a) => self.unary(op, value(a)),
             Node::Binary(op, a, b) => self.binary(op, value(a), value(b)),
+            Node::Wide(op, a, b) => self.wide(op, value(a), value(b)),
             Node::Select { condition, then, otherwise } => self.select(value(condition), value(then), value(otherwise)),
             _ => unreachable!("its caller lowers {node:?}"),
         }
@@ -125,8 +126,8 @@ impl Lowering<'_> {
         let mut effects = Effects::default();
         let mut values = std::mem::take(&mut self.values);
         values.resize(body.nodes.len().max(values.len()), Value::Constant(0));
-        // Each store's place and width, and the node that gives its value.
-        let mut stores: SmallVec<[(Address, Width, u16); 1]> = SmallVec::new();
+        // Each store's place and size, and the node that gives its value.
+        let mut stores: SmallVec<[(Address, Size, u16); 1]> = SmallVec::new();
         let order = order_of(body);
         for position in 0..body.nodes.len() {
             let index_at = |position: usize| order.get(position).map_or(position, |&index| usize::from(index));
@@ -147,19 +148,28 @@ impl Lowering<'_> {
                 Node::ReadState(slot) => result = self.load_word(frame::word((FIRST_STATE + slot).into())),
                 Node::Pc => result = Value::Constant(pc),
                 Node::NextPc => result = Value::Constant(pc.wrapping_add(decoded.length.into())),
-                Node::Float { op, arguments } => result = self.float_operation(op, arguments.map(value)),
-                // An access that is not made costs no wait states, and so is not the usual case.
-                Node::Load { width, signed, address, guard } => {
-                    self.require(holds(guard), true);
-                    let place = self.access(value(address), width, false);
-                    self.consult_data_cache(value(address), width, &mut effects);
-                    result = self.load(place, width, signed, loads_float);
+                Node::ReadElement(array, index) => {
+                    let place = self.element(array, value(index));
+                    result = self.load(place, Size::Word, false, false);
                 }
-                Node::Store { width, address, value: stored, guard } => {
+                Node::WriteElement { array, index, value: new } => {
+                    stores.push((self.element(array, value(index)), Size::Word, new));
+                }
+                Node::Float { op, precision, arguments } => {
+                    result = self.float_operation(op, precision, arguments.map(value))
+                }
+                // An access that is not made costs no wait states, and so is not the usual case.
+                Node::Load { size, signed, address, guard } => {
                     self.require(holds(guard), true);
-                    stores.push((self.access(value(address), width, true), width, stored));
+                    let place = self.access(value(address), size, false);
+                    self.consult_data_cache(value(address), size, &mut effects);
+                    result = self.load(place, size, signed, loads_float);
+                }
+                Node::Store { size, address, value: stored, guard } => {
+                    self.require(holds(guard), true);
+                    stores.push((self.access(value(address), size, true), size, stored));
                     if !body.loads() {
-                        self.consult_data_cache(value(address), width, &mut effects);
+                        self.consult_data_cache(value(address), size, &mut effects);
                     }
                 }
                 Node::System { call, arguments: [_, new], guard } => match (call, &self.vertex().kind) {
@@ -177,21 +187,27 @@ impl Lowering<'_> {
                 }
                 Node::WriteState { slot, value: new } => {
                     let place = Address::fixed(frame::word((FIRST_STATE + slot).into()));
-                    effects.stores.push((place, Width::Word, value(new)));
+                    effects.stores.push((place, Size::Word, value(new)));
                 }
                 node => result = self.pure(node, &values),
             }
             values[index] = result;
         }
-        for (place, width, stored) in stores {
-            effects.stores.push((place, width, values[usize::from(stored)]));
+        for (place, size, stored) in stores {
+            effects.stores.push((place, size, values[usize::from(stored)]));
         }
         self.values = values;
         effects
     }
 
+    fn element(&mut self, array: Array, index: Value) -> Address {
+        let index = self.binary(Binary::And, index, Value::Constant(array.mask));
+        let offset = self.binary(Binary::ShiftLeft, index, Value::Constant(2));
+        self.place_in(&self.machine.memory().elements[array.first as usize..], offset)
+    }
+
     pub(super) fn load_word(&mut self, offset: i32) -> Value {
-        self.load(Address::fixed(offset), Width::Word, false, false)
+        self.load(Address::fixed(offset), Size::Word, false, false)
     }
 
     fn read_csr(&mut self, csr: PlainCsr) -> Value {
@@ -207,7 +223,7 @@ impl Lowering<'_> {
     }
 
     /// The store that a write of `new` comes to.
-    fn written_csr(&mut self, csr: PlainCsr, new: Value) -> Option<(Address, Width, Value)> {
+    fn written_csr(&mut self, csr: PlainCsr, new: Value) -> Option<(Address, Size, Value)> {
         let (offset, writable) = match csr {
             PlainCsr::Constant(_) => return None,
             PlainCsr::RaisesFlags(writable) => (FLAGS, writable),
@@ -231,22 +247,21 @@ impl Lowering<'_> {
         let old = self.load_word(offset);
         let kept = self.binary(Binary::And, old, Value::Constant(!writable));
         let new = self.binary(Binary::And, new, Value::Constant(writable));
-        Some((Address::fixed(offset), Width::Word, self.binary(Binary::Or, kept, new)))
+        Some((Address::fixed(offset), Size::Word, self.binary(Binary::Or, kept, new)))
     }
 
     /// The same value, in a form that the instruction's writes leave alone.
     pub(super) fn preserved(&mut self, value: Value, writes: &[(Register, Value)]) -> Value {
         let written = writes.iter().fold(0, |set, it| set | Var(it.0).bit());
-        let is_float = matches!(value, Value::Var(var) | Value::NegatedFloat(var) if var.is_float());
-        if value.vars() & written == 0 { value } else { Value::Var(self.copy(value, is_float)) }
+        if value.vars() & written == 0 { value } else { Value::Var(self.copy(value, value.is_float())) }
     }
 
     pub(super) fn commit(&mut self, effects: &Effects) {
-        for &(address, width, value) in &effects.stores {
+        for &(address, size, value) in &effects.stores {
             if effects.stores.len() > 1 {
                 self.collect_temporaries(|| effects.vars());
             }
-            self.store(address, width, value);
+            self.store(address, size, value);
         }
         if let [(register, value)] = effects.writes[..] {
             let is_sole_use = effects.jump.is_none() && effects.latency.is_none() && self.pinned == 0;
@@ -259,12 +274,13 @@ impl Lowering<'_> {
         if self.machine.tracks_stack() && self.insn().moves_stack {
             let lowest = self.load_word(LOWEST_SP);
             let lowest = self.binary(Binary::Min, lowest, self.read(SP));
-            self.store(Address::fixed(LOWEST_SP), Width::Word, lowest);
+            self.store(Address::fixed(LOWEST_SP), Size::Word, lowest);
         }
     }
 
     fn write(&mut self, register: Register, value: Value, is_sole_use: bool) {
         let to = Var(register);
+        let value = if to.is_float() { self.written_float(register, value) } else { value };
         self.shifted &= !to.bit();
         match self.function.ops.last_mut().and_then(|op| op.definition()) {
             _ if register == register::ZERO => return,
@@ -295,9 +311,13 @@ fn order_of(body: &Body) -> Vec<u16> {
     let marks = body.after_floats();
     let mut order: Vec<u16> = (0..body.nodes.len() as u16).collect();
     order.sort_by_key(|&index| {
-        use Node::{Jump, Latency, Write, WriteState};
+        use Node::{Jump, Latency, Write, WriteElement, WriteState};
         let index = usize::from(index);
-        marks[index] || matches!(body.nodes[index], Jump { .. } | Latency(_) | Write { .. } | WriteState { .. })
+        marks[index]
+            || matches!(
+                body.nodes[index],
+                Jump { .. } | Latency(_) | Write { .. } | WriteState { .. } | WriteElement { .. }
+            )
     });
     order
 }

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use smallvec::SmallVec;
 use tickrv_isa::register::{Register, SP};
-use tickrv_isa::{Binary, Width};
+use tickrv_isa::{Binary, Size};
 use tickrv_machine::memory::{PAGE, permission};
 
 use super::Lowering;
@@ -41,17 +41,17 @@ impl Lowering<'_> {
     }
 
     /// Checks an access, and gives its place.
-    pub(super) fn access(&mut self, address: Value, width: Width, is_store: bool) -> Address {
+    pub(super) fn access(&mut self, address: Value, size: Size, is_store: bool) -> Address {
         let is_near = |&(base, offset): &(Var, u32)| !base.is_float() && (offset as i32).unsigned_abs() <= 2048;
         let (base, offset) = match address.as_sum().filter(is_near) {
             Some((base, offset)) => (Value::Var(base), offset as i16),
             None => (self.integer(address).into(), 0),
         };
-        let offsets = i64::from(offset)..i64::from(offset) + i64::from(width.bytes());
+        let offsets = i64::from(offset)..i64::from(offset) + i64::from(size.bytes());
         let Kind::Inline(path) = self.vertex().kind else { unreachable!("only such a vertex makes an access") };
         match (path, base.as_sum().and_then(|(var, _)| var.integer_register())) {
             (AccessPath::Aligned(range), Some(base)) => {
-                self.check_shared(BasedAccess { base, offset, width, is_store }, range)
+                self.check_shared(BasedAccess { base, offset, size, is_store }, range)
             }
             _ => {
                 self.check_alone(path, base, offsets.clone(), is_store);
@@ -61,14 +61,12 @@ impl Lowering<'_> {
             }
         }
         let origin = i64::from(MEMORY) - self.machine.memory().span().start as i64 + offsets.start;
-        match self.integer(base) {
-            Operand::Var(index) => Address { index: Some(index), offset: origin },
-            Operand::Constant(base) => Address::fixed(origin + i64::from(base)),
-        }
+        self.indexed(origin, base)
     }
 
     fn check_alone(&mut self, path: AccessPath, base: Value, offsets: Range<i64>, is_store: bool) {
-        let bytes = (offsets.end - offsets.start) as u8;
+        // A double need only be aligned as its words are.
+        let bytes = (offsets.end - offsets.start).min(4) as u8;
         let address = self.add_constant(base, offsets.start as u32);
         match path {
             AccessPath::Aligned(range) => {
@@ -87,22 +85,30 @@ impl Lowering<'_> {
                 self.surcharge = Some(amount);
             }
             AccessPath::Mapped(wait) => {
-                let memory = self.machine.memory();
-                self.require(lies_within(base, offsets, bytes, memory.span()), true);
-                let distance = self.add_constant(address, (memory.span().start as u32).wrapping_neg());
-                let word = self.binary(Binary::ShiftRight, distance, Value::Constant(2));
-                let place = self.below_memory(word, memory.permissions_below());
-                let found = self.load(place, Width::Byte, false, false);
-                let (ignored, needed) = match is_store {
-                    true => (0, permission::READABLE | permission::WRITABLE),
-                    false => (permission::WRITABLE | permission::CODE[0] | permission::CODE[1], permission::READABLE),
-                };
-                let found = self.binary(Binary::Or, found, Value::Constant(ignored.into()));
-                let expected = Value::Constant((needed | ignored | wait << permission::WAIT_SHIFT).into());
-                let is_allowed = self.binary(Binary::Equal, found, expected);
-                self.require(is_allowed, true);
+                self.require(lies_within(base, offsets.clone(), bytes, self.machine.memory().span()), true);
+                for offset in offsets.step_by(4) {
+                    let address = self.add_constant(base, offset as u32);
+                    self.require_permission(address, wait, is_store);
+                }
             }
         }
+    }
+
+    /// `address` lies within the mapping.
+    fn require_permission(&mut self, address: Value, wait: u8, is_store: bool) {
+        let memory = self.machine.memory();
+        let distance = self.add_constant(address, (memory.span().start as u32).wrapping_neg());
+        let word = self.binary(Binary::ShiftRight, distance, Value::Constant(2));
+        let place = self.below_memory(word, memory.permissions_below());
+        let found = self.load(place, Size::Byte, false, false);
+        let (ignored, needed) = match is_store {
+            true => (0, permission::READABLE | permission::WRITABLE),
+            false => (permission::WRITABLE | permission::CODE[0] | permission::CODE[1], permission::READABLE),
+        };
+        let found = self.binary(Binary::Or, found, Value::Constant(ignored.into()));
+        let expected = Value::Constant((needed | ignored | wait << permission::WAIT_SHIFT).into());
+        let is_allowed = self.binary(Binary::Equal, found, expected);
+        self.require(is_allowed, true);
     }
 
     fn crosses_word(&mut self, address: Value, bytes: u8) -> Value {
@@ -115,7 +121,15 @@ impl Lowering<'_> {
 
     /// The byte at `index` in a table that begins this far below the first guest byte.
     pub(super) fn below_memory(&mut self, index: Value, below: usize) -> Address {
-        let offset = i64::from(MEMORY) - below as i64;
+        self.indexed(i64::from(MEMORY) - below as i64, index)
+    }
+
+    /// The byte at `index` in a table of the machine's that never moves, and so lies at a fixed distance from the mapping.
+    pub(super) fn place_in(&mut self, table: &[u32], index: Value) -> Address {
+        self.indexed(i64::from(MEMORY) + self.machine.memory().distance_to(table), index)
+    }
+
+    fn indexed(&mut self, offset: i64, index: Value) -> Address {
         match self.integer(index) {
             Operand::Var(index) => Address { index: Some(index), offset },
             Operand::Constant(index) => Address::fixed(offset + i64::from(index)),
@@ -129,7 +143,7 @@ impl Lowering<'_> {
             let address = self.add_constant(base, offset as u32);
             let page = self.binary(Binary::ShiftRight, address, Value::Constant(PAGE.ilog2()));
             let address = self.below_memory(page, below);
-            self.push(Op::Store { value: Operand::Constant(1), width: Width::Byte, address });
+            self.push(Op::Store { value: Operand::Constant(1), size: Size::Byte, address });
         }
     }
 
@@ -244,17 +258,18 @@ impl Lowering<'_> {
         }
     }
 
-    pub(super) fn load(&mut self, address: Address, width: Width, signed: bool, is_float: bool) -> Value {
-        let to = self.temporary(is_float && width == Width::Word);
-        self.push(Op::Load { to, width, signed, address });
+    pub(super) fn load(&mut self, address: Address, size: Size, signed: bool, is_float: bool) -> Value {
+        let to = self.temporary(is_float && size == Size::Word || size == Size::Double);
+        self.push(Op::Load { to, size, signed, address });
         Value::Var(to)
     }
 
-    pub(super) fn store(&mut self, address: Address, width: Width, value: Value) {
+    pub(super) fn store(&mut self, address: Address, size: Size, value: Value) {
         let value = match value {
-            Value::Var(var) if width == Width::Word => Operand::Var(var),
+            _ if size == Size::Double => Operand::Var(self.float(value)),
+            Value::Var(var) if size == Size::Word => Operand::Var(var),
             _ => self.integer(value),
         };
-        self.push(Op::Store { value, width, address });
+        self.push(Op::Store { value, size, address });
     }
 }

@@ -12,13 +12,14 @@ mod latency;
 mod memory;
 mod notes;
 mod values;
+mod wide;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use smallvec::SmallVec;
 use tickrv_isa::register::Register;
-use tickrv_isa::{InstructionId, Width};
+use tickrv_isa::{InstructionId, Size};
 use tickrv_machine::graph::Insn;
 use tickrv_machine::{Budget, Machine};
 
@@ -105,6 +106,7 @@ pub fn lower(
     function: &mut Function,
 ) -> Result<(), InstructionId> {
     function.clear();
+    function.has_doubles = machine.has_doubles();
     let mut lowering = Lowering {
         machine,
         region,
@@ -267,7 +269,7 @@ impl<'a> Lowering<'a> {
     /// Call once all of an instruction's guards have passed.
     fn spend(&mut self, cost: Budget) {
         while let Some((tag, line)) = self.refills.pop() {
-            self.store(tag, Width::Word, line);
+            self.store(tag, Size::Word, line);
         }
         self.state.pending = self.state.pending + cost;
         self.state.used += cycles(cost);

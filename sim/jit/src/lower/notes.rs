@@ -2,7 +2,7 @@
 
 use std::mem::offset_of;
 
-use tickrv_isa::Width;
+use tickrv_isa::Size;
 use tickrv_machine::Budget;
 use tickrv_machine::memory::{TraceBuffer, TraceRecord};
 
@@ -32,11 +32,11 @@ impl Lowering<'_> {
         let field = |offset: usize| Address { offset: record.offset + offset as i64, ..record };
         let extra = self.state.pending - Budget::cost(MARGIN as u32, 0);
         self.push(Op::StoreBudget { address: field(offset_of!(TraceRecord, budget)), extra });
-        self.store(field(offset_of!(TraceRecord, id)), Width::Word, Value::Constant(id));
+        self.store(field(offset_of!(TraceRecord, id)), Size::Word, Value::Constant(id));
         if note == Note::RecordValue {
-            self.store(field(offset_of!(TraceRecord, value)), Width::Word, value);
+            self.store(field(offset_of!(TraceRecord, value)), Size::Word, value);
         }
         let length = self.add_constant(length, size_of::<TraceRecord>() as u32);
-        self.store(Address::fixed(TRACE_BYTES), Width::Word, length);
+        self.store(Address::fixed(TRACE_BYTES), Size::Word, length);
     }
 }

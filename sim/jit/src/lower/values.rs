@@ -1,35 +1,43 @@
 //! The pure primitives, with the folding that makes moves, addresses and comparisons cost no operation of their own.
 
 use tickrv_isa::register::{self, Register};
-use tickrv_isa::{Binary, Unary};
+use tickrv_isa::{Binary, Precision, Unary};
 
 use super::{Lowering, Truth};
-use crate::ir::{Condition, Op, Operand, Test, Var, VarSet};
+use crate::ir::{Condition, Op, Operand, SignChange, Test, Var, VarSet};
 
 /// How far back to look for the shift that an operation can absorb.
 const PEEPHOLE: usize = 12;
 
-/// The result of a node. The last three kinds are worked out only where they are used, and often never.
+/// The result of a node. The last four kinds are worked out only where they are used, and often never.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Value {
     Constant(u32),
     Var(Var),
     Sum(Var, u32),
     Test(Test),
-    NegatedFloat(Var),
+    NegatedFloat(Precision, Var),
+    /// The high word and the low one.
+    Pair(Operand, Operand),
 }
 
 impl Value {
     pub fn vars(self) -> VarSet {
         match self {
             Self::Constant(_) => 0,
-            Self::Var(var) | Self::Sum(var, _) | Self::NegatedFloat(var) => var.bit(),
+            Self::Var(var) | Self::Sum(var, _) | Self::NegatedFloat(_, var) => var.bit(),
+            Self::Pair(high, low) => Self::from(high).vars() | Self::from(low).vars(),
             Self::Test(test) => {
                 let mut set = 0;
                 test.each_use(|var| set |= var.bit());
                 set
             }
         }
+    }
+
+    /// Whether it belongs in a float variable.
+    pub fn is_float(self) -> bool {
+        matches!(self, Self::NegatedFloat(..) | Self::Pair(..)) || matches!(self, Self::Var(var) if var.is_float())
     }
 
     pub fn as_sum(self) -> Option<(Var, u32)> {
@@ -73,6 +81,7 @@ impl Lowering<'_> {
     pub(super) fn read(&self, register: Register) -> Value {
         match self.renamed.iter().rfind(|it| it.0 == register) {
             _ if register == register::ZERO => Value::Constant(0),
+            _ if register::is_float(register) => self.read_float(register),
             Some(&(_, value)) => value,
             None => self.state.facts.constant(register).map_or(Value::Var(Var(register)), Value::Constant),
         }
@@ -84,8 +93,11 @@ impl Lowering<'_> {
             Value::Var(from) if from == to => return,
             Value::Var(from) => Op::Move { to, from: Operand::Var(from) },
             Value::Constant(constant) => Op::Move { to, from: Operand::Constant(constant) },
-            Value::NegatedFloat(a) if to.is_float() => Op::Unary { op: Unary::FloatNegate, to, a },
-            Value::NegatedFloat(_) => Op::Move { to, from: Operand::Var(self.float(value)) },
+            Value::NegatedFloat(precision, a) if to.is_float() => {
+                Op::Sign { change: SignChange::Negate, precision, to, a }
+            }
+            Value::Pair(high, low) if to.is_float() => Op::Join { to, high, low },
+            Value::NegatedFloat(..) | Value::Pair(..) => Op::Move { to, from: Operand::Var(self.float(value)) },
             _ if to.is_float() => Op::Move { to, from: self.integer(value) },
             Value::Sum(a, b) => Op::Binary { op: Binary::Add, to, a: Operand::Var(a), b: Operand::Constant(b) },
             Value::Test(test) => match test {
@@ -157,8 +169,7 @@ impl Lowering<'_> {
     pub(super) fn unary(&mut self, op: Unary, value: Value) -> Value {
         match (op, value) {
             (_, Value::Constant(constant)) => Value::Constant(op.apply(constant)),
-            (Unary::FloatNegate, Value::NegatedFloat(var)) => Value::Var(var),
-            (Unary::FloatNegate, _) => Value::NegatedFloat(self.float(value)),
+            (Unary::FloatNegate, _) => self.negated(Precision::Single, value),
             _ => {
                 let a = self.integer_var(value);
                 Value::Var(self.define(false, |to| Op::Unary { op, to, a }))
@@ -319,7 +330,7 @@ impl Lowering<'_> {
                 let count = self.binary(Subtract, Constant(0), b);
                 self.binary(RotateRight, a, count)
             }
-            (RotateRight, _, Value::Var(_) | Value::Sum(..) | Value::Test(_) | Value::NegatedFloat(_)) => {
+            (RotateRight, _, Value::Var(_) | Value::Sum(..) | Value::Test(_) | Value::NegatedFloat(..)) => {
                 let rest = self.binary(Subtract, Constant(0), b);
                 let (low, high) = (self.binary(ShiftRight, a, b), self.binary(ShiftLeft, a, rest));
                 self.binary(Or, low, high)
@@ -330,10 +341,8 @@ impl Lowering<'_> {
                 let product = self.binary(Multiply, quotient, b);
                 self.binary(Subtract, a, product)
             }
-            (CopySign | XorSign, ..) => {
-                let (a, b) = (Operand::Var(self.float(a)), Operand::Var(self.float(b)));
-                Value::Var(self.define(true, |to| Op::Binary { op, to, a, b }))
-            }
+            (CopySign, ..) => self.with_sign(Precision::Single, a, b, SignChange::Copy),
+            (XorSign, ..) => self.with_sign(Precision::Single, a, b, SignChange::Xor),
             _ => {
                 let (a, b) = (self.integer(a), self.integer(b));
                 Value::Var(self.define(false, |to| Op::Binary { op, to, a, b }))

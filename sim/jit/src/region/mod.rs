@@ -7,7 +7,7 @@ mod traits;
 mod variants;
 
 use smallvec::SmallVec;
-use tickrv_isa::Width;
+use tickrv_isa::Size;
 use tickrv_isa::register::Register;
 use tickrv_machine::graph::{EdgeId, InsnId, Key};
 use tickrv_machine::{Budget, PlainCsr};
@@ -103,7 +103,7 @@ pub struct Summary {
 pub struct BasedAccess {
     pub base: Register,
     pub offset: i16,
-    pub width: Width,
+    pub size: Size,
     pub is_store: bool,
 }
 

@@ -1,6 +1,6 @@
 //! What region selection needs to know of each instruction's description, worked out once.
 
-use tickrv_isa::{Binary, Body, Decoded, InstructionId, Isa, Node, Value, Width, register};
+use tickrv_isa::{Binary, Body, Decoded, InstructionId, Isa, Node, Size, Value, register};
 
 use super::{BasedAccess, Summary};
 
@@ -13,8 +13,8 @@ pub struct Traits {
     /// It only computes integers or jumps, so it can run when it should not have.
     pub is_harmless: bool,
     pub always_jumps: bool,
-    /// If it makes one kind of access and always makes it, the width.
-    pub sole_width: Option<Width>,
+    /// If it makes one kind of access and always makes it, the size.
+    pub sole_size: Option<Size>,
     /// It makes one access, or loads and stores at one address.
     pub has_one_access: bool,
     pub nodes: usize,
@@ -51,8 +51,8 @@ impl Traits {
             || body.jump().is_some() && marks.contains(&true);
         let accesses: Vec<_> = (body.nodes.iter())
             .filter_map(|node| match *node {
-                Node::Load { width, address, guard, .. } => Some((width, address, guard, false)),
-                Node::Store { width, address, guard, .. } => Some((width, address, guard, true)),
+                Node::Load { size, address, guard, .. } => Some((size, address, guard, false)),
+                Node::Store { size, address, guard, .. } => Some((size, address, guard, true)),
                 _ => None,
             })
             .collect();
@@ -66,7 +66,7 @@ impl Traits {
                 && body.nodes.iter().all(is_harmless)
                 && !isa.instruction(id).uses_fpu(),
             always_jumps: body.jump().is_some_and(|(_, guard)| guard.is_none()),
-            sole_width: sole.map(|it| it.0),
+            sole_size: sole.map(|it| it.0),
             has_one_access: sole.is_some()
                 && accesses.iter().filter(|it| !it.3).count() <= 1
                 && accesses.iter().filter(|it| it.3).count() <= 1,
@@ -91,7 +91,7 @@ impl Traits {
         }
         let access = self.address.and_then(|((base, offset), is_store)| {
             let base = Some(instruction.register(base, decoded)).filter(|&base| !register::is_float(base))?;
-            Some(BasedAccess { base, offset: immediate(offset)?, width: self.sole_width?, is_store })
+            Some(BasedAccess { base, offset: immediate(offset)?, size: self.sole_size?, is_store })
         });
         let increment = self.sum.filter(|&(base, _)| bit(base) == writes).and_then(|(_, field)| immediate(field));
         Summary { access, writes, increment }

@@ -185,7 +185,7 @@ impl Selector<'_> {
     fn paths(&self, id: InsnId, traits: Traits) -> SmallVec<[AccessPath; 4]> {
         let graph = self.machine.graph();
         let (kinds, mut paths) = (graph.insn(id).accesses, SmallVec::new());
-        if traits.sole_width.is_none() {
+        if traits.sole_size.is_none() {
             return smallvec![AccessPath::Aligned(0)];
         }
         let ranges = (1..MAX_FAST_RANGES as u8).filter(|&range| kinds.contains(AccessKinds::range(range)));
@@ -216,7 +216,7 @@ impl Selector<'_> {
         // A tally needs to know which edge was taken.
         if is_only_misaligned
             && chosen.vertex.may_speculate
-            && traits.sole_width.is_some()
+            && traits.sole_size.is_some()
             && chosen.vertex.side.is_none()
             && !self.machine.counts_causes()
         {
@@ -408,7 +408,7 @@ impl Selector<'_> {
             if size > MAX_INLINED || self.rewritten.contains(&key.pc()) {
                 return false;
             } else if insn.is_call() {
-                stack.extend(graph.landings(key.pc().wrapping_add(insn.issue.length.into())));
+                stack.extend(graph.landings(insn.end()));
             } else if !is_return(&insn) {
                 let is_live = |&edge: &EdgeId| insn.shape == Shape::Straight || self.weight(edge) > 0.0;
                 stack.extend(graph.edges_of(id).filter(is_live).map(|edge| graph.edge(edge).next));

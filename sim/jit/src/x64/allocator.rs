@@ -4,7 +4,7 @@
 //! Nothing here changes the flags, so it may come between a comparison and its use.
 
 use super::Emitter;
-use super::assembler::{BASE, BUDGET, FLOAT_SCRATCH, Place, RSP, Reg, SCRATCH, Source, at};
+use super::assembler::{BASE, BUDGET, FLOAT_SCRATCH, Place, RSP, Reg, SCRATCH, Source};
 use super::next_use::{NEVER, Position, position};
 use super::stubs::CONVENTION;
 use crate::ir::{Op, Operand, Var, VarSet};
@@ -70,6 +70,11 @@ impl Emitter<'_> {
         (self.resident & var.bit() != 0).then(|| self.regs[var.index()])
     }
 
+    #[inline]
+    pub(super) fn home(&self, var: Var) -> Place {
+        if var.is_wide(self.function.has_doubles) { Place::WideHome(var.home()) } else { Place::Home(var.home()) }
+    }
+
     pub(super) fn adopt(&mut self, assignment: Assignment) {
         (self.assignment, self.resident) = (assignment, 0);
         for reg in regs_in(assignment.used) {
@@ -97,7 +102,7 @@ impl Emitter<'_> {
 
     fn write_back(&mut self, reg: Reg) {
         if self.assignment.dirty >> reg & 1 != 0 {
-            self.asm.store(at(BASE, self.assignment.holder(reg).home()), reg);
+            self.asm.save(self.home(self.assignment.holder(reg)), reg);
             self.assignment.dirty &= !(1 << reg);
         }
     }
@@ -160,7 +165,7 @@ impl Emitter<'_> {
     }
 
     fn fetch(&mut self, var: Var, is_needed: bool) -> Place {
-        let home = Place::Home(var.home());
+        let home = self.home(var);
         let reg = self
             .reg_of(var)
             .or_else(|| self.claim(var, is_needed).inspect(|&reg| self.asm.mov(reg, Source::Place(home))));
@@ -220,7 +225,7 @@ impl Emitter<'_> {
     #[inline]
     pub(super) fn define(&mut self, to: Var, reg: Reg) {
         if reg == scratch_for(to) {
-            self.asm.store(at(BASE, to.home()), reg);
+            self.asm.save(self.home(to), reg);
         } else {
             self.assignment.dirty |= 1 << reg;
         }
@@ -259,7 +264,7 @@ impl Emitter<'_> {
             self.evict(to);
             let var = target.holder(to);
             let from = self.reg_of(var);
-            self.asm.mov(to, Source::Place(from.map_or(Place::Home(var.home()), Place::Reg)));
+            self.asm.mov(to, Source::Place(from.map_or(self.home(var), Place::Reg)));
             from.into_iter().for_each(|from| self.release(from));
             self.bind(var, to);
             unsettled &= !(1 << to);

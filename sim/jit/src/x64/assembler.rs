@@ -19,7 +19,6 @@ pub const RBP: Reg = 5;
 pub const RSI: Reg = 6;
 pub const RDI: Reg = 7;
 pub const R8: Reg = 8;
-pub const R9: Reg = 9;
 pub const XMM0: Reg = 16;
 
 /// The base pointer, the budget, and the registers that any operation may overwrite.
@@ -81,6 +80,8 @@ pub fn xmm(reg: Reg) -> u8 {
 pub enum Place {
     Reg(Reg),
     Home(i32),
+    /// That of a float variable whose 64 bits all matter.
+    WideHome(i32),
 }
 
 impl From<Place> for GprMem<u8, u8> {
@@ -88,7 +89,7 @@ impl From<Place> for GprMem<u8, u8> {
     fn from(place: Place) -> Self {
         match place {
             Place::Reg(reg) => Self::Gpr(reg),
-            Place::Home(offset) => Self::Mem(at(BASE, offset)),
+            Place::Home(offset) | Place::WideHome(offset) => Self::Mem(at(BASE, offset)),
         }
     }
 }
@@ -98,7 +99,7 @@ impl From<Place> for XmmMem<u8, u8> {
     fn from(place: Place) -> Self {
         match place {
             Place::Reg(reg) => Self::Xmm(xmm(reg)),
-            Place::Home(offset) => Self::Mem(at(BASE, offset)),
+            Place::Home(offset) | Place::WideHome(offset) => Self::Mem(at(BASE, offset)),
         }
     }
 }
@@ -269,7 +270,21 @@ impl Assembler {
             (true, Source::Place(Place::Reg(from @ XMM0..))) => emit!(self, vmovaps_a(xmm(to), xmm(from))),
             (true, Source::Place(Place::Reg(from))) => emit!(self, vmovd_a(xmm(to), from)),
             (true, Source::Place(Place::Home(offset))) => emit!(self, vmovss_d(xmm(to), at(BASE, offset))),
+            (true, Source::Place(Place::WideHome(offset))) => emit!(self, vmovsd_d(xmm(to), at(BASE, offset))),
         }
+    }
+
+    /// The opposite of [`Self::mov`] from a home.
+    pub fn save(&mut self, home: Place, from: Reg) {
+        match home {
+            Place::WideHome(offset) if from >= XMM0 => self.store_wide(at(BASE, offset), from),
+            Place::Home(offset) | Place::WideHome(offset) => self.store(at(BASE, offset), from),
+            Place::Reg(_) => unreachable!("a register is no home"),
+        }
+    }
+
+    pub fn store_wide(&mut self, to: Memory, from: Reg) {
+        if from >= XMM0 { emit!(self, vmovsd_c_m(to, xmm(from))) } else { emit!(self, movq_mr(to, from)) }
     }
 
     pub fn store(&mut self, to: Memory, from: Reg) {

@@ -49,8 +49,8 @@ impl Emitter<'_> {
         let when = match predicate {
             Predicate::Always => Jump::Always,
             Predicate::Test(test) => Jump::Is(self.test(test)),
-            Predicate::Unordered(a, b) => {
-                self.compare_floats(a, b);
+            Predicate::Unordered(precision, a, b) => {
+                self.compare_floats(precision, a, b);
                 Jump::Parity
             }
             Predicate::OutOfBudget => {

@@ -1,7 +1,7 @@
 //! Integer operations, tests and accesses.
 
 use cranelift_assembler_x64::{Fixed, TrapCode};
-use tickrv_isa::{Binary, Unary, Width};
+use tickrv_isa::{Binary, Size, Unary};
 
 use super::Emitter;
 use super::assembler::{BASE, Memory, Place, RAX, RDX, Reg, SCRATCH, Source, at, emit, indexed, xmm};
@@ -34,7 +34,7 @@ impl Emitter<'_> {
             Source::Immediate(value) if self.reg_of(to).is_none() => {
                 emit!(self.asm, movl_mi(at(BASE, to.home()), value))
             }
-            Source::Place(Place::Reg(from)) if self.reg_of(to).is_none() => self.asm.store(at(BASE, to.home()), from),
+            Source::Place(Place::Reg(from)) if self.reg_of(to).is_none() => self.asm.save(self.home(to), from),
             _ => {
                 self.asm.mov(reg, from);
                 self.define(to, reg);
@@ -55,10 +55,7 @@ impl Emitter<'_> {
                 self.asm.mov(reg, Source::Place(a));
                 emit!(self.asm, bswapl_o(reg));
             }
-            Unary::FloatNegate => {
-                self.asm.mov(reg, Source::Place(a));
-                emit!(self.asm, vxorps_b(xmm(reg), xmm(reg), super::float::sign_mask()));
-            }
+            Unary::FloatNegate => unreachable!("lowering makes it a change of sign"),
         }
         self.define(to, reg);
     }
@@ -66,7 +63,6 @@ impl Emitter<'_> {
     pub(super) fn binary(&mut self, op: Binary, to: Var, a: Operand, b: Operand) {
         use Binary::*;
         match (op, a, b) {
-            (CopySign | XorSign, Operand::Var(a), Operand::Var(b)) => return self.inject_sign(op, to, a, b),
             (Divide | DivideSigned, Operand::Var(a), Operand::Var(b)) => return self.divide(op, to, a, b),
             (ShiftLeft | ShiftRight | ShiftRightSigned, _, Operand::Var(count)) => return self.shift(op, to, a, count),
             _ => {}
@@ -283,34 +279,37 @@ impl Emitter<'_> {
         }
     }
 
-    pub(super) fn load(&mut self, to: Var, width: Width, signed: bool, address: Address) {
+    pub(super) fn load(&mut self, to: Var, size: Size, signed: bool, address: Address) {
         let from = self.memory(address);
         let reg = self.result(to, true);
-        match (width, signed) {
-            (Width::Word, _) if to.is_float() => emit!(self.asm, vmovss_d(xmm(reg), from)),
-            (Width::Word, _) => emit!(self.asm, movl_rm(reg, from)),
-            (Width::Half, true) => emit!(self.asm, movswl_rm(reg, from)),
-            (Width::Half, false) => emit!(self.asm, movzwl_rm(reg, from)),
-            (Width::Byte, true) => emit!(self.asm, movsbl_rm(reg, from)),
-            (Width::Byte, false) => emit!(self.asm, movzbl_rm(reg, from)),
+        match (size, signed) {
+            (Size::Double, _) => emit!(self.asm, vmovsd_d(xmm(reg), from)),
+            (Size::Word, _) if to.is_float() => emit!(self.asm, vmovss_d(xmm(reg), from)),
+            (Size::Word, _) => emit!(self.asm, movl_rm(reg, from)),
+            (Size::Half, true) => emit!(self.asm, movswl_rm(reg, from)),
+            (Size::Half, false) => emit!(self.asm, movzwl_rm(reg, from)),
+            (Size::Byte, true) => emit!(self.asm, movsbl_rm(reg, from)),
+            (Size::Byte, false) => emit!(self.asm, movzbl_rm(reg, from)),
         }
         self.define(to, reg);
     }
 
-    pub(super) fn store(&mut self, value: Operand, width: Width, address: Address) {
+    pub(super) fn store(&mut self, value: Operand, size: Size, address: Address) {
         let to = self.memory(address);
         let has_scratch =
             address.index.is_none_or(|index| self.reg_of(index).is_some()) && i32::try_from(address.offset).is_ok();
-        match (value, width) {
-            (Operand::Constant(value), Width::Word) => emit!(self.asm, movl_mi(to, value)),
-            (Operand::Constant(value), Width::Half) => emit!(self.asm, movw_mi(to, value as u16)),
-            (Operand::Constant(value), Width::Byte) => emit!(self.asm, movb_mi(to, value as u8)),
+        match (value, size) {
+            (Operand::Constant(value), Size::Word) => emit!(self.asm, movl_mi(to, value)),
+            (Operand::Constant(value), Size::Half) => emit!(self.asm, movw_mi(to, value as u16)),
+            (Operand::Constant(value), Size::Byte) => emit!(self.asm, movb_mi(to, value as u8)),
+            (Operand::Constant(_), Size::Double) => unreachable!("a constant is a word"),
             (Operand::Var(var), _) => {
                 let reg = if has_scratch || var.is_float() { self.reg_or_scratch(var) } else { self.reg(var) };
-                match width {
-                    Width::Word => self.asm.store(to, reg),
-                    Width::Half => emit!(self.asm, movw_mr(to, reg)),
-                    Width::Byte => emit!(self.asm, movb_mr(to, reg)),
+                match size {
+                    Size::Double => self.asm.store_wide(to, reg),
+                    Size::Word => self.asm.store(to, reg),
+                    Size::Half => emit!(self.asm, movw_mr(to, reg)),
+                    Size::Byte => emit!(self.asm, movb_mr(to, reg)),
                 }
             }
         }

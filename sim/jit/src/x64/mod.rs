@@ -166,14 +166,15 @@ impl Backend for X64 {
     }
 
     fn depart(&self, machine: &mut Machine, key: Key) -> Departure {
-        let Frame { exit: number, host_registers, .. } = *Frame::of(machine);
+        let number = Frame::of(machine).exit;
         if number == Frame::NO_EXIT {
             return Departure::At(key);
         }
         let unit = UnitId(number as u16);
         let site = &self.sites[usize::from(unit.0)][(number >> 16) as usize];
         for reg in regs_in(site.dirty).map(usize::from) {
-            *site.holders[reg].at_home(machine) = host_registers[reg];
+            let value = Frame::of(machine).host_registers[reg];
+            site.holders[reg].put_home(machine, value);
         }
         Departure::Exit(unit, site.exit)
     }
@@ -198,12 +199,17 @@ impl Emitter<'_> {
                 Op::ScaledAdd { to, base, index, shift } => self.scaled_add(to, base, index, shift),
                 Op::Set { to, test } => self.set(to, test),
                 Op::Select { to, test, then, otherwise } => self.select(to, test, then, otherwise),
-                Op::Float { op, to, arguments, negates, truncates } => {
-                    self.float(op, to, arguments, negates, truncates)
+                Op::Float { op, precision, to, arguments, negates, truncates } => {
+                    self.float(op, precision, to, arguments, negates, truncates)
                 }
-                Op::SoftFloat { op, rounding, to, arguments } => self.soft_float(op, rounding, to, arguments),
-                Op::Load { to, width, signed, address } => self.load(to, width, signed, address),
-                Op::Store { value, width, address } => self.store(value, width, address),
+                Op::Sign { change, precision, to, a } => self.change_sign(change, precision, to, a),
+                Op::Join { to, high, low } => self.join(to, high, low),
+                Op::High { to, a } => self.high(to, a),
+                Op::SoftFloat { op, precision, rounding, to, arguments } => {
+                    self.soft_float(op, precision, rounding, to, arguments)
+                }
+                Op::Load { to, size, signed, address } => self.load(to, size, signed, address),
+                Op::Store { value, size, address } => self.store(value, size, address),
                 Op::Increment(address) => {
                     let count = self.memory(address);
                     emit!(self.asm, addl_mi_sxb(count, 1));

@@ -70,7 +70,7 @@ impl Assembler {
     pub fn stubs(&mut self, helpers: Helpers, stack_top: usize) -> Stubs {
         let exit = self.address();
         emit!(self, movq_mr(at(BASE, in_frame!(exit)), RAX));
-        (0..2 * XMM0).for_each(|reg| self.store(at(BASE, in_frame!(host_registers) + 4 * i32::from(reg)), reg));
+        (0..2 * XMM0).for_each(|reg| self.store_wide(at(BASE, in_frame!(host_registers) + 8 * i32::from(reg)), reg));
         emit!(self, movq_mr(at(BASE, in_frame!(budget)), BUDGET));
         let saved = self.jump(Jump::Always);
 

@@ -12,7 +12,7 @@ use rand_chacha::ChaCha8Rng;
 use tickrv_board::MachineFile;
 use tickrv_host::Host;
 use tickrv_image::{Format, Placement, Program};
-use tickrv_isa::Isa;
+use tickrv_isa::{Extensions, Isa};
 use tickrv_jit::{Jit, Options};
 use tickrv_machine::{Machine, Observer, Retired, Setup, Stop, Transfer, TransferKind, Watchpoint};
 use tickrv_timing::{Core, Cost, Outcome};
@@ -64,7 +64,17 @@ fn machine(isa: &Arc<Isa>, seed: u64) -> Machine {
         device = [{{ kind = 'clint', base = 0x200_0000 }}]",
         STACK - CODE
     );
-    let extensions = if random.random() { isa.all_extensions() } else { isa.parse_arch("rv32imf_zifencei").unwrap() };
+    let most_with = |arch: &str| {
+        isa.most_extensions_with(isa.parse_arch(arch).unwrap())
+            | Extensions::only(isa.extension_named("xtest").unwrap())
+    };
+    let extensions = match random.random_range(0..8) {
+        0..2 => most_with("rv32gc"),
+        2 => most_with("rv32imfd_zcmp"),
+        3 => most_with("rv32imc_zcmp"),
+        4 => isa.most_extensions_with(isa.parse_arch("rv32im_zfinx_zcmp").unwrap()),
+        _ => isa.parse_arch("rv32imf_zifencei").unwrap(),
+    };
     let mut code = Generator::program(isa, extensions, seed);
     // The image goes on past the code, so that data lies beside it.
     code.resize((NEAR + DATA_BYTES - CODE) as usize, 0);
@@ -101,7 +111,8 @@ fn state(machine: &Machine) -> Vec<(String, u64)> {
     let words = machine.memory().registers().words.into_iter().enumerate();
     // The interpreter has a word of its own, for writes to x0.
     let words = words.filter(|&(index, _)| index != 64).map(|(index, word)| (format!("register {index}"), word.into()));
-    counts.map(|(name, count)| (name.to_owned(), count)).into_iter().chain(csrs).chain(words).collect()
+    let elements = machine.memory().elements.iter().map(|&word| ("an element".to_owned(), word.into()));
+    counts.map(|(name, count)| (name.to_owned(), count)).into_iter().chain(csrs).chain(words).chain(elements).collect()
 }
 
 fn assert_same<I: IntoIterator<Item: PartialEq + std::fmt::Debug>>(found: I, expected: I, label: &str) {
@@ -217,6 +228,7 @@ fn watchpoints_stop_compiled_code_before_every_access() {
         let (mut reference, mut tested, mut jit) = (machine(isa, seed), machine(isa, seed), Jit::new(keen()));
         let steps: Vec<_> = std::iter::from_fn(|| reference.step(200_000).ok()).collect();
         let accesses: Vec<_> = steps.iter().flat_map(|it| &it.accesses).filter(|it| it.is_store).collect();
+        let extensions = reference.extensions_used();
         let address = u64::from(accesses[accesses.len() / 2].address);
         let watchpoint = Watchpoint { addresses: address..address + 1, loads: seed % 2 == 0, stores: true };
         tested.set_watchpoints(std::slice::from_ref(&watchpoint));
@@ -224,7 +236,16 @@ fn watchpoints_stop_compiled_code_before_every_access() {
         let hits = steps
             .iter()
             .filter(|step| step.accesses.iter().any(|it| watchpoint.is_hit_by(it.address, it.width, it.is_store)));
-        assert_eq!(stops.collect::<Vec<_>>(), hits.map(|it| it.cycle).collect::<Vec<_>>(), "seed {seed}");
+        // A push or a pop stops before the one of its accesses that is watched.
+        let is_sequence = |step: &Retired| {
+            isa.decode_for(step.bits, extensions).is_some_and(|it| isa.behaviour(it.id).1.is_sequence())
+        };
+        let (stops, hits): (Vec<_>, Vec<_>) = (stops.collect(), hits.collect());
+        assert_eq!(stops.len(), hits.len(), "seed {seed}");
+        for (stop, hit) in stops.into_iter().zip(hits) {
+            let cycles = if is_sequence(hit) { hit.cost.total() } else { 1 };
+            assert!((hit.cycle..hit.cycle + u64::from(cycles)).contains(&stop), "seed {seed}: {stop}, {hit:?}");
+        }
     });
 }
 

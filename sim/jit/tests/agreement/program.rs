@@ -4,7 +4,7 @@
 use rand::seq::IndexedRandom;
 use rand::{Rng, SeedableRng};
 use rand_chacha::ChaCha8Rng;
-use tickrv_isa::{Class, Extensions, InstructionId, Isa, OperandKind};
+use tickrv_isa::{Class, Extensions, InstructionId, Isa, OperandKind, length_of};
 
 pub const CODE: u32 = 0x8000_0000;
 /// Just above the code, then in the main RAM's middle, in a second RAM, and in ROM.
@@ -33,6 +33,9 @@ pub struct Generator<'a> {
     /// How often to do something that compiled code must leave for.
     oddness: f64,
     rewrites_code: bool,
+    has_pushes: bool,
+    /// Whether doubles and singles use the same registers.
+    mixes_floats: bool,
 }
 
 pub fn word(random: &mut impl Rng) -> u32 {
@@ -66,7 +69,8 @@ impl<'a> Generator<'a> {
         let mut ordinary = Vec::new();
         for (instruction, id) in isa.instructions.iter().zip(0..).filter(|(it, _)| extensions.includes(it.needs)) {
             let body = isa.behaviour(id).1;
-            let is_plain = body.jump().is_none() && !body.is_system() && !instruction.name().contains("sp");
+            let uses_stack = instruction.name().contains("sp") || instruction.name().starts_with("cm.p");
+            let is_plain = body.jump().is_none() && !body.is_system() && !uses_stack;
             let is_float = instruction.uses_fpu() || instruction.name().starts_with("c.f");
             let share = if is_float {
                 float_share
@@ -78,7 +82,10 @@ impl<'a> Generator<'a> {
             ordinary.extend(std::iter::repeat_n(id, if is_plain { share } else { 0 }));
         }
         let (oddness, rewrites_code) = (*[0.0, 0.01, 0.05].choose(&mut random).unwrap(), random.random_bool(0.15));
-        let mut this = Self { isa, random, code: Vec::new(), ordinary, functions: Vec::new(), oddness, rewrites_code };
+        let (has_pushes, mixes_floats) = (isa.has(extensions, "zcmp"), random.random_bool(0.3));
+        let (code, functions) = (Vec::new(), Vec::new());
+        let mut this =
+            Self { isa, random, code, ordinary, functions, oddness, rewrites_code, has_pushes, mixes_floats };
         let start = this.placeholder();
         let handler = this.handler();
         for _ in 0..6 {
@@ -99,7 +106,8 @@ impl<'a> Generator<'a> {
     }
 
     fn emit(&mut self, name: &str, operands: &[u32]) {
-        self.code.extend(self.encode(name, operands).to_le_bytes());
+        let bits = self.encode(name, operands);
+        self.code.extend(&bits.to_le_bytes()[..length_of(bits).into()]);
     }
 
     fn placeholder(&mut self) -> u32 {
@@ -159,7 +167,20 @@ impl<'a> Generator<'a> {
         start
     }
 
+    fn function_with_push(&mut self) {
+        let (start, spare, length) = (self.here(), 16 * self.random.random_range(0..4), self.random.random_range(1..8));
+        self.emit("cm.push", &[15, spare]);
+        self.block(length, 1);
+        let pop = *["cm.pop", "cm.popret", "cm.popretz"].choose(&mut self.random).unwrap();
+        self.emit(pop, &[15, spare]);
+        self.emit("jalr", &[0, 0, RA]);
+        self.functions.push(start);
+    }
+
     fn function(&mut self) {
+        if self.has_pushes && self.random.random_bool(0.7) {
+            return self.function_with_push();
+        }
         let (start, frame) = (self.here(), 16u32);
         self.emit("addi", &[SP, SP, frame.wrapping_neg()]);
         let saved = [RA, COUNTERS[0], COUNTERS[1]].into_iter().zip([12, 8, 4]);
@@ -348,6 +369,9 @@ impl<'a> Generator<'a> {
                 match operand.kind {
                     OperandKind::IntegerRegister if is_access && index + 1 == operands.len() => {
                         *value = *BASES.choose(&mut self.random).unwrap();
+                    }
+                    OperandKind::FloatRegister if operand.is_double && !self.mixes_floats => {
+                        *value = *[1, 2, 8, 9, 18, 23, 24, 25, 30, 31].choose(&mut self.random).unwrap();
                     }
                     OperandKind::IntegerRegister | OperandKind::FloatRegister => *value = self.free_register(),
                     OperandKind::Rounding if self.random.random_bool(0.8) => {

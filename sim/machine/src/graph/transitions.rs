@@ -78,10 +78,17 @@ impl Transitions {
     fn search(&mut self, core: &Core, from: Key, issue: IssueId, outcome: Outcome, float: FloatMode) -> TransitionId {
         let question = (from.context_number(), issue, outcome, float);
         self.ids.get(&question).copied().unwrap_or_else(|| {
-            let mut context = Context { float, ..*self.context(from) };
+            let goes_on = self.issue(issue).is_partial && !outcome.trapped;
+            let micro_op = if goes_on { self.context(from).micro_op + 1 } else { 0 };
+            let mut context = Context { float, micro_op, ..*self.context(from) };
             let cycles = core.step(&mut context.pipeline, self.issue(issue), &outcome).total();
             let next = if context == *self.context(from) { from.at(0) } else { self.key(context) };
-            self.all.push(Transition { outcome, float, cost: Budget::cost(cycles, (!outcome.trapped).into()), next });
+            self.all.push(Transition {
+                outcome,
+                float,
+                cost: Budget::cost(cycles, (!outcome.trapped && !goes_on).into()),
+                next,
+            });
             *self.ids.entry(question).or_insert(TransitionId::new(self.all.len() - 1))
         })
     }

@@ -92,7 +92,7 @@ impl Memory {
             self.floors.iter().for_each(|floor| range.raise(floor, false));
             self.watchpoints.iter().for_each(|watchpoint| range.raise(&watchpoint.addresses, watchpoint.loads));
         }
-        self.fast_ranges_changed |= ranges != self.fast_ranges;
+        self.outdates_compiled_code |= ranges != self.fast_ranges;
         (self.fast_ranges, self.second_range) = (ranges, 0);
     }
 

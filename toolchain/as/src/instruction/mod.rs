@@ -91,8 +91,8 @@ impl Assembler<'_> {
 
     fn missing_extensions(&self, mnemonic: &[u8], id: InstructionId) -> String {
         let isa = self.forms.isa;
-        let missing = isa.instruction(id).needs.without(self.arch().enabled);
-        let names: Vec<&str> = missing.iter().map(|id| isa.extensions[usize::from(id)].name.as_str()).collect();
+        let missing = isa.lacking(isa.instruction(id).needs, self.arch().enabled);
+        let names: Vec<&str> = missing.into_iter().map(|id| isa.extensions[usize::from(id)].name.as_str()).collect();
         let names = names.join("` and `");
         format!("`{}` needs the extension `{names}`, which {} lacks", shown(mnemonic), self.arch())
     }

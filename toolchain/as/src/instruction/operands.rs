@@ -192,7 +192,7 @@ impl Assembler<'_> {
                 return Ok(operand.bias);
             }
             OperandKind::Csr => return self.csr(operand, cursor),
-            OperandKind::Rounding if cursor.at_end() => OperandKind::DYNAMIC_ROUNDING,
+            OperandKind::Rounding if cursor.at_end() => operand.default,
             OperandKind::Rounding => {
                 let word = cursor.word();
                 let mode =
@@ -210,6 +210,9 @@ impl Assembler<'_> {
                 set
             }
             OperandKind::Ordering => return Ok(operand.bias),
+            OperandKind::RegisterList | OperandKind::PushSize | OperandKind::PopSize => {
+                return Err(Mismatch::expected("`.insn`, as register lists cannot be assembled", start));
+            }
         };
         fitted(operand, value.into(), value, *cursor)
     }

@@ -113,7 +113,7 @@ impl<'a> Builtin<'a> {
         let result = roles.iter().position(|role| matches!(role, Role::Register(Usage { writes: true, .. }, _)));
         let touches_memory = body.loads() || body.stores();
         let is_hidden = |node: &Node| {
-            matches!(node, Node::ReadState(_) | Node::WriteState { .. } | Node::System { .. } | Node::Pc | Node::NextPc)
+            matches!(node, Node::ReadState(_) | Node::ReadElement(..) | Node::System { .. } | Node::Pc | Node::NextPc)
         };
         let mut names = Names::default();
         Ok(Self {
@@ -121,7 +121,7 @@ impl<'a> Builtin<'a> {
             name: format!("__builtin_riscv_{}", identifier(instruction.name())),
             // The prefix keeps a name such as `int` from replacing words of the macro.
             parameters: instruction.syntax.operands.iter().map(|it| format!("p_{}", names.fresh(&it.name))).collect(),
-            is_pure: result.is_some() && !touches_memory && !body.nodes.iter().any(is_hidden),
+            is_pure: result.is_some() && !touches_memory && !body.writes_state() && !body.nodes.iter().any(is_hidden),
             roles,
             result,
             touches_memory,
@@ -158,6 +158,7 @@ impl<'a> Builtin<'a> {
 
     fn c_type(&self, index: usize) -> &'static str {
         match (self.operand(index).kind, piece_after(&self.instruction.syntax, index)) {
+            _ if self.operand(index).is_double => "double",
             (OperandKind::FloatRegister, _) => "float",
             (_, Some(Piece::Close)) => "void *",
             _ => "int",

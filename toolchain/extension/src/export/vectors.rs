@@ -41,14 +41,17 @@ pub fn columns(described: Described<'_>) -> Vec<(String, Reader<'_>)> {
     for (name, operand) in described.operands().into_iter().filter(|(_, operand)| operand.kind.is_register()) {
         let index_in = move |id| isa.instruction(id).syntax.operands.iter().position(|it| **it == *operand);
         let usages = || described.instructions().filter_map(|(id, _)| Some(described.usage(id, index_in(id)?)));
-        let held = move |hart: &Hart, trial: &Trial| {
-            index_in(trial.decoded.id).map_or(0, |index| hart.operand(operand, trial.decoded.operands[index]))
-        };
-        if usages().any(|usage| usage.reads) {
-            add(&format!("{name}_in"), Box::new(move |trial| held(&trial.before, trial)));
-        }
-        if usages().any(|usage| usage.writes) {
-            add(&format!("{name}_out"), Box::new(move |trial| held(&trial.after, trial)));
+        // A double takes two columns, its high word first.
+        let words: &[(&str, u32)] = if operand.is_double { &[("_high", 32), ("_low", 0)] } else { &[("", 0)] };
+        for (direction, is_out) in [("in", false), ("out", true)] {
+            for &(word, shift) in words.iter().filter(|_| usages().any(|it| if is_out { it.writes } else { it.reads }))
+            {
+                let held = move |trial: &Trial| {
+                    let hart = if is_out { &trial.after } else { &trial.before };
+                    index_in(trial.decoded.id).map_or(0, |index| hart.operand(operand, trial.decoded.operands[index]))
+                };
+                add(&format!("{name}{word}_{direction}"), Box::new(move |trial| (held(trial) >> shift) as u32));
+            }
         }
     }
     let uses_csrs =
@@ -67,10 +70,11 @@ pub fn columns(described: Described<'_>) -> Vec<(String, Reader<'_>)> {
         add("fflags", Box::new(|trial| trial.after.flags));
     }
     for (kind, is_store) in [("load", false), ("store", true)] {
-        let is_wanted = |node: &&Node| {
-            if is_store { matches!(node, Node::Store { .. }) } else { matches!(node, Node::Load { .. }) }
+        let accesses = |node: &Node| match (*node, is_store) {
+            (Node::Store { size, .. }, true) | (Node::Load { size, .. }, false) => size.offsets().count(),
+            _ => 0,
         };
-        let count = |body: &Body| body.nodes.iter().filter(is_wanted).count();
+        let count = |body: &Body| body.nodes.iter().map(accesses).sum();
         for index in 0..described.bodies().map(count).max().unwrap_or(0) {
             type Part = fn(&Access) -> u32;
             let parts: [(&str, Part); 3] =
@@ -113,22 +117,23 @@ pub fn write(out: &mut Formatter<'_>, described: Described, count: u32) -> fmt::
         writeln!(out, "{} // {text}", cells.join("_"))
     };
     // Hidden state goes on from line to line, as hardware cannot be told to load it.
-    let mut state = Hart::at_reset(isa).state;
+    let mut state = Hart::at_reset(isa);
     let mut random = ChaCha8Rng::seed_from_u64(0);
     for (id, _) in std::iter::repeat_n(described.instructions(), count as usize).flatten() {
         if let Some(trial) = random_trial(isa, id, &state, &mut random) {
             write_line(&trial)?;
-            state = trial.after.state;
+            state = trial.after;
         }
     }
     described.examples().filter_map(|example| examples::run(described, example).ok()).try_for_each(|it| write_line(&it))
 }
 
 /// `None` if it needs a whole machine.
-fn random_trial(isa: &Isa, id: InstructionId, state: &[u32], random: &mut ChaCha8Rng) -> Option<Trial> {
+fn random_trial(isa: &Isa, id: InstructionId, last: &Hart, random: &mut ChaCha8Rng) -> Option<Trial> {
     let decoded = occurrence(isa, id, |_, operand| (0..4).map(|_| field(operand, random)).collect());
     let mut hart = Hart {
-        state: state.to_vec(),
+        state: last.state.clone(),
+        elements: last.elements.clone(),
         background: |address| (address.wrapping_mul(0x9e37_79b9) >> 24) as u8,
         frm: random.random_range(0..5),
         pc: random.random::<u32>() & !3,
@@ -140,13 +145,14 @@ fn random_trial(isa: &Isa, id: InstructionId, state: &[u32], random: &mut ChaCha
     }
     let syntax = &isa.instruction(id).syntax;
     for (index, operand) in syntax.operands.iter().enumerate() {
-        let Some(register) = operand.register(decoded.operands[index]) else { continue };
         let value = match (operand.kind, piece_after(syntax, index)) {
-            (OperandKind::FloatRegister, _) => float(random),
-            (_, Some(Piece::Open | Piece::Close)) => random.random::<u32>() & !3,
-            _ => integer(random),
+            (OperandKind::FloatRegister, _) if operand.is_double => double(random),
+            (OperandKind::FloatRegister, _) => float(random).into(),
+            (OperandKind::IntegerRegister, Some(Piece::Open | Piece::Close)) => (random.random::<u32>() & !3).into(),
+            (OperandKind::IntegerRegister, _) => integer(random).into(),
+            _ => continue,
         };
-        hart.set_register(register, value);
+        hart.set_operand(operand, decoded.operands[index], value);
     }
     Trial::run(isa, decoded, hart).ok()
 }
@@ -175,5 +181,16 @@ fn float(random: &mut ChaCha8Rng) -> u32 {
         1 => random.random(),
         2 => (random.random_range(-16..=16) as f32).to_bits(),
         _ => random.random_range(-100.0f32..100.0).to_bits(),
+    }
+}
+
+fn double(random: &mut ChaCha8Rng) -> u64 {
+    const EDGES: [u64; 6] = [0x7ff8 << 48, 0x7ff0 << 48 | 1, f64::MAX.to_bits(), 1 << 52, (1 << 52) - 1, 1];
+    match random.random_range(0..4) {
+        0 => *EDGES.choose(random).expect("there are some"),
+        1 => random.random(),
+        // The bits of a widened NaN differ from host to host.
+        2 => Some(f64::from(f32::from_bits(float(random)))).filter(|it| !it.is_nan()).unwrap_or(0.0).to_bits(),
+        _ => random.random_range(-100.0f64..100.0).to_bits(),
     }
 }
