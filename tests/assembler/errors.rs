@@ -55,7 +55,7 @@ const FAULTS: [(&str, &str); 44] = [
     (".include \"missing.inc\"", "cannot find `missing.inc`"),
     (".error \"my words\"", "my words"),
     (".insn r 0x33, 8, 0, a0, a0, a0", "from 0 to 7"),
-    (".attribute arch, \"rv32imfd\"", "the extension `d`"),
+    (".attribute arch, \"rv32imfdq\"", "the extension `q`"),
     ("/* open", "no closing `*/`"),
 ];
 

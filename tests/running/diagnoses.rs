@@ -54,6 +54,13 @@ fn an_instruction_that_the_core_lacks_is_named_with_its_extension() {
     let cases = [
         ("ibex", "fmul.s f0, f0, f0", "fmul.s", "the F extension"),
         ("cv32e40p", "amoadd.w t0, t0, (sp)", "amoadd.w", "the A extension"),
+        (
+            "cv32e40p",
+            ".option arch, +d; li t0, 0x2000; csrs mstatus, t0; fadd.d f0, f0, f0",
+            "fadd.d",
+            "the D extension",
+        ),
+        ("cv32e40p", ".option arch, +d, +c; addi sp, sp, -16; c.fsdsp f0, 0(sp)", "fsd", "the D extension"),
         ("picorv32", ".option rvc; c.addi a0, 1; c.nop", "add", "the C extension"),
     ];
     for (core, source, mnemonic, extension) in cases {
@@ -62,7 +69,7 @@ fn an_instruction_that_the_core_lacks_is_named_with_its_extension() {
         let outcome = run(&sandbox, &format!("--core {core} guest.elf")).assert_status(125);
         outcome.assert_stderr_has(mnemonic).assert_stderr_has(extension).assert_stderr_has(core);
     }
-    run_source(OPEN, ".option arch, +d; fadd.d f0, f0, f0").assert_status(125).assert_stderr_has("the D extension");
+    run_source(OPEN, ".option arch, +zfh; fadd.h f0, f0, f0").assert_status(125).assert_stderr_has("the Zfh extension");
 }
 
 #[test]

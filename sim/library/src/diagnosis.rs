@@ -347,15 +347,11 @@ impl Diagnosis<'_> {
 
 /// What the opcode map says of bits that no description matches.
 fn unimplemented_kind(bits: u32) -> Option<&'static str> {
-    const DOUBLE: &str = "an instruction of the D extension (double-precision floats)";
     if length_of(bits) == 2 {
-        return (bits & 1 == 0 && bits >> 13 & 3 == 1).then_some(DOUBLE);
+        return None;
     }
     let (opcode, funct3, float_format) = (bits & 0x7f, bits >> 12 & 7, bits >> 25 & 3);
     match (opcode, funct3, float_format) {
-        (0x07 | 0x27, 3, _) | (0x43 | 0x47 | 0x4b | 0x4f | 0x53, _, 1) => Some(DOUBLE),
-        // fcvt.s.d has the format of its result.
-        (0x53, _, 0) if bits >> 20 == 0x401 => Some(DOUBLE),
         (0x07 | 0x27, 1, _) | (0x43 | 0x47 | 0x4b | 0x4f | 0x53, _, 2) => Some("an instruction of the Zfh extension"),
         (0x57, ..) | (0x07 | 0x27, 0 | 5.., _) => Some("an instruction of the V extension (vectors)"),
         (0x1b | 0x3b, ..) | (0x03 | 0x23, 3, _) => Some("an instruction of RV64"),

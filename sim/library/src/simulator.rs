@@ -129,8 +129,10 @@ impl Simulator {
 
     /// The extensions that have run and that the core lacks, so that their costs are estimates.
     pub fn estimated_extensions(&self) -> Vec<&str> {
-        let lacking = self.machine.extensions_used().without(self.platform.core_extensions);
-        lacking.iter().map(|id| self.platform.isa.extensions[usize::from(id)].name.as_str()).collect()
+        let mut lacking = self.platform.isa.lacking(self.machine.extensions_used(), self.platform.core_extensions);
+        lacking.sort_unstable();
+        lacking.dedup();
+        lacking.into_iter().map(|id| self.platform.isa.extensions[usize::from(id)].name.as_str()).collect()
     }
 
     /// An address, with its symbol if it has one.

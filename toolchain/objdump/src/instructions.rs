@@ -103,10 +103,10 @@ impl<'a> Instructions<'a> {
         let marks = &self.mappings[section];
         let (before, after) = marks.split_at(marks.partition_point(|&(start, _)| start <= address));
         let mapping = before.last().map_or(if is_code { Mapping::Code(None) } else { Mapping::Data }, |mark| mark.1);
-        if let Mapping::Code(Some(enabled)) = mapping {
-            if std::mem::replace(&mut self.enabled, enabled) != enabled {
-                self.remembered.clear();
-            }
+        if let Mapping::Code(Some(enabled)) = mapping
+            && std::mem::replace(&mut self.enabled, enabled) != enabled
+        {
+            self.remembered.clear();
         }
         let is_data = matches!(mapping, Mapping::Data) && !self.options.disassemble_all;
         let stated = bytes.first_chunk().map(|&first| stated_length(u16::from_le_bytes(first)));
