@@ -24,11 +24,11 @@ EXPORT _start
     bnez sp, 1f
     li sp, MACHINE_STACK
 1:  address tp, __tls_base
-#ifdef __riscv_flen
-#if MACHINE_HAS_MSTATUS
+#if defined __riscv_flen && MACHINE_HAS_MSTATUS
     li t0, 1 << 13 // mstatus.FS = Initial
     csrs mstatus, t0
 #endif
+#if defined __riscv_flen || defined __riscv_zfinx
     csrw fcsr, zero
 #endif
 #if MACHINE_COUNTERS_INHIBITED
@@ -116,11 +116,22 @@ clear:
 
 // Calls each function in the table from s0 to s1.
 call_each:
+#ifdef __riscv_abi_rve
+    addi sp, sp, -4
+    sw ra, 0(sp)
+#else
     mv s2, ra
+#endif
 1:  bgeu s0, s1, 2f
     lw t1, 0(s0)
     addi s0, s0, 4
     jalr t1
     j 1b
+#ifdef __riscv_abi_rve
+2:  lw ra, 0(sp)
+    addi sp, sp, 4
+    ret
+#else
 2:  jr s2
+#endif
     .size _start, . - _start

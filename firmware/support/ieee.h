@@ -22,7 +22,7 @@ typedef uint64_t bits;
 #if defined __riscv_flen && __riscv_flen >= WIDTH
 #define HAS_FPU 1
 #define FPU_OPERAND "f"
-#elif defined __riscv_zfinx && WIDTH == 32
+#elif defined __riscv_zfinx && __riscv_zfinx && WIDTH == 32 // GCC 12 takes the name, as version 0, and ignores it.
 #define HAS_FPU 1
 #define FPU_OPERAND "r"
 #else

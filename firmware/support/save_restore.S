@@ -41,7 +41,12 @@
     ret
 .endm
 
+#ifdef __riscv_abi_rve
+    // One size for all, as GCC assumes.
+    frame 12, 0, 1, 2
+#else
     frame 16, 0, 1, 2, 3
     frame 32, 4, 5, 6, 7
     frame 48, 8, 9, 10, 11
     frame 64, 12
+#endif

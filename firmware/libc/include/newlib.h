@@ -1,2 +1,2 @@
-// Code for newlib includes this. It defines no version, since this library is not newlib.
+// Code for newlib includes this.
 #include <sys/features.h>

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use tickrv_diagnostic::{Diagnostic, Result};
 
-use crate::external::{GNU_PREFIXES, INSTALL_GCC, on_path};
+use crate::external::{GNU_PREFIXES, INSTALL_GCC, on_path, target_flags};
 use crate::installation::Installation;
 use crate::tools::{as_operand, command_line, read};
 use crate::{Build, CommandLine, Event, Input, Language, Product, Stage};
@@ -45,7 +45,11 @@ impl Build<'_> {
         };
         let mut command = Command::new(&compiler);
         // Our linker cannot read GCC's intermediate code.
-        command.args(self.target.flags()).args(&self.options.compile_flags).arg("-fno-lto").env(CALLED, "1");
+        command
+            .args(target_flags(self, &compiler, &[]))
+            .args(&self.options.compile_flags)
+            .arg("-fno-lto")
+            .env(CALLED, "1");
         if !self.options.no_standard_headers {
             let headers = self.picolibc()?.map(|picolibc| Ok(picolibc.headers));
             // GCC's own <stdint.h> leads on to a C library's.

@@ -7,6 +7,8 @@ use std::process::{Command, Stdio};
 
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_extension::Spelling;
+use tickrv_ir::Abi;
+use tickrv_isa::Arch;
 
 use crate::builtin::Builtin;
 use crate::link_command::LinkCommand;
@@ -28,6 +30,10 @@ pub const INSTALL_GCC: &str = "GCC: `apt install gcc-riscv64-unknown-elf` on Deb
 const INSTALL_CLANG: &str =
     "Clang and LLD: `apt install clang lld` on Debian and Ubuntu, `brew install llvm lld` on macOS";
 
+/// Beside the single letters. A build that has no others runs no process to ask.
+const KNOWN_TO_ALL: [&str; 2] = ["zicsr", "zifencei"];
+const NULL_DEVICE: &str = if cfg!(windows) { "NUL" } else { "/dev/null" };
+
 /// Bare metal has no permissions to warn of, and linkers before 2.39 reject the flag that turns this warning off.
 const NOISE: &str = "has a LOAD segment with RWX permissions";
 
@@ -35,6 +41,7 @@ pub struct External<'a> {
     build: &'a Build<'a>,
     compiler: PathBuf,
     linker: PathBuf,
+    target_flags: Vec<String>,
     /// It goes when the build ends.
     scratch: &'a Path,
     firmware_root: PathBuf,
@@ -57,15 +64,18 @@ impl<'a> External<'a> {
             let header = tickrv_extension::c_header(&build.target.isa, Spelling::Insn);
             write(&firmware_root.join(extensions::HEADER), header.as_bytes())?;
         }
-        Ok(Self { build, compiler, linker, scratch, firmware_root })
+        let fixed: &[&str] = if is_clang { &["--target=riscv32-unknown-elf", "-Qunused-arguments"] } else { &[] };
+        let target_flags = target_flags(build, &compiler, fixed);
+        Ok(Self { build, compiler, linker, target_flags, scratch, firmware_root })
     }
 
     fn compiler(&self, flags: &[OsString]) -> Command {
         let mut command = Command::new(&self.compiler);
-        if self.build.options.toolchain == Toolchain::Clang {
-            command.args(["--target=riscv32-unknown-elf", "-Qunused-arguments"]);
+        command.args(&self.target_flags).args(flags).args(["-nostdinc", "-fno-pic", "-ftls-model=local-exec"]);
+        // Under this ABI, Clang expects other frames of the shared prologues than GCC and picolibc do.
+        if self.build.options.toolchain == Toolchain::Clang && self.build.target.abi == Abi::Ilp32e {
+            command.arg("-mno-save-restore");
         }
-        command.args(self.build.target.flags()).args(flags).args(["-nostdinc", "-fno-pic", "-ftls-model=local-exec"]);
         // The scratch folder's name must not reach the output, which is the same from run to run.
         command.arg(format!("-ffile-prefix-map={}=tickrv", self.scratch.display()));
         command
@@ -183,6 +193,35 @@ impl Tools for External<'_> {
         self.run(command)?;
         read(&executable).map(Product::from)
     }
+}
+
+/// `fixed`, and the target's flags for another compiler. Extensions that it does not know are left out, with a warning.
+pub fn target_flags(build: &Build, compiler: &Path, fixed: &[&str]) -> Vec<String> {
+    let flags = |arch: &Arch| fixed.iter().map(ToString::to_string).chain(build.target.flags_with(arch)).collect();
+    // GCC leaves it to its assembler to refuse a name.
+    let takes = |arch: &Arch| {
+        let mut command = Command::new(compiler);
+        command.args::<Vec<String>, _>(flags(arch)).args(["-xc", "-c", "-", "-o", NULL_DEVICE]);
+        command.stdin(Stdio::null()).output().is_ok_and(|output| output.status.success())
+    };
+    let whole = build.target.standard_arch();
+    let mut known = whole.clone();
+    known.retain(|name| name.len() == 1 || KNOWN_TO_ALL.contains(&name));
+    if known == whole || takes(&whole) {
+        return flags(&whole);
+    }
+    for name in whole.names() {
+        let mut more = known.clone();
+        more.insert(name, None);
+        if more == known || takes(&more) {
+            known = more;
+        } else {
+            let program = compiler.file_name().unwrap_or_default().display();
+            let message = format!("{program} does not know the extension `{name}`, and compiles without it");
+            (build.observer)(Event::Warning(&Diagnostic::warning(message)));
+        }
+    }
+    flags(&known)
 }
 
 /// Pairs of a compiler and its linker, the most likely first.

@@ -53,7 +53,7 @@ impl<'a> Installation<'a> {
     pub fn library_folder(&self) -> Result<PathBuf> {
         let Build { target, .. } = self.build;
         let key = hash((target.identity(), self.machine_macros()?, objects::target_flags(self.build)));
-        Ok(self.root.join(format!("lib/{}-{}-{key:016x}", target.arch(), target.abi())))
+        Ok(self.root.join(format!("lib/{}-{}-{key:016x}", target.arch(), target.abi)))
     }
 
     /// One of [`LIBRARIES`].

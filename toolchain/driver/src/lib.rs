@@ -212,13 +212,13 @@ pub struct Build<'a> {
 impl Build<'_> {
     /// Makes the ELF file.
     pub fn run(&self) -> Result<Product> {
-        self.check_has_files()?;
+        self.check()?;
         link::run(self)
     }
 
     /// Takes each source among the inputs, but for C++, as far as `stage`, with the built-in tools.
     pub fn translate(&self, stage: Stage) -> Result<Vec<(&Path, Result<Product>)>> {
-        self.check_has_files()?;
+        self.check()?;
         let tools = builtin::Builtin::new(self);
         let flags = objects::flags(self, &tools, self.picolibc()?.as_ref(), &self.options.compile_flags);
         let translate = |input| {
@@ -235,7 +235,10 @@ impl Build<'_> {
         })
     }
 
-    fn check_has_files(&self) -> Result<()> {
+    fn check(&self) -> Result<()> {
+        if let Some(warning) = self.target.warning().filter(|_| !self.options.compile_flags.contains(&"-w".into())) {
+            (self.observer)(Event::Warning(&warning));
+        }
         if self.inputs.iter().all(|input| matches!(input, Input::LinkFlag(_))) {
             return Err(Diagnostic::error("there is nothing to build").with_note("name a source or an object"));
         }

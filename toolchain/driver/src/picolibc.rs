@@ -30,7 +30,7 @@ pub fn find(target: &Target, options: &Options) -> Result<Picolibc> {
     };
     let Some((root, variant)) = roots.iter().find_map(|root| Some((root, best_variant(&root.join("lib"), target)?)))
     else {
-        return Err(Diagnostic::error(format!("found no picolibc for {} and {}", target.arch(), target.abi()))
+        return Err(Diagnostic::error(format!("found no picolibc for {} and {}", target.arch(), target.abi))
             .with_note("on Debian and Ubuntu, `apt install picolibc-riscv64-unknown-elf`")
             .with_note(format!(
                 "for one installed elsewhere, set {VARIABLE} to the folder of its `include` and `lib`"
@@ -73,11 +73,10 @@ fn printf_choice(options: &Options) -> impl Iterator<Item = OsString> {
 /// The variant that uses no extension that the target lacks, and the most valuable of those that it has.
 fn best_variant(libraries: &Path, target: &Target) -> Option<PathBuf> {
     let variants = libraries.read_dir().ok()?.flatten().filter_map(|entry| {
-        let name = entry.file_name().into_string().ok()?;
-        let letters = name.strip_prefix("rv32i")?;
-        let folder = entry.path().join(target.abi());
-        let fits = letters.chars().all(|letter| target.has(&letter.to_string())) && folder.join("libc.a").is_file();
-        fits.then(|| (['f', 'm', 'c', 'a'].map(|letter| letters.contains(letter)), folder))
+        let used = target.isa.parse_arch(entry.file_name().to_str()?).ok()?;
+        let folder = entry.path().join(target.abi.name());
+        let worth = ["d", "f", "zfinx", "m", "zmmul", "zca", "a"].map(|name| target.isa.has(used, name));
+        (target.can_run(used) && folder.join("libc.a").is_file()).then(|| (worth, used.iter().count(), folder))
     });
-    variants.max().map(|(_, folder)| folder)
+    variants.max().map(|(.., folder)| folder)
 }

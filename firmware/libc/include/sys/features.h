@@ -1,6 +1,11 @@
 #ifndef _SYS_FEATURES_H
 #define _SYS_FEATURES_H
 
+// Vendors' code asks whether it has newlib, whose headers and system calls this library has, as picolibc does.
+#define __NEWLIB__ 3
+#define __NEWLIB_MINOR__ 3
+#define __NEWLIB_PATCHLEVEL__ 0
+
 #ifdef __cplusplus
 #define __BEGIN_DECLS extern "C" {
 #define __END_DECLS }

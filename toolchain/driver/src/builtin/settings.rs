@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use tickrv_cc::MacroOption;
 use tickrv_diagnostic::{Diagnostic, Result};
-use tickrv_ir::{Abi, Level};
+use tickrv_ir::Level;
 use tickrv_isa::Extensions;
 use tickrv_isa::register::Register;
 use tickrv_options::Given;
@@ -68,7 +68,7 @@ impl BackEndFlags {
         let mut options = tickrv_codegen::Options::new(&target.isa, target.extensions, &target.core);
         let divides = target.isa.extension_named("m").filter(|_| self.no_divide).map(Extensions::only);
         options.extensions = options.extensions.without(divides.unwrap_or_default());
-        options.abi = if target.has_float_abi { Abi::Ilp32f } else { Abi::Ilp32 };
+        options.abi = target.abi;
         options.level = self.level.unwrap_or(options.level);
         options.any_address = self.any_address;
         options.small_data_limit = self.small_data_limit.unwrap_or(options.small_data_limit);

@@ -21,8 +21,12 @@ const LANGUAGES: [(&str, Option<Language>); 9] = [
     ("none", None),
 ];
 
-/// The 32-bit processors that GCC 12 knows.
-const PROCESSORS: [(&str, &str); 6] = [
+const RP2350: &str = "rv32imac_zba_zbb_zbs_zbkb_zcb_zcmp";
+
+/// The 32-bit processors that GCC 12 knows, and RP2350's under the names of later GCCs and of Clang.
+const PROCESSORS: [(&str, &str); 8] = [
+    ("hazard3-rp2350", RP2350),
+    ("rp2350-hazard3", RP2350),
     ("sifive-e20", "rv32imc"),
     ("sifive-e21", "rv32imac"),
     ("sifive-e24", "rv32imafc"),
@@ -69,7 +73,7 @@ pub static OPTIONS: Table<CommandLine> = Table {
 
         heading("Target"),
         set("-march=ISA", "[default: the machine's or core's, or rv32imf]", |line, given| line.arch = Some(given.text())),
-        set("-mabi=ABI", "ilp32 or ilp32f [default: ilp32f if the ISA has F]", |line, given| line.abi = Some(given.text())),
+        set("-mabi=ABI", "ilp32, ilp32f, ilp32d or ilp32e [default: by the ISA's E, D or F]", |line, given| line.abi = Some(given.text())),
         set("-mtune=CORE", "The core, or core file, to schedule for [default: --core, or the machine's]",
             |line, given| line.tune = Some(given.text())),
         try_set("-mcpu=NAME", "The ISA of one of GCC's processors, such as sifive-e31",
