@@ -7,11 +7,15 @@ static char line[256];
 static unsigned length;
 
 static void system_call(long number, long first, long second, long third) {
-    register long a7 __asm__("a7") = number;
+#ifdef __riscv_32e
+    register long call __asm__("t0") = number;
+#else
+    register long call __asm__("a7") = number;
+#endif
     register long a0 __asm__("a0") = first;
     register long a1 __asm__("a1") = second;
     register long a2 __asm__("a2") = third;
-    __asm__ volatile("ecall" : "+r"(a0) : "r"(a1), "r"(a2), "r"(a7) : "memory");
+    __asm__ volatile("ecall" : "+r"(a0) : "r"(a1), "r"(a2), "r"(call) : "memory");
 }
 
 static void flush(void) {

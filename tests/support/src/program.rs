@@ -42,7 +42,8 @@ impl Target {
     /// The flags that select the processor and the C library.
     fn flags(&self) -> Vec<String> {
         let Self::Guest { march, .. } = self else { return Vec::new() };
-        let abi = if march.split('_').next().is_some_and(|base| base.contains('f')) { "ilp32f" } else { "ilp32" };
+        let letters = march.split('_').next().unwrap_or(march);
+        let abi = format!("ilp32{}", ["e", "d", "f"].into_iter().find(|letter| letters.contains(letter)).unwrap_or(""));
         // The older manual counts Zicsr and Zifencei as part of I. Naming them would make GCC pick the wrong libraries.
         let fixed = ["-misa-spec=2.2", "--specs=picolibc.specs"].map(String::from);
         [format!("-march={march}"), format!("-mabi={abi}")].into_iter().chain(fixed).collect()

@@ -188,4 +188,14 @@ impl Target {
     pub fn has(&self, extension: &str) -> bool {
         self.extensions.iter().any(|(name, _)| name == extension)
     }
+
+    /// Whether there are instructions for floats of `bytes`.
+    pub(crate) fn has_floats(&self, bytes: u32) -> bool {
+        if bytes == 4 { self.has("f") || self.has("zfinx") } else { bytes == 8 && self.has("d") }
+    }
+
+    /// Whether there are instructions for every atomic operation on a word.
+    pub(crate) fn has_atomics(&self) -> bool {
+        self.has("a") || self.has("zalrsc")
+    }
 }

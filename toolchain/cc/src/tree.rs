@@ -310,6 +310,11 @@ pub enum Builtin {
     Fence(Order),
     /// `()` or `(x)`: an `asm` template, with at most one operand.
     Instruction(&'static str),
+    /// An instruction, by its mnemonic, that only computes a word from words.
+    Arithmetic(&'static str),
+    Rotate {
+        is_left: bool,
+    },
 }
 
 /// What to store in an object, in order; whatever is left is zero.

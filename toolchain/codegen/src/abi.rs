@@ -4,9 +4,7 @@ use smallvec::{SmallVec, smallvec};
 use tickrv_ir::{Abi, AbiType, Scalar, Signature};
 use tickrv_isa::register::{A0, Register};
 
-use crate::registers::{ARGUMENT_COUNT, FA0};
-
-pub const STACK_ALIGN: u32 = 16;
+use crate::registers::{FA0, FLOAT_ARGUMENT_COUNT};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Place {
@@ -15,7 +13,7 @@ pub enum Place {
     Stack(u32),
 }
 
-/// Up to four bytes of a value.
+/// Up to four bytes of a value, or a double in a float register.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Part {
     pub place: Place,
@@ -40,7 +38,7 @@ pub struct Convention {
 
 impl Convention {
     pub fn new(signature: &Signature, abi: Abi) -> Self {
-        let fresh = Materialiser { float_abi: abi.float_bytes() > 0, integers: 0, floats: 0, stack_bytes: 0 };
+        let fresh = Materialiser { abi, integers: 0, floats: 0, stack_bytes: 0 };
         let result = signature.result.as_ref().map_or(Passing::Parts(smallvec![]), |ty| { fresh }.place(ty, true));
         let mut materialiser = Materialiser { integers: matches!(result, Passing::Reference(_)).into(), ..fresh };
         let is_named = |index: u32| signature.variadic.is_none_or(|named| index < named);
@@ -51,7 +49,7 @@ impl Convention {
 
 #[derive(Clone, Copy)]
 struct Materialiser {
-    float_abi: bool,
+    abi: Abi,
     integers: u8,
     floats: u8,
     stack_bytes: u32,
@@ -59,14 +57,14 @@ struct Materialiser {
 
 impl Materialiser {
     fn place(&mut self, ty: &AbiType, is_named: bool) -> Passing {
-        let (size, align) = (ty.size(), ty.align());
+        let (size, align) = (ty.size(), ty.align().min(self.abi.stack_align()));
         let fields = match ty {
             &AbiType::Scalar(scalar) => &[(0, scalar)][..],
             AbiType::Aggregate(aggregate) => &aggregate.fields,
         };
         if is_named && self.suits_float_registers(fields) {
             let part = |&(offset, scalar): &(u32, Scalar)| {
-                let place = if scalar == Scalar::F32 { self.float_register() } else { self.word() };
+                let place = if scalar.ty().is_float() { self.float_register() } else { self.word() };
                 Part { place, offset, size: scalar.bytes().min(size - offset) }
             };
             return Passing::Parts(fields.iter().map(part).collect());
@@ -78,20 +76,20 @@ impl Materialiser {
             self.integers = self.integers.next_multiple_of(2);
         }
         // As in GCC, even an empty structure is aligned. `va_arg` passes over one, though.
-        if self.integers == ARGUMENT_COUNT && (size > 0 || is_named) {
-            self.stack_bytes = self.stack_bytes.next_multiple_of(align.clamp(4, STACK_ALIGN));
+        if self.integers == self.abi.argument_registers() && (size > 0 || is_named) {
+            self.stack_bytes = self.stack_bytes.next_multiple_of(align.max(4));
         }
         let part = |offset: u32| Part { place: self.word(), offset, size: (size - offset).min(4) };
         Passing::Parts((0..size).step_by(4).map(part).collect())
     }
 
     fn suits_float_registers(&self, fields: &[(u32, Scalar)]) -> bool {
-        let floats = fields.iter().filter(|field| field.1 == Scalar::F32).count() as u8;
-        self.float_abi
-            && floats > 0
-            && fields.iter().all(|field| field.1.bytes() <= 4)
-            && self.floats + floats <= ARGUMENT_COUNT
-            && self.integers + (fields.len() as u8 - floats) <= ARGUMENT_COUNT
+        let floats = fields.iter().filter(|field| field.1.ty().is_float()).count() as u8;
+        let fits = |scalar: Scalar| scalar.bytes() <= if scalar.ty().is_float() { self.abi.float_bytes() } else { 4 };
+        floats > 0
+            && fields.iter().all(|field| fits(field.1))
+            && self.floats + floats <= FLOAT_ARGUMENT_COUNT
+            && self.integers + (fields.len() as u8 - floats) <= self.abi.argument_registers()
     }
 
     fn float_register(&mut self) -> Place {
@@ -100,7 +98,7 @@ impl Materialiser {
     }
 
     fn word(&mut self) -> Place {
-        if self.integers < ARGUMENT_COUNT {
+        if self.integers < self.abi.argument_registers() {
             self.integers += 1;
             return Place::Register(A0 + self.integers - 1);
         }

@@ -4,7 +4,6 @@ use regalloc2::{self as ra, Allocation, InstOrEdit, PReg, PRegSet, RegClass, VRe
 use tickrv_isa::register::{self, F0, Register};
 
 use crate::mir::*;
-use crate::opcode::Opcode;
 use crate::registers::{self, RegisterSet, T1};
 use crate::target::Target;
 use crate::variables::Location;
@@ -55,22 +54,24 @@ fn share_spill_slots(f: &mut Function) {
             *end = Some(is_local.then_some((block, index)));
         }
     }
-    let (mut offsets, mut free, mut bytes) = (vec![None; ends.len()], Vec::new(), 0);
+    let (mut offsets, mut free, mut bytes) = (vec![None; ends.len()], [Vec::new(), Vec::new()], 0u32);
+    let sizes = [false, true].map(|is_float| f.register_bytes(is_float));
     for &block in &f.order {
         for (index, inst) in f.blocks[block].insts.iter_mut().enumerate() {
             let Some(slot) = slot_of(inst) else { continue };
-            let end = ends[slot].flatten();
+            let (end, size) = (ends[slot].flatten(), sizes[usize::from(inst.reg(0).is_float())]);
+            let free = &mut free[size as usize / 8];
             let offset = *offsets[slot].get_or_insert_with(|| {
                 end.and_then(|_| free.pop()).unwrap_or_else(|| {
-                    bytes += 4;
-                    bytes - 4
+                    bytes = bytes.next_multiple_of(size) + size;
+                    (bytes - size) as i32
                 })
             });
             inst.imm = Imm::Frame(Area::Spills, offset);
             free.extend((end == Some((block, index))).then_some(offset));
         }
     }
-    f.spill_bytes = bytes as u32;
+    f.spill_bytes = bytes;
 }
 
 fn reserve_scratch(f: &mut Function) -> Result<(), String> {
@@ -115,15 +116,12 @@ fn environment(allocatable: RegisterSet, target: &Target) -> ra::MachineEnv {
 
 fn apply(f: &mut Function, code: &Code, output: &ra::Output) {
     let base = f.base_of(Area::Spills);
+    let opcodes = [register::ZERO, F0].map(|first| f.transfers(Reg::machine(first)));
     let in_memory = |place: Allocation| Imm::Frame(Area::Spills, 4 * place.index() as i32);
     let edit = |from: Allocation, to: Allocation| match (from.as_reg().map(machine), to.as_reg().map(machine)) {
         (Some(from), Some(to)) => Inst::copy(to, from),
-        (Some(from), None) => {
-            Inst::store(if from.is_float() { Opcode::Fsw } else { Opcode::Sw }, from, base, in_memory(to))
-        }
-        (None, Some(to)) => {
-            Inst::machine(if to.is_float() { Opcode::Flw } else { Opcode::Lw }, to, &[base], in_memory(from))
-        }
+        (Some(from), None) => Inst::store(opcodes[usize::from(from.is_float())][1], from, base, in_memory(to)),
+        (None, Some(to)) => Inst::machine(opcodes[usize::from(to.is_float())][0], to, &[base], in_memory(from)),
         (None, None) => unreachable!("regalloc2 moves between slots through a register"),
     };
     for (index, &block) in f.order.iter().enumerate() {
@@ -181,6 +179,7 @@ struct Code {
     insts: Vec<CodeInst>,
     operands: Vec<ra::Operand>,
     virtual_count: usize,
+    float_words: usize,
     /// The registers that hold variables, each under its own number.
     labels: Vec<(VReg, ra::Inst, ra::Inst, u32)>,
     call_clobbers: (RegisterSet, PRegSet),
@@ -245,7 +244,8 @@ impl Code {
         }
         let label = |reg: VReg| (reg, ra::Inst::new(0), ra::Inst::new(insts.len()), reg.vreg() as u32);
         let labels = labelled.into_values().map(label).collect();
-        Self { blocks, insts, operands, labels, virtual_count: f.virtuals.len(), call_clobbers }
+        let float_words = f.register_bytes(true) as usize / 4;
+        Self { blocks, insts, operands, labels, virtual_count: f.virtuals.len(), float_words, call_clobbers }
     }
 }
 
@@ -308,8 +308,8 @@ impl ra::Function for Code {
         &self.labels
     }
 
-    fn spillslot_size(&self, _: RegClass) -> usize {
-        1
+    fn spillslot_size(&self, class: RegClass) -> usize {
+        if class == RegClass::Float { self.float_words } else { 1 }
     }
 
     fn is_block_cold(&self, block: ra::Block) -> bool {

@@ -1,6 +1,7 @@
 //! Values that edges carry to block parameters. The next value of a variable can only take the register of the old one
 //! if that is dead by then, and a value that only a rare edge wants is best computed on it.
 
+use crate::liveness::{use_counts, virtual_live_out};
 use crate::mir::*;
 use crate::opcode::Opcode;
 
@@ -67,16 +68,28 @@ pub fn update_late(f: &mut Function) {
     }
 }
 
-/// Moves what only a rare edge carries onto that edge.
+/// Moves onto an edge what only that edge carries: if the edge is rare, or if it would otherwise need a copy because
+/// the variable's old value is still wanted at the branch.
 pub fn compute_on_edges(f: &mut Function) {
-    let counts = crate::liveness::use_counts(f);
+    let (counts, carried, mut live_out) = (use_counts(f), Carried::new(f), None);
     for block in f.order.clone() {
-        for edge in f[block].succs.clone().into_iter().filter(|edge| edge.probability < RARE_EDGE) {
+        for edge in f[block].succs.clone().into_iter().filter(|edge| edge.probability < 1.0) {
             for arg in f[edge.to].args.clone() {
                 let defines = |inst: &Inst| is_arithmetic(inst) && inst.reg(0) == arg;
                 let distance = f[block].insts.iter().rev().take(REACH).position(defines);
-                if let Some(distance) = distance.filter(|_| arg.number().is_some_and(|number| counts[number] == 1)) {
-                    let index = f[block].insts.len() - 1 - distance;
+                let is_sole = arg.number().is_some_and(|number| counts[number] == 1);
+                let Some(index) = distance.filter(|_| is_sole).map(|it| f[block].insts.len() - 1 - it) else {
+                    continue;
+                };
+                let mut outlives = |old: Reg| {
+                    let next = &f[f[edge.to].succs[0].to];
+                    next.params.iter().zip(&f[edge.to].args).any(|pair| pair == (&old, &arg))
+                        && (f[block].terminator().uses().any(|reg| reg == old)
+                            || live_out.get_or_insert_with(|| virtual_live_out(f))[block].contains(&old))
+                };
+                if edge.probability < RARE_EDGE
+                    || carried.replaced_by(&f[block].insts[index]).is_some_and(&mut outlives)
+                {
                     let inst = f[block].insts.remove(index);
                     f[edge.to].insts.insert(0, inst);
                 }

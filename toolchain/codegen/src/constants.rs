@@ -1,12 +1,13 @@
 //! Decides where each number and address is made.
 //!
 //! The allocator cannot make one again instead of spilling it, so they are made just before each use, unless one is
-//! available from a little earlier with no call between, or [`crate::hoist`] has put it before a loop.
+//! available from a little earlier with no call between, or [`crate::hoist`] has made it beforehand.
 
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tickrv_ir::{Module, rule};
 
+use crate::hoist::{self, Region};
 use crate::mir::*;
 use crate::opcode::Opcode::{self, *};
 use crate::registers::TP;
@@ -15,7 +16,8 @@ use crate::target::Target;
 
 /// How many are kept available.
 const MOST_RECENT: usize = 6;
-/// For how many instructions, for each that it would take to make one again.
+/// For how many instructions: this many, and the next for each that it would take to make one again.
+const LEAST_REUSE_DISTANCE: u32 = 16;
 const REUSE_DISTANCE: u32 = 32;
 
 pub struct Costs<'a> {
@@ -36,6 +38,8 @@ impl Costs<'_> {
                 u32::from(high != 0) + u32::from(low != 0)
             }
             Constant::Float(bits) => 1 + self.of(Constant::Int(bits as i32)),
+            Constant::Double([0, 0]) => 1,
+            Constant::Double(_) => 2 + u32::from(self.target.options.any_address),
             Constant::High(name, _) => 1 - relaxes(name),
             Constant::Address(name, _) => 2 - relaxes(name),
             Constant::ThreadAddress(..) => 2,
@@ -89,8 +93,11 @@ struct Materialiser<'a> {
     costs: Costs<'a>,
     shares: bool,
     least_cost: u32,
-    /// By loop and constant.
-    hoisted: FxHashMap<(LoopId, Reg), Reg>,
+    /// By region and constant.
+    hoisted: FxHashMap<(Region, Reg), Reg>,
+    literals: FxHashMap<[u32; 2], LiteralId>,
+    /// For each object, the last address in it that was made since a label or call: its offset, register and time.
+    addresses: FxHashMap<Name, (i32, Reg, u32)>,
     available: Available,
     /// How often this block uses each constant.
     counts: FxHashMap<Reg, u32>,
@@ -100,15 +107,25 @@ struct Materialiser<'a> {
 /// If it only `shares`, that is within a block, to make the function shorter.
 pub fn place(f: &mut Function, module: &Module, target: &Target, optimises: bool, shares: bool) {
     let costs = Costs { module, target };
-    let mut wanted: FxHashMap<BlockId, Vec<(LoopId, Reg)>> = FxHashMap::default();
-    for (region, constant) in if optimises { crate::hoist::choose(f, &costs) } else { Vec::new() } {
-        wanted.entry(f.loops[region].preheader).or_default().push((region, constant));
+    let mut wanted: FxHashMap<BlockId, Vec<(Region, Reg)>> = FxHashMap::default();
+    for (region, constant) in if optimises { hoist::choose(f, &costs) } else { Vec::new() } {
+        wanted.entry(hoist::preheader(f, region)).or_default().push((region, constant));
     }
     let preds = f.predecessors();
     let mut inherited = filled(f.blocks.len(), Available::default());
-    let (hoisted, available, counts, insts) = Default::default();
-    let mut materialiser =
-        Materialiser { f, costs, shares, least_cost: u32::from(!optimises), hoisted, available, counts, insts };
+    let (hoisted, literals, addresses, available, counts, insts) = Default::default();
+    let mut materialiser = Materialiser {
+        f,
+        costs,
+        shares,
+        least_cost: u32::from(!optimises),
+        hoisted,
+        literals,
+        addresses,
+        available,
+        counts,
+        insts,
+    };
     for block in materialiser.f.order.clone() {
         materialiser.available = std::mem::take(&mut inherited[block]);
         materialiser.block(block, wanted.get(&block).map_or(&[], Vec::as_slice));
@@ -119,9 +136,10 @@ pub fn place(f: &mut Function, module: &Module, target: &Target, optimises: bool
 }
 
 impl Materialiser<'_> {
-    fn block(&mut self, block: BlockId, wanted: &[(LoopId, Reg)]) {
+    fn block(&mut self, block: BlockId, wanted: &[(Region, Reg)]) {
         let insts = std::mem::take(&mut self.f[block].insts);
         self.counts.clear();
+        self.addresses.clear();
         for reg in insts.iter().flat_map(Inst::uses).filter(|&reg| self.f.constant_of(reg).is_some()) {
             *self.counts.entry(reg).or_default() += 1;
         }
@@ -163,6 +181,7 @@ impl Materialiser<'_> {
         }
         if inst.op == Op::Call || !self.shares {
             self.available.recent.clear();
+            self.addresses.clear();
         }
         self.insts.push(inst);
     }
@@ -170,7 +189,8 @@ impl Materialiser<'_> {
     fn find(&self, block: BlockId, constant: Reg) -> Option<Reg> {
         let Available { time, recent } = &self.available;
         let recent = recent.iter().find(|it| it.constant == constant && it.expires > *time).map(|it| it.reg);
-        recent.or_else(|| self.f.loops_around(block).find_map(|region| self.hoisted.get(&(region, constant)).copied()))
+        let mut regions = self.f.loops_around(block).map(Some).chain([None]);
+        recent.or_else(|| regions.find_map(|region| self.hoisted.get(&(region, constant)).copied()))
     }
 
     fn obtain(&mut self, block: BlockId, constant: Reg) -> Reg {
@@ -188,7 +208,7 @@ impl Materialiser<'_> {
         recent.push(Recent {
             constant,
             reg,
-            expires: *time + 4 + REUSE_DISTANCE * self.costs.of(value).max(self.least_cost),
+            expires: *time + LEAST_REUSE_DISTANCE + REUSE_DISTANCE * self.costs.of(value).max(self.least_cost),
         });
         reg
     }
@@ -197,6 +217,19 @@ impl Materialiser<'_> {
         let result = self.f.new_reg(false);
         self.insts.push(Inst::machine(opcode, result, sources, imm));
         result
+    }
+
+    /// A register that has just been given another address in the same object, and the distance from that.
+    fn near_address(&self, name: Name, offset: i32) -> Option<(Reg, i32)> {
+        let &(other, reg, time) = self.addresses.get(&name)?;
+        let (distance, is_fresh) = (offset.wrapping_sub(other), self.available.time < time + LEAST_REUSE_DISTANCE);
+        (is_fresh && fits_immediate(distance) && self.costs.of(Constant::Address(name, offset)) > 1)
+            .then_some((reg, distance))
+    }
+
+    /// A register with `number`, unless an immediate can hold it.
+    fn unless_immediate(&mut self, number: i32) -> Option<Reg> {
+        (!fits_immediate(number)).then(|| self.f.new_reg(false)).inspect(|&reg| self.make(reg, Constant::Int(number)))
     }
 
     fn make(&mut self, to: Reg, constant: Constant) {
@@ -212,7 +245,22 @@ impl Materialiser<'_> {
                 self.make(integer, Constant::Int(bits as i32));
                 Inst::machine(FmvWX, to, &[integer], Imm::None)
             }
+            Constant::Double([0, 0]) => Inst::machine(FcvtDW, to, &[Reg::ZERO], Imm::None),
+            Constant::Double(words) => {
+                let name = Name::Literal(*self.literals.entry(words).or_insert_with(|| self.f.literals.push(words)));
+                let (base, offset) = if self.costs.target.options.any_address {
+                    (Constant::Address(name, 0), Imm::Int(0))
+                } else {
+                    (Constant::High(name, 0), Imm::Low(name, 0))
+                };
+                let address = self.f.new_reg(false);
+                self.make(address, base);
+                Inst::machine(Fld, to, &[address], offset)
+            }
             Constant::High(name, offset) => Inst::machine(Lui, to, &[], Imm::High(name, offset)),
+            Constant::Address(name, offset) if let Some((base, distance)) = self.near_address(name, offset) => {
+                rule("address-from-neighbour", Inst::machine(Addi, to, &[base], Imm::Int(distance)))
+            }
             Constant::Address(name, offset) if self.costs.target.options.any_address => {
                 Inst::new(Op::LoadAddress, [Operand::result(to)], Imm::Whole(name, offset))
             }
@@ -226,14 +274,22 @@ impl Materialiser<'_> {
             }
             Constant::Frame(area, offset) if let Some(align) = self.f.excess_alignment(area) => {
                 let within = self.step(Addi, &[self.f.base_of(area)], Imm::Frame(area, align as i32 - 1));
-                let (lowered, distance) =
-                    (self.step(Srli, &[within], Imm::Int(align.ilog2() as i32)), self.f.new_reg(false));
-                let start = self.step(Slli, &[lowered], Imm::Int(align.ilog2() as i32));
-                self.make(distance, Constant::Int(offset));
-                Inst::machine(Add, to, &[start, distance], Imm::None)
+                let [mask, distance] = [-(align as i32), offset].map(|number| self.unless_immediate(number));
+                let start = match mask {
+                    Some(mask) => self.step(And, &[within, mask], Imm::None),
+                    None => self.step(Andi, &[within], Imm::Int(-(align as i32))),
+                };
+                match distance {
+                    Some(distance) => Inst::machine(Add, to, &[start, distance], Imm::None),
+                    None if offset == 0 => Inst::copy(to, start),
+                    None => Inst::machine(Addi, to, &[start], Imm::Int(offset)),
+                }
             }
             Constant::Frame(area, offset) => Inst::machine(Addi, to, &[self.f.base_of(area)], Imm::Frame(area, offset)),
         };
+        if let (Constant::Address(name, offset), true) = (constant, self.shares && to.is_virtual()) {
+            self.addresses.insert(name, (offset, to, self.available.time));
+        }
         self.insts.push(last);
     }
 }

@@ -5,9 +5,9 @@
 
 use tickrv_isa::register::{RA, Register, T0};
 
-use crate::abi::STACK_ALIGN;
 use crate::liveness::{LiveIn, defs_of, uses_of};
 use crate::mir::*;
+use crate::opcode::Opcode;
 use crate::registers::{self, RegisterSet, S0};
 use crate::target::Target;
 
@@ -15,7 +15,18 @@ use crate::target::Target;
 const ONE_STEP: u64 = 2032;
 /// The farthest that a compressed instruction reaches from `sp`.
 const COMPRESSED_REACH: u32 = 256;
+/// What aligning the parts of a frame may add to it.
+const MOST_PADDING: u32 = 64;
 const MOST_PROLOGUES: usize = 3;
+/// `cm.push` moves `sp` by a multiple of this: what its registers need, and up to three more.
+const PUSH_UNIT: u32 = 16;
+
+/// A `cm.push`, which saves `ra` and the first few of `s0` to `s11`, the last of them at the top.
+#[derive(Clone, Copy)]
+pub struct Push {
+    pub registers: RegisterSet,
+    pub bytes: u32,
+}
 
 pub struct Frame {
     /// From the caller's `sp` down to this function's, before any `alloca`.
@@ -24,6 +35,8 @@ pub struct Frame {
     pub first_step: u32,
     /// Each with its distance below the caller's `sp`.
     pub saved: Vec<(Register, u32)>,
+    /// What saves the integers among them, under Zcmp.
+    pub push: Option<Push>,
     /// Where an interrupt handler keeps `fcsr`, likewise.
     pub float_status: Option<u32>,
     /// How far below the caller's `sp` the frame pointer points.
@@ -35,15 +48,16 @@ pub struct Frame {
 }
 
 /// What a slot takes, with room to align it at run time, and the alignment of that.
-fn extent(slot: &tickrv_ir::SlotData) -> (u64, u64) {
-    (u64::from(slot.size) + u64::from(slot.align.saturating_sub(STACK_ALIGN)), slot.align.clamp(1, STACK_ALIGN).into())
+fn extent(f: &Function, slot: Slot) -> (u64, u64) {
+    let tickrv_ir::SlotData { size, align } = f.slots[slot];
+    (u64::from(size) + u64::from(align.saturating_sub(f.stack_align)), align.clamp(1, f.stack_align).into())
 }
 
 /// Whether some place in the frame, or in the code, may be too far for an immediate.
 pub fn may_need_scratch(f: &Function) -> bool {
-    let slots: u64 = f.slots.values().map(extent).map(|(size, align)| size + align - 1).sum();
-    let saved = if f.interrupt.is_some() { 260 } else { 100 };
-    let areas = [f.incoming_bytes, f.variadic_bytes, f.outgoing_bytes, f.spill_bytes, saved, 4 * STACK_ALIGN];
+    let slots: u64 = f.slots.keys().map(|slot| extent(f, slot)).map(|(size, align)| size + align - 1).sum();
+    let saved = (if f.interrupt.is_some() { 33 } else { 13 }) * (4 + f.register_bytes(true));
+    let areas = [f.incoming_bytes, f.variadic_bytes, f.outgoing_bytes, f.spill_bytes, saved, MOST_PADDING];
     // An address may lie outside its slot, as that of `&a[-1]` does.
     let excess = |inst: &Inst| match inst.imm {
         Imm::Frame(Area::Slot(slot), offset) if offset > 0 => (offset as u32).saturating_sub(f.slots[slot].size),
@@ -62,13 +76,16 @@ pub fn is_huge(f: &Function) -> bool {
 impl Frame {
     pub fn new(f: &Function, target: &Target) -> Result<Self, String> {
         let to_save = registers_to_save(f, target);
-        let pointer_depth = f.variadic_bytes.next_multiple_of(STACK_ALIGN);
-        let saved: Vec<_> = to_save.iter().zip((pointer_depth + 4..).step_by(4)).collect();
-        let mut top = pointer_depth + 4 * to_save.len();
-        let float_status = (f.interrupt.is_some() && to_save.meets(registers::FLOATS)).then(|| {
-            top += 4;
+        let pushed = registers_to_push(f, target, to_save);
+        let pointer_depth = f.variadic_bytes.next_multiple_of(f.stack_align);
+        let mut top = pointer_depth + 4 * pushed.len();
+        let mut saved: Vec<_> = pushed.iter().zip((1..=pushed.len()).rev().map(|place| 4 * place)).collect();
+        let mut take = |bytes: u32| {
+            top = top.next_multiple_of(bytes) + bytes;
             top
-        });
+        };
+        saved.extend((to_save - pushed).iter().map(|it| (it, take(f.register_bytes(Reg::machine(it).is_float())))));
+        let float_status = keeps_float_status(f, target, to_save).then(|| take(4));
 
         // Without optimisation, a debugger can show even a variable that nothing uses.
         let mut is_used = filled(f.slots.len(), !target.optimises() && !f.is_naked);
@@ -76,34 +93,43 @@ impl Frame {
         for inst in f.insts() {
             match inst.imm {
                 Imm::Frame(Area::Slot(slot), _) => is_used[slot] = true,
-                Imm::Frame(Area::Spills, offset) => spill_bytes = spill_bytes.max(offset as u64 + 4),
+                Imm::Frame(Area::Spills, offset) => {
+                    spill_bytes = spill_bytes.max(offset as u64 + u64::from(f.register_bytes(inst.reg(0).is_float())))
+                }
                 _ => {}
             }
         }
         // `None` stands for the spills.
         let mut parts: Vec<(Option<Slot>, (u64, u64))> =
-            f.slots.keys().filter(|&slot| is_used[slot]).map(|slot| (Some(slot), extent(&f.slots[slot]))).collect();
+            f.slots.keys().filter(|&slot| is_used[slot]).map(|slot| (Some(slot), extent(f, slot))).collect();
         parts.sort_by_key(|&(_, (size, align))| (size.max(8), std::cmp::Reverse(align)));
-        parts.insert(0, (None, (spill_bytes, 4)));
+        parts.insert(0, (None, (spill_bytes, if spill_bytes > 0 { f.register_bytes(true).into() } else { 4 })));
         if f.is_dynamic {
             parts.reverse();
         }
-        let outgoing_bytes = f.outgoing_bytes.next_multiple_of(if f.is_dynamic { STACK_ALIGN } else { 4 });
+        let outgoing_bytes = f.outgoing_bytes.next_multiple_of(if f.is_dynamic { f.stack_align } else { 4 });
         let (mut end, mut slots, mut spills) = (u64::from(outgoing_bytes), filled(f.slots.len(), None), 0);
         for (slot, (size, align)) in parts {
             let start = end.next_multiple_of(align);
             *slot.map_or(&mut spills, |slot| slots[slot].insert(0)) = start as u32;
             end = start + size;
         }
-        let size = (end + u64::from(top)).next_multiple_of(STACK_ALIGN.into());
+        let align = if pushed.is_empty() { f.stack_align } else { PUSH_UNIT };
+        let size = (end + u64::from(top)).next_multiple_of(align.into());
         if size >= 1 << 31 {
             return Err("this function's variables take more than 2 GiB of stack".into());
         } else if f.is_naked && size > 0 {
             return Err("a naked function has no stack frame, but this one needs one: use only `asm` in it".into());
         }
         let in_two_steps = size > ONE_STEP || target.compressed && size as u32 > COMPRESSED_REACH && saved.len() > 2;
-        let first_step = if in_two_steps { top.next_multiple_of(STACK_ALIGN) } else { size as u32 };
-        Ok(Self { size: size as u32, first_step, saved, float_status, pointer_depth, slots, spills, outgoing_bytes })
+        let (size, most_pushed) = (size as u32, (4 * pushed.len()).next_multiple_of(PUSH_UNIT) + 3 * PUSH_UNIT);
+        let first_step = match in_two_steps {
+            _ if !pushed.is_empty() && (to_save - pushed).is_empty() => size.min(most_pushed),
+            true => top.next_multiple_of(align),
+            false => size,
+        };
+        let push = (!pushed.is_empty()).then(|| Push { registers: pushed, bytes: first_step.min(most_pushed) });
+        Ok(Self { size, first_step, saved, push, float_status, pointer_depth, slots, spills, outgoing_bytes })
     }
 
     pub fn has(&self, area: Area) -> bool {
@@ -134,9 +160,10 @@ impl Frame {
         }
     }
 
-    /// About how many instructions the epilogue has.
+    /// About how many instructions the epilogue adds to a return.
     pub fn epilogue_length(&self) -> usize {
-        self.saved.len() + usize::from(self.size > 0)
+        let (popped, bytes) = self.push.map_or((0, 0), |push| (push.registers.len() as usize, push.bytes));
+        self.saved.len() - popped + usize::from(self.size > bytes)
     }
 
     /// Puts in the prologue, as late as it can go, and the epilogues.
@@ -164,7 +191,14 @@ impl Frame {
         // Returns share an epilogue that is long beside a jump, or that they seldom reach.
         let shares = |block: &Block| {
             block.terminator().op == Op::Return
-                && (target.wants_small_code() || self.epilogue_length() > if block.frequency < 0.1 { 3 } else { 5 })
+                && self.epilogue_length()
+                    > if target.wants_small_code() {
+                        0
+                    } else if block.frequency < 0.1 {
+                        3
+                    } else {
+                        5
+                    }
         };
         let sharers: Vec<BlockId> = exits.iter().copied().filter(|&block| shares(&f[block])).collect();
         if optimises && sharers.len() > 1 {
@@ -190,7 +224,9 @@ fn registers_to_save(f: &Function, target: &Target) -> RegisterSet {
     if f.is_naked {
         return RegisterSet::EMPTY;
     }
-    let written = f.insts().fold(RegisterSet::EMPTY, |written, inst| written | defs_of(f, inst));
+    // A callee keeps all that this function's own caller counts on, unless that is interrupted code.
+    let writers = f.insts().filter(|inst| inst.op != Op::Call || f.interrupt.is_some());
+    let written = writers.fold(RegisterSet::EMPTY, |written, inst| written | defs_of(f, inst));
     let mut saved = written & if f.interrupt.is_some() { target.allocatable } else { target.callee_saved };
     if f.has_frame_pointer {
         saved.insert(S0);
@@ -199,9 +235,30 @@ fn registers_to_save(f: &Function, target: &Target) -> RegisterSet {
         saved.insert(RA);
     }
     if f.interrupt.is_some() {
-        saved |= f.scratch.into_iter().chain(saved.meets(registers::FLOATS).then_some(T0)).collect();
+        saved |= f.scratch.into_iter().chain(keeps_float_status(f, target, saved).then_some(T0)).collect();
     }
     saved
+}
+
+/// Whether it is an interrupt handler that may raise float flags.
+fn keeps_float_status(f: &Function, target: &Target, saved: RegisterSet) -> bool {
+    let may_raise = |inst: &Inst| inst.op == Op::Call || f.opcode_of(inst).is_some_and(Opcode::is_float_arithmetic);
+    f.interrupt.is_some() && !f.is_naked && (saved.meets(registers::FLOATS) || target.zfinx && f.insts().any(may_raise))
+}
+
+/// The list of a `cm.push` that saves the integers among `to_save`, or nothing if none suits.
+fn registers_to_push(f: &Function, target: &Target, to_save: RegisterSet) -> RegisterSet {
+    const S10: Register = 26;
+    let needed = to_save & registers::INTEGERS;
+    // Its order is not that of a frame record, and it cannot leave room above for variable arguments.
+    let has_own_layout = f.has_frame_pointer || f.variadic_bytes > 0 || f.interrupt.is_some();
+    let Some(last) = needed.last().filter(|_| target.zcmp && !has_own_layout) else { return RegisterSet::EMPTY };
+    // No list ends at `s10`.
+    let listed: RegisterSet = registers::SAVED.iter().filter(|&it| it <= last + u8::from(last == S10)).collect();
+    let list = listed | RegisterSet::only(RA);
+    // Popping would undo a change to a global register variable, and needless saves take time.
+    let suits = (listed - target.callee_saved).is_empty() && (list == needed || target.wants_small_code());
+    if suits { list } else { RegisterSet::EMPTY }
 }
 
 /// Marks the blocks that use the frame or one of `saved`, and all that follow them. Says whether that leaves enough

@@ -34,7 +34,7 @@ fn align_hot_targets(f: &mut Function) {
 }
 
 fn chains(f: &Function, positions: &PrimaryMap<BlockId, usize>, target: &Target) -> Vec<Vec<BlockId>> {
-    let mut edges = Vec::new();
+    let (mut edges, preds) = (Vec::new(), f.predecessors());
     for &from in &f.order {
         let saving = match f[from].terminator().op {
             Op::Jump => target.timing.jump,
@@ -45,6 +45,9 @@ fn chains(f: &Function, positions: &PrimaryMap<BlockId, usize>, target: &Target)
             let is_forward = positions[edge.to] > positions[from];
             let cycles = f[from].frequency * edge.probability * saving as f32;
             if !target.wants_small_code() {
+                if detour_around(f, &preds, from, edge.to, target) > cycles {
+                    continue;
+                }
                 // Where it is a toss-up, a loop starts with its header.
                 edges.push((if is_forward { cycles } else { 0.9 * cycles }, from, edge.to));
             } else if is_forward {
@@ -66,6 +69,17 @@ fn chains(f: &Function, positions: &PrimaryMap<BlockId, usize>, target: &Target)
     }
     let heads = f.order.iter().filter(|&&block| !has_previous[block]);
     heads.map(|&head| std::iter::successors(Some(head), |&block| next[block]).collect()).collect()
+}
+
+/// If the edge from `from` to `to` skips one block: the cycles that would go on reaching that block and coming back, if
+/// the edge fell through.
+fn detour_around(f: &Function, preds: &Predecessors, from: BlockId, to: BlockId, target: &Target) -> f32 {
+    let is_arm = |edge: &&Edge| {
+        let arm = &f[edge.to];
+        preds[edge.to].len() == 1 && arm.terminator().op == Op::Jump && arm.succs[0].to == to
+    };
+    let cycles = (target.timing.taken_branch.max(1) + target.timing.jump) as f32;
+    f[from].succs.iter().find(is_arm).map_or(0.0, |edge| f[from].frequency * edge.probability * cycles)
 }
 
 fn copy_short_targets(f: &mut Function, frame: &Frame, target: &Target) {
@@ -97,16 +111,18 @@ fn copy_short_targets(f: &mut Function, frame: &Frame, target: &Target) {
             Op::Branch(_) if is_hot && taken.map(|edge| edge.probability).sum::<f32>() > 0.5 => 5,
             _ => 1,
         };
+        let is_popped = frame.push.is_some() && f[to].has_frame && f[to].terminator().op == Op::Return;
         let length = |inst: &Inst| match inst.op {
             // It may define a label.
             Op::Text(_) | Op::Prologue => most + 1,
             Op::Epilogue => frame.epilogue_length(),
+            _ if is_popped && crate::zcmp::clears_result(inst) => 0,
             _ => 1,
         };
         let is_pointless = f[to].terminator().op == Op::Jump && Some(f[to].succs[0].to) == following[to];
         if to == block
             || is_pointless
-            || f[to].insts.len() > most
+            || f[to].insts.len() > most + 2
             || f[to].insts.iter().map(length).sum::<usize>() > most
         {
             continue;

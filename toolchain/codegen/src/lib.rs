@@ -5,7 +5,9 @@
 mod abi;
 mod allocate;
 mod carried;
+mod compression;
 mod constants;
+mod doubles;
 mod emit;
 mod estimate;
 mod forward;
@@ -27,6 +29,7 @@ mod tidy;
 mod timing;
 mod variables;
 mod webs;
+mod zcmp;
 
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_ir::{Definition, Module};
@@ -88,6 +91,7 @@ fn compile(
     let located = |message: String| -> Diagnostic { select::error_at(module, source.loc, message) };
     tidy::remove_unreachable(&mut f);
     liveness::remove_unused(&mut f);
+    doubles::expand_transfers(&mut f);
     if returns_twice {
         setjmp::keep_in_memory(&mut f);
     }
@@ -119,6 +123,10 @@ fn compile(
     if optimises {
         layout::arrange(&mut f, &frame, target);
         schedule::schedule(&mut f, target);
+        tails::overlap_blocks(&mut f);
+    }
+    if target.zcmp {
+        zcmp::combine(&mut f, &frame, target);
     }
     Ok((f, frame))
 }

@@ -98,6 +98,7 @@ impl Operand {
 pub enum Name {
     Symbol(SymbolId),
     Table(JumpTableId),
+    Literal(LiteralId),
 }
 
 /// A part of the stack frame, whose place is known only after allocation.
@@ -132,6 +133,8 @@ pub enum Imm {
 pub enum Constant {
     Int(i32),
     Float(u32),
+    /// Its low word and its high one.
+    Double([u32; 2]),
     /// What `%lo` completes.
     High(Name, i32),
     Address(Name, i32),
@@ -146,6 +149,12 @@ pub enum Op {
     Move,
     /// `lla`
     LoadAddress,
+    /// Makes a double from two words. [`crate::doubles`] expands this and the next.
+    Join,
+    /// Makes two words from a double.
+    Split,
+    /// Zcmp's two copies in one: the results, and then the sources.
+    MovePair,
     /// Defines the argument registers.
     Entry,
     /// Of the immediate, or else of the first operand.
@@ -162,6 +171,8 @@ pub enum Op {
     /// To the operand, which is one of [`Function::labels`], each of which stands for a successor.
     JumpLabel,
     Return,
+    /// Zcmp's epilogue and return in one. If it has a result, it also clears `a0`.
+    PopReturn,
     TailCall,
     Trap,
     Unreachable,
@@ -244,9 +255,11 @@ impl Inst {
         matches!(self.op, Op::Machine(opcode) if opcode.is_store())
     }
 
-    /// Whether it does nothing but write its first operand.
+    /// Whether it does nothing but write its results.
     pub fn is_pure(&self) -> bool {
-        matches!(self.op, Op::Machine(_) | Op::Move | Op::LoadAddress) && !self.is_store() && !self.memory.volatile
+        matches!(self.op, Op::Machine(_) | Op::Move | Op::LoadAddress | Op::Join | Op::Split)
+            && !self.is_store()
+            && !self.memory.volatile
     }
 }
 
@@ -280,7 +293,7 @@ macro_rules! entities {
         cranelift_entity::entity_impl!($name);
     )*};
 }
-entities!(BlockId JumpTableId TextId WebId);
+entities!(BlockId JumpTableId LiteralId TextId WebId);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Edge {
@@ -339,6 +352,8 @@ pub struct Loop {
     pub trips: f32,
 }
 
+pub type Predecessors = PrimaryMap<BlockId, SmallVec<[BlockId; 2]>>;
+
 #[derive(Clone, Debug, Default)]
 pub struct Function {
     pub blocks: PrimaryMap<BlockId, Block>,
@@ -349,6 +364,8 @@ pub struct Function {
     pub virtuals: Vec<Option<Constant>>,
     /// Each entry is an index into the successors of the block that jumps by the table.
     pub tables: PrimaryMap<JumpTableId, Vec<u32>>,
+    /// The doubles that it loads from memory.
+    pub literals: PrimaryMap<LiteralId, [u32; 2]>,
     pub labels: Vec<SymbolId>,
     pub texts: PrimaryMap<TextId, Text>,
     /// The IR's slots come first.
@@ -358,6 +375,9 @@ pub struct Function {
     pub variadic_bytes: u32,
     pub outgoing_bytes: u32,
     pub spill_bytes: u32,
+    pub stack_align: u32,
+    /// Whether float registers have 64 bits.
+    pub has_doubles: bool,
     pub has_frame_pointer: bool,
     /// Whether `sp` moves after the prologue.
     pub is_dynamic: bool,
@@ -390,6 +410,20 @@ impl Function {
         reg.number().and_then(|number| self.virtuals[number])
     }
 
+    /// The load and the store that move all of `reg`.
+    pub fn transfers(&self, reg: Reg) -> [Opcode; 2] {
+        match (reg.is_float(), self.has_doubles) {
+            (false, _) => [Opcode::Lw, Opcode::Sw],
+            (true, false) => [Opcode::Flw, Opcode::Fsw],
+            (true, true) => [Opcode::Fld, Opcode::Fsd],
+        }
+    }
+
+    /// The size of a register in the given file.
+    pub fn register_bytes(&self, is_float: bool) -> u32 {
+        if is_float && self.has_doubles { 8 } else { 4 }
+    }
+
     /// The register from which `area` is addressed.
     pub fn base_of(&self, area: Area) -> Reg {
         let moves_with_sp = matches!(area, Area::Outgoing | Area::Dynamic);
@@ -399,7 +433,7 @@ impl Function {
     /// The alignment of `area`, if it is more than the stack has. Its address is then rounded up at run time.
     pub fn excess_alignment(&self, area: Area) -> Option<u32> {
         let Area::Slot(slot) = area else { return None };
-        Some(self.slots[slot].align).filter(|&align| align > crate::abi::STACK_ALIGN)
+        Some(self.slots[slot].align).filter(|&align| align > self.stack_align)
     }
 
     /// The machine instruction that `inst` is, if it is just one.
@@ -440,7 +474,7 @@ impl Function {
     }
 
     /// For each block, the source of every edge to it.
-    pub fn predecessors(&self) -> PrimaryMap<BlockId, SmallVec<[BlockId; 2]>> {
+    pub fn predecessors(&self) -> Predecessors {
         let mut preds = filled(self.blocks.len(), SmallVec::new());
         for &block in &self.order {
             self[block].successors().for_each(|to| preds[to].push(block));

@@ -13,6 +13,10 @@ use crate::webs::InterferenceGraph;
 
 /// How many neighbours may be looked at, for each web in the function.
 const EFFORT: usize = 2000;
+const COMPRESSION_ROUNDS: usize = 2;
+
+/// For each web, the indices of the short forms that name it.
+type FormsByWeb = PrimaryMap<WebId, Vec<usize>>;
 
 struct Recolourer {
     graph: InterferenceGraph,
@@ -28,7 +32,7 @@ struct Recolourer {
 }
 
 pub fn recolour(f: &mut Function, target: &Target) {
-    let graph = InterferenceGraph::new(f);
+    let graph = InterferenceGraph::new(f, target);
     let mut recolourer = Recolourer {
         is_locked: filled(graph.webs.len(), false),
         journal: Vec::new(),
@@ -39,7 +43,11 @@ pub fn recolour(f: &mut Function, target: &Target) {
     };
     recolourer.keep_early_webs_unsaved();
     recolourer.coalesce();
-    recolourer.choose_preferred(target.compressed);
+    let forms = recolourer.forms_by_web();
+    recolourer.choose_preferred(&forms, target.compressed);
+    if target.wants_small_code() {
+        recolourer.compress_more(&forms);
+    }
     let graph = &mut recolourer.graph;
     let mut coloured = |reg: Reg| graph.web_of(reg).map_or(reg, |web| Reg::machine(graph[web].colour));
     for &block in &f.order {
@@ -197,27 +205,91 @@ impl Recolourer {
         }
     }
 
-    /// Settles each web in the best colour that it can get: first those in saved registers, to pack them tightly.
-    fn choose_preferred(&mut self, compresses: bool) {
-        self.may_add_saves = false;
-        let mut partners: Vec<[WebId; 2]> = Vec::new();
-        for pair in std::mem::take(&mut self.graph.in_place).into_iter().filter(|_| compresses) {
-            let [a, b] = pair.map(|web| self.graph.find(web));
-            partners.extend([[a, b], [b, a]]);
+    fn forms_by_web(&mut self) -> FormsByWeb {
+        let mut forms = std::mem::take(&mut self.graph.short_forms);
+        let mut by_web = filled(self.graph.webs.len(), Vec::new());
+        for (index, (_, webs)) in forms.iter_mut().enumerate() {
+            for web in webs {
+                *web = self.graph.find(*web);
+                by_web[*web].push(index);
+            }
         }
-        partners.sort_unstable();
+        self.graph.short_forms = forms;
+        by_web
+    }
+
+    /// The webs whose register would let `web` be worked on in place.
+    fn partners(&self, web: WebId, forms: &FormsByWeb) -> impl Iterator<Item = WebId> {
+        forms[web]
+            .iter()
+            .flat_map(move |&index| {
+                let (form, webs) = &self.graph.short_forms[index];
+                let sources = webs.iter().skip(1).take(form.in_place);
+                sources.filter_map(move |&source| {
+                    [(webs[0], source), (source, webs[0])].into_iter().find(|it| it.0 == web)
+                })
+            })
+            .map(|pair| pair.1)
+    }
+
+    fn is_compressed(&self, index: usize) -> bool {
+        let (form, webs) = &self.graph.short_forms[index];
+        let mut colours = webs.iter().map(|&web| self.graph[web].colour);
+        let (are_low, result) = (colours.clone().all(|colour| COMPRESSIBLE.contains(colour)), colours.next());
+        (are_low || !form.needs_low) && (form.in_place == 0 || colours.take(form.in_place).any(|it| Some(it) == result))
+    }
+
+    /// Gives `webs` the colour, if more instructions are then compressed than before.
+    fn attempt_to_compress(&mut self, webs: &[WebId], colour: Register, forms: &FormsByWeb) -> bool {
+        let is_open = |this: &Self, web: WebId| (this.graph[web].allowed & this.no_save_needed).contains(colour);
+        let fits = self.effort_left > 0 && webs.iter().all(|&web| is_open(self, web) && self.assign(web, colour, 1));
+        let mut touched: Vec<usize> =
+            self.journal.iter().filter(|_| fits).flat_map(|it| &forms[it.0]).copied().collect();
+        touched.sort_unstable();
+        touched.dedup();
+        self.effort_left = self.effort_left.saturating_sub(touched.len());
+        let count = |this: &Self| touched.iter().filter(|&&index| this.is_compressed(index)).count();
+        let after = count(self);
+        self.undo(0);
+        after > count(self) && self.attempt(webs, colour)
+    }
+
+    /// Climbs towards the most compressed instructions, by mending one at a time.
+    fn compress_more(&mut self, forms: &FormsByWeb) {
+        self.is_locked.values_mut().for_each(|it| *it = false);
+        for index in (0..COMPRESSION_ROUNDS).flat_map(|_| 0..self.graph.short_forms.len()).collect::<Vec<_>>() {
+            let (form, webs) = self.graph.short_forms[index].clone();
+            for &source in webs.iter().skip(1).take(form.in_place) {
+                let pair = [webs[0], source];
+                if !self.is_compressed(index) && !self.are_neighbours(pair[0], pair[1]) {
+                    let own = pair.map(|web| self.graph[web].colour);
+                    let low = (COMPRESSIBLE & registers::INTEGERS).iter().filter(|it| !own.contains(it));
+                    own.into_iter().chain(low).any(|colour| self.attempt_to_compress(&pair, colour, forms));
+                }
+            }
+            for web in webs {
+                if !self.is_compressed(index) && form.needs_low && !COMPRESSIBLE.contains(self.graph[web].colour) {
+                    COMPRESSIBLE.iter().any(|colour| self.attempt_to_compress(&[web], colour, forms));
+                }
+            }
+        }
+    }
+
+    /// Settles each web in the best colour that it can get: first those in saved registers, to pack them tightly.
+    fn choose_preferred(&mut self, forms: &FormsByWeb, compresses: bool) {
+        self.may_add_saves = false;
         let mut webs = self.roots();
         let is_saved = |this: &Self, web: WebId| !this.no_save_needed.contains(this.graph[web].colour);
         webs.sort_by_cached_key(|&web| {
             let (data, is_saved) = (&self.graph[web], is_saved(self, web));
+            let worth = if compresses { forms[web].len() } else { data.mentions as usize };
             let crowding = if is_saved { 1 } else { data.neighbours.len() + 8 };
-            (data.allowed.len() > 1, !is_saved, std::cmp::Reverse(1024 * data.mentions as usize / crowding))
+            (data.allowed.len() > 1, !is_saved, std::cmp::Reverse(1024 * worth / crowding))
         });
         for web in webs {
             let (current, allowed) = (self.graph[web].colour, self.graph[web].allowed);
             let (taken, firm) = self.around(web);
-            let first = partners.partition_point(|pair| pair[0] < web);
-            let own = partners[first..].iter().take_while(|pair| pair[0] == web).map(|pair| pair[1]);
+            let own = self.partners(web, forms);
             let liked: RegisterSet =
                 own.filter(|&other| self.is_locked[other]).map(|other| self.graph[other].colour).collect();
             let open = allowed - firm;

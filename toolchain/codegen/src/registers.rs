@@ -10,14 +10,19 @@ pub const T1: Register = 6;
 /// The frame pointer, if there is one.
 pub const S0: Register = 8;
 pub const FA0: Register = F0 + A0;
-pub const ARGUMENT_COUNT: u8 = 8;
+pub const FLOAT_ARGUMENT_COUNT: u8 = 8;
 
+pub const ALL: RegisterSet = RegisterSet(u64::MAX);
 pub const INTEGERS: RegisterSet = RegisterSet(0xffff_ffff);
+/// Those that RV32E has.
+pub const LOWER_INTEGERS: RegisterSet = RegisterSet(0xffff);
 pub const FLOATS: RegisterSet = RegisterSet(0xffff_ffff << 32);
 /// zero, ra, sp, gp and tp.
 pub const SPECIAL: RegisterSet = RegisterSet(0x1f);
 pub const ARGUMENTS: RegisterSet = RegisterSet::in_both_files(0xff << 10);
 pub const SAVED: RegisterSet = RegisterSet::in_both_files(0x3 << 8 | 0x3ff << 18);
+/// `s0` to `s7`, which Zcmp's pairs of copies can name.
+pub const PAIRED: RegisterSet = RegisterSet(0x3 << 8 | 0x3f << 18);
 /// Those that a three-bit field of a compressed instruction can name.
 pub const COMPRESSIBLE: RegisterSet = RegisterSet::in_both_files(0xff << 8);
 

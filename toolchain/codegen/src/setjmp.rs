@@ -6,7 +6,6 @@
 use tickrv_ir::SlotData;
 
 use crate::mir::*;
-use crate::opcode::Opcode;
 
 pub fn returns_twice(source: &tickrv_ir::Function) -> bool {
     source.insts().any(|inst| matches!(&source[inst].op, tickrv_ir::Op::Call(call) if call.returns_twice))
@@ -16,13 +15,13 @@ pub fn keep_in_memory(f: &mut Function) {
     let slots = choose_slots(f);
     let slot_of = |reg: Reg| reg.number().and_then(|number| *slots.get(number)?);
     let store = |f: &Function, reg: Reg| {
-        let opcode = if reg.is_float() { Opcode::Fsw } else { Opcode::Sw };
+        let [_, opcode] = f.transfers(reg);
         slot_of(reg).map(|area| Inst::store(opcode, reg, f.base_of(area), Imm::Frame(area, 0)))
     };
     let reload = |f: &mut Function, reg: &mut Reg, insts: &mut Vec<Inst>| {
         let Some(area) = slot_of(*reg) else { return };
         *reg = f.new_reg(reg.is_float());
-        let opcode = if reg.is_float() { Opcode::Flw } else { Opcode::Lw };
+        let [opcode, _] = f.transfers(*reg);
         insts.push(Inst::machine(opcode, *reg, &[f.base_of(area)], Imm::Frame(area, 0)));
     };
     for block in f.order.clone() {
@@ -52,9 +51,10 @@ fn choose_slots(f: &mut Function) -> Vec<Option<Area>> {
             .for_each(|number| defining_blocks[number] = Some(stretch));
         for inst in &data.insts {
             let passed = data.args.iter().copied().filter(|_| inst.op == Op::Jump);
-            for number in inst.uses().chain(passed).filter_map(Reg::number) {
+            for (reg, number) in inst.uses().chain(passed).filter_map(|reg| Some((reg, reg.number()?))) {
                 if defining_blocks[number].is_some_and(|home| home != stretch) && slots[number].is_none() {
-                    slots[number] = Some(Area::Slot(f.slots.push(SlotData { size: 4, align: 4 })));
+                    let size = f.register_bytes(reg.is_float());
+                    slots[number] = Some(Area::Slot(f.slots.push(SlotData { size, align: size })));
                 }
             }
             stretch += u32::from(inst.op == Op::Call);

@@ -2,6 +2,7 @@
 
 use crate::liveness::{LiveIn, defs_of, uses_of};
 use crate::mir::*;
+use crate::opcode::Opcode;
 use crate::target::Target;
 
 /// Each round can share the endings of fewer blocks than the last.
@@ -22,7 +23,10 @@ pub fn tidy(f: &mut Function, target: &Target, optimises: bool) {
         lift_short_arms(f);
         skip_empty_blocks(f, true);
         merge_blocks(f);
-        f.order.iter().for_each(|&block| reuse_spills(&mut f.blocks[block]));
+        for &block in &f.order {
+            reuse_spills(&mut f.blocks[block]);
+            drop_repeats(&mut f.blocks[block]);
+        }
     }
     for _ in (0..TAIL_ROUNDS).take_while(|_| optimises) {
         if !crate::tails::share_tails(f, if target.wants_small_code() { f32::MAX } else { RARE_BLOCK }) {
@@ -83,6 +87,29 @@ fn reuse_spills(block: &mut Block) {
         }
         equal.retain(|other| !matches!(inst.op, Op::Call | Op::Text(_)) && inst.defs().all(|reg| reg != other.1));
         equal.extend(spilled.filter(|_| equal.len() < 32));
+        true
+    });
+}
+
+/// Drops the copies and small numbers that a register holds already.
+fn drop_repeats(block: &mut Block) {
+    // Each is a register that equals another plus a number.
+    let mut known: Vec<(Reg, Reg, i32)> = Vec::new();
+    block.insts.retain(|inst| {
+        let fact = match (inst.op, inst.imm) {
+            (Op::Move, _) => Some((inst.reg(0), inst.reg(1), 0)),
+            (Op::Machine(Opcode::Addi), Imm::Int(number)) if inst.reg(1) == Reg::ZERO => {
+                Some((inst.reg(0), Reg::ZERO, number))
+            }
+            _ => None,
+        };
+        if fact.is_some_and(|(to, from, number)| known.contains(&(to, from, number)) || known.contains(&(from, to, 0)))
+        {
+            return false;
+        }
+        let is_kept = |reg: Reg| !matches!(inst.op, Op::Call | Op::Text(_)) && inst.defs().all(|it| it != reg);
+        known.retain(|&(to, from, _)| is_kept(to) && is_kept(from));
+        known.extend(fact);
         true
     });
 }

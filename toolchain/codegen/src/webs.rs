@@ -3,11 +3,14 @@
 //! A *web* is all the writes and reads of one machine register that are joined by reaching one another. It can move
 //! to another register as a whole, if none of its neighbours, the webs that are live beside it, is there.
 
+use smallvec::SmallVec;
 use tickrv_isa::register::{self, Register};
 
+use crate::compression::{ShortForm, short_form};
 use crate::liveness::LiveIn;
 use crate::mir::*;
 use crate::registers::RegisterSet;
+use crate::target::Target;
 use crate::variables::Location;
 
 #[derive(Clone, Default)]
@@ -35,8 +38,8 @@ pub struct InterferenceGraph {
     /// Each web's own number, or that of one that it was merged into.
     parents: PrimaryMap<WebId, WebId>,
     pub moves: Vec<Affinity>,
-    /// The results and first sources of instructions that are shorter if those are the same.
-    pub in_place: Vec<[WebId; 2]>,
+    /// The instructions that the right registers would compress, each with its webs.
+    pub short_forms: Vec<(ShortForm, SmallVec<[WebId; 3]>)>,
 }
 
 /// The web in each register.
@@ -44,7 +47,7 @@ type Occupants = [WebId; register::COUNT];
 
 impl InterferenceGraph {
     /// Replaces each allocatable register in `f` with a virtual one that has its web's number.
-    pub fn new(f: &mut Function) -> Self {
+    pub fn new(f: &mut Function, target: &Target) -> Self {
         let mut graph = Self::default();
         let live = LiveIn::new(f);
         let live_out = graph.find_webs(f, &live);
@@ -54,6 +57,11 @@ impl InterferenceGraph {
             f[block] = data;
         }
         graph.simplify();
+        for inst in f.insts().take_while(|_| target.compressed) {
+            let Some(form) = short_form(inst, target.zcb) else { continue };
+            let webs = inst.operands.iter().filter_map(|operand| graph.web_of(operand.reg)).collect();
+            graph.short_forms.push((form, webs));
+        }
         graph
     }
 
@@ -186,10 +194,6 @@ impl InterferenceGraph {
                 [(to, _), (from, _)] if inst.op == Op::Move => {
                     self.moves.push(Affinity { webs: [to, from], weight: block.frequency });
                     Some(from)
-                }
-                [(to, _), (from, _), ..] if matches!(inst.op, Op::Machine(it) if it.compresses_in_place()) => {
-                    self.in_place.push([to, from]);
-                    None
                 }
                 _ => None,
             };

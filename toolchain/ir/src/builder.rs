@@ -262,7 +262,8 @@ impl Builder {
         self.store(Access::new(Scalar::I32), list, first);
     }
 
-    /// Steps the `va_list` at `list` over an argument, and gives the argument's address.
+    /// Steps the `va_list` at `list` over an argument, and gives the argument's address. `align` is the most that the
+    /// ABI gives it.
     pub fn va_arg(&mut self, list: Value, size: u32, align: u32) -> Value {
         let word = Access::new(Scalar::I32);
         let by_reference = size > 8;

@@ -116,6 +116,9 @@ named! {
         FToU = "ftou",
         /// Between an integer and a float of the same size.
         Bitcast = "bitcast",
+        /// Half of the bits of an `F64`, as an `I32`. Legalisation makes these two, for a target with doubles.
+        LowWord = "low_word",
+        HighWord = "high_word",
     }
 }
 
@@ -312,6 +315,8 @@ pub enum Op {
     Compare(Cond),
     /// `(a, b, c)`: `a * b + c`, rounded once.
     Fma,
+    /// `(low, high)`: the `F64` with these words. Legalisation makes it, for a target with doubles.
+    Join,
     /// `(condition, if_not_zero, if_zero)`
     Select,
     /// `(x)`: `x`, which is probably not zero (`true`) or zero. The back end never sees one.

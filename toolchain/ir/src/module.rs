@@ -86,6 +86,10 @@ impl Symbol {
         if let Definition::Function(function) = &self.definition { Some(function) } else { None }
     }
 
+    pub fn data(&self) -> Option<&Data> {
+        if let Definition::Data(data) = &self.definition { Some(data) } else { None }
+    }
+
     pub fn function_mut(&mut self) -> Option<&mut Function> {
         if let Definition::Function(function) = &mut self.definition { Some(function) } else { None }
     }
@@ -98,8 +102,8 @@ impl Symbol {
 
 #[derive(Clone, Debug, Default)]
 pub struct Module {
-    /// In the order of output. A definition that the passes drop becomes `Extern`, so that indices stay valid: the
-    /// back end should mention an `Extern` symbol only if something refers to it.
+    /// Definitions are in the order of the source. One that the passes drop becomes `Extern`, so that indices stay
+    /// valid: the back end should mention an `Extern` symbol only if something refers to it.
     pub symbols: PrimaryMap<SymbolId, Symbol>,
     /// File-scope `asm`, which goes before everything else.
     pub asm: Vec<String>,

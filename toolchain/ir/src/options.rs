@@ -1,5 +1,6 @@
 //! What the command line and the target tell the passes.
 
+use crate::Type;
 use crate::entity::named;
 
 named! {
@@ -18,14 +19,22 @@ pub struct Target {
     pub divide: bool,
     /// Single precision.
     pub float: bool,
+    /// Double precision too.
+    pub double: bool,
+    /// Whether floats have registers of their own, which under Zfinx they do not.
+    pub float_registers: bool,
     /// Division and square roots too.
     pub float_divide: bool,
     /// Whether a `switch` may read a table.
     pub tables: bool,
     /// Zbb
     pub bit_manipulation: bool,
+    /// Zbb or Zbkb: rotations and byte swaps.
+    pub rotate: bool,
     /// Zicond
     pub conditional_zero: bool,
+    /// RV32E
+    pub few_registers: bool,
 }
 
 impl Target {
@@ -34,12 +43,26 @@ impl Target {
         Self {
             multiply: has("zmmul"),
             divide: has("m"),
-            float: has("f"),
-            float_divide: has("f"),
+            float: has("f") || has("zfinx"),
+            double: has("d"),
+            float_registers: has("f"),
+            float_divide: has("f") || has("zfinx"),
             tables: true,
             bit_manipulation: has("zbb"),
+            rotate: has("zbb") || has("zbkb"),
             conditional_zero: has("zicond"),
+            few_registers: has("e"),
         }
+    }
+
+    /// Whether `ty` is a float that it has instructions for.
+    pub fn is_hard_float(self, ty: Type) -> bool {
+        ty == Type::F32 && self.float || ty == Type::F64 && self.double
+    }
+
+    /// Whether a value of type `ty` takes two registers.
+    pub(crate) fn is_wide(self, ty: Type) -> bool {
+        ty.bytes() == 8 && !self.is_hard_float(ty)
     }
 }
 

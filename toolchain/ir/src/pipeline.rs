@@ -99,7 +99,7 @@ pub const PASSES: &[Pass] = &[
     pass("tidy", "`cleanup`, `promote` and `simplify`", Optimise(tidy)),
     pass("dead-stores", "Remove stores that nothing can read", Optimise(dead_stores::remove_dead_stores)),
     pass("narrow", "Remove extensions and masks that no use can see", Optimise(|f, _| narrow::narrow(f))),
-    pass("branches", "Merge tests of a range; replace short branches", Optimise(branches::convert_branches)),
+    pass("branches", "Merge tests and common work; replace short branches", Optimise(branches::convert_branches)),
     pass("thread", "Copy the paths on which a branch is decided", Optimise(thread::thread)),
     pass("rotate", "Move each loop's test to its end", Optimise(loops::rotate::rotate)),
     pass("hoist", "Move invariant work out of loops", Optimise(loops::hoist::hoist)),

@@ -25,7 +25,8 @@ impl Op {
     /// Whether its result depends on its arguments alone, so that it may be moved, repeated or dropped.
     #[inline]
     pub fn is_arithmetic(&self) -> bool {
-        matches!(self, Self::Unary(_) | Self::Binary(_) | Self::Compare(_) | Self::Fma | Self::Select | Self::Copy)
+        use Op::*;
+        matches!(self, Unary(_) | Binary(_) | Compare(_) | Fma | Join | Select | Copy)
     }
 }
 
@@ -93,9 +94,13 @@ impl Function {
 
     /// What each of the entry's parameters stands for, whether or not wide ones have been split into words.
     pub(crate) fn param_types(&self) -> impl Iterator<Item = Option<&AbiType>> {
-        let is_split = self.params().len() > self.signature.argument_types().count();
-        let words = move |ty: &AbiType| 1 + usize::from(is_split && ty.ty().bytes() == 8);
-        let named = self.signature.params.iter().flat_map(move |ty| std::iter::repeat_n(Some(ty), words(ty)));
+        let mut position = usize::from(self.signature.returns_aggregate());
+        let named = self.signature.params.iter().flat_map(move |ty| {
+            let is_word = self.params().get(position).is_some_and(|&param| self.ty(param) == Type::I32);
+            let count = 1 + usize::from(is_word && ty.ty().bytes() == 8);
+            position += count;
+            std::iter::repeat_n(Some(ty), count)
+        });
         self.signature.returns_aggregate().then_some(None).into_iter().chain(named)
     }
 
@@ -126,10 +131,10 @@ impl Function {
     }
 
     /// Whether it is a call, or will probably become one.
-    pub(crate) fn is_call(&self, inst: Value) -> bool {
+    pub(crate) fn is_call(&self, inst: Value, target: Target) -> bool {
         let Inst { op, ty, args, .. } = &self[inst];
         let is_double = *ty == Type::F64 || args.first().is_some_and(|&arg| self.ty(arg) == Type::F64);
-        matches!(op, Op::Call(_) | Op::MemCopy(_) | Op::MemSet(_)) || is_double && op.is_arithmetic()
+        matches!(op, Op::Call(_) | Op::MemCopy(_) | Op::MemSet(_)) || is_double && !target.double && op.is_arithmetic()
     }
 
     /// Whether `inst` deals with the outside world, so that the program might end or wait there.
@@ -153,9 +158,9 @@ impl Function {
     }
 
     /// Roughly how many machine instructions `inst` takes.
-    pub(crate) fn size_of(&self, inst: Value) -> u32 {
+    pub(crate) fn size_of(&self, inst: Value, target: Target) -> u32 {
         let Inst { op, ty, args, .. } = &self[inst];
-        let is_wide = ty.bytes() == 8 || args.iter().any(|&arg| self.ty(arg).bytes() == 8);
+        let is_wide = target.is_wide(*ty) || args.iter().any(|&arg| target.is_wide(self.ty(arg)));
         match op {
             Op::Call(_) | Op::MemCopy(_) | Op::MemSet(_) => 1 + args.len() as u32,
             Op::Asm(asm) => 1 + asm.template.matches(['\n', ';']).count() as u32,
@@ -164,7 +169,7 @@ impl Function {
             }
             Op::Compare(cond) if !cond.is_float() && !is_wide => 0,
             Op::Load(_) | Op::Store(_) if is_wide => 2,
-            Op::Select => 3,
+            Op::Select | Op::Join => 3,
             Op::Unary(Unary::ZExt) => 0,
             Op::Unary(Unary::SExt) => 1,
             Op::Binary(op) if op.is_shift() && self.bits(args[1]).is_some_and(|count| count >= 32) => 1,
@@ -174,17 +179,17 @@ impl Function {
         }
     }
 
-    pub(crate) fn size_of_block(&self, block: Block) -> u32 {
+    pub(crate) fn size_of_block(&self, block: Block, target: Target) -> u32 {
         let terminator = match &self[block].terminator {
             Terminator::Switch { cases, .. } => 4 + cases.len() as u32,
             Terminator::Branch { .. } | Terminator::IndirectJump { .. } => 1,
             _ => 0,
         };
-        terminator + self[block].insts.iter().map(|&inst| self.size_of(inst)).sum::<u32>()
+        terminator + self[block].insts.iter().map(|&inst| self.size_of(inst, target)).sum::<u32>()
     }
 
-    pub(crate) fn size(&self) -> u32 {
-        self.blocks.keys().map(|block| self.size_of_block(block)).sum()
+    pub(crate) fn size(&self, target: Target) -> u32 {
+        self.blocks.keys().map(|block| self.size_of_block(block, target)).sum()
     }
 
     /// Whether `block` may be copied. An `asm` of several lines may well define a label.

@@ -46,8 +46,8 @@ impl AbiType {
     }
 }
 
-/// Legalisation leaves signatures as they are, but changes the values: an `I64` or `F64` becomes two `I32`s, the low
-/// one first, and without a float unit an `F32` becomes one.
+/// Legalisation leaves signatures as they are, but changes the values: an `I64` or a soft `F64` becomes two `I32`s,
+/// the low one first, and a soft `F32` becomes one.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Signature {
     pub params: Vec<AbiType>,

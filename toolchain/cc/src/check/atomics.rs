@@ -155,7 +155,7 @@ impl Checker<'_> {
                 );
             }
             Operation::IsLockFree => {
-                let word = if self.context.options.target.has("a") { 4 } else { -1 };
+                let word = if self.context.options.target.has_atomics() { 4 } else { -1 };
                 let size = values.swap_remove(0);
                 return self
                     .binary(BinaryOp::Equal, size, integer(word, Type::INT, span), span)

@@ -9,7 +9,7 @@ use crate::context::Result;
 use crate::float::Float;
 use crate::literal::{self, Number};
 use crate::names::Name;
-
+use crate::options::Target;
 use crate::source::Span;
 use crate::syntax::{self, BinaryOp, TypeName};
 use crate::tree::{Builtin, Expr, ExprKind};
@@ -48,6 +48,12 @@ enum Form {
         parameter: Option<Type>,
         result: Type,
     },
+    /// An instruction on so many words, which one of these extensions must have.
+    Arithmetic(Builtin, usize, &'static [&'static str]),
+    Rotate {
+        is_left: bool,
+        kind: IntKind,
+    },
     ObjectSize,
     ClassifyType,
     VaStart,
@@ -70,6 +76,39 @@ fn bit_operation(name: &str) -> Option<Form> {
         _ => return None,
     };
     Some(Form::Unary(builtin, Type::integer(kind), Type::INT))
+}
+
+/// Clang's names, which end in `_32`, and GCC 14's, which mostly do not.
+fn bit_manipulation(name: &str) -> Option<Form> {
+    let name = name.strip_prefix("riscv_")?;
+    let (mnemonic, count, extensions): (_, _, &[_]) = match name.strip_suffix("_32").unwrap_or(name) {
+        "clz" => return Some(Form::Arithmetic(Builtin::Unary(Unary::Clz), 1, &["zbb"])),
+        "ctz" => return Some(Form::Arithmetic(Builtin::Unary(Unary::Ctz), 1, &["zbb"])),
+        "orc_b" => ("orc.b", 1, &["zbb"]),
+        "clmul" => ("clmul", 2, &["zbc", "zbkc"]),
+        "clmulh" => ("clmulh", 2, &["zbc", "zbkc"]),
+        "clmulr" => ("clmulr", 2, &["zbc"]),
+        "brev8" => ("brev8", 1, &["zbkb"]),
+        "zip" => ("zip", 1, &["zbkb"]),
+        "unzip" => ("unzip", 1, &["zbkb"]),
+        "pack" => ("pack", 2, &["zbkb"]),
+        "packh" => ("packh", 2, &["zbkb"]),
+        _ => return None,
+    };
+    Some(Form::Arithmetic(Builtin::Arithmetic(mnemonic), count, extensions))
+}
+
+/// Clang's `rotateleft8` to `rotateright64`.
+fn rotation(name: &str) -> Option<Form> {
+    let width = name.strip_prefix("rotateleft").or_else(|| name.strip_prefix("rotateright"))?;
+    let kind = match width {
+        "8" => IntKind::UnsignedChar,
+        "16" => IntKind::UnsignedShort,
+        "32" => IntKind::Int.to_unsigned(),
+        "64" => IntKind::UnsignedLongLong,
+        _ => return None,
+    };
+    Some(Form::Rotate { is_left: name.contains("left"), kind })
 }
 
 /// `add_overflow`, `umull_overflow`, `sub_overflow_p` and their kin.
@@ -150,15 +189,26 @@ fn form(name: &str) -> Option<Form> {
             let in_family = || split_float_suffix(name, |family| float_family(family, FloatKind::Double).is_some());
             return bit_operation(name)
                 .or_else(|| overflow(name))
+                .or_else(|| bit_manipulation(name))
+                .or_else(|| rotation(name))
                 .or_else(|| in_family().and_then(|(family, kind)| float_family(family, kind)));
         }
     })
 }
 
-pub fn has_builtin(name: &str) -> bool {
+impl Form {
+    /// An extension that `target` would need for it.
+    fn lacking(self, target: &Target) -> Option<&'static str> {
+        let Self::Arithmetic(_, _, extensions) = self else { return None };
+        (!extensions.iter().any(|it| target.has(it))).then_some(extensions[0])
+    }
+}
+
+pub fn has_builtin(name: &str, target: &Target) -> bool {
+    let is_usable = |form: Form| form.lacking(target).is_none();
     let is_keyword = |rest| matches!(rest, "va_arg" | "offsetof" | "choose_expr" | "types_compatible_p");
     name.strip_prefix("__builtin_")
-        .is_some_and(|rest| form(rest).is_some() || library::signature(rest).is_some() || is_keyword(rest))
+        .is_some_and(|rest| form(rest).is_some_and(is_usable) || library::signature(rest).is_some() || is_keyword(rest))
         || atomics::form(name).is_some()
 }
 
@@ -292,6 +342,13 @@ impl Checker<'_> {
                 let values = values.map(|(value, ty)| self.argument(value, ty)).collect::<Result<_>>()?;
                 self.builtin(Builtin::Instruction(template), values, result, span)
             }
+            _ if let Some(extension) = form.lacking(&self.context.options.target) => {
+                self.context.fail(span, format!("this builtin needs the extension `{extension}`"))
+            }
+            Form::Arithmetic(builtin, count, _) => self.on_one_type(builtin, count, Type::UNSIGNED, arguments, span),
+            Form::Rotate { is_left, kind } => {
+                self.on_one_type(Builtin::Rotate { is_left }, 2, Type::integer(kind), arguments, span)
+            }
             Form::ObjectSize => {
                 // "Unknown" is always a right answer.
                 let [_, mode] = self.exactly(arguments, span)?;
@@ -331,6 +388,21 @@ impl Checker<'_> {
             }
             Form::Function => self.function_name(span).and_then(|string| self.loaded(string)),
         }
+    }
+
+    /// A builtin whose `count` arguments and result all have the type `ty`.
+    fn on_one_type(
+        &mut self,
+        builtin: Builtin,
+        count: usize,
+        ty: Type,
+        arguments: &[syntax::Expr],
+        span: Span,
+    ) -> Result<Expr> {
+        self.require_count(arguments.len(), count, false, span)?;
+        let values =
+            self.values(arguments)?.into_iter().map(|value| self.argument(value, ty)).collect::<Result<_>>()?;
+        self.builtin(builtin, values, ty, span)
     }
 
     /// GCC's numbers for the kinds of type.

@@ -73,10 +73,11 @@ impl Types {
             TypeKind::Array(element, Length::Fixed(1)) => self.sole_float(element),
             _ => {
                 let layout = self.record(ty).filter(|record| !record.is_union)?.layout.as_ref()?;
-                let is_plain = layout.align >= 4 && layout.fields.iter().all(|field| self.is_complete(field.ty));
+                let is_plain = layout.fields.iter().all(|field| self.is_complete(field.ty));
                 let whole =
                     layout.fields.iter().find(|field| field.bits.is_none() && self.bytes(field.ty) == layout.size);
-                self.sole_float(whole.filter(|_| is_plain)?.ty)
+                let is_aligned = |&float: &Type| self.float_kind(float).is_some_and(|it| layout.align >= it.size());
+                self.sole_float(whole.filter(|_| is_plain)?.ty).filter(is_aligned)
             }
         }
     }

@@ -46,15 +46,21 @@ impl Lowering<'_, '_> {
 
     /// A volatile `asm` whose `%0` is a word that it takes or gives.
     pub fn instruction(&mut self, template: String, input: Option<Value>, has_result: bool) -> Value {
-        let operand = |constraint: &str, kind| AsmOperand {
-            constraint: constraint.into(),
-            register: None,
-            kind,
-            ty: ir::Type::I32,
-        };
-        let result = has_result.then(|| operand("=r", AsmOperandKind::Output));
-        let operands = result.into_iter().chain(input.map(|_| operand("r", AsmOperandKind::Input))).collect();
-        let asm = InlineAsm { template, operands, volatile: true, ..InlineAsm::default() };
+        let asm = InlineAsm { volatile: true, ..on_words(template, has_result, input.as_slice()) };
         self.builder.asm(asm, input.as_slice()).first().copied().unwrap_or_else(|| self.nothing())
     }
+
+    /// An instruction that only computes a word from `inputs`.
+    pub fn pure_instruction(&mut self, mnemonic: &str, inputs: &[Value]) -> Value {
+        let sources: String = (1..=inputs.len()).map(|index| format!(",%{index}")).collect();
+        self.builder.asm(on_words(format!("{mnemonic}\t%0{sources}"), true, inputs), inputs)[0]
+    }
+}
+
+fn on_words(template: String, has_result: bool, inputs: &[Value]) -> InlineAsm {
+    let operand =
+        |constraint: &str, kind| AsmOperand { constraint: constraint.into(), register: None, kind, ty: ir::Type::I32 };
+    let result = has_result.then(|| operand("=r", AsmOperandKind::Output));
+    let operands = result.into_iter().chain(inputs.iter().map(|_| operand("r", AsmOperandKind::Input))).collect();
+    InlineAsm { template, operands, ..InlineAsm::default() }
 }

@@ -90,14 +90,19 @@ impl Lowering<'_, '_> {
                 self.locate_always(expr.span);
                 self.instruction(template.into(), operands.first().copied(), !types.is_void(ty))
             }
+            (Builtin::Arithmetic(mnemonic), _) => self.pure_instruction(mnemonic, &operands),
+            (Builtin::Rotate { is_left }, &[(value, _), (count, own)]) => {
+                let count = self.convert(count, own, Type::UNSIGNED);
+                self.rotate(value, count, types.bytes(ty), is_left)
+            }
             (Builtin::VaStart, _) => {
                 self.builder.va_start(operands[0]);
                 self.nothing()
             }
             (Builtin::VaArg, _) => {
-                let align = types.value_align(ty);
+                let align = types.value_align(ty).min(self.module.context.options.target.abi.stack_align());
                 let address = self.builder.va_arg(operands[0], types.bytes(ty), align);
-                self.load(&Place::new(address, ty, align.min(4)).aliasing_all())
+                self.load(&Place::new(address, ty, align.min(8)).aliasing_all())
             }
             (Builtin::Trap | Builtin::Unreachable, _) => {
                 self.builder.terminate(if builtin == Builtin::Trap {
@@ -139,6 +144,22 @@ impl Lowering<'_, '_> {
                 builder.binary_imm(Binary::Sub, zeros, 1)
             }
         }
+    }
+
+    fn rotate(&mut self, value: Value, count: Value, size: u32, is_left: bool) -> Value {
+        let builder = &mut self.builder;
+        let zero = builder.i32(0);
+        let count = if is_left { builder.binary(Binary::Sub, zero, count) } else { count };
+        if size >= 4 {
+            return builder.binary(Binary::RotR, value, count);
+        }
+        // With a copy above it, the bits that leave on the right are there to come in on the left.
+        let width = i64::from(8 * size);
+        let (above, count) =
+            (builder.binary_imm(Binary::Shl, value, width), builder.binary_imm(Binary::And, count, width - 1));
+        let doubled = builder.binary(Binary::Or, above, value);
+        let moved = builder.binary(Binary::LShr, doubled, count);
+        builder.narrow(super::abi::integer_scalar(size, false), moved)
     }
 
     fn absolute(&mut self, value: Value, ty: Type) -> Value {

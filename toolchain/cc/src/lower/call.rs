@@ -103,8 +103,8 @@ impl Lowering<'_, '_> {
         Some(match (name, &values[..]) {
             ("pow" | "powf", &[base, _]) if constant(1) == Some(2.0) => self.builder.binary(Binary::FMul, base, base),
             // IEEE 754 gives this one result on every host.
-            ("sqrt", [_]) => {
-                self.builder.constant(ir::Type::F64, constant(0).filter(|&square| square >= 0.0)?.sqrt().to_bits())
+            ("sqrt", [_]) if let Some(square) = constant(0).filter(|&square| square >= 0.0) => {
+                self.builder.constant(ir::Type::F64, square.sqrt().to_bits())
             }
             ("memcpy", &[to, from, bytes]) => {
                 self.builder.mem_copy(bulk(&arguments[..2]), to, from, bytes);
@@ -120,19 +120,24 @@ impl Lowering<'_, '_> {
                 self.builder.mem_set(bulk(&arguments[..1]), to, byte, bytes);
                 to
             }
-            _ if !options.target.has("f") || self.unit.float_environment => return None,
-            ("fmaf", operands @ [_, _, _]) => self.builder.inst(Op::Fma, ir::Type::F32, operands),
-            ("fminf", &[first, second]) => self.builder.binary(Binary::FMin, first, second),
-            ("fmaxf", &[first, second]) => self.builder.binary(Binary::FMax, first, second),
-            ("sqrtf", &[square]) => self.square_root(square, call),
+            (_, &[first, ..])
+                if self.unit.float_environment || !options.target.has_floats(self.builder.ty(first).bytes()) =>
+            {
+                return None;
+            }
+            ("fma" | "fmaf", operands @ &[first, _, _]) => self.builder.inst(Op::Fma, self.builder.ty(first), operands),
+            ("fmin" | "fminf", &[first, second]) => self.builder.binary(Binary::FMin, first, second),
+            ("fmax" | "fmaxf", &[first, second]) => self.builder.binary(Binary::FMax, first, second),
+            ("sqrt" | "sqrtf", &[square]) => self.square_root(square, call),
             _ => return None,
         })
     }
 
-    /// Of a `float`. Only a negative one needs the library's `call`, which sets `errno`.
+    /// Only a negative `square` needs the library's `call`, which sets `errno`.
     fn square_root(&mut self, square: Value, call: impl Fn(&mut Self) -> Value) -> Value {
+        let ty = self.builder.ty(square);
         if !self.module.context.options.math_errno {
-            return self.builder.unary(Unary::Sqrt, ir::Type::F32, square);
+            return self.builder.unary(Unary::Sqrt, ty, square);
         }
         let condition = self.compare_with(Cond::FLt, square, 0);
         let branch = |this: &mut Self, negative: ir::Block, other: ir::Block| {
@@ -143,9 +148,9 @@ impl Lowering<'_, '_> {
             });
         };
         let arm = |this: &mut Self, is_negative| {
-            Some(if is_negative { call(this) } else { this.builder.unary(Unary::Sqrt, ir::Type::F32, square) })
+            Some(if is_negative { call(this) } else { this.builder.unary(Unary::Sqrt, ty, square) })
         };
-        self.split(branch, Some(ir::Type::F32), arm).expect("it has a type")
+        self.split(branch, Some(ty), arm).expect("it has a type")
     }
 
     /// The `float` from which a `double` was converted.
@@ -160,7 +165,7 @@ impl Lowering<'_, '_> {
         let ExprKind::Call(callee, arguments) = &root.kind else { return None };
         let function = &self.unit.globals[callee.function()?];
         let is_known = function.is_library && function.symbol == "sqrt" && !self.module.defines("sqrt");
-        if !is_known || self.unit.float_environment || !self.module.context.options.target.has("f") {
+        if !is_known || self.unit.float_environment || !self.module.context.options.target.has_floats(4) {
             return None;
         }
         let square = self.value(self.before_widening(arguments.first()?)?);

@@ -161,18 +161,19 @@ impl Definitions {
     /// As the RISC-V C API specifies.
     fn target(&mut self, options: &Options) {
         let target = &options.target;
-        for (name, (major, minor)) in &target.extensions {
+        // E has all of I's instructions, but is another base.
+        for (name, (major, minor)) in target.extensions.iter().filter(|it| !(it.0 == "i" && target.has("e"))) {
             self.add(format!("__riscv_{name} {}", u64::from(*major) * 1_000_000 + u64::from(*minor) * 1000));
         }
         self.flags(target.has("m") || target.has("zmmul"), &["__riscv_mul"]);
         self.flags(target.has("m"), &["__riscv_div", "__riscv_muldiv"]);
-        self.flags(target.has("a"), &["__riscv_atomic", "__GCC_HAVE_SYNC_COMPARE_AND_SWAP_4"]);
+        self.flags(target.has("a"), &["__riscv_atomic"]);
+        self.flags(target.has_atomics(), &["__GCC_HAVE_SYNC_COMPARE_AND_SWAP_4"]);
         self.flags(target.has("c") || target.has("zca"), &["__riscv_compressed"]);
         self.flags(target.has("e"), &["__riscv_32e"]);
         self.flags(target.abi == Abi::Ilp32e, &["__riscv_abi_rve"]);
-        self.flags(target.has("f"), &["__riscv_fdiv", "__riscv_fsqrt"]);
-        self.flags(target.has("f") || target.has("zfinx"), &["__FP_FAST_FMAF"]);
-        self.flags(target.has("d"), &["__FP_FAST_FMA"]);
+        self.flags(target.has_floats(4), &["__riscv_fdiv", "__riscv_fsqrt", "__FP_FAST_FMAF"]);
+        self.flags(target.has_floats(8), &["__FP_FAST_FMA"]);
         if target.has("f") {
             self.add(if target.has("d") { "__riscv_flen 64" } else { "__riscv_flen 32" });
         }
@@ -182,7 +183,7 @@ impl Definitions {
             Abi::Ilp32 | Abi::Ilp32e => "__riscv_float_abi_soft 1",
         });
         self.add(if target.any_address { "__riscv_cmodel_medany 1" } else { "__riscv_cmodel_medlow 1" });
-        let word = if target.has("a") { 2 } else { 1 };
+        let word = if target.has_atomics() { 2 } else { 1 };
         for (families, is_lock_free) in
             [("BOOL CHAR SHORT CHAR16_T LLONG", 1), ("INT LONG POINTER CHAR32_T WCHAR_T", word)]
         {

@@ -88,7 +88,9 @@ impl Preprocessor<'_, '_> {
                 let name = String::from_utf8_lossy(&self.spell(&operand)).replace(' ', "");
                 number(check::c_attribute_version(&name).unwrap_or(0))
             }
-            Special::HasBuiltin => number(check::has_builtin(&String::from_utf8_lossy(&self.spell(operand))).into()),
+            Special::HasBuiltin => number(
+                check::has_builtin(&String::from_utf8_lossy(&self.spell(operand)), &self.context.options.target).into(),
+            ),
             Special::Pragma => {
                 let [Token { kind: TokenKind::String, name, .. }] = self.expand_all(operand)?[..] else {
                     return self.context.fail(token.span, "`_Pragma` takes one string literal");

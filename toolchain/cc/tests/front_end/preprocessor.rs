@@ -5,6 +5,7 @@ use std::fs;
 use std::path::Path;
 
 use tickrv_cc::{Language, MacroOption, Options, Target};
+use tickrv_ir::Abi;
 use tickrv_testkit::cache::files_with_extension;
 use tickrv_testkit::{Sandbox, oracles, packages, repository};
 
@@ -158,21 +159,27 @@ fn preprocessed_text_compiles_to_the_same_ir_and_lines() {
 
 #[test]
 fn predefined_macros_have_gccs_values_and_types() {
+    let versions = [("i", 1), ("m", 0), ("a", 1), ("f", 2), ("d", 2), ("c", 0), ("zicsr", 0)];
+    let extensions = |left_out: &str| {
+        versions.iter().filter(|it| it.0 != left_out).map(|&(name, minor)| (name.to_owned(), (2, minor))).collect()
+    };
+    compare_macros("rv32imafc", extensions("d"), Abi::Ilp32f);
+    compare_macros("rv32imafdc", extensions(""), Abi::Ilp32d);
+    compare_macros("rv32e", vec![("i".into(), (2, 1)), ("e".into(), (1, 9))], Abi::Ilp32e);
+}
+
+fn compare_macros(march: &str, extensions: Vec<(String, (u32, u32))>, abi: Abi) {
     fn definitions(text: &str) -> BTreeMap<&str, &str> {
         text.lines().filter_map(|line| line.strip_prefix("#define ")?.split_once(' ')).collect()
     }
     let sandbox = Sandbox::new();
     let empty = sandbox.write("empty.c", "");
-    let versions = [("i", 1), ("m", 0), ("a", 1), ("f", 2), ("c", 0), ("zicsr", 0)];
-    let extensions = versions.map(|(name, minor)| (name.to_owned(), (2, minor))).into();
-    let options = Options {
-        target: Target { extensions, abi: tickrv_ir::Abi::Ilp32f, any_address: false },
-        ..Options::default()
-    };
+    let options = Options { target: Target { extensions, abi, any_address: false }, ..Options::default() };
     let ours = preprocess(&empty, &Options { list_macros: true, ..options.clone() });
-    let flags = ["-march=rv32imafc", "-mabi=ilp32f", "-mcmodel=medlow", "-dM", "-E"];
+    let flags = [&format!("-march={march}"), &format!("-mabi={abi}"), "-mcmodel=medlow", "-dM", "-E"];
     let theirs = oracles::gnu("gcc").args(flags).arg(empty).succeed().stdout();
     let (ours, mut checks) = (definitions(&ours), String::new());
+    assert_eq!(ours.contains_key("__riscv_i"), theirs.contains("__riscv_i "));
     for (name, value) in definitions(&theirs) {
         match ours.get(name) {
             None => assert!(!name.starts_with("__riscv") && !name.ends_with("_TYPE__"), "{name} is missing"),

@@ -24,6 +24,7 @@ struct Names<'a> {
     module: &'a Module,
     first_block: u32,
     first_table: u32,
+    first_literal: u32,
 }
 
 impl<'a> Names<'a> {
@@ -48,6 +49,7 @@ impl<'a> Names<'a> {
             match name {
                 Name::Symbol(symbol) => write!(f, "{operator}{}{}{end}", self.module[symbol].name, Addend(offset)),
                 Name::Table(table) => write!(f, "{operator}.LT{}{end}", self.first_table + table.0),
+                Name::Literal(literal) => write!(f, "{operator}.LK{}{end}", self.first_literal + literal.0),
             }
         })
     }
@@ -58,8 +60,8 @@ pub(super) struct Writer<'a, 'o> {
     pub f: &'a Function,
     pub frame: &'a Frame,
     pub has_debug: bool,
-    /// Whether the frame information so far says that the prologue has run.
-    pub is_framed: bool,
+    /// Whether the frame information so far says that the prologue has run, unless it says something between.
+    pub is_framed: Option<bool>,
     names: Names<'a>,
     is_huge: bool,
     loc: Loc,
@@ -84,6 +86,7 @@ impl Output<'_> {
             module,
             first_block: self.take_labels(f.blocks.len()),
             first_table: self.take_labels(f.tables.len()),
+            first_literal: self.take_labels(f.literals.len()),
         };
         let parents = source.debug.as_ref().map_or(&[][..], |debug| &debug.scope_parents);
         let mut writer = Writer {
@@ -91,7 +94,7 @@ impl Output<'_> {
             f,
             frame,
             has_debug,
-            is_framed: false,
+            is_framed: Some(false),
             names,
             is_huge: frame::is_huge(f) && f.scratch.is_some(),
             loc: Loc::default(),
@@ -112,6 +115,18 @@ impl Output<'_> {
         }
         put!(self.text, "\t.size\t{name}, .-{name}");
         self.tables(symbol, f, names);
+        self.literals(f, names);
+    }
+
+    /// They go in a section in which the linker merges equal ones.
+    fn literals(&mut self, f: &Function, names: Names) {
+        if !f.literals.is_empty() {
+            let small = if self.target.options.small_data_limit >= 8 { "s" } else { "" };
+            put!(self.text, "\t.section\t.{small}rodata.cst8,\"aM\",@progbits,8\n\t.p2align\t3");
+        }
+        for (literal, [low, high]) in f.literals.iter() {
+            put!(self.text, "{}:\n\t.4byte\t{low:#x},{high:#x}", names.imm(Imm::Whole(Name::Literal(literal), 0)));
+        }
     }
 
     fn tables(&mut self, symbol: &ir::Symbol, f: &Function, names: Names) {
@@ -206,7 +221,14 @@ impl Writer<'_, '_> {
         match inst.op {
             Op::Machine(opcode) => self.machine(opcode, inst),
             Op::Move if inst.reg(1) == Reg::ZERO => put!(self.out.text, "\tli\t{},0", inst.reg(0)),
-            Op::Move if inst.reg(0).is_float() => put!(self.out.text, "\tfmv.s\t{},{}", inst.reg(0), inst.reg(1)),
+            Op::Move if inst.reg(0).is_float() => {
+                let width = if self.f.has_doubles { 'd' } else { 's' };
+                put!(self.out.text, "\tfmv.{width}\t{},{}", inst.reg(0), inst.reg(1));
+            }
+            Op::MovePair if inst.reg(0).register() == register::A0 => {
+                put!(self.out.text, "\tcm.mva01s\t{},{}", inst.reg(2), inst.reg(3));
+            }
+            Op::MovePair => put!(self.out.text, "\tcm.mvsa01\t{},{}", inst.reg(0), inst.reg(1)),
             Op::Move => put!(self.out.text, "\tmv\t{},{}", inst.reg(0), inst.reg(1)),
             Op::LoadAddress => put!(self.out.text, "\tlla\t{},{}", inst.reg(0), self.names.imm(inst.imm)),
             Op::Call if inst.imm == Imm::None => put!(self.out.text, "\tjalr\t{}", inst.reg(0)),
@@ -242,7 +264,7 @@ impl Writer<'_, '_> {
             (Opcode::Lui, _) => put!(text, "\tlui\t{first},{shown}"),
             (Opcode::Addi, Imm::Int(_)) if second == Reg::ZERO => put!(text, "\tli\t{first},{shown}"),
             (Opcode::Addi, Imm::Int(0)) => put!(text, "\tmv\t{first},{second}"),
-            (Opcode::FcvtWS | Opcode::FcvtWuS, _) => put!(text, "\t{mnemonic}\t{first},{second},rtz"),
+            _ if opcode.truncates() => put!(text, "\t{mnemonic}\t{first},{second},rtz"),
             _ => {
                 text.extend(["\t", mnemonic, "\t"]);
                 let rest = inst.operands[2..].iter().map(|operand| operand.reg);
@@ -336,6 +358,10 @@ impl Writer<'_, '_> {
             Op::Branch(cond) => self.two_ways(cond, block, next),
             Op::TailCall if inst.imm != Imm::None => put!(self.out.text, "\ttail\t{}", self.names.imm(inst.imm)),
             Op::TailCall | Op::JumpTable(_) | Op::JumpLabel => put!(self.out.text, "\tjr\t{}", inst.reg(0)),
+            Op::PopReturn => {
+                self.epilogue_before_pop();
+                self.push_or_pop(if inst.operands.is_empty() { "cm.popret" } else { "cm.popretz" }, "");
+            }
             Op::Trap => put!(self.out.text, "\tebreak"),
             _ => self.out.text.push_str(match self.f.interrupt {
                 None => "\tret\n",

@@ -42,7 +42,11 @@ impl<'a> Output<'a> {
             put!(text, "\t.option\tnorelax");
         }
         put!(text, "\t.attribute\tarch, \"{}\"", arch(target));
-        put!(text, "\t.attribute\tunaligned_access, 0\n\t.attribute\tstack_align, {}", crate::abi::STACK_ALIGN);
+        put!(
+            text,
+            "\t.attribute\tunaligned_access, 0\n\t.attribute\tstack_align, {}",
+            target.options.abi.stack_align()
+        );
         if module.debug.is_some() {
             put!(text, "\t.cfi_sections\t.debug_frame");
             for (number, file) in (1..).zip(&module.files) {
@@ -55,16 +59,21 @@ impl<'a> Output<'a> {
     }
 
     pub fn finish(mut self, module: &Module) -> String {
+        // GCC writes variables last first when it optimises, and the tables that a linker script gathers show that.
+        let mut objects: Vec<_> = module.symbols.values().filter_map(|symbol| Some((symbol, symbol.data()?))).collect();
+        if self.target.optimises() {
+            objects.reverse();
+        }
+        objects.into_iter().for_each(|(symbol, data)| self.object(module, symbol, data));
         for symbol in module.symbols.values() {
             match &symbol.definition {
-                Definition::Data(data) => self.object(module, symbol, data),
                 &Definition::Alias(other) => {
                     self.binding(symbol);
                     put!(self.text, "\t.set\t{},{}", symbol.name, module[other].name);
                 }
                 Definition::Extern if symbol.linkage == Linkage::Weak => self.binding(symbol),
                 Definition::Function(_) => self.constructors(symbol),
-                Definition::Extern | Definition::Label => {}
+                Definition::Extern | Definition::Label | Definition::Data(_) => {}
             }
         }
         if let Some(unit) = &module.debug {

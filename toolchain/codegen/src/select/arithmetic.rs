@@ -1,6 +1,6 @@
 //! Operations on values.
 
-use tickrv_ir::{Binary, Cond, Unary, Value, rule};
+use tickrv_ir::{Binary, Cond, Type, Unary, Value, rule};
 
 use super::Selector;
 use super::fields::single_bit;
@@ -28,23 +28,26 @@ impl Selector<'_> {
         self.op_imm(opcode, x, number)
     }
 
-    pub(super) fn unary(&mut self, op: Unary, value: Value) -> Reg {
-        let x = self.reg(value);
+    pub(super) fn unary(&mut self, op: Unary, to: Type, value: Value) -> Reg {
+        let (x, from) = (self.reg(value), self.source.ty(value));
         let opcode = match op {
             Unary::SExt8 => return self.signed_field(value, 8, 0),
             Unary::SExt16 => return self.signed_field(value, 16, 0),
-            Unary::FNeg => return rule("float-negate", self.op(Fsgnjn, &[x, x])),
-            Unary::FAbs => return rule("float-absolute", self.op(Fsgnjx, &[x, x])),
-            Unary::Bitcast => return rule("move-between-files", self.in_file(x, !x.is_float())),
+            Unary::FNeg => return rule("float-negate", self.op(Fsgnjn.on(to), &[x, x])),
+            Unary::FAbs => return rule("float-absolute", self.op(Fsgnjx.on(to), &[x, x])),
+            Unary::Bitcast => return rule("move-between-files", self.in_file(x, self.target.is_in_float_register(to))),
+            Unary::LowWord | Unary::HighWord => return self.split(x)[usize::from(op == Unary::HighWord)],
             Unary::Clz => Clz,
             Unary::Ctz => Ctz,
             Unary::PopCount => Cpop,
             Unary::ByteSwap => Rev8,
-            Unary::Sqrt => Fsqrt,
-            Unary::SToF => FcvtSW,
-            Unary::UToF => FcvtSWu,
-            Unary::FToS => FcvtWS,
-            Unary::FToU => FcvtWuS,
+            Unary::Sqrt => Fsqrt.on(to),
+            Unary::SToF => FcvtSW.on(to),
+            Unary::UToF => FcvtSWu.on(to),
+            Unary::FToS => FcvtWS.on(from),
+            Unary::FToU => FcvtWuS.on(from),
+            Unary::FConvert if to == Type::F64 => FcvtDS,
+            Unary::FConvert => FcvtSD,
             _ => unreachable!("`{op}` is legalised away"),
         };
         rule("unary", self.op(opcode, &[x]))
@@ -88,7 +91,10 @@ impl Selector<'_> {
             Binary::FMin => Fmin,
             Binary::FMax => Fmax,
         };
-        rule("binary", self.on(opcode, x, unmasked.map_or(y, |(count, _)| rule("unmasked-count", count))))
+        rule(
+            "binary",
+            self.on(opcode.on(self.source.ty(x)), x, unmasked.map_or(y, |(count, _)| rule("unmasked-count", count))),
+        )
     }
 
     pub(super) fn add_number(&mut self, x: Reg, number: i32) -> Reg {
@@ -112,7 +118,7 @@ impl Selector<'_> {
                 ));
             }
             Binary::And => return self.mask(x, number),
-            Binary::Xor if number == -1 && self.target.zbb && self.use_counts[x] == 1 => {
+            Binary::Xor if number == -1 && self.target.has_inverted_logic() && self.use_counts[x] == 1 => {
                 let Some((a, b)) = self.source.as_binary(x, Binary::Xor) else { return Some(self.on_imm(Xori, x, -1)) };
                 return Some(rule("not-of-xor", self.on(Xnor, a, b)));
             }
@@ -127,10 +133,10 @@ impl Selector<'_> {
         Some(rule("immediate", self.on_imm(opcode, x, number)))
     }
 
-    /// An instruction of Zba, Zbb or Zbs that also does the work that gives `y`.
+    /// An instruction of Zba, Zbb, Zbkb or Zbs that also does the work that gives `y`.
     fn combined(&mut self, op: Binary, x: Value, y: Value) -> Option<Reg> {
         let (source, target) = (self.source, self.target);
-        if !(target.zba || target.zbb || target.zbs) {
+        if !(target.zba || target.has_inverted_logic() || target.zbs) {
             return None;
         }
         let inverse = self.as_binary_imm(y, Binary::Xor).filter(|&(_, mask)| mask == -1).map(|(inner, _)| inner);
@@ -150,9 +156,10 @@ impl Selector<'_> {
                 let index = self.reg(y);
                 return Some(rule("one-bit", self.op(Bset, &[Reg::ZERO, index])));
             }
-            Binary::And if target.zbb => rule("and-not", (Andn, inverse?)),
-            Binary::Or if target.zbb => rule("or-not", (Orn, inverse?)),
-            Binary::Xor if target.zbb => rule("xor-not", (Xnor, inverse?)),
+            Binary::And if target.has_inverted_logic() => rule("and-not", (Andn, inverse?)),
+            Binary::Or if let Some(packed) = self.packed(x, y) => return Some(packed),
+            Binary::Or if target.has_inverted_logic() => rule("or-not", (Orn, inverse?)),
+            Binary::Xor if target.has_inverted_logic() => rule("xor-not", (Xnor, inverse?)),
             Binary::RotR => rule("rotate-left", (Rol, second_of(y, Binary::Sub, 0).or(second_of(y, Binary::Sub, 32))?)),
             _ => return None,
         };
@@ -173,16 +180,16 @@ impl Selector<'_> {
     pub(super) fn compare(&mut self, cond: Cond, x: Value, y: Value) -> Reg {
         let (cond, x, y) = if self.int(x).is_some() { (cond.swapped(), y, x) } else { (cond, x, y) };
         let (less, less_imm) = if cond.is_signed() { (Slt, Slti) } else { (Sltu, Sltiu) };
-        let number = self.int(y);
+        let (number, ty) = (self.int(y), self.source.ty(x));
         let small = number.filter(|&number| fits_immediate(number));
         // The neighbours of the number, unless the step wraps.
         let (least, most) = if cond.is_signed() { (i32::MIN, i32::MAX) } else { (0, -1) };
         let above = number.filter(|&number| number != most).map(|number| number.wrapping_add(1));
         let below = number.filter(|&number| number != least).map(|number| number.wrapping_sub(1));
         let opposite = match cond.unsigned() {
-            Cond::FEq => return rule("float-equal", self.on(Feq, x, y)),
-            Cond::FLt => return rule("float-less", self.on(Flt, x, y)),
-            Cond::FLe => return rule("float-at-most", self.on(Fle, x, y)),
+            Cond::FEq => return rule("float-equal", self.on(Feq.on(ty), x, y)),
+            Cond::FLt => return rule("float-less", self.on(Flt.on(ty), x, y)),
+            Cond::FLe => return rule("float-at-most", self.on(Fle.on(ty), x, y)),
             Cond::Eq | Cond::Ne => {
                 let difference = self.difference(x, y);
                 return if cond == Cond::Eq {
@@ -215,6 +222,7 @@ impl Selector<'_> {
     }
 
     pub(super) fn fused(&mut self, a: Value, b: Value, c: Value) -> Reg {
+        let ty = self.source.ty(a);
         let [a, b, c] = [a, b, c].map(|value| match self.source.as_unary(value, Unary::FNeg) {
             Some(positive) => (self.reg(positive), true),
             None => (self.reg(value), false),
@@ -225,7 +233,7 @@ impl Selector<'_> {
             (true, false) => Fnmsub,
             (true, true) => Fnmadd,
         };
-        rule("fused", self.op(opcode, &[a.0, b.0, c.0]))
+        rule("fused", self.op(opcode.on(ty), &[a.0, b.0, c.0]))
     }
 
     /// Legalisation leaves only the selects that Zbb or Zicond can do.

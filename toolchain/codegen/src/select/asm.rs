@@ -19,10 +19,10 @@ enum Form {
     Memory(usize, Imm),
 }
 
-/// An output: the register of each word, and what its type needs.
+/// An output: its registers, and its type.
 struct Output {
     words: Regs,
-    is_float: bool,
+    ty: Type,
 }
 
 struct Statement<'a> {
@@ -49,10 +49,6 @@ fn matched_output(operand: &AsmOperand) -> Option<usize> {
     operand.constraint.split(|letter: char| !letter.is_ascii_digit()).find_map(|digits| digits.parse().ok())
 }
 
-fn word_count(operand: &AsmOperand) -> usize {
-    operand.ty.bytes() as usize / 4
-}
-
 impl Selector<'_> {
     pub(super) fn asm(&mut self, asm: &InlineAsm, mut args: &[Value]) -> Fallible<Regs> {
         let clobbers: RegisterSet = asm.clobbers.iter().map(|name| register_named(name)).collect::<Fallible<_>>()?;
@@ -62,13 +58,13 @@ impl Selector<'_> {
         let mut free = self.f.allocatable - clobbers;
         for operand in &asm.operands {
             if let Some(name) = &operand.register {
-                free -= (register_named(name)?..register::COUNT as u8).take(word_count(operand)).collect();
+                free -= (register_named(name)?..register::COUNT as u8).take(self.register_count(operand)).collect();
             }
         }
         let mut statement = Statement { asm, operands: vec![], clobbers, free, constraints: vec![], outputs: vec![] };
         let mut forms = Vec::new();
         for (index, operand) in asm.operands.iter().enumerate() {
-            let count = if operand.kind == AsmOperandKind::Output { 0 } else { word_count(operand) };
+            let count = if operand.kind == AsmOperandKind::Output { 0 } else { self.value_count(operand) };
             let values = args.split_off(..count).expect("the arguments match the operands");
             statement.constraints.push(Vec::new());
             forms.push(match operand.kind {
@@ -105,13 +101,26 @@ impl Selector<'_> {
             operands,
         );
         let mut results = Regs::new();
-        for output in outputs {
-            for word in output.words {
-                let word = if word.is_virtual() { word } else { self.copy(word) };
-                results.push(self.in_file(word, output.is_float));
+        for Output { words, ty } in outputs {
+            let words: Regs =
+                words.into_iter().map(|word| if word.is_virtual() { word } else { self.copy(word) }).collect();
+            match words[..] {
+                [low, high] if self.target.is_double(ty) => results.push(self.join([low, high])),
+                _ => results.extend(words.iter().map(|&word| self.in_file(word, self.target.is_in_float_register(ty)))),
             }
         }
         Ok(results)
+    }
+
+    /// How many values legalisation made of it.
+    fn value_count(&self, operand: &AsmOperand) -> usize {
+        if self.target.is_double(operand.ty) { 1 } else { operand.ty.bytes() as usize / 4 }
+    }
+
+    fn register_count(&self, operand: &AsmOperand) -> usize {
+        let named = operand.register.as_deref().and_then(register::from_name);
+        let is_float = named.map_or(self.prefers_float(operand), register::is_float);
+        if is_float { self.value_count(operand) } else { operand.ty.bytes() as usize / 4 }
     }
 
     fn memory_operand(&mut self, statement: &mut Statement, operand: &AsmOperand, address: Value) -> Form {
@@ -133,7 +142,7 @@ impl Selector<'_> {
             let is_allowed = allows(operand, "isSgX") && !self.module[symbol].thread_local;
             return is_allowed.then_some(Imm::Whole(Name::Symbol(symbol), offset));
         }
-        let number = self.source.bits(values[0])? as i32;
+        let number = u32::try_from(self.source.bits(values[0])?).ok()? as i32;
         let fits_word = values.get(1).is_none_or(|&high| self.int(high) == Some(number >> 31));
         let accepts = |letter: char| match letter {
             'G' | 'J' => number == 0,
@@ -149,15 +158,16 @@ impl Selector<'_> {
 
     fn register_operand(&mut self, statement: &mut Statement, index: usize, values: &[Value]) -> Fallible<Form> {
         let operand = &statement.asm.operands[index];
+        let is_pair = |count: usize| count == 2 && self.target.is_double(operand.ty);
         let constraints = match matched_output(operand) {
             Some(output) => {
-                statement.constraints.get(output).filter(|constraints| constraints.len() == values.len()).cloned()
+                statement.constraints.get(output).filter(|it| it.len() == values.len() || is_pair(it.len())).cloned()
             }
             None => Some(self.choose_constraints(statement, index)?),
         };
         let constraints =
             constraints.ok_or_else(|| format!("operand {index} of this `asm` matches no output of its size"))?;
-        let form = Form::Register(statement.operands.len());
+        let (form, is_pair) = (Form::Register(statement.operands.len()), is_pair(constraints.len()));
         let is_float = |constraint: Constraint| match constraint {
             Constraint::Fixed(register) | Constraint::Tied(register) => register::is_float(register),
             Constraint::Free => self.prefers_float(operand),
@@ -184,11 +194,15 @@ impl Selector<'_> {
                 statement.operands.push(Operand { reg, role, constraint });
                 words.push(reg);
             }
-            statement.outputs.push(Output { words, is_float: operand.ty == Type::F32 && self.target.float });
+            statement.outputs.push(Output { words, ty: operand.ty });
             statement.constraints[index].clone_from(&constraints);
         }
-        for ((&constraint, &is_float), &value) in constraints.iter().zip(&files).zip(values) {
-            let value = self.reg(value);
+        let values: Regs = values.iter().map(|&value| self.reg(value)).collect();
+        let values = match values[..] {
+            [double] if is_pair => self.split(double).into(),
+            _ => values,
+        };
+        for ((&constraint, &is_float), value) in constraints.iter().zip(&files).zip(values) {
             let mut reg = self.in_file(value, is_float);
             if let Some(reserved) = reserved(constraint) {
                 // A variable in `sp` is a way to read it, and nothing has given it a value to put there.
@@ -214,17 +228,23 @@ impl Selector<'_> {
     }
 
     fn prefers_float(&self, operand: &AsmOperand) -> bool {
-        allows(operand, "f") && self.target.float && (operand.ty == Type::F32 || !allows(operand, "rgX"))
+        allows(operand, "f")
+            && self.target.float_registers
+            && (self.target.is_in_float_register(operand.ty) || !allows(operand, "rgX"))
     }
 
     /// A register constraint for each word of an operand that matches no other.
     fn choose_constraints(&self, statement: &mut Statement, index: usize) -> Fallible<Vec<Constraint>> {
         let operand = &statement.asm.operands[index];
-        let (words, is_float) = (word_count(operand) as u8, self.prefers_float(operand));
+        let (words, is_float) = (self.register_count(operand) as u8, self.prefers_float(operand));
         let run = |first: Register| (first..first + words).map(Constraint::Fixed).collect();
         if let Some(name) = &operand.register {
             let first = register_named(name)?;
-            if first % 32 + words > 32 || register::is_float(first) && (words > 1 || !self.target.float) {
+            if !self.target.present.contains(first) {
+                return Err(format!("this ISA has no register `{name}`"));
+            }
+            let is_last = first % 32 == 31 || !self.target.present.contains(first + 1);
+            if words > 1 && (is_last || register::is_float(first)) {
                 return Err(format!("operand {index} of this `asm` does not fit in `{name}`"));
             }
             if (first..first + words).any(|register| statement.clobbers.contains(register)) {

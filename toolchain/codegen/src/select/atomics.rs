@@ -1,4 +1,5 @@
-//! Atomic operations, mapped as in the ISA manual's memory model. Without the A extension they call the runtime.
+//! Atomic operations, mapped as in the ISA manual's memory model. What the target has no instructions for
+//! calls the runtime.
 
 use tickrv_ir::{Order, Rmw, Scalar, Value};
 
@@ -97,7 +98,8 @@ impl Selector<'_> {
 
     pub(super) fn atomic_update(&mut self, op: Rmw, scalar: Scalar, order: Order, args: &[Value]) -> Reg {
         let (address, operand) = (self.reg(args[0]), self.reg(args[1]));
-        if !self.target.atomics {
+        let is_one_instruction = self.target.atomic_updates && scalar.bytes() == 4 && op != Rmw::Nand;
+        if !is_one_instruction && !self.target.reservations {
             let name = format!("__atomic_{}{op}_{}", if op == Rmw::Exchange { "" } else { "fetch_" }, scalar.bytes());
             let args = [address, self.narrowed(operand, unsigned(scalar)), self.number(STRONGEST)];
             let old = self.libcall(&name, &args);
@@ -116,7 +118,7 @@ impl Selector<'_> {
             return self.out_of_lane(old, &lane, scalar);
         }
         let (name, operand) = match op {
-            Rmw::Nand => return self.sequence(&retry_loop(order, &new), 2, &[address, operand]),
+            _ if !is_one_instruction => return self.sequence(&retry_loop(order, &new), 2, &[address, operand]),
             Rmw::Exchange => ("swap", operand),
             Rmw::Sub => ("add", self.op(Sub, &[Reg::ZERO, operand])),
             _ => (op.name(), operand),
@@ -127,7 +129,7 @@ impl Selector<'_> {
 
     pub(super) fn compare_exchange(&mut self, scalar: Scalar, order: Order, args: &[Value]) -> Reg {
         let [address, expected, new] = [0, 1, 2].map(|index| self.reg(args[index]));
-        if !self.target.atomics {
+        if !self.target.reservations {
             let slot = self.new_slot(4, 4);
             let seen = self.in_frame(Area::Slot(slot), 0);
             self.store_bytes(seen, 4, expected);

@@ -1,14 +1,14 @@
 //! Calls, parameters and results.
 
-use smallvec::SmallVec;
-use tickrv_ir::{self as ir, AbiType, Level, Scalar, Terminator, Value};
+use smallvec::{SmallVec, smallvec};
+use tickrv_ir::{self as ir, AbiType, Level, Terminator, Value};
 use tickrv_isa::register::{self, A0, RA, Register};
 
 use super::memory::Bytes;
 use super::{Regs, Selector};
-use crate::abi::{Convention, Part, Passing, Place, STACK_ALIGN};
+use crate::abi::{Convention, Part, Passing, Place};
 use crate::mir::*;
-use crate::registers::{ARGUMENT_COUNT, T1};
+use crate::registers::T1;
 
 type Operands = SmallVec<[Operand; 3]>;
 
@@ -17,10 +17,6 @@ fn is_float_register(place: Place) -> bool {
 }
 
 impl Selector<'_> {
-    fn is_float_value(&self, ty: &AbiType) -> bool {
-        *ty == AbiType::Scalar(Scalar::F32) && self.target.float
-    }
-
     /// Adds the register, if it is one, to the results of the instruction to come.
     fn expect(&mut self, place: Place, operands: &mut Operands) {
         if let Place::Register(register) = place {
@@ -53,6 +49,38 @@ impl Selector<'_> {
         }
     }
 
+    /// The values that legalisation made of a scalar, from its `parts`.
+    fn received_scalar(&mut self, ty: &AbiType, parts: &[Part], operands: &[Operand]) -> Regs {
+        match parts {
+            [low, high] if self.target.is_double(ty.ty()) => smallvec![if let Place::Stack(offset) = low.place {
+                let from = self.in_frame(Area::Incoming, offset);
+                self.load_bytes(from, 8, true)
+            } else {
+                let words = [low, high].map(|part| self.received(part.place, operands, false));
+                self.join(words)
+            }],
+            _ => {
+                let is_float = self.target.is_in_float_register(ty.ty());
+                parts.iter().map(|part| self.received(part.place, operands, is_float)).collect()
+            }
+        }
+    }
+
+    /// Sends a scalar, for which `next` gives the values that legalisation made of it.
+    fn send_scalar(&mut self, ty: &AbiType, parts: &[Part], mut next: impl FnMut() -> Reg, operands: &mut Operands) {
+        match parts {
+            [low, high] if self.target.is_double(ty.ty()) => {
+                if let Place::Stack(offset) = low.place {
+                    let to = self.in_frame(Area::Outgoing, offset);
+                    return self.store_bytes(to, 8, next());
+                }
+                let words = self.split(next());
+                [low, high].into_iter().zip(words).for_each(|(part, word)| self.send(part.place, word, operands));
+            }
+            _ => parts.iter().for_each(|part| self.send(part.place, next(), operands)),
+        }
+    }
+
     fn send_aggregate(&mut self, parts: &[Part], base: Reg, align: u32, operands: &mut Operands) {
         for part in parts {
             let from = Bytes { base, offset: part.offset, align };
@@ -65,7 +93,7 @@ impl Selector<'_> {
     fn alignment(&self, address: Reg, ty: &AbiType) -> u32 {
         match self.f.constant_of(address) {
             Some(Constant::Frame(Area::Slot(slot), offset)) => {
-                1 << (self.f.slots[slot].align | offset as u32 | 4).trailing_zeros()
+                1 << (self.f.slots[slot].align | offset as u32 | 8).trailing_zeros()
             }
             _ => ty.align().max(1),
         }
@@ -91,8 +119,9 @@ impl Selector<'_> {
                 &Passing::Reference(place) => self.expect(place, &mut operands),
             }
         }
-        let first_variable = if super::uses(source, &ir::Op::VaStart) { convention.integer_registers } else { 8 };
-        let variable = (first_variable..ARGUMENT_COUNT).map(|index| Place::Register(A0 + index));
+        let count = self.target.options.abi.argument_registers();
+        let first_variable = if super::uses(source, &ir::Op::VaStart) { convention.integer_registers } else { count };
+        let variable = (first_variable..count).map(|index| Place::Register(A0 + index));
         variable.clone().for_each(|place| self.expect(place, &mut operands));
         self.push_constrained(Inst::new(Op::Entry, operands.clone(), Imm::None));
         if super::uses(source, &ir::Op::ReturnAddress) {
@@ -118,15 +147,14 @@ impl Selector<'_> {
             match (ty, passing) {
                 (_, &Passing::Reference(place)) => values.push(self.received(place, &operands, false)),
                 (AbiType::Scalar(_), Passing::Parts(parts)) => {
-                    let is_float = self.is_float_value(ty);
-                    values.extend(parts.iter().map(|part| self.received(part.place, &operands, is_float)));
+                    values.extend(self.received_scalar(ty, parts, &operands))
                 }
                 (AbiType::Aggregate(aggregate), Passing::Parts(parts)) => {
                     let slot = self.hidden_slot(ty);
                     for part in parts {
                         let value = self.received(part.place, &operands, is_float_register(part.place));
                         let has_room = part.offset + part.size == aggregate.size && part.offset.is_multiple_of(4);
-                        let size = if has_room { 4 } else { part.size };
+                        let size = if has_room { part.size.max(4) } else { part.size };
                         self.store_bytes(Bytes { offset: part.offset, ..slot }, size, value);
                     }
                     values.push(slot.base);
@@ -142,15 +170,13 @@ impl Selector<'_> {
 
     pub(super) fn ret(&mut self, values: &[Value]) {
         let mut operands = Operands::new();
-        match (&self.convention.result, self.result_address) {
-            (Passing::Parts(parts), Some(address)) => self.send_aggregate(parts, address, 4, &mut operands),
-            (Passing::Parts(parts), None) => {
-                for (part, &value) in parts.iter().zip(values) {
-                    let value = self.reg(value);
-                    self.send(part.place, value, &mut operands);
-                }
+        if let (Passing::Parts(parts), Some(ty)) = (&self.convention.result, &self.source.signature.result) {
+            if let Some(address) = self.result_address {
+                self.send_aggregate(parts, address, self.alignment(address, ty), &mut operands);
+            } else {
+                let mut values = values.iter().map(|&value| self.reg(value)).collect::<Regs>().into_iter();
+                self.send_scalar(ty, parts, || values.next().expect("the result matches the signature"), &mut operands);
             }
-            (Passing::Reference(_), _) => {}
         }
         self.push_constrained(Inst::new(Op::Return, operands, Imm::None));
     }
@@ -220,9 +246,7 @@ impl Selector<'_> {
         let mut copied_bytes = 0;
         for (ty, passing) in signature.params.iter().zip(&convention.params) {
             match (ty, passing) {
-                (AbiType::Scalar(_), Passing::Parts(parts)) => {
-                    parts.iter().for_each(|part| self.send(part.place, next(), &mut operands));
-                }
+                (AbiType::Scalar(_), Passing::Parts(parts)) => self.send_scalar(ty, parts, &mut next, &mut operands),
                 (_, Passing::Parts(parts)) => {
                     let address = next();
                     self.send_aggregate(parts, address, self.alignment(address, ty), &mut operands);
@@ -242,23 +266,20 @@ impl Selector<'_> {
         parts.iter().for_each(|part| self.expect(part.place, &mut operands));
         self.push_constrained(Inst::new(if is_tail { Op::TailCall } else { Op::Call }, operands.clone(), callee));
 
-        let mut results = Regs::new();
-        for (part, ty) in parts.iter().zip(signature.result.iter().cycle()) {
-            if let Some(base) = result_address {
-                let value = self.received(part.place, &operands, is_float_register(part.place));
-                let to = Bytes { base, offset: part.offset, align: self.alignment(base, ty) };
-                self.store_bytes(to, part.size, value);
-            } else {
-                results.push(self.received(part.place, &operands, self.is_float_value(ty)));
-            }
+        let Some(ty) = &signature.result else { return Regs::new() };
+        let Some(base) = result_address else { return self.received_scalar(ty, parts, &operands) };
+        for part in parts {
+            let value = self.received(part.place, &operands, is_float_register(part.place));
+            let to = Bytes { base, offset: part.offset, align: self.alignment(base, ty) };
+            self.store_bytes(to, part.size, value);
         }
-        results
+        Regs::new()
     }
 
     /// All calls share one slot for their copies, of which this one has taken `taken` bytes.
     fn room_for_copy(&mut self, ty: &AbiType, taken: &mut u32) -> Reg {
         let align = ty.align().max(4);
-        if align > STACK_ALIGN {
+        if align > self.f.stack_align {
             let slot = self.new_slot(ty.size(), align);
             return self.constant(Constant::Frame(Area::Slot(slot), 0));
         }

@@ -1,5 +1,6 @@
 //! Shifts by numbers, masks and extensions. Any chain of them moves one field of bits, often in two instructions.
 
+use tickrv_ir::analysis::KnownBits;
 use tickrv_ir::{self as ir, Binary, Unary, Value, rule};
 
 use super::Selector;
@@ -90,6 +91,7 @@ impl Selector<'_> {
             (8, false) => self.op_imm(Andi, x, 0xff),
             (8, true) if self.target.zbb => self.op(SextB, &[x]),
             (16, _) if self.target.zbb => self.op(if is_signed { SextH } else { ZextH }, &[x]),
+            (16, false) if self.target.zbkb => self.op(Pack, &[x, Reg::ZERO]),
             _ => self.shift_pair(x, 32 - width, if is_signed { Srai } else { Srli }, 32 - width),
         }
     }
@@ -124,6 +126,31 @@ impl Selector<'_> {
         Some(steps.into_iter().flatten().fold(source, |x, (opcode, number)| self.op_imm(opcode, x, number)))
     }
 
+    /// The bits of `value` that may be set, going by the instructions up to `depth` before it.
+    fn known(&self, value: Value, depth: u32) -> KnownBits {
+        let of =
+            |arg: Value| if depth == 0 { KnownBits::nothing(self.source.ty(arg)) } else { self.known(arg, depth - 1) };
+        KnownBits::derive(self.source, self.module, value, of)
+    }
+
+    /// A value whose bits in `mask` are all of `value`.
+    fn within(&self, value: Value, mask: i32) -> Option<Value> {
+        let masked = self.as_binary_imm(value, Binary::And).filter(|it| it.1 == mask).map(|it| it.0);
+        masked.or_else(|| (self.known(value, 3).ones <= mask as u64).then_some(value))
+    }
+
+    /// `low | high` as one of Zbkb's instructions, if those are two halves or two bytes side by side.
+    pub(super) fn packed(&mut self, low: Value, high: Value) -> Option<Reg> {
+        let (high, count) = self.as_binary_imm(high, Binary::Shl).filter(|_| self.target.zbkb)?;
+        Some(match count {
+            16 => {
+                rule("pack-halves", self.on(Pack, self.within(low, 0xffff)?, self.within(high, 0xffff).unwrap_or(high)))
+            }
+            8 => rule("pack-bytes", self.on(Packh, self.within(low, 0xff)?, self.within(high, 0xff)?)),
+            _ => return None,
+        })
+    }
+
     /// `None` if the mask must go in a register.
     pub(super) fn mask(&mut self, x: Value, mask: i32) -> Option<Reg> {
         let (source, target) = (self.source, self.target);
@@ -136,9 +163,9 @@ impl Selector<'_> {
         }
         self.field(Binary::And, x, mask).or_else(|| match mask {
             _ if fits_immediate(mask) => Some(rule("mask-immediate", self.on_imm(Andi, x, mask))),
-            0xffff if target.zbb => {
+            0xffff if target.zbb || target.zbkb => {
                 let x = self.reg(x);
-                Some(rule("mask-half", self.op(ZextH, &[x])))
+                Some(rule("mask-half", self.extend(x, 16, false)))
             }
             _ => {
                 single_bit(!mask).filter(|_| target.zbs).map(|bit| rule("clear-fixed-bit", self.on_imm(Bclri, x, bit)))

@@ -4,9 +4,12 @@ use rustc_hash::FxHashMap;
 use tickrv_ir::{self as ir, Access, Binary, Module, Scalar, SlotData, SymbolId, Unary, Value, rule};
 
 use super::Selector;
-use crate::abi::STACK_ALIGN;
 use crate::mir::*;
 use crate::opcode::Opcode::{self, *};
+use crate::target::Target;
+
+/// That of what `alloca` gives, whatever the stack's is.
+const ALLOCA_ALIGN: i32 = 16;
 
 /// Whether `%hi(symbol + offset)` is sure to be `%hi(symbol)`.
 fn shares_high_part(module: &Module, symbol: SymbolId, offset: i32) -> bool {
@@ -26,6 +29,26 @@ pub fn count_far_accesses(f: &ir::Function, module: &Module) -> FxHashMap<Symbol
     counts
 }
 
+/// The IR's slots. One whose address only loads and stores see needs no more alignment than they do, which under ilp32e
+/// saves rounding the address of each `long long`.
+pub fn slots_for(f: &ir::Function, target: &Target) -> PrimaryMap<Slot, SlotData> {
+    let (mut slots, stack_align) = (f.slots.clone(), target.options.abi.stack_align());
+    if slots.values().all(|slot| slot.align <= stack_align) {
+        return slots;
+    }
+    let mut other_uses = f.use_counts();
+    for inst in f.insts().filter(|&inst| matches!(f[inst].op, ir::Op::Load(_) | ir::Op::Store(_))) {
+        other_uses[f[inst].args[0]] -= 1;
+    }
+    slots.values_mut().for_each(|slot| slot.align = slot.align.min(stack_align));
+    for (value, inst) in f.values.iter() {
+        if let (ir::Op::SlotAddr(slot, _), 1..) = (&inst.op, other_uses[value]) {
+            slots[*slot].align = f.slots[*slot].align;
+        }
+    }
+    slots
+}
+
 fn memory_of(access: Access) -> Memory {
     Memory { volatile: access.volatile, class: access.class, member: access.member }
 }
@@ -40,6 +63,14 @@ pub struct Bytes {
 }
 
 impl Bytes {
+    fn suits_double(self) -> bool {
+        (self.align | self.offset).is_multiple_of(8)
+    }
+
+    fn word(self, index: u32) -> Self {
+        Self { offset: self.offset + 4 * index, ..self }
+    }
+
     /// The aligned pieces of `size` bytes: the distance of each from the start, and its size.
     fn pieces(self, size: u32) -> impl Iterator<Item = (u32, u32)> {
         let mut done = 0;
@@ -129,11 +160,12 @@ impl Selector<'_> {
             Scalar::U8 => Lbu,
             Scalar::I16 => Lh,
             Scalar::U16 => Lhu,
-            Scalar::F32 => Flw,
+            Scalar::F32 if self.target.float_registers => Flw,
+            Scalar::F64 => Fld,
             _ => Lw,
         };
         let (base, offset) = self.address(address, access.offset);
-        let result = self.f.new_reg(opcode == Flw);
+        let result = self.f.new_reg(opcode.gives_float());
         self.push(Inst { memory: memory_of(access), ..Inst::machine(opcode, result, &[base], offset) });
         result
     }
@@ -149,14 +181,22 @@ impl Selector<'_> {
 
     fn storable(&mut self, value: Reg, size: u32) -> (Opcode, Reg) {
         match size {
+            8 => (Fsd, value),
             4 if value.is_float() && self.f.constant_of(value).is_none() => (Fsw, value),
             4 => (Sw, self.in_file(value, false)),
             _ => (if size == 2 { Sh } else { Sb }, self.in_file(value, false)),
         }
     }
 
-    /// Up to four bytes, however they are aligned.
+    /// Up to four bytes or a double, however they are aligned.
     pub(super) fn load_bytes(&mut self, from: Bytes, size: u32, is_float: bool) -> Reg {
+        if size == 8 && from.suits_double() {
+            let (base, offset) = self.displaced(from.base, from.offset as i32);
+            return self.emit(Fld, &[base], offset);
+        } else if size == 8 {
+            let words = [0, 1].map(|index| self.load_bytes(from.word(index), 4, false));
+            return self.join(words);
+        }
         let mut word = Reg::ZERO;
         for (at, unit) in from.pieces(size) {
             let opcode = match unit {
@@ -178,6 +218,12 @@ impl Selector<'_> {
     }
 
     pub(super) fn store_bytes(&mut self, to: Bytes, size: u32, value: Reg) {
+        if size == 8 && to.suits_double() {
+            let (base, offset) = self.displaced(to.base, to.offset as i32);
+            return self.push(Inst::store(Fsd, value, base, offset));
+        } else if size == 8 {
+            return (0..).zip(self.split(value)).for_each(|(index, word)| self.store_bytes(to.word(index), 4, word));
+        }
         for (at, unit) in to.pieces(size) {
             let (opcode, mut piece) = self.storable(value, unit);
             if at > 0 {
@@ -205,7 +251,8 @@ impl Selector<'_> {
     }
 
     pub(super) fn in_frame(&mut self, area: Area, offset: u32) -> Bytes {
-        Bytes { base: self.constant(Constant::Frame(area, 0)), offset, align: 4 }
+        let align = if let Area::Slot(slot) = area { self.f.slots[slot].align } else { self.f.stack_align };
+        Bytes { base: self.constant(Constant::Frame(area, 0)), offset, align }
     }
 
     /// A slot of whole words.
@@ -214,15 +261,17 @@ impl Selector<'_> {
     }
 
     pub(super) fn alloca(&mut self, size: Value) -> Reg {
-        let step = STACK_ALIGN as i32;
+        let step = self.f.stack_align as i32;
+        let slack = ALLOCA_ALIGN - step;
         let size = if let Some(size) = self.int(size) {
-            self.number(size.wrapping_add(step - 1) & -step)
+            self.number(size.wrapping_add(slack + step - 1) & -step)
         } else {
             let size = self.reg(size);
-            let padded = self.op_imm(Addi, size, step - 1);
+            let padded = self.op_imm(Addi, size, slack + step - 1);
             self.op_imm(Andi, padded, -step)
         };
         self.push(Inst::machine(Sub, Reg::SP, &[Reg::SP, size], Imm::None));
-        self.emit(Addi, &[Reg::SP], Imm::Frame(Area::Dynamic, 0))
+        let start = self.emit(Addi, &[Reg::SP], Imm::Frame(Area::Dynamic, slack));
+        if slack == 0 { start } else { self.op_imm(Andi, start, -ALLOCA_ALIGN) }
     }
 }

@@ -9,6 +9,7 @@ mod atomics;
 mod bindings;
 mod branches;
 mod calls;
+mod doubles;
 mod fields;
 mod memory;
 
@@ -58,6 +59,8 @@ struct Selector<'a> {
     constants: FxHashMap<Constant, Reg>,
     /// The register in which a parameter or a result arrived.
     arrivals: FxHashMap<Reg, Register>,
+    /// For a double, its words, and the block that they were last split in, unless it was made from them.
+    double_words: FxHashMap<Reg, ([Reg; 2], Option<BlockId>)>,
     /// Where an aggregate result is written, if it then goes in registers.
     result_address: Option<Reg>,
     return_address: Option<Reg>,
@@ -104,6 +107,7 @@ pub fn select(
         results: FxHashMap::default(),
         constants: FxHashMap::default(),
         arrivals: FxHashMap::default(),
+        double_words: FxHashMap::default(),
         result_address: None,
         return_address: None,
         copies_slot: None,
@@ -141,13 +145,15 @@ fn outline(source: &ir::Function, estimate: &BlockFrequencies, target: &Target) 
     Function {
         blocks: source.blocks.keys().map(block).collect(),
         labels: source.labels.clone(),
-        slots: source.slots.clone(),
+        slots: memory::slots_for(source, target),
+        stack_align: target.options.abi.stack_align(),
+        has_doubles: target.double,
         has_frame_pointer,
         is_dynamic,
         is_naked: source.attributes.naked,
         interrupt: source.attributes.interrupt,
         allocatable,
-        call_clobbers: target.caller_saved(),
+        call_clobbers: target.call_clobbers(),
         ..Function::default()
     }
 }
@@ -162,7 +168,7 @@ impl Selector<'_> {
             self.entry();
         } else {
             for &param in &data.params {
-                let reg = self.f.new_reg(self.source.ty(param) == Type::F32);
+                let reg = self.f.new_reg(self.target.is_in_float_register(self.source.ty(param)));
                 self.regs[param] = Some(reg);
                 self.f[self.current].params.push(reg);
             }
@@ -205,10 +211,14 @@ impl Selector<'_> {
         let args = &source[inst].args;
         Ok(Some(match source[inst].op {
             ir::Op::Copy => self.reg(args[0]),
-            ir::Op::Unary(op) => self.unary(op, args[0]),
+            ir::Op::Unary(op) => self.unary(op, source.ty(inst), args[0]),
             ir::Op::Binary(op) => self.binary(op, args[0], args[1]),
             ir::Op::Compare(cond) => self.compare(cond, args[0], args[1]),
             ir::Op::Fma => self.fused(args[0], args[1], args[2]),
+            ir::Op::Join => {
+                let words = [args[0], args[1]].map(|word| self.reg(word));
+                self.join(words)
+            }
             ir::Op::Select => self.conditional(args[0], args[1], args[2]),
             ir::Op::Load(access) => self.load(access, args[0]),
             ir::Op::AtomicRmw(op, scalar, order) => self.atomic_update(op, scalar, order, args),
@@ -284,7 +294,12 @@ impl Selector<'_> {
 
     fn as_constant(&self, value: Value) -> Option<Constant> {
         Some(match self.source[value].op {
-            ir::Op::Const(bits) if self.source.ty(value) == Type::F32 => Constant::Float(bits as u32),
+            ir::Op::Const(bits) if self.source.ty(value) == Type::F64 => {
+                Constant::Double([bits as u32, (bits >> 32) as u32])
+            }
+            ir::Op::Const(bits) if self.target.is_in_float_register(self.source.ty(value)) => {
+                Constant::Float(bits as u32)
+            }
             ir::Op::Const(bits) => Constant::Int(bits as i32),
             ir::Op::Addr(id, offset) if self.module[id].thread_local => {
                 Constant::ThreadAddress(Name::Symbol(id), offset)
@@ -315,7 +330,7 @@ impl Selector<'_> {
         }
         *self.constants.entry(constant).or_insert_with(|| {
             self.f.virtuals.push(Some(constant));
-            Reg::numbered(self.f.virtuals.len() - 1, matches!(constant, Constant::Float(_)))
+            Reg::numbered(self.f.virtuals.len() - 1, matches!(constant, Constant::Float(_) | Constant::Double(_)))
         })
     }
 
@@ -335,13 +350,7 @@ impl Selector<'_> {
     }
 
     fn emit(&mut self, opcode: Opcode, sources: &[Reg], imm: Imm) -> Reg {
-        use Opcode::*;
-        let is_float = match opcode {
-            Flw | FcvtSW | FcvtSWu | FmvWX => true,
-            Feq | Flt | Fle | FcvtWS | FcvtWuS | FmvXW => false,
-            _ => sources.first().is_some_and(|source| source.is_float()),
-        };
-        let result = self.f.new_reg(is_float);
+        let result = self.f.new_reg(opcode.gives_float() && self.target.float_registers);
         self.push(Inst::machine(opcode, result, sources, imm));
         result
     }

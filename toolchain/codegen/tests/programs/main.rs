@@ -9,8 +9,17 @@ use tickrv_isa::Isa;
 use tickrv_testkit::{Program, Runtime, Sandbox, Target, oracles, repository};
 use tickrv_timing::Core;
 
-const BUILDS: [(&str, Level); 5] =
-    [("rv32imafc", O0), ("rv32imf", O2), ("rv32imac", Os), ("rv32i", O1), ("rv32imafc_zba_zbb_zbs_zicond", O2)];
+const BUILDS: [(&str, Level); 9] = [
+    ("rv32imafc", O0),
+    ("rv32imf", O2),
+    ("rv32imac", Os),
+    ("rv32imafdc", O2),
+    ("rv32emac", O2),
+    ("rv32e", O0),
+    ("rv32i", O1),
+    ("rv32imafc_zba_zbb_zbs_zicond", O2),
+    ("rv32imafdc", O0),
+];
 
 /// GNU as 2.40 and QEMU 7.2 lack Zicond.
 const ZICOND: &str = r"
@@ -50,7 +59,7 @@ fn assembly(source: &str, march: &str, level: Level) -> String {
 
 fn link(sandbox: &Sandbox, assembly: &str, march: &str, runtime: Runtime) -> PathBuf {
     // In the older manual, I includes the CSR instructions.
-    let assembly = assembly.replace("_zicond1p0", "").replace("rv32i2p1", "rv32i2p0");
+    let assembly = assembly.replace("_zicond1p0", "").replace("rv32i2p1", "rv32i2p0").replace("rv32e2p0", "rv32e1p9");
     let source = sandbox.write("program.s", assembly.replacen("\t.text\n", ZICOND, 1));
     let target = Target::guest(march.split('_').next().unwrap(), runtime);
     target.link_command([source], &["-o", "program.elf"]).dir(sandbox.root()).succeed();
@@ -79,7 +88,8 @@ fn agrees_with_gcc(name: &str, builds: impl IntoIterator<Item = (&'static str, L
 
 #[test]
 fn extended_asm() {
-    agrees_with_gcc("asm.c", BUILDS);
+    // It names registers that RV32E lacks.
+    agrees_with_gcc("asm.c", BUILDS.into_iter().filter(|(march, _)| !march.starts_with("rv32e")));
 }
 
 #[test]
@@ -104,7 +114,7 @@ fn arithmetic() {
 
 #[test]
 fn interrupt_handlers_keep_every_register() {
-    for configuration in &BUILDS[..3] {
+    for configuration in &BUILDS[..5] {
         oracles::qemu_system(&build(&Sandbox::new(), "interrupt.c", *configuration, Runtime::Virt)).succeed();
     }
 }
@@ -124,10 +134,16 @@ fn jumps_reach_across_more_than_a_mebibyte() {
 fn extensions_are_used_when_named_and_only_then() {
     let source = std::fs::read_to_string(guest("arithmetic.c")).unwrap();
     let text = |march| generate(&guest("arithmetic.c"), &source, march, |options| options.level = O2).unwrap();
-    let (plain, extended) = (text("rv32im"), text("rv32im_zba_zbb_zbs_zicond"));
-    for mnemonic in "sh2add andn orn xnor min maxu rol rori rev8 cpop zext.h bset bclri bext czero.eqz".split(' ') {
+    let (plain, extended, packing) = (text("rv32im"), text("rv32im_zba_zbb_zbs_zicond"), text("rv32im_zbkb"));
+    for mnemonic in "sh2add andn orn xnor min maxu rol rori rev8 cpop zext.h bset bclri bext czero.eqz pack".split(' ')
+    {
         let uses = |text: &str| text.contains(&format!("\t{mnemonic}\t"));
-        assert!(uses(&extended) && !uses(&plain), "{mnemonic}");
+        let is_in_zbkb = "andn orn xnor rol rori rev8 pack".split(' ').any(|it| it == mnemonic);
+        assert_eq!(
+            [&plain, &extended, &packing].map(|it| uses(it)),
+            [false, mnemonic != "pack", is_in_zbkb],
+            "{mnemonic}"
+        );
     }
 }
 
@@ -138,6 +154,49 @@ fn float_division_and_tables_can_be_turned_off() {
         let adjust = |it: &mut Options| (it.level, it.float_divide, it.jump_tables) = (O2, is_on, is_on);
         let text = generate("test.c".as_ref(), source, "rv32imf", adjust).unwrap();
         assert_eq!([text.contains("fdiv.s"), text.contains(".LT"), !text.contains("__divsf3")], [is_on; 3], "{text}");
+    }
+}
+
+#[test]
+fn variables_lie_in_gccs_order() {
+    let source = r#"
+        #define LISTED __attribute__((section("table"), used))
+        extern const int fifth;
+        static const int first LISTED;
+        const int second LISTED = 2, third LISTED = 3;
+        int f(void) { static const int fourth LISTED = 4; return fourth; }
+        static const int first = 1;
+        const int fifth LISTED = 5;
+    "#;
+    let sandbox = Sandbox::new();
+    sandbox.write("theirs.c", source);
+    for level in [O0, O1, O2, Os] {
+        sandbox.write("ours.s", assembly(source, "rv32i", level));
+        let [ours, gccs] = ["ours.s", "theirs.c"].map(|file| {
+            sandbox.gnu("gcc", ["-march=rv32i", "-mabi=ilp32", &format!("-O{level}"), "-c", file, "-o", "a.o"]);
+            sandbox.gnu("objcopy", ["-O", "binary", "-j", "table", "a.o", "table"]);
+            sandbox.read("table")
+        });
+        assert!(ours.len() == 20 && ours == gccs, "-O{level}: {ours:?}, and not {gccs:?}");
+    }
+}
+
+#[test]
+fn small_code_pushes_pops_and_pairs_its_copies() {
+    let source = "void g(int, int); int f(int x, int y) { g(x, y); g(x, y); return 0; }";
+    let text = assembly(source, "rv32im_zca_zcmp", Os);
+    let mnemonics = text.lines().filter_map(|line| line.split('\t').nth(1)).filter(|it| !it.starts_with('.'));
+    assert_eq!(mnemonics.collect::<Vec<_>>(), ["cm.push", "cm.mvsa01", "call", "cm.mva01s", "call", "cm.popretz"]);
+    // A pop would bring back the old value of a register that the program has set aside.
+    assert!(!assembly(&format!("register int kept asm(\"s1\"); {source}"), "rv32im_zca_zcmp", Os).contains("cm.p"));
+}
+
+#[test]
+fn each_half_of_the_atomics_is_used_alone() {
+    let source = "int add(int *p) { return __sync_fetch_and_add(p, 1); } int swap(int *p) { return __sync_val_compare_and_swap(p, 1, 2); }";
+    for (march, expected) in [("rv32i_zaamo", [true, false, true]), ("rv32i_zalrsc", [false, true, false])] {
+        let text = assembly(source, march, O2);
+        assert_eq!(["amoadd.w", "lr.w", "__atomic_"].map(|it| text.contains(it)), expected, "{text}");
     }
 }
 
@@ -159,10 +218,12 @@ fn what_cannot_be_done_is_an_error_at_its_line() {
         (r#"asm("fmv.s ft0, %0" : : "f"(1.0f));"#, "cannot meet the constraint `f`"),
         (r#"asm("li a0, %q0" : : "r"(x));"#, "the modifier `%q`"),
         (r#"asm goto("j %l0" : : "r"(x) : : out); out:;"#, "names none of its labels"),
+        ("__builtin_riscv_clmul_32(x, x);", "needs the extension `zbc`"),
+        (r#"register int r asm("a7") = x; asm("" : : "r"(r));"#, "this ISA has no register `a7`"),
         (r#"char a[x]; asm("" : : "r"(a) : "s0");"#, "the frame pointer"),
     ] {
         let source = format!("void f(int x) {{\n{body}\n}}");
-        let error = generate("test.c".as_ref(), &source, "rv32im", |_| {}).unwrap_err().to_string();
+        let error = generate("test.c".as_ref(), &source, "rv32em", |_| {}).unwrap_err().to_string();
         assert!(error.starts_with("test.c:2: ") && error.contains(message), "{error}");
     }
 }

@@ -7,10 +7,10 @@ use tickrv_isa::register::{self, A0, SP};
 
 use crate::terms::{STACK, Terms, address_of};
 
-/// Float registers hold their bits as words too.
+/// Float registers hold their bits as integers too: an `I64` for a double.
 type Registers = [Value; register::COUNT];
 
-/// One function, and its jump table if it has one.
+/// One function, with its jump table and its literals.
 pub struct Assembly<'a> {
     lines: Vec<(&'a str, Vec<&'a str>)>,
     labels: HashMap<&'a str, usize>,
@@ -70,6 +70,11 @@ impl<'a> Assembly<'a> {
                 t.initialise(address_of(label) + at, 4, self.labels[entry.1[0]] as u32);
             }
         }
+        for (label, &start) in self.labels.iter().filter(|(label, _)| label.starts_with(".LK")) {
+            for (at, word) in [0, 4].into_iter().zip(&self.lines[start].1) {
+                t.initialise(address_of(label) + at, 4, number(word));
+            }
+        }
         self.from(t, 0, registers)[..words].to_vec()
     }
 
@@ -108,6 +113,7 @@ impl<'a> Assembly<'a> {
                         ("h", Scalar::I16),
                         ("hu", Scalar::U16),
                         ("w", Scalar::I32),
+                        ("d", Scalar::I64),
                     ];
                     let scalar = sizes.iter().find(|it| it.0 == &name[1..]).expect(mnemonic).1;
                     if name.starts_with('s') {
@@ -139,7 +145,7 @@ fn integer(t: &mut Terms, mnemonic: &str, args: &[Value]) -> Value {
     let extremes = [("min", SLt), ("minu", ULt), ("max", SGt), ("maxu", UGt)];
     let (inverse, bit) = (t.binary_imm(Xor, b, !0), t.binary(Shl, one, b));
     let (op, a, b) = match name {
-        "l" | "mv" | "lla" | "fmv.s" | "fmv.x.w" | "fmv.w.x" => return a,
+        "l" | "mv" | "lla" | "fmv.s" | "fmv.d" | "fmv.x.w" | "fmv.w.x" => return a,
         "lu" => return t.binary_imm(Shl, a, 12),
         "slt" => return t.compare(SLt, a, b),
         "sltu" => return t.compare(ULt, a, b),
@@ -155,6 +161,11 @@ fn integer(t: &mut Terms, mnemonic: &str, args: &[Value]) -> Value {
         "orn" => (Or, a, inverse),
         "xnor" => (Xor, a, inverse),
         "zext.h" => (And, a, t.number(0xffff)),
+        "pack" => (Or, t.binary_imm(And, a, 0xffff), t.binary_imm(Shl, b, 16)),
+        "packh" => {
+            let high = t.binary_imm(And, b, 0xff);
+            (Or, t.binary_imm(And, a, 0xff), t.binary_imm(Shl, high, 8))
+        }
         "rol" => (RotR, a, t.binary(Sub, zero, b)),
         "bset" => (Or, a, bit),
         "binv" => (Xor, a, bit),
@@ -169,8 +180,17 @@ fn float(t: &mut Terms, mnemonic: &str, words: &[Value]) -> Option<Value> {
     if !mnemonic.starts_with('f') || mnemonic.starts_with("fmv") {
         return None;
     }
-    let name = mnemonic.trim_end_matches(".s");
-    let mut args: Vec<Value> = words.iter().map(|&word| t.cast(word, F32)).collect();
+    let (name, formats) = mnemonic.split_once('.')?;
+    let type_of = |format: &str| match format {
+        "s" => F32,
+        "d" => F64,
+        _ => I32,
+    };
+    // A conversion names its result's format and then its source's.
+    let (to, from) = formats.split_once('.').unwrap_or((formats, formats));
+    let ty = type_of(from);
+    assert!(words.iter().all(|&it| t.f.ty(it).bytes() == ty.bytes()), "`{mnemonic}` reads a register of another width");
+    let mut args: Vec<Value> = words.iter().map(|&word| t.cast(word, ty)).collect();
     let negated: &[usize] = match name {
         "fsgnjn" => &[1],
         "fmsub" => &[2],
@@ -178,21 +198,28 @@ fn float(t: &mut Terms, mnemonic: &str, words: &[Value]) -> Option<Value> {
         "fnmadd" => &[0, 2],
         _ => &[],
     };
-    negated.iter().for_each(|&at| args[at] = t.unary(Unary::FNeg, F32, args[at]));
+    negated.iter().for_each(|&at| args[at] = t.unary(Unary::FNeg, ty, args[at]));
     let result = match name {
         "fsgnj" | "fsgnjn" => t.binary(CopySign, args[0], args[1]),
         "fsgnjx" => {
-            let sign = t.binary_imm(And, words[1], 1 << 31);
+            let top = t.f.constant(t.f.ty(words[1]), 1 << (ty.bits() - 1));
+            let sign = t.binary(And, words[1], top);
             t.binary(Xor, words[0], sign)
         }
-        "fmadd" | "fmsub" | "fnmsub" | "fnmadd" => t.op(Op::Fma, F32, &args),
-        "fsqrt" => t.unary(Unary::Sqrt, F32, args[0]),
-        "fcvt.w" => t.unary(Unary::FToS, I32, args[0]),
-        "fcvt.wu" => t.unary(Unary::FToU, I32, args[0]),
-        "fcvt.s.w" => t.unary(Unary::SToF, F32, words[0]),
-        "fcvt.s.wu" => t.unary(Unary::UToF, F32, words[0]),
+        "fmadd" | "fmsub" | "fnmsub" | "fnmadd" => t.op(Op::Fma, ty, &args),
+        "fsqrt" => t.unary(Unary::Sqrt, ty, args[0]),
+        "fcvt" => {
+            let op = match (to, from) {
+                ("w", _) => Unary::FToS,
+                ("wu", _) => Unary::FToU,
+                (_, "w") => Unary::SToF,
+                (_, "wu") => Unary::UToF,
+                _ => Unary::FConvert,
+            };
+            t.unary(op, type_of(to), args[0])
+        }
         _ if let Some(cond) = Cond::from_name(name) => t.compare(cond, args[0], args[1]),
         _ => t.binary(Binary::from_name(name).expect(mnemonic), args[0], args[1]),
     };
-    Some(t.cast(result, I32))
+    Some(t.cast(result, if t.f.ty(result).bytes() == 8 { I64 } else { I32 }))
 }

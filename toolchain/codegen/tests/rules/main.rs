@@ -23,7 +23,7 @@ use assembly::Assembly;
 use template::{REALS, Template, edge_numbers, empty_module};
 use terms::{STACK, Terms};
 
-const ISAS: [&str; 8] = [
+const ISAS: [&str; 11] = [
     "rv32i",
     "rv32im",
     "rv32imf",
@@ -31,7 +31,10 @@ const ISAS: [&str; 8] = [
     "rv32im_zbb",
     "rv32im_zbs",
     "rv32im_zicond",
-    "rv32imf_zba_zbb_zbs_zicond",
+    "rv32imfd",
+    "rv32im_zfinx",
+    "rv32im_zbkb",
+    "rv32imfd_zba_zbb_zbkb_zbs_zicond",
 ];
 const INPUTS: usize = 48;
 const BATCH: usize = 500;
@@ -62,8 +65,9 @@ fn configurations(passes: &str) -> Vec<(String, tickrv_codegen::Options<'static>
     let (isa, core) = &*MACHINE;
     let (isas, levels): (&[&str], &[Level]) = match passes {
         "select" => (&ISAS, &[Level::O0]),
-        "simplify" | "narrow" => (&[ISAS[1], ISAS[7]], &[Level::O2]),
-        _ => (&[ISAS[0], ISAS[2], ISAS[4], ISAS[6]], &[Level::O0, Level::O2, Level::Os]),
+        "select-optimised" => (&[ISAS[1], ISAS[2]], &[Level::O2, Level::Os]),
+        "simplify" | "narrow" => (&[ISAS[1], ISAS[10]], &[Level::O2]),
+        _ => (&[ISAS[0], ISAS[2], ISAS[4], ISAS[6], ISAS[7]], &[Level::O0, Level::O2, Level::Os]),
     };
     let options = |march: &str, level: Level| tickrv_codegen::Options {
         level,
@@ -134,7 +138,7 @@ impl Checker {
         verify(&before).map_err(|fault| fault.to_string())?;
         let mut after = before.clone();
         let (listing, fired) = record_rules(|| {
-            if passes == "select" {
+            if passes.starts_with("select") {
                 return tickrv_codegen::generate(std::mem::take(&mut after), options).unwrap();
             }
             Pass::list(passes, options.level).unwrap().iter().for_each(|pass| pass.run(&mut after, &options.ir()));

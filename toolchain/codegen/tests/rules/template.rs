@@ -11,7 +11,7 @@
 //! | `N`, `K`, `D`, `R` | Edge numbers; -8 to 8; divisors; edge floats. A digit after a letter makes another variable |
 //! | `p\|q` | Each of them |
 //!
-//! A number takes its type from the operand beside it. The same text twice is the same value.
+//! A number takes its type from the operand beside it, or from `copy.TYPE`. The same text twice is the same value.
 
 use std::collections::HashMap;
 
@@ -239,11 +239,11 @@ impl<'a> Reader<'a> {
             Operand::Value(value) if !is_word(index) => Some(self.b.ty(value)),
             _ => None,
         });
-        let ty = own.unwrap_or(self.ty);
+        let scalar = parts.iter().find_map(|part| Scalar::from_name(part));
+        let ty = own.or(scalar.filter(|_| name == "copy").map(Scalar::ty)).unwrap_or(self.ty);
         let args: Vec<Value> = (operands.iter().enumerate())
             .map(|(at, &it)| self.typed(it, if is_word(at) { Type::I32 } else { ty }))
             .collect();
-        let scalar = parts.iter().find_map(|part| Scalar::from_name(part));
         let align = parts.iter().find_map(|part| part.parse().ok());
         let natural = Access::new(scalar.unwrap_or(Scalar::of(ty)));
         let (access, bulk) = (

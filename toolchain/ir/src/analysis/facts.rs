@@ -181,12 +181,12 @@ impl PathConditions {
         })
     }
 
-    /// The result of comparing two integers, if it is certain.
-    pub fn decide(&self, f: &Function, cond: Cond, a: (Value, KnownBits), b: (Value, KnownBits)) -> Option<bool> {
+    /// The result of comparing two integers with these bounds, if it is certain.
+    pub fn decide(&self, cond: Cond, a: (Value, Range), b: (Value, Range)) -> Option<bool> {
         let opposite = cond.negated().filter(|_| !cond.is_float())?;
         let (pair, ordered) = if a.0 < b.0 { ((a.0, b.0), cond) } else { ((b.0, a.0), cond.swapped()) };
         let possible = if a.0 == b.0 { outcomes(Cond::Eq) } else { self.relations.get(&pair).copied().unwrap_or(31) };
-        let (a, b) = (self.range(f, a.0, a.1), self.range(f, b.0, b.1));
+        let (a, b) = (a.1, b.1);
         if possible & outcomes(ordered) == 0 || a.given(cond, b).is_empty() {
             Some(false)
         } else if possible & !outcomes(ordered) == 0 || a.given(opposite, b).is_empty() {
@@ -199,7 +199,7 @@ impl PathConditions {
     /// [`Self::decide`], with nothing known of the bits.
     pub fn decide_plain(&self, f: &Function, cond: Cond, a: Value, b: Value) -> Option<bool> {
         let nothing = KnownBits::nothing(f.ty(a));
-        self.decide(f, cond, (a, nothing), (b, nothing))
+        self.decide(cond, (a, self.range(f, a, nothing)), (b, self.range(f, b, nothing)))
     }
 
     /// Whether `condition` is not zero, if that is certain.

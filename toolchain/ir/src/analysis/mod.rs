@@ -10,4 +10,5 @@ mod loops;
 
 pub use cfg::{Cfg, Dominators, Incoming};
 pub use frequency::frequencies;
+pub use known::KnownBits;
 pub use loops::{Loop, LoopId, Loops};

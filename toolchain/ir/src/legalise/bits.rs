@@ -1,16 +1,18 @@
-//! Counting, swapping and rotating the bits of a word without Zbb.
+//! Counting, swapping and rotating the bits of a word without Zbb or Zbkb.
 
 use super::Libcalls;
 use crate::*;
 use Binary::*;
 
 pub fn lower(f: &mut Function, libcalls: &mut Libcalls) {
-    if libcalls.options.target.bit_manipulation {
+    let target = libcalls.options.target;
+    if target.bit_manipulation {
         return;
     }
     edit::rewrite(f, |b, inst| {
         let &x = b.function[inst].args.first()?;
         Some(match b.function[inst].op {
+            Op::Unary(Unary::ByteSwap) | Op::Binary(RotR) if target.rotate => return None,
             Op::Unary(Unary::PopCount) => rule("count-ones", count_ones(b, x)),
             Op::Unary(Unary::Ctz) => {
                 let (less, inverse) = (b.binary_imm(Add, x, -1), b.binary_imm(Xor, x, -1));

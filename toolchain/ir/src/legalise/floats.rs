@@ -8,9 +8,10 @@ use Binary::*;
 
 /// Fuses a product into the sums that use it, if they are all that do.
 pub fn fuse(f: &mut Function, context: &Context) {
-    let can_fuse = |f: &Function, value: Value| f[value].flags.contract && f.ty(value) == Type::F32;
+    let target = context.options.target;
+    let can_fuse = |f: &Function, value: Value| f[value].flags.contract && target.is_hard_float(f.ty(value));
     let is_sum = |f: &Function, value: Value| matches!(f[value].op, Op::Binary(FAdd | FSub)) && can_fuse(f, value);
-    if !context.options.target.float || !f.insts().any(|inst| is_sum(f, inst)) {
+    if !target.float || !f.insts().any(|inst| is_sum(f, inst)) {
         return;
     }
     let (mut other_uses, defining_blocks) = (f.use_counts(), f.defining_blocks());
@@ -23,17 +24,18 @@ pub fn fuse(f: &mut Function, context: &Context) {
         let products = f[sum].args.iter().enumerate().filter(|(_, arg)| is_sum(f, sum) && is_product(arg));
         let (side, _) = products.min_by_key(|&(_, &arg)| defining_blocks[arg] != defining_blocks[sum])?;
         let (product, addend) = (f[sum].args[side], f[sum].args[1 - side]);
+        let ty = f.ty(sum);
         let mut args = [f[product].args[0], f[product].args[1], addend];
         if f[sum].op == Op::Binary(FSub) {
             let negated = &mut args[if side == 0 { 2 } else { 0 }];
-            *negated = b.unary(Unary::FNeg, Type::F32, *negated);
+            *negated = b.unary(Unary::FNeg, ty, *negated);
         }
-        Some(rule("fuse", b.inst(Op::Fma, Type::F32, &args)))
+        Some(rule("fuse", b.inst(Op::Fma, ty, &args)))
     });
 }
 
 pub fn is_soft(ty: Type, target: Target) -> bool {
-    ty == Type::F64 || ty == Type::F32 && !target.float
+    ty.is_float() && !target.is_hard_float(ty)
 }
 
 /// After this, a soft float is only ever moved, cast, passed and returned.

@@ -1,4 +1,4 @@
-//! Carries each 64-bit value in two words, and each soft `F32` in one.
+//! Carries each `I64` and each soft `F64` in two words, and each soft `F32` in one.
 
 use super::Libcalls;
 use super::floats::is_soft;
@@ -20,7 +20,7 @@ struct TypeSplitter {
 /// It first runs the lowerings that it depends on, which find nothing to do if they have run already.
 pub fn split(f: &mut Function, libcalls: &mut Libcalls) {
     let mut splitter = TypeSplitter { target: libcalls.options.target, words: SecondaryMap::new() };
-    if !f.values.values().any(|inst| splitter.changes(inst.ty)) {
+    if !f.values.values().any(|inst| splitter.changes(inst.ty) || is_misaligned_double(&inst.op)) {
         return;
     }
     crate::passes::hints::settle(f);
@@ -32,7 +32,7 @@ pub fn split(f: &mut Function, libcalls: &mut Libcalls) {
         let (x, count) = b.function.as_binary(inst, RotR).filter(|_| b.ty(inst) == Type::I64)?;
         Some(rule("wide-rotate", super::bits::rotate(b, x, count)))
     });
-    let words_before = |&index: &u32| f.params().iter().take(index as usize).map(|&it| f.ty(it).bytes() / 4).sum();
+    let words_before = |&index: &u32| f.params().iter().take(index as usize).map(|&it| splitter.count(f.ty(it))).sum();
     f.attributes.restrict = f.attributes.restrict.iter().map(words_before).collect();
     for block in f.blocks.keys() {
         for param in take(&mut f[block].params) {
@@ -62,6 +62,22 @@ impl TypeSplitter {
         ty == Type::I64 || is_soft(ty, self.target)
     }
 
+    /// How many values stand for one of type `ty`.
+    fn count(&self, ty: Type) -> u32 {
+        u32::from(ty != Void) + u32::from(self.target.is_wide(ty))
+    }
+
+    /// The value or values of type `ty` that have the bits of `parts`.
+    fn reinterpret(&self, b: &mut Builder, parts: &[Value], ty: Type) -> Values {
+        match *parts {
+            [low, high] if self.count(ty) == 1 => smallvec![rule("join-words", b.inst(Op::Join, ty, &[low, high]))],
+            [double] if self.count(ty) == 2 => {
+                rule("split-double", [Unary::LowWord, Unary::HighWord]).map(|op| b.unary(op, I32, double))[..].into()
+            }
+            _ => parts.into(),
+        }
+    }
+
     fn set(&mut self, value: Value, words: Values) {
         self.words[value] = words;
     }
@@ -84,7 +100,8 @@ impl TypeSplitter {
         let Inst { op, ty, args: old, loc, .. } = b.function[inst].clone();
         b.loc = loc;
         let args = self.flatten(&mut b.function, &old);
-        let is_touched = self.changes(ty) || old.iter().any(|&arg| self.changes(b.ty(arg)));
+        let is_touched =
+            self.changes(ty) || is_misaligned_double(&op) || old.iter().any(|&arg| self.changes(b.ty(arg)));
         let words: Values = match op {
             Op::Call(_) | Op::Asm(_) | Op::Result(_) => return self.with_results(b, inst, args),
             Op::Bind(binding) => return self.bind(b, binding),
@@ -92,16 +109,21 @@ impl TypeSplitter {
                 b.function[inst].args = args;
                 return b.place(inst);
             }
-            Op::Copy | Op::Unary(Unary::Bitcast) => args,
+            Op::Copy | Op::Unary(Unary::Bitcast) | Op::Join => self.reinterpret(b, &args, ty),
+            Op::Unary(op @ (Unary::LowWord | Unary::HighWord)) => smallvec![args[usize::from(op == Unary::HighWord)]],
             Op::Select => {
                 let (if_set, if_clear) = args[1..].split_at(args.len() / 2);
                 if_set.iter().zip(if_clear).map(|(&x, &y)| rule("wide-select", b.select(args[0], x, y))).collect()
             }
-            Op::Load(access) => rule("wide-load", word_accesses(access)).map(|it| b.load(it, args[0])).collect(),
+            Op::Load(access) => {
+                let words: Values = rule("wide-load", word_accesses(access)).map(|it| b.load(it, args[0])).collect();
+                self.reinterpret(b, &words, ty)
+            }
             Op::Store(access) => {
+                let words = self.reinterpret(b, &args[1..], if access.scalar.bytes() == 8 { Type::I64 } else { I32 });
                 return rule("wide-store", word_accesses(access))
-                    .zip(&args[1..])
-                    .for_each(|(access, &word)| b.store(access, args[0], word));
+                    .zip(words)
+                    .for_each(|(access, word)| b.store(access, args[0], word));
             }
             Op::Unary(op) => rule("wide-unary", unary(b, op, &args)),
             Op::Compare(cond) => smallvec![compare(b, cond, [args[0], args[1]], [args[2], args[3]])],
@@ -114,6 +136,13 @@ impl TypeSplitter {
 
     fn bind(&self, b: &mut Builder, whole: Binding) {
         let words = whole.value.map(|value| self.words(&mut b.function, value)).unwrap_or_default();
+        // One without a value does not say whether the variable was a double, so it ends both kinds.
+        if self.target.double && whole.bytes == 8 && whole.value.is_none_or(|value| b.ty(value) == Type::F64) {
+            b.inst(Op::Bind(Binding { value: words.first().copied(), ..whole }), Void, &[]);
+            if whole.value.is_some() {
+                return;
+            }
+        }
         for index in 0..whole.bytes.div_ceil(4) {
             let value = words.get(usize::from(index)).copied().filter(|&word| !self.changes(b.ty(word)));
             let offset = whole.offset.saturating_add(4 * u16::from(index));
@@ -124,7 +153,7 @@ impl TypeSplitter {
     /// Calls and `asm`, whose results are numbered afresh.
     fn with_results(&mut self, b: &mut Builder, inst: Value, args: Values) {
         let ty = b.ty(inst);
-        let words = |ty: Type| ty.bytes() / 4;
+        let words = |ty: Type| self.count(ty);
         let pick = |b: &mut Builder, source: Value, first: u32| {
             let word = if self.changes(ty) { I32 } else { ty };
             (first..first + words(ty)).map(|index| b.inst(Op::Result(index), word, &[source])).collect()
@@ -154,6 +183,11 @@ impl TypeSplitter {
         };
         self.set(inst, results);
     }
+}
+
+/// `fld` and `fsd` need more alignment than a pair of words does.
+fn is_misaligned_double(op: &Op) -> bool {
+    matches!(op, Op::Load(access) | Op::Store(access) if access.scalar == Scalar::F64 && access.align < 8)
 }
 
 fn word_accesses(access: Access) -> impl Iterator<Item = Access> {

@@ -1,4 +1,5 @@
 //! Removes branches that arithmetic can replace for less: two tests of one range, and short conditional assignments.
+//! What both arms of a branch compute is done once, before it.
 
 use super::Context;
 use crate::analysis::facts::PathConditions;
@@ -9,6 +10,8 @@ use std::mem::take;
 
 /// About what a branch costs, taken or not, with the instruction that it guards.
 const BRANCH_COST: u32 = 3;
+/// How far into each arm of a branch the search for a common instruction goes.
+const COMMON_REACH: usize = 6;
 
 pub fn convert_branches(f: &mut Function, context: &Context) {
     edit::remove_unreachable(f);
@@ -24,12 +27,58 @@ pub fn convert_branches(f: &mut Function, context: &Context) {
             changed = true;
         }
     }
+    let mut replacements = edit::Replacements::default();
+    for &block in cfg.order.iter().rev() {
+        changed |= hoist_common(f, context.module, &entries, block, &mut replacements);
+    }
+    replacements.apply(f);
     for &block in &cfg.order {
         changed |= make_selects(f, context.options.target, &entries, block).is_some();
     }
     if changed {
         super::simplify::simplify(f, context);
     }
+}
+
+/// Moves above a branch what both of its arms start by computing. Says whether there was any.
+fn hoist_common(
+    f: &mut Function,
+    module: &Module,
+    entries: &PrimaryMap<Block, usize>,
+    block: Block,
+    replacements: &mut edit::Replacements,
+) -> bool {
+    let Terminator::Branch { ref edges, .. } = f[block].terminator else { return false };
+    let arms = edges.each_ref().map(|edge| edge.block);
+    if arms.iter().any(|&arm| entries[arm] != 1 || !f[arm].params.is_empty()) {
+        return false;
+    }
+    let [first, second] = arms.map(|arm| {
+        let start = f.code(arm).take(COMMON_REACH).take_while(|&inst| f.effects(module, inst) != Effects::Any);
+        // A branch compares words for nothing, and an access adds a number for nothing.
+        let can_move = |&inst: &Value| {
+            matches!(f[inst].op, Op::Unary(_) | Op::Binary(_) | Op::Load(_))
+                && f.as_binary_imm(inst, Binary::Add).is_none()
+        };
+        start.filter(can_move).collect::<Vec<_>>()
+    });
+    let before = f[block].insts.len();
+    for kept in first {
+        second.iter().chain([&kept]).for_each(|&inst| replacements.resolve_args(&mut f[inst]));
+        // Operands that both arms can see are defined above them.
+        let is_same = |&&other: &&Value| {
+            !replacements.contains(other)
+                && (&f[other].op, f.ty(other), &f[other].args) == (&f[kept].op, f.ty(kept), &f[kept].args)
+        };
+        let Some(&gone) = second.iter().find(is_same) else { continue };
+        if f[gone].flags != f[kept].flags {
+            f[kept].flags = Flags::NONE;
+        }
+        arms.iter().for_each(|&arm| f[arm].insts.retain(|&inst| inst != kept && inst != gone));
+        f[block].insts.push(kept);
+        replacements.insert(gone, rule("hoist-common", kept));
+    }
+    f[block].insts.len() > before
 }
 
 /// The block behind an edge, if nothing else leads there and it only does a little arithmetic on words.

@@ -22,6 +22,7 @@ pub fn evaluate(f: &Function, inst: &Inst, bits: impl Fn(Value) -> Option<u64>) 
         Op::Binary(op) if op.is_float() => float_binary(op, from, a, bits(inst.args[1])?)?,
         Op::Binary(op) => integer_binary(op, from, a, bits(inst.args[1])?)?,
         Op::Fma => fused(from, [a, bits(inst.args[1])?, bits(inst.args[2])?])?,
+        Op::Join => a | bits(inst.args[1])? << 32,
         Op::Compare(cond) => compare(cond, from, a, bits(inst.args[1])?).into(),
         _ => return None,
     };
@@ -60,7 +61,8 @@ fn unary(op: Unary, from: Type, to: Type, a: u64) -> Option<u64> {
         Unary::FAbs => a & !sign_bit(from),
         Unary::Sqrt => finite(to, float(from, a).sqrt())?,
         Unary::SExt => signed(from, a) as u64,
-        Unary::ZExt | Unary::Trunc | Unary::Bitcast => a,
+        Unary::ZExt | Unary::Trunc | Unary::Bitcast | Unary::LowWord => a,
+        Unary::HighWord => a >> 32,
         Unary::FConvert if float(from, a).is_infinite() => float_bits(to, float(from, a)),
         Unary::FConvert => finite(to, float(from, a))?,
         Unary::SToF if to == Type::F32 => (signed(from, a) as f32).to_bits().into(),

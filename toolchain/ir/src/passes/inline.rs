@@ -18,7 +18,8 @@ struct Summary {
     size: u32,
     /// Whether inlining it is only for `always_inline` to ask.
     is_awkward: bool,
-    has_loop: bool,
+    /// Whether it has a loop or calls itself.
+    repeats: bool,
 }
 
 pub fn inline(module: &mut Module, options: &Options) {
@@ -41,13 +42,8 @@ pub fn inline(module: &mut Module, options: &Options) {
                 if is_optimised {
                     tidy(f, &Context { module, options });
                 }
-                let heuristic = InlineHeuristic {
-                    module,
-                    level: options.level,
-                    is_optimised,
-                    uses: &uses,
-                    is_exposed: &is_exposed,
-                };
+                let heuristic =
+                    InlineHeuristic { module, options: *options, is_optimised, uses: &uses, is_exposed: &is_exposed };
                 let calls = if round < 2 { heuristic.choose(f, id, &summaries) } else { Vec::new() };
                 if calls.is_empty() {
                     break;
@@ -67,14 +63,16 @@ pub fn inline(module: &mut Module, options: &Options) {
             if unfolds {
                 inline_base_cases(f, id, &Context { module, options });
             }
+            // Next to a loop's own time, that of a call is small. The loop that tail recursion becomes does not count.
+            let unfolds = unfolds && !recursive_calls(f, id, options).is_empty() && !has_loop(f);
             if is_optimised && options.level != Level::O1 {
                 super::tail_calls::loop_tail_recursion(f, id, module);
             }
             if unfolds {
-                inline_recursion(f, id);
+                inline_recursion(f, id, options);
             }
             edit::compact(f);
-            summaries[id] = summarise(f, options.level)
+            summaries[id] = summarise(f, id, options)
                 .filter(|_| module[id].is_final() || f.attributes.inlining == Inlining::Always);
             if is_optimised && module[id].is_final() && module[id].linkage != Linkage::InlineOnly {
                 module[id].effects = module[id].effects.min(effects_of(f, module));
@@ -84,14 +82,14 @@ pub fn inline(module: &mut Module, options: &Options) {
 }
 
 /// The block and position of each call of `f`, which is `id`, in itself, if it is small enough to inline there.
-fn recursive_calls(f: &Function, id: SymbolId) -> Vec<(Block, usize)> {
+fn recursive_calls(f: &Function, id: SymbolId, options: &Options) -> Vec<(Block, usize)> {
     let is_own = |inst: Value| {
         matches!(&f[inst].op, Op::Call(call) if call.signature == f.signature) && f.callee(inst) == Some(id)
     };
     let sites = f.blocks.iter().flat_map(|(block, data)| (0..data.insts.len()).map(move |index| (block, index)));
     let sites: Vec<(Block, usize)> = sites.filter(|&(block, index)| is_own(f[block].insts[index])).collect();
     let is_small = |it: Summary| !it.is_awkward && it.size <= 2 * MAX_RECURSIVE_GROWTH;
-    if !sites.is_empty() && f.slots.is_empty() && summarise(f, Level::O2).is_some_and(is_small) {
+    if !sites.is_empty() && f.slots.is_empty() && summarise(f, id, options).is_some_and(is_small) {
         sites
     } else {
         Vec::new()
@@ -100,7 +98,7 @@ fn recursive_calls(f: &Function, id: SymbolId) -> Vec<(Block, usize)> {
 
 /// Inlines the recursive calls whose constant arguments end the recursion.
 fn inline_base_cases(f: &mut Function, id: SymbolId, context: &Context) {
-    let all = recursive_calls(f, id);
+    let all = recursive_calls(f, id, context.options);
     let has_number =
         |&&(block, index): &&(Block, usize)| f[f[block].insts[index]].args.iter().any(|&it| f.bits(it).is_some());
     let sites: Vec<(Block, usize)> = all.iter().filter(has_number).copied().collect();
@@ -117,15 +115,15 @@ fn inline_base_cases(f: &mut Function, id: SymbolId, context: &Context) {
 }
 
 /// Inlines a small function in itself. Each level halves its calls, or better.
-fn inline_recursion(f: &mut Function, id: SymbolId) {
+fn inline_recursion(f: &mut Function, id: SymbolId, options: &Options) {
     let (mut body, mut room) = (None, MAX_RECURSIVE_GROWTH);
     for _ in 0..2 {
-        let sites = recursive_calls(f, id);
+        let sites = recursive_calls(f, id, options);
         if sites.is_empty() {
             return;
         }
         let body: &Function = body.get_or_insert_with(|| f.clone());
-        let Some(left) = room.checked_sub(body.size() * sites.len() as u32) else { return };
+        let Some(left) = room.checked_sub(body.size(options.target) * sites.len() as u32) else { return };
         sites.into_iter().rev().for_each(|(block, index)| splice(f, block, index, body));
         room = left;
     }
@@ -146,8 +144,13 @@ fn callees_first(module: &Module) -> Vec<SymbolId> {
     order
 }
 
+fn has_loop(f: &Function) -> bool {
+    let cfg = Cfg::new(f);
+    cfg.order.iter().any(|&block| cfg.closes_cycle(block))
+}
+
 /// `None` if it cannot be inlined.
-fn summarise(f: &Function, level: Level) -> Option<Summary> {
+fn summarise(f: &Function, id: SymbolId, options: &Options) -> Option<Summary> {
     let attributes = &f.attributes;
     let is_refused = attributes.inlining == Inlining::Never || attributes.interrupt.is_some() || f.is_unoptimisable();
     if is_refused || f.signature.variadic.is_some() || !f.labels.is_empty() {
@@ -155,22 +158,22 @@ fn summarise(f: &Function, level: Level) -> Option<Summary> {
     }
     let minds_frame = |inst: Value| matches!(f[inst].op, Op::Alloca | Op::FrameAddress | Op::ReturnAddress);
     let frame: u64 = f.slots.values().map(|slot| u64::from(slot.size)).sum();
-    let cfg = Cfg::new(f);
-    let has_loop = cfg.order.iter().any(|&block| cfg.closes_cycle(block));
-    let mut size = f.size();
-    if level == Level::Os {
+    let is_recursive = f.insts().any(|inst| matches!(f[inst].op, Op::Call(_)) && f.callee(inst) == Some(id));
+    let repeats = is_recursive || has_loop(f);
+    let mut size = f.size(options.target);
+    if options.level == Level::Os {
         // Constants and jumps take room too, though in a loop they take little time.
         let is_loaded = |inst: Value| {
             matches!(f[inst].op, Op::Compare(_) | Op::Store(_)) && f.bits(f[inst].args[1]).is_some_and(|it| it != 0)
         };
         size += f.insts().filter(|&inst| is_loaded(inst)).count() as u32 + f.blocks.len() as u32 / 2;
     }
-    Some(Summary { size, is_awkward: frame > MAX_FRAME_BYTES || f.insts().any(minds_frame), has_loop })
+    Some(Summary { size, is_awkward: frame > MAX_FRAME_BYTES || f.insts().any(minds_frame), repeats })
 }
 
 struct InlineHeuristic<'a> {
     module: &'a Module,
-    level: Level,
+    options: Options,
     is_optimised: bool,
     uses: &'a PrimaryMap<SymbolId, u32>,
     is_exposed: &'a PrimaryMap<SymbolId, bool>,
@@ -207,13 +210,13 @@ impl InlineHeuristic<'_> {
                     }
                     let (size, loops) = shape.get_or_insert_with(|| {
                         let cfg = Cfg::new(f);
-                        (f.size(), Loops::new(&cfg, &Dominators::new(&cfg)))
+                        (f.size(self.options.target), Loops::new(&cfg, &Dominators::new(&cfg)))
                     });
                     let is_cold =
                         f.attributes.cold || callee.attributes.cold || data.terminator == Terminator::Unreachable;
                     let allowance = self.allowance(f, inst, id, summary, (!is_cold).then(|| loops.depth(block)));
                     if summary.size > allowance
-                        || *size + summary.size > MAX_CALLER_SIZE && summary.size > f.size_of(inst)
+                        || *size + summary.size > MAX_CALLER_SIZE && summary.size > f.size_of(inst, self.options.target)
                     {
                         continue;
                     }
@@ -227,7 +230,7 @@ impl InlineHeuristic<'_> {
 
     /// The largest callee worth inlining at a call within `depth` loops, or on a cold path if that is `None`.
     fn allowance(&self, f: &Function, call: Value, id: SymbolId, summary: Summary, depth: Option<u32>) -> u32 {
-        let (symbol, saved) = (&self.module[id], f.size_of(call));
+        let (symbol, saved) = (&self.module[id], f.size_of(call, self.options.target));
         let is_removable = !self.is_exposed[id] && symbol.linkage == Linkage::Internal;
         if is_removable && self.uses[id] <= 1 {
             return MAX_CALLER_SIZE / 4;
@@ -235,7 +238,7 @@ impl InlineHeuristic<'_> {
         let constants = f[call].args[1..].iter().filter(|&&arg| f.is_constant(arg)).count() as u32;
         let shrinking = if is_removable { (saved * self.uses[id] + 2) / (self.uses[id] - 1) } else { saved };
         let is_hinted = symbol.function().is_some_and(|callee| callee.attributes.inlining == Inlining::Hint);
-        let base = match self.level {
+        let base = match self.options.level {
             Level::O0 | Level::Os => return shrinking,
             Level::O1 => 4,
             Level::O2 => 16,
@@ -243,7 +246,7 @@ impl InlineHeuristic<'_> {
         };
         let Some(depth) = depth else { return shrinking };
         // Next to a loop's own time, that of the call is small.
-        let in_loop = if depth > 0 && !summary.has_loop { 3 * base } else { 0 };
+        let in_loop = if depth > 0 && !summary.repeats { 3 * base } else { 0 };
         shrinking.max(saved + base + in_loop + 3 * constants + if is_hinted { 4 * base } else { 0 })
     }
 }

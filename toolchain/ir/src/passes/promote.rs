@@ -9,6 +9,8 @@ use crate::*;
 
 /// A longer copy or fill keeps its slot in memory.
 const MAX_BULK_BYTES: u64 = 64;
+/// A larger `alloca` stays, as its stack may be given back before the function ends.
+const MAX_FIXED_ALLOCA: u64 = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 struct Span {
@@ -26,6 +28,7 @@ impl Span {
 type Accesses = PrimaryMap<Slot, Option<Vec<Span>>>;
 
 pub fn promote(f: &mut Function, module: &Module) {
+    fix_allocas(f);
     if f.slots.is_empty() {
         return;
     }
@@ -71,6 +74,18 @@ pub fn promote(f: &mut Function, module: &Module) {
         }
     }
     variables.promote(f);
+}
+
+/// An `alloca` of a known size that always runs just once is a slot, and the function then needs no frame pointer.
+fn fix_allocas(f: &mut Function) {
+    for inst in f[Function::ENTRY].insts.clone() {
+        if f[inst].op == Op::Alloca
+            && let Some(size @ ..=MAX_FIXED_ALLOCA) = f.bits(f[inst].args[0])
+        {
+            let slot = f.slots.push(SlotData { size: size as u32, align: 16 });
+            (f[inst].op, f[inst].args[0]) = (Op::Copy, f.intern(Op::SlotAddr(slot, 0), Type::I32));
+        }
+    }
 }
 
 /// Passes a copy of each local structure that goes in registers, so that the call does not keep the variable in memory.

@@ -30,7 +30,7 @@ struct Progress {
 struct PathSearch<'a> {
     f: &'a mut Function,
     cfg: &'a Cfg,
-    level: Level,
+    options: Options,
     /// What held before the path began.
     facts: PathConditions,
     /// For each value defined on the path, a constant or a value from before the path that it equals.
@@ -44,10 +44,10 @@ pub fn thread(f: &mut Function, context: &Context) {
     edit::remove_unreachable(f);
     let cfg = Cfg::new(f);
     let dominators = Dominators::new(&cfg);
-    let mut room = 200 + f.size() / 4;
-    let (level, facts) = (context.options.level, PathConditions::default());
+    let mut room = 200 + f.size(context.options.target) / 4;
+    let (options, facts) = (*context.options, PathConditions::default());
     let mut search =
-        PathSearch { f, cfg: &cfg, level, facts, values: vec![], path: vec![], best: Default::default(), visits: 0 };
+        PathSearch { f, cfg: &cfg, options, facts, values: vec![], path: vec![], best: Default::default(), visits: 0 };
     let mut paths: Vec<(Vec<Step>, Vec<Incoming>)> = Vec::new();
     let mut indices: FxHashMap<Vec<Step>, usize> = FxHashMap::default();
     for &block in &dominators.preorder {
@@ -124,7 +124,7 @@ impl PathSearch<'_> {
         for index in 0..self.f[block].insts.len() {
             let inst = self.f[block].insts[index];
             let result = self.result(inst);
-            progress.size += if result.is_some() { 0 } else { self.f.size_of(inst) };
+            progress.size += if result.is_some() { 0 } else { self.f.size_of(inst, self.options.target) };
             self.values.push((inst, result));
         }
         if progress.size <= SWITCH_SIZE {
@@ -179,7 +179,7 @@ impl PathSearch<'_> {
     }
 
     fn pays(&self, progress: Progress) -> bool {
-        match self.level {
+        match self.options.level {
             Level::O2 | Level::O3 if progress.decides_switch => true,
             _ if progress.goes_round => false,
             Level::O2 | Level::O3 => progress.size <= BRANCH_SIZE,

@@ -8,11 +8,12 @@ mod print;
 pub use parse::parse;
 
 /// The operations that have nothing but a name.
-const PLAIN: [(&str, crate::Op); 10] = {
+const PLAIN: [(&str, crate::Op); 11] = {
     use crate::Op::*;
     [
         ("copy", Copy),
         ("fma", Fma),
+        ("join", Join),
         ("select", Select),
         ("is_constant", IsConstant),
         ("alloca", Alloca),

@@ -99,7 +99,8 @@ fn rewriting_keeps_values() {
             definition: Definition::Function(Box::new(b.finish())),
             ..Symbol::new("f", Linkage::External)
         });
-        let target = Target { bit_manipulation: rng.random(), conditional_zero: rng.random(), ..FULL };
+        let (bit_manipulation, conditional_zero) = (rng.random(), rng.random());
+        let target = Target { bit_manipulation, rotate: bit_manipulation, conditional_zero, ..FULL };
         let options = Options { level: *[Level::O0, Level::O2, Level::O2, Level::Os].choose(rng).unwrap(), target };
         let mut rewritten = original.clone();
         optimise(&mut rewritten, &options);

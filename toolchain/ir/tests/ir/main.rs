@@ -10,10 +10,14 @@ const FULL: Target = Target {
     multiply: true,
     divide: true,
     float: true,
+    double: false,
+    float_registers: true,
     float_divide: true,
     tables: true,
     bit_manipulation: false,
+    rotate: false,
     conditional_zero: false,
+    few_registers: false,
 };
 
 /// How many random cases to try.

@@ -346,8 +346,8 @@ fn optimised_programs_behave_alike() {
     for seed in 0..cases(1500) {
         let rng = &mut ChaCha8Rng::seed_from_u64(seed);
         let original = program(rng);
-        let target =
-            Target { bit_manipulation: rng.random_ratio(1, 4), conditional_zero: rng.random_ratio(1, 4), ..FULL };
+        let (bit_manipulation, conditional_zero) = (rng.random_ratio(1, 4), rng.random_ratio(1, 4));
+        let target = Target { bit_manipulation, rotate: bit_manipulation, conditional_zero, ..FULL };
         let level = *[Level::O1, Level::O2, Level::O2, Level::O2, Level::O3, Level::Os].choose(rng).unwrap();
         let passes: Vec<&str> = if rng.random_ratio(2, 3) {
             Pass::list("optimise,legalise", level).unwrap().iter().map(|pass| pass.name).collect()

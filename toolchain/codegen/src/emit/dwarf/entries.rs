@@ -14,6 +14,8 @@ pub enum Operation<'a> {
     Piece(u32),
     FromFrameBase(i32),
     Word(u32),
+    /// A whole value of two words.
+    Implicit([u32; 2]),
     Plain(DwOp),
 }
 
@@ -53,6 +55,7 @@ impl Operation<'_> {
             Self::FromRegister(number) => (DW_OP_bregx, format!(",{number},0"), 3),
             Self::Piece(bytes) => (DW_OP_piece, format!("\n\t.uleb128\t{bytes}"), 2 + bytes.max(1).ilog2() / 7),
             Self::Word(word) => (DW_OP_const4u, format!("\n\t.4byte\t{word:#x}"), 5),
+            Self::Implicit([low, high]) => (DW_OP_implicit_value, format!(",8\n\t.4byte\t{low:#x},{high:#x}"), 10),
             Self::FromFrameBase(offset) => {
                 let bits = 33 - (offset ^ offset >> 31).leading_zeros();
                 (DW_OP_fbreg, format!("\n\t.sleb128\t{offset}"), 1 + bits.div_ceil(7))

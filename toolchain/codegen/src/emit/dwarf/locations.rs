@@ -96,6 +96,7 @@ pub fn expression<'a>(
         };
         match (location, is_address) {
             (Location::Spill(_), true) => own.push(Operation::Plain(DW_OP_deref)),
+            (Location::Constant(Constant::Double(_)), _) => {}
             (Location::Constant(_), false) => own.push(Operation::Plain(DW_OP_stack_value)),
             _ => {}
         }
@@ -115,6 +116,7 @@ fn value_of<'a>(module: &'a Module, layout: &FunctionLayout, constant: Constant)
     Some(match constant {
         Constant::Int(number) => vec![Operation::Word(number as u32)],
         Constant::Float(bits) => vec![Operation::Word(bits)],
+        Constant::Double(words) => vec![Operation::Implicit(words)],
         // A symbol that only the debugger would name may have been dropped.
         Constant::Address(Name::Symbol(id), offset)
             if matches!(module[id].definition, Definition::Data(_) | Definition::Function(_)) =>

@@ -1,14 +1,14 @@
 //! Moves out of each loop what is the same on every trip, while there are registers to keep it in.
 
+use super::LoopNest;
 use super::memory::LoopMemory;
-use super::{LoopNest, register_kind};
 use crate::analysis::alias::Aliases;
 use crate::passes::Context;
 use crate::*;
 use std::mem::take;
 
 pub fn hoist(f: &mut Function, context: &Context) {
-    LoopNest::with(f, |f, nest| {
+    LoopNest::with(f, context, |f, nest| {
         let aliases = Aliases::new(f, &nest.cfg, context.module);
         let uses = f.use_counts();
         for id in nest.ids() {
@@ -23,9 +23,9 @@ pub fn hoist(f: &mut Function, context: &Context) {
                     let args = &f[inst].args;
                     // An operand that nothing else uses gives up its register.
                     let is_free = args.iter().any(|&arg| !f.is_constant(arg) && uses[arg] == 1);
-                    let spare = &mut spare[register_kind(f, inst)];
+                    let spare = &mut spare[nest.register_kind(f, inst)];
                     let moves = args.iter().all(|&arg| nest.is_invariant(id, arg))
-                        && (is_free || *spare > 0 || is_slow(f, inst))
+                        && (is_free || *spare > 0 || is_slow(f, inst, nest.target))
                         && can_move(f, context.module, &aliases, &memory, inst);
                     let home = if moves { preheader } else { block };
                     *spare -= i32::from(moves && !is_free);
@@ -38,10 +38,10 @@ pub fn hoist(f: &mut Function, context: &Context) {
 }
 
 /// Whether it takes longer than a reload from the stack.
-fn is_slow(f: &Function, inst: Value) -> bool {
+fn is_slow(f: &Function, inst: Value, target: Target) -> bool {
     matches!(f[inst].op, Op::Binary(op) if op.is_division() || op == Binary::FDiv)
         || f[inst].op == Op::Unary(Unary::Sqrt)
-        || f.size_of(inst) > 2
+        || f.size_of(inst, target) > 2
 }
 
 fn can_move(f: &Function, module: &Module, aliases: &Aliases, memory: &LoopMemory, inst: Value) -> bool {

@@ -11,6 +11,7 @@ pub mod unroll;
 pub mod unswitch;
 
 use crate::analysis::{Cfg, Dominators, Incoming, LoopId, Loops, frequencies};
+use crate::passes::Context;
 use crate::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -20,8 +21,12 @@ const MAX_HEIGHT: u32 = 7;
 const SAVED_REGISTERS: i32 = 12;
 /// All registers of each kind, less a few for the values that live only briefly.
 const REGISTERS: i32 = 22;
+/// The same two for RV32E's integers.
+const FEW_SAVED_REGISTERS: i32 = 2;
+const FEW_REGISTERS: i32 = 9;
 
 struct LoopNest {
+    target: Target,
     cfg: Cfg,
     dominators: Dominators,
     loops: Loops,
@@ -31,7 +36,7 @@ struct LoopNest {
 
 impl LoopNest {
     /// Brings the loops into form, and lends the result to `change` if there are any.
-    fn with(f: &mut Function, change: impl FnOnce(&mut Function, &mut Self)) {
+    fn with(f: &mut Function, context: &Context, change: impl FnOnce(&mut Function, &mut Self)) {
         let cfg = Cfg::new(f);
         if !cfg.order.iter().any(|&block| cfg.closes_cycle(block)) {
             return;
@@ -52,7 +57,7 @@ impl LoopNest {
         let dominators = Dominators::new(&cfg);
         let loops = Loops::new(&cfg, &dominators);
         let (frequency, defining_blocks) = (frequencies(f, &cfg, &loops), f.defining_blocks());
-        change(f, &mut Self { cfg, dominators, loops, frequency, defining_blocks });
+        change(f, &mut Self { target: context.options.target, cfg, dominators, loops, frequency, defining_blocks });
         super::cleanup::cleanup(f);
     }
 
@@ -96,7 +101,7 @@ impl LoopNest {
     }
 
     fn size(&self, f: &Function, id: LoopId) -> u32 {
-        self.loops[id].blocks.iter().map(|&block| f.size_of_block(block)).sum()
+        self.loops[id].blocks.iter().map(|&block| f.size_of_block(block, self.target)).sum()
     }
 
     fn is_invariant(&self, id: LoopId, value: Value) -> bool {
@@ -127,7 +132,8 @@ impl LoopNest {
 
     /// Whether a call is made on a good part of the trips.
     fn calls_often(&self, f: &Function, id: LoopId) -> bool {
-        let calling = self.loops[id].blocks.iter().filter(|&&block| f[block].insts.iter().any(|&it| f.is_call(it)));
+        let calling =
+            self.loops[id].blocks.iter().filter(|&&block| f[block].insts.iter().any(|&it| f.is_call(it, self.target)));
         calling.map(|&block| self.share(id, block)).sum::<f32>() > 0.1
     }
 
@@ -137,7 +143,8 @@ impl LoopNest {
         let mut held: FxHashMap<LoopId, [i32; 2]> = FxHashMap::default();
         let mut hold = |owner: LoopId, value: Value| {
             if !f.is_constant(value) && seen.insert((owner, value)) {
-                held.entry(owner).or_default()[register_kind(f, value)] += f.ty(value).bytes() as i32 / 4;
+                held.entry(owner).or_default()[self.register_kind(f, value)] +=
+                    1 + i32::from(self.target.is_wide(f.ty(value)));
             }
         };
         for &block in &self.loops[id].blocks {
@@ -152,12 +159,17 @@ impl LoopNest {
             });
         }
         let own = held.remove(&id).unwrap_or_default();
-        let across_calls = if self.calls_often(f, id) { SAVED_REGISTERS - 1 } else { REGISTERS };
-        [0, 1].map(|kind| across_calls.min(REGISTERS - held.values().map(|it| it[kind]).max().unwrap_or(0)) - own[kind])
+        let calls_often = self.calls_often(f, id);
+        [0, 1].map(|kind| {
+            let is_few = kind == 0 && self.target.few_registers;
+            let (all, saved) = if is_few { (FEW_REGISTERS, FEW_SAVED_REGISTERS) } else { (REGISTERS, SAVED_REGISTERS) };
+            let across_calls = if calls_often { saved - 1 } else { all };
+            across_calls.min(all - held.values().map(|it| it[kind]).max().unwrap_or(0)) - own[kind]
+        })
     }
-}
 
-/// An index into what [`LoopNest::spare_registers`] gives.
-fn register_kind(f: &Function, value: Value) -> usize {
-    usize::from(f.ty(value) == Type::F32)
+    /// An index into what [`Self::spare_registers`] gives.
+    fn register_kind(&self, f: &Function, value: Value) -> usize {
+        usize::from(self.target.float_registers && self.target.is_hard_float(f.ty(value)))
+    }
 }

@@ -9,7 +9,7 @@ use crate::*;
 pub fn rotate(f: &mut Function, context: &Context) {
     // A lone branch is as large as the jump that it replaces.
     let limit = if context.options.level == Level::Os { 1 } else { 16 };
-    LoopNest::with(f, |f, nest| {
+    LoopNest::with(f, context, |f, nest| {
         let mut chosen = filled(f.blocks.len(), None);
         for id in nest.ids() {
             let header = nest.loops[id].header;
@@ -17,7 +17,9 @@ pub fn rotate(f: &mut Function, context: &Context) {
                 matches!(&f[block].terminator, Terminator::Branch { edges, .. }
                     if edges.iter().any(|edge| !nest.loops.contains(id, edge.block)))
             };
-            if leaves(header) && !leaves(nest.latch(id)) && f.size_of_block(header) <= limit && f.can_copy(header) {
+            // A loop that has a test at its end too gains little, unless the copy of the first will fold away.
+            let pays = !leaves(nest.latch(id)) || header != nest.latch(id) && is_decided(f, nest.entry(id).edge(f));
+            if leaves(header) && pays && f.size_of_block(header, nest.target) <= limit && f.can_copy(header) {
                 chosen[header] = Some(id);
             }
         }
@@ -29,4 +31,13 @@ pub fn rotate(f: &mut Function, context: &Context) {
         }
         variables.promote(f);
     });
+}
+
+/// Whether the block behind `entry` only tests the numbers that it gets that way.
+fn is_decided(f: &Function, entry: &Edge) -> bool {
+    let bits = |value: Value| {
+        f.bits(f[entry.block].params.iter().position(|&it| it == value).map_or(value, |at| entry.args[at]))
+    };
+    let condition = f[entry.block].terminator.operands().first().copied();
+    condition.is_some_and(|test| f.code(entry.block).eq([test]) && evaluate(f, &f[test], bits).is_some())
 }

@@ -1,8 +1,8 @@
 //! Keeps in a register a place in memory that a loop changes. Its stores move to the exits if one was sure to happen
 //! and nothing else in the loop can see them. Otherwise they stay, so no store is ever invented.
 
+use super::LoopNest;
 use super::memory::LoopMemory;
-use super::{LoopNest, register_kind};
 use crate::analysis::alias::{Aliases, Origin};
 use crate::analysis::{Incoming, LoopId};
 use crate::passes::Context;
@@ -23,7 +23,7 @@ struct Promotion {
 }
 
 pub fn promote_scalars(f: &mut Function, context: &Context) {
-    LoopNest::with(f, |f, nest| {
+    LoopNest::with(f, context, |f, nest| {
         let aliases = Aliases::new(f, &nest.cfg, context.module);
         let (mut places, mut taken) = (Vec::new(), FxHashSet::default());
         for id in nest.ids().into_iter().rev() {
@@ -39,7 +39,7 @@ pub fn promote_scalars(f: &mut Function, context: &Context) {
             let memory = LoopMemory::new(f, context.module, nest, &aliases, id);
             let mut spare = nest.spare_registers(f, id);
             for store in stores {
-                let spare = &mut spare[register_kind(f, f[store].args[1])];
+                let spare = &mut spare[nest.register_kind(f, f[store].args[1])];
                 if *spare > 0
                     && !taken.contains(&store)
                     && let Some(place) = examine(f, nest, &aliases, &memory, id, store)

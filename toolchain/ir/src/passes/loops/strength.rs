@@ -26,7 +26,7 @@ struct InductionVariable {
 }
 
 pub fn reduce_strength(f: &mut Function, context: &Context) {
-    LoopNest::with(f, |f, nest| {
+    LoopNest::with(f, context, |f, nest| {
         let live_out = nest.live_out(f);
         for id in nest.ids() {
             let recurrences = Recurrences::new(f, nest, id);
@@ -40,6 +40,9 @@ pub fn reduce_strength(f: &mut Function, context: &Context) {
                 spare[0] -= i32::from(is_new);
                 is_new || it.param.is_some()
             });
+            if context.options.level == Level::Os {
+                pointers.iter_mut().filter(|it| it.param.is_none()).for_each(|pointer| start_lowest(f, pointer));
+            }
             pointers.iter_mut().for_each(|pointer| materialise(f, nest, id, pointer));
             let needed = needed(f, nest, id, &recurrences, &live_out[id]);
             replace_test(f, context.module, nest, id, &recurrences, &pointers, needed);
@@ -95,6 +98,20 @@ fn find_pointers(f: &Function, nest: &LoopNest, id: LoopId, recurrences: &Recurr
         }
     }
     pointers
+}
+
+/// Moves a new pointer down to the lowest of its accesses, as compressed ones have no negative offsets.
+fn start_lowest(f: &Function, pointer: &mut InductionVariable) {
+    let offset = |&(inst, index, distance): &(Value, usize, i32)| match f[inst].op {
+        Op::Load(access) | Op::Store(access) if index == 0 => Some(access.offset.wrapping_add(distance)),
+        _ => None,
+    };
+    let Some(offsets) = pointer.uses.iter().map(offset).collect::<Option<Vec<i32>>>() else { return };
+    let lowest = offsets.iter().copied().fold(0, i32::min);
+    if offsets.iter().all(|offset| fits_immediate(offset - lowest)) {
+        pointer.start.constant = pointer.start.constant.wrapping_add(lowest);
+        pointer.uses.iter_mut().for_each(|it| it.2 = it.2.wrapping_sub(lowest));
+    }
 }
 
 fn materialise(f: &mut Function, nest: &LoopNest, id: LoopId, pointer: &mut InductionVariable) {

@@ -22,6 +22,8 @@ const MAX_GROWTH: u32 = 2000;
 const FLATTEN_SHARE: f32 = 0.17;
 const UNROLL_SHARE: f32 = 0.14;
 const FREE_GROWTH: f32 = 6.0;
+/// The instructions that a loop may grow by as it disappears, for each cycle that this saves.
+const MOST_GROWTH_PER_CYCLE: f32 = 2.0;
 /// How often a function other than `main` is taken to be called.
 const USUAL_CALLS: f32 = 32.0;
 /// The trips of a loop whose count is unknown.
@@ -99,7 +101,9 @@ fn plan_to_flatten(
     let folded = 1 + nest.insts(f, id).filter(|&inst| recurrences.get(inst).is_some()).count() as u32 * 2 / 3;
     let growth = (trips * size.saturating_sub(folded.max(2))).saturating_sub(size + 2);
     let saving = (trips * (BRANCH_CYCLES + folded)) as f32;
-    ((trips - 1) * size.saturating_sub(2) <= limit.max(2)).then_some(Plan {
+    // Beside a long body, the loop's own instructions hardly count.
+    let pays = context.options.level == Level::O3 || growth as f32 <= MOST_GROWTH_PER_CYCLE * saving;
+    (pays && (trips - 1) * size.saturating_sub(2) <= limit.max(2)).then_some(Plan {
         copies: trips,
         tests: Tests::None,
         growth,
@@ -116,7 +120,7 @@ fn plans_to_repeat(
     _: &mut LiveOut,
 ) -> Vec<Plan> {
     // A loop that waits for a device or calls a function gains nothing, and one that counts time must stay as it is.
-    let waits = nest.insts(f, id).any(|inst| f.is_call(inst) || f.may_stop(context.module, inst));
+    let waits = nest.insts(f, id).any(|inst| f.is_call(inst, nest.target) || f.may_stop(context.module, inst));
     let has_merge = nest.loops[id].blocks[1..].iter().any(|&block| nest.cfg.preds[block].len() > 1);
     let is_cold = f.attributes.cold || nest.frequency[nest.preheader(id)] < 0.05;
     if is_cold || waits || has_merge || nest.insts(f, id).next().is_none() {
@@ -189,7 +193,7 @@ fn unroll_within_budget(module: &mut Module, options: &Options, share: f32, plan
             let calls = if module[symbol].name == "main" { 1.0 } else { USUAL_CALLS };
             let context = Context { module, options };
             if !f.is_unoptimisable() {
-                LoopNest::with(f, |f, nest| {
+                LoopNest::with(f, &context, |f, nest| {
                     let plans = plans(f, &context, nest, calls, planner);
                     act(f, nest, plans);
                 });
@@ -197,7 +201,7 @@ fn unroll_within_budget(module: &mut Module, options: &Options, share: f32, plan
         });
     };
     for symbol in module.symbols.keys() {
-        size += module[symbol].function().map_or(0, Function::size);
+        size += module[symbol].function().map_or(0, |f| f.size(options.target));
         visit(module, symbol, &mut |_, _, plans| {
             offers.extend(plans.into_iter().filter(|it| !it.1.is_empty()).map(|it| (symbol, it.1)))
         });

@@ -12,13 +12,14 @@ const MAX_SHARED: u32 = 12;
 
 pub fn unswitch(f: &mut Function, context: &Context) {
     let limit = if context.options.level == Level::O3 { 4 * MAX_SHARED } else { MAX_SHARED };
-    LoopNest::with(f, |f, nest| {
+    LoopNest::with(f, context, |f, nest| {
         let choose = |(id, it): (LoopId, &analysis::Loop)| {
             let can_copy = it.is_innermost && it.depth > 1 && it.blocks.iter().all(|&block| f.can_copy(block));
             let chain = can_copy.then(|| find_chain(f, nest, id))??;
             let guarded = chain[chain.len() - 1].edge(f).block;
             let shared = it.blocks.iter().filter(|&&block| !nest.dominators.dominates(guarded, block));
-            (shared.map(|&block| f.size_of_block(block)).sum::<u32>() <= limit + chain.len() as u32).then_some(chain)
+            (shared.map(|&block| f.size_of_block(block, nest.target)).sum::<u32>() <= limit + chain.len() as u32)
+                .then_some(chain)
         };
         let chains: PrimaryMap<LoopId, Option<Vec<Incoming>>> = nest.loops.loops.iter().map(choose).collect();
         let mut variables = Variables::default();

@@ -54,7 +54,7 @@ impl Simplifier<'_> {
             let (a, b) = (self.number(Type::I32, a_offset), self.number(Type::I32, b_offset));
             return rule("compare-within-object", self.facts.decide_plain(self.f, cond, a, b));
         }
-        self.facts.decide(self.f, cond, (a, self.known(a)), (b, self.known(b)))
+        self.facts.decide(cond, (a, self.range(a)), (b, self.range(b)))
     }
 
     fn compare_with_number(&mut self, cond: Cond, a: Value, number: i64) -> Option<Value> {

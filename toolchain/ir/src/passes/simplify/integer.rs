@@ -219,8 +219,7 @@ impl Simplifier<'_> {
             }
         };
         let rotates = op != And && x == y && (is_rest(left, right) || is_rest(right, left));
-        (rotates && ty == Type::I32 && self.target.bit_manipulation)
-            .then(|| rule("rotation", self.binary(RotR, x, right)))
+        (rotates && ty == Type::I32 && self.target.rotate).then(|| rule("rotation", self.binary(RotR, x, right)))
     }
 
     fn shift(&mut self, op: Binary, a: Value, count: u32) -> Option<Value> {

@@ -177,7 +177,11 @@ impl Simplifier<'_> {
                 args.sort_unstable();
             }
             let entry = self.expressions.entry((op.clone(), ty, args)).or_insert((value, self.block));
-            if entry.0 != value && self.dominators.dominates(entry.1, self.block) {
+            // A branch compares words for nothing, and sharing its comparison would make that a value.
+            let is_test = matches!(op, Op::Compare(_)) && self.f.ty(self.f[value].args[0]) == Type::I32;
+            let is_visible =
+                if is_test { entry.1 == self.block } else { self.dominators.dominates(entry.1, self.block) };
+            if entry.0 != value && is_visible {
                 let shared = &mut self.f[entry.0].flags;
                 shared.no_signed_wrap &= flags.no_signed_wrap;
                 shared.contract &= flags.contract;
