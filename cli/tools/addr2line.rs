@@ -58,7 +58,8 @@ pub fn main(arguments: &Arguments) -> Result<()> {
     let Request { program, addresses, section, style, demangle } = arguments.parse(&OPTIONS)?;
     let path = program.unwrap_or_else(|| "a.out".into());
     let in_program = |error: Diagnostic| error.in_file(path.display().to_string());
-    let elf = ElfFile::parse(files::read(&path)?).map_err(in_program)?;
+    let bytes = tickrv_image::read_needed(&path, |name, _| DebugSections::has_use_for(name))?;
+    let elf = ElfFile::parse(bytes).map_err(in_program)?;
     let file = File::of_elf(&elf, &tickrv_objdump::Options { demangle, ..Default::default() }).map_err(in_program)?;
     if let Some(name) = section.as_ref().filter(|name| !file.has_section(name)) {
         return Err(in_program(Diagnostic::error(format!("there is no section `{name}`"))));

@@ -78,7 +78,7 @@ static ROWS: &[Row<Request>] = &[
 
 pub fn main(arguments: &Arguments) -> Result<()> {
     let request = arguments.parse(&OPTIONS)?;
-    objects::print_each(&request.paths, |object| {
+    objects::print_each(&request.paths, request.line_numbers, |object| {
         let (heading, prefix) = labels(&request, object);
         let file = request.line_numbers.then(|| File::of_elf(&object.elf, &Default::default())).transpose()?;
         let debug = file.as_ref().map(DebugSections::new);

@@ -115,7 +115,7 @@ pub fn main(arguments: &Arguments) -> Result<()> {
     for path in if paths.is_empty() { vec!["a.out".into()] } else { paths } {
         let outcome = match image(&path, format) {
             Ok(Some(program)) => dump(&path.display().to_string(), &File::of_image(&program, &options)),
-            Ok(None) => objects::print_each(&[path], |object| {
+            Ok(None) => objects::print_each(&[path], true, |object| {
                 if let Some(archive) = object.archive.filter(|_| object.is_first) {
                     files::print(format!("In archive {archive}:\n").as_bytes())?;
                 }

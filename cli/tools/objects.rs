@@ -28,20 +28,30 @@ pub struct Object<'a> {
 }
 
 /// Prints what `list` makes of each object, or of `a.out` if there are no paths. One bad file does not stop the rest.
-pub fn print_each(paths: &[PathBuf], mut list: impl FnMut(&Object<'_>) -> Result<String>) -> Result<()> {
+/// Without `with_contents`, code, data and debug information may be left unread.
+pub fn print_each(
+    paths: &[PathBuf],
+    with_contents: bool,
+    mut list: impl FnMut(&Object<'_>) -> Result<String>,
+) -> Result<()> {
     let default = [PathBuf::from("a.out")];
     let mut errors = Vec::new();
     for path in if paths.is_empty() { &default } else { paths } {
         let mut out = String::new();
-        let walked = walk(path, &mut errors, &mut |object| list(object).map(|text| out.push_str(&text)));
+        let walked = walk(path, with_contents, &mut errors, &mut |object| list(object).map(|text| out.push_str(&text)));
         errors.extend(walked.err().map(|error| error.in_file(path.display().to_string())));
         files::print(out.as_bytes())?;
     }
     errors.into_iter().reduce(Diagnostic::with).map_or(Ok(()), Err)
 }
 
-fn walk(path: &Path, errors: &mut Vec<Diagnostic>, visit: &mut dyn FnMut(&Object<'_>) -> Result<()>) -> Result<()> {
-    let (file, bytes) = (path.display().to_string(), files::read(path)?);
+fn walk(
+    path: &Path,
+    with_contents: bool,
+    errors: &mut Vec<Diagnostic>,
+    visit: &mut dyn FnMut(&Object<'_>) -> Result<()>,
+) -> Result<()> {
+    let (file, bytes) = (path.display().to_string(), tickrv_image::read_needed(path, |_, _| with_contents)?);
     if !archive::is_archive(&bytes) {
         return visit(&Object { elf: ElfFile::parse(bytes)?, name: &file, archive: None, is_first: true });
     }

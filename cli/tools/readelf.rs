@@ -85,7 +85,8 @@ pub fn main(arguments: &Arguments) -> Result<()> {
     if !shows_anything || paths.is_empty() {
         return Err(OPTIONS.usage("give files, and say what to show, such as `-S` or `-a`"));
     }
-    objects::print_each(&paths, |object| {
+    let dumps = !options.hex_dumps.is_empty() || !options.string_dumps.is_empty();
+    objects::print_each(&paths, dumps, |object| {
         let name = object.archive.map_or(object.name.to_owned(), |archive| format!("{archive}({})", object.name));
         let listing = Listing::new(&object.elf, &options)?;
         for section in listing.missing_sections() {

@@ -65,7 +65,7 @@ pub fn main(arguments: &Arguments) -> Result<()> {
     let Request { paths, format, radix, totals } = arguments.parse(&OPTIONS)?;
     let is_gnu = format == Format::Gnu;
     let (mut heading, mut total) = (Some(Sizes::heading(radix, is_gnu)), Sizes::default());
-    let listed = objects::print_each(&paths, |object| {
+    let listed = objects::print_each(&paths, false, |object| {
         let (name, source) = (object.name, object.archive.map(|it| format!(" (ex {it})")).unwrap_or_default());
         if format == Format::SystemV {
             return Ok(size::by_section(&object.elf, radix, &format!("{name}  {source}")));

@@ -66,7 +66,10 @@ fn interleave(request: &Request) -> Result<Option<Interleave>, &'static str> {
 }
 
 fn copy(arguments: &Arguments, request: &Request, input_path: &Path, output_path: &Path) -> Result<()> {
-    let (name, bytes) = (input_path.display().to_string(), files::read(input_path)?);
+    let is_flat = request.input_format == Some(Format::Flat);
+    let is_needed = |section: &str, flags| request.options.needs_contents(section, flags);
+    let bytes = if is_flat { files::read(input_path) } else { tickrv_image::read_needed(input_path, is_needed) }?;
+    let name = input_path.display().to_string();
     let metadata = fs::metadata(input_path).map_err(|cause| Diagnostic::io("read", input_path, &cause))?;
     let inputs = || request.files_read.iter().map(PathBuf::as_path).chain([input_path]);
     request.dump_paths.iter().try_for_each(|path| arguments.check_output(path, inputs()))?;

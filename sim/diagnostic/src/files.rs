@@ -6,7 +6,7 @@ use std::path::Path;
 
 use crate::{Diagnostic, Result};
 
-const LARGEST_FILE: u64 = 512 << 20;
+pub const LARGEST_FILE: u64 = 512 << 20;
 /// For descriptions and manifests, whose parsers take many times their size in memory.
 const LARGEST_TEXT: u64 = 8 << 20;
 

@@ -9,6 +9,7 @@ mod detect;
 mod elf_file;
 mod elf_load;
 mod lines;
+mod partial;
 mod readmemh;
 mod records;
 mod runs;
@@ -23,6 +24,7 @@ pub use addr2line::gimli;
 pub use demangle::{demangle, demangled};
 pub use elf_file::{ElfFile, MAX_SHARING, Section, damaged_elf, open_elf};
 pub use lines::{Dwarf, SourceLine, SourceLines};
+pub use partial::read_needed;
 pub use symbols::{Location, Symbol, SymbolKind};
 
 /// One past the highest address.

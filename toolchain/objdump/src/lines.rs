@@ -28,6 +28,11 @@ pub struct DebugSections<'a> {
 }
 
 impl<'a> DebugSections<'a> {
+    /// Whether the bytes of a section bear on lines and functions.
+    pub fn has_use_for(name: &str) -> bool {
+        name.starts_with(".debug_") && !["frame", "loc", "mac"].iter().any(|it| name[".debug_".len()..].starts_with(it))
+    }
+
     pub fn new(file: &'a File) -> Self {
         // Address 0 is what linkers give to code that they have dropped, so nothing is put there.
         let mut next = 4u32;
@@ -124,8 +129,10 @@ impl<'a> Table<'a> {
 pub struct Lines<'a> {
     debug: &'a DebugSections<'a>,
     with_functions: bool,
-    /// Sorted, each with an index of `units`.
-    ranges: Vec<(gimli::Range, usize)>,
+    /// Sorted, each with an index of `units`, and the greatest end so far.
+    ranges: Vec<(gimli::Range, usize, u64)>,
+    /// Whether every unit has its ranges there.
+    are_all_listed: bool,
     /// None for a unit that cannot be read by itself.
     units: Vec<(DebugInfoOffset, OnceCell<Option<Table<'a>>>)>,
     whole: OnceCell<Table<'a>>,
@@ -137,15 +144,22 @@ impl<'a> Lines<'a> {
         while let Ok(Some(header)) = headers.next() {
             let mut entries = header.entries();
             while let Ok(Some(entry)) = entries.next() {
-                ranges.push((entry.range(), units.len()));
+                ranges.push((entry.range(), units.len(), 0));
             }
             units.push((header.debug_info_offset(), OnceCell::new()));
         }
-        ranges.sort_by_key(|(range, _)| range.begin);
         if units.len() > MAX_SEPARATE_UNITS {
-            ranges.clear();
+            (ranges, units) = Default::default();
         }
-        Self { debug, with_functions, ranges, units, whole: OnceCell::new() }
+        ranges.sort_by_key(|(range, ..)| range.begin);
+        ranges.iter_mut().fold(0, |greatest: u64, (range, _, reach)| {
+            *reach = greatest.max(range.end);
+            *reach
+        });
+        let (mut headers, mut listed) = (debug.dwarf().units(), units.iter());
+        let are_all_listed = std::iter::from_fn(|| headers.next().ok()?)
+            .all(|header| listed.next().is_some_and(|(offset, _)| offset.0 == header.offset().0));
+        Self { debug, with_functions, ranges, are_all_listed, units, whole: OnceCell::new() }
     }
 
     fn unit_alone(&self, offset: DebugInfoOffset) -> Option<Table<'a>> {
@@ -162,11 +176,15 @@ impl<'a> Lines<'a> {
         Some(Table::new(dwarf, self.with_functions))
     }
 
-    fn table(&self, address: u64) -> &Table<'a> {
-        let before = self.ranges[..self.ranges.partition_point(|(range, _)| range.begin <= address)].last();
-        let unit = before.filter(|(range, _)| address < range.end).map(|&(_, index)| &self.units[index]);
+    /// None if no unit has the address.
+    fn table(&self, address: u64) -> Option<&Table<'a>> {
+        let before = self.ranges[..self.ranges.partition_point(|(range, ..)| range.begin <= address)].last();
+        if self.are_all_listed && before.is_none_or(|&(.., reach)| reach <= address) {
+            return None;
+        }
+        let unit = before.filter(|(range, ..)| address < range.end).map(|&(_, index, _)| &self.units[index]);
         let alone = unit.and_then(|(offset, table)| table.get_or_init(|| self.unit_alone(*offset)).as_ref());
-        alone.unwrap_or_else(|| self.whole.get_or_init(|| Table::new(self.debug.dwarf(), self.with_functions)))
+        alone.or_else(|| Some(self.whole.get_or_init(|| Table::new(self.debug.dwarf(), self.with_functions))))
     }
 
     pub fn shifted(&self, section: usize, address: u32) -> u64 {
@@ -175,14 +193,14 @@ impl<'a> Lines<'a> {
 
     pub fn row(&self, section: usize, address: u32) -> Option<&Row> {
         let address = self.shifted(section, address);
-        self.table(address).row(address)
+        self.table(address)?.row(address)
     }
 
     /// The functions that an address lies in, innermost first, each with the place that it has reached.
     pub fn frames(&self, section: usize, address: u32) -> impl Iterator<Item = addr2line::Frame<'_, Reader<'a>>> {
         let address = self.shifted(section, address);
         let mut frames =
-            self.table(address).functions.as_ref().and_then(|it| it.find_frames(address).skip_all_loads().ok());
+            self.table(address).and_then(|it| it.functions.as_ref()?.find_frames(address).skip_all_loads().ok());
         std::iter::from_fn(move || frames.as_mut()?.next().ok()?)
     }
 }

@@ -2,9 +2,6 @@
 
 use cranelift_entity::{PrimaryMap, SecondaryMap};
 use elf::abi;
-use elf::endian::LittleEndian;
-use elf::file::Class;
-use elf::relocation::RelaIterator;
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_object::editable::{self, Contents, Definition, EditableElf};
 use tickrv_object::is_temporary;
@@ -22,7 +19,7 @@ struct Writer<'l, 'a> {
     /// For each input section, the one that holds it. Section `n` has symbol `n`.
     inputs: SecondaryMap<SectionId, Option<usize>>,
     /// By object and index.
-    locals: PrimaryMap<ObjectId, Vec<Option<usize>>>,
+    locals: PrimaryMap<ObjectId, Vec<Option<u32>>>,
     globals: SecondaryMap<GlobalId, Option<usize>>,
 }
 
@@ -171,7 +168,7 @@ impl<'a> Writer<'_, 'a> {
                 let is_removed =
                     discards_all || !link.is_retained(name) || is_temporary(name) && !options.keep_temporaries;
                 let symbol = self.converted(name, Some(symbol).filter(|it| is_named(it))?)?;
-                Some(self.add(editable::Symbol { is_removed, ..symbol }))
+                Some(self.add(editable::Symbol { is_removed, ..symbol }) as u32)
             });
             let indices = indices.collect();
             self.locals.push(indices);
@@ -230,7 +227,7 @@ impl<'a> Writer<'_, 'a> {
                 let start = self.link.sections[holder].offset as u32;
                 (self.inputs[holder]?, addend.wrapping_add_unsigned(start))
             }
-            (None, _) => (self.locals[object][index]?, addend),
+            (None, _) => (self.locals[object][index]? as usize, addend),
         };
         self.elf.symbols[found].is_removed = false;
         Some((found, addend))
@@ -255,10 +252,11 @@ impl<'a> Writer<'_, 'a> {
         let object = &link.objects[section.object];
         let Some(holder) = self.inputs[id] else { return Ok(()) };
         self.elf.sections[holder].relocations.reserve(section.raw_relocations.len() / 12);
-        for entry in RelaIterator::new(LittleEndian, Class::ELF32, section.raw_relocations) {
-            let (offset, addend) = (entry.r_offset as u32, entry.r_addend as i32);
+        for entry in section.raw_relocations.as_chunks::<4>().0.as_chunks::<3>().0 {
+            let [offset, info, addend] = entry.map(u32::from_le_bytes);
+            let (kind, addend) = (info & 0xff, addend as i32);
             let is_cut = section.shifted(offset) == section.shifted(offset.saturating_add(1));
-            let (symbol, addend) = match entry.r_sym as usize {
+            let (symbol, addend) = match (info >> 8) as usize {
                 _ if is_cut => continue,
                 0 => (None, addend),
                 index if index >= object.symbols.len() => {
@@ -277,8 +275,7 @@ impl<'a> Writer<'_, 'a> {
                     }
                 },
             };
-            let relocation =
-                editable::Relocation { offset: self.offset(id, offset), kind: entry.r_type, symbol, addend };
+            let relocation = editable::Relocation { offset: self.offset(id, offset), kind, symbol, addend };
             self.elf.sections[holder].relocations.push(relocation);
         }
         Ok(())

@@ -3,15 +3,15 @@
 use rustc_hash::FxHashMap;
 
 /// The table, and the offset of each of `names`. Strings lie in the order in which they first come.
-pub fn string_table(names: &[&[u8]]) -> (Vec<u8>, Vec<u32>) {
+pub fn string_table<'n>(names: impl IntoIterator<Item = &'n [u8]>) -> (Vec<u8>, Vec<u32>) {
     let (mut distinct, mut places) = (vec![&b""[..]], FxHashMap::from_iter([(&b""[..], 0)]));
     let place = |name| {
         *places.entry(name).or_insert_with(|| {
             distinct.push(name);
-            distinct.len() - 1
+            distinct.len() as u32 - 1
         })
     };
-    let places: Vec<usize> = names.iter().copied().map(place).collect();
+    let places: Vec<u32> = names.into_iter().map(place).collect();
 
     // Sorted by their ends, strings stand right before those that they are the end of.
     let mut order: Vec<usize> = (1..distinct.len()).collect();
@@ -29,5 +29,6 @@ pub fn string_table(names: &[&[u8]]) -> (Vec<u8>, Vec<u32>) {
         ends[index] = table.len();
         table.push(0);
     }
-    (table, places.into_iter().map(|index| (ends[hosts[index]] - distinct[index].len()) as u32).collect())
+    let offset = |index: usize| (ends[hosts[index]] - distinct[index].len()) as u32;
+    (table, places.into_iter().map(|index| offset(index as usize)).collect())
 }

@@ -15,6 +15,9 @@ const MAX_FILE_SIZE: u64 = 512 << 20;
 /// A section's place in the file has no bearing on its address, so more would only pad the file.
 const MAX_FILE_ALIGNMENT: u64 = 1 << 16;
 
+/// `SHN_LORESERVE`
+const FIRST_RESERVED_SECTION: u32 = 0xff00;
+
 fn encoder() -> Encoder<LittleEndian> {
     Encoder::new(LittleEndian, false, raw::EM_RISCV)
 }
@@ -32,15 +35,28 @@ enum Role {
 struct Entry<'e> {
     name: Cow<'e, str>,
     header: SectionHeader,
-    bytes: Cow<'e, [u8]>,
+    contents: Encoded<'e>,
     role: Role,
     source: Option<usize>,
 }
 
+/// The long tables are written straight into the file.
+enum Encoded<'e> {
+    Bytes(Cow<'e, [u8]>),
+    /// Those of this section.
+    Relocations(usize),
+    /// Each with the offset of its name.
+    Symbols(Vec<(u32, u32)>),
+}
+
 impl<'e> Entry<'e> {
+    fn file_size(&self) -> u64 {
+        if let Encoded::Bytes(bytes) = &self.contents { bytes.len() as u64 } else { self.header.sh_size }
+    }
+
     fn table(name: impl Into<Cow<'e, str>>, header: SectionHeader, bytes: Vec<u8>, role: Role) -> Self {
         let header = SectionHeader { sh_size: bytes.len() as u64, ..header };
-        Self { name: name.into(), header, bytes: bytes.into(), role, source: None }
+        Self { name: name.into(), header, contents: Encoded::Bytes(bytes.into()), role, source: None }
     }
 }
 
@@ -53,7 +69,7 @@ struct Numbering {
 
 impl EditableElf<'_> {
     pub fn write(&self) -> Result<Vec<u8>> {
-        let mut entries = self.entries()?;
+        let (mut entries, numbers) = self.entries()?;
         let mut offsets = vec![None; self.sections.len()];
         let (mut segments, mut end) = self.place_segments(&mut offsets);
         let mut in_file_order: Vec<&mut Entry<'_>> = entries.iter_mut().collect();
@@ -61,7 +77,7 @@ impl EditableElf<'_> {
         for entry in in_file_order {
             entry.header.sh_offset = entry.source.and_then(|index| offsets[index]).unwrap_or_else(|| {
                 let start = end.next_multiple_of(entry.header.sh_addralign.clamp(1, MAX_FILE_ALIGNMENT));
-                end = start + entry.bytes.len() as u64;
+                end = start + entry.file_size();
                 start
             });
             entry.source.into_iter().for_each(|index| offsets[index] = Some(entry.header.sh_offset));
@@ -89,23 +105,37 @@ impl EditableElf<'_> {
         let mut file = Vec::with_capacity(layout.e_shoff as usize + 64 * (entries.len() + 1));
         encoder().file_header(&mut file, &header, &layout).map_err(|cause| Diagnostic::error(cause.to_string()))?;
         segments.iter().for_each(|segment| encoder().program_header(&mut file, &program_header(&segment.header)));
+        let mut in_file_order: Vec<&Entry<'_>> = entries.iter().filter(|entry| entry.file_size() > 0).collect();
+        in_file_order.sort_by_key(|entry| entry.role);
+        for entry in in_file_order {
+            // Only sections that load may lie before the end.
+            let start = entry.header.sh_offset as usize;
+            file.resize(file.len().max(start), 0);
+            match &entry.contents {
+                Encoded::Bytes(bytes) => {
+                    let (within, beyond) = bytes.split_at(bytes.len().min(file.len() - start));
+                    file[start..][..within.len()].copy_from_slice(within);
+                    file.extend_from_slice(beyond);
+                }
+                Encoded::Relocations(section) => self.write_relocations(&mut file, *section, &numbers)?,
+                Encoded::Symbols(symbols) => self.write_symbols(&mut file, symbols, &numbers),
+            }
+        }
         file.resize(layout.e_shoff as usize, 0);
         encoder().null_section_header(&mut file, &layout);
-        for Entry { header, bytes, .. } in &entries {
-            if !bytes.is_empty() {
-                file[header.sh_offset as usize..][..bytes.len()].copy_from_slice(bytes);
-            }
-            encoder().section_header(&mut file, header);
-        }
+        entries.iter().for_each(|entry| encoder().section_header(&mut file, &entry.header));
         Ok(file)
     }
 
     /// Groups come first, and each section is followed by its relocations.
-    fn entries(&self) -> Result<Vec<Entry<'_>>> {
+    fn entries(&self) -> Result<(Vec<Entry<'_>>, Numbering)> {
         let mut sections: Vec<usize> = (0..self.sections.len()).filter(|&it| !self.sections[it].is_removed).collect();
         sections.sort_by_key(|&index| self.sections[index].kind != abi::SHT_GROUP);
-        let mut symbols: Vec<usize> = (0..self.symbols.len()).filter(|&it| self.is_kept(it)).collect();
-        symbols.sort_by_key(|&index| self.symbols[index].binding != abi::STB_LOCAL);
+        let kept = (0..self.symbols.len() as u32).filter(|&index| self.is_kept(index as usize));
+        let (mut symbols, globals): (Vec<u32>, Vec<u32>) =
+            kept.partition(|&index| self.symbols[index as usize].binding == abi::STB_LOCAL);
+        let locals = symbols.len() as u32;
+        symbols.extend(globals);
 
         let mut numbers =
             Numbering { sections: vec![0; self.sections.len()], symbols: vec![0; self.symbols.len()], symbol_table: 1 };
@@ -113,28 +143,28 @@ impl EditableElf<'_> {
             numbers.sections[index] = numbers.symbol_table;
             numbers.symbol_table += 1 + u32::from(!self.sections[index].relocations.is_empty());
         }
-        (1..).zip(&symbols).for_each(|(number, &index)| numbers.symbols[index] = number);
+        (1..).zip(&symbols).for_each(|(number, &index)| numbers.symbols[index as usize] = number);
 
         let mut entries = Vec::new();
         for &index in &sections {
             entries.push(self.section_entry(index, &numbers)?);
             if !self.sections[index].relocations.is_empty() {
-                entries.push(self.relocation_entry(index, &numbers)?);
+                entries.push(self.relocation_entry(index, &numbers));
             }
         }
         if !symbols.is_empty() || entries.len() > sections.len() {
-            entries.extend(self.symbol_entries(&symbols, &numbers));
+            entries.extend(self.symbol_entries(&symbols, locals, &numbers));
         }
         entries.push(Entry::table(".shstrtab", encoder().strtab_section_header(), Vec::new(), Role::SectionNames));
 
         let has_symbols = entries.iter().any(|entry| entry.role == Role::Symbols);
         let first: &[&[u8]] = if has_symbols { &[b".symtab", b".strtab", b".shstrtab"] } else { &[b".shstrtab"] };
         let names: Vec<&[u8]> = first.iter().copied().chain(entries.iter().map(|it| it.name.as_bytes())).collect();
-        let (table, offsets) = string_table(&names);
+        let (table, offsets) = string_table(names);
         entries.iter_mut().zip(&offsets[first.len()..]).for_each(|(entry, &offset)| entry.header.sh_name = offset);
         let last = entries.last_mut().expect("it was just pushed");
-        (last.header.sh_size, last.bytes) = (table.len() as u64, table.into());
-        Ok(entries)
+        (last.header.sh_size, last.contents) = (table.len() as u64, Encoded::Bytes(table.into()));
+        Ok((entries, numbers))
     }
 
     pub fn has_symbols(&self) -> bool {
@@ -180,37 +210,66 @@ impl EditableElf<'_> {
             (header.sh_link, header.sh_info) =
                 (numbers.symbol_table, self.symbol_number(*signature, section, numbers)?);
         }
-        Ok(Entry { name: section.name.as_ref().into(), header, bytes, role: Role::Section, source: Some(index) })
+        Ok(Entry {
+            name: section.name.as_ref().into(),
+            header,
+            contents: Encoded::Bytes(bytes),
+            role: Role::Section,
+            source: Some(index),
+        })
     }
 
-    fn relocation_entry(&self, index: usize, numbers: &Numbering) -> Result<Entry<'_>> {
-        let section = &self.sections[index];
-        let mut bytes = Vec::with_capacity(12 * section.relocations.len());
+    fn relocation_entry(&self, index: usize, numbers: &Numbering) -> Entry<'_> {
+        let (section, mut header) = (&self.sections[index], encoder().relocation_section_header(true));
+        (header.sh_link, header.sh_info) = (numbers.symbol_table, numbers.sections[index]);
+        header.sh_flags |= raw::SectionFlags((section.flags & abi::SHF_GROUP).into());
+        header.sh_size = header.sh_entsize * section.relocations.len() as u64;
+        let (name, contents) = (format!(".rela{}", section.name).into(), Encoded::Relocations(index));
+        Entry { name, header, contents, role: Role::Relocations, source: None }
+    }
+
+    fn write_relocations(&self, file: &mut Vec<u8>, index: usize, numbers: &Numbering) -> Result<()> {
+        let (section, base) = (&self.sections[index], self.base(index));
         for relocation in &section.relocations {
             let entry = Rel {
-                r_offset: relocation.offset.wrapping_add(self.base(index)).into(),
+                r_offset: relocation.offset.wrapping_add(base).into(),
                 r_sym: relocation
                     .symbol
                     .map_or(Ok(0), |symbol| self.symbol_number(symbol as usize, section, numbers))?,
                 r_type: raw::RelocationType(relocation.kind),
                 r_addend: relocation.addend.into(),
             };
-            encoder().relocation(&mut bytes, true, &entry);
+            encoder().relocation(file, true, &entry);
         }
-        let mut header = encoder().relocation_section_header(true);
-        (header.sh_link, header.sh_info) = (numbers.symbol_table, numbers.sections[index]);
-        header.sh_flags |= raw::SectionFlags((section.flags & abi::SHF_GROUP).into());
-        Ok(Entry::table(format!(".rela{}", section.name), header, bytes, Role::Relocations))
+        Ok(())
     }
 
-    fn symbol_entries(&self, order: &[usize], numbers: &Numbering) -> Vec<Entry<'_>> {
-        let symbols = order.iter().map(|&index| &self.symbols[index]);
-        let (names, offsets) = string_table(&symbols.clone().map(|symbol| &*symbol.name).collect::<Vec<_>>());
-        let locals = symbols.clone().filter(|symbol| symbol.binding == abi::STB_LOCAL).count() as u32 + 1;
+    fn symbol_entries(&self, order: &[u32], locals: u32, numbers: &Numbering) -> Vec<Entry<'_>> {
+        let symbols = order.iter().map(|&index| &self.symbols[index as usize]);
+        let (names, offsets) = string_table(symbols.clone().map(|symbol| &*symbol.name));
         // A section's number that does not fit in a symbol goes in a table of its own.
-        let (mut table, mut wide_numbers) = (Vec::with_capacity(16 * (order.len() + 1)), vec![0]);
-        encoder().null_symbol(&mut table);
-        for (symbol, st_name) in symbols.zip(offsets) {
+        let wide_numbers = symbols.map(|symbol| match symbol.definition {
+            Definition::Section(index) if numbers.sections[index] >= FIRST_RESERVED_SECTION => numbers.sections[index],
+            _ => 0,
+        });
+        let is_wide = numbers.symbol_table > FIRST_RESERVED_SECTION && wide_numbers.clone().any(|number| number != 0);
+        let wide = is_wide.then(|| {
+            let bytes = [0].into_iter().chain(wide_numbers).flat_map(u32::to_le_bytes).collect();
+            let header = encoder().symtab_shndx_section_header(numbers.symbol_table);
+            Entry::table(".symtab_shndx", header, bytes, Role::Symbols)
+        });
+        let mut header = encoder().symtab_section_header(numbers.symbol_table + 1 + u32::from(is_wide), locals + 1);
+        header.sh_size = header.sh_entsize * (order.len() as u64 + 1);
+        let contents = Encoded::Symbols(order.iter().copied().zip(offsets).collect());
+        let table = Entry { name: ".symtab".into(), header, contents, role: Role::Symbols, source: None };
+        let names = Entry::table(".strtab", encoder().strtab_section_header(), names, Role::Symbols);
+        [Some(table), wide, Some(names)].into_iter().flatten().collect()
+    }
+
+    fn write_symbols(&self, file: &mut Vec<u8>, symbols: &[(u32, u32)], numbers: &Numbering) {
+        encoder().null_symbol(file);
+        for &(index, st_name) in symbols {
+            let symbol = &self.symbols[index as usize];
             let (section, base, st_shndx) = match symbol.definition {
                 Definition::Section(index) => (Some(numbers.sections[index]), self.base(index), raw::SHN_UNDEF),
                 Definition::Undefined => (None, 0, raw::SHN_UNDEF),
@@ -226,20 +285,8 @@ impl EditableElf<'_> {
                 st_value: symbol.value.wrapping_add(base).into(),
                 st_size: symbol.size.into(),
             };
-            wide_numbers.push(encoder().symbol(&mut table, &entry).unwrap_or(0));
+            _ = encoder().symbol(file, &entry);
         }
-        let wide = wide_numbers.iter().any(|&number| number != 0).then(|| {
-            let bytes = wide_numbers.into_iter().flat_map(u32::to_le_bytes).collect();
-            Entry::table(
-                ".symtab_shndx",
-                encoder().symtab_shndx_section_header(numbers.symbol_table),
-                bytes,
-                Role::Symbols,
-            )
-        });
-        let header = encoder().symtab_section_header(numbers.symbol_table + 1 + u32::from(wide.is_some()), locals);
-        let names = Entry::table(".strtab", encoder().strtab_section_header(), names, Role::Symbols);
-        [Some(Entry::table(".symtab", header, table, Role::Symbols)), wide, Some(names)].into_iter().flatten().collect()
     }
 }
 

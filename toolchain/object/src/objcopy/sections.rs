@@ -87,6 +87,14 @@ pub fn is_stripped(section: &Section<'_>, options: &Options) -> bool {
     }
 }
 
+impl Options {
+    /// Whether a section of this name, with these `SHF_*` flags, may be copied or dumped.
+    pub fn needs_contents(&self, name: &str, flags: u32) -> bool {
+        let is_named = verdict(&self.only, name).is_some() || self.dumps.iter().any(|dumped| dumped == name);
+        is_named || !is_stripped(&Section::new(name, flags, &[]), self)
+    }
+}
+
 fn select(sections: &mut [Section<'_>], options: &Options, is_elf: bool, warnings: &mut Vec<Diagnostic>) -> Result<()> {
     let earlier = warnings.len();
     for section in sections.iter_mut().filter(|it| !it.is_removed && verdict(&options.keep, &it.name) != Some(true)) {
