@@ -199,6 +199,14 @@ fn totals_are_exact_however_the_run_ends() {
     }
 }
 
+/// The interpreter reports each transfer, whereas compiled code's are replayed by the sequence.
+#[test]
+fn long_runs_of_calls_give_one_profile_on_every_engine() {
+    let profile = Profile::of_guest(&built("calls", "-O2 --toolchain gcc"));
+    assert_eq!(profile.get("descend", "calls"), 700 * 701 / 2);
+    assert_eq!(profile.report["profile"]["deepest_stack_calls"], 705);
+}
+
 #[test]
 fn real_programs_add_up() {
     let some = || vec![programs::dhrystone(300)];

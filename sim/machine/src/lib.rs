@@ -49,5 +49,5 @@ pub use privilege::{MPP_BITS, Mode};
 pub use report::{Access, AccessFault, Ending, Illegal, Retired, Stop, Trap, TrapDetail, cause, exit_status};
 pub use snapshot::Snapshot;
 pub use tally::Breakdown;
-pub use trace_buffer::Transfers;
+pub use trace_buffer::Records;
 pub use watch::Watchpoint;

@@ -11,7 +11,7 @@ use tickrv_isa::register::{RA, SP, T0};
 use tickrv_timing::{Cost, Outcome};
 
 use crate::graph::{EdgeId, EdgeLabel, Insn, InsnId, Shape};
-use crate::{Machine, Transfers};
+use crate::{Machine, Records};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TransferKind {
@@ -43,10 +43,17 @@ pub trait Observer: Any + Send {
     /// Whether these addresses are in different functions. The answer must never change.
     fn are_apart(&self, from: u32, to: u32) -> bool;
     fn transfer(&mut self, transfer: Transfer);
-    /// The same for many. It must call [`Transfers::each`].
-    fn transfers(&mut self, transfers: &mut Transfers<'_>) {
-        transfers.each(|transfer| self.transfer(transfer));
+    /// Compiled code has left a trace record with this key, and the machine has counted it.
+    fn record(&mut self, _key: u64, _edge: EdgeId, transfer: Option<Transfer>) {
+        transfer.into_iter().for_each(|transfer| self.transfer(transfer));
     }
+    /// Takes the leading records whose meaning it has kept, and gives their number. The machine does not count these.
+    fn take_records(&mut self, _records: &Records<'_>) -> usize {
+        0
+    }
+    /// Tells `count` how often it has taken the records of each edge, and forgets their keys. No more than 2^31
+    /// instructions pass between two calls.
+    fn settle_records(&mut self, _count: &mut dyn FnMut(EdgeId, u32)) {}
     /// The instruction at `pc` has ended in `outcome` another `times` times, at `cost` each. There is no outcome for
     /// the taking of an interrupt before that instruction, for sleep, or for any of its micro-operations but the last.
     fn spent(&mut self, pc: u32, outcome: Option<Outcome>, cost: &Cost, times: u64);

@@ -1,7 +1,7 @@
 //! Turns the trace records that compiled code has left into edges' counts and the observer's transfers.
 //!
 //! Code that calls a lot leaves one every few nanoseconds. So what each means is remembered in a small table, which
-//! also counts it, and the observer reads them in a loop of its own.
+//! also counts it, and an observer may take those that it knows in a loop of its own.
 
 use tickrv_timing::Outcome;
 
@@ -33,14 +33,22 @@ impl RecordCache {
     fn new() -> Self {
         Self(vec![Known::NOTHING; 1 << SLOT_BITS].try_into().ok().expect("the length is right"))
     }
+
+    /// Counts the leading records that it knows, and gives their number.
+    fn count(&mut self, records: &[TraceRecord]) -> usize {
+        let mut is_counted = |record: &TraceRecord| {
+            let known = &mut self.0[slot_of(record.key())];
+            (known.key == record.key()).then(|| known.count = known.count.wrapping_add(1)).is_some()
+        };
+        records.iter().take_while(|record| is_counted(record)).count()
+    }
 }
 
 impl TraceRecord {
-    /// The trace record of an edge leaves `value` as it was.
+    /// Records of one key are of one edge, until the counts are next settled. No key is `u64::MAX`.
     #[inline(always)]
-    fn key(&self) -> u64 {
-        let value = self.value & (self.id as i32 >> 31) as u32;
-        u64::from(self.id) | u64::from(value) << 32
+    pub fn key(&self) -> u64 {
+        u64::from(self.id) | u64::from(self.value) << 32
     }
 }
 
@@ -49,35 +57,16 @@ fn slot_of(key: u64) -> usize {
     (key.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> (64 - SLOT_BITS)) as usize
 }
 
-/// Some of the calls, returns and jumps that compiled code has made, in order. None is a trap or a return from one.
-pub struct Transfers<'a> {
-    records: &'a [TraceRecord],
-    known: &'a mut RecordCache,
+/// Trace records, in order. None is of a trap or of a return from one.
+pub struct Records<'a> {
+    pub all: &'a [TraceRecord],
     clock: Clock,
 }
 
-impl Transfers<'_> {
-    #[inline(always)]
-    pub fn each(&mut self, mut visit: impl FnMut(Transfer)) {
-        let (mut rest, slots, clock) = (self.records, &mut self.known.0, self.clock);
-        while let [record, later @ ..] = rest {
-            let known = &mut slots[slot_of(record.key())];
-            if known.key != record.key() {
-                break;
-            }
-            (known.count, rest) = (known.count.wrapping_add(1), later);
-            if let Some(kind) = known.kind {
-                visit(Transfer {
-                    kind,
-                    from: known.from,
-                    to: known.to,
-                    cycles: clock.cycles_at(Budget(record.budget)),
-                    instructions: clock.instructions_at(Budget(record.budget)),
-                    sp: 0,
-                });
-            }
-        }
-        self.records = rest;
+impl Records<'_> {
+    /// The cycles and the instructions at the end of one of them.
+    pub fn counts_at(&self, record: &TraceRecord) -> [u64; 2] {
+        [self.clock.cycles_at(Budget(record.budget)), self.clock.instructions_at(Budget(record.budget))]
     }
 }
 
@@ -89,29 +78,39 @@ impl Machine {
         if end == 0 {
             return;
         }
-        let mut known = self.record_cache.take().unwrap_or_else(RecordCache::new);
+        let mut cache = self.record_cache.take().unwrap_or_else(RecordCache::new);
         let mut left = end;
-        loop {
-            let records = &self.system.memory.trace()[end - left..end];
-            let mut transfers = Transfers { records, known: &mut known, clock: self.system.clock };
-            match &mut self.observer {
-                Some(observer) => observer.transfers(&mut transfers),
-                None => transfers.each(drop),
+        while left > 0 {
+            let records = Records { all: &self.system.memory.trace()[end - left..end], clock: self.system.clock };
+            let taken = match &mut self.observer {
+                Some(observer) => observer.take_records(&records),
+                None => cache.count(records.all),
+            };
+            let Some(&record) = records.all.get(taken) else { break };
+            let [cycles, instructions] = records.counts_at(&record);
+            let Known { key, edge, kind, from, to, .. } = self.count_record(&mut cache, record);
+            if let Some(observer) = &mut self.observer {
+                observer.record(key, edge, kind.map(|kind| Transfer { kind, from, to, cycles, instructions, sp: 0 }));
             }
-            let Some(&unknown) = transfers.records.first() else { break };
-            left = transfers.records.len();
-            let TraceRecord { id, value, .. } = unknown;
-            let edge = match id & TraceBuffer::BY_INSN {
-                0 => EdgeId::new(id as usize),
-                _ => self.edge_of(InsnId::new((id & !TraceBuffer::BY_INSN) as usize), value),
+            left -= taken + 1;
+        }
+        self.record_cache = Some(cache);
+    }
+
+    fn count_record(&mut self, cache: &mut RecordCache, record: TraceRecord) -> Known {
+        let known = &mut cache.0[slot_of(record.key())];
+        if known.key != record.key() {
+            let edge = match record.id & TraceBuffer::BY_INSN {
+                0 => EdgeId::new(record.id as usize),
+                _ => self.edge_of(InsnId::new((record.id & !TraceBuffer::BY_INSN) as usize), record.value),
             };
             let Edge { from, next, transfer: kind, .. } = self.graph.edge(edge);
             let (from, to) = (self.graph.row(from).key.pc(), next.pc());
-            let slot = &mut known.0[slot_of(unknown.key())];
-            self.count_known(slot);
-            *slot = Known { key: unknown.key(), edge, count: 0, kind, from, to };
+            self.count_known(known);
+            *known = Known { key: record.key(), edge, count: 0, kind, from, to };
         }
-        self.record_cache = Some(known);
+        known.count = known.count.wrapping_add(1);
+        *known
     }
 
     /// Brings the edges' counts up to date.
@@ -119,6 +118,12 @@ impl Machine {
         if let Some(mut known) = self.record_cache.take() {
             known.0.iter_mut().filter(|known| known.count > 0).for_each(|known| self.count_known(known));
             self.record_cache = Some(known);
+        }
+        if let Some(observer) = &mut self.observer {
+            observer.settle_records(&mut |edge, times| {
+                let row = &mut self.graph.edges[edge.index()];
+                row.count = row.count.wrapping_add(times);
+            });
         }
     }
 

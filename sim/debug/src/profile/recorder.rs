@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use tickrv_machine::{Machine, Observer, Transfer, Transfers};
+use tickrv_machine::graph::EdgeId;
+use tickrv_machine::{Machine, Observer, Records, Transfer};
 use tickrv_timing::{Cause, Cost, Outcome};
 
 use super::Spent;
@@ -58,14 +59,19 @@ impl Observer for ProfileRecorder {
         }
     }
 
-    fn transfers(&mut self, transfers: &mut Transfers<'_>) {
+    fn record(&mut self, key: u64, edge: EdgeId, transfer: Option<Transfer>) {
         match &mut self.held {
-            Some(held) => transfers.each(|transfer| held.push(Event::Transfer(transfer))),
-            None => transfers.each(
-                #[inline(always)]
-                |transfer| self.stack.follow(transfer),
-            ),
+            Some(held) => held.extend(transfer.map(Event::Transfer)),
+            None => self.stack.follow_record(key, edge, transfer),
         }
+    }
+
+    fn take_records(&mut self, records: &Records<'_>) -> usize {
+        if self.held.is_some() { 0 } else { self.stack.follow_known(records) }
+    }
+
+    fn settle_records(&mut self, count: &mut dyn FnMut(EdgeId, u32)) {
+        self.stack.settle(count);
     }
 
     fn spent(&mut self, mut pc: u32, outcome: Option<Outcome>, cost: &Cost, times: u64) {

@@ -9,6 +9,10 @@
 //! | Any other trap | A call of the handler |
 //! | `mret` with another `sp` than the trap had | A change of task. The old stack is kept until its `sp` comes back |
 
+mod memo;
+mod replay;
+mod sequences;
+
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -16,11 +20,13 @@ use tickrv_machine::{Transfer, TransferKind};
 
 use super::tree::{Callee, Counts, NO_SITE, NodeId, ROOT, Tree};
 use crate::{FunctionId, Functions};
+use memo::{Action, Effect, Memo};
+use sequences::Sequences;
 
 /// No return goes to an odd address, and no stack lies at this one.
 const NEVER: u32 = 1;
 /// Threaded code tail-calls for ever. Past this many in a row, each takes the place of the last.
-const MOST_TAIL_CALLS: usize = 8;
+const MOST_TAIL_CALLS: u32 = 8;
 /// How many functions a loop may pass through, if it is made of calls.
 const LONGEST_CALL_LOOP: usize = 64;
 /// Code that uses calls as jumps never returns, so the oldest frames must go at some point.
@@ -37,6 +43,24 @@ struct Frame {
     trap_sp: u32,
 }
 
+impl Frame {
+    fn of_call(node: NodeId, return_to: u32) -> Self {
+        Self { node, return_to, span: 1, trap_sp: NEVER }
+    }
+
+    /// For a comparison without branches.
+    #[inline(always)]
+    fn bits(&self) -> u128 {
+        [self.trap_sp, self.span, self.return_to, self.node]
+            .into_iter()
+            .fold(0, |bits, word| bits << 32 | u128::from(word))
+    }
+
+    fn tail_calling(self, node: NodeId) -> Self {
+        Self { node, span: self.span + 1, trap_sp: NEVER, ..self }
+    }
+}
+
 /// What a task that is not running will come back with.
 #[derive(PartialEq, Eq, Hash)]
 enum TaskKey {
@@ -49,6 +73,8 @@ pub struct CallStack {
     /// The functions that jumps have gone to.
     known: FxHashMap<u32, FunctionId>,
     pub tree: Tree,
+    memo: Memo,
+    sequences: Sequences,
     /// Never empty. The innermost is last.
     frames: Vec<Frame>,
     parked: FxHashMap<TaskKey, Vec<Frame>>,
@@ -66,6 +92,8 @@ impl CallStack {
             functions,
             known,
             tree,
+            memo: Memo::default(),
+            sequences: Sequences::default(),
             frames,
             parked,
             parked_frames: 0,
@@ -77,45 +105,43 @@ impl CallStack {
         stack
     }
 
-    #[inline(always)]
     fn top(&self) -> &Frame {
         self.frames.last().expect("there is always a frame")
     }
 
-    #[inline(always)]
     pub fn charge_until(&mut self, counts: Counts) {
         self.tree.charge(self.top().node, [counts[0] - self.charged[0], counts[1] - self.charged[1]]);
         self.charged = counts;
     }
 
-    /// Plain calls and returns come every few nanoseconds, so they are handled in line, with no table of jumps.
-    #[inline(always)]
     pub fn follow(&mut self, transfer: Transfer) {
-        let (Transfer { kind, from, to, .. }, top) = (transfer, *self.top());
-        self.charge_until([transfer.cycles, transfer.instructions]);
-        if let TransferKind::Call { return_to } = kind {
-            let Callee { node, may_return, is_loop } = self.tree.enter(top.node, from, to);
-            if !(is_loop && self.loop_back(node)) {
-                self.push(Frame {
-                    node,
-                    return_to: if may_return { return_to } else { NEVER },
-                    span: 1,
-                    trap_sp: NEVER,
-                });
-            }
-        } else if !(to == top.return_to && matches!(kind, TransferKind::Return | TransferKind::Jump) && self.pop()) {
-            self.follow_other(kind, from, to, transfer.sp);
-        }
+        self.apply(transfer);
     }
 
-    #[inline(never)]
-    fn follow_other(&mut self, kind: TransferKind, from: u32, to: u32, sp: u32) {
+    /// Gives what it did, if [`Self::follow_known`] can do that again.
+    fn apply(&mut self, Transfer { kind, from, to, cycles, instructions, sp }: Transfer) -> Option<Effect> {
+        self.charge_until([cycles, instructions]);
+        let top = *self.top();
         match kind {
-            TransferKind::Trap => self.trap(self.top().node, from, to, sp),
-            TransferKind::TrapReturn => self.leave_trap(from, to, sp),
+            TransferKind::Call { return_to } => return self.call(from, to, return_to),
+            TransferKind::Return | TransferKind::Jump if to == top.return_to && self.pop() => {
+                return Some(Effect { action: Action::Return, address: to, ..Effect::NOTHING });
+            }
+            TransferKind::Jump => return self.jump(from, to),
             TransferKind::Return => self.return_elsewhere(to),
-            _ => self.jump(from, to),
+            TransferKind::Trap => self.trap(top.node, from, to, sp),
+            TransferKind::TrapReturn => self.leave_trap(from, to, sp),
         }
+        None
+    }
+
+    fn call(&mut self, from: u32, to: u32, return_to: u32) -> Option<Effect> {
+        let Callee { node, call, may_return, is_loop } = self.tree.enter(self.top().node, from, to);
+        let address = if may_return { return_to } else { NEVER };
+        if !(is_loop && self.loop_back(node)) {
+            self.push(Frame::of_call(node, address));
+        }
+        (!is_loop).then_some(Effect { action: Action::Call, callee: node, address, call: Some(call) })
     }
 
     pub fn interrupt(&mut self, Transfer { to, sp, .. }: Transfer) {
@@ -128,7 +154,6 @@ impl CallStack {
         self.push(Frame { node, return_to: NEVER, span: 1, trap_sp: sp });
     }
 
-    #[inline(always)]
     fn push(&mut self, frame: Frame) {
         if self.frames.len() > self.deepest {
             self.go_deeper();
@@ -146,20 +171,12 @@ impl CallStack {
     }
 
     /// Gives false if there is no caller.
-    #[inline(always)]
     fn pop(&mut self) -> bool {
-        // A branch, where a subtraction would make each return wait for the load of the last one's span.
-        let span = self.top().span as usize;
-        let length = if span == 1 { self.frames.len() - 1 } else { self.length_below_tail_calls() };
+        let length = self.frames.len().saturating_sub(self.top().span as usize);
         if length > 0 {
             self.frames.truncate(length);
         }
         length > 0
-    }
-
-    #[inline(never)]
-    fn length_below_tail_calls(&self) -> usize {
-        self.frames.len().saturating_sub(self.top().span as usize)
     }
 
     fn function_at(&mut self, address: u32) -> FunctionId {
@@ -179,19 +196,23 @@ impl CallStack {
         self.unwind_to(self.tree.function(callee), 1 + frames.take_while(|frame| frame.trap_sp == NEVER).count())
     }
 
-    fn jump(&mut self, from: u32, to: u32) {
-        let (function, top) = (self.function_at(to), *self.top());
+    fn jump(&mut self, from: u32, to: u32) -> Option<Effect> {
+        let (function, top, length) = (self.function_at(to), *self.top(), self.frames.len());
         let is_start = self.functions.get(function).range.start == u64::from(to);
         let is_escape = !is_start && self.tree.is_on_path(top.node, function);
         if self.unwind_to(function, if is_escape { usize::MAX } else { top.span as usize }) {
-            return self.tree.count_again(self.top().node, from, is_start);
+            let (callee, depth) = (self.top().node, length - self.frames.len());
+            let (action, call) = (Action::JumpBack(depth as u8), self.tree.enter_again(callee, from, is_start));
+            return (depth < top.span as usize).then_some(Effect { action, callee, address: to, call: Some(call) });
         }
-        if top.span as usize > MOST_TAIL_CALLS && self.frames.len() > 1 {
+        let takes_place = top.span > MOST_TAIL_CALLS && length > 1;
+        if takes_place {
             self.frames.pop();
         }
-        let caller = *self.top();
-        let node = self.tree.enter(caller.node, from, to).node;
-        self.push(Frame { node, span: caller.span + 1, trap_sp: NEVER, ..caller });
+        let Callee { node, call, .. } = self.tree.enter(self.top().node, from, to);
+        self.push(self.top().tail_calling(node));
+        let effect = Effect { action: Action::TailCall, callee: node, address: to, call: Some(call) };
+        (!takes_place && !is_escape).then_some(effect)
     }
 
     #[cold]
@@ -208,7 +229,8 @@ impl CallStack {
 
     fn leave_trap(&mut self, from: u32, to: u32, sp: u32) {
         let Some(handler @ 1..) = self.frames.iter().rposition(|frame| frame.trap_sp != NEVER) else {
-            return self.jump(from, to);
+            self.jump(from, to);
+            return;
         };
         let old_sp = self.frames[handler].trap_sp;
         self.frames.truncate(handler);
@@ -238,6 +260,6 @@ impl CallStack {
     fn begin_at(&mut self, pc: u32) {
         self.frames.clear();
         let node = self.tree.enter(ROOT, NO_SITE, pc).node;
-        self.frames.push(Frame { node, return_to: NEVER, span: 1, trap_sp: NEVER });
+        self.frames.push(Frame::of_call(node, NEVER));
     }
 }

@@ -12,6 +12,8 @@ use rustc_hash::FxHashMap;
 use crate::{FunctionId, Functions};
 
 pub type NodeId = u32;
+/// An index of the tree's edges.
+pub type CallId = u32;
 /// Cycles, then instructions.
 pub type Counts = [u64; 2];
 
@@ -23,7 +25,6 @@ pub const NO_SITE: u32 = 1;
 const FOLD_AT_DEPTH: u32 = 128;
 const FOLD_AT_NODES: usize = 1 << 18;
 const MOST_EDGES: usize = 1 << 21;
-const RECENT: usize = 1 << 14;
 
 struct CallNode {
     parent: NodeId,
@@ -35,13 +36,11 @@ struct CallNode {
 }
 
 /// A call from one node, by one instruction, to one address.
-#[derive(Clone, Copy, Default)]
 struct CallEdge {
-    parent: NodeId,
     site: u32,
-    to: u32,
     callee: Callee,
-    is_to_start: bool,
+    /// Whether it counts as a call of the function.
+    is_call: bool,
     count: u64,
 }
 
@@ -49,6 +48,7 @@ struct CallEdge {
 #[derive(Clone, Copy, Default)]
 pub struct Callee {
     pub node: NodeId,
+    pub call: CallId,
     /// Whether the instruction after the call is in the caller.
     pub may_return: bool,
     /// Whether the function is on the stack already, and cannot be so twice.
@@ -78,23 +78,21 @@ pub struct Tree {
     /// Each node's own.
     counts: Vec<Counts>,
     children: FxHashMap<(NodeId, FunctionId, Option<u32>), NodeId>,
-    edges: FxHashMap<(NodeId, u32, u32), CallEdge>,
-    /// Copies of the edges that were last used, each with the calls since it was copied.
-    recent: Box<[CallEdge; RECENT]>,
-    /// Tail calls that went back to a frame that was there already.
-    repeats: FxHashMap<(u32, FunctionId), u64>,
+    edges: Vec<CallEdge>,
+    /// By the caller, the calling instruction and its target.
+    edge_ids: FxHashMap<(NodeId, u32, u32), CallId>,
+    /// Tail calls that went back to a frame that was there already, by the instruction, the function, and whether they
+    /// went to its start.
+    repeats: FxHashMap<(u32, FunctionId, bool), CallId>,
 }
 
 impl Tree {
     pub fn new(functions: Arc<Functions>) -> Self {
         let root = CallNode { parent: ROOT, function: FunctionId::MAX, site: None, depth: 0, is_folded: false };
-        let (children, edges, repeats) = Default::default();
-        let unused = CallEdge { parent: NodeId::MAX, ..CallEdge::default() };
-        let recent = vec![unused; RECENT].try_into().ok().expect("the length is right");
-        Self { functions, nodes: vec![root], counts: vec![[0; 2]], children, edges, recent, repeats }
+        let (children, edges, edge_ids, repeats) = Default::default();
+        Self { functions, nodes: vec![root], counts: vec![[0; 2]], children, edges, edge_ids, repeats }
     }
 
-    #[inline(always)]
     pub fn charge(&mut self, node: NodeId, [cycles, instructions]: Counts) {
         let own = &mut self.counts[node as usize];
         *own = [own[0] + cycles, own[1] + instructions];
@@ -109,40 +107,36 @@ impl Tree {
         std::iter::successors(Some(node), parent).any(|node| self.function(node) == function)
     }
 
+    pub fn count(&mut self, call: CallId, times: u32) {
+        self.edges[call as usize].count += u64::from(times);
+    }
+
     /// Counts a call.
-    #[inline(always)]
     pub fn enter(&mut self, parent: NodeId, site: u32, to: u32) -> Callee {
-        let place = (site ^ to.rotate_left(13)).wrapping_mul(0x9e37_79b1) >> 16;
-        let slot = (place ^ parent) as usize % RECENT;
-        let edge = &mut self.recent[slot];
-        if edge.parent != parent || edge.site != site || edge.to != to {
-            return self.enter_anew(slot, parent, site, to);
-        }
-        edge.count += 1;
-        edge.callee
+        let call = self.edge(parent, site, to);
+        self.count(call, 1);
+        self.edges[call as usize].callee
     }
 
-    #[cold]
-    #[inline(never)]
-    fn enter_anew(&mut self, slot: usize, parent: NodeId, site: u32, to: u32) -> Callee {
-        let key = self.edge(parent, site, to);
-        let old = std::mem::replace(&mut self.recent[slot], CallEdge { count: 1, ..self.edges[&key] });
-        self.edges.entry((old.parent, old.site, old.to)).and_modify(|edge| edge.count += old.count);
-        self.recent[slot].callee
-    }
-
-    pub fn count_again(&mut self, node: NodeId, site: u32, is_to_start: bool) {
-        *self.repeats.entry((site, self.function(node))).or_default() += u64::from(is_to_start);
+    /// Counts a jump back to a node that is on the stack.
+    pub fn enter_again(&mut self, node: NodeId, site: u32, is_to_start: bool) -> CallId {
+        let call = *self.repeats.entry((site, self.function(node), is_to_start)).or_insert_with(|| {
+            let callee = Callee { node, ..Callee::default() };
+            self.edges.push(CallEdge { site, callee, is_call: is_to_start, count: 0 });
+            self.edges.len() as CallId - 1
+        });
+        self.count(call, 1);
+        call
     }
 
     pub fn interrupts(&mut self) -> NodeId {
         self.child(ROOT, Functions::INTERRUPT, Some(NO_SITE), false)
     }
 
-    /// The key of the edge for a call, which is made if need be.
-    fn edge(&mut self, caller: NodeId, site: u32, to: u32) -> (NodeId, u32, u32) {
-        if self.edges.contains_key(&(caller, site, to)) {
-            return (caller, site, to);
+    /// The edge for a call, which is made if need be.
+    fn edge(&mut self, caller: NodeId, site: u32, to: u32) -> CallId {
+        if let Some(&known) = self.edge_ids.get(&(caller, site, to)) {
+            return known;
         }
         let is_full = self.edges.len() >= MOST_EDGES;
         let other_stacks = is_full.then(|| self.child(ROOT, Functions::OTHER_STACKS, Some(NO_SITE), false));
@@ -160,10 +154,13 @@ impl Tree {
         };
         // A call may be 2 or 4 bytes long. If in doubt, the return is looked into when it comes.
         let may_return = self.functions.at(site) == self.functions.at(site.wrapping_add(4));
-        let is_to_start = self.functions.get(function).range.start == u64::from(to);
-        let callee = Callee { node, may_return, is_loop: is_on_path && !self.functions.get(function).may_recurse };
-        self.edges.insert((caller, site, to), CallEdge { parent: caller, site, to, callee, is_to_start, count: 0 });
-        (caller, site, to)
+        let is_call = site != NO_SITE || self.functions.get(function).range.start == u64::from(to);
+        let is_loop = is_on_path && !self.functions.get(function).may_recurse;
+        let call = self.edges.len() as CallId;
+        let callee = Callee { node, call, may_return, is_loop };
+        self.edges.push(CallEdge { site, callee, is_call, count: 0 });
+        self.edge_ids.insert((caller, site, to), call);
+        call
     }
 
     fn child(&mut self, parent: NodeId, function: FunctionId, site: Option<u32>, is_folded: bool) -> NodeId {
@@ -196,12 +193,9 @@ impl Tree {
     /// By the calling instruction and the function called.
     pub fn calls(&self) -> BTreeMap<(u32, FunctionId), Calls> {
         let mut calls: BTreeMap<_, Calls> = BTreeMap::new();
-        for edge @ &CallEdge { site, .. } in self.edges.values().chain(self.recent.iter()).filter(|edge| edge.count > 0)
-        {
-            let is_call = edge.is_to_start || site != NO_SITE;
-            calls.entry((site, self.function(edge.callee.node))).or_default().count += edge.count * u64::from(is_call);
+        for &CallEdge { site, callee, is_call, count } in &self.edges {
+            calls.entry((site, self.function(callee.node))).or_default().count += count * u64::from(is_call);
         }
-        self.repeats.iter().for_each(|(&key, count)| calls.entry(key).or_default().count += count);
         for (key, cycles) in self.by_call(self.own_cycles()) {
             calls.entry(key).or_default().cycles = cycles;
         }

@@ -9,7 +9,7 @@ use tickrv_machine::memory::{TraceBuffer, TraceRecord};
 use super::Lowering;
 use super::values::Value;
 use crate::frame::TRACE_BYTES;
-use crate::ir::{Address, MARGIN, Op, Var};
+use crate::ir::{Address, MARGIN, Op, Operand, Var};
 use crate::region::Note;
 
 impl Lowering<'_> {
@@ -32,9 +32,13 @@ impl Lowering<'_> {
         let field = |offset: usize| Address { offset: record.offset + offset as i64, ..record };
         let extra = self.state.pending - Budget::cost(MARGIN as u32, 0);
         self.push(Op::StoreBudget { address: field(offset_of!(TraceRecord, budget)), extra });
-        self.store(field(offset_of!(TraceRecord, id)), Size::Word, Value::Constant(id));
         if note == Note::RecordValue {
+            self.store(field(offset_of!(TraceRecord, id)), Size::Word, Value::Constant(id));
             self.store(field(offset_of!(TraceRecord, value)), Size::Word, value);
+        } else {
+            // One store clears the value too.
+            let address = field(offset_of!(TraceRecord, id));
+            self.push(Op::Store { value: Operand::Constant(id), size: Size::Double, address });
         }
         let length = self.add_constant(length, size_of::<TraceRecord>() as u32);
         self.store(Address::fixed(TRACE_BYTES), Size::Word, length);
