@@ -172,6 +172,19 @@ fn interrupts_are_not_charged_to_the_code_that_they_cut_into() {
 }
 
 #[test]
+fn a_devices_stall_is_no_interrupt() {
+    let source = "li s0, 0x40000000; jal poke; jal poke; done: j done
+        function poke; sw zero, 0(s0); nop; ret; end poke";
+    let sandbox = assembled(VIRT, source);
+    sandbox.write("slow.dev", "device slow\nregister data 0x0 { write { wait(100) } }\n");
+    let machine = "[[memory]]\nname = 'ram'\nbase = 0x80000000\nsize = '4 KiB'\n[[device]]\nfile = 'slow.dev'\nbase = 0x40000000\n";
+    sandbox.write("slow.toml", machine);
+    let profile = Profile::of(&sandbox, &["--machine", "slow.toml", "guest.elf"]);
+    assert_eq!(profile.names(), ["_start", "_start;poke"]);
+    assert!(profile.get("poke", "self") > 200);
+}
+
+#[test]
 fn tasks_keep_their_own_stacks() {
     let source = format!(
         "{TIMER}; la s0, second; li s1, 0x80200000; csrsi mstatus, 8; jal first

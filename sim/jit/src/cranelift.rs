@@ -370,6 +370,7 @@ impl Emitter<'_> {
                     Operand::Var(var) if var.is_float() => {
                         self.read_as(if size == Size::Double { F64 } else { F32 }, var)
                     }
+                    Operand::Constant(value) if size == Size::Double => self.wide((value as i32).into()),
                     _ => self.operand(value),
                 };
                 let pointer = self.pointer(address);

@@ -272,6 +272,7 @@ pub enum Op {
         signed: bool,
         address: Address,
     },
+    /// A constant that is stored as a double is sign-extended.
     Store {
         value: Operand,
         size: Size,

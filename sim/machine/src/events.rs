@@ -191,8 +191,7 @@ impl Machine {
         let (cycles, instructions, sp) = (self.cycles(), self.instructions(), self.register(SP));
         let transfer = Transfer { kind: TransferKind::Trap, from: trap.pc, to: handler, cycles, instructions, sp };
         if let Some(observer) = &mut self.observer {
-            observer.spent(trap.pc, None, &cost, 1);
-            observer.transfer(transfer);
+            observer.interrupt(transfer, &cost);
         }
         if let Some(record) = record {
             record.cost += cost;

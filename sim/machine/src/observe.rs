@@ -43,6 +43,11 @@ pub trait Observer: Any + Send {
     /// Whether these addresses are in different functions. The answer must never change.
     fn are_apart(&self, from: u32, to: u32) -> bool;
     fn transfer(&mut self, transfer: Transfer);
+    /// An interrupt has been taken, at this cost.
+    fn interrupt(&mut self, transfer: Transfer, cost: &Cost) {
+        self.spent(transfer.from, None, cost, 1);
+        self.transfer(transfer);
+    }
     /// Compiled code has left a trace record with this key, and the machine has counted it.
     fn record(&mut self, _key: u64, _edge: EdgeId, transfer: Option<Transfer>) {
         transfer.into_iter().for_each(|transfer| self.transfer(transfer));
@@ -55,7 +60,7 @@ pub trait Observer: Any + Send {
     /// instructions pass between two calls.
     fn settle_records(&mut self, _count: &mut dyn FnMut(EdgeId, u32)) {}
     /// The instruction at `pc` has ended in `outcome` another `times` times, at `cost` each. There is no outcome for
-    /// the taking of an interrupt before that instruction, for sleep, or for any of its micro-operations but the last.
+    /// a stall that a device asks for before that instruction, for sleep, or for any of its micro-operations but the last.
     fn spent(&mut self, pc: u32, outcome: Option<Outcome>, cost: &Cost, times: u64);
     /// The guest has written what may prove to be an HTIF exit, and all that came before has been told.
     fn may_end(&mut self) {}

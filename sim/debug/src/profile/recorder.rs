@@ -15,14 +15,13 @@ pub struct ProfileRecorder {
     pub(super) functions: Arc<Functions>,
     pub(super) instructions: BTreeMap<u32, Spent>,
     pub(super) stack: CallStack,
-    /// The cost of an interrupt that is being taken. It goes to the handler, and not to the code that was cut into.
-    entry: Option<Spent>,
     /// What has happened since the guest may have exited.
     held: Option<Vec<Event>>,
 }
 
 enum Event {
     Transfer(Transfer),
+    Interrupt(Transfer, Cost),
     Spent(u32, Option<Outcome>, Cost, u64),
 }
 
@@ -30,7 +29,7 @@ impl ProfileRecorder {
     /// Call before the first run.
     pub fn attach(machine: &mut Machine, functions: Arc<Functions>) {
         let stack = CallStack::new(functions.clone(), machine.pc(), [machine.cycles(), machine.instructions()]);
-        machine.observe(Box::new(Self { functions, instructions: BTreeMap::new(), stack, entry: None, held: None }));
+        machine.observe(Box::new(Self { functions, instructions: BTreeMap::new(), stack, held: None }));
     }
 
     /// Call after the last run.
@@ -48,15 +47,21 @@ impl Observer for ProfileRecorder {
     }
 
     fn transfer(&mut self, transfer: Transfer) {
-        if let Some(held) = &mut self.held {
-            held.push(Event::Transfer(transfer));
-        } else if let Some(entry) = self.entry.take() {
-            *self.instructions.entry(transfer.to).or_default() += &entry;
-            self.stack.charge_until([transfer.cycles - entry.cycles(), transfer.instructions]);
-            self.stack.interrupt(transfer);
-        } else {
-            self.stack.follow(transfer);
+        match &mut self.held {
+            Some(held) => held.push(Event::Transfer(transfer)),
+            None => self.stack.follow(transfer),
         }
+    }
+
+    /// The cost goes to the handler, and not to the code that was cut into.
+    fn interrupt(&mut self, transfer: Transfer, cost: &Cost) {
+        if let Some(held) = &mut self.held {
+            return held.push(Event::Interrupt(transfer, *cost));
+        }
+        self.spent(transfer.to, None, cost, 1);
+        let cycles: u64 = cost.parts().into_iter().map(|(_, cycles)| u64::from(cycles)).sum();
+        self.stack.charge_until([transfer.cycles - cycles, transfer.instructions]);
+        self.stack.interrupt(transfer);
     }
 
     fn record(&mut self, key: u64, edge: EdgeId, transfer: Option<Transfer>) {
@@ -83,9 +88,7 @@ impl Observer for ProfileRecorder {
             taken: if outcome.is_some_and(|it| it.taken) { times } else { 0 },
             causes: cost.parts().map(|(_, cycles)| times * u64::from(cycles)),
         };
-        if outcome.is_none() && cost.parts()[Cause::Sleep as usize].1 == 0 {
-            return self.entry = Some(spent);
-        } else if outcome.is_none() && !self.are_apart(pc.wrapping_sub(4), pc) {
+        if outcome.is_none() && spent.causes[Cause::Sleep as usize] > 0 && !self.are_apart(pc.wrapping_sub(4), pc) {
             // The machine has passed the `wfi` that it sleeps in.
             pc = pc.wrapping_sub(4);
         }
@@ -101,6 +104,7 @@ impl Observer for ProfileRecorder {
         for event in self.held.take().into_iter().flatten() {
             match event {
                 Event::Transfer(transfer) => self.transfer(transfer),
+                Event::Interrupt(transfer, cost) => self.interrupt(transfer, &cost),
                 Event::Spent(pc, outcome, cost, times) => self.spent(pc, outcome, &cost, times),
             }
         }

@@ -2,9 +2,10 @@
 
 use cranelift_assembler_x64::{Fixed, TrapCode};
 use tickrv_isa::{Binary, Size, Unary};
+use tickrv_machine::Budget;
 
 use super::Emitter;
-use super::assembler::{BASE, Memory, Place, RAX, RDX, Reg, SCRATCH, Source, at, emit, indexed, xmm};
+use super::assembler::{BASE, BUDGET, Memory, Place, RAX, RDX, Reg, SCRATCH, Source, at, emit, indexed, xmm};
 use crate::ir::{Address, Condition, Operand, Test, Var};
 
 /// The encoder wants to be told how a division can trap. None that is emitted can.
@@ -294,15 +295,33 @@ impl Emitter<'_> {
         self.define(to, reg);
     }
 
+    /// Whether [`Self::memory`] leaves the scratch register alone.
+    fn spares_scratch(&self, address: Address) -> bool {
+        address.index.is_none_or(|index| self.reg_of(index).is_some()) && i32::try_from(address.offset).is_ok()
+    }
+
+    pub(super) fn store_budget(&mut self, address: Address, extra: Budget) {
+        let to = self.memory(address);
+        match i32::try_from(extra.0) {
+            Ok(extra) if self.spares_scratch(address) => {
+                emit!(self.asm, leaq_rm(SCRATCH, at(BUDGET, extra)));
+                emit!(self.asm, movq_mr(to, SCRATCH));
+            }
+            _ => {
+                emit!(self.asm, movq_mr(to, BUDGET));
+                self.asm.add_wide(to.into(), extra.0);
+            }
+        }
+    }
+
     pub(super) fn store(&mut self, value: Operand, size: Size, address: Address) {
         let to = self.memory(address);
-        let has_scratch =
-            address.index.is_none_or(|index| self.reg_of(index).is_some()) && i32::try_from(address.offset).is_ok();
+        let has_scratch = self.spares_scratch(address);
         match (value, size) {
             (Operand::Constant(value), Size::Word) => emit!(self.asm, movl_mi(to, value)),
             (Operand::Constant(value), Size::Half) => emit!(self.asm, movw_mi(to, value as u16)),
             (Operand::Constant(value), Size::Byte) => emit!(self.asm, movb_mi(to, value as u8)),
-            (Operand::Constant(_), Size::Double) => unreachable!("a constant is a word"),
+            (Operand::Constant(_), Size::Double) => emit!(self.asm, movq_mi_sxl(to, value as i32)),
             (Operand::Var(var), _) => {
                 let reg = if has_scratch || var.is_float() { self.reg_or_scratch(var) } else { self.reg(var) };
                 match size {

@@ -224,11 +224,7 @@ impl Emitter<'_> {
                     }
                     emit!(self.asm, addq_rm(BUDGET, reg));
                 }
-                Op::StoreBudget { address, extra } => {
-                    let field = self.memory(address);
-                    emit!(self.asm, movq_mr(field, BUDGET));
-                    self.asm.add_wide(field.into(), extra.0);
-                }
+                Op::StoreBudget { address, extra } => self.store_budget(address, extra),
                 Op::Label { label, heads_loop } => self.label(label, heads_loop),
                 Op::Branch { when, to, is_likely } => self.branch(when, to, is_likely),
                 Op::Entry(key) => {
