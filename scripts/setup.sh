@@ -37,6 +37,7 @@ need_for_test() {
     need python3-pip python3 -m pip --version
     need clang-19 has clang-19
     need lld-19 has ld.lld-19
+    need llvm-19 has llvm-objdump-19
     need qemu-user has qemu-riscv32
     need qemu-system-misc has qemu-system-riscv32
     need verilator has verilator

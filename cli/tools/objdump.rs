@@ -69,7 +69,7 @@ static ROWS: &[Row<Request>] = &[
     set("--extension FILE", "Load custom instructions", |it, given| it.extensions.push(given.path())),
 
     heading("How"),
-    try_set("-M WORDS, --disassembler-options WORDS", "no-aliases, numeric, or both with a comma", |it, given| {
+    try_set("-M WORDS, --disassembler-options WORDS", "no-aliases, numeric and march=ISA, with commas between them", |it, given| {
         given.parse(|words| words.split(',').try_for_each(|word| disassembler_option(&mut it.options, word.trim())))
     }),
     set("-l, --line-numbers", "Functions, files and lines among the instructions", |it, _| it.options.line_numbers = true),
@@ -104,6 +104,7 @@ pub fn main(arguments: &Arguments) -> Result<()> {
     let mut isa = Isa::default();
     if options.disassemble || !extensions.is_empty() {
         (isa, options.extensions) = tickrv_sim::extensions::load(&extensions)?;
+        options.arch.iter().try_for_each(|arch| isa.parse_arch(arch).map(drop))?;
         isa = isa.with_foreign_names()?;
     }
     let mut unseen = options.sections.clone();
@@ -159,7 +160,8 @@ fn disassembler_option(options: &mut Options, word: &str) -> Result<(), String> 
         "numeric" => options.numeric = true,
         // Every CSR is shown by its latest name.
         "priv-spec=1.10" | "priv-spec=1.11" | "priv-spec=1.12" => {}
-        _ => return Err(format!("it takes no-aliases and numeric, not `{word}`")),
+        _ if let Some(arch) = word.strip_prefix("march=") => options.arch = Some(arch.to_owned()),
+        _ => return Err(format!("it takes no-aliases, numeric and march=ISA, not `{word}`")),
     }
     Ok(())
 }

@@ -8,10 +8,12 @@ use tickrv_testkit::{Sandbox, sandbox, thorough};
 use crate::{assert_assembles_as_gnu, assert_same_lines, gnu, linked_text, tickrv};
 
 /// All that both tickrv and GNU's version 2.40 have.
-const MARCH: &str = "rv32imaf_zicbom_zicboz_zicsr_zifencei_zihintpause_zba_zbb_zbs";
+const MARCH: &str = "rv32imafd_zicbom_zicboz_zicsr_zifencei_zihintpause_zba_zbb_zbc_zbs_zbkb_zbkx";
+/// What that excludes, and instructions under the second of their two extensions.
+const OTHER_MARCH: &str = "rv32e_zicsr_zifencei_zfinx_zbkb_zbkc";
 
 fn march(compressed: bool) -> String {
-    format!("-march={} -mabi=ilp32", if compressed { MARCH.replace("f_zicbom", "fc_zicbom") } else { MARCH.to_owned() })
+    if compressed { MARCH.replace("d_zicbom", "dc_zicbom") } else { MARCH.to_owned() }
 }
 
 /// An operand's ends, and the values at which compression begins and ends, as they are written.
@@ -67,25 +69,36 @@ fn statements(syntax: &Syntax) -> Vec<String> {
     lines
 }
 
+/// The statements of each instruction and alias that an ISA has, and that `is_wanted` by its mnemonic.
+pub fn statements_for(march: &str, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
+    let isa = Isa::standard();
+    let enabled = isa.parse_arch(march).unwrap();
+    let has = |id: u16| enabled.includes(isa.instruction(id).needs);
+    let instructions = isa.instructions.iter().zip(0..).filter(|it| has(it.1)).map(|it| &it.0.syntax);
+    let aliases = isa.aliases.iter().filter(|it| has(it.template.id) && enabled.contains(it.extension));
+    let syntaxes = instructions.chain(aliases.map(|alias| &alias.syntax));
+    let mut lines: Vec<String> = syntaxes.filter(|it| is_wanted(&it.mnemonic)).flat_map(statements).collect();
+    let is_upper = |word: &str| register::from_name(word).is_some_and(|it| (16..32).contains(&it));
+    lines.retain(|line| !isa.has(enabled, "e") || !line.split([' ', ',', '(', ')']).any(is_upper));
+    lines
+}
+
 #[test]
 fn every_instruction_and_alias_with_edge_operands_is_encoded_as_by_gnu() {
-    let (isa, sandbox) = (Isa::standard(), sandbox!());
-    let has = |id: u16| isa.parse_arch(&format!("{MARCH}_c")).unwrap().includes(isa.instruction(id).needs);
-    let instructions = isa.instructions.iter().zip(0..).filter(|it| has(it.1)).map(|it| &it.0.syntax);
-    let syntaxes = instructions.chain(isa.aliases.iter().filter(|it| has(it.template.id)).map(|alias| &alias.syntax));
-    let mut lines: Vec<String> = syntaxes.flat_map(statements).collect();
-    // It calls shifts by zero `c.slli64` and the like.
-    let is_shift = |line: &str| ["c.slli", "c.srli", "c.srai"].iter().any(|name| line.starts_with(name));
-    lines.retain(|line| !(is_shift(line) && line.ends_with(" 0")));
-    assert!(lines.len() > 50_000, "{}", lines.len());
-    for compressed in [true, false] {
-        lines.retain(|line| compressed || !line.starts_with("c."));
-        assert_assembles_as_gnu(&sandbox, &sandbox.write("all.s", lines.join("\n") + "\n"), &march(compressed));
+    let sandbox = sandbox!();
+    for (march, least) in [(march(true), 50_000), (march(false), 50_000), (OTHER_MARCH.to_owned(), 10_000)] {
+        let mut lines = statements_for(&march, |_| true);
+        // GNU calls shifts by zero `c.slli64` and the like, and gives exact conversions no rounding mode.
+        let is_any = |line: &str, names: &[&str]| names.iter().any(|name| line.starts_with(name));
+        lines.retain(|line| !(is_any(line, &["c.slli", "c.srli", "c.srai"]) && line.ends_with(" 0")));
+        lines.iter_mut().filter(|line| line.starts_with("fcvt.d.")).for_each(|line| line.truncate(line.len() - 5));
+        assert!(lines.len() > least, "{}", lines.len());
+        assert_assembles_as_gnu(&sandbox, &sandbox.write("all.s", lines.join("\n") + "\n"), &format!("-march={march}"));
     }
 }
 
 /// Every 16-bit encoding, and 32-bit ones: each instruction's own with random operands, then with one bit flipped.
-fn encodings(compressed: bool) -> Vec<u32> {
+pub fn encodings(compressed: bool) -> Vec<u32> {
     if compressed {
         return (0..=0xffff).filter(|bits| bits & 3 != 3).collect();
     }
@@ -108,18 +121,18 @@ fn encodings(compressed: bool) -> Vec<u32> {
 }
 
 /// Makes `bits.o`.
-fn object_of(sandbox: &Sandbox, encodings: &[u32], compressed: bool) {
+fn object_of(sandbox: &Sandbox, encodings: &[u32], march: &str) {
     sandbox.write("bits.s", encodings.iter().map(|bits| format!(".insn {bits:#x}\n")).collect::<String>());
-    gnu(sandbox, &format!("as {} bits.s -o bits.o", march(compressed)));
+    gnu(sandbox, &format!("as -march={march} bits.s -o bits.o"));
 }
 
 #[test]
 fn disassembly_is_gnus() {
     let sandbox = sandbox!();
-    for compressed in [true, false] {
+    for (compressed, march) in [(true, march(true)), (false, march(false)), (false, OTHER_MARCH.to_owned())] {
         let mut encodings = encodings(compressed);
         encodings.retain(|&bits| !gnu_differs(bits));
-        object_of(&sandbox, &encodings, compressed);
+        object_of(&sandbox, &encodings, &march);
         for flags in ["-dz", "-dz -M no-aliases,numeric"] {
             let command = format!("objdump {flags} bits.o");
             assert_same_lines(
@@ -146,6 +159,7 @@ fn gnu_differs(bits: u32) -> bool {
             !matches!(field(31, 20), 1..=3 | 0x300..=0x306 | 0x340..=0x344 | 0xb00..=0xc1f | 0xc23..=0xcff | 0xfff)
         }
         (0x43..=0x53, 5 | 6) => true,
+        (0x53, 1..) => matches!(field(31, 20), 0x420 | 0xd20 | 0xd21),
         _ => false,
     }
 }
@@ -154,14 +168,14 @@ fn gnu_differs(bits: u32) -> bool {
 fn disassembly_assembles_back_to_the_same_bits() {
     let sandbox = sandbox!();
     for (compressed, flags) in [(true, "-M no-aliases"), (false, "-M no-aliases,numeric"), (false, "")] {
-        object_of(&sandbox, &encodings(compressed), compressed);
+        object_of(&sandbox, &encodings(compressed), &march(compressed));
         let listing = tickrv(&sandbox, &format!("objdump -dz --no-addresses --no-show-raw-insn {flags} bits.o"));
         let lines = listing.assert_success().stdout();
         let statements = lines.lines().filter_map(|line| line.strip_prefix('\t'));
         let text: String = statements.map(|line| line.replace("<.text", "start").replace('>', "") + "\n").collect();
         assert!(text.lines().filter(|line| !line.starts_with('.')).count() > 20_000);
         sandbox.write("back.s", format!("start:\n{text}"));
-        tickrv(&sandbox, &format!("as {} back.s -o back.o", march(compressed))).assert_success();
+        tickrv(&sandbox, &format!("as -march={} back.s -o back.o", march(compressed))).assert_success();
         let [first, second] = ["bits.o", "back.o"].map(|object| linked_text(&sandbox, object));
         let size = if compressed { 2 } else { 4 };
         for ((first, second), line) in first.chunks(size).zip(second.chunks(size)).zip(text.lines()) {
@@ -176,5 +190,5 @@ fn every_csr_name_has_gnus_number() {
     let isa = Isa::standard().with_foreign_names().unwrap();
     let sandbox = sandbox!();
     let text: String = isa.csrs.iter().map(|csr| format!("csrr a0, {}\n", csr.name)).collect();
-    assert_assembles_as_gnu(&sandbox, &sandbox.write("names.s", text), &march(false));
+    assert_assembles_as_gnu(&sandbox, &sandbox.write("names.s", text), &format!("-march={MARCH}"));
 }

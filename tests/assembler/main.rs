@@ -1,9 +1,11 @@
-//! `tickrv as` and `tickrv objdump`, judged by GNU binutils 2.40.
+//! `tickrv as` and `tickrv objdump`, judged by GNU binutils 2.40, and by LLVM 19 where that lacks an extension.
 
+mod code_size;
 mod compilers;
 mod errors;
 mod extensions;
 mod instructions;
+mod isa_strings;
 mod language;
 mod objdump;
 mod saved_files;

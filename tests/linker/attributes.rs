@@ -1,9 +1,9 @@
 //! `.riscv.attributes`, merged by the psABI's policies.
 
 use tickrv_image::attributes::{self, Attribute, TAGS_PRIV_SPEC};
-use tickrv_testkit::Sandbox;
+use tickrv_testkit::{Sandbox, sandbox};
 
-use crate::{assert_links_as_gnu, assert_refused, ld, with_objects};
+use crate::{assert_links_as_gnu, assert_refused, ld, with_objects, words};
 
 /// Of `a.out`; 0 if it is absent.
 fn attribute(sandbox: &Sandbox, tag: u64) -> u64 {
@@ -61,4 +61,52 @@ fn a_rule_for_every_section_takes_each_objects_attributes() {
     let sandbox = with_objects(&["nop; .data; .word 1", "ret"]);
     sandbox.write("s.ld", "SECTIONS { .image 0x100 : { *(.text) *(*) } }");
     assert_links_as_gnu(&sandbox, "-e 0 -T s.ld a.o b.o");
+}
+
+#[test]
+fn isas_and_abis_mix_only_where_one_core_could_run_both() {
+    let cases = [
+        ("rv32gc", "rv32imf", Err("ilp32d")),
+        ("rv32e", "rv32i", Err("ilp32e")),
+        ("rv32if -mabi=ilp32", "rv32i_zfinx", Err("`zfinx`")),
+        ("rv32gc", "rv32ifd_zcmp", Err("includes `zcd`")),
+        ("rv32ec", "rv32e_zfinx", Ok("rv32ec_zicsr_zfinx")),
+        ("rv32ec", "rv32im -mabi=ilp32e", Ok("rv32imc_zmmul")),
+        ("rv32ic", "rv32ifd_zcmp -mabi=ilp32", Ok("rv32ifd_zicsr_zca_zcmp")),
+        ("rv32e_zfinx", "data", Ok("rv32e_zicsr_zfinx")),
+        ("rv32e", "data", Ok("rv32e")),
+    ];
+    for (a, b, expected) in cases {
+        let sandbox = sandbox!();
+        for (name, target) in [("a", a), ("b", b)] {
+            let (text, march) = if target == "data" { (".data; .word 1\n", "rv32imf") } else { ("nop\n", target) };
+            sandbox.write("a.s", text);
+            sandbox.tickrv(words(&format!("as -march={march} a.s -o {name}.o"))).assert_success();
+        }
+        for files in ["-e 0 a.o b.o", "-e 0 b.o a.o"] {
+            let Ok(merged) = expected.inspect_err(|cause| assert_refused(&sandbox, files, &[cause, "a.o", "b.o"]))
+            else {
+                continue;
+            };
+            ld(&sandbox, files).assert_success();
+            let elf = tickrv_image::ElfFile::parse(sandbox.read("a.out")).unwrap();
+            let arch: tickrv_isa::Arch = elf.arch().unwrap().parse().unwrap();
+            assert_eq!(arch.without_versions().to_string(), merged);
+        }
+    }
+}
+
+#[test]
+fn zca_alone_lets_calls_become_halfwords_as_with_lld() {
+    let sandbox = sandbox!();
+    sandbox.write("a.s", ".globl _start; _start: call f; tail f; .balign 16; f: cm.push {ra}, -16; call _start\n");
+    sandbox.tickrv(words("as -march=rv32e_zcmp a.s -o a.o")).assert_success();
+    ld(&sandbox, "-Ttext=0x1000 a.o -o our.elf").assert_success();
+    sandbox.command("ld.lld-19").args(words("-Ttext=0x1000 a.o -o lld.elf")).succeed();
+    let [ours, theirs] = ["our.elf", "lld.elf"].map(|elf| {
+        sandbox.gnu("objcopy", ["-O", "binary", "-j", ".text", elf, "image"]);
+        sandbox.read("image")[..20].to_vec()
+    });
+    assert_eq!(ours, theirs);
+    assert_eq!(ours[16..18], 0xb842u16.to_le_bytes());
 }

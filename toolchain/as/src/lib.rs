@@ -26,22 +26,17 @@ use std::path::PathBuf;
 
 pub use invocation::{Invocation, STANDARD_INPUT};
 use tickrv_diagnostic::{Diagnostic, Result};
+pub use tickrv_ir::Abi;
 use tickrv_isa::{Extensions, Isa};
 
 /// What is wrong with a statement. The assembler adds the place.
 type Fallible<T = ()> = std::result::Result<T, String>;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Abi {
-    Ilp32,
-    Ilp32f,
-}
-
 #[derive(Clone, Debug)]
 pub struct Options {
     /// `.attribute arch` replaces it.
     pub march: String,
-    /// By default, `Ilp32f` if the ISA has F.
+    /// By default, the one that makes the most of the ISA.
     pub abi: Option<Abi>,
     /// Enabled whatever the ISA string says: those of `--extension`.
     pub extensions: Extensions,

@@ -51,11 +51,14 @@ pub struct Instructions<'a> {
     remembered: FxHashMap<u32, Rc<(Decoded, Disassembly)>>,
 }
 
-/// Those that an ISA string names and `isa` describes. Without a string, all.
+/// Those that an ISA string names and `isa` describes. Without a string, as many as go together.
 fn extensions(isa: &Isa, arch: Option<&str>, options: &Options) -> Extensions {
-    let Some(arch) = arch.and_then(|arch| arch.parse::<Arch>().ok()) else { return isa.preferred() };
     let always = ["i", "zicsr", "zifencei", Isa::FOREIGN].into_iter().filter_map(|name| isa.implied_by(name));
-    always.fold(options.extensions | isa.described_in(&arch), |set, more| set | more)
+    let always = always.fold(options.extensions, |set, more| set | more);
+    match options.arch.as_deref().or(arch).and_then(|arch| arch.parse::<Arch>().ok()) {
+        Some(arch) => isa.completed(always | isa.described_in(&arch)),
+        None => isa.preferred() | always,
+    }
 }
 
 /// The length that the first 16 bits of an instruction give it, by the manual's scheme for long encodings.
@@ -151,7 +154,8 @@ impl<'a> Instructions<'a> {
         }
         // No syntax shows the bits that an instruction ignores, so it would not assemble back to them.
         let can_be_written = |decoded: &Decoded| self.isa.instruction(decoded.id).encode(&decoded.operands) == Ok(bits);
-        let decoded = self.isa.decode_for(bits, self.enabled).filter(can_be_written)?;
+        let is_reserved = |decoded: &Decoded| self.isa.micro_ops(decoded).is_empty();
+        let decoded = self.isa.decode_for(bits, self.enabled).filter(|it| can_be_written(it) && !is_reserved(it))?;
         let style = Style { no_aliases: self.options.no_aliases, numeric: self.options.numeric, gnu_spelling: true };
         let known = Rc::new((decoded, self.isa.disassemble(&decoded, address, style)));
         if known.1.target.is_none() && self.remembered.len() < MOST_REMEMBERED {

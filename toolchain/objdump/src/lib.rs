@@ -52,6 +52,8 @@ pub struct Options {
     pub disassemble_all: bool,
     pub only_symbol: Option<String>,
     pub keep_zeros: bool,
+    /// An ISA string to decode with, whatever the file says.
+    pub arch: Option<String>,
     /// By default they are shown, unless `prefix_addresses` is set.
     pub raw_bytes: Option<bool>,
     pub prefix_addresses: bool,

@@ -19,8 +19,8 @@ impl Assembler<'_> {
         match cursor.take_until(|byte| byte == b',').trim_ascii_end() {
             b"push" => self.saved_modes.push(self.mode),
             b"pop" => self.mode = self.saved_modes.pop().ok_or("this has no `.option push`")?,
-            b"rvc" => self.use_arch(self.arch().with(isa, "c", options))?,
-            b"norvc" => self.use_arch(self.arch().without(isa, "c", options))?,
+            b"rvc" => self.use_arch(self.arch().compressing(isa, options))?,
+            b"norvc" => self.use_arch(self.arch().not_compressing(isa, options))?,
             word @ (b"relax" | b"norelax") => self.mode.relax = word == b"relax",
             word @ (b"pic" | b"nopic") => self.mode.pic = word == b"pic",
             // Every CSR's name is accepted either way.

@@ -56,7 +56,7 @@ impl Shorter {
     pub fn new(instruction: &Instruction) -> Self {
         let family = match instruction.name() {
             "addi" => Family::AddImmediate,
-            "add" | "and" | "or" | "xor" => Family::Commutative,
+            "add" | "and" | "or" | "xor" | "mul" => Family::Commutative,
             "slli" | "srli" | "srai" => Family::Shift,
             "lui" => Family::Upper,
             _ => Family::Other,

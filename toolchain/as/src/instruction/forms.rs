@@ -105,7 +105,12 @@ impl<'a> Forms<'a> {
             forms.add(&alias.syntax, alias.template.id, Some(&alias.template));
         }
         for (name, pseudo) in pseudo::ALL {
-            forms.entries.entry(name.as_bytes().into()).or_default().pseudo = Some(pseudo);
+            let entry = forms.entries.entry(name.as_bytes().into()).or_default();
+            // A user's description may have taken the place of `fld` or `fsd`.
+            let is_standard = |form: &Form| !isa.extensions[usize::from(isa.instruction(form.id).extension)].is_custom;
+            if !matches!(pseudo, Pseudo::Load(_) | Pseudo::Store(_)) || entry.forms.first().is_some_and(is_standard) {
+                entry.pseudo = Some(pseudo);
+            }
         }
         forms
     }
@@ -124,7 +129,7 @@ impl<'a> Forms<'a> {
     }
 
     pub(super) fn entry(&self, mnemonic: &[u8]) -> Option<&Entry<'a>> {
-        self.entries.get(mnemonic)
+        self.entries.get(mnemonic).filter(|entry| !entry.forms.is_empty() || entry.pseudo.is_some())
     }
 
     pub fn register(&self, name: &[u8]) -> Option<u8> {

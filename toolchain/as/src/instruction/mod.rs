@@ -6,10 +6,11 @@ mod forms;
 mod operands;
 mod pseudo;
 mod raw;
+mod register_list;
 
 use object::elf::{self, RelocationType};
 use rustc_hash::FxHashMap;
-use tickrv_isa::{Decoded, ExtensionId, Instruction, InstructionId, MAX_OPERANDS, OperandKind, length_of};
+use tickrv_isa::{Decoded, ExtensionId, Extensions, Instruction, InstructionId, MAX_OPERANDS, OperandKind, length_of};
 
 use crate::Fallible;
 use crate::assembler::Assembler;
@@ -81,7 +82,12 @@ impl Assembler<'_> {
         }
         Err(match closest {
             Some(mismatch) => mismatch.message(self),
-            None => self.missing_extensions(mnemonic, entry.forms[0].id),
+            None => {
+                let mut fitting: Vec<&Form> = entry.forms.iter().collect();
+                fitting.retain(|form| self.operands(form.syntax, *cursor).is_ok());
+                let forms = if fitting.is_empty() { entry.forms.iter().collect() } else { fitting };
+                self.missing_extensions(&format!("`{}`", shown(mnemonic)), forms.iter().map(|form| form.id))
+            }
         })
     }
 
@@ -89,12 +95,18 @@ impl Assembler<'_> {
         self.arch().enabled.includes(self.forms.isa.instruction(id).needs)
     }
 
-    fn missing_extensions(&self, mnemonic: &[u8], id: InstructionId) -> String {
-        let isa = self.forms.isa;
-        let missing = isa.lacking(isa.instruction(id).needs, self.arch().enabled);
-        let names: Vec<&str> = missing.into_iter().map(|id| isa.extensions[usize::from(id)].name.as_str()).collect();
-        let names = names.join("` and `");
-        format!("`{}` needs the extension `{names}`, which {} lacks", shown(mnemonic), self.arch())
+    /// Names the extensions that would enable any of `instructions`.
+    fn missing_extensions(&self, subject: &str, instructions: impl IntoIterator<Item = InstructionId>) -> String {
+        let (isa, enabled) = (self.forms.isa, self.arch().enabled);
+        let mut needs: Vec<Extensions> = instructions.into_iter().map(|id| isa.instruction(id).needs).collect();
+        needs.dedup();
+        let names = |needs: &Extensions| {
+            let names =
+                isa.lacking(*needs, enabled).into_iter().map(|id| isa.extensions[usize::from(id)].name.as_str());
+            names.collect::<Vec<_>>().join("` and `")
+        };
+        let names = needs.iter().map(names).collect::<Vec<_>>().join("` or `");
+        format!("{subject} needs the extension `{names}`, which {} lacks", self.arch())
     }
 
     /// Gives the bits, if they are final.
@@ -113,6 +125,10 @@ impl Assembler<'_> {
             }
         }
         let values = form.template.map_or(operands.values, |template| template.apply(&operands.values));
+        let is_sequence = isa.instruction(form.id).length() == 2 && isa.behaviour(form.id).1.is_sequence();
+        if is_sequence && isa.micro_ops(&Decoded { id: form.id, length: 2, operands: values }).is_empty() {
+            return Err(format!("`{}` needs two different registers", form.syntax.mnemonic));
+        }
         let compression = if operands.keep_long { Compression::Never } else { form.compression };
         match operands.target {
             Some(target) => self.emit_relative(form.id, values, target, compression).map(|()| None),

@@ -100,6 +100,9 @@ pub fn out_of_range(operand: &Operand, value: i64) -> String {
         _ if least == greatest => show(least),
         OperandKind::Upper if operand.width() == 20 => "from 0 to 0xfffff".to_owned(),
         OperandKind::Upper => format!("up to {:#x}, or from {:#x} to 0xfffff", greatest >> 12, least as u32 >> 12),
+        kind if kind.is_register() && !operand.skipped.is_empty() => {
+            format!("from {} to {}", show(least), show(greatest))
+        }
         kind if kind.is_register() => format!("a register numbered from {least} to {greatest}"),
         _ if operand.shift > 0 => format!("a multiple of {} from {least} to {greatest}", 1u64 << operand.shift),
         _ => format!("from {least} to {greatest}"),
@@ -159,6 +162,10 @@ impl Assembler<'_> {
     pub(super) fn register<'t>(&self, cursor: &mut Cursor<'t>, float: bool) -> Matched<'t, u32> {
         let start = *cursor;
         match self.forms.register(cursor.word()).filter(|&found| register::is_float(found) == float) {
+            Some(found @ register::A6..register::F0) if self.arch().is_embedded => {
+                let name = shown({ start }.word());
+                Err(Mismatch::other(format!("RV32E has no `{name}`: its registers are x0 to x15"), *cursor))
+            }
             Some(found) => Ok(u32::from(found % 32)),
             None => Err(Mismatch::expected(if float { "a float register" } else { "an integer register" }, start)),
         }
@@ -210,9 +217,8 @@ impl Assembler<'_> {
                 set
             }
             OperandKind::Ordering => return Ok(operand.bias),
-            OperandKind::RegisterList | OperandKind::PushSize | OperandKind::PopSize => {
-                return Err(Mismatch::expected("`.insn`, as register lists cannot be assembled", start));
-            }
+            OperandKind::RegisterList => self.register_list(operand, cursor)?,
+            OperandKind::PushSize | OperandKind::PopSize => self.stack_size(operand, all.values[0], cursor)?,
         };
         fitted(operand, value.into(), value, *cursor)
     }

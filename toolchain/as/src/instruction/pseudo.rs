@@ -41,7 +41,7 @@ pub enum Pseudo {
 const LOCAL_ADDRESS: Pseudo = Pseudo::Relative(elf::R_RISCV_PCREL_HI20, "addi");
 const GLOBAL_ADDRESS: Pseudo = Pseudo::Relative(elf::R_RISCV_GOT_HI20, "lw");
 
-pub const ALL: [(&str, Pseudo); 25] = [
+pub const ALL: [(&str, Pseudo); 27] = [
     ("li", Pseudo::LoadImmediate),
     ("la", Pseudo::LoadAddress),
     ("lla", LOCAL_ADDRESS),
@@ -54,10 +54,12 @@ pub const ALL: [(&str, Pseudo); 25] = [
     ("lhu", Pseudo::Load("lhu")),
     ("lw", Pseudo::Load("lw")),
     ("flw", Pseudo::Load("flw")),
+    ("fld", Pseudo::Load("fld")),
     ("sb", Pseudo::Store("sb")),
     ("sh", Pseudo::Store("sh")),
     ("sw", Pseudo::Store("sw")),
     ("fsw", Pseudo::Store("fsw")),
+    ("fsd", Pseudo::Store("fsd")),
     ("call", Pseudo::Call),
     ("tail", Pseudo::Tail),
     ("jump", Pseudo::Jump),
@@ -93,7 +95,8 @@ impl Assembler<'_> {
             Pseudo::Store(name) => self.access(name, elf::R_RISCV_PCREL_LO12_S, cursor)?,
             Pseudo::Call => {
                 let mut ahead = *cursor;
-                let link = self.register_and_comma(&mut ahead, false).ok().inspect(|_| *cursor = ahead);
+                let has_link = self.forms.register(ahead.word()).is_some() && ahead.eat(b',');
+                let link = has_link.then(|| self.register_and_comma(cursor, false)).transpose()?;
                 let target = self.callee(cursor)?;
                 end(*cursor).map(|()| self.call(link.unwrap_or(RA), link.map_or(RA, |_| T1), target))?
             }
@@ -113,8 +116,8 @@ impl Assembler<'_> {
                 self.named("slli", &[rd, rs, amount], None).and_then(|()| self.named(back, &[rd, rd, amount], None))
             }
             Pseudo::AddThreadPointer => self.add_thread_pointer(cursor)?,
-            Pseudo::Hint | Pseudo::Illegal if !self.arch().compressed => {
-                Err(format!("this needs the extension `c`, which {} lacks", self.arch()))
+            Pseudo::Hint | Pseudo::Illegal if !self.is_enabled(self.forms.id("c.nop")) => {
+                Err(self.missing_extensions("this", [self.forms.id("c.nop")]))
             }
             Pseudo::Hint => {
                 let number = self.immediate(cursor)?.try_into().unwrap_or(i32::MAX);
@@ -173,7 +176,7 @@ impl Assembler<'_> {
     fn access<'t>(&mut self, name: &str, lower: RelocationType, cursor: &mut Cursor<'t>) -> Matched<'t, Fallible> {
         let id = self.forms.id(name);
         if !self.is_enabled(id) {
-            return Ok(Err(self.missing_extensions(name.as_bytes(), id)));
+            return Ok(Err(self.missing_extensions(&format!("`{name}`"), [id])));
         }
         let float = self.forms.isa.instruction(id).syntax.operands[0].kind == OperandKind::FloatRegister;
         let register = self.register_and_comma(cursor, float)?;

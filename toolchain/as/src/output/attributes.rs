@@ -29,17 +29,18 @@ impl Assembler<'_> {
     }
 
     pub(super) fn header_flags(&self) -> Fallible<FileFlags> {
-        let has_float = self.forms.isa.has(self.arches[self.file_arch].enabled, "f");
+        let arch = &self.arches[self.file_arch];
+        let has = |name: &str| self.forms.isa.has(arch.enabled, name);
+        let abi = self.options.abi.unwrap_or_else(|| Abi::widest(has));
+        if let Some(conflict) = abi.conflict(has) {
+            return Err(format!("{conflict}; the ISA is {arch}"));
+        }
         let mut flags = FileFlags::default();
-        match self.options.abi {
-            Some(Abi::Ilp32f) if !has_float => {
-                return Err(format!(
-                    "the ABI ilp32f needs the extension `f`, which {} lacks",
-                    self.arches[self.file_arch]
-                ));
-            }
-            Some(Abi::Ilp32f) | None if has_float => flags |= elf::EF_RISCV_FLOAT_ABI_SINGLE,
-            _ => {}
+        match abi {
+            Abi::Ilp32 => {}
+            Abi::Ilp32f => flags |= elf::EF_RISCV_FLOAT_ABI_SINGLE,
+            Abi::Ilp32d => flags |= elf::EF_RISCV_FLOAT_ABI_DOUBLE,
+            Abi::Ilp32e => flags |= elf::EF_RISCV_RVE,
         }
         if self.arches.iter().any(|arch| arch.compressed) {
             flags |= elf::EF_RISCV_RVC;

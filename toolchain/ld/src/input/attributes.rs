@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use elf::abi;
 use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_image::attributes::{self, *};
-use tickrv_isa::Arch;
 
+use super::arch::merge_arch;
 use super::{Object, Placement};
 use crate::Link;
 use crate::layout::Part;
@@ -71,7 +71,7 @@ impl Link<'_> {
             for (tag, value) in attributes::read(object.attributes) {
                 match value {
                     Attribute::Number(number) => _ = own.insert(tag, number),
-                    Attribute::Text(arch) if tag == TAG_ARCH => arches.push(arch),
+                    Attribute::Text(arch) if tag == TAG_ARCH => arches.push((object, arch, has_code)),
                     Attribute::Text(_) => _ = merged.entry(tag).or_insert(value),
                 }
             }
@@ -107,16 +107,4 @@ impl Link<'_> {
             section.set_data(merged.to_vec());
         }
     }
-}
-
-/// Every extension of any of the ISA strings, at its highest version.
-fn merge_arch(arches: &[&str]) -> Result<String> {
-    let mut merged = Arch::default();
-    for arch in arches {
-        merged.merge(&arch.parse()?);
-    }
-    if merged.contains("f") && merged.contains("zfinx") {
-        return Err(Diagnostic::error("some objects are built for F and some for Zfinx, which no core has together"));
-    }
-    Ok(merged.to_string())
 }

@@ -1,6 +1,7 @@
 //! What goes into a link: files, objects, their sections and symbols, and the edits made to sections before layout.
 
 mod abi;
+mod arch;
 mod attributes;
 mod files;
 mod frames;
