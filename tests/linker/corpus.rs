@@ -1,5 +1,6 @@
 //! The joint test: from the same assembly, our as, ld and objcopy give the flat image that GNU's give.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use tickrv_testkit::assembly::{self, Case};
@@ -58,11 +59,13 @@ fn assert_all_agree(results: &[Result<bool, String>], least_compared: usize) {
 
 /// The layouts are spread over the cases, in a cycle that is out of step with that of the flags.
 fn check_cases(cases: Vec<Case>) {
-    let libraries = ["rv32imf", "rv32imafc"].map(Libraries::new);
+    let marches: BTreeSet<&str> = cases.iter().map(|case| case.march).collect();
+    let libraries: BTreeMap<&str, Libraries> = marches.into_iter().map(|it| (it, Libraries::new(it))).collect();
     let least_compared = cases.len() * 9 / 10;
     let results = parallel_map(cases.into_iter().enumerate(), |(index, case)| {
         let layout = Layout::ALL[(index + index / 12) % Layout::ALL.len()];
-        let (libraries, listings) = (&libraries[usize::from(case.mix.compressed)], case.build());
+        let layout = if case.march.starts_with("rv32e") { Layout::Picolibc } else { layout };
+        let (libraries, listings) = (&libraries[case.march], case.build());
         if listings.is_empty() {
             return Ok(false);
         }
@@ -79,6 +82,11 @@ fn check_cases(cases: Vec<Case>) {
 #[test]
 fn coremark_dhrystone_lua_and_torture_programs() {
     check_cases(assembly::corpus());
+}
+
+#[test]
+fn programs_for_ilp32d_and_ilp32e() {
+    check_cases(assembly::other_abis());
 }
 
 #[test]

@@ -38,33 +38,36 @@ impl Mix {
 pub struct Case {
     pub program: Program,
     pub mix: Mix,
+    /// Usually the mix's.
+    pub march: &'static str,
     /// Some torture programs need flags or headers that they do not get here.
     optional: bool,
 }
 
 impl Case {
     pub fn new(program: Program, mix: Mix) -> Self {
-        Self { program, mix, optional: false }
+        Self { program, mix, march: mix.march(), optional: false }
     }
 
     pub fn name(&self) -> String {
         let Mix { level, debug, .. } = self.mix;
-        format!("{} {} {level}{}", self.program.name, self.mix.march(), if debug { " -g" } else { "" })
+        format!("{} {} {level}{}", self.program.name, self.march, if debug { " -g" } else { "" })
     }
 
     pub fn target(&self) -> Target {
-        Target::guest(self.mix.march(), Runtime::User)
+        Target::guest(self.march, Runtime::User)
     }
 
     /// What both assemblers are told.
     pub fn as_flags(&self) -> [String; 3] {
-        [format!("-march={}", self.mix.march()), "-mabi=ilp32f".to_owned(), "-misa-spec=2.2".to_owned()]
+        [format!("-march={}", self.march), format!("-mabi={}", Target::abi(self.march)), "-misa-spec=2.2".to_owned()]
     }
 
     /// The `.s` files, each with a `.o` beside it. There are none if GCC or GNU as rejects a torture program.
     pub fn build(&self) -> Vec<PathBuf> {
         let key = (self.program.key(), self.mix, oracles::version(&format!("{GNU_PREFIX}gcc")));
-        let folder = cached(&format!("assembly-{}", self.program.name), key, |folder| {
+        let isa = if self.march == self.mix.march() { String::new() } else { format!("-{}", self.march) };
+        let folder = cached(&format!("assembly-{}{isa}", self.program.name), key, |folder| {
             self.program.sources.iter().enumerate().for_each(|(index, source)| self.translate(index, source, folder));
         });
         let listings: Vec<PathBuf> =
@@ -93,7 +96,7 @@ pub fn corpus() -> Vec<Case> {
     let mut cases = Vec::new();
     let mut add = |program: Program, count: usize, optional: bool| {
         for _ in 0..if thorough() { mixes.len() } else { count } {
-            cases.push(Case { program: program.clone(), mix: mixes[cases.len() % mixes.len()], optional });
+            cases.push(Case { optional, ..Case::new(program.clone(), mixes[cases.len() % mixes.len()]) });
         }
     };
     add(programs::coremark(1), 12, false);
@@ -104,10 +107,21 @@ pub fn corpus() -> Vec<Case> {
     cases
 }
 
+/// CoreMark and torture programs for ilp32d and ilp32e.
+pub fn other_abis() -> Vec<Case> {
+    let stride = if thorough() { 1 } else { 5 * TORTURE_STRIDE };
+    let programs = vec![programs::coremark(1); 4].into_iter().chain(torture_programs().step_by(stride));
+    let case = |(index, (program, mix)): (usize, (Program, Mix))| {
+        let marches = if mix.compressed { ["rv32imafdc", "rv32emac"] } else { ["rv32imfd", "rv32e"] };
+        Case { program, mix, march: marches[(index / 2 + index / 12) % 2], optional: index >= 4 }
+    };
+    programs.zip(Mix::all().into_iter().cycle()).enumerate().map(case).collect()
+}
+
 /// Every torture program, with the mixes spread over them.
 pub fn torture() -> Vec<Case> {
     let mixes = Mix::all().into_iter().cycle();
-    torture_programs().zip(mixes).map(|(program, mix)| Case { program, mix, optional: true }).collect()
+    torture_programs().zip(mixes).map(|(program, mix)| Case { optional: true, ..Case::new(program, mix) }).collect()
 }
 
 fn torture_programs() -> impl Iterator<Item = Program> {

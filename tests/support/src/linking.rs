@@ -32,18 +32,21 @@ pub struct Libraries {
 }
 
 impl Libraries {
-    /// `march` has F, and is one that GCC has libraries for.
+    /// `march` is one that GCC has libraries for. With RV32E the only layout is [`Layout::Picolibc`].
     pub fn new(march: &str) -> Self {
         let target = Target::guest(march, Runtime::User);
         let libgcc = PathBuf::from(target.compile_command().arg("-print-libgcc-file-name").succeed().stdout().trim());
         let key = (march, fingerprint(&runtime_sources()), oracles::version(&format!("{GNU_PREFIX}gcc")));
         let runtime = cached("runtime-objects", key, |folder| {
-            let sources = ["start.S", "library.c", "user.c"].map(|name| runtime_sources().join(name));
+            // Linux's system calls need `a7`.
+            let names =
+                ["start.S", "library.c"].into_iter().chain((Target::abi(march) != "ilp32e").then_some("user.c"));
+            let sources = names.map(|name| runtime_sources().join(name));
             target.compile_command().args(["-O2", "-c"]).args(sources).dir(folder).succeed();
             let script = "SECTIONS { . = 0x80; .text : { *(.text.start) *(.text) } }";
             std::fs::write(folder.join("orphans.ld"), script).expect("a writable cache");
         });
-        let picolibc = Path::new(PICOLIBC).join(march).join("ilp32f");
+        let picolibc = Path::new(PICOLIBC).join(march).join(Target::abi(march));
         Self { folders: [picolibc, libgcc.parent().expect("a folder").to_owned()], runtime }
     }
 

@@ -32,6 +32,13 @@ impl Target {
         Self::Guest { march: march.to_owned(), runtime }
     }
 
+    /// The one that GCC's libraries for `march` have.
+    pub fn abi(march: &str) -> &'static str {
+        let letters = march.split('_').next().unwrap_or_default();
+        let abis = [('e', "ilp32e"), ('d', "ilp32d"), ('f', "ilp32f")];
+        abis.into_iter().find(|(letter, _)| letters.contains(*letter)).map_or("ilp32", |(_, abi)| abi)
+    }
+
     fn compiler(&self) -> String {
         match self {
             Self::Guest { .. } => format!("{GNU_PREFIX}gcc"),
@@ -42,8 +49,7 @@ impl Target {
     /// The flags that select the processor and the C library.
     fn flags(&self) -> Vec<String> {
         let Self::Guest { march, .. } = self else { return Vec::new() };
-        let letters = march.split('_').next().unwrap_or(march);
-        let abi = format!("ilp32{}", ["e", "d", "f"].into_iter().find(|letter| letters.contains(letter)).unwrap_or(""));
+        let abi = Self::abi(march);
         // The older manual counts Zicsr and Zifencei as part of I. Naming them would make GCC pick the wrong libraries.
         let fixed = ["-misa-spec=2.2", "--specs=picolibc.specs"].map(String::from);
         [format!("-march={march}"), format!("-mabi={abi}")].into_iter().chain(fixed).collect()
