@@ -38,7 +38,7 @@ struct Diff {
     /// Leave these out of the comparison
     #[arg(long, value_enum, value_name = "WHAT", value_delimiter = ',')]
     ignore: Vec<Ignored>,
-    /// Name addresses by this program's symbols
+    /// Name addresses by this program's symbols, and decode with its ISA
     #[arg(long, value_name = "FILE")]
     program: Option<PathBuf>,
 }
@@ -57,8 +57,12 @@ pub fn main(Args { action: Action::Diff(args) }: Args) -> Result<ExitCode> {
     if args.first == Path::new(STDIN) && args.second == args.first {
         return Err(Diagnostic::error("only one of the logs can be stdin"));
     }
-    let isa = Isa::standard();
+    let mut isa = Isa::standard();
     let program = args.program.as_deref().map(|path| load_program(path, None, None)).transpose()?;
+    // Zcmp and Zfinx share encodings with what is decoded by default.
+    if let Some(arch) = program.as_ref().and_then(|(program, _)| program.arch()?.parse().ok()) {
+        isa.prefer(isa.described_in(&arch));
+    }
     let functions = program.map(|(program, _)| Functions::of(&program, &isa));
     let options = diff::Options {
         isa: &isa,

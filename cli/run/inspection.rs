@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use tickrv_sim::gdb::{Listener, Session};
 use tickrv_sim::numbers::parse_count;
 use tickrv_sim::trace::{Readable, Scope, Spool, write_commit};
-use tickrv_sim::{Diagnostic, Result, Simulator, Stop, Waveform};
+use tickrv_sim::{Diagnostic, Platform, Result, Simulator, Stop, Waveform};
 
 use super::profile::Destination;
 use crate::files::{OutputFile, STDOUT};
@@ -87,11 +87,12 @@ impl Inspection {
         let (mut commits, mut trace) = (spool(&self.log_commits)?, spool(&self.trace)?);
         trace.iter_mut().for_each(|spool| spool.buffer.extend(Readable::HEADING.bytes()));
         let isa = simulator.machine.isa().clone();
+        let shows_doubles = shows_doubles(simulator);
         let mut readable = Readable::new(isa.clone(), functions, simulator.machine.board().clone());
         let stop = simulator.trace(&scope, max_cycles, |retired| {
             !interrupt::is_pending()
                 && commits.as_mut().is_none_or(|spool| {
-                    write_commit(&mut spool.buffer, &isa, retired);
+                    write_commit(&mut spool.buffer, &isa, shows_doubles, retired);
                     spool.pass_on()
                 })
                 && trace.as_mut().is_none_or(|spool| {
@@ -129,9 +130,18 @@ pub fn serve_gdb(port: u16, simulator: &mut Simulator, max_cycles: u64, offers_e
     let listener = Listener::bind(port)?;
     streams::tell(format!("waiting for GDB: target remote {}\n", listener.address()));
     simulator.serve_gdb(Session {
+        shows_doubles: shows_doubles(simulator),
         listener,
         max_cycles,
         elf: elf.as_deref(),
         goes_on: &mut || !interrupt::is_pending(),
     })
+}
+
+/// Whether float registers are shown with 64 bits. A hart whose ISA nobody has chosen has D, of which most programs
+/// know nothing.
+fn shows_doubles(simulator: &Simulator) -> bool {
+    let Platform { isa, extensions, is_open, .. } = simulator.platform();
+    let stated = simulator.program.arch().and_then(|arch| arch.parse().ok()).map(|arch| isa.described_in(&arch));
+    isa.has(*extensions, "d") && (!is_open || stated.is_some_and(|stated| isa.has(stated, "d")))
 }

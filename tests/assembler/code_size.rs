@@ -141,12 +141,11 @@ fn an_image_is_listed_with_the_isa_that_is_given() {
 fn clangs_output_is_assembled_and_relaxed_as_by_llvm() {
     let sandbox = sandbox!();
     sandbox.write("a.c", std::fs::read(source("features.c")).unwrap());
-    sandbox.write("a.ld", "SECTIONS { .text 0x1000 : { *(.text*) } .rest 0x100000 : { *(.*data* .*bss*) } }");
     for target in [format!("-march={ALL}"), "-march=rv32e_zca_zcmp".into(), "-march=rv32im_zfinx_zca_zbkb".into()] {
         clang(&sandbox, &format!("{target} -Os -S a.c"));
         clang(&sandbox, &format!("{target} -c a.s -o llvm.o"));
         tickrv(&sandbox, &format!("as {target} a.s -o ours.o")).assert_success();
-        let flags = "-e choose -T a.ld --unresolved-symbols=ignore-all";
+        let flags = "-e choose -Ttext=0x1000 --unresolved-symbols=ignore-all";
         sandbox.command("ld.lld-19").args(words(&format!("{flags} llvm.o -o llvm.elf"))).succeed();
         sandbox.command("ld.lld-19").args(words(&format!("{flags} ours.o -o ours.elf"))).succeed();
         let [ours, theirs] = ["ours.elf", "llvm.elf"].map(|elf| llvm_rows(&sandbox, elf));

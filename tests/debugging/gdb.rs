@@ -13,10 +13,10 @@ use crate::{FPGA, TOOLCHAINS, VIRT, assembled, assert_in_order, built, line_of};
 const PRINTED: &str = "1: 1\n2: 5\n3: 14\n4: 30\n5: 55\n";
 const LOOK_AGAIN: &str = "maintenance flush register-cache";
 
-struct Session {
+pub struct Session {
     /// What GDB printed, on both streams.
-    gdb: String,
-    status: i32,
+    pub gdb: String,
+    pub status: i32,
     stdout: String,
     report: Value,
 }
@@ -28,7 +28,7 @@ fn serve(sandbox: &Sandbox, arguments: &str, input: &str) -> Server {
 }
 
 /// Runs `tickrv ARGUMENTS`, with GDB given `commands`, and `guest.elf` if there is one.
-fn debug_with(sandbox: &Sandbox, arguments: &str, input: &str, commands: &[&str]) -> Session {
+pub fn debug_with(sandbox: &Sandbox, arguments: &str, input: &str, commands: &[&str]) -> Session {
     let server = serve(sandbox, arguments, input);
     let elf = sandbox.path("guest.elf");
     let gdb = server.gdb(elf.exists().then_some(&elf), commands).dir(sandbox.root()).run().stdout();
@@ -36,7 +36,7 @@ fn debug_with(sandbox: &Sandbox, arguments: &str, input: &str, commands: &[&str]
     Session { gdb, status, stdout, report: sandbox.json("report.json") }
 }
 
-fn debug(sandbox: &Sandbox, commands: &[&str]) -> Session {
+pub fn debug(sandbox: &Sandbox, commands: &[&str]) -> Session {
     debug_with(sandbox, "run guest.elf", "", commands)
 }
 
@@ -181,6 +181,35 @@ fn registers_of_every_kind_and_memory_are_read_and_written() {
     assert_in_order(&session.gdb, &expected);
     // The changes are part of history, and so are made again on the way forward.
     assert_eq!(session.status, 2 + 4 + 8 + 16 + 32, "{}", session.gdb);
+}
+
+#[test]
+fn a_device_is_read_with_no_effect_on_it() {
+    let source = "li s0, 0x40000000; li a0, 0x1234; sw a0, 4(s0); lw a0, 0(s0); here: lw a0, 0(s0); li a7, 93; ecall";
+    let sandbox = assembled(VIRT, source);
+    let device = "register next 0x0 reset 40 { read { next = next + 1 } }\nregister kept 0x4\n";
+    sandbox.write("ticket.dev", device);
+    let machine = "[[memory]]\nname = 'ram'\nbase = 0x80000000\nsize = '4 KiB'\n[[device]]\nfile = 'ticket.dev'\nbase = 0x40000000\n";
+    sandbox.write("soc.toml", machine);
+    let look = "x/2wx 0x40000000";
+    let commands = [
+        look,
+        "break here",
+        "continue",
+        look,
+        look,
+        "x/bx 0x40000005",
+        "set {int}0x40000004 = 1",
+        "reverse-stepi",
+        look,
+        "delete",
+        "continue",
+    ];
+    let session = debug_with(&sandbox, "run --machine soc.toml guest.elf", "", &commands);
+    let [first, second] = ["0x00000028\t0x00001234", "0x00000029\t0x00001234"];
+    assert_in_order(&session.gdb, &["0x00000028\t0x00000000", second, second, "0x12\n", "Cannot access memory", first]);
+    assert_eq!(session.status, sandbox.tickrv(["run", "--machine", "soc.toml", "guest.elf"]).status());
+    assert!([41, 42].contains(&session.status), "{}", session.gdb);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! GDB, traces, profiles and backtraces, as their users meet them.
 
 mod backtraces;
+mod extensions;
 mod gdb;
 mod page;
 mod profiles;
@@ -14,17 +15,28 @@ const VIRT: u32 = 0x8000_0000;
 /// A sandbox that holds `guest.elf`. `exit` works on `virt`, and `function` gives a label a type and a size.
 #[track_caller]
 fn assembled(address: u32, source: &str) -> Sandbox {
-    const MACROS: &str = r"
+    let sandbox = sandbox!();
+    sandbox.assemble("guest.elf", address, &format!("{MACROS}\n{source}"));
+    sandbox
+}
+
+/// The same on `virt`, by our own tools, for an ISA that GNU's may lack.
+#[track_caller]
+fn assembled_for(march: &str, source: &str) -> Sandbox {
+    let sandbox = sandbox!();
+    sandbox.write("guest.s", format!("{MACROS}\n{source}\n"));
+    sandbox.tickrv(["as", "-mno-relax", &format!("-march={march}"), "guest.s", "-o", "guest.o"]).assert_success();
+    sandbox.tickrv(["ld", "-n", "-Ttext=0x80000000", "guest.o", "-o", "guest.elf"]).assert_success();
+    sandbox
+}
+
+const MACROS: &str = r"
         .macro exit; li t0, 0x5555; li t1, 0x100000; sw t0, 0(t1); .endm
         .macro function name; .type \name, @function; \name:; .endm
         .macro end name; .size \name, . - \name; .endm
         .macro enter; addi sp, sp, -16; sw ra, 12(sp); .endm
         .macro leave; lw ra, 12(sp); addi sp, sp, 16; .endm
         .globl _start; .text; _start:";
-    let sandbox = sandbox!();
-    sandbox.assemble("guest.elf", address, &format!("{MACROS}\n{source}"));
-    sandbox
-}
 
 /// A sandbox that holds `guest/NAME.c`, and `guest.elf` built from it by `tickrv build FLAGS`.
 #[track_caller]

@@ -25,6 +25,8 @@ pub struct Session<'a> {
     pub max_cycles: u64,
     /// The ELF file to offer a GDB that was started without one.
     pub elf: Option<&'a [u8]>,
+    /// Whether float registers have 64 bits.
+    pub shows_doubles: bool,
     /// Called every few milliseconds. The session ends if it gives false.
     pub goes_on: &'a mut dyn FnMut() -> bool,
 }
@@ -32,11 +34,11 @@ pub struct Session<'a> {
 /// Waits for GDB, and does as it asks. If it detaches, the guest runs on to its end. If it kills the guest or goes
 /// away, the run counts as interrupted.
 pub fn serve(session: Session<'_>, machine: &mut Machine, engine: Runner<'_>) -> Result<Stop> {
-    let Session { listener, max_cycles, elf, goes_on } = session;
+    let Session { listener, max_cycles, elf, shows_doubles, goes_on } = session;
     let Some(client) = listener.accept(goes_on) else {
         return Ok(Stop::Interrupted);
     };
-    let mut debuggee = Debuggee::new(History::new(machine, engine, max_cycles), elf);
+    let mut debuggee = Debuggee::new(History::new(machine, engine, max_cycles), elf, shows_doubles);
     let reason = converse(client, &mut debuggee, goes_on)
         .map_err(|cause| Diagnostic::error(format!("the session with GDB failed: {cause}")))?;
     let (verdict, mut history) = (debuggee.verdict(), debuggee.history);

@@ -7,7 +7,6 @@ mod spool;
 
 use std::ops::Range;
 
-use tickrv_isa::Class;
 use tickrv_isa::register::{RA, SP};
 use tickrv_machine::{Machine, Retired, Stop};
 
@@ -97,10 +96,7 @@ impl Call {
             return is_own;
         }
         // `longjmp` returns to somewhere else, on a stack that is above this call's.
-        let is_return = || {
-            let operation = StaticInstruction::decode(machine.isa(), last.bits, last.pc);
-            operation.is_some_and(|it| it.class == Class::JumpRegister && !it.is_call() && it.sources[..] == [RA])
-        };
+        let is_return = || StaticInstruction::decode(machine.isa(), last.bits, last.pc).is_some_and(|it| it.is_return);
         let has_jumped = last.next_pc != last.pc.wrapping_add(last.length.into());
         let has_left = last.next_pc == self.return_to || sp > self.sp && self.sp != 0 && has_jumped && is_return();
         self.handlers == 0 && sp >= self.sp && has_left

@@ -239,7 +239,7 @@ impl Machine {
     /// Without D, or for an integer register, only the low word counts.
     pub fn set_whole_register(&mut self, register: Register, value: u64) {
         let single = boxed(value as u32);
-        let is_double = value != single && register::is_float(register) && self.isa.has(self.system.extensions, "d");
+        let is_double = value != single && register::is_float(register) && self.has_extension("d");
         if is_double {
             self.note_double();
         }
@@ -332,6 +332,11 @@ impl Machine {
     /// The instruction's bits at `pc`, if they can be fetched.
     pub fn fetch(&self, pc: u32) -> Option<u32> {
         crate::decode::fetch(&self.system.memory, pc).ok().map(|(bits, _)| bits)
+    }
+
+    /// Whether the hart has the extension of this name.
+    pub fn has_extension(&self, name: &str) -> bool {
+        self.isa.has(self.system.extensions, name)
     }
 
     /// The extensions of the instructions that have run, or follow one that has with no jump between.

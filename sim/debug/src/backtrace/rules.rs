@@ -1,5 +1,6 @@
 //! How to find a function's caller: from DWARF's call frame information, or else from the function's prologue.
 
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tickrv_image::Program;
 use tickrv_image::gimli::{
@@ -47,13 +48,13 @@ impl<'a> Rules<'a> {
         let range = self.functions.get(self.functions.at(address)).range.clone();
         let code = sweep(self.machine, range.start..range.end.min(range.start + LONGEST_FUNCTION));
         let code: Vec<_> = code
-            .filter_map(|(at, bits)| Some((at, StaticInstruction::decode(self.machine.isa(), bits, at)?)))
+            .flat_map(|(at, bits)| StaticInstruction::micro_ops(self.machine.isa(), bits, at).map(move |it| (at, it)))
             .collect();
         // What a trap handler finds in `ra` is the interrupted code's.
         if code.iter().any(|(_, it)| it.class == Class::TrapReturn) && !range.is_empty() {
             return None;
         }
-        self.described(address).unwrap_or_else(|| Some(from_prologue(code.iter().take_while(|(at, _)| *at < pc))))
+        self.described(address).unwrap_or_else(|| Some(from_prologue(&code, pc)))
     }
 
     fn described(&self, address: u32) -> Option<Option<UnwindRule>> {
@@ -100,12 +101,13 @@ fn from_section<'a, S: UnwindSection<EndianSlice<'a, LittleEndian>>>(
     Some((row.register(link) != Some(RegisterRule::Undefined)).then_some(rule))
 }
 
-/// Follows what a function's instructions so far have pushed. An epilogue counts only until the next jump, since the
-/// code after it is reached some other way.
-fn from_prologue<'a>(code: impl Iterator<Item = &'a (u32, StaticInstruction<'a>)>) -> UnwindRule {
+/// Follows what a function's instructions before `pc` have pushed. An epilogue counts only until the next jump, since the
+/// code after it is reached some other way. A branch may lead past the prologue, to code that has no frame.
+fn from_prologue(code: &[(u32, StaticInstruction<'_>)], pc: u32) -> UnwindRule {
     let mut rule = UnwindRule { base: SP, offset: 0, link: RA, saved: SmallVec::new() };
     let mut has_popped = false;
-    for (_, operation) in code {
+    let mut at_targets: FxHashMap<u32, UnwindRule> = FxHashMap::default();
+    for (at, operation) in code.iter().take_while(|(at, _)| *at < pc) {
         match (operation.mnemonic, operation.destination, &operation.sources[..]) {
             ("addi", Some(SP), [SP]) if operation.immediate < 0 => rule.offset -= operation.immediate,
             ("addi", Some(SP), [SP]) => has_popped = true,
@@ -113,6 +115,11 @@ fn from_prologue<'a>(code: impl Iterator<Item = &'a (u32, StaticInstruction<'a>)
                 rule.saved.push((register, Saved::InFrame(operation.immediate - rule.offset)));
             }
             _ => has_popped &= !operation.jumps,
+        }
+        if let Some(target) = operation.target.filter(|_| operation.class == Class::Branch) {
+            at_targets.entry(target).or_insert_with(|| rule.clone());
+        } else if operation.jumps && !operation.is_call() {
+            rule = at_targets.remove(&at.wrapping_add(operation.length.into())).unwrap_or(rule);
         }
     }
     if has_popped { UnwindRule { offset: 0, saved: SmallVec::new(), ..rule } } else { rule }

@@ -54,6 +54,7 @@ pub struct Debuggee<'a> {
     pub history: History<'a>,
     pub(super) elf: Option<&'a [u8]>,
     description: String,
+    shows_doubles: bool,
     wanted: Move,
     /// How the guest has ended or failed, if nothing has moved or changed it since.
     verdict: Option<Stop>,
@@ -79,9 +80,9 @@ fn signal_of(trap: Trap) -> Signal {
 }
 
 impl<'a> Debuggee<'a> {
-    pub fn new(history: History<'a>, elf: Option<&'a [u8]>) -> Self {
-        let description = registers::description(history.machine());
-        Self { history, elf, description, wanted: Move::Continue, verdict: None }
+    pub fn new(history: History<'a>, elf: Option<&'a [u8]>, shows_doubles: bool) -> Self {
+        let description = registers::description(history.machine(), shows_doubles);
+        Self { history, elf, description, shows_doubles, wanted: Move::Continue, verdict: None }
     }
 
     pub fn verdict(&self) -> Option<Stop> {
@@ -153,7 +154,7 @@ impl<'a> Debuggee<'a> {
     }
 
     /// Writing what is there already is no edit, and so loses no history.
-    fn set_register(&mut self, number: RegisterNumber, value: u32) -> TargetResult<(), Self> {
+    fn set_register(&mut self, number: RegisterNumber, value: u64) -> TargetResult<(), Self> {
         if number.read(self.history.machine()) == Some(value) {
             return Ok(());
         }
@@ -210,7 +211,8 @@ impl SingleThreadBase for Debuggee<'_> {
     }
 
     fn write_registers(&mut self, registers: &Integers) -> TargetResult<(), Self> {
-        registers.0.iter().enumerate().try_for_each(|(number, &value)| self.set_register(RegisterNumber(number), value))
+        let mut all = Integers::numbers(self.history.machine()).zip(&registers.0);
+        all.try_for_each(|(number, &value)| self.set_register(number, value.into()))
     }
 
     /// Devices are looked at with none of the effects of a read.
@@ -240,11 +242,14 @@ impl SingleThreadBase for Debuggee<'_> {
 impl SingleRegisterAccess<()> for Debuggee<'_> {
     fn read_register(&mut self, (): (), number: RegisterNumber, out: &mut [u8]) -> TargetResult<usize, Self> {
         let value = number.read(self.history.machine()).ok_or(TargetError::NonFatal)?;
-        Ok(copy_part(&value.to_le_bytes(), 0, 4, out))
+        Ok(copy_part(&value.to_le_bytes(), 0, number.size(self.history.machine(), self.shows_doubles), out))
     }
 
     fn write_register(&mut self, (): (), number: RegisterNumber, bytes: &[u8]) -> TargetResult<(), Self> {
-        self.set_register(number, u32::from_le_bytes(bytes.try_into().map_err(|_| TargetError::NonFatal)?))
+        if bytes.len() != number.size(self.history.machine(), self.shows_doubles) {
+            return Err(TargetError::NonFatal);
+        }
+        self.set_register(number, number.value_of(bytes))
     }
 }
 

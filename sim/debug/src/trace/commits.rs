@@ -5,7 +5,9 @@ use std::io::Write;
 use smallvec::SmallVec;
 use tickrv_isa::Isa;
 use tickrv_isa::register::{self, Register};
-use tickrv_machine::{FCSR, FFLAGS, FRM, MSTATUS, Mode, Retired};
+use tickrv_machine::{Access, FCSR, FFLAGS, FRM, MSTATUS, Mode, Retired};
+
+use crate::code::AccessGroup;
 
 const MSTATUSH: u16 = 0x310;
 /// The hart has no such register, but Spike's `mret` logs one.
@@ -42,17 +44,24 @@ fn put_low<const N: usize>(out: &mut Vec<u8>, template: &[u8; N], value: u32, by
 }
 
 #[inline]
-fn put_register(out: &mut Vec<u8>, register: Register, value: u32) {
+fn put_register(out: &mut Vec<u8>, register: Register, value: u32, doubles: &[(Register, u64)]) {
     let (file, number) = (if register::is_float(register) { b'f' } else { b'x' }, register % 32);
     let digits = if number < 10 { [b'0' + number, b' '] } else { [b'0' + number / 10, b'0' + number % 10] };
     let mut text = *b" x?? 0x????????";
     text[1..4].copy_from_slice(&[file, digits[0], digits[1]]);
-    put(out, &text, value);
+    match doubles.iter().rfind(|(written, _)| *written == register) {
+        Some(&(_, double)) => {
+            put(out, &text, (double >> 32) as u32);
+            out.extend_from_slice(&hex(value));
+        }
+        None => put(out, &text, value),
+    }
 }
 
-/// Adds the line for an instruction. One that traps has none, and nor has an interrupt.
+/// Adds the line for an instruction. One that traps has none, and nor has an interrupt. Without
+/// `shows_doubles`, a single is shown with 32 bits.
 #[inline]
-pub fn write_commit(out: &mut Vec<u8>, isa: &Isa, retired: &Retired) {
+pub fn write_commit(out: &mut Vec<u8>, isa: &Isa, shows_doubles: bool, retired: &Retired) {
     if retired.trap.is_some() {
         return;
     }
@@ -63,26 +72,49 @@ pub fn write_commit(out: &mut Vec<u8>, isa: &Isa, retired: &Retired) {
     );
     put_low(out, b" (0x????????", retired.bits, retired.length.into());
     out.push(b')');
+    let is_unboxed = |&(_, bits): &(Register, u64)| bits.leading_ones() < 32;
+    let doubles =
+        if shows_doubles || retired.float_writes.iter().any(is_unboxed) { &retired.float_writes[..] } else { &[] };
     match (&retired.writes[..], &retired.csr_writes[..]) {
         ([], []) => {}
-        (&[(register, value)], []) => put_register(out, register, value),
+        (&[(register, value)], []) => put_register(out, register, value, doubles),
         (&[(register, value)], &[(FFLAGS, flags)]) => {
             let comes_first = register % 32 <= 1;
             if comes_first {
-                put_register(out, register, value);
+                put_register(out, register, value, doubles);
             }
             put(out, b" c1_fflags 0x????????", flags);
             if !comes_first {
-                put_register(out, register, value);
+                put_register(out, register, value, doubles);
             }
         }
-        _ => put_in_order(out, isa, retired),
+        _ => put_in_order(out, isa, retired, doubles),
     }
-    for access in retired.accesses.iter().filter(|access| !access.is_store) {
+    let accesses = &retired.accesses[..];
+    match if accesses.len() > 1 { AccessGroup::of(isa, retired.bits) } else { AccessGroup::Separate } {
+        AccessGroup::Separate => put_accesses(out, retired.bits, accesses.iter()),
+        // Spike goes through a list from its last register.
+        AccessGroup::List => put_accesses(out, retired.bits, accesses.iter().rev()),
+        AccessGroup::Doubles => {
+            for [low, high] in accesses.as_chunks().0 {
+                put(out, b" mem 0x????????", low.address);
+                if low.is_store {
+                    put(out, b" 0x????????", high.value);
+                    out.extend_from_slice(&hex(low.value));
+                }
+            }
+        }
+    }
+    out.push(b'\n');
+}
+
+#[inline]
+fn put_accesses<'a>(out: &mut Vec<u8>, bits: u32, accesses: impl Iterator<Item = &'a Access> + Clone) {
+    for access in accesses.clone().filter(|access| !access.is_store) {
         put(out, b" mem 0x????????", access.address);
     }
-    for access in retired.accesses.iter().filter(|access| access.is_store) {
-        let size = if retired.bits & !RS1_FIELD == CBO_ZERO { 1 } else { access.width.bytes() };
+    for access in accesses.filter(|access| access.is_store) {
+        let size = if bits & !RS1_FIELD == CBO_ZERO { 1 } else { access.width.bytes() };
         let mut offset = 0;
         while offset < access.width.bytes() {
             put(out, b" mem 0x????????", access.address + offset);
@@ -90,12 +122,11 @@ pub fn write_commit(out: &mut Vec<u8>, isa: &Isa, retired: &Retired) {
             offset += size;
         }
     }
-    out.push(b'\n');
 }
 
 /// Spike orders writes by number, and then by kind: integer, float, CSR.
 #[cold]
-fn put_in_order(out: &mut Vec<u8>, isa: &Isa, retired: &Retired) {
+fn put_in_order(out: &mut Vec<u8>, isa: &Isa, retired: &Retired, doubles: &[(Register, u64)]) {
     const CSR: u8 = 2;
     let registers = retired.writes.iter().map(|&(register, value)| (u16::from(register % 32), register / 32, value));
     let mut writes: SmallVec<[(u16, u8, u32); 4]> = registers.collect();
@@ -114,7 +145,7 @@ fn put_in_order(out: &mut Vec<u8>, isa: &Isa, retired: &Retired) {
             let name = isa.csr(number).map_or(if number == TCONTROL { "tcontrol" } else { "unknown" }, |it| &it.name);
             let _ = write!(out, " c{number}_{name} {value:#010x}");
         } else {
-            put_register(out, 32 * kind + number as u8, value);
+            put_register(out, 32 * kind + number as u8, value, doubles);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Finds the first difference between two commit logs, in constant memory.
 //!
 //! Lines are compared by what they say. So spacing, case, leading zeros, the order of writes and the upper halves of
-//! 64-bit values do not matter, and lines of any other kind, such as a bench's messages, are passed over.
+//! 64-bit values other than doubles do not matter. Lines of any other kind, such as a bench's messages, are passed over.
 
 use std::collections::VecDeque;
 use std::fmt::{self, Write};
@@ -14,7 +14,7 @@ use tickrv_diagnostic::{Diagnostic, Place, Result};
 use tickrv_isa::Isa;
 use tickrv_isa::register::{self, NAMES, Register};
 
-use crate::code::disassemble;
+use crate::code::{AccessGroup, disassemble, writes_double};
 use crate::{Functions, printable};
 
 /// Spike runs five instructions here before any program.
@@ -44,10 +44,10 @@ pub enum Comparison {
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Effect {
-    Register(Register, u32),
+    Register(Register, u64),
     Csr(u16, u32),
     Load(u32),
-    Store(u32, u32),
+    Store(u32, u64),
 }
 
 impl fmt::Display for Effect {
@@ -81,7 +81,9 @@ fn body(line: &[u8]) -> Option<&[u8]> {
 impl Commit {
     fn parse(line: &[u8], options: &Options<'_>) -> Option<Self> {
         let digits = |word: &'_ str| word.strip_prefix("0x").or(word.strip_prefix("0X")).map(str::len);
-        let hex = |word: &str| Some(u128::from_str_radix(&word[word.len() - digits(word)?..], 16).ok()? as u32);
+        let wide = |word: &str| Some(u128::from_str_radix(&word[word.len() - digits(word)?..], 16).ok()? as u64);
+        let hex = |word: &str| Some(wide(word)? as u32);
+        let cut = |value: u64, is_double: bool| if is_double { value } else { u64::from(value as u32) };
         let mut words = str::from_utf8(body(line)?).ok()?.split_ascii_whitespace().peekable();
         let (privilege, pc) = (words.next()?.parse().ok()?, hex(words.next()?)?);
         let bits = hex(words.next()?.strip_prefix('(')?.strip_suffix(')')?)?;
@@ -89,14 +91,20 @@ impl Commit {
         while let Some(word) = words.next() {
             // Older versions of Spike write `x 5`.
             let number = if matches!(word, "x" | "f") { words.next()? } else { word.get(1..)? };
-            let value = hex(words.next()?)?;
+            let whole = wide(words.next()?)?;
+            let value = whole as u32;
             effects.push(match (word.as_bytes()[0], number.split('_').next()?.parse::<u16>()) {
-                (b'x', Ok(number @ ..32)) => Effect::Register(number as u8, value),
-                (b'f', Ok(number @ ..32)) => Effect::Register(register::F0 + number as u8, value),
+                (b'x', Ok(number @ ..32)) => Effect::Register(number as u8, value.into()),
+                (b'f', Ok(number @ ..32)) => {
+                    Effect::Register(register::F0 + number as u8, cut(whole, writes_double(options.isa, bits)))
+                }
                 (b'c', Ok(number)) => Effect::Csr(number, value),
                 _ if word != "mem" => return None,
                 _ => match words.next_if(|word| digits(word).is_some()) {
-                    Some(stored) => Effect::Store(value, hex(stored)?),
+                    Some(stored) => Effect::Store(
+                        value,
+                        cut(wide(stored)?, AccessGroup::of(options.isa, bits) == AccessGroup::Doubles),
+                    ),
                     None => Effect::Load(value),
                 },
             });

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use rustc_hash::FxHashMap;
 use tickrv_board::MachineFile;
 use tickrv_isa::Isa;
-use tickrv_isa::register::{self, NAMES};
-use tickrv_machine::{Access, Retired, cause};
+use tickrv_isa::register::NAMES;
+use tickrv_machine::{Access, Mode, Retired, cause};
 use tickrv_timing::Cause;
 
 use crate::Functions;
-use crate::code::disassemble;
+use crate::code::{AccessGroup, disassemble, writes_double};
 
 const EFFECTS_WIDTH: usize = 36;
 
@@ -45,6 +45,7 @@ impl Readable {
             out.extend_from_slice(self.known.entry((pc, bits)).or_insert_with(text).as_bytes());
         }
         let effects_start = out.len();
+        out.extend_from_slice(if retired.mode == Mode::User { b" (user)" } else { b"" });
         self.write_effects(out, retired)?;
         out.resize(out.len().max(effects_start + 1 + EFFECTS_WIDTH), b' ');
         let stalls = retired.cost.parts().into_iter().filter(|&(cause, cycles)| cause != Cause::Issue && cycles > 0);
@@ -60,9 +61,13 @@ impl Readable {
             return write!(out, " {}, to {:08x}", cause::name(trap.cause), retired.next_pc);
         }
         for &(register, value) in &retired.writes {
-            write!(out, " {}={value:08x}", NAMES[usize::from(register)])?;
-            if register::is_float(register) {
-                write!(out, " ({:?})", f32::from_bits(value))?;
+            let name = NAMES[usize::from(register)];
+            match retired.float_writes.iter().find(|(written, _)| *written == register) {
+                Some(&(_, bits)) if writes_double(&self.isa, retired.bits) => {
+                    write!(out, " {name}={bits:016x} ({:?})", f64::from_bits(bits))?;
+                }
+                Some(_) => write!(out, " {name}={value:08x} ({:?})", f32::from_bits(value))?,
+                None => write!(out, " {name}={value:08x}")?,
             }
         }
         for &(number, value) in &retired.csr_writes {
@@ -74,13 +79,18 @@ impl Readable {
         for &(slot, value) in &retired.state_writes {
             write!(out, " {}={value:08x}", self.isa.state[usize::from(slot)].name)?;
         }
-        retired.accesses.iter().try_for_each(|&Access { address, width, value, is_store }| {
+        let has_doubles =
+            retired.accesses.len() > 1 && AccessGroup::of(&self.isa, retired.bits) == AccessGroup::Doubles;
+        retired.accesses.chunks(1 + usize::from(has_doubles)).try_for_each(|words| {
+            let Access { address, is_store, .. } = words[0];
             out.extend_from_slice(if is_store { b" [" } else { b" from [" });
             match self.board.register_name(address) {
                 Some(name) => write!(out, "{name}]")?,
                 None => write!(out, "{address:08x}]")?,
             }
-            if is_store { write!(out, "={value:00$x}", 2 * width.bytes() as usize) } else { Ok(()) }
+            out.extend(is_store.then_some(b'='));
+            let mut stored = words.iter().rev().filter(|_| is_store);
+            stored.try_for_each(|word| write!(out, "{:01$x}", word.value, 2 * word.width.bytes() as usize))
         })
     }
 }

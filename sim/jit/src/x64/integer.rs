@@ -321,7 +321,7 @@ impl Emitter<'_> {
             (Operand::Constant(value), Size::Word) => emit!(self.asm, movl_mi(to, value)),
             (Operand::Constant(value), Size::Half) => emit!(self.asm, movw_mi(to, value as u16)),
             (Operand::Constant(value), Size::Byte) => emit!(self.asm, movb_mi(to, value as u8)),
-            (Operand::Constant(_), Size::Double) => emit!(self.asm, movq_mi_sxl(to, value as i32)),
+            (Operand::Constant(value), Size::Double) => emit!(self.asm, movq_mi_sxl(to, value as i32)),
             (Operand::Var(var), _) => {
                 let reg = if has_scratch || var.is_float() { self.reg_or_scratch(var) } else { self.reg(var) };
                 match size {

@@ -162,7 +162,7 @@ impl Assembler<'_> {
     pub(super) fn register<'t>(&self, cursor: &mut Cursor<'t>, float: bool) -> Matched<'t, u32> {
         let start = *cursor;
         match self.forms.register(cursor.word()).filter(|&found| register::is_float(found) == float) {
-            Some(found @ register::A6..register::F0) if self.arch().is_embedded => {
+            Some(register::A6..register::F0) if self.arch().is_embedded => {
                 let name = shown({ start }.word());
                 Err(Mismatch::other(format!("RV32E has no `{name}`: its registers are x0 to x15"), *cursor))
             }

@@ -43,7 +43,7 @@ impl Assembler<'_> {
     pub(super) fn stack_size<'t>(&mut self, operand: &Operand, list: u32, cursor: &mut Cursor<'t>) -> Matched<'t, u32> {
         let written = self.immediate(cursor)?;
         let values = (0..=operand.range().1 as u32).step_by(1 << operand.shift);
-        values.clone().find(|&value| written == operand.stack_adjustment(list, value).into()).ok_or_else(|| {
+        values.clone().find(|&value| written == i64::from(operand.stack_adjustment(list, value))).ok_or_else(|| {
             let allowed: Vec<String> = values.map(|value| operand.stack_adjustment(list, value).to_string()).collect();
             let allowed = allowed.join(", ");
             Mismatch::other(
