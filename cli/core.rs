@@ -60,13 +60,13 @@ struct Check {
     /// Accept a trace that ends before the program does
     #[arg(long)]
     partial: bool,
-    /// Read TRACE as a VCD file, in which this signal is high for a cycle for each instruction
+    /// Read TRACE as a VCD or FST file, in which this signal is high for a cycle for each instruction
     #[arg(long, value_name = "SIGNAL", requires = "pc")]
     valid: Option<String>,
-    /// The VCD file's signal that then has the instruction's address
+    /// The waveform's signal that then has the instruction's address
     #[arg(long, value_name = "SIGNAL", requires = "valid")]
     pc: Option<String>,
-    /// The VCD file's clock
+    /// The waveform's clock
     #[arg(long, value_name = "SIGNAL", default_value = "clk")]
     clock: String,
 }
@@ -116,20 +116,20 @@ pub fn main(args: Args) -> Result<ExitCode> {
     }
 }
 
-/// `signals` are those of a VCD file.
+/// `signals` are those of a waveform.
 fn open_trace(path: &Path, signals: Option<[&str; 3]>) -> Result<Trace> {
     let name = path.display().to_string();
-    let advice = match path.extension().and_then(|it| it.to_str()) {
-        Some("fst") => Some("give an FST file through GTKWave's converter: `fst2vcd FILE | tickrv core check ... -`"),
-        Some("vcd") if signals.is_none() => Some("name the waveform's signals with `--valid` and `--pc`"),
-        _ => None,
-    };
-    if let Some(advice) = advice {
-        return Err(Diagnostic::error(advice).in_file(name));
+    let open = || File::open(path).map_err(|cause| Diagnostic::io("read", path, &cause));
+    match (path.extension().map(|it| it.to_ascii_lowercase()).as_ref().and_then(|it| it.to_str()), signals) {
+        (Some("fst"), Some(signals)) => return Trace::from_fst(name, BufReader::new(open()?), signals),
+        (Some("fst" | "vcd"), None) => {
+            return Err(Diagnostic::error("name the waveform's signals with `--valid` and `--pc`").in_file(name));
+        }
+        _ => {}
     }
     let source: Box<dyn Read> = match path == Path::new("-") {
         true => Box::new(io::stdin()),
-        false => Box::new(File::open(path).map_err(|cause| Diagnostic::io("read", path, &cause))?),
+        false => Box::new(open()?),
     };
     let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(source);
     let text = BufReader::with_capacity(1 << 16, text);

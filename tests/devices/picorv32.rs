@@ -57,12 +57,7 @@ fn the_test_firmware_prints_what_it_does_on_the_rtl() {
     let theirs = fs::read_to_string(built.join("output")).unwrap();
     let (theirs, verdict) = theirs[theirs.find("hello world").unwrap()..].split_once("TRAP after").unwrap();
     assert!(verdict.contains("ALL TESTS PASSED"));
-    // The bench's core has no barrel shifter and sits behind an AXI adapter, so its cycles are not those of `picorv32`.
-    let is_timed =
-        |line: &str| ["Cycle counter", "Instruction counter", "CPI", "Number of"].iter().any(|it| line.starts_with(it));
-    let untimed = |text: &str| text.lines().filter(|line| !is_timed(line)).map(String::from).collect::<Vec<_>>();
-    assert_eq!(untimed(&ours), untimed(theirs));
-    assert!(ours.lines().filter(|line| line.starts_with("Number of")).all(|line| !line.ends_with(" 0")), "{ours}");
+    assert_eq!(ours, theirs);
 }
 
 #[test]

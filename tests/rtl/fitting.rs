@@ -9,7 +9,8 @@ use crate::DESCRIBED;
 use crate::compare::Case;
 use crate::guests::{Build, Guest, PLAIN};
 use crate::rtl::{
-    CV32E40P, Design, Event, IBEX, PICORV32, Rtl, VEXRISCV, VEXRISCV_IMAC, VEXRISCV_LITE, VEXRISCV_MIN, Waits,
+    CV32E40P, Design, Event, IBEX, PICORV32, PICORV32_C, Rtl, VEXRISCV, VEXRISCV_IMAC, VEXRISCV_LITE, VEXRISCV_MIN,
+    Waits,
 };
 
 /// Every instruction that reads two registers takes longer, and a shift goes a bit at a time.
@@ -17,6 +18,9 @@ const SLOW_PICORV32: Rtl = Rtl {
     parameters: ".ENABLE_MUL(1),.ENABLE_DIV(1),.ENABLE_REGS_DUALPORT(0),.TWO_CYCLE_ALU(1),.TWO_STAGE_SHIFT(0)",
     ..PICORV32
 };
+
+/// A multiplication ends as soon as the rest of its second operand is zero.
+const SLOW_IBEX: Rtl = Rtl { parameters: ".RV32M(ibex_pkg::RV32MSlow),.BranchTargetALU(1)", ..IBEX };
 
 fn trace_text(rtl: Rtl, image: &[u8], waits: Waits) -> String {
     let mut text = String::new();
@@ -29,7 +33,7 @@ fn trace_text(rtl: Rtl, image: &[u8], waits: Waits) -> String {
 }
 
 fn case(rtl: Rtl, waits: Waits, program: &tickrv_testkit::Program) -> Case {
-    let build = Build { compressed: rtl.design.has_compressed(), ..PLAIN };
+    let build = Build { compressed: rtl.has_compressed(), ..PLAIN };
     Case { rtl, guest: Guest::compiled(rtl.design, program, build), waits }
 }
 
@@ -69,7 +73,7 @@ fn fitted_cores_are_exact_on_real_programs() {
         vec![(DESCRIBED[1], "rv32im", Waits::NONE), (IBEX, "rv32imc", Waits::NONE), (VEXRISCV, "rv32im", sram)];
     if thorough() {
         cores.extend([PICORV32, SLOW_PICORV32].map(|rtl| (rtl, "rv32im", Waits::NONE)));
-        cores.extend([DESCRIBED[0], CV32E40P].map(|rtl| (rtl, "rv32imc", Waits::NONE)));
+        cores.extend([DESCRIBED[0], SLOW_IBEX, CV32E40P, PICORV32_C].map(|rtl| (rtl, "rv32imc", Waits::NONE)));
         cores.extend([
             (VEXRISCV_MIN, "rv32i", sram),
             (VEXRISCV_LITE, "rv32im", sram),
@@ -179,7 +183,7 @@ fn check_reads_waveforms() {
     endmodule"#;
     sandbox.write("player.sv", player);
     sandbox.command("iverilog").args(["-g2012", "player.sv"]).succeed();
-    let check_waves = |pc| {
+    let check_waves = |pc, file| {
         sandbox.tickrv([
             "core",
             "check",
@@ -188,13 +192,15 @@ fn check_reads_waveforms() {
             "--valid=valid",
             pc,
             "image.bin",
-            "dump.vcd",
+            file,
         ])
     };
-    sandbox.command("vvp").arg("a.out").succeed();
-    check_waves("--pc=player.pc").assert_stdout(&check(&sandbox, "picorv32").stdout());
-    check_waves("--pc=address").assert_status(2).assert_stderr_has("no signal `address`");
-    let whole = sandbox.read("dump.vcd");
-    sandbox.write("dump.vcd", &whole[..whole.len() / 2]);
-    check_waves("--pc=pc").assert_status(2).assert_stderr_has("dump.vcd").assert_stderr_has("cut short");
+    for (format, file) in [("-vcd", "dump.vcd"), ("-fst", "dump.fst")] {
+        sandbox.command("vvp").args(["a.out", format]).succeed();
+        check_waves("--pc=player.pc", file).assert_stdout(&check(&sandbox, "picorv32").stdout());
+        check_waves("--pc=address", file).assert_status(2).assert_stderr_has("no signal `address`");
+        let whole = sandbox.read(file);
+        sandbox.write(file, &whole[..whole.len() / 2]);
+        check_waves("--pc=pc", file).assert_status(2).assert_stderr_has(file).assert_stderr_has("cut short");
+    }
 }

@@ -9,6 +9,7 @@ mod images;
 mod library;
 mod protection;
 mod random;
+mod refitting;
 mod rtl;
 mod sweep;
 mod vexriscv;
@@ -19,7 +20,7 @@ use tickrv_timing::Core;
 use compare::Case;
 use guests::{Build, COMPRESSED, Guest, PLAIN};
 use random::FloatDivision;
-use rtl::{CORES, CV32E40P, Design, IBEX, Rtl, WAITS, Waits};
+use rtl::{CORES, CV32E40P, Design, IBEX, PICORV32_C, Rtl, WAITS, Waits};
 
 /// Core files of the kind that users write, for other settings of the same designs.
 const DESCRIBED: [Rtl; 2] = [
@@ -150,11 +151,10 @@ fn timer_interrupts_are_within_one_percent() {
 
 #[test]
 fn described_cores_are_exact() {
-    let cases = DESCRIBED
-        .into_iter()
+    let cases = (DESCRIBED.into_iter().chain([PICORV32_C]))
         .flat_map(|rtl| [programs::dhrystone(50), programs::coremark(1)].map(|program| (rtl, program)));
     check_all(cases, |(rtl, program)| {
-        let build = Build { compressed: rtl.design.has_compressed(), ..PLAIN };
+        let build = Build { compressed: rtl.has_compressed(), ..PLAIN };
         Case::new(rtl, Guest::compiled(rtl.design, &program, build)).check_exactly()
     });
 }

@@ -43,6 +43,9 @@ pub const IBEX: Rtl = Rtl { design: Design::Ibex, parameters: "", core: "ibex" }
 pub const PICORV32: Rtl =
     Rtl { design: Design::Picorv32, parameters: ".ENABLE_MUL(1),.ENABLE_DIV(1),.BARREL_SHIFTER(1)", core: "picorv32" };
 
+pub const PICORV32_C: Rtl =
+    Rtl { parameters: ".ENABLE_MUL(1),.ENABLE_DIV(1),.COMPRESSED_ISA(1)", core: "picorv32-c", ..PICORV32 };
+
 pub const CORES: [Rtl; 3] = [CV32E40P, IBEX, PICORV32];
 
 const fn vexriscv(variant: Variant, core: &'static str) -> Rtl {
@@ -173,6 +176,10 @@ impl Design {
 }
 
 impl Rtl {
+    pub fn has_compressed(&self) -> bool {
+        self.design.has_compressed() || *self == PICORV32_C
+    }
+
     pub fn bench(&self) -> PathBuf {
         let cfu = (*self == VEXRISCV_CFU).then(|| folder().join("coprocessor/cfu.sv"));
         self.bench_with(cfu.as_slice())

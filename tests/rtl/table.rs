@@ -12,7 +12,7 @@ use tickrv_testkit::{Program, programs};
 
 use compare::Case;
 use guests::{Build, Guest, PLAIN};
-use rtl::{CORES, Design, Rtl, WAITS, Waits};
+use rtl::{CORES, Design, Rtl, VEXRISCV, VEXRISCVS, WAITS, Waits};
 
 /// A program at some multiple of its usual size.
 type Scalable = fn(u32) -> Program;
@@ -69,14 +69,17 @@ fn exact_counts() {
     }
 }
 
+fn print_row(what: &str, case: &Case) {
+    let (expected, got) = cycles(case);
+    let error = 100.0 * (got as f64 / expected as f64 - 1.0);
+    println!("| {} | {what} | {expected} | {got} | {error:+.3}% |", case.rtl.core);
+}
+
 fn waits_and_interrupts() {
     println!("\n| Core | CoreMark with | RTL cycles | tickrv cycles | Error |\n|---|---|--:|--:|--:|");
     for rtl in CORES {
-        let row = |what: String, build, waits| {
-            let (expected, got) = cycles(&Case { waits, ..case(rtl, &programs::coremark(1), build) });
-            let error = 100.0 * (got as f64 / expected as f64 - 1.0);
-            println!("| {} | {what} | {expected} | {got} | {error:+.3}% |", rtl.core);
-        };
+        let row =
+            |what: String, build, waits| print_row(&what, &Case { waits, ..case(rtl, &programs::coremark(1), build) });
         for waits in WAITS {
             row(format!("Wait states: {} fetch, {} data", waits.fetch, waits.data), PLAIN, waits);
         }
@@ -86,7 +89,19 @@ fn waits_and_interrupts() {
     }
 }
 
+fn vexriscv() {
+    println!("\n| Core | CoreMark with | RTL cycles | tickrv cycles | Error |\n|---|---|--:|--:|--:|");
+    let (sram, slow) = (Waits::everywhere(1, 1), Waits { burst: Some(0), ..Waits::everywhere(20, 20) });
+    let buses = [("20 wait states, in bursts", slow), ("The same, on a shared bus", Waits { is_shared: true, ..slow })];
+    let variants = VEXRISCVS.map(|rtl| (rtl, ("1 wait state", sram)));
+    for (rtl, (what, waits)) in variants.into_iter().chain(buses.map(|bus| (VEXRISCV, bus))) {
+        let build = Build { compressed: rtl.has_compressed(), ..PLAIN };
+        print_row(what, &Case { waits, ..case(rtl, &programs::coremark(1), build) });
+    }
+}
+
 fn main() {
     exact_counts();
     waits_and_interrupts();
+    vexriscv();
 }

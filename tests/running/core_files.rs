@@ -108,6 +108,29 @@ fn a_data_cache_misses_as_its_size_and_ways_say() {
 }
 
 #[test]
+fn an_instruction_cache_misses_as_its_keys_say() {
+    // The loop and two routines, 256 bytes apart, are visited in the order 0, 1, 0, 2.
+    let source = "li s0, 100; 1: jal 2f; jal 3f; addi s0, s0, -1; bnez s0, 1b; j .
+        .org 256; 2: ret; .org 512; 3: ret";
+    let sandbox = assembled(FPGA, source);
+    let stalls = |keys: &str| part(&sandbox, &format!("base = 'ibex'\n[icache]\n{keys}"), "icache-miss");
+    assert_eq!(stalls("size = 1024"), 3 * 8);
+    assert_eq!(stalls("size = 1024\nline = 64\nmiss_penalty = 5"), 3 * (16 + 5));
+    assert_eq!(stalls("size = 256"), (1 + 100 * 4) * 8);
+    // With two ways, the loop's line is never the least recently used, but once a turn it is the oldest.
+    assert_eq!(stalls("size = 256\nways = 2"), (1 + 100 * 2) * 8);
+    assert_eq!(stalls("size = 256\nways = 2\nreplacement = 'fifo'"), (1 + 100 * 3) * 8);
+}
+
+#[test]
+fn flushes_empty_the_caches() {
+    let sandbox =
+        assembled(FPGA, "li s0, 10; 1: lw a0, 0(zero); .word 0x500f; fence.i; addi s0, s0, -1; bnez s0, 1b; j .");
+    let core = "base = 'ibex'\nicache.size = 1024\ndcache = { size = 1024, flush = { mask = 0x707f, bits = 0x500f } }";
+    assert_eq!([part(&sandbox, core, "icache-miss"), part(&sandbox, core, "dcache-miss")], [11 * 8, 10 * 8]);
+}
+
+#[test]
 fn a_predictor_is_wrong_where_a_loop_begins_or_ends() {
     let sandbox = assembled(FPGA, SWEEPS);
     // A wrong guess costs 2 cycles more than a right one.
@@ -173,8 +196,29 @@ fn hazard3_takes_the_cycles_of_its_rtl() {
         5: lw a5, 4(s3); mulh a5, a5, s1; ret
         6: li a0, 0x100000; li a1, 0x5555; 7: sw a1, 0(a0); j 7b
         .balign 4; spent: .word 0, 0";
+    spends_on_hazard3(source, [27512, 33370, 41276, 42325]);
+}
+
+#[test]
+fn hazard3_pushes_and_pops_in_the_cycles_of_its_rtl() {
+    // cm.push and cm.popret of ra; cm.push, cm.mvsa01, cm.mva01s and cm.popretz with three more; cm.push and cm.pop of all.
+    let source = ".option rvc
+        csrwi mcountinhibit, 0; la sp, spent + 256; li s5, 100; csrr s4, mcycle
+        1: jal 2f; jal 3f; jal 4f; addi s5, s5, -1; bnez s5, 1b
+        csrr s5, mcycle; sub s5, s5, s4; sw s5, spent, a0; j 6f
+        2: .half 0xb842, 0xbe42
+        3: .half 0xb872, 0xac26; jal 2b; .half 0xac66, 0xbc72
+        4: .half 0xb8f2; lw a0, 0(sp); .half 0xbaf2; ret
+        6: li a0, 0x100000; li a1, 0x5555; 7: sw a1, 0(a0); j 7b
+        .balign 4; spent: .word 0";
+    spends_on_hazard3(source, [7000, 10900, 8600, 12300]);
+}
+
+/// `counts` are with no wait state, one for data, one for fetches, and both.
+#[track_caller]
+fn spends_on_hazard3(source: &str, counts: [u32; 4]) {
     let sandbox = assembled(0x7fff_ff80, source);
-    for (fetch, data, count) in [(0, 0, 27512), (0, 1, 33370), (1, 0, 41276), (1, 1, 42325)] {
+    for ((fetch, data), count) in [(0, 0), (0, 1), (1, 0), (1, 1)].into_iter().zip(counts) {
         let memory = format!("name = 'ram', base = 0x7fff_ff80, size = 4096, fetch_wait = {fetch}, data_wait = {data}");
         let finisher = "kind = 'finisher', base = 0x10_0000";
         sandbox.write("bench.toml", format!("memory = [{{ {memory} }}]\ndevice = [{{ {finisher} }}]"));

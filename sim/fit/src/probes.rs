@@ -180,11 +180,14 @@ impl Writer {
         if self.has_compressed {
             let short = |text: &str| format!(".option rvc\n{text}\n.option norvc\n");
             let (one, two) = (short("c.mv a5, a2"), short("c.mv a5, a2\nc.mv a4, a2"));
-            all.extend([two.repeat(4), format!("{one}{}{one}", nops(4))].map(plain));
+            all.extend(
+                [two.clone(), format!("{one}nop\n{one}"), two.repeat(4), format!("{one}{}{one}", nops(4))].map(plain),
+            );
             for jump in ["j", "beq a2, a2,"] {
                 let targets = [format!("{one}1: nop\n{one}"), format!("{one}1: {one}"), format!("1: {two}")];
                 all.extend(targets.map(|target| plain(format!("{jump} 1f\n{}{target}", nops(2)))));
                 all.push(plain(format!("{one}{jump} 1f\n{one}{two}1:")));
+                all.push(plain(format!("{one}{jump} 1f\nnop\n{one}1:")));
             }
         }
         all
@@ -261,7 +264,8 @@ impl Writer {
         (0..24).map(&mut mixture).collect()
     }
 
-    /// Shifts by every amount, and multiplications and divisions of numbers of every length and sign.
+    /// Shifts by every amount, multiplications and divisions of numbers of every length and sign, and accesses to each
+    /// part of a word.
     fn operands(&self) -> Vec<Probe> {
         let routine = |label: &str, names: &[&str]| {
             let experiments: String = names.iter().map(|name| marked(&format!("{name} a0, a2, a3"))).collect();
@@ -288,6 +292,9 @@ impl Writer {
         for name in SHIFTS {
             let counts = [0, 2, 3, 4, 5, 6, 7, 8, 9, 12, 15, 16, 17, 22, 24, 31];
             pieces.extend(counts.map(|count| twice("", &format!("{name}i a0, a2, {count}"))));
+        }
+        for (name, size) in [("lb", 1), ("lbu", 1), ("lh", 2), ("lhu", 2), ("sb", 1), ("sh", 2)] {
+            pieces.extend((0..4).step_by(size).map(|offset| twice("", &format!("{name} a0, {offset}(s0)"))));
         }
         self.split(Subject::Operands, pieces.into_iter(), &subroutines)
     }

@@ -113,6 +113,7 @@ impl Machine {
                     return Ok(true);
                 }
             } else {
+                self.system.latch_picorv32_lines();
                 self.reschedule();
                 return Ok(false);
             }
@@ -161,6 +162,8 @@ impl Machine {
         };
         let until = until.min(self.max_cycles).min(self.system.next_device_event().unwrap_or(u64::MAX));
         self.system.sleeping = Some(until) != wake;
+        let has_waited = until > now || self.asleep_since.is_some();
+        let until = until + if self.system.sleeping { 0 } else { self.system.picorv32_wake_up(has_waited) };
         self.asleep_since = self.system.sleeping.then(|| self.asleep_since.unwrap_or(now));
         self.system.clock.set(until, self.instructions());
         self.system.csrs.sleep(until - now);

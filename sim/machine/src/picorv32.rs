@@ -56,7 +56,7 @@ impl System {
         unit.latched | self.devices.external_lines() | self.csrs.raised | (u32::from(has_expired) * TIMER_BIT)
     }
 
-    /// Call whenever the lines may have changed.
+    /// Call whenever the lines may have changed, and as a handler begins: a line that is high by then counts again.
     pub fn latch_picorv32_lines(&mut self) {
         let Some(unit) = &mut self.csrs.picorv32 else { return };
         unit.latched |= (self.devices.external_lines() | self.csrs.raised) & unit.settings.latched;
@@ -73,6 +73,11 @@ impl System {
             _ => now,
         };
         Some(due.max(now + u64::from(self.clock.instructions() < unit.held_until)))
+    }
+
+    /// The cycles from the end of a sleep to the next instruction. `waitirq` has one of them, if it did not wait.
+    pub fn picorv32_wake_up(&self, has_waited: bool) -> u64 {
+        self.csrs.picorv32.as_ref().map_or(0, |_| 2 + u64::from(has_waited))
     }
 
     /// Call when a sleep ends.
@@ -106,7 +111,6 @@ impl System {
         };
         place.copy_from_slice(&saved);
         self.csrs.picorv32 = Some(InterruptUnit { latched: unit.latched & unit.mask, is_in_handler: true, ..unit });
-        self.latch_picorv32_lines();
         Some(unit.settings.handler)
     }
 
@@ -133,7 +137,11 @@ impl System {
             MASK => unit.mask = value,
             // It is loaded in the instruction's second cycle.
             TIMER => unit.timer_due = (value != 0).then(|| self.clock.cycles() + u64::from(value) + 2),
-            PENDING => unit.waiter = value as u8 & 31,
+            // `waitirq` is served in the fetch state, and never launched.
+            PENDING => {
+                unit.waiter = value as u8 & 31;
+                self.csrs.leave_uncounted();
+            }
             RETURN => {
                 (unit.is_in_handler, unit.held_until, self.handling) = (false, self.clock.instructions() + 2, None)
             }

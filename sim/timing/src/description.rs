@@ -167,6 +167,24 @@ pub(crate) struct Fetcher {
     pub aligner: bool,
     /// With no queue: the next instruction is fetched while this one executes, even if this one is a branch.
     pub ahead: bool,
+    /// With no queue, how compressed code is fetched. `None` only charges each word its wait states.
+    pub high_half: Option<HighHalf>,
+    /// What fetching a second word for one instruction takes, on zero-wait memory.
+    pub second_word: u16,
+    pub second_word_at_target: Option<u16>,
+    /// What is saved when an instruction begins in a half that was kept.
+    pub kept_half_saves: u16,
+}
+
+/// How a core comes by an instruction that begins in the high half of a word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub(crate) enum HighHalf {
+    /// It has that half already, unless it has jumped there.
+    Kept,
+    Refetched,
+    /// It fetches that word and the next, however long the instruction is.
+    WithNextWord,
 }
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -34,7 +34,7 @@ macro_rules! builtin {
     };
 }
 
-builtin!("cv32e40p" "ibex" "picorv32" "vexriscv" "vexriscv-full" "vexriscv-cfu" "vexriscv-lite" "vexriscv-min" "vexriscv-imac" "hazard3");
+builtin!("cv32e40p" "ibex" "picorv32" "picorv32-c" "picorv32-axi" "vexriscv" "vexriscv-full" "vexriscv-cfu" "vexriscv-lite" "vexriscv-min" "vexriscv-imac" "hazard3");
 
 type Table<T> = BTreeMap<Spanned<String>, Spanned<T>>;
 

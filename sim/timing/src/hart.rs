@@ -21,6 +21,8 @@ pub struct Hart {
     pub mtvec_always_vectored: bool,
     /// Of the interrupts from 16 up, the lowest number is the most urgent, and not the highest.
     pub lowest_interrupt_first: bool,
+    /// `instret` has counted the instruction that reads it.
+    pub instret_counts_reader: bool,
     /// An instruction that reads a read-only CSR is legal even if it also writes, and the write is lost.
     pub lets_readers_write: bool,
     /// `None` if the core file has no `[privilege]`.

@@ -16,6 +16,21 @@ pub struct Lookahead {
     pub(crate) backward_target: Option<u32>,
     /// The instruction, and as much of the predicted path after it as can get into the pipeline and be flushed.
     pub(crate) path: [Option<Fetched>; LOOKAHEAD],
+    /// With `fetch.high_half`: the next instruction in memory, unless this one always jumps, and a direct jump's target.
+    pub(crate) successors: [Option<Successor>; 2],
+}
+
+/// How an instruction lies in its words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Successor {
+    pub is_odd: bool,
+    pub is_long: bool,
+}
+
+impl Successor {
+    pub fn of(issue: &Issue) -> Self {
+        Self { is_odd: issue.address & 2 != 0, is_long: issue.length == 4 }
+    }
 }
 
 /// An instruction on the predicted path.
@@ -91,7 +106,8 @@ impl Fetched {
 
 impl Core {
     pub fn looks_ahead(&self) -> bool {
-        self.stages.model != Model::InOrder || self.icache.is_some() || self.branches.prediction != Prediction::None
+        let predicts = self.branches.prediction != Prediction::None;
+        self.stages.model != Model::InOrder || self.icache.is_some() || predicts || self.fetch.high_half.is_some()
     }
 
     /// [`Issue::lookahead`] for the instruction at `address`, on a core that [`Self::looks_ahead`].
@@ -99,6 +115,13 @@ impl Core {
         let mut path = [None; LOOKAHEAD];
         let mut peeked = peek(address);
         let own_target = peeked.target;
+        let always_jumps = matches!(peeked.issue.class, Class::Jump | Class::JumpRegister | Class::TrapReturn);
+        let following = (!always_jumps).then(|| address.wrapping_add(peeked.issue.length.into()));
+        let successors = [following, own_target].map(|successor| {
+            // One that begins a word needs no look.
+            let look = |at: u32| if at & 2 == 0 { Issue::new(Class::Illegal, at) } else { peek(at).issue };
+            successor.filter(|_| self.fetch.high_half.is_some()).map(look).as_ref().map(Successor::of)
+        });
         let depth = self.wrong_path_depth(peeked.issue.class);
         for (position, slot) in path.iter_mut().enumerate() {
             let mut fetched = Fetched::new(self, address, &peeked);
@@ -115,9 +138,10 @@ impl Core {
         }
         if self.stages.model == Model::ThreeStage {
             let backward_target = own_target.filter(|_| path[0].is_some_and(|own| own.is_backward_branch));
-            return Lookahead { place: address, backward_target, path };
+            return Lookahead { place: address, backward_target, path, successors };
         }
-        Lookahead { place: self.icache.as_ref().map_or(0, |cache| address % cache.line), backward_target: None, path }
+        let place = self.icache.as_ref().map_or(0, |cache| address % cache.line);
+        Lookahead { place, backward_target: None, path, successors }
     }
 
     /// How many instructions can be decoded behind one of `class` before it flushes them.

@@ -25,6 +25,12 @@ pub(super) struct Executed {
     pub jumps: bool,
 }
 
+impl Executed {
+    pub fn is_short(&self) -> bool {
+        tickrv_isa::length_of(self.bits) == 2
+    }
+}
+
 #[derive(Clone, Default)]
 pub(super) struct Experiment {
     /// What ran between the markers, but for `nop`s.

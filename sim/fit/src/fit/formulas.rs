@@ -1,6 +1,6 @@
 //! Cycles that depend on operands: a constant plus up to three of the terms that shifters and dividers are made of.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
 
 use tickrv_diagnostic::Result;
@@ -28,6 +28,10 @@ const SHIFT_TERMS: &[&str] = &[
     "max(rs2 & 31, 2)",
     "(32 - clz(rs2 & 31))",
 ];
+/// A core with a narrow data path shifts a byte to or from its place in the word.
+const LOAD_TERMS: &[&str] = &["(rs1 + rs2 & 3)", "((rs1 + rs2 & 3) != 0)", "(rs1 + rs2 & 1)", "((rs1 + rs2 & 3) == 3)"];
+const STORE_TERMS: &[&str] =
+    &["(rs1 + rs3 & 3)", "((rs1 + rs3 & 3) != 0)", "(rs1 + rs3 & 1)", "((rs1 + rs3 & 3) == 3)"];
 const ARITHMETIC_TERMS: &[&str] = &[
     "(rs2 == 0)",
     "(rs1 == 0)",
@@ -64,7 +68,7 @@ const ARITHMETIC_TERMS: &[&str] = &[
 
 /// One run of an instruction, and the latencies under which it takes what it took on the RTL.
 struct Sample {
-    operands: [u32; 2],
+    operands: [u32; 4],
     latencies: RangeInclusive<i64>,
 }
 
@@ -72,7 +76,12 @@ pub(super) fn fit(laboratory: &Laboratory, settings: &mut Settings) -> Result<()
     for ((class, mnemonic), samples) in samples(laboratory, settings)? {
         let constant = settings.cycles_of(&mnemonic);
         if samples.iter().any(|sample| !sample.latencies.contains(&constant)) {
-            let terms = if class == Class::Shift { SHIFT_TERMS } else { ARITHMETIC_TERMS };
+            let terms = match class {
+                Class::Shift => SHIFT_TERMS,
+                Class::Load => LOAD_TERMS,
+                Class::Store => STORE_TERMS,
+                _ => ARITHMETIC_TERMS,
+            };
             let text = best_formula(terms, &samples);
             match text.parse() {
                 Ok(constant) => _ = settings.cycles.insert(mnemonic, constant),
@@ -87,8 +96,14 @@ pub(super) fn fit(laboratory: &Laboratory, settings: &mut Settings) -> Result<()
 fn samples(laboratory: &Laboratory, settings: &Settings) -> Result<BTreeMap<(Class, String), Vec<Sample>>> {
     let wait = laboratory.platform.board.memories.iter().map(|memory| memory.fetch_wait).max().unwrap_or(0);
     let longest = settings.issue + (4 * i64::from(wait) + 2).min(48);
-    let mnemonics: Vec<_> =
-        laboratory.experiments(Subject::Operands).flat_map(|it| &it.body).map(|it| &it.mnemonic).collect();
+    let mut times: BTreeMap<_, BTreeSet<i64>> = BTreeMap::new();
+    for experiment in laboratory.experiments(Subject::Operands).filter(|it| it.is_warm) {
+        let Some(it) = experiment.body.first() else { continue };
+        times.entry((it.class, &it.mnemonic)).or_default().insert(experiment.cycles);
+    }
+    // What an access takes at every offset has been fitted already, with the bus and the cache.
+    times.retain(|&(class, _), times| Settings::may_have_formula(class) || times.len() > 1 && !settings.is_staged());
+    let mnemonics: Vec<_> = times.into_keys().map(|(_, mnemonic)| mnemonic).collect();
     let mut runs = Vec::new();
     for latency in (1..=longest).filter(|&latency| latency > longest - 50) {
         let mut trial = settings.clone();
@@ -98,10 +113,17 @@ fn samples(laboratory: &Laboratory, settings: &Settings) -> Result<BTreeMap<(Cla
     let mut samples: BTreeMap<_, Vec<Sample>> = BTreeMap::new();
     for (index, (experiment, beyond)) in runs[runs.len() - 1].1.iter().enumerate() {
         let [only] = &experiment.body[..] else { continue };
+        if !mnemonics.contains(&&only.mnemonic) {
+            continue;
+        }
         let mut fitting = runs.iter().filter(|(_, excesses)| excesses[index].1 == 0).map(|&(latency, _)| latency);
         let first = fitting.next().unwrap_or((longest + beyond).clamp(1, u16::MAX.into()));
         let [rs1, rs2] = experiment.operands;
-        let operands = [rs1, if only.mnemonic.ends_with('i') { only.bits >> 20 & 31 } else { rs2 }];
+        let operands = match only.class {
+            Class::Load => [0, only.bits >> 20, 0, 0],
+            Class::Store => [0, 0, only.bits >> 7 & 31, 0],
+            _ => [rs1, if only.mnemonic.ends_with('i') { only.bits >> 20 & 31 } else { rs2 }, 0, 0],
+        };
         let sample = Sample { operands, latencies: first..=fitting.next_back().unwrap_or(first) };
         samples.entry((only.class, only.mnemonic.clone())).or_default().push(sample);
     }
@@ -112,7 +134,7 @@ fn samples(laboratory: &Laboratory, settings: &Settings) -> Result<BTreeMap<(Cla
 fn best_formula(terms: &[&str], samples: &[Sample]) -> String {
     let column = |text: &str| -> Vec<f64> {
         let formula = Formula::parse(text).expect("the terms are formulas");
-        samples.iter().map(|Sample { operands: [a, b], .. }| formula.evaluate([*a, *b, 0, 0]).into()).collect()
+        samples.iter().map(|sample| formula.evaluate(sample.operands).into()).collect()
     };
     let names = [&["1"], terms].concat();
     let columns: Vec<_> = names.iter().map(|name| column(name)).collect();

@@ -8,12 +8,12 @@ use std::collections::BTreeSet;
 use tickrv_diagnostic::Result;
 use tickrv_isa::Class;
 
-use super::experiments::{Experiment, Laboratory};
-use super::settings::{Cache, Flag, Settings};
+use super::experiments::{Executed, Experiment, Laboratory};
+use super::settings::{Cache, Flag, HighHalf, Settings};
 use crate::probes::Subject;
 
 /// Rounds of corrections for one shape, and of changes to a shape.
-const CORRECTIONS: usize = 6;
+const CORRECTIONS: usize = 8;
 const CLIMBS: usize = 6;
 
 #[derive(Clone)]
@@ -34,7 +34,7 @@ fn misfit(excesses: &[(&Experiment, i64)]) -> u64 {
 
 /// The settings after the corrections that `excesses` ask for.
 fn corrected(mut settings: Settings, excesses: &[(&Experiment, i64)]) -> Settings {
-    let is_staged = settings.has(Flag::FiveStage);
+    let (is_staged, longest_delay) = (settings.is_staged(), settings.longest_delay());
     let nops = excesses.iter().find(|(experiment, _)| experiment.body.is_empty());
     let change = nops.map_or(0, |(it, excess)| (*excess as f64 / it.instructions as f64).round() as i64);
     let issue = (settings.issue + change).clamp(1, 1000);
@@ -44,9 +44,8 @@ fn corrected(mut settings: Settings, excesses: &[(&Experiment, i64)]) -> Setting
     let (mut changed, mut seen) = (BTreeSet::new(), BTreeSet::new());
     for &(experiment, excess) in excesses {
         match &experiment.body[..] {
-            // In five stages, what a jump or an access takes follows from the shape.
             [only] if is_staged && !Settings::may_have_formula(only.class) && only.class != Class::Alu => {}
-            [only] if only.bits & 3 == 3 => {
+            [only] if !only.is_short() => {
                 let is_backward = only.bits >> 31 == 1;
                 let key = match only.class {
                     Class::Branch if is_backward && settings.prediction == Some("static") => "mispredicted_branch",
@@ -69,15 +68,42 @@ fn corrected(mut settings: Settings, excesses: &[(&Experiment, i64)]) -> Setting
         // The first use of each class's result is by the very next instruction.
         if let [producer, user] = &experiment.body[..]
             && user.mnemonic == "addi"
-            && user.bits & 3 == 3
+            && !user.is_short()
             && !changed.contains(&producer.class)
             && seen.insert(producer.class)
         {
             let delay = settings.delays.entry(producer.class).or_default();
-            *delay = (*delay + excess).clamp(0, if is_staged { 4 } else { 6 });
+            *delay = (*delay + excess).clamp(0, longest_delay);
         }
     }
+    if changed.is_empty() {
+        settings.high_half = settings.high_half.map(|it| corrected_high_half(it, excesses));
+    }
     settings
+}
+
+/// Each figure is shown by a short instruction after another, after another and a long one, or after a jump to a long one.
+fn corrected_high_half(old: HighHalf, excesses: &[(&Experiment, i64)]) -> HighHalf {
+    let excess_after = |is_wanted: &dyn Fn(&Executed, u32) -> bool| {
+        let is_pair =
+            |body: &[Executed]| matches!(body, [a, b] if b.is_short() && is_wanted(a, b.pc.wrapping_sub(a.pc)));
+        excesses.iter().find(|(experiment, _)| is_pair(&experiment.body)).map_or(0, |&(_, excess)| excess)
+    };
+    let [adjacent, apart] =
+        [2, 6].map(|wanted| excess_after(&|first, distance| first.is_short() && distance == wanted));
+    let at_target = if (adjacent, apart) == (0, 0) { excess_after(&|first, _| first.class == Class::Jump) } else { 0 };
+    let (second_word, kept_half_saves) = match old.kind {
+        "kept" => (apart - 2 * adjacent, -adjacent),
+        "refetched" => (apart, 0),
+        _ => (adjacent, 0),
+    };
+    let moved = |cycles: i64, by: i64| (cycles + by).clamp(0, 10_000);
+    HighHalf {
+        second_word: moved(old.second_word, second_word),
+        more_at_target: (old.more_at_target + at_target).clamp(-10_000, 10_000),
+        kept_half_saves: moved(old.kept_half_saves, kept_half_saves),
+        ..old
+    }
 }
 
 fn judged(laboratory: &Laboratory, settings: Settings) -> Result<Candidate> {
@@ -105,11 +131,12 @@ fn changed(settings: &Settings, change: impl FnOnce(&mut Settings)) -> Settings 
 /// The shapes that differ in one respect.
 fn shapes_near(settings: &Settings) -> Vec<Settings> {
     use Flag::*;
-    let is_staged = settings.has(FiveStage);
     let mut flags = vec![];
     let mut near = Vec::new();
-    if is_staged {
+    if settings.has(FiveStage) {
         flags.extend([Aligner, InExecute, IteratesInMemory]);
+    } else if settings.has(ThreeStage) {
+        flags.push(LateStoreData);
     } else {
         flags.extend([
             DecodeStage,
@@ -123,23 +150,26 @@ fn shapes_near(settings: &Settings) -> Vec<Settings> {
         flags.push(if settings.queue == 0 { Ahead } else { Aligner });
         near.extend([0, 2, 3, 4].map(|queue| {
             changed(settings, |it| {
-                it.queue = queue;
+                (it.queue, it.high_half) = (queue, it.high_half.filter(|_| queue == 0));
                 it.flags.remove(if queue == 0 { &Aligner } else { &Ahead });
             })
         }));
+        let kinds = HighHalf::ALL.into_iter().filter(|_| settings.high_half.is_some());
+        near.extend(kinds.map(|kind| Settings { high_half: Some(kind), ..settings.clone() }));
     }
     near.extend(
         flags.into_iter().map(|flag| changed(settings, |it| _ = it.flags.remove(&flag) || it.flags.insert(flag))),
     );
-    let predictions = [None, Some("static"), Some("last-taken")].into_iter().take(3 - usize::from(is_staged));
-    near.extend(predictions.map(|prediction| {
+    let [by_direction, by_history] = [("static", ThreeStage), ("last-taken", FiveStage)]
+        .map(|(prediction, lacker)| (!settings.has(lacker)).then_some(prediction));
+    near.extend([None, by_direction, by_history].map(|prediction| {
         changed(settings, |it| {
             it.prediction = prediction;
             it.cycles.retain(|key, _| !key.contains("predicted"));
         })
     }));
-    let mut caches = vec![None, Some(Cache::USUAL)];
-    if let Some(cache) = settings.dcache.filter(|_| is_staged) {
+    let mut caches = vec![None, (!settings.has(ThreeStage)).then_some(Cache::USUAL)];
+    if let Some(cache) = settings.dcache.filter(|_| settings.has(FiveStage)) {
         caches.extend((1..=4).map(|store_queue| Some(Cache { store_queue, ..cache })));
         caches.push(Some(Cache { is_bypassed: true, ..cache }));
     }
@@ -151,10 +181,9 @@ fn shapes_near(settings: &Settings) -> Vec<Settings> {
 
 /// The numbers that have no experiment of their own, or whose experiment slow memory can blur, one up and one down.
 fn numbers_near(settings: &Settings) -> Vec<Settings> {
-    let most_delay = if settings.has(Flag::FiveStage) { 4 } else { 6 };
     let mut near = Vec::new();
     for step in [1, -1] {
-        let moved = |delay: i64| (delay + step).clamp(0, most_delay);
+        let moved = |delay: i64| (delay + step).clamp(0, settings.longest_delay());
         near.push(changed(settings, |it| it.delays.values_mut().for_each(|delay| *delay = moved(*delay))));
         near.extend(
             settings
@@ -162,7 +191,7 @@ fn numbers_near(settings: &Settings) -> Vec<Settings> {
                 .iter()
                 .map(|(&class, &delay)| changed(settings, |it| _ = it.delays.insert(class, moved(delay)))),
         );
-        if settings.prediction.is_some() && !settings.has(Flag::FiveStage) {
+        if settings.prediction.is_some() && !settings.is_staged() {
             for (key, inherited) in [("predicted_branch", "beq"), ("mispredicted_branch", "taken_branch")] {
                 let old = settings.cycles.get(key).copied().unwrap_or(settings.cycles_of(inherited));
                 near.push(changed(settings, |it| _ = it.cycles.insert(key.into(), (old + step).max(1))));
@@ -209,11 +238,19 @@ pub(super) fn pipeline(laboratory: &Laboratory) -> Result<Settings> {
     let staged = shape(&[FiveStage, IteratesInMemory], 0);
     let predicting = Settings { prediction: Some("static"), ..staged.clone() };
     let cached = Settings { dcache: Some(Cache::USUAL), ..predicting.clone() };
-    let families = [
+    let mut families = vec![
         vec![shape(&[Ahead], 0), shape(&[], 0)],
         vec![shape(&[], 3), shape(&[WriteBackStage], 3), shape(&[DecodeStage, WriteBackStage, Aligner], 2)],
         vec![staged, predicting, cached],
     ];
+    if laboratory.experiments(Subject::Pipeline).flat_map(|it| &it.body).any(Executed::is_short) {
+        let with_halves = |it: &Settings| HighHalf::ALL.map(|kind| Settings { high_half: Some(kind), ..it.clone() });
+        families.push(families[0].iter().flat_map(with_halves).collect());
+    }
+    if icache.is_none() {
+        let short = shape(&[ThreeStage, LateStoreData], 0);
+        families.push(vec![Settings { prediction: Some("last-taken"), ..short.clone() }, short]);
+    }
     let mut starts = Vec::new();
     for family in families {
         let candidates = family.into_iter().map(|it| calibrated(laboratory, it)).collect::<Result<Vec<_>>>()?;
@@ -241,7 +278,7 @@ pub(super) fn caches(laboratory: &Laboratory, settings: &mut Settings) -> Result
     if settings.icache.is_some() {
         geometry(laboratory, settings, Subject::FetchCache, |it| &mut it.icache)?;
     }
-    if settings.dcache.is_some_and(|cache| cache.is_bypassed) {
+    if settings.has(Flag::ThreeStage) || settings.dcache.is_some_and(|cache| cache.is_bypassed) {
         return Ok(());
     }
     let excesses = laboratory.excesses(settings, Subject::DataCache)?;

@@ -9,6 +9,7 @@ use super::experiments::Laboratory;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(super) enum Flag {
+    ThreeStage,
     FiveStage,
     DecodeStage,
     WriteBackStage,
@@ -24,7 +25,8 @@ pub(super) enum Flag {
 }
 
 /// Each flag's table, its line, and what that means.
-const FLAGS: [(Flag, &str, &str, &str); 12] = [
+const FLAGS: [(Flag, &str, &str, &str); 13] = [
+    (Flag::ThreeStage, "pipeline", r#"model = "three-stage""#, "Fetch, execute and memory"),
     (Flag::FiveStage, "pipeline", r#"model = "five-stage""#, "Fetch, decode, execute, memory and write-back"),
     (Flag::DecodeStage, "pipeline", "decode_stage = true", "An instruction is decoded while the last one executes"),
     (Flag::WriteBackStage, "pipeline", "write_back_stage = true", "An access ends while the next instruction executes"),
@@ -61,10 +63,30 @@ impl Cache {
         Self { size: 4096, line: 32, ways: 1, is_fifo: false, miss_penalty: 0, store_queue: 2, is_bypassed: false };
 }
 
+/// How compressed code is fetched.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct HighHalf {
+    pub kind: &'static str,
+    pub second_word: i64,
+    /// What the second word takes beyond that, after a jump.
+    pub more_at_target: i64,
+    pub kept_half_saves: i64,
+}
+
+impl HighHalf {
+    pub const ALL: [Self; 3] = [Self::new("kept"), Self::new("refetched"), Self::new("with-next-word")];
+
+    const fn new(kind: &'static str) -> Self {
+        Self { kind, second_word: 0, more_at_target: 0, kept_half_saves: 0 }
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub(super) struct Settings {
     pub flags: std::collections::BTreeSet<Flag>,
     pub queue: u8,
+    /// With no queue.
+    pub high_half: Option<HighHalf>,
     pub prediction: Option<&'static str>,
     pub icache: Option<Cache>,
     pub dcache: Option<Cache>,
@@ -80,6 +102,19 @@ pub(super) struct Settings {
 impl Settings {
     pub fn has(&self, flag: Flag) -> bool {
         self.flags.contains(&flag)
+    }
+
+    /// Whether what a jump or an access takes follows from the shape.
+    pub fn is_staged(&self) -> bool {
+        self.has(Flag::ThreeStage) || self.has(Flag::FiveStage)
+    }
+
+    pub fn longest_delay(&self) -> i64 {
+        match (self.has(Flag::ThreeStage), self.has(Flag::FiveStage)) {
+            (true, _) => 1,
+            (_, true) => 4,
+            _ => 6,
+        }
     }
 
     pub fn may_have_formula(class: Class) -> bool {
@@ -102,6 +137,13 @@ impl Settings {
         FLAGS.iter().filter(|it| self.has(it.0)).for_each(|&(_, table, line, why)| add(table, line, why));
         if self.queue > 0 {
             add("fetch", &format!("queue = {}", self.queue), "Words that are buffered or asked for");
+        }
+        if let Some(HighHalf { kind, second_word, more_at_target, kept_half_saves }) = self.high_half {
+            add("fetch", &format!("high_half = {kind:?}"), "For an instruction that begins in the middle of a word");
+            add("fetch", &format!("second_word = {second_word}"), "");
+            let at_target = format!("second_word_at_target = {}", (second_word + more_at_target).max(0));
+            (more_at_target != 0).then(|| add("fetch", &at_target, ""));
+            (kept_half_saves > 0).then(|| add("fetch", &format!("kept_half_saves = {kept_half_saves}"), ""));
         }
         self.prediction.iter().for_each(|kind| add("branches", &format!("prediction = {kind:?}"), ""));
         for (table, line) in self.cycle_lines(laboratory) {
@@ -144,7 +186,9 @@ impl Settings {
         }
         for (class, members) in classes {
             let share = |value: &&String| members.iter().filter(|member| member.1 == **value).count();
-            let commonest = members.iter().map(|member| &member.1).max_by_key(share).cloned().unwrap_or_default();
+            let suits_class = |value: &&String| Self::may_have_formula(class) || !value.starts_with('"');
+            let values = members.iter().map(|member| &member.1).filter(suits_class);
+            let commonest = values.max_by_key(share).cloned().unwrap_or_default();
             let usual = if class == Class::Alu { self.issue.to_string() } else { commonest };
             lines.extend((class != Class::Alu).then(|| ("cycles", format!("{} = {usual}", class.name()))));
             let others = members.iter().filter(|member| member.1 != usual);

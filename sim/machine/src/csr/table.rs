@@ -156,11 +156,20 @@ fn write_cycle(system: &mut System, number: u16, value: u32, then: Moment) {
 }
 
 fn read_instret(system: &System, number: u16, now: Moment) -> u32 {
-    half(number, system.csrs.instret.read(now.instructions))
+    half(number, system.csrs.instret.read(now.instructions + u64::from(system.csrs.hart.instret_counts_reader)))
 }
 
 fn write_instret(system: &mut System, number: u16, value: u32, then: Moment) {
     system.csrs.instret.write(number & HIGH != 0, value, then.instructions);
+}
+
+impl Csrs {
+    /// Keeps the instruction that is running out of `instret`.
+    pub fn leave_uncounted(&mut self) {
+        if let Counter::Running { offset } = &mut self.instret {
+            *offset = offset.wrapping_sub(1);
+        }
+    }
 }
 
 fn read_time(system: &System, number: u16, now: Moment) -> u32 {

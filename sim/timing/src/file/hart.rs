@@ -19,6 +19,7 @@ pub(super) struct HartEntry {
     mtvec_alignment: Option<Number>,
     mtvec_always_vectored: Option<bool>,
     lowest_interrupt_first: Option<bool>,
+    instret_counts_reader: Option<bool>,
     lets_readers_write: Option<bool>,
     instructions: Table<Response>,
     unlisted_csrs: Option<UnlistedCsrs>,
@@ -50,6 +51,7 @@ impl HartEntry {
         hart.mtvec_alignment = alignment.or(hart.mtvec_alignment);
         hart.mtvec_always_vectored = self.mtvec_always_vectored.unwrap_or(hart.mtvec_always_vectored);
         hart.lowest_interrupt_first = self.lowest_interrupt_first.unwrap_or(hart.lowest_interrupt_first);
+        hart.instret_counts_reader = self.instret_counts_reader.unwrap_or(hart.instret_counts_reader);
         hart.lets_readers_write = self.lets_readers_write.unwrap_or(hart.lets_readers_write);
         for (name, response) in self.instructions {
             let place = file.place(name.span());

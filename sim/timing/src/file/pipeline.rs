@@ -6,7 +6,7 @@ use tickrv_toml::{Number, TomlFile};
 use toml::Spanned;
 
 use super::{Model, Reader, Table};
-use crate::description::{Branches, Cfu, Fetcher, Hazards, MAX_QUEUE_WORDS, Prediction, Stages};
+use crate::description::{Branches, Cfu, Fetcher, Hazards, HighHalf, MAX_QUEUE_WORDS, Prediction, Stages};
 
 type Flag = Option<Spanned<bool>>;
 
@@ -42,6 +42,10 @@ pub(super) struct FetchEntry {
     queue: Option<Number>,
     aligner: Flag,
     ahead: Flag,
+    high_half: Option<Spanned<HighHalf>>,
+    second_word: Option<Number>,
+    second_word_at_target: Option<Number>,
+    kept_half_saves: Option<Number>,
 }
 
 impl FetchEntry {
@@ -55,9 +59,29 @@ impl FetchEntry {
         }
         fetcher.aligner = self.aligner.map_or(fetcher.aligner, Spanned::into_inner);
         reader.set(Model::InOrder, &mut fetcher.ahead, self.ahead)?;
+        let mut high_half = self.queue.as_ref().map(Spanned::span).unwrap_or_default();
+        if let Some(kind) = self.high_half {
+            reader.check_model(Model::InOrder, kind.span())?;
+            (high_half, fetcher.high_half) = (kind.span(), Some(kind.into_inner()));
+        }
+        let cycles = |given: Option<Number>, needs_kept: bool| match (given, fetcher.high_half) {
+            (None, _) => Ok(None),
+            (Some(given), Some(kind)) if kind == HighHalf::Kept || !needs_kept => {
+                reader.number(&given, 0..=u16::MAX).map(Some)
+            }
+            (Some(given), _) => {
+                Err(reader.error(given.span(), "this has no effect with this `high_half`, or with none"))
+            }
+        };
+        fetcher.second_word = cycles(self.second_word, false)?.unwrap_or(fetcher.second_word);
+        fetcher.second_word_at_target = cycles(self.second_word_at_target, false)?.or(fetcher.second_word_at_target);
+        fetcher.kept_half_saves = cycles(self.kept_half_saves, true)?.unwrap_or(fetcher.kept_half_saves);
         match *fetcher {
             _ if reader.model == Model::FiveStage => Ok(()),
             Fetcher { queue: 0, aligner: true, .. } => Err(reader.error(aligner, "an aligner needs a `queue`")),
+            Fetcher { queue: 1.., high_half: Some(_), .. } => {
+                Err(reader.error(high_half, "`high_half` is for cores with no `queue`"))
+            }
             Fetcher { queue: 1.., ahead: true, .. } => {
                 Err(reader.error(ahead, "`ahead` is for cores with no `queue`: a queue fetches ahead by itself"))
             }

@@ -63,7 +63,7 @@ impl FrontEnd {
 
     /// Counts from the next instruction's line.
     pub fn move_on(&mut self, core: &Core, issue: &Issue, is_sequential: bool) {
-        let next_line = core.line_of(issue, issue.length.into());
+        let next_line = core.line_of(issue, if issue.is_partial { 0 } else { issue.length.into() });
         self.known_line = self.known_line.filter(|_| is_sequential).map(|line| line - next_line).filter(|&it| it >= 0);
         self.has_low_half &= core.fetch.aligner;
     }

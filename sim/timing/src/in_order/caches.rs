@@ -20,7 +20,8 @@ pub(crate) fn lookups(core: &Core, is_line_known: bool, issue: &Issue) -> Lookup
 pub(super) fn is_next_line_known(core: &Core, issue: &Issue, outcome: &Outcome) -> bool {
     let is_sequential = !outcome.taken && !outcome.trapped && issue.class != Class::FenceI;
     let length = i32::from(issue.length);
-    core.icache.is_some() && is_sequential && core.line_of(issue, length) == core.line_of(issue, length - 2)
+    let stays_in_line = issue.is_partial || core.line_of(issue, length) == core.line_of(issue, length - 2);
+    core.icache.is_some() && is_sequential && stays_in_line
 }
 
 /// Gives the cycles of the instruction's misses, and takes from it the wait states that a cache spares it.

@@ -2,24 +2,12 @@
 
 use tickrv_isa::Class;
 
+use super::Schedule;
 use super::state::Time;
-use super::{Schedule, accesses_memory};
 use crate::description::Unit;
 use crate::{Cause, Issue};
 
 impl Schedule<'_> {
-    /// With no queue, an instruction pays for fetching the next.
-    pub(super) fn fetch_next(&mut self, issue: &Issue, jumps: bool, cycles: Time) {
-        let leaves_word = (issue.address & 2) + u32::from(issue.length) >= 4;
-        let ahead = self.core.fetch.ahead;
-        let wasted = ahead && jumps && issue.class == Class::Branch;
-        let overlaps = ahead && !jumps && !accesses_memory(issue.class) && self.core.unit_of(issue.class).is_none();
-        let hidden = if overlaps { (cycles - Time::from(self.core.events.issue)).max(0) } else { 0 };
-        let waits = Time::from(issue.fetch_wait) * (Time::from(jumps || leaves_word) + Time::from(wasted));
-        self.spend(waits - hidden, Cause::MemoryWait);
-        self.decode_free = self.now - self.decode_cycles;
-    }
-
     /// Sends the fetch queue elsewhere, such that the target starts after `last_cycle` if nothing else holds it up.
     pub(super) fn jump(&mut self, issue: &Issue, mut last_cycle: Time, cause: Cause) {
         if cause == Cause::Jump && self.decode_cycles == 1 && last_cycle == self.start + 1 {
@@ -61,6 +49,7 @@ impl Schedule<'_> {
         } else {
             self.wait_until(last_cycle, Cause::System);
             self.spend(self.state.fetch_wait, Cause::MemoryWait);
+            self.state.is_half_fetched = self.core.fetch.high_half.is_some();
             self.decode_free = self.now - self.decode_cycles;
         }
     }

@@ -13,6 +13,7 @@ mod memory;
 mod operands;
 mod state;
 mod units;
+mod unqueued;
 mod write_port;
 
 use tickrv_isa::Class;
@@ -22,6 +23,7 @@ use self::fetch::{Fetch, Queue};
 pub(crate) use self::state::State;
 use self::state::{Operation, Time};
 use crate::event::drains;
+use crate::lookahead::Successor;
 use crate::{Cause, Core, Cost, Issue, Milestones, Outcome, Register};
 
 pub(crate) fn step(core: &Core, state: &mut State, issue: &Issue, outcome: &Outcome) -> Cost {
@@ -44,6 +46,7 @@ pub(crate) fn step(core: &Core, state: &mut State, issue: &Issue, outcome: &Outc
     let mut cost = schedule.finish(state);
     cost += misses;
     (cost.stalled, cost.milestones) = (cost.stalled + misses.stalled, milestones);
+    state.is_mid_sequence = issue.is_partial && !outcome.trapped;
     state.is_line_known = caches::is_next_line_known(core, &issue, &outcome);
     cost
 }
@@ -170,7 +173,9 @@ impl<'a> Schedule<'a> {
             |last_is_jalr| if straddles { last_is_jalr } else { issue.class == Class::JumpRegister },
         );
         let mut taken = self.decode_free;
-        if self.has_queue() {
+        if std::mem::take(&mut self.state.is_half_fetched) {
+            self.fetch_second_word(Successor::of(issue), true, issue.fetch_wait);
+        } else if self.has_queue() && !self.state.is_mid_sequence {
             taken = self.fetch.take(issue.address, issue.length, self.decode_ready());
             self.wait_until((taken + self.decode_cycles).min(self.now + Time::from(straddles)), Cause::Jump);
             self.wait_until(taken + self.decode_cycles, Cause::MemoryWait);
@@ -184,7 +189,7 @@ impl<'a> Schedule<'a> {
 
     fn execute(&mut self, issue: &Issue, outcome: &Outcome) {
         let class = issue.class;
-        let cycles = Time::from(self.core.cycles(issue, outcome));
+        let cycles = (Time::from(self.core.cycles(issue, outcome)) - self.saved_by_kept_half(issue, outcome)).max(1);
         let is_predicted = self.core.predicts_taken(issue, outcome);
         let is_mispredicted = self.core.predicts(class) && outcome.taken != is_predicted;
         let cause = match outcome.trapped {
@@ -243,7 +248,7 @@ impl<'a> Schedule<'a> {
             if jumps || drains(class) {
                 self.wait_until(last_cycle, cause);
             }
-            self.fetch_next(issue, jumps, last_cycle - first + 1);
+            self.fetch_next(issue, outcome, jumps, last_cycle - first + 1);
         } else if jumps {
             self.jump(issue, last_cycle, cause);
         } else if drains(class) && last_cycle > self.now {
@@ -284,6 +289,8 @@ impl<'a> Schedule<'a> {
             after_wfi: self.state.after_wfi,
             results: Default::default(),
             operations,
+            is_mid_sequence: false,
+            is_half_fetched: self.state.is_half_fetched,
             is_line_known: false,
         };
         for (slot, result) in next.results.iter_mut().zip(self.live_results(room)) {

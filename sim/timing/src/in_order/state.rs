@@ -44,6 +44,10 @@ pub(crate) struct State {
     pub decode_blocked: bool,
     /// The last instruction was `wfi`.
     pub after_wfi: bool,
+    /// The last step was a micro-operation, and the next is of the same instruction.
+    pub is_mid_sequence: bool,
+    /// With no queue: only the word in which the next instruction begins has been paid for.
+    pub is_half_fetched: bool,
     /// The next instruction begins in the cache line that was looked up last.
     pub is_line_known: bool,
     /// Newest first.

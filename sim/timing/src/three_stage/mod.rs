@@ -6,7 +6,7 @@
 
 mod fetch;
 
-use tickrv_isa::Class;
+use tickrv_isa::{Class, register};
 
 use self::fetch::{Entry, FrontEnd};
 use crate::description::Prediction;
@@ -22,6 +22,9 @@ pub(crate) struct State {
     late_result: Option<(Register, Cause)>,
     /// The halfwords of a jump that has been made, and that stays in the execute stage until the memory stage is free.
     finished_jump: u8,
+    /// `cm.popret` adjusts `sp` after its jump, in what would be a bubble. That micro-operation has been charged its
+    /// cycle, and has yet to execute.
+    is_adjustment_due: bool,
     /// How many cycles from here on have been charged already.
     charged: i32,
     /// The cycles from reset until the first instruction executed, which are not charged. `None` until then.
@@ -61,6 +64,11 @@ pub(crate) fn step(core: &Core, state: &mut State, issue: &Issue, outcome: &Outc
     while let Some((_, cause)) = run.state.late_result.filter(|&(register, _)| reads_early(core, issue, register)) {
         run.stall(cause, Execute::default());
     }
+    if issue.is_partial && issue.destination == Some(register::SP) {
+        run.cost.charge(Cause::Issue, 1);
+        (run.state.charged, run.state.is_adjustment_due) = (run.state.charged + 1, true);
+        return run.finish(state);
+    }
     let started = run.now;
     let cycles = if outcome.trapped || issue.class == Class::Branch { 1 } else { core.cycles(issue, outcome) };
     (1..cycles).for_each(|_| run.stall(issue.cause(), Execute::default()));
@@ -68,7 +76,8 @@ pub(crate) fn step(core: &Core, state: &mut State, issue: &Issue, outcome: &Outc
     let is_predicted = run.state.front.is_predicted() && issue.class == Class::Branch;
     let leaves_by_trap = outcome.trapped || issue.class == Class::TrapReturn;
     let jumps = !leaves_by_trap && (outcome.taken != is_predicted || issue.class == Class::FenceI);
-    let left = if jumps { run.jump(issue, place, is_predicted) } else { run.leave(halfwords) };
+    let used = if issue.is_partial && !outcome.trapped { 0 } else { halfwords };
+    let left = if jumps { run.jump(issue, place, is_predicted) } else { run.leave(used) };
     let accesses = matches!(issue.class, Class::Load | Class::Store | Class::Atomic);
     if !jumps {
         let is_made = accesses && !outcome.trapped && outcome.side.data != DataAccess::None;
@@ -121,7 +130,9 @@ impl Run<'_> {
     fn cycle(&mut self, mut execute: Execute) -> bool {
         let state = &mut self.state;
         if state.waiting == 0 {
-            execute.used += std::mem::take(&mut state.finished_jump);
+            if state.finished_jump == 0 || !std::mem::take(&mut state.is_adjustment_due) {
+                execute.used += std::mem::take(&mut state.finished_jump);
+            }
             state.late_result = None;
         }
         state.waiting = state.waiting.saturating_sub(1);
@@ -159,11 +170,12 @@ impl Run<'_> {
         };
         loop {
             let waiting = self.state.waiting;
-            let kept = if waiting > 0 { issue.length / 2 } else { 0 };
+            let kept = if waiting > 0 || self.state.is_adjustment_due { issue.length / 2 } else { 0 };
             let has_jumped = self.cycle(Execute { used: 0, asks_to_jump: true, kept });
             self.state.front.entry = entry;
             if has_jumped {
                 self.state.finished_jump = kept;
+                self.state.is_adjustment_due &= waiting > 0;
                 return self.now - 1 + i32::from(waiting);
             }
         }
@@ -172,7 +184,7 @@ impl Run<'_> {
     /// A trap, or a return from one, jumps from the memory stage.
     fn enter_trap(&mut self) {
         while !self.cycle(Execute { asks_to_jump: true, ..Execute::default() }) {}
-        self.state.front.entry = None;
+        (self.state.front.entry, self.state.is_adjustment_due) = (None, false);
         self.charge_until(self.now + 1, Cause::System);
     }
 

@@ -35,6 +35,8 @@ fn numbers_out_of_range_are_refused() {
 fn settings_that_could_have_no_effect_are_refused() {
     refused("[fetch]\naligner = true", 0, "needs a `queue`");
     refused("[fetch]\nqueue = 2\nahead = true", 0, "no `queue`");
+    refused("[fetch]\nqueue = 2\nhigh_half = 'kept'", 0, "no `queue`");
+    refused("[fetch]\nhigh_half = 'refetched'\nkept_half_saves = 1", 0, "no effect");
     refused("[cycles]\nload = 'rs1'", 0, "not a formula");
     refused("[[unit]]\nclasses = ['load']", 0, "cannot run in a unit");
     refused("[[unit]]\nclasses = ['div']\n[[unit]]\nclasses = ['div']", 0, "another unit");

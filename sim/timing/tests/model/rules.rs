@@ -1,9 +1,9 @@
 //! What each kind of setting costs, and what the cycles are charged to.
 
 use tickrv_isa::Class::*;
-use tickrv_timing::{Cause, Outcome};
+use tickrv_timing::{Cause, Core, Issue, Outcome};
 
-use crate::{builtin, computes, cycles, described, lasting, run, step};
+use crate::{Step, builtin, computes, cycles, described, lasting, run, step};
 
 #[test]
 fn each_cycle_goes_to_its_cause() {
@@ -71,4 +71,49 @@ fn a_custom_latency_replaces_the_class() {
     let cost = run(&builtin("cv32e40p"), &[(issue, outcome)]).0;
     assert_eq!(cost.total(), 7);
     assert!(cost.parts().contains(&(Cause::Custom, 6)));
+}
+
+/// What one more of `step` adds to a long run of them.
+fn period(core: &Core, step: Step) -> u32 {
+    (cycles(core, &[step; 40]) - cycles(core, &[step; 20])) / 20
+}
+
+#[test]
+fn a_bus_has_two_transfers_under_way_or_one() {
+    let (issue, outcome) = step(Store, None, Some(2));
+    let slow_store = (issue, Outcome { data_wait: 2, ..outcome });
+    let slow_fetch = (Issue { fetch_wait: 2, ..Issue::new(Alu, 0) }, outcome);
+    for (is_single, expected) in [(false, 2), (true, 3)] {
+        let core = described(&format!(
+            "fetch.queue = 4\npipeline = {{ write_back_stage = true, one_outstanding = {is_single} }}"
+        ));
+        assert_eq!([slow_store, slow_fetch].map(|step| period(&core, step)), [expected; 2]);
+    }
+}
+
+#[test]
+fn on_a_shared_bus_an_access_holds_the_queue_up() {
+    let mut core = described("fetch.queue = 2");
+    core.shared_bus = true;
+    assert_eq!([Alu, Load].map(|class| period(&core, computes(class, 5, 2))), [1, 2]);
+}
+
+#[test]
+fn only_a_stores_data_can_come_late() {
+    let store = |sources| (Issue { sources, ..Issue::new(Store, 0) }, Outcome::default());
+    let users = [store([Some(2), Some(5), None]), store([Some(5), Some(5), None]), computes(Alu, 6, 5)];
+    for (is_late, expected) in [(false, [3, 3, 3]), (true, [2, 3, 3])] {
+        let core = described(&format!("[hazards]\nresult_delay.load = 1\nlate_store_data = {is_late}"));
+        assert_eq!(users.map(|user| cycles(&core, &[computes(Load, 5, 2), user])), expected);
+    }
+}
+
+#[test]
+fn a_sequence_is_fetched_once() {
+    let last = Issue { address: 2, length: 2, fetch_wait: 5, ..Issue::new(Alu, 0) };
+    let [part, last] = [Issue { is_partial: true, ..last }, last].map(|issue| (issue, Outcome::default()));
+    for settings in ["", "fetch.queue = 2", "fetch.high_half = 'refetched'", "pipeline.model = 'three-stage'"] {
+        let core = described(settings);
+        assert_eq!(cycles(&core, &[part, part, part, last]), cycles(&core, &[last]) + 3, "{settings}");
+    }
 }
