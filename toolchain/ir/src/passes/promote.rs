@@ -196,9 +196,35 @@ fn cut(spans: Vec<Span>) -> Option<Vec<Span>> {
     Some(pieces)
 }
 
+/// Where a slot is copied to or from another, fills its gaps with the other's floats. One that only passes through
+/// a temporary then stays a float.
+fn share_shapes(f: &Function, pieces: &mut Accesses) {
+    let copy = |inst: Value| {
+        let (_, size, _) = short_bulk(f, inst).filter(|&(_, _, addresses)| addresses == 2)?;
+        let [to, from] = [0, 1].map(|side| within(f, f[inst].args[side], 0, size.into()));
+        Some((to?, from?, size))
+    };
+    let copies: Vec<_> = f.insts().filter_map(copy).collect();
+    let backwards = copies.iter().rev().map(|&(to, from, size)| (from, to, size));
+    for ((to, to_start), (from, from_start), size) in copies.iter().copied().chain(backwards) {
+        let Some(known) = &pieces[from] else { continue };
+        let copied = known[known.partition_point(|it| it.start < from_start)..].iter();
+        let copied = copied.take_while(|it| it.end() <= from_start + size);
+        let shapes: Vec<Span> = copied.map(|it| Span { start: it.start - from_start + to_start, ..*it }).collect();
+        let Some(own) = &mut pieces[to] else { continue };
+        for shape in shapes.into_iter().filter(|it| it.scalar.ty().is_float()) {
+            let at = own.partition_point(|it| it.end() <= shape.start);
+            if own.get(at).is_none_or(|next| next.start >= shape.end()) {
+                own.insert(at, shape);
+            }
+        }
+    }
+}
+
 /// Turns the copies and fills of qualifying slots into loads and stores, shaped like the slots' other accesses.
 fn split_bulk(f: &mut Function, accesses: &Accesses) {
-    let pieces: Accesses = accesses.values().map(|spans| cut(spans.clone()?)).collect();
+    let mut pieces: Accesses = accesses.values().map(|spans| cut(spans.clone()?)).collect();
+    share_shapes(f, &mut pieces);
     edit::rewrite(f, |b, inst| {
         let (bulk, size, addresses) = short_bulk(&b.function, inst)?;
         let args = b.function[inst].args.clone();
