@@ -1,4 +1,4 @@
-//! The built-in compiler beside GCC: the cycles and size of its code.
+//! The built-in compiler beside GCC and Clang: the cycles and size of its code.
 //!
 //! Both compile the same sources with the same flags. GCC links both sets of objects with picolibc and libgcc, so
 //! only the compilers differ.
@@ -12,6 +12,10 @@ use crate::table::{Table, geomean, ratio};
 use crate::{Bench, keep, workloads};
 
 const MARCH: &str = "rv32imf";
+/// GCC 12 lacks these extensions.
+const SMALL_MARCH: &str = "rv32ima_zca_zcb_zcmp";
+const CLANG: &str = "clang-19";
+const PICOLIBC_HEADERS: &str = "/usr/lib/picolibc/riscv64-unknown-elf/include";
 /// Programs of other characters, with their sizes.
 const OTHERS: [(&str, u32); 13] = [
     ("search", 5),
@@ -33,6 +37,7 @@ const OTHERS: [(&str, u32); 13] = [
 enum Compiler {
     Builtin,
     Gcc,
+    Clang,
 }
 
 pub fn run(bench: &Bench) {
@@ -56,6 +61,16 @@ pub fn run(bench: &Bench) {
             BOTH.map(|compiler| bench.size(compiler, program, march, "-Os"))
         });
     }
+    compare_with(
+        &["    tickrv", "     Clang", "tickrv / Clang"],
+        bench,
+        "size-zc",
+        "Bytes at -Os, with Zcb and Zcmp",
+        all(),
+        |program| {
+            [Compiler::Builtin, Compiler::Clang].map(|compiler| bench.size(compiler, program, SMALL_MARCH, "-Os"))
+        },
+    );
 }
 
 const BOTH: [Compiler; 2] = [Compiler::Builtin, Compiler::Gcc];
@@ -67,12 +82,23 @@ fn compare(
     programs: impl IntoIterator<Item = Program>,
     measure: impl Fn(&Program) -> [u64; 2],
 ) {
-    let mut table = Table::new(title, &["    tickrv", "       GCC", "tickrv / GCC"]);
+    compare_with(&["    tickrv", "       GCC", "tickrv / GCC"], bench, group, title, programs, measure);
+}
+
+fn compare_with(
+    columns: &'static [&'static str],
+    bench: &Bench,
+    group: &str,
+    title: &'static str,
+    programs: impl IntoIterator<Item = Program>,
+    measure: impl Fn(&Program) -> [u64; 2],
+) {
+    let mut table = Table::new(title, columns);
     let mut ratios = Vec::new();
     for program in programs.into_iter().filter(|program| bench.wants(group, &program.name)) {
-        let [ours, gcc] = measure(&program);
-        ratios.push(ours as f64 / gcc as f64);
-        table.row(&program.name, &[ours.to_string(), gcc.to_string(), ratio(ours as f64 / gcc as f64)]);
+        let [ours, theirs] = measure(&program);
+        ratios.push(ours as f64 / theirs as f64);
+        table.row(&program.name, &[ours.to_string(), theirs.to_string(), ratio(ours as f64 / theirs as f64)]);
     }
     if ratios.len() > 1 {
         table.summary("geometric mean", &[geomean(ratios.into_iter())]);
@@ -84,6 +110,10 @@ impl Bench {
         let command = match compiler {
             Compiler::Builtin => self.tickrv().args(["cc", "--libc", "picolibc", &format!("-march={march}")]),
             Compiler::Gcc => Target::guest(march, Runtime::User).compile_command(),
+            // Dhrystone is older than C99.
+            Compiler::Clang => Command::new(CLANG)
+                .args(["--target=riscv32-unknown-elf", &format!("-march={march}"), "-isystem", PICOLIBC_HEADERS])
+                .args(["-Wno-implicit-int", "-Wno-implicit-function-declaration"]),
         };
         command.args([level, "-fno-math-errno", "-w", "-c"]).args(program.flags())
     }
@@ -102,6 +132,7 @@ impl Bench {
                 let version = oracles::version(&format!("{}gcc", oracles::GNU_PREFIX));
                 cached("gcc-objects", (program.key(), march, level, version), build)
             }
+            Compiler::Clang => cached("clang-objects", (program.key(), march, level, oracles::version(CLANG)), build),
         };
         files_with_extension(&folder, "o")
     }

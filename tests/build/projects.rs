@@ -100,11 +100,7 @@ fn litex_builds_its_bios_and_demo_with_its_own_picolibc() {
         let commands = "help\nmem_write 0x40000000 0x64636261 9\nmem_read 0x40000000 40\ncrc 0x40000000 36\nlast\n";
         let bios = run("out/software/bios/bios.bin", commands, "Command not found");
         let demo = run("demo/demo.elf", "helloc\nhellocpp\n", "C++: Hello, world!");
-        let output = without(&(bios + &demo), &["built ", "CRC passed", "speed", "ROM:"]);
-        // `help` lists a table of variables in one section. Their order is the compiler's choice, and GCC reverses it.
-        let (mut table, rest): (Vec<&str>, Vec<&str>) = output.lines().partition(|line| line.contains("  - "));
-        table.sort_unstable();
-        [rest, table].concat().join("\n")
+        without(&(bios + &demo), &["built ", "CRC passed", "speed", "ROM:"])
     });
     assert!(output.contains("Memtest OK") && output.contains("abcdabcd"), "{output}");
 }

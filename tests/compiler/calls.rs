@@ -1,4 +1,4 @@
-//! Mixed builds: functions of random signatures, called from our code into GCC's and back.
+//! Mixed builds: functions of random signatures, called from our code into GCC's or Clang's and back.
 //!
 //! Both compilers get the same file. `OWN(name)` is the copy that each defines, and `OTHER(name)` is the one it uses.
 
@@ -7,25 +7,36 @@ use rand_chacha::ChaCha8Rng;
 use tickrv_testkit::{sandbox, thorough};
 
 use crate::random_types::Generator;
+use crate::targets::{DOUBLE, EMBEDDED, SMALL, Target, ZFINX};
 use crate::{check_all, output_of};
 
 const FUNCTIONS: usize = 25;
 
-/// Our level, and the target.
-const SETTINGS: [(&str, [&str; 2]); 5] = [
-    ("-O2", ["-march=rv32imafc", "-mabi=ilp32f"]),
-    ("-O0", ["-march=rv32imf", "-mabi=ilp32f"]),
-    ("-O2", ["-march=rv32i", "-mabi=ilp32"]),
-    ("-O2", ["-march=rv32imf", "-mabi=ilp32f"]),
-    ("-Os", ["-march=rv32imf", "-mabi=ilp32"]),
+const SETTINGS: [Target; 16] = [
+    Target { march: "rv32imafc", abi: "ilp32f", level: "-O2" },
+    Target { march: "rv32imf", abi: "ilp32f", level: "-O0" },
+    Target { march: "rv32i", abi: "ilp32", level: "-O2" },
+    Target { march: "rv32imf", abi: "ilp32f", level: "-O2" },
+    Target { march: "rv32imf", abi: "ilp32", level: "-Os" },
+    DOUBLE,
+    Target { level: "-O0", ..DOUBLE },
+    Target { abi: "ilp32f", ..DOUBLE },
+    Target { abi: "ilp32", ..DOUBLE },
+    EMBEDDED,
+    Target { level: "-O0", ..EMBEDDED },
+    Target { march: "rv32imac", ..EMBEDDED },
+    ZFINX,
+    Target { level: "-O0", ..ZFINX },
+    SMALL,
+    Target { abi: "ilp32", level: "-O0", ..DOUBLE },
 ];
 
 const PRELUDE: &str = r#"
 #ifdef __tickrv__
 #define OWN(name) ours_##name
-#define OTHER(name) gcc_##name
+#define OTHER(name) other_##name
 #else
-#define OWN(name) gcc_##name
+#define OWN(name) other_##name
 #define OTHER(name) ours_##name
 #endif
 int printf(const char *, ...);
@@ -93,18 +104,19 @@ fn program(seed: usize) -> String {
 }
 
 #[test]
-fn random_signatures_pass_between_our_code_and_gccs() {
-    check_all(0..if thorough() { 80 } else { SETTINGS.len() }, |seed| {
-        let (sandbox, (level, target)) = (sandbox!(), SETTINGS[seed % SETTINGS.len()]);
+fn random_signatures_pass_between_our_code_and_other_compilers() {
+    check_all(0..if thorough() { 16 * SETTINGS.len() } else { SETTINGS.len() }, |seed| {
+        let (sandbox, target) = (sandbox!(), SETTINGS[seed % SETTINGS.len()]);
         sandbox.write("calls.c", program(seed));
         // Optimised code relies on the caller to have extended narrow arguments.
-        sandbox.gnu("gcc", target.iter().chain(&["-Og", "-w", "-c", "calls.c", "-o", "gcc.o"]));
-        let problem = match output_of(&sandbox, "builtin", target.iter().chain(&[level, "calls.c", "gcc.o"])) {
+        target.compile_elsewhere(&sandbox, &["-Og", "-w", "-c", "calls.c", "-o", "other.o"]);
+        let flags = format!("{} {}", target.level, target.flags().join(" "));
+        let problem = match output_of(&sandbox, "builtin", flags.split(' ').chain(["calls.c", "other.o"])) {
             Ok(output) if output == "done\n" => return Ok(()),
             Ok(problem) | Err(problem) => problem,
         };
         let kept = format!("{}/calls-{seed}.c", env!("CARGO_TARGET_TMPDIR"));
         sandbox.write(&kept, sandbox.read("calls.c"));
-        Err(format!("{kept} {level} {}\n{problem:.1500}", target.join(" ")))
+        Err(format!("{kept} {flags}\n{problem:.1500}"))
     });
 }

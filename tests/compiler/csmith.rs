@@ -3,7 +3,7 @@
 use tickrv_testkit::{parallel_map, sandbox, thorough};
 
 use crate::csmith_programs::{Generated, INCLUDE, generate};
-use crate::{check_all, output_of};
+use crate::{check_all, output_of, targets};
 
 /// The programs take these in turn.
 const SETTINGS: [&str; 10] = [
@@ -30,13 +30,27 @@ fn programs(count: usize) -> Vec<(usize, Generated)> {
     programs
 }
 
+fn agrees(seed: usize, Generated { source, output }: &Generated, settings: &str) -> Result<(), String> {
+    let source = source.to_string_lossy();
+    match output_of(&sandbox!(), "builtin", settings.split(' ').chain(["-w", INCLUDE, &source]))? {
+        ours if ours == *output => Ok(()),
+        ours => Err(format!("seed {seed}, {settings} {source}\nours: {ours}GCC's: {output}")),
+    }
+}
+
 #[test]
 fn random_programs_agree_with_gcc() {
-    check_all(programs(if thorough() { 2000 } else { 20 }), |(seed, Generated { source, output })| {
-        let (source, settings) = (source.to_string_lossy(), SETTINGS[seed % SETTINGS.len()]);
-        match output_of(&sandbox!(), "builtin", settings.split(' ').chain(["-w", INCLUDE, &source]))? {
-            ours if ours == output => Ok(()),
-            ours => Err(format!("seed {seed}, {settings} {source}\nours: {ours}GCC's: {output}")),
-        }
+    check_all(programs(if thorough() { 2000 } else { 20 }), |(seed, program)| {
+        agrees(seed, &program, SETTINGS[seed % SETTINGS.len()])
+    });
+}
+
+/// Here the C library is picolibc, as GCC built it.
+#[test]
+fn other_targets_agree_with_gcc() {
+    check_all(programs(if thorough() { 2000 } else { 16 }), |(seed, program)| {
+        let target = targets::ALL[seed % targets::ALL.len()];
+        let level = [target.level, "-O0", target.level, "-O3"][seed / targets::ALL.len() % 4];
+        agrees(seed, &program, &format!("{level} {} --libc picolibc", target.flags().join(" ")))
     });
 }

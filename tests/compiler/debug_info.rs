@@ -3,6 +3,7 @@
 
 use std::collections::BTreeMap;
 
+use tickrv_testkit::gdb::Server;
 use tickrv_testkit::{Sandbox, check_all, programs, sandbox, thorough};
 
 use crate::build;
@@ -179,7 +180,9 @@ fn variables_at_probes(toolchain: &str, flags: &str) -> Vec<BTreeMap<String, Str
 #[test]
 fn optimised_builds_show_the_values_of_variables() {
     let expected = variables_at_probes("gcc", "-O0");
-    check_all(["-Og", "-O2", "-Os -march=rv32imac", "-O3 -flto"], |flags| {
+    let builds =
+        ["-Og", "-O2", "-Os -march=rv32imac", "-O3 -flto", "-O2 -march=rv32imafdc", "-O2 -march=rv32imac -mabi=ilp32e"];
+    check_all(builds, |flags| {
         let found = variables_at_probes("builtin", flags);
         assert_eq!(found.len(), expected.len());
         let (mut shown, mut all) = (0, 0);
@@ -199,6 +202,57 @@ fn optimised_builds_show_the_values_of_variables() {
             Err(format!("{flags}: only {shown} of {all} have values: {found:#?}"))
         } else {
             Ok(())
+        }
+    });
+}
+
+/// Frames with several exits, saved floats, a tail call, and more room than a push can take.
+const FRAMES: &str = r#"
+#define APART __attribute__((noipa))
+volatile int sink;
+APART int leaf(volatile char *bytes) { return ++sink; }
+APART int roomy(int x) { volatile char bytes[200]; return leaf(bytes) == 2 ? 0 : leaf(bytes) + x; }
+APART int floating(int x) { double kept = x * 0.5; return roomy(x) > 3 ? leaf(0) : kept * roomy(1); }
+APART int outer(int x, int y) {
+    int sum = floating(x) + floating(y);
+    return sum == x ? 0 : floating(sum + y);
+}
+int main(void) {
+    int a = sink + 11, b = sink + 22;
+    double c = sink + 0.1;
+    return outer(1, 2) + a + b + c == 0;
+}
+"#;
+
+const UNWIND: &str = "break *outer
+continue
+set $end = $ra
+while $pc != $end
+  select-frame function main
+  printf \"MAIN %x %x %x %x \", $pc, $sp, $s0, $s1
+  output $fs0
+  echo \\n
+  stepi
+end
+kill
+";
+
+#[test]
+fn a_caller_can_be_unwound_to_from_every_instruction() {
+    let builds = ["-Os -march=rv32imfd_zca_zcmp", "-O2 -march=rv32imfd_zca_zcmp", "-O2 -march=rv32imafdc"];
+    check_all(builds, |flags| {
+        let sandbox = sandbox!();
+        sandbox.write("main.c", FRAMES);
+        sandbox.write("script", UNWIND);
+        build(&sandbox, "builtin", flags.split(' ').chain(["-g", "main.c"])).assert_success();
+        let server = Server::start(sandbox.tickrv_command().args(["run", "--gdb", "0", "a.out"]), "");
+        let output =
+            server.gdb(Some(&sandbox.path("a.out")), &["source script"]).dir(sandbox.root()).succeed().stdout();
+        let views: Vec<&str> = output.lines().filter(|line| line.starts_with("MAIN")).collect();
+        if views.len() > 100 && views.iter().all(|view| *view == views[0]) {
+            Ok(())
+        } else {
+            Err(format!("{flags}:\n{output}"))
         }
     });
 }

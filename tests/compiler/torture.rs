@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use tickrv_testkit::cache::files_with_extension;
 use tickrv_testkit::{packages, parallel_map, sandbox, thorough};
 
+use crate::targets::{self, Target};
 use crate::{build, run};
 
 /// Programs that test what only GCC does, rather than what C or GNU C says. docs/compiler.md has the same list.
@@ -54,8 +55,9 @@ const REFUSED: [(&str, &str); 13] = [
     ("loop-2f loop-2g", "the header `sys/mman.h`"),
 ];
 
-/// `make test` takes one program in this many.
+/// `make test` takes one program in this many, on the default target and on each other.
 const SAMPLE: usize = 12;
+const TARGET_SAMPLE: usize = 48;
 
 enum Verdict {
     Passed,
@@ -64,19 +66,19 @@ enum Verdict {
     Failed(String),
 }
 
-fn judge(source: &Path, level: &str) -> Verdict {
+fn judge(source: &Path, settings: &str) -> Verdict {
     let name = source.strip_prefix(packages::gcc_torture()).unwrap().with_extension("");
     let text = String::from_utf8_lossy(&fs::read(source).unwrap()).into_owned();
     let asked = text.lines().filter(|line| line.contains("dg-")).flat_map(|line| line.split([' ', '"']));
     let mut args: Vec<&str> = asked.filter(|word| MEANINGFUL_FLAGS.contains(word)).collect();
-    args.extend([level, "-w", "-DSIGNAL_SUPPRESS", source.to_str().unwrap()]);
+    args.extend(settings.split(' ').chain(["-w", "-DSIGNAL_SUPPRESS", source.to_str().unwrap()]));
 
     let sandbox = sandbox!();
     let is_among = |(names, _): &&(&str, &str)| names.split(' ').any(|listed| name == Path::new(listed));
     let mut outcome = build(&sandbox, "builtin", &args);
     if let Some((_, reason)) = REFUSED.iter().find(is_among) {
         let is_refused = !outcome.succeeded() && outcome.stderr().contains(reason);
-        let complaint = || format!("{} {level} is no longer refused with \"{reason}\": {outcome}", name.display());
+        let complaint = || format!("{} {settings} is no longer refused with \"{reason}\": {outcome}", name.display());
         return if is_refused { Verdict::Refused } else { Verdict::Failed(complaint()) };
     }
     if !outcome.succeeded() {
@@ -89,16 +91,16 @@ fn judge(source: &Path, level: &str) -> Verdict {
     match GCC_ONLY.iter().any(|it| is_among(&it)) {
         _ if outcome.succeeded() => Verdict::Passed,
         true => Verdict::GccOnly,
-        false => Verdict::Failed(format!("{} {level}: {:.1200}", name.display(), outcome.to_string())),
+        false => Verdict::Failed(format!("{} {settings}: {:.1200}", name.display(), outcome.to_string())),
     }
 }
 
-fn check(level: &str, first: usize) {
+fn check(settings: &str, first: usize, step: usize) {
     let folders = [packages::gcc_torture(), packages::gcc_torture().join("ieee")];
     let all = folders.iter().flat_map(|folder| files_with_extension(folder, "c"));
-    let sources: Vec<PathBuf> = if thorough() { all.collect() } else { all.skip(first).step_by(SAMPLE).collect() };
+    let sources: Vec<PathBuf> = if thorough() { all.collect() } else { all.skip(first).step_by(step).collect() };
     let (mut passed, mut refused, mut gcc_only, mut failures) = (0, 0, 0, Vec::new());
-    for verdict in parallel_map(&sources, |source| judge(source, level)) {
+    for verdict in parallel_map(&sources, |source| judge(source, settings)) {
         match verdict {
             Verdict::Passed => passed += 1,
             Verdict::Refused => refused += 1,
@@ -106,17 +108,45 @@ fn check(level: &str, first: usize) {
             Verdict::Failed(complaint) => failures.push(complaint),
         }
     }
-    let summary = format!("{level}: {passed} of {} pass, {refused} are refused, {gcc_only} are listed", sources.len());
+    let summary =
+        format!("{settings}: {passed} of {} pass, {refused} are refused, {gcc_only} are listed", sources.len());
     println!("{summary}");
     assert!(failures.is_empty(), "{summary}, and {} fail:\n\n{}", failures.len(), failures.join("\n\n"));
 }
 
 #[test]
 fn unoptimised() {
-    check("-O0", 0);
+    check("-O0", 0, SAMPLE);
 }
 
 #[test]
 fn optimised() {
-    check("-O2", SAMPLE / 2);
+    check("-O2", SAMPLE / 2, SAMPLE);
+}
+
+/// The C library is picolibc, as GCC built it.
+fn check_on(target: Target, first: usize) {
+    for level in [target.level].into_iter().chain(thorough().then_some("-O0")) {
+        check(&format!("{level} {} --libc picolibc", target.flags().join(" ")), first, TARGET_SAMPLE);
+    }
+}
+
+#[test]
+fn with_doubles() {
+    check_on(targets::DOUBLE, 1);
+}
+
+#[test]
+fn with_16_registers() {
+    check_on(targets::EMBEDDED, 2);
+}
+
+#[test]
+fn with_floats_in_integer_registers() {
+    check_on(targets::ZFINX, 3);
+}
+
+#[test]
+fn with_pushes_and_pops() {
+    check_on(targets::SMALL, 4);
 }

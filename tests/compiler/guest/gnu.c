@@ -8,7 +8,7 @@
 #define CSR(instruction) ".option push\n.option arch, +zicsr\n" instruction "\n.option pop"
 
 static volatile int three = 3;
-register unsigned counter __asm__("s11");
+register unsigned counter __asm__("s1");
 
 static inline __attribute__((always_inline)) uint32_t swap_scratch(uint32_t value) {
     uint32_t old;
@@ -31,12 +31,12 @@ static void assembly(void) {
     assert(early == 13 && tied == 113);
     __asm__("lw t0, %1\nadd%i2 t0, t0, %2\nsw t0, %0" : "=m"(words[0]) : "m"(words[1]), "rI"(40) : "t0");
     assert(words[0] == 42);
-    __asm__ volatile("sw zero, 4(%0)\nli s2, 0\n.Lunique%=:" : : "r"(words) : "memory", "s2");
+    __asm__ volatile("sw zero, 4(%0)\nli t2, 0\n.Lunique%=:" : : "r"(words) : "memory", "t2");
     assert(words[1] == 0);
     register int a3 __asm__("a3") = three;
-    register int t4 __asm__("t4");
-    __asm__("slli t4, a3, 2" : "=r"(t4) : "r"(a3));
-    assert(t4 == 12 && difference(three, 5) == -2 && increment(three) == 4);
+    register int t1 __asm__("t1");
+    __asm__("slli t1, a3, 2" : "=r"(t1) : "r"(a3));
+    assert(t1 == 12 && difference(three, 5) == -2 && increment(three) == 4);
     register uintptr_t stack __asm__("sp");
     __asm__("" : "=r"(stack));
     assert(stack <= (uintptr_t)words && (uintptr_t)words - stack < 1000);
@@ -51,7 +51,10 @@ static volatile int interrupts;
 static volatile float disturbed = 1;
 
 NOINLINE static void disturb(void) {
-    __asm__ volatile("li a0, 0\nli a5, 0\nli a7, 0\nli t0, 0\nli t6, 0" : : : "a0", "a5", "a7", "t0", "t6");
+    __asm__ volatile("li a0, 0\nli a5, 0\nli t0, 0" : : : "a0", "a5", "t0");
+#ifndef __riscv_32e
+    __asm__ volatile("li a7, 0\nli t6, 0" : : : "a7", "t6");
+#endif
     disturbed = disturbed * 3 + disturbed;
 }
 
