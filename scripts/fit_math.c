@@ -302,6 +302,22 @@ static quad sine_cubic(quad t) { return -series_at(-t, 3, 2, 1); }
 static quad cosine_quartic(quad t) { return 4 * series_at(-2 * t, 4, 2, 1); }
 static quad arctangent_cubic(quad t) { return -series_at(-t, 3, 2, 0); }
 static quad arcsine_cubic(quad t) { return (call(mpfr_asin, call(mpfr_sqrt, t)) / call(mpfr_sqrt, t) - 1) / t; }
+static quad stirling_ratio(quad t) { return stirling_tail(256 * t); }
+static quad gamma_linear(void) { return call(mpfr_digamma, 2); }
+static quad gamma_square(void) { return (call(mpfr_zeta, 2) - 1) / 2; }
+static quad gamma_cubic(quad t) { return ((call(mpfr_lngamma, 2 + t) / t - gamma_linear()) / t - gamma_square()) / t; }
+
+static void print_gamma_for_fpu(void) {
+    mpfr_set_float128(value, gamma_linear(), MPFR_RNDN);
+    print_twofold("GAMMA_LINEAR");
+    mpfr_set_float128(value, gamma_square(), MPFR_RNDN);
+    print_twofold("GAMMA_SQUARE");
+    fit_reals("GAMMA_CUBIC", "ln gamma(2 + t), less those two terms, over t^3", gamma_cubic, -0.5, 0.5001, 4);
+    mpfr_set_float128(value, call(mpfr_log, 2 * call(mpfr_acos, -1)) / 2, MPFR_RNDN);
+    printf("static const real REAL_LN_ROOT_TWO_PI = ");
+    print_real(";\n");
+    fit_reals("STIRLING_RATIO", "x times the rest of Stirling's series, where t = 1/x^2", stirling_ratio, 0, 0.016, -2);
+}
 
 static void print_logarithm_rows(void) {
     printf("// As LOG_RECIPROCALS and LOG_TABLE. A sum of one `high` and an exponent times another is exact.\n");
@@ -348,6 +364,7 @@ static void print_for_fpu(void) {
         fit_reals("COSINE_QUARTIC", "(cos(x) - 1 + t) / t^2, where t = x^2/2", cosine_quartic, 0, 0.31, 2);
         fit_reals("ARCTANGENT_CUBIC", "(atan(x) - x) / x^3, where t = x^2", arctangent_cubic, 0, 0.1716, 1);
         fit_reals("ARCSINE_CUBIC", "(asin(x) - x) / x^3, where t = x^2", arcsine_cubic, 0, 0.25, 2);
+        print_gamma_for_fpu();
     }
     printf("\n#endif\n");
 }

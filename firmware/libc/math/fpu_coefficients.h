@@ -55,6 +55,18 @@ static const real ARCSINE_CUBIC[] = {
     0x1.13fed4p-5, 0x1.18f91ep-6, 0x1.fd8da2p-6, 0x1.6d5bbap-5,
     0x1.33343p-4, 0x1.555554p-3,
 };
+static const struct twofold TWOFOLD_GAMMA_LINEAR = {0x1.b0ee6p-2, 0x1.c824f4p-28};
+static const struct twofold TWOFOLD_GAMMA_SQUARE = {0x1.4a34ccp-2, 0x1.2983eap-28};
+// ln gamma(2 + t), less those two terms, over t^3
+static const real GAMMA_CUBIC[] = {
+    0x1.cf74b8p-14, -0x1.035eb6p-12, 0x1.0a4a5ep-11, -0x1.37a8c8p-10,
+    0x1.7ae066p-9, -0x1.e40842p-8, 0x1.51322ap-6, -0x1.13e002p-4,
+};
+static const real REAL_LN_ROOT_TWO_PI = 0x1.d67f1cp-1;
+// x times the rest of Stirling's series, where t = 1/x^2
+static const real STIRLING_RATIO[] = {
+    -0x1.6a710ep-9, 0x1.55554ep-4,
+};
 
 #else
 
@@ -118,6 +130,22 @@ static const real ARCSINE_CUBIC[] = {
     0x1.52420b04b37bep-7, 0x1.782651caa6547p-7, 0x1.c9cf07674736ap-7, 0x1.1c4d35cf95421p-6,
     0x1.6e8bb1c8209a2p-6, 0x1.f1c71c1db0623p-6, 0x1.6db6db6e31f13p-5, 0x1.3333333332ecap-4,
     0x1.5555555555556p-3,
+};
+static const struct twofold TWOFOLD_GAMMA_LINEAR = {0x1.b0ee6072093cep-2, 0x1.6cb90701fbfabp-58};
+static const struct twofold TWOFOLD_GAMMA_SQUARE = {0x1.4a34cc4a60fa6p-2, 0x1.1873d8912200cp-56};
+// ln gamma(2 + t), less those two terms, over t^3
+static const real GAMMA_CUBIC[] = {
+    0x1.0a04108f8a27bp-24, -0x1.17d35e737d499p-23, 0x1.b863b492a8cb4p-23, -0x1.d294909aa3c57p-22,
+    0x1.00e116f315c51p-20, -0x1.1235cbe59be82p-19, 0x1.25930276761b1p-18, -0x1.3cb7b2e450ffp-17,
+    0x1.580de8ad098d2p-16, -0x1.78de772794decp-15, 0x1.a127b0a141102p-14, -0x1.d3fd4c215e716p-13,
+    0x1.0b36af8677a25p-11, -0x1.38ac5c2c3bb44p-10, 0x1.7add6eadb69e5p-9, -0x1.e404fc218f36fp-8,
+    0x1.51322ac7d8484p-6, -0x1.13e001a557607p-4,
+};
+static const real REAL_LN_ROOT_TWO_PI = 0x1.d67f1c864beb5p-1;
+// x times the rest of Stirling's series, where t = 1/x^2
+static const real STIRLING_RATIO[] = {
+    -0x1.afc0c28478c19p-10, 0x1.b6df863499cb2p-11, -0x1.380e6901a0782p-11, 0x1.a019fcc8e3ecap-11,
+    -0x1.6c16c16baa86fp-9, 0x1.5555555555552p-4,
 };
 
 #endif

@@ -76,7 +76,7 @@ INLINE struct twofold twofold_root(struct twofold x) {
 
 INLINE real fused_horner(const real *coefficients, int count, real t) {
     real result = coefficients[0];
-    _Pragma("GCC unroll 16") for (int i = 1; i < count; i++) result = fused(result, t, coefficients[i]);
+    _Pragma("GCC unroll 24") for (int i = 1; i < count; i++) result = fused(result, t, coefficients[i]);
     return result;
 }
 
