@@ -123,7 +123,7 @@ impl Args {
 
     pub fn spec(&self) -> PlatformSpec {
         let (machine, core, extensions) = (self.machine.clone(), self.core.clone(), self.extensions.clone());
-        PlatformSpec { machine, core, extensions, clock_hz: None }
+        PlatformSpec { machine, core, extensions, ..PlatformSpec::default() }
     }
 
     /// For the machine that the options name.

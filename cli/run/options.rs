@@ -18,6 +18,9 @@ pub struct Options {
     /// Naming one narrows the ISA to that core's
     #[arg(long, value_name = "NAME|FILE")]
     pub core: Option<String>,
+    /// What may be executed, and what a source is built for, such as rv32gc [default: the machine's]
+    #[arg(long, value_name = "ISA")]
+    pub isa: Option<String>,
     /// Load custom instructions and enable them, whatever the machine or the core says
     #[arg(long = "extension", value_name = "FILE")]
     pub extensions: Vec<PathBuf>,
@@ -90,7 +93,7 @@ impl From<EngineName> for Engine {
 impl Options {
     pub fn spec(&self) -> PlatformSpec {
         let (machine, core, extensions) = (self.machine.clone(), self.core.clone(), self.extensions.clone());
-        PlatformSpec { machine, core, extensions, clock_hz: self.clock }
+        PlatformSpec { machine, core, extensions, clock_hz: self.clock, isa: self.isa.clone() }
     }
 
     /// Refuses, before a long run, a report or an `other` output that could not be written or would overwrite an input.

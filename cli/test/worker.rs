@@ -123,7 +123,7 @@ impl Worker {
 
     fn program_and_platform(&mut self, case: &Case) -> Result<(Program, Platform)> {
         let (machine, core, extensions) = (case.machine.clone(), case.core.clone(), case.extensions.clone());
-        let spec = PlatformSpec { machine, core, extensions, clock_hz: case.clock };
+        let spec = PlatformSpec { machine, core, extensions, clock_hz: case.clock, isa: None };
         match &case.firmware {
             Firmware::Image { path, base } => {
                 let (program, board) = load_program(path, spec.machine.as_deref(), *base)?;

@@ -25,6 +25,7 @@ fn the_built_in_model_gives_minus_a_half_on_every_toolchain_core_and_machine() {
         "--toolchain clang",
         "--core ibex",
         "--core picorv32",
+        "--isa rv32em_zfinx",
         "--machine virt",
         "--machine open",
     ] {
@@ -38,11 +39,12 @@ fn the_built_in_model_gives_minus_a_half_on_every_toolchain_core_and_machine() {
 #[test]
 fn double_precision_gives_minus_a_half_to_fourteen_digits() {
     let sandbox = sandbox!();
-    for arguments in ["", "--core ibex --toolchain clang", "--toolchain gcc --steps 2"] {
+    for arguments in ["", "--core ibex --toolchain clang", "--isa rv32imfd", "--isa rv32gc --toolchain gcc --steps 2"] {
         let report = nbody(&sandbox, &format!("--precision double {arguments}"));
         assert_abs_diff_eq!(number(&report, "potential_energy"), -0.5, epsilon = 1e-14);
         assert_eq!(number(&report, "tolerance"), 148.0 * f64::EPSILON);
         assert_eq!(report["precision"], "double");
+        assert_eq!(number(&report, "instructions") < 2e6, arguments.contains("--isa"), "{arguments}");
     }
     // The sun and the earth in SI units, which overflow a float.
     sandbox.write("pair.txt", "2e30 0 0 0 0 0 0\n6e24 1.5e11 0 0 0 0 0\n");

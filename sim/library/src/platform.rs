@@ -80,12 +80,17 @@ impl Platform {
     }
 
     /// The `-march` to build for: as much of the machine's ISA as may be executed. A machine that states none is taken
-    /// for RV32IMF, so that naming the default core changes no count.
+    /// for RV32IMF, so that naming the default core changes no count, but with the core's own registers and floats.
     pub fn arch(&self) -> String {
         let has = |name: &str| self.isa.has(self.extensions, name);
-        let wanted: &[&str] = if self.board.isa.is_some() { &["m", "a", "f", "d", "c"] } else { &["m", "f"] };
-        let letters: String = wanted.iter().copied().filter(|letter| has(letter)).collect();
-        format!("rv32{}{letters}{}", if has("e") { 'e' } else { 'i' }, if has("zfinx") { "_zfinx" } else { "" })
+        let mut arch = self.isa.arch_of(self.extensions.without(self.isa.custom_extensions())).without_versions();
+        arch.retain(|name| match name {
+            "i" | "e" | "m" | "f" | "zfinx" => true,
+            "zicsr" | "zifencei" | "zicntr" => false,
+            "zmmul" => !has("m"),
+            _ => self.board.isa.is_some() || name == "d" && self.isa.has(self.core_extensions, name),
+        });
+        arch.to_string()
     }
 }
 
@@ -100,6 +105,8 @@ pub struct PlatformSpec {
     pub extensions: Vec<PathBuf>,
     /// In place of the machine's.
     pub clock_hz: Option<u64>,
+    /// An ISA string, in place of the machine's.
+    pub isa: Option<String>,
 }
 
 impl PlatformSpec {
@@ -111,6 +118,9 @@ impl PlatformSpec {
     /// The platform, on a machine that has been found already.
     pub fn platform_on(&self, mut board: MachineFile) -> Result<Platform> {
         board.clock_hz = self.clock_hz.unwrap_or(board.clock_hz);
+        if let Some(isa) = &self.isa {
+            (board.isa, board.isa_place) = (Some(isa.clone()), Some(Place::file("--isa")));
+        }
         Platform::new(board, self.core.as_deref().map(find_core).transpose()?, extensions::load(&self.extensions)?.0)
     }
 
