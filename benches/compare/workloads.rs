@@ -74,8 +74,12 @@ pub const INTEGER: [Workload; 27] = [
     workload("adpcm", Role::HeldOut, |_| own("adpcm", 1200)),
 ];
 
-pub const FLOAT: [Workload; 5] = [
+pub const FLOAT: [Workload; 6] = [
     workload("nbody-1024", Role::Headline, |bench| nbody(bench, 1024, 4)),
+    Workload {
+        march: "rv32imfd",
+        ..workload("nbody-double", Role::Headline, |bench| nbody(bench, 1024, 4).define("GRAVITY_DOUBLE"))
+    },
     workload("nbody-16384", Role::Long, |bench| nbody(bench, 16_384, 1)),
     workload("exact-floats", Role::Tuning, |_| own("signal", 400)),
     workload("fft", Role::Tuning, |_| own("fft", 1000)),
@@ -106,15 +110,17 @@ pub fn packed_model(bench: &Bench, bodies: u32) -> Vec<u8> {
 
 pub fn nbody(bench: &Bench, bodies: u32, evaluations: u32) -> Program {
     let packed = packed_model(bench, bodies);
-    let model = cached("model", &packed, |folder| {
+    let model = cached("bodies", &packed, |folder| {
         let values: String =
             packed.as_chunks().0.iter().map(|&word| format!("{:e}f,", f32::from_le_bytes(word))).collect();
-        let source = format!("const int body_count = {bodies};\nfloat arrays[11 * {bodies}] = {{{values}}};\n");
+        let source = format!(
+            "#include <gravity.h>\nconst int body_count = {bodies};\ngravity_real arrays[11 * {bodies}] = {{{values}}};\n"
+        );
         fs::write(folder.join("model.c"), source).expect("a writable cache");
     });
     let mut program = own("nbody", evaluations);
     program.sources.extend([repository().join("firmware/nbody/gravity.c"), model.join("model.c")]);
-    program
+    program.include(repository().join("firmware/nbody"))
 }
 
 /// Builds a guest program, and keeps it as `NAME.elf`.
