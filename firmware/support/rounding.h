@@ -18,7 +18,7 @@ enum { INEXACT = 1, UNDERFLOW = 2, OVERFLOW = 4, DIVIDE_BY_ZERO = 8, INVALID = 1
 
 INLINE enum rounding rounding_mode(void) {
     enum rounding mode;
-    __asm__ volatile("frrm %0" : "=r"(mode));
+    __asm__ volatile("csrr %0, frm" : "=r"(mode));
     return mode;
 }
 

@@ -7,6 +7,7 @@ mod options;
 mod probes;
 mod projects;
 mod runtime;
+mod targets;
 mod toolchain;
 
 use tickrv_testkit::{Outcome, Sandbox};

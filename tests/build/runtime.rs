@@ -28,7 +28,7 @@ fn agrees_with_the_host(source: &str, cases: u32, quick_builds: &[&str]) {
     let expected = host.command(host.path("host")).succeed().stdout();
     assert!(expected.lines().count() > 8);
 
-    let isas = ["rv32i", "rv32imc", "rv32imafc", "rv32imf -mabi=ilp32"];
+    let isas = ["rv32i", "rv32imc", "rv32imafc", "rv32imf -mabi=ilp32", "rv32gc", "rv32ec", "rv32im_zfinx"];
     let all_builds =
         TOOLCHAINS.iter().flat_map(|toolchain| isas.map(|isa| format!("-O2 --toolchain {toolchain} -march={isa}")));
     parallel_map(quick_builds.iter().map(ToString::to_string).chain(all_builds.filter(|_| thorough())), |options| {
@@ -41,17 +41,25 @@ fn agrees_with_the_host(source: &str, cases: u32, quick_builds: &[&str]) {
 
 #[test]
 fn support_routines_agree_with_the_host() {
-    agrees_with_the_host("arithmetic.c", 2000, &["-Os -march=rv32i", "-O1 -march=rv32imafc --toolchain clang"]);
+    agrees_with_the_host(
+        "arithmetic.c",
+        2000,
+        &["-Os -march=rv32i", "-march=rv32gc", "-march=rv32em_zfinx", "-O1 -march=rv32imafc --toolchain clang"],
+    );
 }
 
 #[test]
 fn math_agrees_with_the_host() {
-    agrees_with_the_host("math.c", 2000, &["-march=rv32i", "-march=rv32imafc --toolchain clang"]);
+    agrees_with_the_host(
+        "math.c",
+        2000,
+        &["-march=rv32i", "-march=rv32gc", "-march=rv32em_zfinx", "-march=rv32imafc --toolchain clang"],
+    );
 }
 
 #[test]
 fn printf_and_strtol_agree_with_the_host() {
-    agrees_with_the_host("format.c", 450, &["-march=rv32i", "-march=rv32imafc --toolchain clang"]);
+    agrees_with_the_host("format.c", 450, &["-march=rv32e", "-march=rv32imafc --toolchain clang"]);
 }
 
 #[test]

@@ -8,14 +8,14 @@ enum { MODE_SHIFT = 5 };
 static fenv_t get(void) {
     fenv_t environment = 0;
 #if HAS_FCSR
-    __asm__ volatile("frcsr %0" : "=r"(environment) : : "memory");
+    __asm__ volatile("csrr %0, fcsr" : "=r"(environment) : : "memory");
 #endif
     return environment;
 }
 
 static int set(fenv_t environment) {
 #if HAS_FCSR
-    __asm__ volatile("fscsr %0" : : "r"(environment) : "memory");
+    __asm__ volatile("csrw fcsr, %0" : : "r"(environment) : "memory");
 #endif
     return (void)environment, 0;
 }

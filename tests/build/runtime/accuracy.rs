@@ -15,7 +15,13 @@ fn every_function_is_within_one_ulp_and_reports_its_errors() {
     let sandbox = sandbox!();
     guest_source(&sandbox, "accuracy.c");
     build_with_mpfr(&sandbox, "tests/build/guest/accuracy_judge.c");
-    let builds = [("-march=rv32imf", 1500), ("-march=rv32i", 60), ("-march=rv32imac --toolchain clang", 200)];
+    let builds = [
+        ("-march=rv32imf", 1000),
+        ("-march=rv32gc", 600),
+        ("-march=rv32em_zfinx", 100),
+        ("-march=rv32i", 60),
+        ("-march=rv32imac --toolchain clang", 200),
+    ];
     for (options, cases) in builds {
         let cases = if thorough() { 100 * cases } else { cases };
         build(&sandbox, &format!("{FLAGS} -O2 {options} -DCASES={cases} accuracy.c"));

@@ -11,7 +11,7 @@ use tickrv_timing::Core;
 const ALWAYS_ON: [&str; 2] = ["zicsr", "zifencei"];
 
 /// Ratified extensions that tickrv does not describe. Code that never uses them runs on the chips that have them.
-const LEFT_OUT: &str = "zabha zacas zawrs zbkc zbkx zclsd zcmop zcmt zdinx zfa zfh zfhmin zhinx zhinxmin zilsd zimop \
+const LEFT_OUT: &str = "zabha zacas zawrs zclsd zcmop zcmt zdinx zfa zfh zfhmin zhinx zhinxmin zilsd zimop \
     zk zkn zknd zkne zknh zkr zks zksed zksh";
 
 #[derive(Clone)]
