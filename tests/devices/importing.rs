@@ -69,9 +69,24 @@ fn a_file_as_windows_saves_it_gives_the_same_machine() {
 }
 
 #[test]
+fn old_line_ends_and_undefined_digits_are_read() {
+    let sandbox = sandbox!();
+    let reset =
+        |digits: &str| SVD.replace("<addressOffset>", &format!("<resetValue>{digits}</resetValue><addressOffset>"));
+    for (clean, other) in [(CSV.into(), CSV.replace('\n', "\r")), (reset("0x02"), reset("0xX2"))] {
+        let [expected, found] = [clean, other].map(|text: String| {
+            import(&sandbox, "map", text).assert_success();
+            sandbox.text("soc.toml")
+        });
+        assert_eq!(found, expected);
+    }
+}
+
+#[test]
 fn a_wrong_file_gets_a_message_with_its_place_and_no_output() {
     let cases = [
         ("{\n\"csr_bases\": {\n\"uart\": -1 } }".into(), "map:3", "invalid value"),
+        ("\n".into(), "map", "is empty"),
         ("{}".into(), "map:1", "missing field `csr_bases`"),
         (CSV.replace("0xf0000800,,", "zero,,"), "map:2", "expected a row"),
         (CSV.replace("config_clock", "other"), "map", "config_clock_frequency"),

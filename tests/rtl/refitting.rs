@@ -14,8 +14,8 @@ const SERIAL: &str = "
     sll = { cycles = '100 - (rs2 & 31)' }
     lbu = { cycles = '69 + 8 * (rs1 + rs2 & 3)' }";
 
-const MULTI_CYCLE: &str =
-    "cycles = { alu = 4, load = 6, mul = '5 + (32 - clz(rs2))', div = 'select(rs2 == 0, 5, 38)' }";
+const MULTI_CYCLE: &str = "cycles = { alu = 4, load = 6, mul = '5 + (32 - clz(rs2))', div = 38 }
+    instructions.rem.cycles = 'select(rs1 == 0 || rs2 == 0, 5, 37 + slt(rs1, 0) + 2 * (div(rs1, rs2) & 1))'";
 
 /// Compressed code of every alignment, with a loop, a call and operands that change.
 const PROGRAM: &str = "

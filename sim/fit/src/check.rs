@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::fmt::Write;
 
 use tickrv_diagnostic::{Diagnostic, Result};
-use tickrv_isa::Class;
+use tickrv_isa::{Class, length_of};
 use tickrv_sim::{Cost, Retired, Simulator};
 
 use self::stamps::{Kind, Stamp};
@@ -105,6 +105,9 @@ fn row(simulator: &Simulator, retired: &Retired, cycle: u64) -> Row {
         class: if retired.trap.is_some() { Class::Illegal } else { class },
         jumps: retired.next_pc != retired.pc.wrapping_add(retired.length.into()),
         is_split: retired.accesses.iter().any(|access| access.address % 4 + access.width.bytes() > 4),
+        odd_target: (class == Class::JumpRegister && retired.next_pc & 2 != 0)
+            .then(|| simulator.machine.fetch(retired.next_pc).map(length_of))
+            .flatten(),
     };
     Row { pc: retired.pc, bits: retired.bits, kind, cycle, before: retired.cycle, cost: retired.cost }
 }

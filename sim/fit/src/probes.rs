@@ -205,6 +205,12 @@ impl Writer {
             all.extend((0..5).map(|distance| plain(format!("{producer}\n{}addi a4, a0, 1", nops(distance)))));
             let users = ["add a4, a2, a0", "sw a0, 8(s0)", "bltu a0, zero, 1f\n1:", "addi a0, a2, 1"];
             all.extend(users.map(|user| plain(format!("{producer}\n{user}"))));
+            // A long instruction lets a fetch queue fill, so that slow memory does not hide the delay.
+            let long = self.long_operations.last().map(|name| format!("{name} a5, a2, a3\n"));
+            all.push(plain(format!(
+                "{}{producer}\naddi a4, a0, 1",
+                long.unwrap_or_else(|| "sw a2, 8(s0)\n".repeat(4))
+            )));
         }
         for (target, user) in
             [("mv a1, s0", "lw a4, 8(a0)"), ("mv a1, s0", "sw a2, 8(a0)"), ("la a1, 1f", "jr a0\nnop\n1:")]

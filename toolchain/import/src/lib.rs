@@ -25,6 +25,7 @@ pub fn import(file: &str, text: &str, baud: u32) -> Result<Imported> {
     let mut machine = match text.trim_start().chars().next() {
         Some('<') => svd::machine(file, text)?,
         Some('{') => litex::machine(&litex::read_json(file, text)?, baud).map_err(|error| error.in_file(file))?,
+        None => return Err(Diagnostic::error("the file is empty").in_file(file)),
         _ => litex::machine(&litex::read_csv(file, text)?, baud).map_err(|error| error.in_file(file))?,
     };
     if machine.name.is_empty() {

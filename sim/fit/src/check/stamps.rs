@@ -17,6 +17,9 @@ pub(super) struct Kind {
     pub class: Class,
     pub jumps: bool,
     pub is_split: bool,
+    /// The length of an indirect jump's target, if that begins in the middle of a word. The model charges the rest of its
+    /// fetch to the target, and a bench may count it as the jump's.
+    pub odd_target: Option<u8>,
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -1,4 +1,5 @@
-//! Cycles that depend on operands: a constant plus up to three of the terms that shifters and dividers are made of.
+//! Cycles that depend on operands: a constant plus up to three of the terms that shifters and dividers are made of,
+//! and perhaps a short cut for one kind of operands.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
@@ -65,8 +66,18 @@ const ARITHMETIC_TERMS: &[&str] = &[
     "(max(clz(rs2), clz(rs1)) - clz(rs1))",
     "max(clz(rs1), clz(rs2))",
 ];
+/// A divider may end by correcting its remainder, or the sign of its result.
+const DIVISION_TERMS: &[&str] = &[
+    "(divu(rs1, rs2) & 1)",
+    "(div(rs1, rs2) & 1)",
+    "(remu(rs1, rs2) == 0)",
+    "(rem(rs1, rs2) == 0)",
+    "slt(div(rs1, rs2), 0)",
+    "slt(rem(rs1, rs2), 0)",
+];
 
 /// One run of an instruction, and the latencies under which it takes what it took on the RTL.
+#[derive(Clone)]
 struct Sample {
     operands: [u32; 4],
     latencies: RangeInclusive<i64>,
@@ -77,12 +88,13 @@ pub(super) fn fit(laboratory: &Laboratory, settings: &mut Settings) -> Result<()
         let constant = settings.cycles_of(&mnemonic);
         if samples.iter().any(|sample| !sample.latencies.contains(&constant)) {
             let terms = match class {
-                Class::Shift => SHIFT_TERMS,
-                Class::Load => LOAD_TERMS,
-                Class::Store => STORE_TERMS,
-                _ => ARITHMETIC_TERMS,
+                Class::Shift => SHIFT_TERMS.to_vec(),
+                Class::Load => LOAD_TERMS.to_vec(),
+                Class::Store => STORE_TERMS.to_vec(),
+                Class::Divide | Class::DivideUnsigned => [ARITHMETIC_TERMS, DIVISION_TERMS].concat(),
+                _ => ARITHMETIC_TERMS.to_vec(),
             };
-            let text = best_formula(terms, &samples);
+            let text = best_formula(&terms, &samples);
             match text.parse() {
                 Ok(constant) => _ = settings.cycles.insert(mnemonic, constant),
                 Err(_) => _ = settings.formulas.insert(mnemonic, text),
@@ -130,8 +142,24 @@ fn samples(laboratory: &Laboratory, settings: &Settings) -> Result<BTreeMap<(Cla
     Ok(samples)
 }
 
-/// Of the formulas that miss the fewest samples, the one with the fewest terms.
 fn best_formula(terms: &[&str], samples: &[Sample]) -> String {
+    let plain = best_sum(terms, samples);
+    let with_short_cut = |condition: &&str| {
+        let formula = Formula::parse(condition).expect("the terms are formulas");
+        let (short, others): (Vec<_>, Vec<_>) =
+            samples.iter().cloned().partition(|it| formula.evaluate(it.operands) != 0);
+        let cycles = short.iter().map(|it| *it.latencies.start()).max()?;
+        let is_constant =
+            short.len() > 1 && others.len() > short.len() && short.iter().all(|it| it.latencies.contains(&cycles));
+        let (misses, sum) = is_constant.then(|| best_sum(terms, &others))?;
+        Some((misses, format!("select({condition}, {cycles}, {sum})")))
+    };
+    let others = terms.iter().filter(|_| plain.0 > 0).filter_map(with_short_cut).filter(|it| 2 * it.0 < plain.0);
+    others.min_by_key(|(misses, text)| (*misses, text.len())).unwrap_or(plain).1
+}
+
+/// Of the sums that miss the fewest samples, the one with the fewest terms, and a measure of its misses.
+fn best_sum(terms: &[&str], samples: &[Sample]) -> (u64, String) {
     let column = |text: &str| -> Vec<f64> {
         let formula = Formula::parse(text).expect("the terms are formulas");
         samples.iter().map(|sample| formula.evaluate(sample.operands).into()).collect()
@@ -162,7 +190,7 @@ fn best_formula(terms: &[&str], samples: &[Sample]) -> String {
         let misses = errors.map(|error| 3 + error.min(1 << 16)).sum::<u64>();
         Some(((misses, subset.len()), subset, factors))
     });
-    let Some(((misses, _), subset, factors)) = fits.min_by_key(|fit| fit.0) else { return "1".into() };
+    let Some(((misses, _), subset, factors)) = fits.min_by_key(|fit| fit.0) else { return (u64::MAX / 2, "1".into()) };
     let mut text = factors[0].max(0).to_string();
     let constant = (factors[0] < 0).then_some(("1", factors[0]));
     for (name, factor) in subset.iter().map(|&term| names[term]).zip(factors.iter().copied()).skip(1).chain(constant) {
@@ -176,7 +204,8 @@ fn best_formula(terms: &[&str], samples: &[Sample]) -> String {
     let text = text.strip_prefix("0 + ").unwrap_or(&text);
     // Formulas are unsigned, and other operands might take this one below zero.
     let may_underflow = factors.iter().any(|&factor| factor < 0) && (misses > 0 || factors[0] < 0 || subset.len() > 3);
-    if may_underflow || subset.len() == 1 && factors[0] < 1 { format!("smax({text}, 1)") } else { text.to_owned() }
+    let is_bounded = may_underflow || subset.len() == 1 && factors[0] < 1;
+    (misses, if is_bounded { format!("smax({text}, 1)") } else { text.to_owned() })
 }
 
 /// The nearest whole solution of linear equations, each a row of factors and then the right side.

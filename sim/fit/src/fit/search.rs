@@ -239,7 +239,7 @@ pub(super) fn pipeline(laboratory: &Laboratory) -> Result<Settings> {
     let predicting = Settings { prediction: Some("static"), ..staged.clone() };
     let cached = Settings { dcache: Some(Cache::USUAL), ..predicting.clone() };
     let mut families = vec![
-        vec![shape(&[Ahead], 0), shape(&[], 0)],
+        vec![shape(&[], 0), shape(&[Ahead], 0)],
         vec![shape(&[], 3), shape(&[WriteBackStage], 3), shape(&[DecodeStage, WriteBackStage, Aligner], 2)],
         vec![staged, predicting, cached],
     ];
@@ -268,6 +268,20 @@ pub(super) fn pipeline(laboratory: &Laboratory) -> Result<Settings> {
             }
         }
         if candidate.misfit < best.misfit {
+            best = candidate;
+        }
+    }
+    without_idle_delays(laboratory, best)
+}
+
+/// Slow fetches hide a short delay, so the search may have left some that no experiment asks for.
+fn without_idle_delays(laboratory: &Laboratory, mut best: Candidate) -> Result<Settings> {
+    for (class, delay) in best.settings.delays.clone() {
+        for shorter in (0..delay).rev() {
+            let candidate = judged(laboratory, changed(&best.settings, |it| _ = it.delays.insert(class, shorter)))?;
+            if candidate.misfit > best.misfit {
+                break;
+            }
             best = candidate;
         }
     }

@@ -45,16 +45,16 @@ pub fn read_json(file: &str, text: &str) -> Result<Soc> {
 
 pub fn read_csv(file: &str, text: &str) -> Result<Soc> {
     let mut format = csv::ReaderBuilder::new();
-    format.has_headers(false).flexible(true).comment(Some(b'#'));
+    format.has_headers(false).flexible(true);
     let mut soc = Soc::default();
     for record in format.from_reader(text.as_bytes()).records() {
         let record = record.map_err(|error| Diagnostic::error(error.to_string()).in_file(file))?;
         if add_row(&mut soc, &record.iter().collect::<Vec<_>>()).is_none() {
-            // A record's position is the end of the one before, which comments may follow.
-            let start = record.position().map_or(0, |position| position.byte() as usize);
-            let skipped = text[start..].split_inclusive('\n').take_while(|line| line.starts_with(['#', '\r', '\n']));
-            let start = start + skipped.map(str::len).sum::<usize>();
-            let error = Diagnostic::error("expected a row of LiteX's csr.csv, such as `csr_base,uart,0xf0001800,,`");
+            // A record's position is the end of the one before, which empty lines may follow.
+            let rest = &text[record.position().map_or(0, |position| position.byte() as usize)..];
+            let start = text.len() - rest.trim_start_matches(['\r', '\n']).len();
+            let error =
+                Diagnostic::error("expected a row of LiteX's csr.csv, with commas as in `csr_base,uart,0xf0001800,,`");
             return Err(error
                 .at(Place::span(file, text, start..start))
                 .with_note("csr.json and SVD files are read too"));

@@ -158,9 +158,13 @@ impl<'a> Reader<'a> {
     fn number(&self, item: &Item<'a>, tag: &str) -> Result<Option<u64>> {
         let Some(element) = item.get(tag) else { return Ok(None) };
         let text = element.text.trim_start_matches('+');
-        let binary = text.strip_prefix('#').or(text.strip_prefix("0b"));
-        let value =
-            binary.map_or_else(|| number(text), |digits| u64::from_str_radix(&digits.replace(['x', 'X'], "0"), 2).ok());
+        let binary = text.strip_prefix('#').or(text.strip_prefix("0b")).map(|digits| (digits, 2));
+        // Vendors write X for a digit that a reset leaves undefined.
+        let undefined = |digit: char| tag == "resetValue" && matches!(digit, 'x' | 'X');
+        let value = match binary.or(text.strip_prefix("0x").map(|digits| (digits, 16))) {
+            Some((digits, radix)) => u64::from_str_radix(&digits.replace(undefined, "0"), radix).ok(),
+            None => number(text),
+        };
         value.map(Some).ok_or_else(|| self.error(element, format!("`<{tag}>` must be a number")))
     }
 
