@@ -12,11 +12,13 @@ mod selection;
 mod steps;
 pub mod worker;
 
+use std::collections::BTreeSet;
 use std::num::NonZero;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use tickrv_diagnostic::{Diagnostic, Result};
+use tickrv_sim::PlatformSpec;
 
 use crate::run::EngineName;
 use crate::{files, render, status};
@@ -112,7 +114,13 @@ impl Args {
             return Ok(());
         }
         let named = manifest.tests.iter().flatten().flat_map(Case::inputs).map(|path| manifest.folder.join(path));
-        let named: Vec<PathBuf> = named.collect();
+        let platforms: BTreeSet<_> = manifest.tests.iter().flatten().map(|case| [&case.machine, &case.core]).collect();
+        let described = platforms.into_iter().flat_map(|names| {
+            // A built-in name becomes that of a file which is not there.
+            let [machine, core] = names.map(|name| Some(manifest.folder.join(name.as_ref()?).display().to_string()));
+            PlatformSpec { machine, core, ..PlatformSpec::default() }.files()
+        });
+        let named: Vec<PathBuf> = named.chain(described).collect();
         let inputs: Vec<&Path> = named.iter().chain([&self.manifest]).map(PathBuf::as_path).collect();
         files::check_outputs(&outputs, &inputs)?;
         self.junit.iter().chain(&self.json).try_for_each(|report| files::check_distinct(report, &self.baseline))?;

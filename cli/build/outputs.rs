@@ -124,7 +124,8 @@ impl Writer<'_> {
             _ => None,
         });
         let named = self.line.inputs.iter().filter_map(Input::path).chain(scripts);
-        files::check_output(output, self.args.spec().files().chain(named).chain(read))
+        let described = self.args.spec().files();
+        files::check_output(output, described.iter().map(|it| it.as_path()).chain(named).chain(read))
     }
 
     fn write(&self, output: &Path, bytes: &[u8], product: &Product) -> Result<()> {

@@ -100,6 +100,8 @@ impl Options {
     pub fn check_outputs(&self, other: Option<&Path>, inputs: &[&Path]) -> Result<()> {
         let outputs: Vec<&Path> =
             self.json.as_deref().into_iter().chain(self.inspection.files()).chain(other).collect();
-        files::check_outputs(&outputs, &self.spec().files().chain(inputs.iter().copied()).collect::<Vec<_>>())
+        let described = if outputs.is_empty() { Vec::new() } else { self.spec().files() };
+        let inputs: Vec<&Path> = described.iter().map(PathBuf::as_path).chain(inputs.iter().copied()).collect();
+        files::check_outputs(&outputs, &inputs)
     }
 }

@@ -83,21 +83,19 @@ impl Case {
         serde_json::to_string(self).expect("the paths in a manifest are text") + "\n"
     }
 
-    /// The files that the manifest names for it.
+    /// The files that the manifest names for it, but for its machine and core.
     pub fn inputs(&self) -> impl Iterator<Item = &Path> {
         let data = [&self.stdin, &self.stdout.whole, &self.stderr.whole].into_iter().filter_map(|data| match data {
             Some(Content::File(path)) => Some(path),
             _ => None,
         });
-        let paths = self
-            .firmware
+        self.firmware
             .paths()
             .iter()
             .chain(&self.extensions)
             .chain(data)
             .chain(self.steps.iter().filter_map(Step::input))
-            .map(PathBuf::as_path);
-        paths.chain(self.machine.iter().chain(&self.core).map(Path::new))
+            .map(PathBuf::as_path)
     }
 }
 

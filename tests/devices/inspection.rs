@@ -30,3 +30,30 @@ fn a_look_changes_nothing_and_a_snapshot_holds_fifos_and_events() {
         simulator.machine.restore(&snapshot);
     }
 }
+
+#[test]
+fn no_output_overwrites_a_file_that_a_machine_or_a_core_names() {
+    let sandbox = tickrv_testkit::sandbox!();
+    let parts = [
+        ("soc/led.dev", "register out 0"),
+        ("soc/core.toml", "base = 'base.toml'"),
+        ("soc/base.toml", "base = 'ibex'"),
+    ];
+    parts.iter().for_each(|(name, text)| _ = sandbox.write(name, text));
+    let machine = "core = 'core.toml'\nmemory = [{ name = 'ram', base = 0, size = 65536 }]";
+    sandbox.write("soc/soc.toml", format!("{machine}\ndevice = [{{ file = 'led.dev', base = 0x10000 }}]"));
+    sandbox.write("soc/suite.toml", "[[test]]\nprogram = '../guest.elf'\nmachine = 'soc.toml'");
+    sandbox.assemble("guest.elf", 0, "li a0, 0; li a7, 93; ecall");
+    let commands = [
+        "test --json OUT soc/suite.toml",
+        "run --machine soc/soc.toml --json OUT guest.elf",
+        "build --machine soc/soc.toml guest.elf.S -c -o OUT",
+    ];
+    for command in commands {
+        sandbox.tickrv(command.split(' ')).assert_success();
+        for (name, text) in parts {
+            sandbox.tickrv(command.replace("OUT", name).split(' ')).assert_stderr_has(name);
+            assert_eq!(sandbox.text(name), text, "{command}");
+        }
+    }
+}

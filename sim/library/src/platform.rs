@@ -1,5 +1,6 @@
 //! Decides what a program runs on: the machine, the core and the ISA.
 
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -124,21 +125,32 @@ impl PlatformSpec {
         Platform::new(board, self.core.as_deref().map(find_core).transpose()?, extensions::load(&self.extensions)?.0)
     }
 
-    /// The files that it names.
-    pub fn files(&self) -> impl Iterator<Item = &Path> {
+    /// The files that it names, and those that they name, as far as they can be read: cores, bases and devices.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let paths = RefCell::new(self.extensions.clone());
+        let read = |path: &Path| {
+            paths.borrow_mut().push(path.into());
+            // A pipe can be read only once.
+            if path.is_file() { files::read_text(path) } else { Ok(String::new()) }
+        };
         let machine = self.machine.as_deref().filter(|name| !BUILTIN_NAMES.contains(name));
-        let core = self.core.as_deref().filter(|name| !Core::BUILTIN_NAMES.contains(name));
-        machine.into_iter().chain(core).map(Path::new).chain(self.extensions.iter().map(PathBuf::as_path))
+        let of_machine = machine.and_then(|name| read_board(name, &read).ok()?.core);
+        for core in self.core.iter().chain(&of_machine).filter(|name| !Core::BUILTIN_NAMES.contains(&name.as_str())) {
+            _ = read_core(core, &read);
+        }
+        paths.into_inner()
     }
 }
 
+type Read<'a> = &'a dyn Fn(&Path) -> Result<String>;
+
 /// A built-in machine, or else a machine file. A core file that it names is then found from the working folder.
 pub fn find_board(name: &str) -> Result<MachineFile> {
-    if let Some(board) = MachineFile::builtin(name) {
-        return Ok(board);
-    }
-    let mut board =
-        MachineFile::parse_with(name, &read_description(name, "machines", BUILTIN_NAMES)?, &files::read_text)?;
+    MachineFile::builtin(name).map_or_else(|| read_board(name, &files::read_text), Ok)
+}
+
+fn read_board(name: &str, read: Read) -> Result<MachineFile> {
+    let mut board = MachineFile::parse_with(name, &read_description(name, read, "machines", BUILTIN_NAMES)?, read)?;
     if let Some(core) = board.core.as_mut().filter(|core| !Core::BUILTIN_NAMES.contains(&core.as_str())) {
         *core = Path::new(name).with_file_name(&core).display().to_string();
     }
@@ -147,11 +159,13 @@ pub fn find_board(name: &str) -> Result<MachineFile> {
 
 /// A built-in core, or else a core file.
 pub fn find_core(name: &str) -> Result<Core> {
-    let read = || Core::parse_with(name, &read_description(name, "cores", Core::BUILTIN_NAMES)?, &files::read_text);
-    Core::builtin(name).map_or_else(read, Ok)
+    Core::builtin(name).map_or_else(|| read_core(name, &files::read_text), Ok)
 }
 
-fn read_description(path: &str, kind: &str, builtin: &[&str]) -> Result<String> {
-    let text = files::read_text(Path::new(path));
-    text.map_err(|error| error.with_note(format!("the built-in {kind} are {}", builtin.join(", "))))
+fn read_core(name: &str, read: Read) -> Result<Core> {
+    Core::parse_with(name, &read_description(name, read, "cores", Core::BUILTIN_NAMES)?, read)
+}
+
+fn read_description(path: &str, read: Read, kind: &str, builtin: &[&str]) -> Result<String> {
+    read(Path::new(path)).map_err(|error| error.with_note(format!("the built-in {kind} are {}", builtin.join(", "))))
 }
