@@ -2,8 +2,9 @@
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
+use std::panic;
 use std::path::{Path, PathBuf};
-use std::process::ExitCode;
+use std::process::{self, ExitCode};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use tickrv_diagnostic::{Diagnostic, Result};
@@ -121,7 +122,7 @@ fn open_trace(path: &Path, signals: Option<[&str; 3]>) -> Result<Trace> {
     let name = path.display().to_string();
     let open = || File::open(path).map_err(|cause| Diagnostic::io("read", path, &cause));
     match (path.extension().map(|it| it.to_ascii_lowercase()).as_ref().and_then(|it| it.to_str()), signals) {
-        (Some("fst"), Some(signals)) => return Trace::from_fst(name, BufReader::new(open()?), signals),
+        (Some("fst"), Some(signals)) => return read_fst(name, open()?, signals),
         (Some("fst" | "vcd"), None) => {
             return Err(Diagnostic::error("name the waveform's signals with `--valid` and `--pc`").in_file(name));
         }
@@ -137,6 +138,18 @@ fn open_trace(path: &Path, signals: Option<[&str; 3]>) -> Result<Trace> {
         Some(signals) => Trace::from_vcd(name, text, signals),
         None => Ok(Trace::from_text(name, text)),
     }
+}
+
+/// The FST crate asserts that a file's lengths agree, and a panic cannot be caught in this program.
+fn read_fst(name: String, file: File, signals: [&str; 3]) -> Result<Trace> {
+    let (usual, damaged) = (panic::take_hook(), Diagnostic::error("this FST file is damaged").in_file(&name));
+    panic::set_hook(Box::new(move |_| {
+        render::print(&damaged);
+        process::exit(status::BAD_INPUT.into());
+    }));
+    let trace = Trace::from_fst(name, BufReader::new(file), signals);
+    panic::set_hook(usual);
+    trace
 }
 
 fn check(args: Check) -> Result<ExitCode> {

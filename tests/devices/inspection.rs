@@ -44,10 +44,11 @@ fn no_output_overwrites_a_file_that_a_machine_or_a_core_names() {
     sandbox.write("soc/soc.toml", format!("{machine}\ndevice = [{{ file = 'led.dev', base = 0x10000 }}]"));
     sandbox.write("soc/suite.toml", "[[test]]\nprogram = '../guest.elf'\nmachine = 'soc.toml'");
     sandbox.assemble("guest.elf", 0, "li a0, 0; li a7, 93; ecall");
+    sandbox.write("main.c", "int main(void) { return 0; }");
     let commands = [
         "test --json OUT soc/suite.toml",
         "run --machine soc/soc.toml --json OUT guest.elf",
-        "build --machine soc/soc.toml guest.elf.S -c -o OUT",
+        "build --machine soc/soc.toml main.c -o OUT",
     ];
     for command in commands {
         sandbox.tickrv(command.split(' ')).assert_success();

@@ -202,5 +202,7 @@ fn check_reads_waveforms() {
         let whole = sandbox.read(file);
         sandbox.write(file, &whole[..whole.len() / 2]);
         check_waves("--pc=pc", file).assert_status(2).assert_stderr_has(file).assert_stderr_has("cut short");
+        sandbox.write(file, [&whole[..4], &[0xff], &whole[5..]].concat());
+        check_waves("--pc=pc", file).assert_status(2).assert_stderr_has(file);
     }
 }
