@@ -232,6 +232,16 @@ fn a_users_script_needs_only_the_symbols_that_it_uses() {
 }
 
 #[test]
+fn a_program_with_an_entry_point_of_its_own_copies_its_own_data() {
+    let sandbox = sandbox!();
+    sandbox.write("a.s", ".global reset, main\nreset: lw t0, loaded; sw t0, word, t1\nmain: j .\n.data\nword: .word 7");
+    let data = ".data 0x80200000 : AT(0x80100000) { *(.data) } loaded = LOADADDR(.data);";
+    sandbox.write("a.ld", format!("ENTRY(reset) SECTIONS {{ . = 0x80000000; .text : {{ *(.text*) }} {data} }}"));
+    build(&sandbox, "-T a.ld a.s");
+    tickrv(&sandbox, "run --print word:u32 a.out").assert_stdout("word = 7\n");
+}
+
+#[test]
 fn a_script_written_for_newlib_has_a_heap_from_its_end() {
     let sandbox = sandbox!();
     sandbox.write(

@@ -24,6 +24,11 @@ pub fn stored_end(executable: &[u8]) -> u64 {
 /// Refuses a program with data that loads in one place and runs in another, where our start-up code does not copy it.
 pub fn check_data_is_copied(executable: &[u8]) -> Result<()> {
     let value = |name| symbol_value(executable, name).unwrap_or(0);
+    // A program that enters elsewhere has start-up code of its own, though it did not ask to leave ours out.
+    let entry = ElfBytes::<LittleEndian>::minimal_parse(executable).ok().map(|elf| elf.ehdr.e_entry);
+    if entry != symbol_value(executable, "_start") {
+        return Ok(());
+    }
     let (source, start, end) = (value("__data_source"), value("__data_start"), value("__data_end"));
     let mut moved = stored_segments(executable).filter(|it| it.p_paddr != it.p_vaddr);
     let Some(segment) =
