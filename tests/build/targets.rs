@@ -7,7 +7,7 @@ use crate::{HELLO, TOOLCHAINS, build, tickrv};
 const SOURCE: &str = include_str!("guest/conventions.c");
 
 /// Each with the ABI that it must get.
-const TARGETS: [(&str, &str); 10] = [
+const TARGETS: [(&str, &str); 11] = [
     ("rv32gc", "double-float ABI"),
     ("rv32ec", "RVE, soft-float ABI"),
     ("rv32im_zfinx", "soft-float ABI"),
@@ -16,6 +16,7 @@ const TARGETS: [(&str, &str); 10] = [
     ("rv32imf_zalrsc_zca", "single-float ABI"),
     ("rv32imfd -mabi=ilp32f", "single-float ABI"),
     ("rv32imfd -mabi=ilp32", "soft-float ABI"),
+    ("rv32im_zfinx -mno-fdiv", "soft-float ABI"),
     ("rv32emf", "RVE, soft-float ABI"),
     ("rv32e_zmmul_zfinx_zcmp", "RVE, soft-float ABI"),
 ];
@@ -38,7 +39,8 @@ fn the_runtime_serves_every_isa_and_abi_on_a_hart_that_has_no_more() {
     let expected = host_output();
     let builds = TOOLCHAINS.into_iter().flat_map(|toolchain| {
         let count = if thorough() || toolchain == "builtin" { TARGETS.len() } else { 3 };
-        TARGETS[..count].iter().map(move |target| (toolchain, target))
+        let is_taken = move |(flags, _): &&(&str, _)| toolchain != "clang" || !flags.contains("-mno-fdiv");
+        TARGETS[..count].iter().filter(is_taken).map(move |target| (toolchain, target))
     });
     parallel_map(builds, |(toolchain, (flags, abi))| {
         let sandbox = sandbox!();

@@ -10,6 +10,7 @@ struct _reent {
 };
 
 #define _REENT _impure_ptr
+#define _REENT_INIT(thread) {0}
 #define _REENT_INIT_PTR(thread) ((thread)->_errno = 0)
 
 __BEGIN_DECLS

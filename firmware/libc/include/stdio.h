@@ -2,7 +2,7 @@
 #define _STDIO_H
 
 #include <stddef.h>
-#include <sys/features.h>
+#include <sys/cdefs.h>
 
 #define EOF (-1)
 #define BUFSIZ 256
@@ -85,8 +85,11 @@ int ferror(FILE *);
 void clearerr(FILE *);
 void perror(const char *);
 
-#ifdef __POSIX_NAMES
+#if defined __POSIX_NAMES || !defined __STRICT_ANSI__
 typedef int ssize_t;
+#endif
+
+#ifdef __POSIX_NAMES
 ssize_t getdelim(char **__restrict, size_t *__restrict, int, FILE *__restrict);
 ssize_t getline(char **__restrict, size_t *__restrict, FILE *__restrict);
 #endif

@@ -3,7 +3,7 @@
 
 #include <alloca.h>
 #include <stddef.h>
-#include <sys/features.h>
+#include <sys/cdefs.h>
 
 #define EXIT_SUCCESS 0
 #define EXIT_FAILURE 1

@@ -2,7 +2,7 @@
 #define _STRING_H
 
 #include <stddef.h>
-#include <sys/features.h>
+#include <sys/cdefs.h>
 
 __BEGIN_DECLS
 

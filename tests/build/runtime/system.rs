@@ -97,6 +97,7 @@ const PORT: &str = r#"
     #include <signal.h>
     #include <stdio.h>
     #include <stdlib.h>
+    #include <reent.h>
     #include <sys/stat.h>
     #include <sys/time.h>
     #include <sys/times.h>
@@ -106,7 +107,9 @@ const PORT: &str = r#"
     #undef errno
     extern int errno;
     void __console_write(const char *, size_t), __libc_fini_array(void);
-    static char heap[1000], *end = heap;
+    static char heap[1000] __aligned(8), *end = heap;
+    __used static struct _reent thread = _REENT_INIT(thread);
+    _Static_assert(__NEWLIB__ >= 3, "");
     int _write(int file, char *bytes, int count) {
         __console_write(file == STDERR_FILENO ? "<" : "[", 1), __console_write(bytes, count);
         return count;
