@@ -54,8 +54,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 fn is_fast(instruction: &Instruction, body: &Body) -> bool {
     // A float operation keeps its rounding mode where others keep their immediate.
     let is_immediate = |node: &&Node| matches!(node, Node::Field(_) | Node::Float { .. });
-    let registers_fit = (instruction.syntax.operands.iter().enumerate())
-        .all(|(index, operand)| index < 4 || !operand.kind.is_register());
+    let registers = instruction.syntax.operands.iter().filter(|operand| operand.kind.is_register());
+    let registers_fit = registers.count() <= if body.loads() || body.stores() { 3 } else { 4 };
     let no_register_numbers = body.nodes.iter().all(|node| match *node {
         Node::Field(index) => {
             let kind = instruction.syntax.operands[usize::from(index)].kind;
@@ -78,6 +78,7 @@ fn is_fast(instruction: &Instruction, body: &Body) -> bool {
 fn write_body(out: &mut String, instruction: &Instruction, body: &Body) -> Result<String, fmt::Error> {
     let mut flow = "(next.handler)(&ops[1..], registers, fast)".to_owned();
     let fields = vec![0; instruction.syntax.operands.len()];
+    let register = |operand: u8| format!("op.registers[{}]", instruction.register_rank(operand));
     let is_float = |operand: u8| instruction.syntax.operands[usize::from(operand)].kind == OperandKind::FloatRegister;
     for (index, node) in body.nodes.iter().enumerate() {
         let unless = |guard: Option<Value>| guard.map_or(String::new(), |guard| format!("v{guard} == 0 || "));
@@ -86,12 +87,12 @@ fn write_body(out: &mut String, instruction: &Instruction, body: &Body) -> Resul
         let line = match *node {
             Node::Constant(constant) => define(format!("{constant}u32")),
             Node::Field(_) => define("op.immediate".into()),
-            Node::Read(operand) if is_float(operand) => define(format!("registers.double(op.registers[{operand}])")),
+            Node::Read(operand) if is_float(operand) => define(format!("registers.double({})", register(operand))),
             Node::Wide(op, a, b) => {
                 let cast = if op.gives_wide() { "" } else { " as u32" };
                 define(format!("Wide::{op:?}.apply(v{a} as u64, v{b} as u64){cast}"))
             }
-            Node::Read(operand) => define(format!("registers.get(op.registers[{operand}])")),
+            Node::Read(operand) => define(format!("registers.get({})", register(operand))),
             Node::ReadState(slot) => define(format!("registers.get(FIRST_STATE + {slot})")),
             Node::Pc => define("op.next_pc.wrapping_sub(4)".into()),
             Node::NextPc => define("op.next_pc".into()),
@@ -107,7 +108,7 @@ fn write_body(out: &mut String, instruction: &Instruction, body: &Body) -> Resul
                 define(format!("float::apply(FloatOp::{op:?}, Precision::{precision:?}, {arguments}){cast}"))
             }
             Node::Load { size, signed, address, guard: None } => format!(
-                "let Some(loaded) = fast.load(Size::{size:?}, {signed}, v{address}) else {{ return Flow::leave(ops) }}; {}",
+                "let Some(loaded) = fast.load(op, Size::{size:?}, {signed}, v{address}) else {{ return Flow::leave(ops) }}; {}",
                 define(format!("loaded{}", if size == Size::Double { "" } else { " as u32" }))
             ),
             Node::System { call: SystemCall::Trap, guard: Some(guard), .. } => leave_if(format!("v{guard} != 0")),
@@ -122,13 +123,14 @@ fn write_body(out: &mut String, instruction: &Instruction, body: &Body) -> Resul
                 leave_if(format!("v{target} & fast.misaligned_pc != 0"))
             }
             // A store that does not happen costs no wait states, and so is not the usual case.
-            Node::Store { size, address, value, guard } => {
-                leave_if(format!("{}fast.store(Size::{size:?}, v{address}, v{value} as u64).is_none()", unless(guard)))
-            }
+            Node::Store { size, address, value, guard } => leave_if(format!(
+                "{}fast.store(op, Size::{size:?}, v{address}, v{value} as u64).is_none()",
+                unless(guard)
+            )),
             Node::Write { operand, value } if is_float(operand) => {
-                format!("registers.set_double(op.registers[{operand}], v{value});")
+                format!("registers.set_double({}, v{value});", register(operand))
             }
-            Node::Write { operand, value } => format!("registers.set(op.registers[{operand}], v{value});"),
+            Node::Write { operand, value } => format!("registers.set({}, v{value});", register(operand)),
             Node::WriteState { slot, value } => format!("registers.set(FIRST_STATE + {slot}, v{value});"),
             _ => panic!("{} has a node that the generator does not know: {node:?}", instruction.name()),
         };

@@ -145,6 +145,12 @@ impl Instruction {
         self.syntax.operands[index].register(decoded.operands[index]).expect("only registers are read and written")
     }
 
+    /// How many register operands are written before this one.
+    #[inline]
+    pub fn register_rank(&self, operand: u8) -> usize {
+        self.syntax.operands[..operand.into()].iter().filter(|it| it.kind.is_register()).count()
+    }
+
     pub fn rounding_operand(&self) -> Option<usize> {
         self.syntax.operands.iter().position(|operand| operand.kind == OperandKind::Rounding)
     }

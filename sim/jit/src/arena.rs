@@ -22,6 +22,8 @@ pub struct Arena {
     end: usize,
     /// Pages from this offset on are writable, and have held no code.
     untouched: usize,
+    /// The code that has been added since pages were last made executable.
+    unsealed: Option<Range<usize>>,
 }
 
 // SAFETY: it alone owns the allocation.
@@ -34,7 +36,14 @@ impl Arena {
         let segment_bytes = (code_bytes / SEGMENTS).next_multiple_of(::region::page::size());
         let allocation =
             ::region::alloc(Self::FIRST_SEGMENT + SEGMENTS * segment_bytes, Protection::READ_WRITE).ok()?;
-        Some(Self { allocation, segment_bytes, next: DATA_BYTES, end: Self::FIRST_SEGMENT, untouched: DATA_BYTES })
+        Some(Self {
+            allocation,
+            segment_bytes,
+            next: DATA_BYTES,
+            end: Self::FIRST_SEGMENT,
+            untouched: DATA_BYTES,
+            unsealed: None,
+        })
     }
 
     /// The address of [`DATA_BYTES`] of zeros that stay writable.
@@ -64,23 +73,40 @@ impl Arena {
         (self.next, self.end) = (Self::FIRST_SEGMENT, Self::FIRST_SEGMENT + self.segment_bytes);
     }
 
-    /// Puts code at [`Self::address`], unless there is no room or the host forbids it.
+    fn pointer(&mut self, offset: usize) -> *mut u8 {
+        self.allocation.as_mut_ptr::<u8>().wrapping_add(offset)
+    }
+
+    /// Puts code at [`Self::address`], unless there is no room or the host forbids it. No code may run until
+    /// [`Self::seal`] has been called. Each change of protection costs as much as compiling a few instructions.
     pub fn add(&mut self, bytes: &[u8]) -> Option<()> {
         self.has_room(bytes.len()).then_some(())?;
-        let place = self.allocation.as_mut_ptr::<u8>().wrapping_add(self.next);
+        if self.unsealed.as_ref().is_some_and(|unsealed| unsealed.end != self.next) {
+            self.seal()?;
+        }
+        let (start, end) = (self.next, (self.next + bytes.len()).next_multiple_of(CODE_ALIGNMENT));
+        let writable_end = self.unsealed.as_ref().map_or(start, |it| it.end.next_multiple_of(::region::page::size()));
         // SAFETY: the bytes lie in the allocation, and hold no code that is in use. Compiled code runs on this thread
         // alone, so none runs while its page is not executable.
         unsafe {
-            if self.next < self.untouched {
-                ::region::protect(place, bytes.len(), Protection::READ_WRITE).ok()?;
+            if writable_end < end.min(self.untouched) {
+                ::region::protect(self.pointer(start), end - start, Protection::READ_WRITE).ok()?;
             }
-            place.copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
-            icache::clear_cache(place.cast(), bytes.len()).ok()?;
-            ::region::protect(place, bytes.len(), Protection::READ_EXECUTE).ok()?;
+            self.pointer(start).copy_from_nonoverlapping(bytes.as_ptr(), bytes.len());
         }
-        icache::pipeline_flush_mt().ok()?;
-        self.next = (self.next + bytes.len()).next_multiple_of(CODE_ALIGNMENT);
-        self.untouched = self.untouched.max(self.next.next_multiple_of(::region::page::size()));
+        (self.next, self.unsealed) = (end, Some(self.unsealed.take().map_or(start, |it| it.start)..end));
         Some(())
+    }
+
+    /// Makes the code that has been added executable.
+    pub fn seal(&mut self) -> Option<()> {
+        let Some(Range { start, end }) = self.unsealed.take() else { return Some(()) };
+        self.untouched = self.untouched.max(end.next_multiple_of(::region::page::size()));
+        // SAFETY: the bytes lie in the allocation.
+        unsafe {
+            icache::clear_cache(self.pointer(start).cast(), end - start).ok()?;
+            ::region::protect(self.pointer(start), end - start, Protection::READ_EXECUTE).ok()?;
+        }
+        icache::pipeline_flush_mt().ok()
     }
 }

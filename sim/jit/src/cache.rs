@@ -78,6 +78,7 @@ impl CodeCache {
     pub fn new(options: Options, machine: &Machine, helpers: Helpers) -> Option<Self> {
         let mut arena = Arena::new(options.code_bytes)?;
         let backend = backend(options, &mut arena, helpers)?;
+        arena.seal()?;
         arena.rewind();
         Some(Self {
             backend,
@@ -124,6 +125,12 @@ impl CodeCache {
             self.jump_cache.insert(key, entry);
             Some(entry)
         })
+    }
+
+    /// Call before compiled code runs. `None` if it must not.
+    #[inline]
+    pub fn seal(&mut self) -> Option<()> {
+        self.arena.seal()
     }
 
     /// Compiles a region from `root`. No compiled code may be running.

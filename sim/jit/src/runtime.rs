@@ -5,6 +5,7 @@
 
 #![allow(unsafe_code)]
 
+use rustc_hash::FxHashSet;
 use tickrv_float::Rounding;
 use tickrv_isa::{FloatOp, Precision};
 use tickrv_machine::graph::{InsnId, Key};
@@ -24,6 +25,8 @@ const CRANELIFT_PATIENCE: u32 = 32;
 /// The exits have then cost about as much as compiling will.
 const INSTRUCTIONS_PER_EXIT: [usize; 2] = [8, 4];
 
+const MAX_BATCH: usize = 32;
+
 /// Runs a [`Machine`] on compiled code, to the same state and counts as [`Machine::run`].
 pub struct Jit {
     options: Options,
@@ -31,6 +34,8 @@ pub struct Jit {
     /// The machine that the code is for.
     machine: Option<u64>,
     is_unsupported: bool,
+    /// Where code has become warm since any was last compiled.
+    warm: Vec<Key>,
     statistics: Statistics,
 }
 
@@ -44,7 +49,14 @@ struct Runtime<'a> {
 impl Jit {
     /// It costs nothing until some code is hot. On a host that cannot run compiled code, it only interprets.
     pub fn new(options: Options) -> Self {
-        Self { options, cache: None, machine: None, is_unsupported: false, statistics: Statistics::default() }
+        Self {
+            options,
+            cache: None,
+            machine: None,
+            is_unsupported: false,
+            warm: Vec::new(),
+            statistics: Statistics::default(),
+        }
     }
 
     pub fn statistics(&self) -> Statistics {
@@ -106,8 +118,17 @@ impl Runtime<'_> {
         }
     }
 
+    /// Code is compiled in batches, which is quicker: when one part has become warm a second time, or there are many.
+    /// Gives whether there is now code for `root`.
     fn compile_first(&mut self, root: InsnId) -> bool {
         let jit = &mut *self.jit;
+        let key = self.machine.graph().insn(root).key;
+        if !jit.warm.contains(&key) {
+            jit.warm.push(key);
+            if jit.warm.len() < MAX_BATCH && jit.options.warm > 1 {
+                return false;
+            }
+        }
         if jit.cache.is_none() && !jit.is_unsupported {
             let helpers =
                 Helpers { slow_path: slow_path as *const () as usize, soft_float: soft_float as *const () as usize };
@@ -115,7 +136,16 @@ impl Runtime<'_> {
             jit.is_unsupported = jit.cache.is_none();
         }
         let Some(cache) = &mut jit.cache else { return false };
-        cache.compile(self.machine, root, cache.backend.first_tier(), &mut jit.statistics).is_some()
+        let mut covered = FxHashSet::default();
+        for key in jit.warm.drain(..) {
+            let graph = self.machine.graph();
+            let id = graph.insn_at(key).filter(|&id| graph.entry_key(id).is_none() && !covered.contains(&id));
+            let tier = cache.backend.first_tier();
+            if let Some(unit) = id.and_then(|id| cache.compile(self.machine, id, tier, &mut jit.statistics)) {
+                covered.extend(cache.unit(unit).insns.iter().copied());
+            }
+        }
+        self.machine.graph().entry_key(root).is_some()
     }
 
     /// Runs compiled code for as long as there is some. Gives whether the slow path must run the next instruction.
@@ -125,6 +155,11 @@ impl Runtime<'_> {
             let (key, budget) = self.machine.position();
             let Some(cache) = &mut self.jit.cache else { return true };
             let Some(entry) = cache.entry(key).filter(|_| (budget + MARGIN_COST).has_time()) else { return is_first };
+            if cache.seal().is_none() {
+                (self.jit.cache, self.jit.is_unsupported) = (None, true);
+                self.machine.forget_code();
+                return false;
+            }
             is_first = false;
             if let Departure::Exit(unit, exit) = self.enter(entry)
                 && self.side_exit(unit, exit)
@@ -163,7 +198,10 @@ impl Runtime<'_> {
         let (key, budget) = self.machine.hand_over();
         Frame::of(self.machine).budget = (budget + MARGIN_COST).0;
         if self.lends_floats {
-            host_float::lend(self.machine.graph().context(key).float.frm, self.machine.memory().registers().fflags);
+            host_float::lend(
+                self.machine.graph().context(key).flags.float.frm,
+                self.machine.memory().registers().fflags,
+            );
         }
         key
     }

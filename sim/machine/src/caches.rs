@@ -1,14 +1,14 @@
 //! Looks instructions up in the core's caches and predictor, and tells the timing model what lies ahead of them.
 
 use rustc_hash::FxHashMap;
-use tickrv_isa::{Class, Node, length_of};
-use tickrv_timing::{Issue, Lookups, MemoryAccess, Outcome, Peeked, SideChecks};
+use tickrv_isa::{Class, Node};
+use tickrv_timing::{Issue, Lookahead, Lookups, MemoryAccess, Outcome, Peeked, SideChecks};
 
 use crate::Machine;
 use crate::decode::fetch;
 use crate::float::FloatMode;
-use crate::graph::{InsnId, Key};
-use crate::words::{DecodedWord, direct_target};
+use crate::graph::{InsnId, Key, Surroundings};
+use crate::words::{DecodedWord, WordIssue};
 
 #[derive(Default)]
 pub(crate) struct LookupMemo {
@@ -32,19 +32,22 @@ impl LookupMemo {
 }
 
 impl Machine {
-    /// Fills in [`Issue::lookahead`]. The graph then depends on that code too.
-    pub(crate) fn look_ahead(&mut self, issue: &mut Issue, float: FloatMode) {
-        if self.core.looks_ahead() {
-            issue.lookahead = Some(self.core.clone().lookahead(issue.address, |pc| self.peek(pc, float)));
-        }
+    /// For a core that looks ahead. The graph then depends on that code too.
+    pub(crate) fn look_ahead(&mut self, pc: u32, float: FloatMode) -> Lookahead {
+        self.core.clone().lookahead(pc, |pc| self.peek(pc, float))
     }
 
     fn peek(&mut self, pc: u32, float: FloatMode) -> Peeked {
         let bits = self.fetch_as_code(pc).map_or(0, |(bits, _)| bits);
-        let issue = Issue { length: length_of(bits), ..Issue::new(Class::Illegal, pc) };
-        let Ok(&word) = self.word(bits, float) else { return Peeked { issue, target: None, latency: None } };
-        let issue = word.describe(issue);
-        let target = direct_target(&self.isa, &word.decoded, pc).filter(|it| it & self.system.misaligned_pc == 0);
+        let Ok(&word) = self.word(bits, float) else {
+            return Peeked {
+                issue: WordIssue::illegal(bits).at(pc, &Surroundings::default()),
+                target: None,
+                latency: None,
+            };
+        };
+        let issue = word.issue.at(pc, &Surroundings::default());
+        let target = word.direct_target(&self.isa, pc).filter(|it| it & self.system.misaligned_pc == 0);
         Peeked { issue, target, latency: self.latency_before(&word, &issue, |_| None) }
     }
 
@@ -54,7 +57,7 @@ impl Machine {
         let operands = &self.isa.instruction(word.decoded.id).syntax.operands;
         let immediate = operands.iter().position(|it| it.kind.is_number()).map_or(0, |at| word.decoded.operands[at]);
         let mut inputs = [0, immediate, 0, 0];
-        for (index, source) in word.sources.into_iter().enumerate() {
+        for (index, source) in word.issue.sources.into_iter().enumerate() {
             if let Some(source) = source.filter(|_| formula.body().reads(index)) {
                 inputs[index] = register(source)?;
             }
@@ -64,9 +67,6 @@ impl Machine {
 
     /// Whether [`Self::side_checks`] has any.
     pub(crate) fn has_side_checks(&mut self, key: Key, issue: &Issue) -> bool {
-        if !self.core.has_side_state() {
-            return false;
-        }
         self.lookup_memo.renew(self.generation);
         let question = (key.context_number(), issue.without_place());
         self.lookup_memo.has_checks.get(&question).copied().unwrap_or_else(|| {
@@ -91,8 +91,7 @@ impl Machine {
     /// Completes the outcome of an instruction that has just run. `access` is the address and size of its last access.
     pub(crate) fn consult_side_state(&mut self, id: InsnId, access: Option<(u32, u32)>, outcome: &mut Outcome) {
         let insn = self.graph.insn(id);
-        let (issue, pipeline) =
-            (&Issue { address: insn.key.pc(), ..*insn.issue }, &self.graph.context(insn.key).pipeline);
+        let (issue, pipeline) = (&insn.placed_issue(), &self.graph.context(insn.key).pipeline);
         let (core, board, system) = (&self.core, &self.board, &mut self.system);
         let burst_wait = |address| board.memory_at(address).and_then(|memory| memory.burst_wait);
         let access = access.map(|(address, size)| MemoryAccess { address, size });
@@ -124,7 +123,7 @@ impl Machine {
     /// Whether that instruction would take more than a cycle, if it ran now.
     fn next_stalls(&self, issue: &Issue) -> Option<bool> {
         let (word, pc) = self.next_word(issue)?;
-        let next = word.describe(Issue::new(word.class, pc));
+        let next = word.issue.at(pc, &Surroundings::default());
         Some(self.latency_before(&word, &next, |register| Some(self.register(register)))? > 1)
     }
 

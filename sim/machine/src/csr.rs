@@ -11,11 +11,11 @@ use tickrv_timing::{CsrKind, Hart, Privileges, Response};
 
 use self::table::Row;
 use crate::float::FloatMode;
-use crate::graph::Insn;
+use crate::graph::{Insn, TranslationFlags};
 use crate::interrupts::{EXTERNAL_MASK, EXTERNAL_PENDING};
 use crate::memory::FIRST_STATE;
 use crate::picorv32::InterruptUnit;
-use crate::pmp::Pmp;
+use crate::pmp::{MSECCFG, PMPADDR, PMPCFG, Pmp};
 use crate::privilege::{MPP_BITS, MPRV_BIT, TW_BIT, is_privileged_csr};
 use crate::system::System;
 use crate::{Illegal, Machine, Mode, Trap, TrapDetail, cause};
@@ -311,6 +311,9 @@ impl System {
             Target::Standard { writable: 0, .. } | Target::Plain { writable: 0, .. } => {}
             Target::Standard { row, number, writable, .. } => {
                 (row.write)(self, number, merge((row.read)(self, number, then), writable), then);
+                if PMPCFG.contains(&number) || PMPADDR.contains(&number) || number == MSECCFG {
+                    self.rights.note_change_of_pmp();
+                }
             }
             Target::Plain { reset, writable } => {
                 let word = self.csrs.plain.entry(number).or_insert(reset);
@@ -366,14 +369,16 @@ impl Machine {
     pub fn plain_csr(&self, insn: &Insn) -> Option<PlainCsr> {
         let decoded = insn.decoded.ok()?;
         let body = self.isa.behaviour(decoded.id).1;
-        let (access, float) = (body.csr_use(&decoded.operands)?, self.graph.context(insn.key).float);
+        let (access, TranslationFlags { float, rights }) =
+            (body.csr_use(&decoded.operands)?, self.graph.context(insn.key).flags);
+        let privilege = self.rights(rights).privilege;
         let is_standard = self.isa.extension_named("zicsr") == Some(self.isa.instruction(decoded.id).extension);
         let only_sets = access.sets && insn.issue.destination == Some(0);
         let has_user_mode = self.system.csrs.privileges.user_mode;
         let own = STATUS_BITS | if has_user_mode { MPP_BITS | TW_BIT } else { 0 };
         match access.number {
-            _ if !is_standard || self.core.formula(insn.issue).is_some() => None,
-            number if self.system.limits.has_lowered_privilege && is_privileged_csr(number) => None,
+            _ if !is_standard || insn.has_formula => None,
+            number if privilege.mode == Mode::User && is_privileged_csr(number) => None,
             number @ (FRM | FFLAGS) if self.core.hart.csr(number).is_some_and(|it| it != CsrKind::STANDARD) => None,
             FRM if !access.writes => Some(PlainCsr::Constant(float.frm.into())),
             FFLAGS if only_sets && float.status == FloatMode::DIRTY => Some(PlainCsr::RaisesFlags(FLAG_BITS)),
@@ -385,8 +390,10 @@ impl Machine {
                 Target::Standard { number: MSTATUS, readable, writable, .. } if !readable & own == 0 => {
                     let (csrs, bits_if) = (&self.system.csrs, |holds: bool, bits: u32| if holds { bits } else { 0 });
                     let frozen = bits_if(csrs.has_fpu(), FLOAT_STATUS_BITS) | bits_if(has_user_mode, MPRV_BIT);
-                    let fixed = csrs.fixed_status(float) & readable;
-                    Some(PlainCsr::Status { fixed, writable: writable & own, frozen: writable & frozen })
+                    // With MPRV set, MPP chooses the rights that the code was compiled for.
+                    let frozen = frozen | bits_if(privilege.status != 0, MPP_BITS);
+                    let fixed = (csrs.fixed_status(float) | privilege.status) & readable;
+                    Some(PlainCsr::Status { fixed, writable: writable & own & !frozen, frozen: writable & frozen })
                 }
                 _ => None,
             },

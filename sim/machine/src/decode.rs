@@ -1,13 +1,13 @@
 //! Fetches code and adds it to the graph, a basic block at a time.
 
 use tickrv_isa::{Class, Decoded, length_of};
-use tickrv_timing::{Issue, Outcome};
+use tickrv_timing::Outcome;
 
 use crate::float::FloatMode;
-use crate::graph::{Context, EdgeLabel, InsnId, Key, Shape, end_of, flag};
+use crate::graph::{Context, EdgeLabel, InsnId, Key, Shape, Surroundings, end_of, flag};
 use crate::memory::{Memory, RegionKind};
-use crate::words::{DecodedWord, direct_target};
-use crate::{AccessFault, Illegal, Machine, Trap, TrapDetail, cause};
+use crate::words::DecodedWord;
+use crate::{AccessFault, Illegal, Machine, RightsId, Trap, TrapDetail, cause};
 
 /// A block is paid for in advance, so near a deadline a long one would have to go by the slow path.
 const MAX_BLOCK: usize = 48;
@@ -85,47 +85,57 @@ impl Machine {
     #[inline]
     pub(crate) fn fetch_as_code(&mut self, pc: u32) -> Result<(u32, u8), Trap> {
         let (bits, wait) = fetch(&self.system.memory, pc)?;
-        for offset in (0..length_of(bits)).step_by(2) {
-            self.system.memory.mark_code(pc.wrapping_add(offset.into()));
-        }
+        self.system.memory.mark_code(pc, length_of(bits));
         Ok((bits, wait))
     }
 
     /// Adds one instruction, with the edges that it usually takes.
     fn add_insn(&mut self, key: Key, heads_loop: bool) -> InsnId {
-        let (pc, &Context { float, micro_op, .. }) = (key.pc(), self.graph.context(key));
+        let (pc, &Context { flags: translation, micro_op, .. }) = (key.pc(), self.graph.context(key));
+        let float = translation.float;
         let fetched = self.fetch_as_code(pc);
         let (bits, fetch_wait) = fetched.unwrap_or_default();
-        let mut issue = Issue { length: length_of(bits), fetch_wait, ..Issue::new(Class::Illegal, pc) };
-        self.look_ahead(&mut issue, float);
+        let lookahead = self.core.looks_ahead().then(|| self.look_ahead(pc, float));
+        let mut surroundings = Surroundings { fetch_wait, fall_through: None, lookahead };
         let flag_if = |holds: bool, flag: u8| if holds { flag } else { 0 };
         let mut flags = flag_if(micro_op == 0 && heads_loop && self.may_idle(pc, float), flag::MAY_IDLE)
             | flag_if(micro_op == 0 && self.system.watch.breakpoints.contains(&pc), flag::BREAKPOINT);
         let number =
             match fetched.and_then(|_| self.word_id(bits, float, micro_op).map_err(|why| illegal(pc, bits, why))) {
                 Ok(number) => number,
-                Err(trap) => return self.graph.add_insn(key, Err((bits, trap)), &issue, flags),
+                Err(trap) => return self.graph.add_insn(key, Err((bits, trap)), &surroundings, flags),
             };
-        let word = self.graph.words[number];
-        self.describe(&mut issue, &word, float);
-        let target = (word.shape == Shape::Branch).then(|| direct_target(&self.isa, &word.decoded, pc)).flatten();
+        let word = &self.graph.words[number];
+        let DecodedWord { issue, written, shape, moves_stack, accesses_memory, uses_doubles, .. } = *word;
+        let (has_op, target) =
+            (word.op.is_some(), (shape == Shape::Branch).then(|| word.direct_target(&self.isa, pc)).flatten());
+        if issue.class == Class::Branch {
+            surroundings.fall_through = Some(self.class_at(pc.wrapping_add(issue.length.into()), float));
+        }
         let is_misaligned = target.is_some_and(|target| target & self.system.misaligned_pc != 0);
-        let shape = if is_misaligned { Shape::Slow } else { word.shape };
-        flags |= u8::from(self.has_side_checks(key, &issue)) * flag::SIDE_CHECKS;
-        let is_watched = flags != 0 || word.moves_stack && self.tracks_stack();
-        let has_handler = word.op.is_some() && matches!(shape, Shape::Straight | Shape::Branch | Shape::Indirect);
-        flags |= flag_if(is_misaligned, flag::SLOW) | flag_if(has_handler && !is_watched, flag::HAS_HANDLER);
-        self.extensions_used = self.extensions_used | word.needs;
-        if word.uses_doubles {
+        // The slow path finds which of the PMP's entries refuses the fetch.
+        let will_trap = is_misaligned
+            || translation.rights != RightsId::default()
+                && !self.rights(translation.rights).may_execute(pc, issue.length);
+        let shape = if will_trap { Shape::Slow } else { shape };
+        flags |= flag_if(
+            self.core.has_side_state() && self.has_side_checks(key, &issue.at(pc, &surroundings)),
+            flag::SIDE_CHECKS,
+        );
+        let is_watched = flags != 0 || moves_stack && self.tracks_stack();
+        let has_handler = has_op && matches!(shape, Shape::Straight | Shape::Branch | Shape::Indirect);
+        flags |= flag_if(will_trap, flag::SLOW) | flag_if(has_handler && !is_watched, flag::HAS_HANDLER);
+        self.instructions_used[usize::from(written)] = true;
+        if uses_doubles {
             self.note_double();
         }
-        let id = self.graph.add_insn(key, Ok(number), &issue, flags);
-        let outcome = self.outcome_in_main_ram(word.accesses_memory);
+        let id = self.graph.add_insn(key, Ok(number), &surroundings, flags);
+        let outcome = self.outcome_in_main_ram(accesses_memory);
         if matches!(shape, Shape::Straight | Shape::Branch) {
-            self.add_edge(id, EdgeLabel { outcome, next_pc: end_of(key, &issue), float });
+            self.add_edge(id, EdgeLabel { outcome, next_pc: end_of(key, &issue), flags: translation });
         }
         if let (Shape::Branch, Some(next_pc)) = (shape, target) {
-            self.add_edge(id, EdgeLabel { outcome: Outcome { taken: true, ..outcome }, next_pc, float });
+            self.add_edge(id, EdgeLabel { outcome: Outcome { taken: true, ..outcome }, next_pc, flags: translation });
         }
         id
     }
@@ -137,17 +147,13 @@ impl Machine {
     }
 
     pub(crate) fn outcome_in_main_ram(&self, accesses_memory: bool) -> Outcome {
-        let data_wait = if accesses_memory { self.system.memory.fast_ranges()[0].data_wait } else { 0 };
+        let data_wait = if accesses_memory { self.system.memory.main_wait() } else { 0 };
         Outcome { data_wait, ..Outcome::default() }
     }
 
-    /// Fills in what the timing model wants to know of a legal instruction.
-    fn describe(&mut self, issue: &mut Issue, word: &DecodedWord, float: FloatMode) {
-        *issue = word.describe(*issue);
-        if word.class == Class::Branch {
-            let next = self.fetch_as_code(issue.address.wrapping_add(issue.length.into()));
-            let next = next.ok().and_then(|(bits, _)| Some(self.word(bits, float).ok()?.class));
-            issue.fall_through = Some(next.unwrap_or(Class::Illegal));
-        }
+    /// The graph then depends on that instruction too.
+    fn class_at(&mut self, pc: u32, float: FloatMode) -> Class {
+        let bits = self.fetch_as_code(pc).ok().map(|(bits, _)| bits);
+        bits.and_then(|bits| Some(self.word(bits, float).ok()?.issue.class)).unwrap_or(Class::Illegal)
     }
 }

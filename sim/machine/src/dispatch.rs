@@ -117,7 +117,6 @@ impl Machine {
             if self.generation != generation || !self.graph.rewritten.is_empty() {
                 return Pause::Stale;
             }
-            must_advance |= self.system.limits.is_slow;
             let (row, budget) = (self.graph.row(id), self.system.clock.budget);
             if !must_advance && threshold != 0 && (budget + margin).has_time() {
                 if row.flags & flag::ENTRY != 0 {
@@ -200,8 +199,7 @@ impl Machine {
         if insn.moves_stack && self.tracks_stack() {
             self.note_stack();
         }
-        let accesses = &mut self.graph.insns[id.index()].accesses;
-        *accesses = *accesses | effects.accesses;
+        self.graph.note_accesses(id, effects.accesses);
         if let Err(trap) = result {
             let Some(handler) = (!effects.is_watched).then(|| self.enter_handler(trap)).flatten() else {
                 self.reschedule();
@@ -213,7 +211,8 @@ impl Machine {
         if self.core.has_side_state() {
             self.consult_side_state(id, effects.access, &mut effects.outcome);
         }
-        let label = EdgeLabel { outcome: effects.outcome, next_pc: effects.next_pc, float: self.system.csrs.float };
+        let label =
+            EdgeLabel { outcome: effects.outcome, next_pc: effects.next_pc, flags: self.system.translation_flags() };
         let edge = self.graph.find_edge(id, label).unwrap_or_else(|| self.add_edge(id, label));
         if let Some(record) = record {
             let insn = self.graph.insn(id);
@@ -233,7 +232,7 @@ impl Machine {
     pub fn cost_of(&self, edge: EdgeId) -> Cost {
         let edge = self.graph.edge(edge);
         let insn = self.graph.insn(edge.from);
-        self.core.step(&mut self.graph.context(insn.key).pipeline.clone(), insn.issue, &edge.outcome)
+        self.core.step(&mut self.graph.context(insn.key).pipeline.clone(), &insn.placed_issue(), &edge.outcome)
     }
 
     /// Interprets until the guest stops or the cycle count reaches `max_cycles`.

@@ -45,7 +45,7 @@ impl Machine {
             if bits == tickrv_host::SEMIHOSTING_HINT {
                 return Err(NotIdle::Leaving);
             }
-            self.system.check_instruction(run.pc, bits, word.class).map_err(|_| NotIdle::Leaving)?;
+            self.system.check_instruction(run.pc, bits, word.issue.class).map_err(|_| NotIdle::Leaving)?;
             let (decoded, rounding) = (word.decoded, word.rounding);
             let (instruction, (_, body)) = (self.isa.instruction(decoded.id), self.isa.behaviour(decoded.id));
             let target = run.pc.wrapping_add(decoded.length.into());
@@ -67,8 +67,9 @@ impl Machine {
     pub(crate) fn branches_on(&self, read: StatusRead) -> bool {
         let destination = [4, 2].into_iter().find_map(|length: u8| {
             let word = self.decode_at(self.pc().wrapping_sub(length.into()), self.system.csrs.float)?;
-            word.destination
-                .filter(|&it| word.class == Class::Load && word.decoded.length == length && it != register::ZERO)
+            word.issue
+                .destination
+                .filter(|&it| word.issue.class == Class::Load && word.decoded.length == length && it != register::ZERO)
         });
         let Some(destination) = destination else { return false };
         let path = |flipped: u32| {

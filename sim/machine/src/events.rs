@@ -10,6 +10,7 @@ use crate::clock::SLICE;
 use crate::csr::MIE_BIT;
 use crate::decode::fetch;
 use crate::graph::{Context, EdgeId, Graph};
+use crate::rights::RightsTable;
 use crate::step::Stepper;
 use crate::system::System;
 use crate::{Ending, Machine, Mode, Permission, Retired, Stop, Transfer, TransferKind, Trap, TrapDetail};
@@ -38,7 +39,7 @@ impl Machine {
             || system.sleeping
             || system.memory.has_changed_code()
             || cfu_has_toggled
-            || system.has_outgrown_limits()
+            || system.rights.is_full()
             || system.devices.requests().attention
             || system.host.console.asks_to_stop();
         // Compiled code turns interrupts on and off with no new deadline, so one that is still to come always has one.
@@ -57,8 +58,7 @@ impl Machine {
             if std::mem::take(&mut self.system.devices.requests().attention) {
                 self.serve_devices(record.as_deref_mut());
             }
-            self.renew_limits();
-            if self.outdates_all_code() || self.graph.is_full() {
+            if self.outdates_all_code() || self.graph.is_full() || self.system.rights.is_full() {
                 self.forget_code();
             } else if self.system.memory.has_changed_code() {
                 self.forget_changed_code();
@@ -188,8 +188,7 @@ impl Machine {
         let mut pipeline = self.graph.context(self.key).pipeline;
         let cost = self.core.interrupt(&mut pipeline);
         self.system.clock.set(self.cycles() + u64::from(cost.total()), self.instructions());
-        let key = self.graph.key(handler, Context::new(pipeline, self.system.csrs.float));
-        self.set_key(key);
+        self.enter(handler, Context { pipeline, ..Context::default() });
         self.tally.iter_mut().for_each(|tally| tally.charge(&cost, 1));
         let (cycles, instructions, sp) = (self.cycles(), self.instructions(), self.register(SP));
         let transfer = Transfer { kind: TransferKind::Trap, from: trap.pc, to: handler, cycles, instructions, sp };
@@ -246,7 +245,9 @@ impl Machine {
         }
         let context = *self.graph.context(self.key);
         (self.graph, self.stepper, self.record_cache) = (Graph::new(), Stepper::default(), None);
-        self.key = self.graph.key(self.key.pc(), context);
+        self.system.rights = RightsTable::new();
+        self.system.memory.forget_rights();
+        self.key = self.graph.key(self.key.pc(), Context { flags: self.system.translation_flags(), ..context });
         self.tally_arrival();
         self.system.memory.forget_code();
         self.generation += 1;

@@ -5,7 +5,7 @@ use tickrv_board::MachineFile;
 use tickrv_host::{GuestMemory, Reply};
 use tickrv_isa::register::{self, A0, A7, T0};
 use tickrv_isa::{Context, Decoded, FloatOp, Instruction, Isa, Precision, SystemCall, Width};
-use tickrv_timing::{Core, Issue, Outcome, Pipeline, Response};
+use tickrv_timing::{Core, Outcome, Pipeline, Response};
 
 use crate::csr::{self, FCSR, FFLAGS, MSTATUS, Moment};
 use crate::decode::illegal;
@@ -60,7 +60,7 @@ impl<'a> Execution<'a> {
         effects.next_pc = insn.key.pc().wrapping_add(decoded.length.into());
         let mstatus = self.system.mstatus();
         let mut running = Running { on: self, instruction, decoded, effects, flags: 0, stores: SmallVec::new() };
-        let formula = core.formula(insn.issue);
+        let formula = insn.has_formula.then(|| core.formula(&insn.placed_issue())).flatten();
         let formula =
             formula.map(|formula| (formula, insn.formula_sources(running.on.isa).map(|it| running.source(it))));
         if let Err(trap) = body.run(&mut running) {
@@ -198,18 +198,20 @@ impl Running<'_> {
         effects.access = Some((address, width.bytes()));
         effects.outcome.split |= address % 4 + width.bytes() > 4;
         effects.outcome.data_wait = effects.outcome.data_wait.max(route.wait);
-        effects.accesses = effects.accesses | self.on.system.memory.classify(address, width, is_store, route.region);
+        let System { memory, rights, .. } = &mut *self.on.system;
+        effects.accesses =
+            effects.accesses | memory.classify(address, width, is_store, route.region, rights.get(memory.rights()));
         Ok(route)
     }
 
     fn access_csr(&mut self, number: u16, new: Option<u32>) -> Result<u32, Illegal> {
         let Execution { system, isa, core, board, insn, pipeline, record } = &mut self.on;
         let is_float = (FFLAGS..=FCSR).contains(&number) && core.hart.has_csr(number);
-        let issue = &Issue { address: insn.key.pc(), ..*insn.issue };
-        let burst_wait =
-            || board.memory_at(issue.address).and_then(|memory| memory.burst_wait).unwrap_or(insn.issue.fetch_wait);
-        let delay =
-            if csr::is_timed(number) { system.side.counter_delay(core, pipeline, issue, burst_wait) } else { 0 };
+        let delay = csr::is_timed(number).then(|| insn.placed_issue()).map_or(0, |issue| {
+            let burst_wait =
+                || board.memory_at(issue.address).and_then(|memory| memory.burst_wait).unwrap_or(issue.fetch_wait);
+            system.side.counter_delay(core, pipeline, &issue, burst_wait)
+        });
         let now =
             Moment { cycles: system.clock.cycles() + u64::from(delay), instructions: system.clock.instructions() };
         let old = system.read_csr(isa, number, now)?;

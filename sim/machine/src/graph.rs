@@ -1,6 +1,6 @@
 //! Decoded code, as a graph that both engines run on.
 //!
-//! A node, [`Insn`], is an instruction in one [`Context`]: the pipeline's state and the float mode. An [`Edge`] is one
+//! A node, [`Insn`], is an instruction in one [`Context`]: the pipeline's state and the translation flags. An [`Edge`] is one
 //! outcome of it, with its cost and the key that comes next. The timing model is asked once for each kind of edge.
 //!
 //! Most code runs only a few times, so making the graph must be cheap. Each node and edge is a row of 32 bytes, and
@@ -14,16 +14,17 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 use tickrv_float::Rounding;
 use tickrv_isa::register::Register;
-use tickrv_isa::{Decoded, Isa};
+use tickrv_isa::{Class, Decoded, Isa};
 use tickrv_timing::{Core, Issue, Outcome, Pipeline};
 
 use self::index::AddressIndex;
-use self::transitions::{IssueId, TransitionId, Transitions};
+pub(crate) use self::transitions::Surroundings;
+use self::transitions::{SurroundingsId, TransitionId, Transitions};
 use crate::float::FloatMode;
-use crate::interpreter::Op;
+use crate::interpreter::{Op, UnplacedOp};
 use crate::memory::AccessKinds;
-use crate::words::{DecodeCache, WordId};
-use crate::{Budget, TransferKind, Trap};
+use crate::words::{DecodeCache, WordId, WordIssue};
+use crate::{Budget, RightsId, TransferKind, Trap};
 
 /// Declares a typed index.
 macro_rules! typed_index {
@@ -76,19 +77,19 @@ impl Key {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Context {
-    pub pipeline: Pipeline,
+/// The part of the hart's state that code is decoded for. It changes seldom, so it needs no test as code runs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct TranslationFlags {
     pub float: FloatMode,
-    /// Which of an instruction's micro-operations comes next. Most instructions are only one.
-    pub micro_op: u8,
+    pub rights: RightsId,
 }
 
-impl Context {
-    /// Between two instructions.
-    pub(crate) fn new(pipeline: Pipeline, float: FloatMode) -> Self {
-        Self { pipeline, float, micro_op: 0 }
-    }
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Context {
+    pub pipeline: Pipeline,
+    pub flags: TranslationFlags,
+    /// Which of an instruction's micro-operations comes next. Most instructions are only one.
+    pub micro_op: u8,
 }
 
 /// How an instruction usually ends. Any can also trap, or make an unusual access.
@@ -130,7 +131,7 @@ pub(crate) struct InsnRow {
     pub key: Key,
     /// [`NO_WORD`] if it always traps.
     word: WordId,
-    issue: IssueId,
+    surroundings: SurroundingsId,
     first_edge: EdgeId,
     /// The next in the list of those at this address.
     same_address: InsnId,
@@ -179,8 +180,10 @@ pub struct Insn<'a> {
     pub bits: u32,
     /// The expanded instruction, or the trap that it always takes.
     pub decoded: Result<&'a Decoded, &'a Trap>,
-    /// Its address is only the offset within a word.
-    pub issue: &'a Issue,
+    pub issue: &'a WordIssue,
+    surroundings: &'a Surroundings,
+    /// Whether the core has a formula for its latency.
+    pub has_formula: bool,
     pub shape: Shape,
     pub rounding: Rounding,
     /// Whether it may move the stack pointer down, as opposed to setting it.
@@ -201,11 +204,17 @@ pub enum FormulaInput {
 }
 
 #[inline]
-pub(crate) fn end_of(key: Key, issue: &Issue) -> u32 {
+pub(crate) fn end_of(key: Key, issue: &WordIssue) -> u32 {
     key.pc().wrapping_add(if issue.is_partial { 0 } else { issue.length.into() })
 }
 
 impl Insn<'_> {
+    /// All that the timing model is told of it.
+    #[inline]
+    pub fn placed_issue(&self) -> Issue {
+        self.issue.at(self.key.pc(), self.surroundings)
+    }
+
     /// Whether the machine must look at it before it runs.
     pub fn may_stop(&self) -> bool {
         self.flags & (flag::MAY_IDLE | flag::BREAKPOINT) != 0
@@ -234,7 +243,8 @@ impl Insn<'_> {
         EdgeId(self.first_edge.0 + u32::from(is_taken))
     }
 
-    /// What a latency formula has as rs1, rs2 and rs3. An immediate stands in for a missing rs2.
+    /// What a latency formula has as rs1, rs2 and rs3. An immediate stands in for a missing rs2, and
+    /// a store's offset for rs3.
     pub fn formula_sources(&self, isa: &Isa) -> [FormulaInput; 3] {
         let immediate = || {
             let decoded = self.decoded.ok()?;
@@ -246,7 +256,8 @@ impl Insn<'_> {
         [
             rs1.unwrap_or(zero),
             rs2.unwrap_or_else(|| immediate().map_or(zero, FormulaInput::Immediate)),
-            rs3.unwrap_or(zero),
+            rs3.or_else(|| immediate().filter(|_| self.issue.class == Class::Store).map(FormulaInput::Immediate))
+                .unwrap_or(zero),
         ]
     }
 }
@@ -268,7 +279,7 @@ pub struct Edge {
 pub(crate) struct EdgeLabel {
     pub outcome: Outcome,
     pub next_pc: u32,
-    pub float: FloatMode,
+    pub flags: TranslationFlags,
 }
 
 #[derive(Default)]
@@ -279,7 +290,7 @@ pub struct Graph {
     pub(crate) ops: Vec<Op>,
     pub(crate) words: DecodeCache,
     /// The bits of the instructions that do not decode, and their traps.
-    traps: FxHashMap<InsnId, (u32, Trap)>,
+    traps: FxHashMap<InsnId, (u32, Trap, WordIssue)>,
     /// By edge, while the machine is observed.
     transfers: Vec<Option<TransferKind>>,
     index: AddressIndex,
@@ -301,25 +312,46 @@ impl Graph {
     pub(crate) fn new() -> Self {
         let (from, transition, sibling) = (NO_INSN, TransitionId::default(), NO_EDGE);
         let no_edge = EdgeRow { link_cost: UNLINKED, target: NO_INSN, next_pc: 1, count: 0, from, transition, sibling };
-        Self { edges: vec![no_edge], ops: vec![Op::LEAVE], ..Self::default() }
+        // Untouched room costs no memory, and spares a small program the copies of growing.
+        const ROOM: usize = 1 << 14;
+        let (insns, edges, ops) = (Vec::with_capacity(ROOM), Vec::with_capacity(ROOM), Vec::with_capacity(ROOM));
+        let mut graph = Self { insns, edges, ops, words: DecodeCache::with_capacity(ROOM / 4), ..Self::default() };
+        graph.edges.push(no_edge);
+        graph.ops.push(Op::LEAVE);
+        graph
     }
 
     #[inline(always)]
     pub fn insn(&self, id: InsnId) -> Insn<'_> {
-        let &InsnRow { key, word, issue, first_edge, flags, accesses, side_exits, .. } = self.row(id);
-        let (bits, decoded, shape, rounding, moves_stack) = match self.words.get(word) {
-            Some(word) => (word.bits, Ok(&word.decoded), word.shape, word.rounding, word.moves_stack),
+        let &InsnRow { key, word, surroundings, first_edge, flags, accesses, side_exits, .. } = self.row(id);
+        let (bits, decoded, issue, shape, rounding, moves_stack, has_formula) = match self.words.get(word) {
+            Some(it) => (it.bits, Ok(&it.decoded), &it.issue, it.shape, it.rounding, it.moves_stack, it.has_formula),
             None => {
-                let (bits, trap) = self.trap_of(id);
-                (*bits, Err(trap), Shape::Slow, Rounding::NearestEven, false)
+                let (bits, trap, issue) = self.trap_of(id);
+                (*bits, Err(trap), issue, Shape::Slow, Rounding::NearestEven, false, false)
             }
         };
-        let (issue, shape) = (self.transitions.issue(issue), if flags & flag::SLOW != 0 { Shape::Slow } else { shape });
-        Insn { key, bits, decoded, issue, shape, rounding, moves_stack, accesses, side_exits, flags, first_edge }
+        let (surroundings, shape) =
+            (self.transitions.surroundings(surroundings), if flags & flag::SLOW != 0 { Shape::Slow } else { shape });
+        Insn {
+            key,
+            bits,
+            decoded,
+            issue,
+            surroundings,
+            has_formula,
+            shape,
+            rounding,
+            moves_stack,
+            accesses,
+            side_exits,
+            flags,
+            first_edge,
+        }
     }
 
     #[cold]
-    fn trap_of(&self, id: InsnId) -> &(u32, Trap) {
+    fn trap_of(&self, id: InsnId) -> &(u32, Trap, WordIssue) {
         &self.traps[&id]
     }
 
@@ -375,15 +407,25 @@ impl Graph {
     }
 
     /// Adds an instruction with no edges. Its operation leaves it to the slow path.
-    pub(crate) fn add_insn(&mut self, key: Key, word: Result<WordId, (u32, Trap)>, issue: &Issue, flags: u8) -> InsnId {
+    #[inline]
+    pub(crate) fn add_insn(
+        &mut self,
+        key: Key,
+        word: Result<WordId, (u32, Trap)>,
+        surroundings: &Surroundings,
+        flags: u8,
+    ) -> InsnId {
         let id = InsnId::new(self.insns.len());
-        let word = word.map_err(|trap| self.traps.insert(id, trap)).unwrap_or(NO_WORD);
-        let (issue, same_address) = (self.transitions.issue_id(issue), self.index.insert(key.pc(), id));
+        let word = word
+            .map_err(|(bits, trap)| self.traps.insert(id, (bits, trap, WordIssue::illegal(bits))))
+            .unwrap_or(NO_WORD);
+        let (surroundings, same_address) =
+            (self.transitions.surroundings_id(surroundings), self.index.insert(key.pc(), id));
         let (first_edge, accesses) = (NO_EDGE, AccessKinds::NONE);
         self.insns.push(InsnRow {
             key,
             word,
-            issue,
+            surroundings,
             first_edge,
             same_address,
             ahead: 0,
@@ -422,22 +464,33 @@ impl Graph {
     #[inline]
     pub(crate) fn op_alone(&self, id: InsnId) -> Op {
         let row = self.row(id);
-        let op = self.words.get(row.word).filter(|_| row.flags & flag::HAS_HANDLER != 0).and_then(|word| word.op);
-        let end = end_of(row.key, self.transitions.issue(row.issue));
-        op.unwrap_or(Op::LEAVE).placed(end, row.first_edge)
+        let word = self.words.get(row.word).filter(|_| row.flags & flag::HAS_HANDLER != 0);
+        let (op, end) =
+            word.and_then(|word| Some((word.op?, end_of(row.key, &word.issue)))).unwrap_or((UnplacedOp::LEAVE, 0));
+        op.placed(end, row.first_edge, row.accesses)
     }
 
     /// Gives an instruction the operation that its flags, and those of the next, call for.
+    #[inline]
     fn install_op(&mut self, id: InsnId) {
         let kind = |row: &InsnRow| self.words.get(row.word).filter(|_| row.is_fast()).map(|word| word.decoded.id);
         let next = self.insns.get(id.index() + 1).filter(|next| next.flags & flag::FOLLOWS != 0);
         let mut op = match kind(self.row(id)) {
             Some(first) => self.op_alone(id).paired(first, next.and_then(kind)),
-            None => Op::LEAVE.placed(0, self.row(id).first_edge),
+            None => UnplacedOp::LEAVE.placed(0, self.row(id).first_edge, AccessKinds::NONE),
         };
         op.targets = self.ops[id.index()].targets;
         op.edge = if self.insn(id).shape == Shape::Indirect { NO_EDGE } else { op.edge };
         self.ops[id.index()] = op;
+    }
+
+    /// Adds to the kinds of access that an instruction has been seen to make.
+    #[inline]
+    pub(crate) fn note_accesses(&mut self, id: InsnId, new: AccessKinds) {
+        let known = &mut self.insns[id.index()].accesses;
+        if std::mem::replace(known, known.with(new)) != *known {
+            self.install_op(id);
+        }
     }
 
     /// Changes flags that decide whether the fast path may run an instruction.
@@ -456,7 +509,7 @@ impl Graph {
         let is_labelled = |&edge: &EdgeId| {
             let row = &self.edges[edge.index()];
             let transition = self.transitions.get(row.transition);
-            row.next_pc == label.next_pc && transition.outcome == label.outcome && transition.float == label.float
+            row.next_pc == label.next_pc && transition.outcome == label.outcome && transition.flags == label.flags
         };
         self.edges_of(id).take(2).find(is_labelled).or_else(|| self.later_edges.get(&(id, label)).copied())
     }
@@ -466,13 +519,20 @@ impl Graph {
     pub(crate) fn jump_edge(&self, id: InsnId, pc: u32) -> Result<EdgeId, EdgeLabel> {
         self.jump_edges.get(&(id, pc)).copied().ok_or_else(|| {
             let outcome = Outcome { taken: true, ..Outcome::default() };
-            EdgeLabel { outcome, next_pc: pc, float: self.context(self.row(id).key).float }
+            EdgeLabel { outcome, next_pc: pc, flags: self.context(self.row(id).key).flags }
         })
+    }
+
+    #[inline]
+    fn find_transition(&mut self, core: &Core, id: InsnId, outcome: Outcome, flags: TranslationFlags) -> TransitionId {
+        let InsnRow { key, word, surroundings, .. } = self.insns[id.index()];
+        let issue = self.words.get(word).map_or_else(|| &self.traps[&id].2, |word| &word.issue);
+        self.transitions.find(core, (key, issue, surroundings), outcome, flags)
     }
 
     pub(crate) fn add_edge(&mut self, core: &Core, id: InsnId, label: EdgeLabel) -> EdgeId {
         let (edge, row) = (EdgeId::new(self.edges.len()), *self.row(id));
-        let transition = self.transitions.find(core, row.key, row.issue, label.outcome, label.float);
+        let transition = self.find_transition(core, id, label.outcome, label.flags);
         let mut sibling = NO_EDGE;
         match (row.first_edge, self.edges[row.first_edge.index()].sibling) {
             (NO_EDGE, _) => self.insns[id.index()].first_edge = edge,
@@ -510,8 +570,7 @@ impl Graph {
 
     /// The cost and the next context of one outcome of an instruction, with no edge made for it.
     pub(crate) fn transition(&mut self, core: &Core, id: InsnId, outcome: Outcome) -> (Budget, Key) {
-        let InsnRow { key, issue, .. } = *self.row(id);
-        let transition = self.transitions.find(core, key, issue, outcome, self.context(key).float);
+        let transition = self.find_transition(core, id, outcome, self.context(self.row(id).key).flags);
         (self.transitions.get(transition).cost, self.transitions.get(transition).next)
     }
 

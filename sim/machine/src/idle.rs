@@ -6,13 +6,14 @@
 //! dry run now and then.
 
 use smallvec::SmallVec;
-use tickrv_isa::{Class, length_of};
+use tickrv_isa::{Class, Width, length_of};
 
 use crate::decode::fetch;
 use crate::dry_run::NotIdle;
 use crate::float::FloatMode;
 use crate::graph::{InsnId, Key, flag};
-use crate::words::{DecodedWord, direct_target};
+use crate::memory::{Region, RegionKind};
+use crate::words::DecodedWord;
 use crate::{Machine, Stop};
 
 /// In instructions.
@@ -43,16 +44,21 @@ pub(crate) struct Iteration {
 impl Machine {
     /// The targets of short backward jumps that lie in, or just after, a block of `length` instructions from `start`.
     pub(crate) fn short_loop_heads(&mut self, start: Key, length: usize) -> SmallVec<[u32; 4]> {
-        let (mut heads, float, start) = (SmallVec::new(), self.graph.context(start).float, start.pc());
+        let (mut heads, float, start) = (SmallVec::new(), self.graph.context(start).flags.float, start.pc());
+        // The rest of the memory that holds `start`. A loop that runs on into the next is no short one.
+        let is_memory = |region: &&Region| matches!(region.kind, RegionKind::Memory { .. });
+        let end = self.system.memory.region_at(start).filter(is_memory).map_or(0, |region| region.end);
         let (mut pc, mut left) = (start, length + SHORT_LOOP);
-        while let (1.., Ok((bits, _))) = (left, fetch(&self.system.memory, pc)) {
+        while left > 0 && u64::from(pc) + 2 <= end {
             left -= 1;
+            let bits = self.system.peek(pc, if u64::from(pc) + 4 <= end { Width::Word } else { Width::Half });
+            let bits = if length_of(bits) == 4 { bits } else { bits & 0xffff };
             let is_jump = self.jump_opcodes >> (bits & 0x7f) & 1 != 0
                 && self.jump_patterns.iter().any(|&(mask, pattern)| bits & mask == pattern);
-            if is_jump && let Ok(&DecodedWord { decoded, class, .. }) = self.word(bits, float) {
-                let target = direct_target(&self.isa, &decoded, pc);
-                heads.extend(target.filter(|target| (start..=pc).contains(target)));
-                if class != Class::Branch {
+            if is_jump && let Ok(id) = self.word_id(bits, float, 0) {
+                let word = &self.graph.words[id];
+                heads.extend(word.direct_target(&self.isa, pc).filter(|target| (start..=pc).contains(target)));
+                if word.issue.class != Class::Branch {
                     break;
                 }
                 left = left.min(SHORT_LOOP);
@@ -66,7 +72,7 @@ impl Machine {
     pub(crate) fn may_idle(&self, head: u32, float: FloatMode) -> bool {
         let (mut pc, mut inputs, mut written) = (head, 0u64, 0u64);
         for _ in 0..SHORT_LOOP {
-            let Some(DecodedWord { decoded, .. }) = self.decode_at(pc, float) else { break };
+            let Some(word @ DecodedWord { decoded, .. }) = self.decode_at(pc, float) else { break };
             let (instruction, (class, body)) = (self.isa.instruction(decoded.id), self.isa.behaviour(decoded.id));
             let set = |registers: &[u8]| registers.iter().fold(0u64, |set, register| set | 1 << register) & !1;
             inputs |= set(&instruction.sources(&decoded.operands)) & !written;
@@ -74,7 +80,7 @@ impl Machine {
             if inputs & written != 0 || body.writes_state() || body.is_system() && class != Class::Wait {
                 break;
             }
-            match (direct_target(&self.isa, &decoded, pc), body.jump()) {
+            match (word.direct_target(&self.isa, pc), body.jump()) {
                 (Some(target), _) if target == head => return self.working_loops.get(&head) != Some(&WORKS),
                 (_, Some((_, None))) => break,
                 _ => pc = pc.wrapping_add(decoded.length.into()),

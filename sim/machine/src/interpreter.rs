@@ -10,7 +10,7 @@ use tickrv_float::Rounding;
 use tickrv_isa::{Binary, Decoded, FloatOp, Instruction, InstructionId, Node, Precision, Size, Unary, Wide, register};
 
 use crate::graph::{EdgeId, EdgeLabel, EdgeRow, Graph, InsnId, NO_EDGE};
-use crate::memory::{FIRST_STATE, FastRange, Memory, PAGE, Parts, Registers, SINK};
+use crate::memory::{AccessKinds, FIRST_STATE, FastRange, Memory, PAGE, Parts, Registers, SINK};
 use crate::{Budget, float};
 
 /// The cycles after which handlers stop calling each other.
@@ -22,7 +22,7 @@ type Handler = fn(ops: &[Op], &mut Registers, &mut FastPath<'_>) -> Flow;
 #[derive(Clone, Copy)]
 pub(crate) struct Op {
     handler: Handler,
-    /// By operand index, their places in [`Registers::words`].
+    /// In the order of the syntax, their places in [`Registers::words`].
     registers: [u8; 4],
     /// Or a float operation's rounding mode.
     immediate: u32,
@@ -53,11 +53,30 @@ impl Op {
         Self { handler: next.and_then(|next| handlers::pair((first, next))).unwrap_or(self.handler), ..self }
     }
 
-    pub fn placed(self, next_pc: u32, edge: EdgeId) -> Self {
-        Self { next_pc, edge, ..self }
+    #[inline(always)]
+    fn accesses(&self) -> AccessKinds {
+        AccessKinds(self.registers[3])
     }
 
-    pub fn fast(instruction: &Instruction, decoded: &Decoded, rounding: Rounding) -> Option<Self> {
+    #[inline(always)]
+    fn rounding(&self) -> Rounding {
+        Rounding::from_bits(self.immediate).unwrap_or(Rounding::NearestEven)
+    }
+}
+
+/// As much of an [`Op`] as its word decides.
+#[derive(Clone, Copy)]
+pub(crate) struct UnplacedOp {
+    handler: Handler,
+    registers: [u8; 4],
+    immediate: u32,
+}
+
+impl UnplacedOp {
+    pub const LEAVE: Self = Self { handler: Op::LEAVE.handler, registers: [0; 4], immediate: 0 };
+
+    #[inline]
+    pub fn of(instruction: &Instruction, decoded: &Decoded, rounding: Rounding) -> Option<Self> {
         let (mut op, body) =
             (Self { handler: handlers::single(decoded.id)?, ..Self::LEAVE }, instruction.behaviour()?.1);
         for node in &body.nodes {
@@ -67,11 +86,12 @@ impl Op {
                 Node::Float { .. } => op.immediate = rounding as u32,
                 Node::Field(index) => op.immediate = decoded.operands[usize::from(index)],
                 Node::Read(index) => {
-                    op.registers[usize::from(index)] = Registers::word_of(instruction.register(index, decoded))
+                    op.registers[instruction.register_rank(index)] =
+                        Registers::word_of(instruction.register(index, decoded))
                 }
                 Node::Write { operand, .. } => {
                     let register = instruction.register(operand, decoded);
-                    op.registers[usize::from(operand)] =
+                    op.registers[instruction.register_rank(operand)] =
                         if register == register::ZERO { SINK } else { Registers::word_of(register) };
                 }
                 _ => {}
@@ -80,9 +100,11 @@ impl Op {
         Some(op)
     }
 
-    #[inline(always)]
-    fn rounding(&self) -> Rounding {
-        Rounding::from_bits(self.immediate).unwrap_or(Rounding::NearestEven)
+    /// A load or a store has a byte to spare for `accesses`, and may try the ranges that those name.
+    #[inline]
+    pub fn placed(mut self, next_pc: u32, edge: EdgeId, accesses: AccessKinds) -> Op {
+        self.registers[3] |= accesses.0;
+        Op { handler: self.handler, registers: self.registers, immediate: self.immediate, next_pc, edge, ..Op::LEAVE }
     }
 }
 
@@ -163,12 +185,14 @@ struct FastPath<'a> {
     budget: Budget,
     hot_mask: u32,
     main: Ram<'a>,
-    second: Ram<'a>,
+    /// The guest's bytes below the main range and above it.
+    around: [&'a mut [u8]; 2],
+    ranges: &'a [FastRange],
     marks: &'a mut [u8],
     misaligned_pc: u32,
 }
 
-/// A fast range, with its bytes.
+/// The main range, with its bytes.
 struct Ram<'a> {
     bytes: &'a mut [u8],
     start: u32,
@@ -180,7 +204,7 @@ struct Ram<'a> {
 
 impl<'a> Ram<'a> {
     #[inline(always)]
-    fn new((range, bytes): (FastRange, &'a mut [u8]), has_marks: bool) -> Self {
+    fn new(range: FastRange, bytes: &'a mut [u8], has_marks: bool) -> Self {
         let store_floor = (range.store_start - range.start) as usize;
         Self {
             bytes,
@@ -202,19 +226,37 @@ impl<'a> FastPath<'a> {
     /// With no edges, so that handlers stop at the first jump.
     #[inline(always)]
     fn of(memory: &'a mut Memory, misaligned_pc: u32) -> (&'a mut Registers, Self) {
-        let Parts { registers, ranges, marks } = memory.parts();
-        let [main, second] = ranges.map(|range| Ram::new(range, !marks.is_empty()));
+        let Parts { registers, ranges, bytes: [below, main, above], marks } = memory.parts();
+        let (main, around) = (Ram::new(ranges[0], main, !marks.is_empty()), [below, above]);
         let (ops, edges) = (&[][..], &mut [][..]);
-        (registers, Self { ops, edges, budget: Budget(0), hot_mask: 0, main, second, marks, misaligned_pc })
+        (registers, Self { ops, edges, budget: Budget(0), hot_mask: 0, main, around, ranges, marks, misaligned_pc })
+    }
+
+    /// The bytes of an access to another range that costs what the main one does.
+    #[inline(always)]
+    fn elsewhere(&mut self, op: &Op, size: Size, address: u32, is_store: bool) -> Option<&mut [u8]> {
+        let (main, bytes) = (self.ranges.first()?, u64::from(address)..u64::from(address) + u64::from(size.bytes()));
+        let (index, range) =
+            self.ranges.iter().enumerate().skip(1).find(|(_, it)| it.holds(bytes.clone(), is_store))?;
+        (op.accesses().contains(AccessKinds::range(index)) && range.data_wait == main.data_wait).then_some(())?;
+        let [below, above] = &mut self.around;
+        let rest = match bytes.start.checked_sub(main.end) {
+            Some(distance) => above.get_mut(distance as usize..),
+            None => below.len().checked_sub(main.start.checked_sub(bytes.start)? as usize).map(|at| &mut below[at..]),
+        };
+        rest?.get_mut(..size.bytes() as usize)
     }
 
     #[inline(always)]
-    fn load(&mut self, size: Size, signed: bool, address: u32) -> Option<u64> {
+    fn load(&mut self, op: &Op, size: Size, signed: bool, address: u32) -> Option<u64> {
         address.is_multiple_of(size.width().bytes()).then_some(())?;
-        let place = self.main.at(size, address, 0).or_else(|| {
-            std::hint::cold_path();
-            self.second.at(size, address, 0)
-        })?;
+        let place = match self.main.at(size, address, 0) {
+            Some(place) => place,
+            None => {
+                std::hint::cold_path();
+                self.elsewhere(op, size, address, false)?
+            }
+        };
         let mut bytes = [0; 8];
         bytes[..size.bytes() as usize].copy_from_slice(place);
         let value = u64::from_le_bytes(bytes);
@@ -222,7 +264,7 @@ impl<'a> FastPath<'a> {
     }
 
     #[inline(always)]
-    fn store(&mut self, size: Size, address: u32, value: u64) -> Option<()> {
+    fn store(&mut self, op: &Op, size: Size, address: u32, value: u64) -> Option<()> {
         address.is_multiple_of(size.width().bytes()).then_some(())?;
         let bytes = &value.to_le_bytes()[..size.bytes() as usize];
         if let Some(place) = self.main.at(size, address, self.main.plain_floor) {
@@ -230,8 +272,10 @@ impl<'a> FastPath<'a> {
             return Some(());
         }
         std::hint::cold_path();
-        let place = self.main.at(size, address, self.main.store_floor);
-        place.or_else(|| self.second.at(size, address, self.second.store_floor))?.copy_from_slice(bytes);
+        match self.main.at(size, address, self.main.store_floor) {
+            Some(place) => place.copy_from_slice(bytes),
+            None => self.elsewhere(op, size, address, true)?.copy_from_slice(bytes),
+        }
         self.marks.get_mut(address as usize / PAGE).into_iter().for_each(|mark| *mark = 1);
         Some(())
     }

@@ -8,6 +8,7 @@ use tickrv_isa::Formula;
 use tickrv_timing::{DataAccess, Lookup, Outcome, SideState};
 
 use crate::graph::{EdgeId, EdgeLabel, Graph, Insn, InsnId, Key, flag};
+use crate::memory::FastRange;
 use crate::{Budget, Machine};
 
 impl Machine {
@@ -78,7 +79,7 @@ impl Machine {
     pub fn edge_for(&mut self, id: InsnId, outcome: Outcome) -> EdgeId {
         let insn = self.graph.insn(id);
         let next_pc = if outcome.taken { self.graph.edge(insn.usual_edge(true)).next.pc() } else { insn.end() };
-        let label = EdgeLabel { outcome, next_pc, float: self.graph.context(insn.key).float };
+        let label = EdgeLabel { outcome, next_pc, flags: self.graph.context(insn.key).flags };
         self.graph.find_edge(id, label).unwrap_or_else(|| self.add_edge(id, label))
     }
 
@@ -89,7 +90,7 @@ impl Machine {
 
     /// The core's formula for an instruction's latency, unless it has none or its description gives its own.
     pub fn latency_formula(&self, insn: &Insn) -> Option<&Formula> {
-        self.core.formula(insn.issue)
+        self.core.formula(&insn.placed_issue())
     }
 
     pub fn side_state(&self) -> &SideState {
@@ -100,14 +101,19 @@ impl Machine {
     /// offset from the instruction.
     pub fn fetches(&self, id: InsnId, outcome: Outcome) -> SmallVec<[(usize, i32); 4]> {
         let insn = self.graph.insn(id);
-        let lookups = self.core.lookups(&self.graph.context(insn.key).pipeline, insn.issue, &outcome);
+        let lookups = self.core.lookups(&self.graph.context(insn.key).pipeline, &insn.placed_issue(), &outcome);
         let fetch = |(index, lookup)| if let Lookup::Fetch(offset) = lookup { Some((index, offset)) } else { None };
         lookups.into_iter().enumerate().filter_map(fetch).collect()
     }
 
+    /// Those for the code at `key`. The first is the main one, and may be empty.
+    pub fn fast_ranges(&self, key: Key) -> &[FastRange] {
+        self.system.memory.fast_ranges(self.graph.context(key).flags.rights)
+    }
+
     /// The usual outcome of an aligned access to the fast range with this index.
-    pub fn outcome_in(&self, range: usize, is_cached_load: bool) -> Outcome {
-        let range = self.system.memory.fast_ranges()[range];
+    pub fn outcome_in(&self, key: Key, range: usize, is_cached_load: bool) -> Outcome {
+        let range = self.fast_ranges(key)[range];
         let mut outcome = Outcome { data_wait: range.data_wait, ..Outcome::default() };
         let holds =
             |it: &RangeInclusive<u32>| u64::from(*it.start()) <= range.start && range.end <= u64::from(*it.end()) + 1;

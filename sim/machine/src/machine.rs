@@ -10,7 +10,7 @@ use tickrv_host::{Device, Devices, GuestMemory, Host};
 use tickrv_image::Program;
 use tickrv_isa::register::{self, Register};
 use tickrv_isa::{Extensions, Isa, Wide};
-use tickrv_timing::{Core, Pipeline, SideState};
+use tickrv_timing::{Core, SideState};
 
 use crate::caches::LookupMemo;
 use crate::clock::{Clock, SLICE};
@@ -20,6 +20,7 @@ use crate::htif::Htif;
 use crate::idle::Iteration;
 use crate::memory::{FIRST_STATE, Memory};
 use crate::reset::ResetState;
+use crate::rights::RightsTable;
 use crate::snapshot::Pages;
 use crate::step::Stepper;
 use crate::system::{self, History, Polling, System};
@@ -49,7 +50,7 @@ pub struct Machine {
     pub(crate) system: System,
     pub(crate) reset_state: ResetState,
     pub(crate) graph: Graph,
-    /// The pc, the pipeline's state and the float mode.
+    /// The pc, and the context that it is decoded in.
     pub(crate) key: Key,
     pub(crate) generation: u64,
     pub(crate) max_cycles: u64,
@@ -59,7 +60,8 @@ pub struct Machine {
     /// The cycles spent asleep, and in turns of waiting loops that were not run.
     pub(crate) slept: u64,
     pub(crate) skipped: u64,
-    pub(crate) extensions_used: Extensions,
+    /// By instruction, whether the graph has ever had one.
+    pub(crate) instructions_used: Vec<bool>,
     /// Until this is set, every float register holds a single, and compiled code leaves their high words alone.
     pub(crate) has_doubles: bool,
     /// The (mask, pattern) of each instruction that can jump.
@@ -103,7 +105,7 @@ impl Machine {
             memory,
             clock: Clock::default(),
             csrs: Csrs::new(&board, core.hart.clone(), &isa, extensions),
-            limits: Default::default(),
+            rights: RightsTable::new(),
             devices: Devices::new(&board),
             polling: Polling::default(),
             is_driven: false,
@@ -123,7 +125,7 @@ impl Machine {
         let pc = program.entry.unwrap_or(board.reset.pc);
         system.csrs.has_handler |= system::has_vectors_at_zero(&board, program, pc);
         let mut graph = Graph::new();
-        let context = Context::new(Pipeline::default(), system.csrs.float);
+        let context = Context { flags: system.translation_flags(), ..Context::default() };
         let jumps = isa.instructions.iter().zip(0..).filter(|&(_, id)| isa.behaviour(id).1.jump().is_some());
         let jump_patterns: Vec<_> = jumps.map(|(instruction, _)| (instruction.mask, instruction.pattern)).collect();
         let may_jump = |&low: &u32| jump_patterns.iter().any(|(mask, pattern)| (low ^ pattern) & mask & 0x7f == 0);
@@ -133,6 +135,7 @@ impl Machine {
             jump_opcodes: (0..128).filter(may_jump).fold(0, |set, low| set | 1 << low),
             jump_patterns,
             mnemonics: vec![OnceCell::new(); isa.instructions.len()],
+            instructions_used: vec![false; isa.instructions.len()],
             board,
             isa,
             core: Arc::new(core),
@@ -146,7 +149,6 @@ impl Machine {
             owner: 0,
             slept: 0,
             skipped: 0,
-            extensions_used: Extensions::default(),
             has_doubles: false,
             working_loops: FxHashMap::default(),
             last_iteration: None,
@@ -213,9 +215,7 @@ impl Machine {
 
     /// Also lets a guest that was idle, asleep or at a fatal trap go on.
     pub fn set_pc(&mut self, pc: u32) {
-        let context = Context { micro_op: 0, ..*self.graph.context(self.key) };
-        let key = self.graph.key(pc, context);
-        self.set_key(key);
+        self.enter(pc, Context { micro_op: 0, ..*self.graph.context(self.key) });
         (self.system.sleeping, self.asleep_since) = (false, None);
         self.system.watch.forget_stops();
         self.resume_after_change();
@@ -263,9 +263,7 @@ impl Machine {
     /// Gives `None` if there is no such CSR, or it is read-only.
     pub fn set_csr(&mut self, number: u16, value: u32) -> Option<()> {
         self.system.write_csr(&self.isa, number, value, self.now()).ok()?;
-        let context = Context { float: self.system.csrs.float, ..*self.graph.context(self.key) };
-        let key = self.graph.key(self.key.pc(), context);
-        self.set_key(key);
+        self.enter(self.pc(), *self.graph.context(self.key));
         self.resume_after_change();
         Some(())
     }
@@ -274,6 +272,12 @@ impl Machine {
     pub fn set_interrupt_lines(&mut self, lines: u32) {
         self.system.csrs.raised = lines;
         self.resume_after_change();
+    }
+
+    /// Goes to `pc` otherwise than by an edge, in `context` but with the flags that the hart now has.
+    pub(crate) fn enter(&mut self, pc: u32, context: Context) {
+        let key = self.graph.key(pc, Context { flags: self.system.translation_flags(), ..context });
+        self.set_key(key);
     }
 
     /// After a change from outside, only an exit is still final.
@@ -341,6 +345,7 @@ impl Machine {
 
     /// The extensions of the instructions that have run, or follow one that has with no jump between.
     pub fn extensions_used(&self) -> Extensions {
-        self.extensions_used
+        let used = self.isa.instructions.iter().zip(&self.instructions_used).filter(|(_, is_used)| **is_used);
+        used.fold(Extensions::default(), |set, (instruction, _)| set | instruction.needs)
     }
 }

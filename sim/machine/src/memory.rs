@@ -22,11 +22,11 @@ use tickrv_host::GuestMemory;
 use tickrv_image::{ADDRESS_SPACE, Program};
 use tickrv_isa::Width;
 
-pub use self::ranges::{AccessKinds, FastRange, MAX_FAST_RANGES};
+pub use self::ranges::{AccessKinds, FastRange};
 pub use self::registers::{FIRST_STATE, Registers, SINK};
-use crate::Watchpoint;
 use crate::clock::SLICE;
 use crate::graph::EdgeId;
+use crate::{RightsId, Watchpoint};
 
 /// An edge that compiled code has taken.
 #[derive(Clone, Copy, Pod, Zeroable)]
@@ -103,9 +103,10 @@ pub struct Memory {
     /// Stores here must take the slow path.
     watched: Range<u64>,
     watchpoints: Vec<Watchpoint>,
-    fast_ranges: Vec<FastRange>,
-    /// The other range that the interpreter's fast path tries, or 0.
-    second_range: usize,
+    /// By the number of a set of rights. The first are whole memories, and the others are parts of those.
+    fast_ranges: Vec<Vec<FastRange>>,
+    /// Those that the hart has now.
+    rights: RightsId,
     /// Set when compiled code rests on what no longer holds, such as the bounds of old ranges.
     pub(crate) outdates_compiled_code: bool,
     /// Whether the engines mark the pages that they store to.
@@ -121,8 +122,9 @@ pub struct Memory {
 /// The parts of the mapping that the interpreter's fast path works on.
 pub(crate) struct Parts<'a> {
     pub registers: &'a mut Registers,
-    /// The main RAM, and one more range.
-    pub ranges: [(FastRange, &'a mut [u8]); 2],
+    pub ranges: &'a [FastRange],
+    /// The guest's bytes below the first of those, in it, and above it.
+    pub bytes: [&'a mut [u8]; 3],
     /// Empty unless they are kept.
     pub marks: &'a mut [u8],
 }
@@ -186,8 +188,8 @@ impl Memory {
             floors: Vec::new(),
             watched: 0..0,
             watchpoints: Vec::new(),
-            fast_ranges: Vec::new(),
-            second_range: 0,
+            fast_ranges: vec![Vec::new()],
+            rights: RightsId::default(),
             outdates_compiled_code: false,
             has_marks: false,
             code_blocks: Vec::new(),
@@ -298,20 +300,14 @@ impl Memory {
 
     #[inline]
     pub(crate) fn parts(&mut self) -> Parts<'_> {
-        let main = self.fast_ranges[0];
-        let second = Some(self.fast_ranges[self.second_range]).filter(|_| self.second_range > 0);
+        let ranges = &self.fast_ranges[self.rights.index()];
         let marks =
             TraceBuffer::MARKS_OFFSET..if self.has_marks { TraceBuffer::BYTES } else { TraceBuffer::MARKS_OFFSET };
-        let places = [
-            self.registers_range(),
-            self.in_mapping(main.addresses(false)),
-            second.map_or(0..0, |second| self.in_mapping(second.addresses(false))),
-            marks,
-        ];
-        let [registers, main_bytes, second_bytes, marks] =
-            self.mapping.get_disjoint_mut(places).expect("they lie apart");
-        let ranges = [(main, main_bytes), (second.unwrap_or_default(), second_bytes)];
-        Parts { registers: bytemuck::from_bytes_mut(registers), ranges, marks }
+        let main = self.in_mapping(ranges[0].addresses(false));
+        let places =
+            [self.registers_range(), marks, self.guest_offset..main.start, main.clone(), main.end..self.mapping.len()];
+        let [registers, marks, bytes @ ..] = self.mapping.get_disjoint_mut(places).expect("they lie apart");
+        Parts { registers: bytemuck::from_bytes_mut(registers), ranges, bytes, marks }
     }
 
     #[inline]

@@ -64,6 +64,9 @@ pub struct PmpSpan {
     pub is_allowed: bool,
 }
 
+/// `pmpcfg`, `pmpaddr` and `mseccfg`.
+pub(crate) type PmpRegisters = ([u8; ENTRIES], [u32; ENTRIES], u32);
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Pmp {
     privileges: Privileges,
@@ -88,6 +91,10 @@ impl Pmp {
             is_open: [true, privileges.pmp_entries == 0],
             is_untouched: true,
         }
+    }
+
+    pub(crate) fn registers(&self) -> PmpRegisters {
+        (self.configs, self.addresses, self.mseccfg)
     }
 
     /// Whether no register has been written since reset.

@@ -4,7 +4,9 @@ use tickrv_isa::Class;
 
 use crate::csr::{MIE_BIT, MPIE_BIT, STATUS_WORD};
 use crate::decode::illegal;
+use crate::graph::TranslationFlags;
 use crate::pmp::{Permission, Pmp};
+use crate::rights::{Privilege, Rights, RightsId};
 use crate::system::System;
 use crate::{AccessFault, Illegal, Machine, Trap, TrapDetail, cause};
 
@@ -19,15 +21,6 @@ pub enum Mode {
     User = 0,
     #[default]
     Machine = 3,
-}
-
-/// What the engines take for granted. Neither the fast path nor compiled code checks a privilege.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct EngineLimits {
-    /// Protection can refuse some access, so every instruction takes the slow path.
-    pub is_slow: bool,
-    /// The hart has been in user mode, or set `mstatus.MPRV`, so compiled code keeps away from privileged CSRs.
-    pub has_lowered_privilege: bool,
 }
 
 impl System {
@@ -113,19 +106,16 @@ impl System {
         if cause == cause::ENVIRONMENT_CALL && self.csrs.mode == Mode::User { cause::USER_CALL } else { cause }
     }
 
-    fn needed_limits(&self) -> EngineLimits {
-        let is_lowered = self.csrs.mode == Mode::User || self.word(STATUS_WORD) & MPRV_BIT != 0;
-        EngineLimits {
-            is_slow: !self.csrs.pmp.is_open(self.csrs.mode) || !self.csrs.pmp.is_open(self.data_mode()),
-            has_lowered_privilege: self.limits.has_lowered_privilege || is_lowered,
-        }
-    }
-
-    /// Whether the engines must stop for [`Machine::renew_limits`].
+    /// What the code at the pc is to be decoded for. Call it whenever that may have changed.
     #[inline]
-    pub fn has_outgrown_limits(&self) -> bool {
-        let (needed, limits) = (self.needed_limits(), self.limits);
-        (needed.is_slow, needed.has_lowered_privilege) != (limits.is_slow, limits.has_lowered_privilege)
+    pub fn translation_flags(&mut self) -> TranslationFlags {
+        let status = Some(self.word(STATUS_WORD) & (MPRV_BIT | MPP_BITS)).filter(|status| status & MPRV_BIT != 0);
+        let privilege = Privilege { mode: self.csrs.mode, data_mode: self.data_mode(), status: status.unwrap_or(0) };
+        let rights = self.rights.find(&self.csrs.pmp, privilege);
+        if rights != self.memory.rights() {
+            self.memory.set_rights(rights, self.rights.get(rights));
+        }
+        TranslationFlags { float: self.csrs.float, rights }
     }
 }
 
@@ -134,11 +124,8 @@ pub(crate) fn is_privileged_csr(number: u16) -> bool {
 }
 
 impl Machine {
-    pub(crate) fn renew_limits(&mut self) {
-        let needed = self.system.needed_limits();
-        if std::mem::replace(&mut self.system.limits, needed).has_lowered_privilege != needed.has_lowered_privilege {
-            self.forget_code();
-        }
+    pub fn rights(&self, id: RightsId) -> &Rights {
+        self.system.rights.get(id)
     }
 
     /// The privilege of the next instruction.
@@ -150,6 +137,7 @@ impl Machine {
     pub fn set_mode(&mut self, mode: Mode) {
         if self.system.csrs.privileges.user_mode {
             self.system.csrs.mode = mode;
+            self.enter(self.pc(), *self.graph.context(self.key));
             self.resume_after_change();
         }
     }

@@ -5,7 +5,7 @@ use tickrv_host::Devices;
 use tickrv_image::{Program, Segment};
 use tickrv_isa::Isa;
 use tickrv_isa::register::A0;
-use tickrv_timing::{Pipeline, SideState};
+use tickrv_timing::SideState;
 
 use crate::csr::{Csrs, Moment};
 use crate::graph::Context;
@@ -64,6 +64,7 @@ impl Machine {
         (registers.words, registers.fflags) = (state.words, 0);
         let raised = std::mem::replace(&mut system.csrs, state.csrs.clone()).raised;
         system.csrs.raised = raised;
+        system.rights.note_change_of_pmp();
         let now = Moment { cycles: system.clock.cycles(), instructions: system.clock.instructions() };
         system.csrs.restart_counters(now);
         system.with_devices(Devices::reset);
@@ -75,8 +76,7 @@ impl Machine {
         system.side.copy_from(&SideState::new(&self.core));
         system.clock.set_deadline(0);
         (self.asleep_since, self.last_iteration) = (None, None);
-        let key = self.graph.key(state.pc, Context::new(Pipeline::default(), system.csrs.float));
-        self.set_key(key);
+        self.enter(state.pc, Context::default());
     }
 
     /// How often the machine has been reset since it began.

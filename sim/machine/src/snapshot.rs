@@ -181,13 +181,13 @@ impl Machine {
         (system.sleeping, system.stop) = (snapshot.sleeping, snapshot.stop);
         (system.handling, system.registers_at_trap) = (snapshot.handling, snapshot.registers_at_trap);
         system.host.console.replay_log_mut().into_iter().for_each(|log| log.seek(snapshot.log_position));
+        system.rights.note_change_of_pmp();
         system.side.copy_from(&snapshot.side);
         system.clock.set_deadline(0);
         system.watch.forget_stops();
         (self.next_poll, self.slept, self.skipped) = (snapshot.next_poll, snapshot.slept, snapshot.skipped);
         (self.asleep_since, self.last_iteration) = (snapshot.asleep_since, None);
-        let key = self.graph.key(snapshot.pc, snapshot.context);
-        self.set_key(key);
+        self.enter(snapshot.pc, snapshot.context);
     }
 
     /// About how much memory all of this machine's snapshots hold.

@@ -83,7 +83,7 @@ impl Machine {
                 continue;
             }
             record.mode = self.mode();
-            let edge = if FAST && !self.system.limits.is_slow { self.step_fast(id, record) } else { None };
+            let edge = if FAST { self.step_fast(id, record) } else { None };
             let Some(edge) = edge.or_else(|| self.execute(id, Some(record))) else {
                 continue;
             };

@@ -10,7 +10,7 @@ use crate::clock::Clock;
 use crate::csr::Csrs;
 use crate::htif::Htif;
 use crate::memory::{FIRST_STATE, Memory, Region, RegionKind};
-use crate::privilege::EngineLimits;
+use crate::rights::RightsTable;
 use crate::watch::Watch;
 use crate::{AccessFault, Stop, Trap};
 
@@ -18,7 +18,7 @@ pub(crate) struct System {
     pub memory: Memory,
     pub clock: Clock,
     pub csrs: Csrs,
-    pub limits: EngineLimits,
+    pub rights: RightsTable,
     pub devices: Devices,
     pub polling: Polling,
     /// Whether a test bench may still send input or set a pin.

@@ -3,46 +3,107 @@
 use rustc_hash::FxHashMap;
 use tickrv_float::Rounding;
 use tickrv_isa::register::{self, Register};
-use tickrv_isa::{Class, Decoded, Extensions, Isa, MAX_OPERANDS, OperandKind};
+use tickrv_isa::{Binary, Class, Decoded, InstructionId, Isa, MAX_OPERANDS, Node, OperandKind, length_of};
 use tickrv_timing::{CsrAccess, Issue, Response, Role};
 
 use crate::float::FloatMode;
-use crate::graph::{Shape, typed_index};
-use crate::interpreter::Op;
+use crate::graph::{Shape, Surroundings, typed_index};
+use crate::interpreter::UnplacedOp;
 use crate::{Illegal, Machine};
 
 typed_index!(pub(crate) WordId);
+
+/// What the timing model is told of a word, wherever it lies. The fields are those of [`Issue`].
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct WordIssue {
+    pub class: Class,
+    pub sources: [Option<Register>; 3],
+    pub unused_source: Option<Register>,
+    pub destination: Option<Register>,
+    pub length: u8,
+    pub is_partial: bool,
+    pub csr: Option<CsrAccess>,
+    pub own_latency: bool,
+    pub row: Option<u8>,
+    pub role: Role,
+}
+
+impl WordIssue {
+    /// For bits that always trap.
+    pub(crate) fn illegal(bits: u32) -> Self {
+        let Issue { class, sources, unused_source, destination, is_partial, csr, own_latency, row, role, .. } =
+            Issue::new(Class::Illegal, 0);
+        Self {
+            class,
+            sources,
+            unused_source,
+            destination,
+            length: length_of(bits),
+            is_partial,
+            csr,
+            own_latency,
+            row,
+            role,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn at(
+        &self,
+        address: u32,
+        &Surroundings { fetch_wait, fall_through, lookahead }: &Surroundings,
+    ) -> Issue {
+        let Self { class, sources, unused_source, destination, length, is_partial, csr, own_latency, row, role } =
+            *self;
+        Issue {
+            class,
+            sources,
+            unused_source,
+            destination,
+            address,
+            length,
+            is_partial,
+            fetch_wait,
+            csr,
+            fall_through,
+            own_latency,
+            row,
+            role,
+            lookahead,
+        }
+    }
+}
 
 #[derive(Clone, Copy)]
 pub(crate) struct DecodedWord {
     pub bits: u32,
     /// Expanded, if it is a compressed form; or one micro-operation of a sequence.
     pub decoded: Decoded,
+    /// The instruction as it is written.
+    pub written: InstructionId,
+    pub issue: WordIssue,
     pub rounding: Rounding,
-    pub needs: Extensions,
-    pub class: Class,
-    pub sources: [Option<Register>; 3],
-    pub unused_source: Option<Register>,
-    pub destination: Option<Register>,
-    pub csr: Option<CsrAccess>,
-    pub own_latency: bool,
-    pub row: Option<u8>,
-    pub role: Role,
     pub accesses_memory: bool,
     pub uses_doubles: bool,
+    pub has_formula: bool,
     /// Whether it may move the stack pointer down, as opposed to setting it.
     pub moves_stack: bool,
     /// For a direct jump, provided that its target is aligned.
     pub shape: Shape,
-    pub op: Option<Op>,
+    /// The operand that it adds to the pc, if that is how it jumps.
+    distance: Option<u8>,
+    pub op: Option<UnplacedOp>,
 }
 
 impl DecodedWord {
-    /// Adds what the timing model wants to know of it to an `issue` that has its place.
-    pub fn describe(&self, issue: Issue) -> Issue {
-        let Self { class, sources, unused_source, destination, csr, own_latency, row, role, .. } = *self;
-        let is_partial = self.decoded.length == 0;
-        Issue { class, sources, unused_source, destination, csr, own_latency, row, role, is_partial, ..issue }
+    /// The address that it jumps to from `pc`, if that is known in advance.
+    #[inline]
+    pub fn direct_target(&self, isa: &Isa, pc: u32) -> Option<u32> {
+        match self.distance {
+            Some(operand) => Some(pc.wrapping_add(self.decoded.operands[usize::from(operand)])),
+            None if matches!(self.shape, Shape::Branch | Shape::Slow) => direct_target(isa, &self.decoded, pc),
+            None => None,
+        }
     }
 }
 
@@ -50,7 +111,6 @@ impl DecodedWord {
 #[derive(Clone, Copy)]
 pub(crate) struct Mnemonic {
     nop: Option<Decoded>,
-    needs: Extensions,
     class: Class,
     row: Option<u8>,
     /// Indices of operands.
@@ -61,6 +121,8 @@ pub(crate) struct Mnemonic {
     /// The operands that must name one of RV32E's registers.
     narrow_operands: u8,
     is_sequence: bool,
+    has_formula: bool,
+    distance: Option<u8>,
     is_system: bool,
     own_latency: bool,
     accesses_memory: bool,
@@ -69,11 +131,15 @@ pub(crate) struct Mnemonic {
 
 #[derive(Default)]
 pub(crate) struct DecodeCache {
-    numbers: FxHashMap<(u32, FloatMode, u8), WordId>,
+    numbers: FxHashMap<(u32, u32), WordId>,
     all: Vec<DecodedWord>,
 }
 
 impl DecodeCache {
+    pub fn with_capacity(words: usize) -> Self {
+        Self { numbers: FxHashMap::default(), all: Vec::with_capacity(words) }
+    }
+
     #[inline(always)]
     pub fn get(&self, id: WordId) -> Option<&DecodedWord> {
         self.all.get(id.index())
@@ -89,7 +155,7 @@ impl std::ops::Index<WordId> for DecodeCache {
 }
 
 /// The address that an expanded instruction at `pc` jumps to, if it is known in advance.
-pub(crate) fn direct_target(isa: &Isa, decoded: &Decoded, pc: u32) -> Option<u32> {
+fn direct_target(isa: &Isa, decoded: &Decoded, pc: u32) -> Option<u32> {
     let body = isa.behaviour(decoded.id).1;
     body.constant(body.jump()?.0, &decoded.operands, pc, pc.wrapping_add(decoded.length.into()))
 }
@@ -97,12 +163,16 @@ pub(crate) fn direct_target(isa: &Isa, decoded: &Decoded, pc: u32) -> Option<u32
 impl Machine {
     #[inline]
     pub(crate) fn word_id(&mut self, bits: u32, float: FloatMode, micro_op: u8) -> Result<WordId, Illegal> {
-        if let Some(&known) = self.graph.words.numbers.get(&(bits, float, micro_op)) {
-            return Ok(known);
+        let key = (bits, u32::from_le_bytes([float.status, float.frm, micro_op, 0]));
+        match self.graph.words.numbers.get(&key) {
+            Some(&known) => Ok(known),
+            None => {
+                let (word, words) = (self.decode_micro_op(bits, float, micro_op)?, &mut self.graph.words);
+                words.all.push(word);
+                words.numbers.insert(key, WordId::new(words.all.len() - 1));
+                Ok(WordId::new(words.all.len() - 1))
+            }
         }
-        let (word, words) = (self.decode_micro_op(bits, float, micro_op)?, &mut self.graph.words);
-        words.all.push(word);
-        Ok(*words.numbers.entry((bits, float, micro_op)).or_insert(WordId::new(words.all.len() - 1)))
     }
 
     pub(crate) fn word(&mut self, bits: u32, float: FloatMode) -> Result<&DecodedWord, Illegal> {
@@ -136,14 +206,14 @@ impl Machine {
             return Err(Illegal::CfuOff);
         }
         let mut mnemonic = self.checked(&written).map_err(|why| self.as_programs_own(bits, why))?;
-        let needs = mnemonic.needs;
+        let written_id = written.id;
         if mnemonic.is_sequence {
             let all = self.isa.micro_ops(&written);
             all.iter().try_for_each(|it| self.checked(it).map(drop))?;
             written = *all.get(usize::from(micro_op)).ok_or(Illegal::Unknown)?;
             mnemonic = self.checked(&written)?;
         }
-        let Mnemonic { class, row, own_latency, accesses_memory, uses_doubles, .. } = *mnemonic;
+        let Mnemonic { class, row, own_latency, accesses_memory, uses_doubles, has_formula, distance, .. } = *mnemonic;
         let decoded = Decoded { length: written.length, ..mnemonic.nop.unwrap_or_else(|| self.isa.expand(&written)) };
         if mnemonic.uses_fpu && float.status == FloatMode::OFF {
             return Err(Illegal::FpuOff);
@@ -157,26 +227,32 @@ impl Machine {
         let csr = mnemonic.is_system.then(|| self.isa.behaviour(decoded.id).1.csr_use(&decoded.operands)).flatten();
         let first_float = if sources[0].max(destination).is_some_and(register::is_float) { register::F0 } else { 0 };
         let is_pop = || instruction.name() == "addi" && decoded.operands[2] as i32 >= 0;
-        Ok(DecodedWord {
-            bits,
-            moves_stack: destination == Some(register::SP) && sources.contains(&Some(register::SP)) && !is_pop(),
-            decoded,
-            rounding,
-            needs,
+        let is_unary = matches!(class, Class::FloatRoot | Class::FloatConvert) && matches!(sources, [Some(_), None, _]);
+        let issue = WordIssue {
             class,
             sources,
-            unused_source: (matches!(class, Class::FloatRoot | Class::FloatConvert)
-                && matches!(sources, [Some(_), None, _]))
-            .then_some(first_float + (bits >> 20 & 31) as Register),
+            unused_source: is_unary.then_some(first_float + (bits >> 20 & 31) as Register),
             destination,
+            length: length_of(bits),
+            is_partial: decoded.length == 0,
             csr: csr.map(|it| CsrAccess { number: it.number, writes: it.writes, clears: it.clears }),
             own_latency,
             row,
             role,
+        };
+        Ok(DecodedWord {
+            bits,
+            moves_stack: destination == Some(register::SP) && sources.contains(&Some(register::SP)) && !is_pop(),
+            decoded,
+            written: written_id,
+            issue,
+            rounding,
             accesses_memory,
             uses_doubles,
+            has_formula,
             shape,
-            op: Op::fast(instruction, &decoded, rounding),
+            distance,
+            op: UnplacedOp::of(instruction, &decoded, rounding),
         })
     }
 
@@ -201,7 +277,20 @@ impl Machine {
         let (instruction, (class, body)) = (self.isa.instruction(decoded.id), self.isa.behaviour(decoded.id));
         let row = [written, &decoded].into_iter().find_map(|it| self.core.row(self.isa.instruction(it.id).name()));
         let has_own_cycles = self.core.has_own_cycles(row);
-        let is_timed = body.has_latency() || self.core.formula(&Issue { row, ..Issue::new(class, 0) }).is_some();
+        let own_latency = body.has_latency() && !has_own_cycles;
+        let has_formula = self.core.formula(&Issue { row, own_latency, ..Issue::new(class, 0) }).is_some();
+        let is_timed = body.has_latency() || has_formula;
+        let node = |value: u16| body.nodes[usize::from(value)];
+        let distance = body.jump().and_then(|(target, _)| match node(target) {
+            Node::Binary(Binary::Add, a, b) if node(a) == Node::Pc => {
+                if let Node::Field(operand) = node(b) {
+                    Some(operand)
+                } else {
+                    None
+                }
+            }
+            _ => None,
+        });
         let accesses_memory = body.loads() || body.stores();
         let shape = match body.jump() {
             // Compiled code would take the description's latency, and not the core's.
@@ -225,14 +314,15 @@ impl Machine {
             },
             is_sequence: body.is_sequence(),
             nop,
-            needs,
             class,
             row,
             sources: std::array::from_fn(|index| sources.get(index).copied()),
             destination: instruction.destination_operands().first().copied(),
             uses_fpu: instruction.uses_fpu(),
             is_system: body.is_system(),
-            own_latency: body.has_latency() && !has_own_cycles,
+            own_latency,
+            has_formula,
+            distance,
             accesses_memory,
             shape,
         })

@@ -3,7 +3,7 @@
 use tickrv_isa::Class;
 
 use crate::description::Model;
-use crate::{Core, Cost, Issue, Lookups, Outcome, five_stage, in_order, three_stage};
+use crate::{Core, Cost, Issue, Lookups, Outcome, Register, five_stage, in_order, three_stage};
 
 /// What earlier instructions leave behind that can still delay a later one. The default is the state at reset.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Debug)]
@@ -33,6 +33,17 @@ impl Pipeline {
 
     fn five_stage(&self) -> Option<five_stage::State> {
         if let State::FiveStage(state) = self.0 { Some(state) } else { None }
+    }
+
+    /// The same with other registers, at most eleven, if the model tells them apart only by their file, by being x0, and
+    /// by being the same as one another.
+    pub fn with_registers(&self, mut rename: impl FnMut(Register) -> Register) -> Option<Self> {
+        let State::InOrder(mut state) = self.0 else { return None };
+        let destinations = state.operations.iter_mut().flatten().filter_map(|operation| operation.destination.as_mut());
+        for register in state.results.iter_mut().flatten().map(|result| &mut result.register).chain(destinations) {
+            *register = rename(*register);
+        }
+        Some(Self(State::InOrder(state)))
     }
 
     /// How many of the last stores have yet to write the data cache, up to 2.

@@ -13,8 +13,8 @@ next_word\@:
 next_digit\@:
     srl t2, t0, t1
     andi t2, t2, 15
-    li t3, 10
-    blt t2, t3, decimal\@
+    li a3, 10
+    blt t2, a3, decimal\@
     addi t2, t2, 'a' - '0' - 10
 decimal\@:
     addi t2, t2, '0'

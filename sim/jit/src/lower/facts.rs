@@ -21,9 +21,10 @@ impl Proof {
     /// The farthest from its register that an access can share a check.
     pub const REACH: i32 = 4096;
 
-    pub fn needed_by(access: BasedAccess, range: u8) -> Option<Self> {
+    pub fn needed_by(access: BasedAccess) -> Option<Self> {
         let (high, alignment) = (access.size.bytes() as i16, access.size.width().bytes() as u8);
-        Self { low: 0, high, alignment, is_writable: access.is_store, range }.moved(-i32::from(access.offset))
+        Self { low: 0, high, alignment, is_writable: access.is_store, range: access.range }
+            .moved(-i32::from(access.offset))
     }
 
     pub fn is_empty(self) -> bool {

@@ -18,7 +18,7 @@ use crate::ir::{Op, Predicate, Target, Test, Var};
 impl Lowering<'_> {
     /// The mode that the host's FPU is in.
     fn host_rounding(&self) -> Rounding {
-        let frm = self.machine.graph().context(self.vertex().key).float.rounding();
+        let frm = self.machine.graph().context(self.vertex().key).flags.float.rounding();
         frm.filter(|&mode| self.floats.host_flags && mode != Rounding::NearestMaxMagnitude)
             .unwrap_or(Rounding::NearestEven)
     }

@@ -14,7 +14,7 @@ use super::Lowering;
 use super::facts::Proof;
 use super::values::Value;
 use crate::frame::MEMORY;
-use crate::ir::{Address, ExitReason, Op, Operand, Predicate, Test, Var};
+use crate::ir::{Address, ExitReason, Op, Operand, Predicate, Target, Test, Var};
 use crate::region::{AccessPath, BasedAccess, Kind, Tier, VertexId};
 
 /// How many instructions ahead a check looks for accesses to share.
@@ -37,7 +37,7 @@ fn lies_within(base: Value, offsets: Range<i64>, alignment: u8, bounds: Range<u6
 
 impl Lowering<'_> {
     fn bounds(&self, range: u8, is_store: bool) -> Range<u64> {
-        self.machine.memory().fast_ranges()[usize::from(range)].addresses(is_store)
+        self.machine.fast_ranges(self.vertex().key)[usize::from(range)].addresses(is_store)
     }
 
     /// Checks an access, and gives its place.
@@ -51,7 +51,7 @@ impl Lowering<'_> {
         let Kind::Inline(path) = self.vertex().kind else { unreachable!("only such a vertex makes an access") };
         match (path, base.as_sum().and_then(|(var, _)| var.integer_register())) {
             (AccessPath::Aligned(range), Some(base)) => {
-                self.check_shared(BasedAccess { base, offset, size, is_store }, range)
+                self.check_shared(BasedAccess { base, offset, size, is_store, range })
             }
             _ => {
                 self.check_alone(path, base, offsets.clone(), is_store);
@@ -86,12 +86,31 @@ impl Lowering<'_> {
             }
             AccessPath::Mapped(wait) => {
                 self.require(lies_within(base, offsets.clone(), bytes, self.machine.memory().span()), true);
+                self.require_rights(base, offsets.clone(), is_store);
                 for offset in offsets.step_by(4) {
                     let address = self.add_constant(base, offset as u32);
                     self.require_permission(address, wait, is_store);
                 }
             }
         }
+    }
+
+    /// The permission map knows nothing of the PMP.
+    fn require_rights(&mut self, base: Value, offsets: Range<i64>, is_store: bool) {
+        let rights = self.machine.rights(self.machine.graph().context(self.vertex().key).flags.rights);
+        if rights.allows_all_data() {
+            return;
+        }
+        let allowed = self.function.new_label();
+        for span in rights.spans(is_store) {
+            match lies_within(base, offsets.clone(), 1, span) {
+                Value::Test(test) => self.branch(Predicate::Test(test), Target::Label(allowed)),
+                Value::Constant(0) => {}
+                _ => return,
+            }
+        }
+        self.fail_if(Predicate::Always);
+        self.bind(allowed);
     }
 
     /// `address` lies within the mapping.
@@ -147,8 +166,8 @@ impl Lowering<'_> {
         }
     }
 
-    fn check_shared(&mut self, access: BasedAccess, range: u8) {
-        let needed = Proof::needed_by(access, range).expect("the offset is near");
+    fn check_shared(&mut self, access: BasedAccess) {
+        let needed = Proof::needed_by(access).expect("the offset is near");
         if self.state.facts.proves(access.base, needed) {
             return;
         }
@@ -194,7 +213,7 @@ impl Lowering<'_> {
                 break;
             }
             if let Some(access) = vertex.summary.access.filter(|it| it.base == register && vertex.may_speculate) {
-                let needed = Proof::needed_by(access, 0).and_then(|needed| needed.moved(-distance));
+                let needed = Proof::needed_by(access).and_then(|needed| needed.moved(-distance));
                 needs = needed.and_then(|needed| needs.map_or(Some(needed), |needs| needs.hull(needed))).or(needs);
             }
             if vertex.summary.writes >> register & 1 != 0 {

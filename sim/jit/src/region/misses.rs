@@ -23,13 +23,15 @@ impl Selector<'_> {
         let is_simple = |outcome: Outcome| {
             let is_usual = !outcome.trapped && !outcome.split && outcome.side.overlaps == 0;
             is_usual
-                && self.machine.core().guess_behind_replay(insn.issue, &outcome).is_none()
+                && self.machine.core().guess_behind_replay(&insn.placed_issue(), &outcome).is_none()
                 && outcome.side.has_miss()
                 && (outcome.side.fetch_misses == 0 || is_direct(&side.instructions))
                 && match outcome.side.data {
                     DataAccess::Hit => true,
                     DataAccess::Miss => is_direct(&side.data),
-                    DataAccess::Uncached => self.machine.outcome_in(0, true).side.data == DataAccess::Uncached,
+                    DataAccess::Uncached => {
+                        self.machine.outcome_in(insn.key, 0, true).side.data == DataAccess::Uncached
+                    }
                     DataAccess::None => false,
                 }
         };

@@ -105,6 +105,8 @@ pub struct BasedAccess {
     pub offset: i16,
     pub size: Size,
     pub is_store: bool,
+    /// The index of its fast range.
+    pub range: u8,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -91,7 +91,7 @@ impl Traits {
         }
         let access = self.address.and_then(|((base, offset), is_store)| {
             let base = Some(instruction.register(base, decoded)).filter(|&base| !register::is_float(base))?;
-            Some(BasedAccess { base, offset: immediate(offset)?, size: self.sole_size?, is_store })
+            Some(BasedAccess { base, offset: immediate(offset)?, size: self.sole_size?, is_store, range: 0 })
         });
         let increment = self.sum.filter(|&(base, _)| bit(base) == writes).and_then(|(_, field)| immediate(field));
         Summary { access, writes, increment }

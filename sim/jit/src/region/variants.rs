@@ -9,12 +9,12 @@ use tickrv_isa::register::{RA, T0};
 use tickrv_isa::{Class, Decoded};
 use tickrv_machine::Budget;
 use tickrv_machine::graph::{EdgeId, Insn, InsnId, Key, Shape};
-use tickrv_machine::memory::{AccessKinds, MAX_FAST_RANGES, TraceBuffer, permission};
+use tickrv_machine::memory::{AccessKinds, TraceBuffer, permission};
 use tickrv_timing::{Outcome, SideOutcome};
 
 use super::selection::{FrameId, InlinedCall, Selector, Site, Variant};
 use super::traits::Traits;
-use super::{AccessPath, Arc, Kind, Note, Summary, Tier, Vertex, When};
+use super::{AccessPath, Arc, BasedAccess, Kind, Note, Summary, Tier, Vertex, When};
 use crate::ir::Linkage;
 
 const MAX_INLINED: usize = 80;
@@ -67,7 +67,7 @@ impl Selector<'_> {
         // The flag speaks only of the usual edges.
         let is_unusual = shape == Shape::Timed || insn.accesses != AccessKinds::NONE;
         if insn.has_side_checks() || is_unusual && self.machine.core().has_side_state() {
-            chosen.vertex.side = Some(Box::new(self.machine.side_checks(insn.key, insn.issue)));
+            chosen.vertex.side = Some(Box::new(self.machine.side_checks(insn.key, &insn.placed_issue())));
         }
         let traits = *self.traits.get(self.machine.isa(), decoded.id);
         self.nodes += traits.nodes;
@@ -169,9 +169,9 @@ impl Selector<'_> {
     fn csr(&self, mut chosen: Variant) -> Variant {
         let graph = self.machine.graph();
         let insn = graph.insn(chosen.vertex.insn);
-        let float = graph.context(insn.key).float;
+        let flags = graph.context(insn.key).flags;
         let is_usual = |&edge: &EdgeId| {
-            graph.edge(edge).outcome == Outcome::default() && graph.context(graph.edge(edge).next).float == float
+            graph.edge(edge).outcome == Outcome::default() && graph.context(graph.edge(edge).next).flags == flags
         };
         let Some((edge, csr)) = graph.edges_of(chosen.vertex.insn).find(is_usual).zip(self.machine.plain_csr(&insn))
         else {
@@ -181,14 +181,15 @@ impl Selector<'_> {
         chosen
     }
 
-    /// The checks that the instruction's accesses have needed. The main RAM's is always among them.
-    fn paths(&self, id: InsnId, traits: Traits) -> SmallVec<[AccessPath; 4]> {
+    /// The checks that the instruction's accesses have needed.
+    fn paths(&self, id: InsnId, traits: Traits, may_speculate: bool) -> SmallVec<[AccessPath; 4]> {
         let graph = self.machine.graph();
         let (kinds, mut paths) = (graph.insn(id).accesses, SmallVec::new());
         if traits.sole_size.is_none() {
             return smallvec![AccessPath::Aligned(0)];
         }
-        let ranges = (1..MAX_FAST_RANGES as u8).filter(|&range| kinds.contains(AccessKinds::range(range)));
+        let ranges = (1..self.machine.fast_ranges(graph.insn(id).key).len() as u8)
+            .filter(|&range| kinds.contains(AccessKinds::range(range.into())));
         paths.extend(ranges.clone().map(AccessPath::Aligned));
         if kinds.contains(AccessKinds::MAPPED) {
             for outcome in graph.edges_of(id).map(|edge| graph.edge(edge).outcome) {
@@ -198,7 +199,10 @@ impl Selector<'_> {
                 }
             }
         }
-        paths.push(AccessPath::Aligned(0));
+        // The interpreter's fast path does not report the main range, but a side exit will.
+        if paths.is_empty() || !may_speculate || kinds.contains(AccessKinds::range(0) | AccessKinds::SLOW) {
+            paths.push(AccessPath::Aligned(0));
+        }
         for (kind, is_split) in [(AccessKinds::SPLIT, true), (AccessKinds::MISALIGNED, false)] {
             if kinds.contains(kind) {
                 paths.extend(ranges.clone().chain([0]).map(|range| AccessPath::Misaligned { range, is_split }));
@@ -212,7 +216,7 @@ impl Selector<'_> {
         let insn = self.machine.graph().insn(id);
         let (mut edge, kinds) = (insn.usual_edge(false), insn.accesses);
         let is_only_misaligned = kinds.contains(AccessKinds::SPLIT)
-            && kinds | AccessKinds::MISALIGNED == AccessKinds::SPLIT | AccessKinds::MISALIGNED;
+            && kinds | AccessKinds::MISALIGNED == AccessKinds::SPLIT | AccessKinds::MISALIGNED | AccessKinds::range(0);
         // A tally needs to know which edge was taken.
         if is_only_misaligned
             && chosen.vertex.may_speculate
@@ -231,9 +235,9 @@ impl Selector<'_> {
         }
         let is_cached_load = chosen.vertex.side.as_ref().is_some_and(|checks| checks.load);
         if kinds != AccessKinds::NONE || is_cached_load {
-            let paths = self.paths(id, traits);
+            let paths = self.paths(id, traits, chosen.vertex.may_speculate);
             let Some(&path) = paths.get(variant) else { return self.slow(chosen) };
-            let in_range = |range: u8| self.machine.outcome_in(range.into(), is_cached_load);
+            let in_range = |range: u8| self.machine.outcome_in(chosen.vertex.key, range.into(), is_cached_load);
             let outcome = match path {
                 AccessPath::Aligned(range) => in_range(range),
                 AccessPath::Misaligned { range, is_split } => Outcome { split: is_split, ..in_range(range) },
@@ -244,7 +248,12 @@ impl Selector<'_> {
             let last = kinds.contains(AccessKinds::SLOW).then_some(SLOW);
             chosen.fallback = if variant + 1 < paths.len() { Some(variant as u8 + 1) } else { last };
             chosen.vertex.kind = Kind::Inline(path);
-            chosen.vertex.summary.access.take_if(|_| kinds != AccessKinds::NONE);
+            chosen.vertex.summary.access = match (path, chosen.fallback, variant) {
+                (AccessPath::Aligned(range), None, 0) => {
+                    chosen.vertex.summary.access.map(|it| BasedAccess { range, ..it })
+                }
+                _ => None,
+            };
         }
         chosen.vertex.arcs.push(self.arc(edge, When::Always, 1.0));
         chosen

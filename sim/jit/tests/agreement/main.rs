@@ -56,12 +56,14 @@ fn machine(isa: &Arc<Isa>, seed: u64) -> Machine {
     let [fetch, data, side] = [(); 3].map(|()| *[0, 0, 0, 1, 3].choose(&mut random).unwrap());
     let board = format!(
         "reset.pc = {CODE}
+        privilege = {{ user_mode = true, pmp_entries = 8, pmp_checks_words = {} }}
         memory = [
             {{ name = 'ram', base = {CODE}, size = {}, fetch_wait = {fetch}, data_wait = {data} }},
             {{ name = 'side', base = {SIDE}, size = {DATA_BYTES}, data_wait = {side} }},
             {{ name = 'rom', base = {ROM}, size = {DATA_BYTES}, writable = false, data_wait = {data} }},
         ]
         device = [{{ kind = 'clint', base = 0x200_0000 }}]",
+        seed.is_multiple_of(2),
         STACK - CODE
     );
     let most_with = |arch: &str| {

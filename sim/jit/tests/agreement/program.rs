@@ -34,6 +34,8 @@ pub struct Generator<'a> {
     oddness: f64,
     rewrites_code: bool,
     has_pushes: bool,
+    /// Whether it sets up the PMP, changes it now and then, and drops to user mode.
+    is_protected: bool,
     /// Whether doubles and singles use the same registers.
     mixes_floats: bool,
 }
@@ -83,9 +85,20 @@ impl<'a> Generator<'a> {
         }
         let (oddness, rewrites_code) = (*[0.0, 0.01, 0.05].choose(&mut random).unwrap(), random.random_bool(0.15));
         let (has_pushes, mixes_floats) = (isa.has(extensions, "zcmp"), random.random_bool(0.3));
+        let is_protected = random.random_bool(0.3);
         let (code, functions) = (Vec::new(), Vec::new());
-        let mut this =
-            Self { isa, random, code, ordinary, functions, oddness, rewrites_code, has_pushes, mixes_floats };
+        let mut this = Self {
+            isa,
+            random,
+            code,
+            ordinary,
+            functions,
+            oddness,
+            rewrites_code,
+            has_pushes,
+            is_protected,
+            mixes_floats,
+        };
         let start = this.placeholder();
         let handler = this.handler();
         for _ in 0..6 {
@@ -153,6 +166,14 @@ impl<'a> Generator<'a> {
         self.emit("sub", &[a, a, b]);
         self.emit("addi", &[a, a, 4]);
         self.emit("csrrw", &[0, 0x341, a]);
+        if self.is_protected {
+            // A call from user mode comes back in machine mode.
+            self.emit("csrrs", &[a, 0x342, 0]);
+            self.emit("addi", &[a, a, 8u32.wrapping_neg()]);
+            self.emit("bne", &[a, 0, 16]);
+            self.constant(a, 3 << 11);
+            self.emit("csrrs", &[0, 0x300, a]);
+        }
         self.emit("mret", &[]);
         self.land(interrupt, "blt", &[a, 0]);
         self.emit("lui", &[a, CLINT]);
@@ -196,13 +217,52 @@ impl<'a> Generator<'a> {
     fn main(&mut self, handler: u32) {
         self.constant(SP, STACK);
         for (csr, value) in [(0x305, handler), (0x304, 0x88), (0x300, 0x2008)] {
-            self.constant(TEMPORARY, value);
-            self.emit("csrrw", &[0, csr, TEMPORARY]);
+            self.set_csr(csr, value);
         }
         let top = self.here();
         BASES.into_iter().for_each(|base| self.point(base));
-        self.block(25, 0);
+        for _ in 0..5 {
+            if self.is_protected {
+                self.protect();
+            }
+            self.block(5, 0);
+        }
         self.emit("jal", &[0, top.wrapping_sub(self.here())]);
+    }
+
+    /// Cuts holes in the data, and goes on in user mode, or with its rights for data.
+    fn protect(&mut self) {
+        self.emit("ecall", &[]);
+        let mut configs = [0x1f; 8];
+        for (entry, config) in (0..).zip(&mut configs[..4]) {
+            let area =
+                *[FAR, FAR, NEAR, SIDE, STACK - DATA_BYTES / 2].choose(&mut self.random).unwrap() + DATA_BYTES / 2;
+            let address = area.wrapping_add_signed(4 * self.random.random_range(-40..40));
+            let matching = *[0, 0x10, 0x18, 0x18].choose(&mut self.random).unwrap();
+            // The stack must work, or functions would not return.
+            let rights = if area == STACK { 7 } else { *[4, 5, 7, 7].choose(&mut self.random).unwrap() };
+            *config = matching | rights;
+            self.set_csr(0x3b0 + entry, address >> 2);
+        }
+        self.set_csr(0x3b4, !0);
+        self.set_csr(0x306, 7);
+        configs
+            .as_chunks()
+            .0
+            .iter()
+            .zip(0x3a0..)
+            .for_each(|(bytes, csr)| self.set_csr(csr, u32::from_le_bytes(*bytes)));
+        if self.random.random_bool(0.3) {
+            return self.set_csr(0x300, 1 << 17 | 0x2008);
+        }
+        self.set_csr(0x300, 0x2080);
+        self.set_csr(0x341, self.here() + 16);
+        self.emit("mret", &[]);
+    }
+
+    fn set_csr(&mut self, csr: u32, value: u32) {
+        self.constant(TEMPORARY, value);
+        self.emit("csrrw", &[0, csr, TEMPORARY]);
     }
 
     fn point(&mut self, base: u32) {

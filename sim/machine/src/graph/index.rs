@@ -12,6 +12,8 @@ pub(super) struct AddressIndex {
     /// The head of the list for each halfword.
     tables: Vec<[InsnId; SPAN as usize / 2]>,
     numbers: FxHashMap<u32, u32>,
+    /// The entry of `numbers` that was added to last. Decoding goes on from there.
+    recent: Option<(u32, u32)>,
 }
 
 fn slot(pc: u32) -> usize {
@@ -21,16 +23,23 @@ fn slot(pc: u32) -> usize {
 impl AddressIndex {
     #[inline]
     fn head(&self, pc: u32) -> InsnId {
-        self.numbers.get(&(pc / SPAN)).map_or(NO_INSN, |&number| self.tables[number as usize][slot(pc)])
+        self.number(pc).map_or(NO_INSN, |number| self.tables[number as usize][slot(pc)])
+    }
+
+    #[inline]
+    fn number(&self, pc: u32) -> Option<u32> {
+        let recent = self.recent.filter(|it| it.0 == pc / SPAN);
+        recent.map(|it| it.1).or_else(|| self.numbers.get(&(pc / SPAN)).copied())
     }
 
     /// Makes `id` the head of its list, and gives the old one.
     #[inline]
     pub fn insert(&mut self, pc: u32, id: InsnId) -> InsnId {
-        let number = *self.numbers.entry(pc / SPAN).or_insert_with(|| {
+        let number = self.number(pc).unwrap_or_else(|| {
             self.tables.push([NO_INSN; _]);
-            self.tables.len() as u32 - 1
+            *self.numbers.entry(pc / SPAN).or_insert(self.tables.len() as u32 - 1)
         });
+        self.recent = Some((pc / SPAN, number));
         std::mem::replace(&mut self.tables[number as usize][slot(pc)], id)
     }
 }

@@ -13,9 +13,20 @@ fn code_bit(address: u64) -> u8 {
 }
 
 impl Memory {
-    /// Notes that the halfword at `address`, which is memory, has been decoded.
+    /// Notes that the bytes of an instruction, which are memory, have been decoded.
     #[inline]
-    pub(crate) fn mark_code(&mut self, address: u32) {
+    pub(crate) fn mark_code(&mut self, address: u32, length: u8) {
+        match (address % 4, length) {
+            (0, 4) => self.mark_word(address, CODE_BITS),
+            _ => (0..length)
+                .step_by(2)
+                .map(|it| address.wrapping_add(it.into()))
+                .for_each(|it| self.mark_word(it, code_bit(it.into()))),
+        }
+    }
+
+    #[inline]
+    fn mark_word(&mut self, address: u32, bits: u8) {
         let address = u64::from(address);
         let index = self.permission_index(address);
         if self.mapping[index] & CODE_BITS == 0 {
@@ -26,7 +37,7 @@ impl Memory {
                 self.keep_stores_above(address..(address + 1).next_multiple_of(0x1_0000));
             }
         }
-        self.mapping[index] |= code_bit(address);
+        self.mapping[index] |= bits;
     }
 
     /// Call before `bytes` are written at `start`.

@@ -3,11 +3,15 @@
 use std::ops::{BitOr, Range};
 
 use tickrv_isa::Width;
+use tickrv_isa::register::SP;
 
 use super::{Memory, Region, RegionKind, permission};
+use crate::{Rights, RightsId};
 
 /// Any further memories are reached through the permission map.
-pub const MAX_FAST_RANGES: usize = 5;
+const MAX_MEMORIES: usize = 5;
+/// The PMP can cut them into more parts than that.
+const MAX_PARTS: usize = 24;
 
 /// Part of one memory. Its bounds are multiples of 4.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -24,6 +28,24 @@ impl FastRange {
         (if is_store { self.store_start } else { self.start })..self.end
     }
 
+    #[inline(always)]
+    pub(crate) fn holds(&self, addresses: Range<u64>, is_store: bool) -> bool {
+        self.addresses(is_store).start <= addresses.start && addresses.end <= self.end
+    }
+
+    /// The part around `address` in which `rights` are the same, if that can be read.
+    fn part_at(&self, address: u32, rights: &Rights) -> Option<Self> {
+        let (span, is_writable) =
+            rights.data_at(address).filter(|_| self.addresses(false).contains(&address.into()))?;
+        let (start, end) = (self.start.max(span.start), self.end.min(span.end));
+        Some(Self {
+            start,
+            store_start: if is_writable { self.store_start.clamp(start, end) } else { end },
+            end,
+            ..*self
+        })
+    }
+
     /// Leaves out `addresses` and all below them, for stores, and for loads too if `loads`.
     fn raise(&mut self, addresses: &Range<u64>, loads: bool) {
         if addresses.start < self.end {
@@ -34,11 +56,12 @@ impl FastRange {
     }
 }
 
-/// The kinds of access that compiled code needs a check of its own for. An aligned one to the main RAM is none.
+/// The kinds of access that compiled code needs a check of its own for.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct AccessKinds(u8);
+pub struct AccessKinds(pub(crate) u8);
 
 impl AccessKinds {
+    /// Only aligned ones to the main range, if any.
     pub const NONE: Self = Self(0);
     /// Aligned, and allowed by the permission map.
     pub const MAPPED: Self = Self(1);
@@ -48,13 +71,21 @@ impl AccessKinds {
     /// Only the slow path can make it.
     pub const SLOW: Self = Self(8);
 
-    /// In the fast range with this index.
-    pub fn range(index: u8) -> Self {
-        Self((8 << index) & 0xf0)
+    /// In the fast range with this index. Those from the fourth on share a bit.
+    #[inline(always)]
+    pub fn range(index: usize) -> Self {
+        Self(16 << index.min(3))
     }
 
+    #[inline(always)]
     pub fn contains(self, other: Self) -> bool {
         self.0 & other.0 != 0
+    }
+
+    /// The main range counts only beside another kind, as nothing but the slow path reports it.
+    #[inline]
+    pub(crate) fn with(self, new: Self) -> Self {
+        Some(self | new).filter(|&all| all != Self::range(0)).unwrap_or(Self::NONE)
     }
 }
 
@@ -67,10 +98,43 @@ impl BitOr for AccessKinds {
 }
 
 impl Memory {
-    /// The first is the main RAM. It may be empty.
+    /// The first lies in the main RAM. It may be empty.
     #[inline]
-    pub fn fast_ranges(&self) -> &[FastRange] {
-        &self.fast_ranges
+    pub(crate) fn fast_ranges(&self, rights: RightsId) -> &[FastRange] {
+        &self.fast_ranges[rights.index()]
+    }
+
+    /// The wait states of the main RAM.
+    #[inline]
+    pub(crate) fn main_wait(&self) -> u8 {
+        self.fast_ranges[0][0].data_wait
+    }
+
+    #[inline]
+    pub(crate) fn rights(&self) -> RightsId {
+        self.rights
+    }
+
+    /// Rights that are new begin with one range, for the stack. [`Self::classify`] adds those that they turn out to need.
+    pub(crate) fn set_rights(&mut self, id: RightsId, rights: &Rights) {
+        self.rights = id;
+        self.fast_ranges.resize_with(self.fast_ranges.len().max(id.index() + 1), Vec::new);
+        if self.fast_ranges[id.index()].is_empty() {
+            let (main, stack) = (self.fast_ranges[0][0], self.registers().get(SP).wrapping_sub(4));
+            let lowest = rights.spans(true).map(|span| span.start.max(main.store_start) as u32);
+            let first = [stack].into_iter().chain(lowest).find_map(|address| main.part_at(address, rights));
+            self.fast_ranges[id.index()].push(first.unwrap_or(FastRange {
+                store_start: main.start,
+                end: main.start,
+                ..main
+            }));
+        }
+    }
+
+    /// Call when the numbers of rights have lost their meanings.
+    pub(crate) fn forget_rights(&mut self) {
+        self.fast_ranges.truncate(1);
+        self.rights = RightsId::default();
     }
 
     /// Call when the regions, the floors or the watchpoints have changed.
@@ -85,21 +149,28 @@ impl Memory {
         let holds_data =
             |range: &FastRange| self.last_data.is_some_and(|it| range.addresses(true).contains(&it.into()));
         ranges.sort_by_key(|it| std::cmp::Reverse((holds_data(it), it.end - it.store_start, it.end - it.start)));
-        ranges.truncate(MAX_FAST_RANGES);
+        ranges.truncate(MAX_MEMORIES);
         let start = self.span.start;
         ranges.extend(ranges.is_empty().then_some(FastRange { start, store_start: start, end: start, data_wait: 0 }));
         for range in &mut ranges {
             self.floors.iter().for_each(|floor| range.raise(floor, false));
             self.watchpoints.iter().for_each(|watchpoint| range.raise(&watchpoint.addresses, watchpoint.loads));
         }
-        self.outdates_compiled_code |= ranges != self.fast_ranges;
-        (self.fast_ranges, self.second_range) = (ranges, 0);
+        self.outdates_compiled_code |= ranges != self.fast_ranges[0];
+        if ranges != self.fast_ranges[0] {
+            // Until code is forgotten, and the parts are made anew, every access to one takes the slow path.
+            self.fast_ranges
+                .iter_mut()
+                .flatten()
+                .for_each(|part| (part.store_start, part.end) = (part.start, part.start));
+            self.fast_ranges[0] = ranges;
+        }
     }
 
     /// Whether a fast range lets stores to all of these addresses through, so that none of them holds code.
     #[inline]
     pub(super) fn is_open_to_stores(&self, addresses: Range<u64>) -> bool {
-        self.fast_ranges.iter().any(|range| range.store_start <= addresses.start && addresses.end <= range.end)
+        self.fast_ranges[0].iter().any(|range| range.holds(addresses.clone(), true))
     }
 
     /// Keeps the stores of the fast ranges above `addresses`.
@@ -110,22 +181,32 @@ impl Memory {
 
     /// The kind of an access that the slow path is making. It prepares the faster ways to make the next like it.
     #[inline]
-    pub(crate) fn classify(&mut self, address: u32, width: Width, is_store: bool, region: Region) -> AccessKinds {
+    pub(crate) fn classify(
+        &mut self,
+        address: u32,
+        width: Width,
+        is_store: bool,
+        region: Region,
+        rights: &Rights,
+    ) -> AccessKinds {
         let (start, bytes) = (u64::from(address), width.bytes());
-        let holds =
-            |range: &FastRange| range.addresses(is_store).start <= start && start + u64::from(bytes) <= range.end;
+        let holds = |range: &FastRange| range.holds(start..start + u64::from(bytes), is_store);
         let misalignment = match address % 4 {
             offset if offset + bytes > 4 => AccessKinds::SPLIT,
             offset if offset % bytes != 0 => AccessKinds::MISALIGNED,
             _ => AccessKinds::NONE,
         };
-        if matches!(region.kind, RegionKind::Device(_)) {
+        if matches!(region.kind, RegionKind::Device(_)) || misalignment == AccessKinds::SPLIT && rights.has_edges {
             return AccessKinds::SLOW;
-        } else if let Some(index) = self.fast_ranges.iter().position(holds) {
-            if index > 0 && self.fast_ranges[index].data_wait == self.fast_ranges[0].data_wait {
-                self.second_range = index;
-            }
-            return AccessKinds::range(index as u8) | misalignment;
+        }
+        let known = &self.fast_ranges[self.rights.index()];
+        if let Some(index) = known.iter().position(holds) {
+            return AccessKinds::range(index) | misalignment;
+        }
+        let (index, part) = (known.len(), self.fast_ranges[0].iter().find_map(|whole| whole.part_at(address, rights)));
+        if let Some(part) = part.filter(|part| holds(part) && index < MAX_PARTS) {
+            self.fast_ranges[self.rights.index()].push(part);
+            return AccessKinds::range(index) | misalignment;
         }
         self.fill_permissions(address, region);
         let found = self.mapping[self.permission_index(start)];
