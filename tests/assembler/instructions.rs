@@ -8,9 +8,9 @@ use tickrv_testkit::{Sandbox, sandbox, thorough};
 use crate::{assert_assembles_as_gnu, assert_same_lines, gnu, linked_text, tickrv};
 
 /// All that both tickrv and GNU's version 2.40 have.
-const MARCH: &str = "rv32imafd_zicbom_zicboz_zicsr_zifencei_zihintpause_zba_zbb_zbc_zbs_zbkb_zbkx";
+const MARCH: &str = "rv32imafd_zicbom_zicbop_zicboz_zicsr_zifencei_zihintpause_zba_zbb_zbc_zbs_zbkb_zbkx";
 /// What that excludes, and instructions under the second of their two extensions.
-const OTHER_MARCH: &str = "rv32e_zicsr_zifencei_zihintpause_zfinx_zbkb_zbkc";
+const OTHER_MARCH: &str = "rv32e_zicbop_zicsr_zifencei_zihintpause_zfinx_zbkb_zbkc";
 
 fn march(compressed: bool) -> String {
     if compressed { MARCH.replace("d_zicbom", "dc_zicbom") } else { MARCH.to_owned() }

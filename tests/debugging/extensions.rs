@@ -2,7 +2,7 @@
 
 use tickrv_testkit::{Sandbox, sandbox};
 
-use crate::gdb::{debug, debug_with};
+use crate::gdb::{assert_as_plain, debug, debug_with};
 use crate::profiles::Profile;
 use crate::{assembled_for, assert_in_order};
 
@@ -69,6 +69,26 @@ fn gdb_sees_only_the_registers_of_rv32e_and_zfinx() {
         "exited normally",
     ];
     assert_in_order(&session.gdb, &expected);
+}
+
+#[test]
+fn a_push_is_one_step_for_gdb_both_ways() {
+    let state = "printf \"%x %x %d|\", (int)$pc - (int)&outer, $sp, *(int *)0x800000f8";
+    let commands = [
+        "watch *(int *)0x800000f8",
+        "continue",
+        state,
+        "reverse-continue",
+        state,
+        "delete",
+        "stepi",
+        state,
+        "continue",
+    ];
+    let sandbox = assembled_for("rv32i_zcmp", PUSHES);
+    let session = debug(&sandbox, &commands);
+    assert_in_order(&session.gdb, &["2 800000e0 8|", "0 80000100 0|", "2 800000e0 8|", "exited normally"]);
+    assert_as_plain(&sandbox, &session);
 }
 
 #[test]

@@ -41,7 +41,7 @@ pub fn debug(sandbox: &Sandbox, commands: &[&str]) -> Session {
 }
 
 #[track_caller]
-fn assert_as_plain(sandbox: &Sandbox, session: &Session) {
+pub fn assert_as_plain(sandbox: &Sandbox, session: &Session) {
     let (plain, report) = sandbox.tickrv_json("run", ["guest.elf"]);
     assert_eq!((session.status, &session.stdout, &session.report), (plain.status(), &plain.stdout(), &report));
 }

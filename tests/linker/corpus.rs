@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 
 use tickrv_testkit::assembly::{self, Case};
 use tickrv_testkit::cache::{cached, files_with_extension, fingerprint};
-use tickrv_testkit::linking::{Layout, Libraries};
+use tickrv_testkit::linking::Libraries;
 use tickrv_testkit::{Sandbox, oracles, packages, parallel_map, repository, sandbox, thorough};
 
-use crate::words;
+use crate::{layout_of, words};
 
 /// GNU's flat image; none if GNU ld refuses the link.
 fn gnu_image(name: &str, arguments: &[String]) -> Option<Vec<u8>> {
@@ -63,8 +63,7 @@ fn check_cases(cases: Vec<Case>) {
     let libraries: BTreeMap<&str, Libraries> = marches.into_iter().map(|it| (it, Libraries::new(it))).collect();
     let least_compared = cases.len() * 9 / 10;
     let results = parallel_map(cases.into_iter().enumerate(), |(index, case)| {
-        let layout = Layout::ALL[(index + index / 12) % Layout::ALL.len()];
-        let layout = if case.march.starts_with("rv32e") { Layout::Picolibc } else { layout };
+        let layout = layout_of(&case, index + index / 12);
         let (libraries, listings) = (&libraries[case.march], case.build());
         if listings.is_empty() {
             return Ok(false);

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use tickrv_testkit::assembly::{self, Case};
-use tickrv_testkit::linking::{Layout, Libraries};
+use tickrv_testkit::linking::Libraries;
 use tickrv_testkit::{Sandbox, oracles, parallel_map, sandbox, thorough};
 
 use crate::mangled_names::with_cxx_object;
-use crate::{with_objects, words};
+use crate::{layout_of, with_objects, words};
 
 /// What differs between the two tools' standard output, if anything.
 pub fn printed_difference(sandbox: &Sandbox, line: &str) -> Option<String> {
@@ -62,10 +62,10 @@ fn code_addresses(sandbox: &Sandbox) -> String {
     text.step_by(step).chain([0xffff_fff0]).map(|address| format!(" {address:x}")).collect()
 }
 
-fn differences(index: usize, case: &Case, libraries: &Libraries) -> Vec<String> {
+fn differences(index: usize, case: &Case) -> Vec<String> {
     let objects: Vec<_> = case.build().iter().map(|listing| listing.with_extension("o")).collect();
-    let (sandbox, layout) = (sandbox!(), Layout::ALL[index % Layout::ALL.len()]);
-    let link = oracles::gnu("ld").args(libraries.arguments(layout, &objects)).dir(sandbox.root());
+    let (sandbox, layout) = (sandbox!(), layout_of(case, index));
+    let link = oracles::gnu("ld").args(Libraries::new(case.march).arguments(layout, &objects)).dir(sandbox.root());
     if objects.is_empty() || !link.run().succeeded() {
         return Vec::new();
     }
@@ -91,20 +91,18 @@ fn differences(index: usize, case: &Case, libraries: &Libraries) -> Vec<String> 
     all.map(|difference| format!("{}, {layout:?}: {difference}", case.name())).collect()
 }
 
-/// A sample of the corpus with every mix of flags, or in a thorough run all of it.
+/// A sample of the corpus with every mix of flags and every ABI, or in a thorough run all of it.
 pub fn sample() -> Vec<Case> {
     let mut cases = assembly::corpus();
     cases.retain(|case| thorough() || !case.program.name.contains("lua"));
     let step = if thorough() { 1 } else { (cases.len() / 12) | 1 };
-    cases.into_iter().step_by(step).collect()
+    let others = assembly::other_abis().into_iter().step_by(if thorough() { 1 } else { 13 });
+    cases.into_iter().step_by(step).chain(others).collect()
 }
 
 #[test]
 fn the_corpus() {
-    let libraries = ["rv32imf", "rv32imafc"].map(Libraries::new);
-    let found = parallel_map(sample().iter().enumerate(), |(index, case)| {
-        differences(index, case, &libraries[usize::from(case.mix.compressed)])
-    });
+    let found = parallel_map(sample().iter().enumerate(), |(index, case)| differences(index, case));
     assert_none(found.concat());
 }
 

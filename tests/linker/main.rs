@@ -17,11 +17,18 @@ mod relocatable;
 mod scripts;
 mod symbols;
 
+use tickrv_testkit::assembly::Case;
+use tickrv_testkit::linking::Layout;
 use tickrv_testkit::{Outcome, Sandbox};
 
 /// A command line whose words hold no spaces.
 fn words(line: &str) -> Vec<&str> {
     line.split_whitespace().collect()
+}
+
+/// Each layout in turn, but that the test kit's own runtime does not build for RV32E.
+fn layout_of(case: &Case, turn: usize) -> Layout {
+    if case.march.starts_with("rv32e") { Layout::Picolibc } else { Layout::ALL[turn % Layout::ALL.len()] }
 }
 
 /// A sandbox in which GNU as has made `a.o`, `b.o` and so on from `sources`.

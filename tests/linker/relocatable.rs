@@ -1,11 +1,11 @@
 //! `ld -r`, `-b binary`, and the options that let a link go on or change its form.
 
-use tickrv_testkit::linking::{Layout, Libraries};
+use tickrv_testkit::linking::Libraries;
 use tickrv_testkit::{Sandbox, oracles, parallel_map, sandbox};
 
 use crate::inspection::{assert_none, printed_difference, sample, written_difference};
 use crate::mangled_names::with_cxx_object;
-use crate::{assert_links_as_gnu, assert_refused, ld, with_objects, words};
+use crate::{assert_links_as_gnu, assert_refused, layout_of, ld, with_objects, words};
 
 /// Joins `inputs` with each linker, and lets GNU's finish both. Symbols, images and line tables must agree.
 fn difference(sandbox: &Sandbox, inputs: &[String], finish: impl Fn(&str) -> Vec<String>) -> Option<String> {
@@ -30,11 +30,9 @@ fn difference(sandbox: &Sandbox, inputs: &[String], finish: impl Fn(&str) -> Vec
 
 #[test]
 fn the_corpus_links_in_two_steps() {
-    let libraries = ["rv32imf", "rv32imafc"].map(Libraries::new);
     let found = parallel_map(sample().iter().enumerate(), |(index, case)| {
         let objects: Vec<String> = case.build().iter().map(|it| it.with_extension("o").display().to_string()).collect();
-        let finish =
-            |object: &str| libraries[usize::from(case.mix.compressed)].arguments(Layout::ALL[index % 4], &[object]);
+        let finish = |object: &str| Libraries::new(case.march).arguments(layout_of(case, index), &[object]);
         (!objects.is_empty()).then(|| difference(&sandbox!(), &objects, finish)).flatten()
     });
     assert_none(found.into_iter().flatten());

@@ -36,12 +36,14 @@ pub enum Pseudo {
     Hint,
     /// `c.unimp`
     Illegal,
+    /// A hint of Zihintntl: this instruction adds this register to `zero`.
+    Locality(&'static str, u32),
 }
 
 const LOCAL_ADDRESS: Pseudo = Pseudo::Relative(elf::R_RISCV_PCREL_HI20, "addi");
 const GLOBAL_ADDRESS: Pseudo = Pseudo::Relative(elf::R_RISCV_GOT_HI20, "lw");
 
-pub const ALL: [(&str, Pseudo); 27] = [
+pub const ALL: [(&str, Pseudo); 35] = [
     ("li", Pseudo::LoadImmediate),
     ("la", Pseudo::LoadAddress),
     ("lla", LOCAL_ADDRESS),
@@ -69,6 +71,14 @@ pub const ALL: [(&str, Pseudo); 27] = [
     ("add", Pseudo::AddThreadPointer),
     ("c.nop", Pseudo::Hint),
     ("c.unimp", Pseudo::Illegal),
+    ("ntl.p1", Pseudo::Locality("add", 2)),
+    ("ntl.pall", Pseudo::Locality("add", 3)),
+    ("ntl.s1", Pseudo::Locality("add", 4)),
+    ("ntl.all", Pseudo::Locality("add", 5)),
+    ("c.ntl.p1", Pseudo::Locality("c.add", 2)),
+    ("c.ntl.pall", Pseudo::Locality("c.add", 3)),
+    ("c.ntl.s1", Pseudo::Locality("c.add", 4)),
+    ("c.ntl.all", Pseudo::Locality("c.add", 5)),
 ];
 
 impl Assembler<'_> {
@@ -116,12 +126,18 @@ impl Assembler<'_> {
                 self.named("slli", &[rd, rs, amount], None).and_then(|()| self.named(back, &[rd, rd, amount], None))
             }
             Pseudo::AddThreadPointer => self.add_thread_pointer(cursor)?,
-            Pseudo::Hint | Pseudo::Illegal if !self.is_enabled(self.forms.id("c.nop")) => {
+            Pseudo::Hint | Pseudo::Illegal | Pseudo::Locality("c.add", _)
+                if !self.is_enabled(self.forms.id("c.nop")) =>
+            {
                 Err(self.missing_extensions("this", [self.forms.id("c.nop")]))
             }
             Pseudo::Hint => {
                 let number = self.immediate(cursor)?.try_into().unwrap_or(i32::MAX);
                 end(*cursor).map(|()| self.named("c.addi", &[0, number as u32], None))?
+            }
+            Pseudo::Locality(name, register) => {
+                let operands = if name == "add" { &[0, 0, register][..] } else { &[0, register] };
+                end(*cursor).map(|()| self.named(name, operands, None))?
             }
             Pseudo::Illegal => end(*cursor).map(|()| self.emit_bits(0))?,
         };
