@@ -4,6 +4,7 @@
 //! is a set of such files, and every tool is handed one. The standard instructions, in `standard/`, are written in
 //! the language that users write theirs in.
 
+mod abi;
 mod arch;
 mod body;
 mod class;
@@ -24,6 +25,7 @@ mod sequence;
 mod set;
 mod withdrawal;
 
+pub use abi::Abi;
 pub use arch::{Arch, Version};
 pub use body::{Array, Body, CsrUse, Node, Value};
 pub use class::Class;

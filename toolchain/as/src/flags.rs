@@ -14,8 +14,7 @@ static ROWS: &[Row<Invocation>] = &[
     set("-o FILE", "The object to write [default: a.out]", |it, given| it.output = Some(given.path())),
     set("-march=ISA, -march ISA", "[default: rv32imf]", |it, given| it.options.march = given.text()),
     try_set("-mabi=ABI, -mabi ABI", "ilp32, ilp32f, ilp32d or ilp32e [default: by the ISA]", |it, given| {
-        let abis = [Abi::Ilp32, Abi::Ilp32f, Abi::Ilp32d, Abi::Ilp32e].map(|abi| (abi.name(), abi));
-        given.choice(&abis).map(|abi| it.options.abi = Some(abi))
+        given.choice(&Abi::ALL.map(|abi| (abi.name(), abi))).map(|abi| it.options.abi = Some(abi))
     }),
     set("--extension FILE", "Load custom instructions, and enable them", |it, given| it.extensions.push(given.path())),
     set("-I DIR", "Look here for .include and .incbin files", |it, given| it.include_folders.push(given.path())),

@@ -26,7 +26,7 @@ use std::path::PathBuf;
 
 pub use invocation::{Invocation, STANDARD_INPUT};
 use tickrv_diagnostic::{Diagnostic, Result};
-pub use tickrv_ir::Abi;
+pub use tickrv_isa::Abi;
 use tickrv_isa::{Extensions, Isa};
 
 /// What is wrong with a statement. The assembler adds the place.

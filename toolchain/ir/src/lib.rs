@@ -3,7 +3,6 @@
 //! A [`Module`] is a list of [`Symbol`]s, some of which are [`Function`]s. The front end writes each with a
 //! [`Builder`], keeping every variable in a stack [`Slot`]; the passes promote them to values.
 
-mod abi;
 pub mod analysis;
 mod builder;
 pub mod debug;
@@ -25,7 +24,6 @@ mod ssa;
 mod text;
 mod verify;
 
-pub use abi::Abi;
 pub use builder::Builder;
 pub use cranelift_entity::{EntityRef, PrimaryMap, SecondaryMap};
 pub use entity::{Block, Slot, SymbolId, Value, filled};
@@ -41,4 +39,5 @@ pub use reduce::{Case, reduce};
 pub use rules::{record_rules, rule};
 pub use signature::*;
 pub use text::parse;
+pub use tickrv_isa::Abi;
 pub use verify::verify;

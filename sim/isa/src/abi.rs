@@ -1,18 +1,34 @@
 //! The psABI's calling conventions for RV32.
 
-use crate::entity::named;
+use std::fmt;
 
-named! {
-    /// `-mabi`
-    #[derive(Default)]
-    Abi {
-        #[default]
-        Ilp32 = "ilp32",
-        Ilp32f = "ilp32f", Ilp32d = "ilp32d", Ilp32e = "ilp32e",
+/// `-mabi`
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Abi {
+    #[default]
+    Ilp32,
+    Ilp32f,
+    Ilp32d,
+    Ilp32e,
+}
+
+impl fmt::Display for Abi {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
     }
 }
 
 impl Abi {
+    pub const ALL: [Self; 4] = [Self::Ilp32, Self::Ilp32f, Self::Ilp32d, Self::Ilp32e];
+
+    pub fn name(self) -> &'static str {
+        ["ilp32", "ilp32f", "ilp32d", "ilp32e"][self as usize]
+    }
+
+    pub fn from_name(name: &str) -> Option<Self> {
+        Self::ALL.into_iter().find(|abi| abi.name() == name)
+    }
+
     /// The one that makes the most of the extensions that an ISA `has`.
     pub fn widest(has: impl Fn(&str) -> bool) -> Self {
         let choices = [("e", Self::Ilp32e), ("d", Self::Ilp32d), ("f", Self::Ilp32f)];
