@@ -80,9 +80,9 @@ fn instructions_are_encoded_and_compressed_as_by_llvm() {
 #[test]
 fn hints_are_encoded_as_by_llvm() {
     let hints = |text: &str| text.split("; ").map(str::to_owned).collect::<Vec<_>>();
-    let long = "prefetch.i -2048(a0); prefetch.r (t6); prefetch.w 2016(sp); ntl.p1; ntl.pall; ntl.s1; ntl.all";
+    let long = "prefetch.i -2048(a0); prefetch.r 0(t6); prefetch.w 2016(sp); ntl.p1; ntl.pall; ntl.s1; ntl.all";
     assert_assembles_as_llvm(&sandbox!(), "rv32i_zicbop_zihintntl", &hints(long));
-    assert_assembles_as_llvm(&sandbox!(), "rv32i_zca_zihintntl", &hints("c.ntl.p1; c.ntl.pall; c.ntl.s1; c.ntl.all"));
+    assert_assembles_as_llvm(&sandbox!(), "rv32ic_zihintntl", &hints("c.ntl.p1; c.ntl.pall; c.ntl.s1; c.ntl.all"));
 }
 
 #[test]

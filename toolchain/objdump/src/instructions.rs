@@ -174,6 +174,7 @@ impl<'a> Instructions<'a> {
             "addi" if second != 0 && shown_as != "mv" => return self.sum(second, third),
             "c.addi" if first != 0 => return self.sum(first, second),
             "jalr" if shown_as == "ret" => {}
+            "prefetch.i" | "prefetch.r" | "prefetch.w" => {}
             // GNU's objdump works this out twice, which matters where the base is `gp` or `tp`.
             "jalr" if second != 0 || self.options.no_aliases => {
                 let whole = self.sum(third, second);
