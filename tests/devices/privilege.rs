@@ -133,3 +133,8 @@ fn ibex_aligns_its_vectors_on_any_machine() {
     let note = "`mtvec` was given 0x80000104, and this hart made it 0x80000101";
     run(&sandbox, "--core=ibex guest.elf", "").0.assert_status(125).assert_stderr_has(note);
 }
+
+#[test]
+fn user_mode_that_jumps_to_the_handler_traps_into_it() {
+    run(&assembled(&format!("{EXIT_WITH_CAUSE}; open; user 8b")), "guest.elf", "").0.assert_status(102);
+}

@@ -12,6 +12,7 @@ const SERIAL: &str = "
     [instructions]
     slt = { cycles = 68 }
     sll = { cycles = '100 - (rs2 & 31)' }
+    sb = { cycles = '69 + 8 * (rs1 + rs3 & 3)' }
     lbu = { cycles = '69 + 8 * (rs1 + rs2 & 3)' }";
 
 const MULTI_CYCLE: &str = "cycles = { alu = 4, load = 6, mul = '5 + (32 - clz(rs2))', div = 38 }
@@ -21,7 +22,7 @@ const MULTI_CYCLE: &str = "cycles = { alu = 4, load = 6, mul = '5 + (32 - clz(rs
 const PROGRAM: &str = "
     .globl _start; _start: li s0, 0x1000; li s1, 60; li a2, 12345
     1: addi a2, a2, 1013; sll a3, a2, s1; srli a4, a3, 7; slt a5, a4, a2; sw a4, 0(s0); andi a0, s1, 3; add a0, a0, s0
-    lbu a1, 0(a0); add a2, a2, a1; bltz a3, 2f; jal 3f
+    lbu a1, 0(a0); sb a1, 5(a0); add a2, a2, a1; bltz a3, 2f; jal 3f
     2: addi s1, s1, -1; bnez s1, 1b; j .
     3: lui a5, 0x12345; mv a4, a5; lw a3, 0(s0); ret";
 

@@ -83,6 +83,11 @@ fn one_mnemonic_has_its_own_cycles_and_delay() {
     assert_eq!(with("sub = { cycles = 3 }"), 200);
     assert_eq!(with("sub = { result_delay = 2 }\nadd = { result_delay = 2 }"), 200);
     assert_eq!(with("sub = { cycles = '1 + rs1' }"), 5050);
+    let accesses =
+        assembled(FPGA, "li s0, 400; 1: sb s0, 1000(s0); lbu a0, 1001(s0); addi s0, s0, -1; bnez s0, 1b; j .");
+    let rows = "sb.cycles = 'rs3 - 999 + (rs1 & 3)'\nlbu.cycles = 'rs2 - 999'";
+    accesses.write("mine.toml", format!("name = 'mine'\nisa = 'rv32i'\n[instructions]\n{rows}"));
+    assert_eq!(cycles(&accesses, "--core mine.toml"), 1 + 400 * 5 + 100 * 6);
     sandbox.write("mine.toml", "base = 'ibex'\n[instructions]\nmv = { cycles = 2 }");
     run(&sandbox, "--core mine.toml guest.elf").assert_status(2).assert_stderr_has("mine.toml:3");
 }

@@ -204,7 +204,9 @@ impl Machine {
     /// Updates the CSRs and gives the handler's address; or stops the run, if there is no handler that could begin.
     pub(crate) fn enter_handler(&mut self, trap: Trap) -> Option<u32> {
         let system = &mut self.system;
-        let traps_itself = trap.pc == system.csrs.vector(trap.cause) && trap.cause & crate::cause::INTERRUPT == 0;
+        // What failed with user mode's rights may succeed with the handler's.
+        let would_recur = trap.cause & crate::cause::INTERRUPT == 0 && system.data_mode() == Mode::Machine;
+        let traps_itself = would_recur && trap.pc == system.csrs.vector(trap.cause);
         let handler = match system.csrs.picorv32 {
             Some(_) => system.enter_picorv32_handler(&trap),
             None if !system.csrs.has_handler || system.csrs.halts_at(&trap) || traps_itself => None,
