@@ -1,4 +1,4 @@
-//! Mixed builds: functions of random signatures, called from our code into GCC's or Clang's and back.
+//! Mixed builds: functions of random signatures, called from our code into GCC's and back.
 //!
 //! Both compilers get the same file. `OWN(name)` is the copy that each defines, and `OTHER(name)` is the one it uses.
 
@@ -34,9 +34,9 @@ const SETTINGS: [Target; 16] = [
 const PRELUDE: &str = r#"
 #ifdef __tickrv__
 #define OWN(name) ours_##name
-#define OTHER(name) other_##name
+#define OTHER(name) gcc_##name
 #else
-#define OWN(name) other_##name
+#define OWN(name) gcc_##name
 #define OTHER(name) ours_##name
 #endif
 int printf(const char *, ...);
@@ -104,14 +104,16 @@ fn program(seed: usize) -> String {
 }
 
 #[test]
-fn random_signatures_pass_between_our_code_and_other_compilers() {
+fn random_signatures_pass_between_our_code_and_gccs() {
     check_all(0..if thorough() { 16 * SETTINGS.len() } else { SETTINGS.len() }, |seed| {
         let (sandbox, target) = (sandbox!(), SETTINGS[seed % SETTINGS.len()]);
         sandbox.write("calls.c", program(seed));
         // Optimised code relies on the caller to have extended narrow arguments.
-        target.compile_elsewhere(&sandbox, &["-Og", "-w", "-c", "calls.c", "-o", "other.o"]);
+        let gcc_flags =
+            target.gcc_flags().into_iter().chain(["-Og", "-w", "-c", "calls.c", "-o", "gcc.o"].map(String::from));
+        sandbox.gnu("gcc", gcc_flags);
         let flags = format!("{} {}", target.level, target.flags().join(" "));
-        let problem = match output_of(&sandbox, "builtin", flags.split(' ').chain(["calls.c", "other.o"])) {
+        let problem = match output_of(&sandbox, "builtin", flags.split(' ').chain(["calls.c", "gcc.o"])) {
             Ok(output) if output == "done\n" => return Ok(()),
             Ok(problem) | Err(problem) => problem,
         };

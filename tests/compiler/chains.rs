@@ -186,7 +186,8 @@ fn clangs_output(source: &str) -> String {
     let folder = cached("chains/output", (source, oracles::version("clang-19")), |folder| {
         let sandbox = Sandbox::new();
         sandbox.write("chains.c", source);
-        crate::clang(&sandbox).args(["-march=rv32im", "-w", "-c", "chains.c"]).succeed();
+        let flags = ["--target=riscv32-unknown-elf", "-march=rv32im", "-w", "-c", "chains.c"];
+        sandbox.command("clang-19").args(flags).succeed();
         Target::guest("rv32im", Runtime::User).link_command(["chains.o"], &["-w"]).dir(sandbox.root()).succeed();
         fs::write(folder.join("output"), oracles::qemu_user(&sandbox.path("a.out")).succeed().stdout()).unwrap();
     });

@@ -16,7 +16,7 @@ mod torture;
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 
-use tickrv_testkit::{Command, Outcome, Sandbox, check_all};
+use tickrv_testkit::{Outcome, Sandbox, check_all};
 
 /// Far more than any of these programs needs. It ends one that was compiled into a loop.
 const MOST_CYCLES: &str = "2000000000";
@@ -24,10 +24,6 @@ const MOST_CYCLES: &str = "2000000000";
 /// Where these tests' builds keep the runtime.
 fn cache_folder() -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("compiler-cache")
-}
-
-fn clang(sandbox: &Sandbox) -> Command {
-    sandbox.command("clang-19").arg("--target=riscv32-unknown-elf")
 }
 
 /// Builds `a.out`, and describes a core for it that has only the instructions asked for and no misaligned accesses.

@@ -1,9 +1,5 @@
 //! The targets whose calling convention, registers or frames differ from those of the default.
 
-use tickrv_testkit::Sandbox;
-
-use crate::clang;
-
 #[derive(Clone, Copy)]
 pub struct Target {
     pub march: &'static str,
@@ -23,9 +19,8 @@ impl Target {
         [format!("-march={}", self.march), format!("-mabi={}", self.abi)]
     }
 
-    /// Compiles with GCC, or with Clang if GCC 12 lacks an extension.
-    pub fn compile_elsewhere(self, sandbox: &Sandbox, args: &[&str]) {
-        let args = self.flags().into_iter().chain(args.iter().map(|&it| it.into()));
-        if self.march.contains("_z") { _ = clang(sandbox).args(args).succeed() } else { _ = sandbox.gnu("gcc", args) }
+    /// For GCC 12, which lacks most of the named extensions. They make no difference to the ABI.
+    pub fn gcc_flags(self) -> [String; 2] {
+        Self { march: self.march.split('_').next().unwrap(), ..self }.flags()
     }
 }

@@ -79,17 +79,19 @@ pub fn choose(f: &Function, costs: &Costs) -> Vec<(Region, Reg)> {
         let parent = region.map(|id| f.loops[id].parent).filter(|parent| parent.is_some() || preheader != f.entry());
         let cost = |reg: Reg| f.constant_of(reg).map_or(0, |constant| costs.of(constant));
         let gain = |(reg, saving): (Reg, Saving)| {
+            // A push saves one more register in no more room.
+            let needs_save = pressure.has_calls && !target.zcmp;
             if region.is_none() && target.wants_small_code() {
                 // A small number takes only half an instruction, if those can be compressed.
                 let is_short = matches!(f.constant_of(reg), Some(Constant::Int(-32..32) | Constant::Frame(..)));
-                let saves = if pressure.has_calls && !target.zcmp { 2 } else { 0 };
+                let saves = if needs_save { 2 } else { 0 };
                 let gain =
                     (saving.written >> u32::from(is_short && target.compressed)).checked_sub(cost(reg) + saves + 1)?;
                 return Some((gain as f32, reg));
             }
             let saves = if pressure.has_calls { SAVE_COST } else { 0.0 };
             let gain = saving.executed - cost(reg) as f32 * f[preheader].frequency - saves;
-            let grows = saving.written < cost(reg) + u32::from(pressure.has_calls);
+            let grows = saving.written < cost(reg) + u32::from(needs_save);
             (gain > if region.is_some() { 0.0 } else { LEAST_GAIN } && !(grows && target.wants_small_code()))
                 .then_some((gain, reg))
         };

@@ -120,6 +120,16 @@ fn interrupt_handlers_keep_every_register() {
 }
 
 #[test]
+fn a_handler_keeps_the_float_flags_under_zfinx() {
+    for (body, keeps) in [("real *= 3;", true), ("g();", true), ("whole *= 3;", false)] {
+        let source =
+            format!("float real; int whole; void g(void); __attribute__((interrupt)) void f(void) {{ {body} }}");
+        let text = assembly(&source, "rv32im_zfinx", O2);
+        assert_eq!([text.contains("frcsr"), text.contains("fscsr")], [keeps; 2], "{text}");
+    }
+}
+
+#[test]
 fn jumps_reach_across_more_than_a_mebibyte() {
     let calls = "step(0x12345678, 0x23456789);".repeat(48_000);
     let source = format!(
@@ -206,6 +216,8 @@ fn what_needs_no_frame_gets_none() {
     assert!(tail.contains("\tmv\ta1,a0\n\tli\ta0,1\n\ttail\tg\n"), "{tail}");
     let pair = "struct p { float x, y; }; struct p f(struct p a) { return (struct p){a.y, a.x + a.y}; }";
     assert!(!assembly(pair, "rv32imf", O2).contains("sp"));
+    let passed_on = "struct p { double x, y; }; struct p g(struct p); double f(double x) { struct p a = {x, 1}, b = g(a); return b.y; }";
+    assert!(!assembly(passed_on, "rv32imfd", O2).contains("fsd"));
     let early = assembly("int g(int); int f(int x, int y) { return x ? y : g(y) + y; }", "rv32im", O2);
     assert!(early.find("\tb").unwrap() < early.find("sp").unwrap(), "{early}");
 }

@@ -35,7 +35,7 @@ pub fn inline(module: &mut Module, options: &Options) {
         edit::with_function(module, id, |f, module| {
             let is_optimised = options.level != Level::O0 && !f.is_unoptimisable();
             if is_optimised {
-                super::promote::copy_small_arguments(f);
+                super::promote::copy_small_arguments(f, options.target);
             }
             // Tidying can turn an indirect call into a direct one, which gets a second round.
             for round in 0..3 {

@@ -90,8 +90,10 @@ fn fix_allocas(f: &mut Function) {
 
 /// Passes a copy of each local structure that goes in registers, so that the call does not keep the variable in memory.
 /// The back end keeps the copy out of it.
-pub fn copy_small_arguments(f: &mut Function) {
-    let is_small = |ty: &AbiType| matches!(ty, AbiType::Aggregate(it) if matches!(it.size, 4 | 8) && it.align >= 4);
+pub fn copy_small_arguments(f: &mut Function, target: Target) {
+    let suits_registers =
+        |it: &Aggregate| matches!(it.size, 4 | 8) || target.double && it.size == 16 && it.fields.len() == 2;
+    let is_small = |ty: &AbiType| matches!(ty, AbiType::Aggregate(it) if suits_registers(it) && it.align >= 4);
     if !f.insts().any(|inst| matches!(&f[inst].op, Op::Call(call) if call.signature.params.iter().any(is_small))) {
         return;
     }
@@ -107,7 +109,7 @@ pub fn copy_small_arguments(f: &mut Function) {
             if is_small(ty) && matches!(b.function[address].op, Op::SlotAddr(..)) {
                 let slot = b.new_slot(ty.size(), ty.align());
                 let (copy, size) = (b.slot_address(slot, 0), b.i32(ty.size() as i32));
-                b.mem_copy(Bulk { align: 4, volatile: false }, copy, address, size);
+                b.mem_copy(Bulk { align: ty.align().min(8) as u8, volatile: false }, copy, address, size);
                 b.function[inst].args[index] = copy;
             }
         }

@@ -1,5 +1,6 @@
 //! Strength reduction. An address that is worked out from a counter becomes a pointer that steps by itself, shared by
-//! all accesses at fixed distances. If the counter is then left only for the exit test, a pointer takes that over.
+//! all accesses at fixed distances. If the counter is then left only for the exit test, a pointer takes that over,
+//! or else it counts down.
 
 use super::LoopNest;
 use super::recurrence::{AffineSum, Recurrence, Recurrences};
@@ -114,15 +115,18 @@ fn start_lowest(f: &Function, pointer: &mut InductionVariable) {
     }
 }
 
+/// Gives a new parameter of the header, and its next value.
+fn add_variable(f: &mut Function, nest: &LoopNest, id: LoopId, start: &AffineSum, step: &AffineSum) -> (Value, Value) {
+    let (start, step) = edit::build_in(f, nest.preheader(id), |b| (start.build(b), step.build(b)));
+    let param = f.add_param(nest.loops[id].header, Type::I32);
+    let next = edit::build_in(f, nest.latch(id), |b| b.binary(Binary::Add, param, step));
+    nest.entry(id).edge_mut(f).args.push(start);
+    nest.back_edge(id).edge_mut(f).args.push(next);
+    (param, next)
+}
+
 fn materialise(f: &mut Function, nest: &LoopNest, id: LoopId, pointer: &mut InductionVariable) {
-    let param = *pointer.param.get_or_insert_with(|| {
-        let (start, step) = edit::build_in(f, nest.preheader(id), |b| (pointer.start.build(b), pointer.step.build(b)));
-        let param = f.add_param(nest.loops[id].header, Type::I32);
-        let next = edit::build_in(f, nest.latch(id), |b| b.binary(Binary::Add, param, step));
-        nest.entry(id).edge_mut(f).args.push(start);
-        nest.back_edge(id).edge_mut(f).args.push(next);
-        param
-    });
+    let param = *pointer.param.get_or_insert_with(|| add_variable(f, nest, id, &pointer.start, &pointer.step).0);
     for &(inst, index, distance) in &pointer.uses {
         f[inst].args[index] = param;
         if let (Op::Load(access) | Op::Store(access), 0) = (&mut f[inst].op, index) {
@@ -169,7 +173,7 @@ fn replace_test(
     let distance = recurrences.distance(f, nest, &test);
     // With another way out, the bound may be far beyond the object, and the pointer's end may have wrapped.
     let runs_to_end = nest.exits(f, id).len() == 1 && !nest.insts(f, id).any(|inst| f.may_stop(module, inst));
-    let (pointer, length) = pointers.iter().filter(|it| !it.uses.is_empty()).find_map(|it| {
+    let successor = pointers.iter().filter(|it| !it.uses.is_empty()).find_map(|it| {
         let stride = it.step.number();
         let factor = stride.filter(|stride| stride.checked_rem(test.step) == Some(0)).map(|stride| stride / test.step);
         let length = match (trips, factor) {
@@ -182,13 +186,20 @@ fn replace_test(
             _ => return None,
         };
         Some((it, length))
-    })?;
-    let index = f[nest.loops[id].header].params.iter().position(|&param| Some(param) == pointer.param)?;
-    let (start, next) = (nest.entry(id).edge(f).args[index], nest.back_edge(id).edge(f).args[index]);
-    let end = edit::build_in(f, nest.preheader(id), |b| {
-        let length = length.build(b);
-        b.binary(Binary::Add, start, length)
     });
+    let (next, end) = if let Some((pointer, length)) = successor {
+        let index = f[nest.loops[id].header].params.iter().position(|&param| Some(param) == pointer.param)?;
+        let (start, next) = (nest.entry(id).edge(f).args[index], nest.back_edge(id).edge(f).args[index]);
+        let end = edit::build_in(f, nest.preheader(id), |b| {
+            let length = length.build(b);
+            b.binary(Binary::Add, start, length)
+        });
+        (next, end)
+    } else {
+        // Counting down to zero needs no register for the bound.
+        let trips = trips.and_then(|it| i32::try_from(it).ok()).filter(|_| f.bits(test.bound) != Some(0))?;
+        (add_variable(f, nest, id, &trips.into(), &(-1).into()).1, f.i32(0))
+    };
     let cond = if nest.back_edge(id).index == 0 { Cond::Ne } else { Cond::Eq };
     f[nest.latch(id)].terminator.operands_mut()[0] = edit::build_in(f, nest.latch(id), |b| b.compare(cond, next, end));
     Some(())
