@@ -66,6 +66,18 @@ impl Types {
         (!self.is_void(ty)).then(|| self.abi_type(ty))
     }
 
+    /// Whether `ty` holds doubles and nothing else, with no padding.
+    pub(super) fn is_all_doubles(&self, ty: Type) -> bool {
+        match self.kind(ty) {
+            TypeKind::Float(kind) | TypeKind::Complex(kind) => kind == FloatKind::Double,
+            TypeKind::Array(element, Length::Fixed(_)) => self.is_all_doubles(element),
+            _ => self.layout(ty).is_some_and(|layout| {
+                layout.fields.iter().map(|field| u64::from(self.bytes(field.ty))).sum::<u64>() == u64::from(layout.size)
+                    && layout.fields.iter().all(|field| self.bytes(field.ty) == 0 || self.is_all_doubles(field.ty))
+            }),
+        }
+    }
+
     /// The floating member that is all of `ty`, whatever empty members lie beside it.
     fn sole_float(&self, ty: Type) -> Option<Type> {
         match self.kind(ty) {

@@ -1,6 +1,6 @@
 //! Lvalues: where they lie, what may alias them, and loads and stores, of bit-fields too.
 
-use tickrv_ir::{self as ir, Access, AliasClass, Binary, Bulk, Op, Order, Unary, Value};
+use tickrv_ir::{self as ir, Access, AliasClass, Binary, Bulk, Op, Order, Scalar, Unary, Value};
 
 use super::abi::integer_scalar;
 use super::function::Lowering;
@@ -194,7 +194,20 @@ impl Lowering<'_, '_> {
     pub fn copy(&mut self, to: &Place, from: &Place, size: u32) {
         if size > 0 {
             let (target, source, bytes) = (self.address(to), self.address(from), self.builder.i32(size as i32));
-            self.builder.mem_copy(self.bulk(&[to, from]), target, source, bytes);
+            let (bulk, options) = (self.bulk(&[to, from]), self.module.context.options);
+            let is_short = size <= if options.small_code { 24 } else { 64 } && size == self.types.bytes(to.ty);
+            if !(options.target.has_floats(8)
+                && is_short
+                && bulk.align >= 8
+                && !bulk.volatile
+                && self.types.is_all_doubles(to.ty))
+            {
+                return self.builder.mem_copy(bulk, target, source, bytes);
+            }
+            // Copying them as doubles takes half the instructions, and tells the optimiser not to carry them in integer registers.
+            let accesses = (0..size as i32).step_by(8).map(|offset| Access { offset, ..Access::new(Scalar::F64) });
+            let doubles: Vec<_> = accesses.map(|access| (access, self.builder.load(access, source))).collect();
+            doubles.into_iter().for_each(|(access, double)| self.builder.store(access, target, double));
         }
     }
 

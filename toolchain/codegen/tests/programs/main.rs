@@ -216,7 +216,8 @@ fn what_needs_no_frame_gets_none() {
     assert!(tail.contains("\tmv\ta1,a0\n\tli\ta0,1\n\ttail\tg\n"), "{tail}");
     let pair = "struct p { float x, y; }; struct p f(struct p a) { return (struct p){a.y, a.x + a.y}; }";
     assert!(!assembly(pair, "rv32imf", O2).contains("sp"));
-    let passed_on = "struct p { double x, y; }; struct p g(struct p); double f(double x) { struct p a = {x, 1}, b = g(a); return b.y; }";
+    let passed_on =
+        "struct p { double x, y; } g(struct p); struct p f(double x) { struct p a = {x, 1}, b = g(a); return b; }";
     assert!(!assembly(passed_on, "rv32imfd", O2).contains("fsd"));
     let early = assembly("int g(int); int f(int x, int y) { return x ? y : g(y) + y; }", "rv32im", O2);
     assert!(early.find("\tb").unwrap() < early.find("sp").unwrap(), "{early}");
