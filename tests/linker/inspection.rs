@@ -107,6 +107,22 @@ fn the_corpus() {
 }
 
 #[test]
+fn nested_functions_and_thread_zeros_after_an_odd_address() {
+    let source = ".type outer, @function; .type inner, @function
+        outer: nop
+        inner: nop; .size inner, . - inner
+        nop; .size outer, . - outer
+        .data; .byte 1; .section .tbss, \"awT\", @nobits; .balign 4; .zero 8; .bss; .balign 4; .zero 8\n";
+    let sandbox = sandbox!();
+    sandbox.write("a.s", source);
+    sandbox.write("a.ld", "SECTIONS { . = 0x100; .text : { *(.text) } .data : { *(.data) } .tbss : { *(.tbss) } }");
+    sandbox.gnu("as", words("-march=rv32i -g a.s -o a.o"));
+    sandbox.gnu("ld", words("-melf32lriscv -T a.ld a.o"));
+    let printed = printed_difference(&sandbox, "addr2line -f 100 104 108");
+    assert_none(printed.into_iter().chain(written_difference(&sandbox, "objcopy a.out OUT")));
+}
+
+#[test]
 fn objects_of_cxx_and_archives() {
     let sandbox = with_cxx_object();
     sandbox.gnu("ar", words("rc lib.a uart.o"));

@@ -73,6 +73,16 @@ impl<'a> Locator<'a> {
         self.functions[..before].last().copied().filter(|(symbol, _)| symbol.section == Some(section))
     }
 
+    /// Functions in assembly may lie one within another. The search of DWARF misses the outer one past the inner's end.
+    fn enclosing(&self, section: usize, address: u32) -> Option<&'a Symbol<'a>> {
+        const MOST_INNER: usize = 16;
+        self.lines.row(section, address)?;
+        let before = self.functions.partition_point(|(it, _)| (it.section, it.address) <= (Some(section), address));
+        let nearest = self.functions[..before].iter().rev().take(MOST_INNER).map(|&(symbol, _)| symbol);
+        let mut sized = nearest.take_while(|it| it.section == Some(section) && it.entry.st_size > 0);
+        sized.find(|it| u64::from(address - it.address) < it.entry.st_size)
+    }
+
     fn shown(&self, name: &'a [u8]) -> Cow<'a, str> {
         if self.demangle { names::demangled(names::printable(name)) } else { names::printable(name) }
     }
@@ -81,7 +91,9 @@ impl<'a> Locator<'a> {
     pub(crate) fn function(&self, section: usize, address: u32) -> Option<Cow<'a, str>> {
         let by_symbol = || self.symbol(section, address).map(|(symbol, _)| Cow::Borrowed(&*symbol.name));
         let mut frames = self.lines.frames(section, address);
-        let Some(function) = frames.next().and_then(|frame| frame.function) else { return by_symbol() };
+        let Some(function) = frames.next().and_then(|frame| frame.function) else {
+            return self.enclosing(section, address).map(|symbol| Cow::Borrowed(&*symbol.name)).or_else(by_symbol);
+        };
         // DWARF gives a static function of C++ only its bare name.
         let is_bare =
             function.language.is_some_and(is_cxx) && !function.name.starts_with(b"_Z") && frames.next().is_none();

@@ -172,11 +172,14 @@ impl EditableElf<'_> {
             let start = if *has_headers { header.p_offset } else { end + header.p_vaddr.wrapping_sub(end) % alignment };
             let mut stored_end = if *has_headers { headers_end } else { start };
             let mut memory_size = stored_end - start;
+            let is_bss = |section: &&Section<'_>| !has_bytes(section) && extent(section, abi::PT_LOAD) > 0;
+            let last_zeros = sections.iter().map(|&index| &self.sections[index]).rfind(is_bss).map(|it| it.address);
             for &index in &*sections {
                 let section = &self.sections[index];
                 offsets[index] = Some(match has_bytes(section) {
                     true => start + within(index),
-                    false if section.has(abi::SHF_TLS) => {
+                    // As with GNU's tools, it is aligned only where no other zeros follow it.
+                    false if section.has(abi::SHF_TLS) && last_zeros.is_none_or(|last| last < section.address) => {
                         stored_end
                             + u64::from(section.address).wrapping_sub(stored_end) % u64::from(section.alignment.max(1))
                     }
