@@ -11,7 +11,8 @@ use crate::{Bench, workloads};
 
 const PROGRAMS: [&str; 6] = ["coremark", "dhrystone", "lua", "zlib", "records", "nbody-1024"];
 /// Nothing but calls, and nothing but traps.
-const HARDEST: [(&str, u32, Runtime); 2] = [("recursion", 4000, Runtime::User), ("traps", 2_000_000, Runtime::Virt)];
+const HARDEST: [(&str, u32, Runtime); 3] =
+    [("recursion", 4000, Runtime::User), ("takeuchi", 28, Runtime::User), ("traps", 2_000_000, Runtime::Virt)];
 const LOGGED_CYCLES: &str = "1e7";
 
 pub fn run(bench: &Bench) {
