@@ -13,6 +13,7 @@ mod inspection;
 mod linker;
 mod measure;
 mod programs;
+mod protection;
 mod quality;
 mod recipe;
 mod settings;
@@ -31,6 +32,7 @@ const SECTIONS: &[fn(&Bench)] = &[
     programs::run,
     devices::run,
     cliffs::run,
+    protection::run,
     short::run,
     settings::run,
     extensions::run,

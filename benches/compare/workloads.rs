@@ -86,7 +86,7 @@ pub const FLOAT: [Workload; 6] = [
     workload("rays", Role::HeldOut, |_| own("rays", 220)),
 ];
 
-fn source(file: &str) -> PathBuf {
+pub fn source(file: &str) -> PathBuf {
     repository().join("benches/programs").join(file)
 }
 

@@ -1,5 +1,6 @@
 // A small preemptive kernel on the virt machine, and a pipeline of tasks that pass numbers through its queues. Like a
 // real RTOS it masks interrupts around each queue operation, yields by `ecall`, and saves every register at a switch.
+// With STACK_GUARDS, each switch also moves a PMP entry to the bottom of the task's stack, and MPRV makes it bind.
 #include "bench.h"
 
 #define MTIME ((volatile uint32_t *)0x200bff8)
@@ -7,6 +8,11 @@
 
 enum { TASKS = 4, QUEUE_LENGTH = 8, STACK_WORDS = 256, FRAME_WORDS = 32, TICK = 1000 };
 enum { MSTATUS_MIE = 1 << 3, MSTATUS_MPIE = 1 << 7, MSTATUS_MPP = 3 << 11, MIE_TIMER = 1 << 7 };
+#ifdef STACK_GUARDS
+enum { TASK_STATUS = 1 << 17 };
+#else
+enum { TASK_STATUS = 0 };
+#endif
 // A frame holds each register at its own number, and these two in the places of zero and sp.
 enum { FRAME_PC = 0, FRAME_STATUS = 2, FRAME_GP = 3, FRAME_TP = 4, FRAME_ARGUMENT = 10 };
 
@@ -42,6 +48,15 @@ __asm__(".macro each_register op\n"
         "each_register lw; addi sp, sp, 128; mret\n"
         ".popsection");
 
+static void guard_stack(void) {
+#ifdef STACK_GUARDS
+    // Entry 0 allows nothing in 16 bytes, and entry 1 everything elsewhere.
+    __asm__ volatile("csrw pmpaddr0, %0; csrw pmpaddr1, %1; csrw pmpcfg0, %2"
+                     :
+                     : "r"((uintptr_t)stacks[current - tasks] >> 2 | 1), "r"(-1), "r"(0x1f18));
+#endif
+}
+
 __attribute__((used)) uint32_t *schedule(uint32_t *frame, int32_t cause) {
     if (cause < 0) {
         MTIMECMP[0] = MTIME[0] + TICK;
@@ -52,6 +67,7 @@ __attribute__((used)) uint32_t *schedule(uint32_t *frame, int32_t cause) {
     do {
         current = current + 1 == tasks + TASKS ? tasks : current + 1;
     } while (current->is_blocked);
+    guard_stack();
     return current->frame;
 }
 
@@ -108,15 +124,16 @@ int main(void) {
     for (uint32_t index = 1; index < TASKS; index++) {
         uint32_t *frame = tasks[index].frame = stacks[index] + STACK_WORDS - FRAME_WORDS;
         frame[FRAME_PC] = (uintptr_t)stage;
-        frame[FRAME_STATUS] = MSTATUS_MPP | MSTATUS_MPIE;
+        frame[FRAME_STATUS] = MSTATUS_MPP | MSTATUS_MPIE | TASK_STATUS;
         frame[FRAME_ARGUMENT] = index;
         __asm__("mv %0, gp; mv %1, tp" : "=r"(frame[FRAME_GP]), "=r"(frame[FRAME_TP]));
     }
     MTIMECMP[0] = MTIME[0] + TICK;
     MTIMECMP[1] = 0;
+    guard_stack();
     __asm__ volatile("csrw mtvec, %0; csrs mie, %1; csrs mstatus, %2"
                      :
-                     : "r"(trap_entry), "r"(MIE_TIMER), "r"(MSTATUS_MIE)
+                     : "r"(trap_entry), "r"(MIE_TIMER), "r"(MSTATUS_MIE | TASK_STATUS)
                      : "memory");
     uint32_t checksum = 0;
     for (int item = 0; item < SIZE; item++) checksum = mix(checksum, receive(&queues[TASKS - 2]));

@@ -9,17 +9,17 @@ use tickrv_testkit::{Outcome, sandbox, thorough};
 
 use crate::furnished;
 
-const R: &str = "rd, rs1, rs2 { encoding 31..25=0 14..12=0 6..0=0x0b";
+pub const R: &str = "rd, rs1, rs2 { encoding 31..25=0 14..12=0 6..0=0x0b";
 
 /// The declarations begin on line 2.
-fn check(declarations: &str) -> Outcome {
+pub fn check(declarations: &str) -> Outcome {
     let sandbox = sandbox!();
     sandbox.write("x.isa", format!("extension xacme 1.0\n{declarations}\n"));
     sandbox.tickrv(["extension", "check", "x.isa"])
 }
 
 #[track_caller]
-fn assert_fails(declarations: &str, line: usize, message: &str) {
+pub fn assert_fails(declarations: &str, line: usize, message: &str) {
     check(declarations).assert_status(1).assert_stderr_has(&format!("x.isa:{line}:")).assert_stderr_has(message);
 }
 

@@ -5,6 +5,7 @@ mod exports;
 mod programs;
 mod standard;
 mod tutorial;
+mod values;
 
 use std::fs;
 

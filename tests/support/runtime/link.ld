@@ -11,7 +11,7 @@ SECTIONS
     .rodata : { *(.rodata .rodata.*) }
 
     . = ALIGN(4K);
-    .data : { *(.data .data.*) }
+    .data : { __data_start = .; *(.data .data.*) }
     .tdata : ALIGN(16) { __thread_pointer = .; *(.tdata .tdata.*) }
     .tbss : { *(.tbss .tbss.*) }
     /* The only thread uses these two in place, and .tbss by itself takes no room. */

@@ -103,7 +103,10 @@ const IDLE: (Class, Register, Register) = (Class::Alu, 30, 31);
 impl Timing {
     pub fn measure(isa: &Isa, core: &Core) -> Self {
         let kind_of = |opcode: &Opcode| {
-            let id = isa.instruction_named(opcode.mnemonic()).expect("the standard instructions are described");
+            // A user's description can take the place of an instruction, which is then never selected.
+            let Some(id) = isa.instruction_named(opcode.mnemonic()) else {
+                return Kind { class: Class::Alu, reads_float: false, writes_float: false };
+            };
             let (class, operands) = (isa.behaviour(id).0, &isa.instruction(id).syntax.operands);
             let is_float = |index: usize| operands.get(index).is_some_and(|it| it.kind == OperandKind::FloatRegister);
             Kind { class, reads_float: is_float(1), writes_float: is_float(0) }
