@@ -23,6 +23,7 @@ pub const NAMES: [&str; COUNT] = [
     "fs5", "fs6", "fs7", "fs8", "fs9", "fs10", "fs11", "ft8", "ft9", "ft10", "ft11",
 ];
 
+#[inline]
 pub fn is_float(register: Register) -> bool {
     (F0..F0 + 32).contains(&register)
 }

@@ -275,6 +275,15 @@ impl Emitter<'_> {
                 let [a, b] = [a, b].map(|it| self.read_as(float_type(precision), it));
                 Some(self.cursor.ins().fcmp(FloatCC::Unordered, a, b))
             }
+            Predicate::Holds { key, mask, stride, offset, is_held } => {
+                let slot = self.binary(Binary::And, key, Operand::Constant(mask));
+                let slot = self.cursor.ins().uextend(I64, slot);
+                let distance = self.cursor.ins().imul_imm_s(slot, i64::from(stride));
+                let pointer = self.cursor.ins().iadd(self.base, distance);
+                let (held, key) =
+                    (self.cursor.ins().load(I32, MemFlagsData::trusted(), pointer, offset), self.operand(key));
+                Some(self.cursor.ins().icmp(if is_held { IntCC::Equal } else { IntCC::NotEqual }, held, key))
+            }
             Predicate::OutOfBudget => {
                 let (budget, zero) = (self.budget(), self.wide(0));
                 Some(self.cursor.ins().icmp(IntCC::SignedGreaterThanOrEqual, budget, zero))

@@ -143,6 +143,15 @@ pub enum Predicate {
     Test(Test),
     /// Either float is a NaN.
     Unordered(Precision, Var, Var),
+    /// Whether a direct-mapped table in the machine's mapping holds `key`, or the opposite. Its place is the word at
+    /// `offset + (key & mask) * stride`.
+    Holds {
+        key: Operand,
+        mask: u32,
+        stride: u16,
+        offset: i32,
+        is_held: bool,
+    },
     OutOfBudget,
     /// The code at this key has run often enough to be optimised. Asking counts one run.
     Hot(Key),
@@ -348,6 +357,7 @@ impl Op {
             | Self::High { a, .. }
             | Self::Unary { a, .. }
             | Self::ChargeVar { amount: a, .. }
+            | Self::Branch { when: Predicate::Holds { key: Operand::Var(a), .. }, .. }
             | Self::Transfer { pc: Some(a), .. } => {
                 return visit(a);
             }

@@ -1,6 +1,9 @@
 //! Looks instructions up in the core's caches and predictor, and tells the timing model what lies ahead of them.
 
+use std::cell::RefMut;
+
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 use tickrv_isa::{Class, Node};
 use tickrv_timing::{Issue, Lookahead, Lookups, MemoryAccess, Outcome, Peeked, SideChecks};
 
@@ -10,25 +13,15 @@ use crate::float::FloatMode;
 use crate::graph::{InsnId, Key, Surroundings};
 use crate::words::{DecodedWord, WordIssue};
 
+/// A step of a five-stage pipeline is slow to work out, and is asked about as code is decoded, run and compiled.
 #[derive(Default)]
 pub(crate) struct LookupMemo {
     /// The graph's, when the maps were last emptied.
     generation: u64,
-    lookups: FxHashMap<(InsnId, Outcome), Lookups>,
     /// By the number of the context.
-    has_checks: FxHashMap<(u32, Issue), bool>,
-    /// Whether the custom function unit was enabled when the graph was decoded.
-    cfu_is_enabled: bool,
-}
-
-impl LookupMemo {
-    #[inline]
-    fn renew(&mut self, generation: u64) {
-        if std::mem::replace(&mut self.generation, generation) != generation {
-            self.lookups.clear();
-            self.has_checks.clear();
-        }
-    }
+    by_issue: FxHashMap<(u32, Issue, Outcome), Lookups>,
+    /// The same, with a key that is quicker to hash.
+    by_insn: FxHashMap<InsnId, SmallVec<[(Outcome, Lookups); 1]>>,
 }
 
 impl Machine {
@@ -65,14 +58,35 @@ impl Machine {
         Some(formula.evaluate(inputs))
     }
 
-    /// Whether [`Self::side_checks`] has any.
-    pub(crate) fn has_side_checks(&mut self, key: Key, issue: &Issue) -> bool {
-        self.lookup_memo.renew(self.generation);
-        let question = (key.context_number(), issue.without_place());
-        self.lookup_memo.has_checks.get(&question).copied().unwrap_or_else(|| {
-            let has_checks = self.side_checks(key, issue) != SideChecks::default();
-            *self.lookup_memo.has_checks.entry(question).or_insert(has_checks)
-        })
+    #[inline]
+    fn lookup_memo(&self) -> RefMut<'_, LookupMemo> {
+        let mut memo = self.lookup_memo.borrow_mut();
+        if memo.generation != self.generation {
+            *memo = LookupMemo { generation: self.generation, ..LookupMemo::default() };
+        }
+        memo
+    }
+
+    fn lookups_at(&self, key: Key, issue: &Issue, outcome: &Outcome) -> Lookups {
+        let ask = || self.core.lookups(&self.graph.context(key).pipeline, issue, outcome);
+        let question = (key.context_number(), issue.without_place(), *outcome);
+        self.lookup_memo().by_issue.entry(question).or_insert_with(ask).clone()
+    }
+
+    /// What an instruction does to the caches, if it ends in `outcome`.
+    #[inline]
+    pub(crate) fn lookups(&self, id: InsnId, outcome: &Outcome) -> Lookups {
+        if self.system.side.tag_words() == 0 {
+            return Lookups::new();
+        }
+        if let Some(known) = self.lookup_memo().by_insn.get(&id).and_then(|all| all.iter().find(|it| it.0 == *outcome))
+        {
+            return known.1.clone();
+        }
+        let insn = self.graph.insn(id);
+        let lookups = self.lookups_at(insn.key, &insn.placed_issue(), outcome);
+        self.lookup_memo().by_insn.entry(id).or_default().push((*outcome, lookups.clone()));
+        lookups
     }
 
     /// What an engine must test before it runs an instruction by one of its usual edges.
@@ -84,8 +98,8 @@ impl Machine {
         };
         let accesses = matches!(issue.class, Class::Load | Class::Store | Class::Atomic);
         let usual = self.outcome_in_main_ram(accesses);
-        let outcomes: Vec<Outcome> = outcomes.iter().map(|&taken| Outcome { taken, ..usual }).collect();
-        self.core.side_checks(&self.graph.context(key).pipeline, issue, &outcomes)
+        let lookups = outcomes.iter().flat_map(|&taken| self.lookups_at(key, issue, &Outcome { taken, ..usual }));
+        self.core.side_checks(&self.graph.context(key).pipeline, issue, lookups)
     }
 
     /// Completes the outcome of an instruction that has just run. `access` is the address and size of its last access.
@@ -96,18 +110,21 @@ impl Machine {
         let burst_wait = |address| board.memory_at(address).and_then(|memory| memory.burst_wait);
         let access = access.map(|(address, size)| MemoryAccess { address, size });
         let data_wait = outcome.data_wait;
-        system.side.execute(core, pipeline, issue, access, |address| burst_wait(address).unwrap_or(data_wait), outcome);
+        let data_burst_wait = |address| burst_wait(address).unwrap_or(data_wait);
+        system.side.execute(system.memory.tags_mut(), (core, pipeline, issue), access, data_burst_wait, outcome);
         if core.depends_on_next(issue) {
             outcome.side.next_is_unusual = self.next_stalls(issue) == Some(true);
         } else if let Some(guess) = core.guess_behind_replay(issue, outcome) {
             outcome.side.next_is_unusual = self.next_is_taken(issue) == Some(!guess);
         }
-        let Self { core, system, lookup_memo: memo, .. } = self;
-        memo.renew(self.generation);
-        let fetch_burst_wait = || burst_wait(issue.address).unwrap_or(issue.fetch_wait);
-        system.side.fetch(issue.address, outcome, fetch_burst_wait, |outcome| {
-            memo.lookups.entry((id, *outcome)).or_insert_with(|| core.lookups(pipeline, issue, outcome)).clone()
-        });
+        let (pc, fetch_wait) = (issue.address, issue.fetch_wait);
+        let (mut list, mut from) = (self.lookups(id, outcome), 0);
+        // After each miss, the model may go on differently.
+        while let Some(missed) = self.system.side.fetch(self.system.memory.tags_mut(), pc, &list, from) {
+            outcome.side.fetch_misses |= 1 << missed;
+            outcome.side.fetch_burst_wait = burst_wait(pc).unwrap_or(fetch_wait);
+            (list, from) = (self.lookups(id, outcome), missed + 1);
+        }
         if outcome.side.has_miss() {
             // The next turn of a loop will be quicker than this one.
             self.last_iteration = None;
@@ -148,12 +165,12 @@ impl Machine {
     /// decoded.
     pub(crate) fn outdates_all_code(&mut self) -> bool {
         let has_toggled = self.cfu_has_toggled();
-        self.lookup_memo.cfu_is_enabled ^= has_toggled;
+        self.had_cfu ^= has_toggled;
         has_toggled || self.core.looks_ahead() && self.system.memory.has_changed_code()
     }
 
     #[inline]
     pub(crate) fn cfu_has_toggled(&self) -> bool {
-        self.core.cfu_enable().is_some() && self.cfu_is_enabled() != self.lookup_memo.cfu_is_enabled
+        self.core.cfu_enable().is_some() && self.cfu_is_enabled() != self.had_cfu
     }
 }

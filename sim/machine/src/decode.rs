@@ -119,7 +119,7 @@ impl Machine {
                 && !self.rights(translation.rights).may_execute(pc, issue.length);
         let shape = if will_trap { Shape::Slow } else { shape };
         flags |= flag_if(
-            self.core.has_side_state() && self.has_side_checks(key, &issue.at(pc, &surroundings)),
+            self.core.has_side_state() && self.side_checks(key, &issue.at(pc, &surroundings)) != Default::default(),
             flag::SIDE_CHECKS,
         );
         let is_watched = flags != 0 || moves_stack && self.tracks_stack();

@@ -80,7 +80,7 @@ impl Machine {
         let flags = self.graph.row(id).flags;
         let is_stopped = flags & flag::BREAKPOINT != 0 && self.system.stops_at_breakpoint()
             || flags & flag::MAY_IDLE != 0 && !self.arrive_at_loop(id, !self.system.has_stops());
-        if is_stopped { None } else { self.execute(id, None) }
+        if is_stopped { None } else { self.repeat_device_access(id).or_else(|| self.execute(id, None)) }
     }
 
     pub fn interpret(&mut self, Pauses { margin, threshold, mut must_advance }: Pauses) -> Pause {
@@ -220,6 +220,9 @@ impl Machine {
                 && !result.is_err_and(|trap| trap.cause == crate::cause::FETCH_FAULT);
             (record.bits, record.length) = (insn.bits, if was_fetched { insn.issue.length } else { 0 });
             record.trap = result.err();
+        }
+        if let Some(access) = effects.device {
+            self.note_device_access(id, access, edge);
         }
         self.follow(edge);
         if effects.reschedules || self.system.memory.has_changed_code() {

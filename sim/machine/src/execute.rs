@@ -23,6 +23,8 @@ pub(crate) struct Effects {
     /// The address and the size of its last access.
     pub access: Option<(u32, u32)>,
     pub accesses: AccessKinds,
+    /// The address of its access to a device, if it made one.
+    pub device: Option<(u32, Route)>,
     /// It may have changed when the next event is due.
     pub reschedules: bool,
     /// A watchpoint stopped it, so its trap is not to be taken.
@@ -196,6 +198,9 @@ impl Running<'_> {
         }
         let effects = &mut *self.effects;
         effects.access = Some((address, width.bytes()));
+        if route.is_device() {
+            effects.device = Some((address, route));
+        }
         effects.outcome.split |= address % 4 + width.bytes() > 4;
         effects.outcome.data_wait = effects.outcome.data_wait.max(route.wait);
         let System { memory, rights, .. } = &mut *self.on.system;
@@ -210,7 +215,7 @@ impl Running<'_> {
         let delay = csr::is_timed(number).then(|| insn.placed_issue()).map_or(0, |issue| {
             let burst_wait =
                 || board.memory_at(issue.address).and_then(|memory| memory.burst_wait).unwrap_or(issue.fetch_wait);
-            system.side.counter_delay(core, pipeline, &issue, burst_wait)
+            system.side.counter_delay(system.memory.tags(), (core, pipeline, &issue), burst_wait)
         });
         let now =
             Moment { cycles: system.clock.cycles() + u64::from(delay), instructions: system.clock.instructions() };

@@ -100,10 +100,8 @@ impl Machine {
     /// The code that an instruction looks up in the cache, if it ends in `outcome`: the number of each lookup, and its
     /// offset from the instruction.
     pub fn fetches(&self, id: InsnId, outcome: Outcome) -> SmallVec<[(usize, i32); 4]> {
-        let insn = self.graph.insn(id);
-        let lookups = self.core.lookups(&self.graph.context(insn.key).pipeline, &insn.placed_issue(), &outcome);
         let fetch = |(index, lookup)| if let Lookup::Fetch(offset) = lookup { Some((index, offset)) } else { None };
-        lookups.into_iter().enumerate().filter_map(fetch).collect()
+        self.lookups(id, &outcome).into_iter().enumerate().filter_map(fetch).collect()
     }
 
     /// Those for the code at `key`. The first is the main one, and may be empty.

@@ -29,6 +29,7 @@ mod observe;
 mod picorv32;
 mod pmp;
 mod privilege;
+mod repeat;
 mod report;
 mod reset;
 mod rights;

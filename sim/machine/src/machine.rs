@@ -1,6 +1,6 @@
 //! A machine with a program loaded, and its state as users see it.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -19,6 +19,7 @@ use crate::graph::{Context, Graph, Key};
 use crate::htif::Htif;
 use crate::idle::Iteration;
 use crate::memory::{FIRST_STATE, Memory};
+use crate::repeat::DeviceAccesses;
 use crate::reset::ResetState;
 use crate::rights::RightsTable;
 use crate::snapshot::Pages;
@@ -46,7 +47,10 @@ pub struct Machine {
     pub(crate) board: MachineFile,
     pub(crate) isa: Arc<Isa>,
     pub(crate) core: Arc<Core>,
-    pub(crate) lookup_memo: LookupMemo,
+    pub(crate) lookup_memo: RefCell<LookupMemo>,
+    /// Whether the custom function unit was enabled when the graph was decoded.
+    pub(crate) had_cfu: bool,
+    pub(crate) device_accesses: DeviceAccesses,
     pub(crate) system: System,
     pub(crate) reset_state: ResetState,
     pub(crate) graph: Graph,
@@ -91,7 +95,8 @@ impl Machine {
     pub fn new(Setup { board, isa, extensions, mut core, host }: Setup, program: &Program) -> Result<Self> {
         core.check_mnemonics(&isa)?;
         core.shared_bus = board.shared_bus;
-        let mut memory = Memory::new(&board, program, isa.elements())?;
+        let side = SideState::new(&core);
+        let mut memory = Memory::new(&board, program, isa.elements(), side.tag_words())?;
         let htif = Htif::find(program, &memory);
         if let Some(htif) = htif {
             memory.watch(u64::from(htif.tohost)..u64::from(htif.tohost) + 8);
@@ -113,7 +118,7 @@ impl Machine {
             htif,
             extensions,
             misaligned_pc: if isa.has(extensions, "zca") { 1 } else { 3 },
-            side: SideState::new(&core),
+            side,
             sleeping: false,
             handling: None,
             registers_at_trap: [0; 32],
@@ -139,7 +144,9 @@ impl Machine {
             board,
             isa,
             core: Arc::new(core),
-            lookup_memo: LookupMemo::default(),
+            lookup_memo: RefCell::default(),
+            had_cfu: false,
+            device_accesses: DeviceAccesses::default(),
             system,
             graph,
             generation: 0,

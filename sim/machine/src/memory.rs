@@ -1,8 +1,8 @@
 //! Guest memory, and the registers beside it.
 //!
-//! One mapping holds `[trace buffer | permission map | registers | guest memory]`, so that compiled code reaches all
-//! from one host register. The guest part spans the machine's memories from the lowest address to the highest; the host
-//! gives it pages only as they are touched.
+//! One mapping holds `[trace buffer | permission map | cache tags | registers | guest memory]`, so that compiled code
+//! reaches all from one host register. The guest part spans the machine's memories from the lowest address to the
+//! highest; the host gives it pages only as they are touched.
 //!
 //! Most accesses need one test: whether they lie in a [`FastRange`]. Stores must also lie above all code in it. For
 //! other places the permission map has a byte for each word, which says whether a plain access will do.
@@ -21,6 +21,7 @@ use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_host::GuestMemory;
 use tickrv_image::{ADDRESS_SPACE, Program};
 use tickrv_isa::Width;
+use tickrv_timing::Tags;
 
 pub use self::ranges::{AccessKinds, FastRange};
 pub use self::registers::{FIRST_STATE, Registers, SINK};
@@ -94,6 +95,8 @@ pub struct Memory {
     /// The guest addresses that the mapping covers.
     span: Range<u64>,
     guest_offset: usize,
+    /// In the mapping.
+    tags: Range<usize>,
     /// No two overlap.
     regions: Vec<Region>,
     /// The address of the program's last writable section.
@@ -165,11 +168,11 @@ fn regions(board: &MachineFile, program: &Program) -> Vec<Region> {
 }
 
 impl Memory {
-    pub(crate) fn new(board: &MachineFile, program: &Program, elements: usize) -> Result<Self> {
+    pub(crate) fn new(board: &MachineFile, program: &Program, elements: usize, tags: usize) -> Result<Self> {
         let start = board.memories.iter().map(|memory| u64::from(memory.base)).min().unwrap_or(0);
         let span = start..board.memories.iter().map(|memory| memory.end()).max().unwrap_or(0);
         let size = span.end - span.start;
-        let guest_offset = TraceBuffer::BYTES + ((size / 4) as usize).next_multiple_of(PAGE) + PAGE;
+        let guest_offset = TraceBuffer::BYTES + (size.div_ceil(4) as usize + 4 * tags).next_multiple_of(PAGE) + PAGE;
         let mapping = usize::try_from(guest_offset as u64 + size)
             .map_err(std::io::Error::other)
             .and_then(|length| MmapOptions::new().len(length).no_reserve_swap().map_anon())
@@ -183,6 +186,7 @@ impl Memory {
             mapping,
             span,
             guest_offset,
+            tags: guest_offset - PAGE - 4 * tags..guest_offset - PAGE,
             regions: regions(board, program),
             last_data: data.next_back().map(|section| section.address),
             floors: Vec::new(),
@@ -196,6 +200,7 @@ impl Memory {
             changed_code: Vec::new(),
             elements: vec![0; elements].into(),
         };
+        memory.tags_mut().fill(Tags::EMPTY);
         memory.load_program(board, program)?;
         Ok(memory)
     }
@@ -242,6 +247,21 @@ impl Memory {
     /// How far below the first guest byte the permission map begins.
     pub fn permissions_below(&self) -> usize {
         self.guest_offset - TraceBuffer::BYTES
+    }
+
+    /// How far below the first guest byte the caches' tags begin.
+    pub fn tags_below(&self) -> usize {
+        self.guest_offset - self.tags.start
+    }
+
+    #[inline]
+    pub(crate) fn tags(&self) -> &[u32] {
+        bytemuck::cast_slice(&self.mapping[self.tags.clone()])
+    }
+
+    #[inline]
+    pub(crate) fn tags_mut(&mut self) -> &mut [u32] {
+        bytemuck::cast_slice_mut(&mut self.mapping[self.tags.clone()])
     }
 
     /// How far below the first guest byte the trace buffer begins.

@@ -5,7 +5,7 @@ use tickrv_host::Devices;
 use tickrv_image::{Program, Segment};
 use tickrv_isa::Isa;
 use tickrv_isa::register::A0;
-use tickrv_timing::SideState;
+use tickrv_timing::{SideState, Tags};
 
 use crate::csr::{Csrs, Moment};
 use crate::graph::Context;
@@ -73,7 +73,8 @@ impl Machine {
         system.stop = system.stop.filter(|&stop| stop == Stop::Breakpoint);
         (system.handling, system.sleeping) = (None, false);
         system.history.resets += 1;
-        system.side.copy_from(&SideState::new(&self.core));
+        system.side = SideState::new(&self.core);
+        system.memory.tags_mut().fill(Tags::EMPTY);
         system.clock.set_deadline(0);
         (self.asleep_since, self.last_iteration) = (None, None);
         self.enter(state.pc, Context::default());

@@ -107,6 +107,7 @@ pub struct Snapshot {
     htif: Option<Htif>,
     history: History,
     side: SideState,
+    tags: Box<[u32]>,
     sleeping: bool,
     asleep_since: Option<u64>,
     handling: Option<Trap>,
@@ -151,6 +152,7 @@ impl Machine {
             htif: system.htif,
             history: system.history,
             side: system.side.clone(),
+            tags: system.memory.tags().into(),
             sleeping: system.sleeping,
             asleep_since: self.asleep_since,
             handling: system.handling,
@@ -182,7 +184,8 @@ impl Machine {
         (system.handling, system.registers_at_trap) = (snapshot.handling, snapshot.registers_at_trap);
         system.host.console.replay_log_mut().into_iter().for_each(|log| log.seek(snapshot.log_position));
         system.rights.note_change_of_pmp();
-        system.side.copy_from(&snapshot.side);
+        system.side = snapshot.side.clone();
+        system.memory.tags_mut().copy_from_slice(&snapshot.tags);
         system.clock.set_deadline(0);
         system.watch.forget_stops();
         (self.next_poll, self.slept, self.skipped) = (snapshot.next_poll, snapshot.slept, snapshot.skipped);

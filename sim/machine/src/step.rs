@@ -3,12 +3,13 @@
 //! A trace steps through billions, so the usual instruction is run by its fast-path handler, and its effects are read
 //! back from the registers and memory. Any other takes the slow path, which records them as it goes.
 
+use tickrv_isa::Node;
 use tickrv_isa::register::{self, Register};
-use tickrv_isa::{Class, Node, Size};
 use tickrv_timing::Cost;
 
 use crate::csr::FFLAGS;
 use crate::graph::{EdgeId, InsnId, NO_EDGE, flag};
+use crate::repeat::PlainAccess;
 use crate::{Access, Machine, Retired, Stop, interpreter};
 
 /// What stepping remembers of the graph.
@@ -25,14 +26,6 @@ pub(crate) struct Stepper {
 enum Plan {
     Slow,
     Fast { destination: Option<Register>, access: Option<PlainAccess>, raises_flags: bool },
-}
-
-#[derive(Clone, Copy)]
-struct PlainAccess {
-    base: Register,
-    offset: u32,
-    size: Size,
-    is_store: bool,
 }
 
 #[cold]
@@ -139,25 +132,10 @@ impl Machine {
     fn plan(&self, id: InsnId) -> Plan {
         let insn = self.graph.insn(id);
         let Ok(decoded) = insn.decoded else { return Plan::Slow };
-        let (class, body) = self.isa.behaviour(decoded.id);
-        let offset = body.nodes.iter().find_map(|node| match *node {
-            Node::Field(operand) => Some(decoded.operands[usize::from(operand)]),
-            _ => None,
-        });
-        let kind = body.nodes.iter().find_map(|node| match *node {
-            Node::Load { size, .. } => Some((size, false)),
-            Node::Store { size, .. } => Some((size, true)),
-            _ => None,
-        });
-        // Only standard instructions have a fast-path handler, and their loads and stores all add an immediate to rs1.
-        let access = match (kind, class, insn.issue.sources[0], offset) {
-            _ if body.writes_state() => return Plan::Slow,
-            (None, ..) => None,
-            (Some((size, is_store)), Class::Load | Class::Store, Some(base), Some(offset)) => {
-                Some(PlainAccess { base, offset, size, is_store })
-            }
-            _ => return Plan::Slow,
-        };
+        let (body, access) = (self.isa.behaviour(decoded.id).1, self.plain_access(id));
+        if body.writes_state() || access.is_none() && (body.loads() || body.stores()) {
+            return Plan::Slow;
+        }
         Plan::Fast {
             destination: insn.issue.destination.filter(|&register| register != register::ZERO),
             access,

@@ -4,7 +4,7 @@
 //! them gives a small [`SideOutcome`], which is part of its [`Outcome`]. Which lines it fetches is for the model to
 //! say, since only that knows how far a wrong path gets.
 
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 
 use serde::Deserialize;
 use smallvec::SmallVec;
@@ -97,12 +97,12 @@ impl Cache {
     }
 }
 
-/// Which lines a cache holds.
+/// Where a cache's tags lie among the words that the owner of a [`SideState`] keeps for them.
 #[derive(Clone, Debug)]
 pub struct Tags {
     /// For each set, its ways' `address >> line_bits`, or [`Self::EMPTY`]. The last way is the next to be replaced.
     /// A hit in the first changes nothing.
-    pub lines: Box<[u32]>,
+    pub words: Range<usize>,
     pub line_bits: u32,
     pub set_mask: u32,
     pub ways: usize,
@@ -112,9 +112,9 @@ pub struct Tags {
 impl Tags {
     pub const EMPTY: u32 = u32::MAX;
 
-    fn new(cache: &Cache) -> Self {
+    fn new(cache: &Cache, first: usize) -> Self {
         Self {
-            lines: vec![Self::EMPTY; (cache.size / cache.line) as usize].into(),
+            words: first..first + (cache.size / cache.line) as usize,
             line_bits: cache.line.ilog2(),
             set_mask: cache.sets() - 1,
             ways: cache.ways as usize,
@@ -122,11 +122,16 @@ impl Tags {
         }
     }
 
+    #[inline]
+    fn first_way(&self, line: u32) -> usize {
+        self.words.start + (line & self.set_mask) as usize * self.ways
+    }
+
     /// Gives whether the line was there. Afterwards it is.
     #[inline]
-    fn access(&mut self, address: u32) -> bool {
+    fn access(&self, words: &mut [u32], address: u32) -> bool {
         let line = address >> self.line_bits;
-        let set = &mut self.lines[(line & self.set_mask) as usize * self.ways..][..self.ways];
+        let set = &mut words[self.first_way(line)..][..self.ways];
         let way = set.iter().position(|&held| held == line);
         if way.is_none() || way != Some(0) && self.replacement == Replacement::Lru {
             set.copy_within(..way.unwrap_or(self.ways - 1), 1);
@@ -184,8 +189,8 @@ impl Core {
         self.branches.prediction == Prediction::LastTaken && self.stages.model == Model::InOrder
     }
 
-    /// `outcomes` are those that the instruction usually has.
-    pub fn side_checks(&self, pipeline: &Pipeline, issue: &Issue, outcomes: &[Outcome]) -> SideChecks {
+    /// `lookups` are those of all the outcomes that the instruction usually has.
+    pub fn side_checks(&self, pipeline: &Pipeline, issue: &Issue, lookups: impl Iterator<Item = Lookup>) -> SideChecks {
         let is_cached = self.dcache.is_some();
         let load = is_cached && matches!(issue.class, Class::Load | Class::Atomic);
         let store = is_cached && self.stages.model == Model::FiveStage && issue.class == Class::Store;
@@ -195,7 +200,7 @@ impl Core {
         let always = is_predicted && !predictor || may_not_access || self.depends_on_next(issue);
         let overlaps = if load { pipeline.stores_in_flight() } else { 0 };
         let mut checks = SideChecks { fetches: SmallVec::new(), load, overlaps, store, predictor, always };
-        for lookup in outcomes.iter().flat_map(|outcome| self.lookups(pipeline, issue, outcome)) {
+        for lookup in lookups {
             match lookup {
                 Lookup::Fetch(offset) => checks.fetches.push(offset),
                 Lookup::FlushInstructions | Lookup::FlushData => checks.always = true,
@@ -234,30 +239,53 @@ fn trains_predictor(issue: &Issue) -> bool {
 
 impl SideState {
     pub fn new(core: &Core) -> Self {
+        let instructions = core.icache.as_ref().map(|cache| Tags::new(cache, 0));
+        let first_of_data = instructions.as_ref().map_or(0, |tags| tags.words.end);
         Self {
-            instructions: core.icache.as_ref().map(Tags::new),
-            data: core.dcache.as_ref().map(Tags::new),
+            instructions,
+            data: core.dcache.as_ref().map(|cache| Tags::new(cache, first_of_data)),
             recent_stores: [0; 2],
             recent_sizes: [0; 2],
             last_taken: 1,
         }
     }
 
-    /// Takes on the contents of another state of the same core. The tags stay where they are in memory.
-    pub fn copy_from(&mut self, other: &Self) {
-        for (tags, other) in [(&mut self.instructions, &other.instructions), (&mut self.data, &other.data)] {
-            tags.iter_mut().zip(other).for_each(|(tags, other)| tags.lines.copy_from_slice(&other.lines));
-        }
-        (self.recent_stores, self.recent_sizes) = (other.recent_stores, other.recent_sizes);
-        self.last_taken = other.last_taken;
+    /// How many words the tags take. The owner keeps them, where compiled code can reach them cheaply, and fills them
+    /// with [`Tags::EMPTY`] at a reset.
+    pub fn tag_words(&self) -> usize {
+        self.data.as_ref().or(self.instructions.as_ref()).map_or(0, |tags| tags.words.end)
+    }
+
+    /// Whether fetches from these addresses would all hit, and change nothing.
+    #[inline]
+    pub fn holds_code(&self, words: &[u32], addresses: &[u32]) -> bool {
+        let Some(tags) = &self.instructions else { return true };
+        addresses.iter().map(|address| address >> tags.line_bits).all(|line| words[tags.first_way(line)] == line)
+    }
+
+    #[inline]
+    pub fn note_store(&mut self, MemoryAccess { address, size }: MemoryAccess) {
+        self.recent_stores = [address, self.recent_stores[0]];
+        self.recent_sizes = [size, self.recent_sizes[0]];
     }
 
     /// [`Core::counter_delay`] for an instruction that has yet to be looked up.
-    pub fn counter_delay(&self, core: &Core, pipeline: &Pipeline, issue: &Issue, burst_wait: impl Fn() -> u8) -> u32 {
+    pub fn counter_delay(
+        &self,
+        words: &[u32],
+        (core, pipeline, issue): (&Core, &Pipeline, &Issue),
+        burst_wait: impl Fn() -> u8,
+    ) -> u32 {
         let mut outcome = Outcome::default();
-        if self.instructions.is_some() {
-            let mut trial = Self { instructions: self.instructions.clone(), data: None, ..*self };
-            trial.fetch(issue.address, &mut outcome, burst_wait, |outcome| core.lookups(pipeline, issue, outcome));
+        if let Some(tags) = &self.instructions {
+            let (trial, mut words) = (Self { data: None, ..self.clone() }, words[..tags.words.end].to_vec());
+            let mut from = 0;
+            while let Some(missed) =
+                trial.fetch(&mut words, issue.address, &core.lookups(pipeline, issue, &outcome), from)
+            {
+                outcome.side.fetch_misses |= 1 << missed;
+                (outcome.side.fetch_burst_wait, from) = (burst_wait(), missed + 1);
+            }
         }
         core.counter_delay(pipeline, issue, &outcome)
     }
@@ -265,21 +293,17 @@ impl SideState {
     /// Fills in all of `outcome.side` that does not concern fetches.
     pub fn execute(
         &mut self,
-        core: &Core,
-        pipeline: &Pipeline,
-        issue: &Issue,
+        words: &mut [u32],
+        (core, pipeline, issue): (&Core, &Pipeline, &Issue),
         access: Option<MemoryAccess>,
         burst_wait: impl Fn(u32) -> u8,
         outcome: &mut Outcome,
     ) {
         match (issue.class, access) {
             _ if outcome.trapped => self.last_taken = 1,
-            (Class::Store, Some(MemoryAccess { address, size })) => {
-                self.recent_stores = [address, self.recent_stores[0]];
-                self.recent_sizes = [size, self.recent_sizes[0]];
-            }
+            (Class::Store, Some(access)) => self.note_store(access),
             (Class::Load | Class::Atomic, Some(access)) => {
-                self.load(core, pipeline, access, &mut outcome.side);
+                self.load(words, core, pipeline, access, &mut outcome.side);
                 if outcome.side.data == DataAccess::Miss {
                     outcome.side.data_burst_wait = burst_wait(access.address);
                 }
@@ -299,11 +323,11 @@ impl SideState {
         (outcome.taken != outcome.side.predicted).then_some(if outcome.taken { address } else { 1 })
     }
 
-    fn load(&mut self, core: &Core, pipeline: &Pipeline, access: MemoryAccess, side: &mut SideOutcome) {
-        let (Some(cache), Some(tags)) = (&core.dcache, &mut self.data) else { return };
+    fn load(&self, words: &mut [u32], core: &Core, pipeline: &Pipeline, access: MemoryAccess, side: &mut SideOutcome) {
+        let (Some(cache), Some(tags)) = (&core.dcache, &self.data) else { return };
         if cache.uncached.iter().any(|range| range.contains(&access.address)) {
             side.data = DataAccess::Uncached;
-        } else if !tags.access(access.address) {
+        } else if !tags.access(words, access.address) {
             side.data = DataAccess::Miss;
         } else {
             for index in 0..pipeline.stores_in_flight() {
@@ -314,32 +338,19 @@ impl SideState {
         }
     }
 
-    /// Makes the lookups of the instruction at `address`, and notes the misses in `outcome`. `lookups` is
-    /// [`Core::lookups`], or a memo of it: after each miss, the model may go on differently.
-    pub fn fetch(
-        &mut self,
-        address: u32,
-        outcome: &mut Outcome,
-        burst_wait: impl Fn() -> u8,
-        mut lookups: impl FnMut(&Outcome) -> Lookups,
-    ) {
-        let (mut list, mut index) = (lookups(outcome), 0);
-        while let Some(&lookup) = list.get(index) {
-            match (lookup, &mut self.instructions, &mut self.data) {
-                (Lookup::Fetch(offset), Some(tags), _) => {
-                    let is_hit = tags.access(address.wrapping_add_signed(offset));
-                    if !is_hit && index < u16::BITS as usize {
-                        outcome.side.fetch_misses |= 1 << index;
-                        outcome.side.fetch_burst_wait = burst_wait();
-                        list = lookups(outcome);
-                    }
-                }
-                (Lookup::FlushInstructions, Some(tags), _) | (Lookup::FlushData, _, Some(tags)) => {
-                    tags.lines.fill(Tags::EMPTY);
-                }
-                _ => {}
+    /// Makes the lookups of the instruction at `address`, from the one with this index, and stops after a miss. Gives
+    /// its index, which has a bit in [`SideOutcome::fetch_misses`].
+    #[inline]
+    pub fn fetch(&self, words: &mut [u32], address: u32, lookups: &[Lookup], from: usize) -> Option<usize> {
+        (from..lookups.len()).find(|&index| match (lookups[index], &self.instructions, &self.data) {
+            (Lookup::Fetch(offset), Some(tags), _) => {
+                !tags.access(words, address.wrapping_add_signed(offset)) && index < u16::BITS as usize
             }
-            index += 1;
-        }
+            (Lookup::FlushInstructions, Some(tags), _) | (Lookup::FlushData, _, Some(tags)) => {
+                words[tags.words.clone()].fill(Tags::EMPTY);
+                false
+            }
+            _ => false,
+        })
     }
 }

@@ -8,8 +8,8 @@ use tickrv_timing::{DataAccess, Outcome, SideState, Tags};
 use super::Lowering;
 use super::instruction::Effects;
 use super::values::Value;
-use crate::frame::{LAST_TAKEN, RECENT_SIZES, RECENT_STORES};
-use crate::ir::{Address, Test, Var};
+use crate::frame::{LAST_TAKEN, MEMORY, RECENT_SIZES, RECENT_STORES};
+use crate::ir::{Address, Predicate, Test, Var};
 
 impl Lowering<'_> {
     /// The first way of the set for `line`.
@@ -20,17 +20,21 @@ impl Lowering<'_> {
             true => self.binary(Binary::ShiftLeft, set, Value::Constant(set_bytes.ilog2())),
             false => self.binary(Binary::Multiply, set, Value::Constant(set_bytes)),
         };
-        self.place_in(&tags.lines, offset)
+        self.below_memory(offset, self.tags_below(tags))
+    }
+
+    fn tags_below(&self, tags: &Tags) -> usize {
+        self.machine.memory().tags_below() - tags.words.start * size_of::<u32>()
     }
 
     /// Requires the line of `address` to be in the first way of its set, or else not to be.
     fn look_up(&mut self, tags: &Tags, address: Value, hits: bool) {
         let line = self.binary(Binary::ShiftRight, address, Value::Constant(tags.line_bits));
-        let place = self.tag_of(tags, line);
-        let held = self.load(place, Size::Word, false, false);
-        let is_hit = self.binary(Binary::Equal, held, line);
-        self.require(is_hit, hits);
+        let (key, stride) = (self.integer(line), (tags.ways * size_of::<u32>()) as u16);
+        let offset = MEMORY - self.tags_below(tags) as i32;
+        self.fail_if(Predicate::Holds { key, mask: tags.set_mask, stride, offset, is_held: !hits });
         if !hits {
+            let (line, place) = (Value::from(key), self.tag_of(tags, key.into()));
             self.pinned |= line.vars() | place.index.map_or(0, Var::bit);
             self.refills.insert(0, (place, line));
         }

@@ -53,6 +53,10 @@ impl Emitter<'_> {
                 self.compare_floats(precision, a, b);
                 Jump::Parity
             }
+            Predicate::Holds { key, mask, stride, offset, is_held } => {
+                self.compare_with_table(key, mask, stride, offset);
+                Jump::Is(if is_held { Condition::Equal } else { Condition::NotEqual })
+            }
             Predicate::OutOfBudget => {
                 if !matches!(self.function.ops[self.index - 1], Op::Charge(_)) {
                     emit!(self.asm, testq_mr(BUDGET, BUDGET));

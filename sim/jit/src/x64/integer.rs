@@ -236,6 +236,22 @@ impl Emitter<'_> {
         }
     }
 
+    pub(super) fn compare_with_table(&mut self, key: Operand, mask: u32, stride: u16, offset: i32) {
+        let key = match key {
+            Operand::Var(key) => self.reg(key),
+            Operand::Constant(key) => {
+                return emit!(self.asm, cmpl_mi(at(BASE, offset + (key & mask) as i32 * i32::from(stride)), key));
+            }
+        };
+        self.asm.mov(SCRATCH, key.into());
+        emit!(self.asm, andl_mi(SCRATCH, mask));
+        let shift = stride.trailing_zeros().min(3) as u8;
+        if stride >> shift > 1 {
+            emit!(self.asm, imull_rmi(SCRATCH, SCRATCH, u32::from(stride >> shift)));
+        }
+        emit!(self.asm, cmpl_mr(indexed(BASE, SCRATCH, shift, offset), key));
+    }
+
     pub(super) fn set(&mut self, to: Var, test: Test) {
         let condition = self.test(test);
         let reg = self.result(to, true);
