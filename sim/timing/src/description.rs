@@ -250,7 +250,9 @@ impl Core {
     pub fn check_mnemonics(&self, isa: &Isa) -> Result<()> {
         let timed = self.mnemonics.iter().map(|row| (&row.mnemonic, &row.place));
         let refused = self.hart.instructions.iter().map(|(mnemonic, (_, place))| (mnemonic, place));
-        let Some((mnemonic, place)) = timed.chain(refused).find(|it| isa.instruction_named(it.0).is_none()) else {
+        // A user's description can take the place of a standard instruction.
+        let is_known = |name| isa.instruction_named(name).or_else(|| Isa::standard().instruction_named(name)).is_some();
+        let Some((mnemonic, place)) = timed.chain(refused).find(|it| !is_known(it.0)) else {
             return Ok(());
         };
         let error =
