@@ -3,10 +3,8 @@
 fn main() {
     println!("cargo::rerun-if-changed=firmware");
     let target = |part: &str| std::env::var(format!("CARGO_CFG_TARGET_{part}")).unwrap_or_default();
-    // These are set here, and not in `.cargo/`, because `cargo install` does not always read that.
+    // This is set here, and not in `.cargo/`, because `cargo install` does not always read that.
     if target("OS") == "linux" && target("ENV") == "gnu" && !target("FEATURE").contains("crt-static") {
-        // Relocating the tables of a position-independent program copies a hundred pages: a quarter of a short run.
-        println!("cargo::rustc-link-arg-bins=-no-pie");
         // With the unwinder built in, there is no libgcc_s to load.
         println!("cargo::rustc-link-lib=static:+whole-archive,-bundle=gcc_eh");
     }

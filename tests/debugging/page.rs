@@ -83,6 +83,6 @@ fn the_page_has_the_source_of_the_embedded_kernel() {
     let sandbox = sandbox!();
     for toolchain in crate::TOOLCHAINS {
         sandbox.tickrv(["nbody", "--toolchain", toolchain, "--profile", "nbody.html"]).assert_success();
-        assert!(sandbox.text("nbody.html").contains("float inverse = 1.0f / square_root("), "{toolchain}");
+        assert!(sandbox.text("nbody.html").contains("real inverse = 1.0f / square_root("), "{toolchain}");
     }
 }
