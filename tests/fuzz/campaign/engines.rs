@@ -66,7 +66,7 @@ impl Bench {
             Options { warm: if cranelift { 1 } else { 2 }, hot: 10, portable_floats, cranelift, ..Options::default() };
         assert_eq!(interpreted.run(cycles), Jit::new(options).run(&mut compiled, cycles), "the endings differ");
         let state = |machine: &Machine| {
-            let registers: Vec<u32> = (0..64).map(|register| machine.register(register)).collect();
+            let registers: Vec<u64> = (0..64).map(|register| machine.whole_register(register)).collect();
             let csrs = [0x003, 0x300, 0x341, 0x342, 0x343].map(|number| machine.csr(number));
             (machine.pc(), machine.cycles(), machine.instructions(), csrs, registers)
         };
@@ -82,8 +82,10 @@ impl Bench {
 pub fn machine_code() -> Target {
     let bench = Bench::new();
     let seeds = (0..12).map(|seed| bench.random_code(seed)).collect();
-    let cores = ["cv32e40p", "ibex", "picorv32"].map(|name| Core::builtin(name).unwrap());
-    let run = move |code: &[u8]| Bench { core: cores[code.len() % 3].clone(), ..bench.clone() }.compare(code, CYCLES);
+    let cores = ["cv32e40p", "ibex", "picorv32", "vexriscv", "hazard3"].map(|name| Core::builtin(name).unwrap());
+    let run = move |code: &[u8]| {
+        Bench { core: cores[code.len() % cores.len()].clone(), ..bench.clone() }.compare(code, CYCLES)
+    };
     Target { seeds, words: vec![], run: Box::new(run) }
 }
 
