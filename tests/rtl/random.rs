@@ -243,6 +243,9 @@ impl Writer {
                     ".option norvc\nli t5, 3 << 13\ncsrc mstatus, t5\n{refused}\nli t5, 1 << 13\ncsrs mstatus, t5"
                 );
             }
+            // VexRiscv IMAC also takes this opcode for a jump to predict, and then gives `mepc` the target. So that must
+            // be the instruction itself.
+            10 if self.mix.reservations => emit!(self, ".word 0x7f"),
             10 => emit!(self, ".word 0xffffffff"),
             _ => emit!(self, ".option norvc\n{}", self.pick(&["ecall", "ebreak", "unimp"])),
         }

@@ -61,6 +61,17 @@ fn random_programs_are_very_close() {
     });
 }
 
+/// The refill of the line after a `fence.i` begins with the flush, and on slow memory it outlasts it.
+#[test]
+fn a_flush_spares_a_slow_refill() {
+    let source = "li s0, 5; .balign 32; 1: .fill 7, 4, 0x13; fence.i; addi s0, s0, -1; bnez s0, 1b
+        li a0, 0x100000; li a1, 0x5555; 2: sw a1, 0(a0); j 2b";
+    check_all([5, 14, 15, 16, 20], |wait| {
+        let guest = Guest::assembled("a flush", VEXRISCV.design, source);
+        Case { rtl: VEXRISCV, guest, waits: Waits::everywhere(wait, wait) }.check_exactly()
+    });
+}
+
 #[test]
 fn a_shared_bus_is_very_close() {
     check_all(settings(0), |(rtl, waits)| {
@@ -77,7 +88,9 @@ fn timer_interrupts_are_very_close() {
         (VEXRISCV_FULL, guests::sleeper(), 1009),
         (VEXRISCV_IMAC, programs::dhrystone(200), 1009),
     ];
-    check_all(pairings(&cases, &BUSES[..3]), |((rtl, program, period), waits)| {
+    // On slow memory, the sleeper's handler returns before its store has reached the timer.
+    let runs = pairings(&cases, &BUSES[..6]).into_iter().chain([(cases[1].clone(), in_bursts(20))]);
+    check_all(runs, |((rtl, program, period), waits)| {
         let guest = compiled(rtl, &program, Build { timer_period: Some(period), ..PLAIN });
         Case { rtl, guest, waits }.check_within(0.002)
     });

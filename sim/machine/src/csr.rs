@@ -12,7 +12,7 @@ use tickrv_timing::{CsrKind, Hart, Privileges, Response};
 use self::table::Row;
 use crate::float::FloatMode;
 use crate::graph::{Insn, TranslationFlags};
-use crate::interrupts::{EXTERNAL_MASK, EXTERNAL_PENDING};
+use crate::interrupts::{EXTERNAL_MASK, EXTERNAL_PENDING, Lingering};
 use crate::memory::FIRST_STATE;
 use crate::picorv32::InterruptUnit;
 use crate::pmp::{MSECCFG, PMPADDR, PMPCFG, Pmp};
@@ -99,6 +99,7 @@ pub(crate) struct Csrs {
     pub mcounteren: u32,
     /// Interrupt lines that the library's user holds high.
     pub raised: u32,
+    pub lingering: Lingering,
     pub picorv32: Option<InterruptUnit>,
     /// The bits of `mip` that devices are wired to.
     wired: u32,
@@ -149,6 +150,7 @@ impl Csrs {
             pmp: Pmp::new(privileges),
             mcounteren: 0,
             raised: 0,
+            lingering: Lingering::default(),
             picorv32: board.picorv32.map(InterruptUnit::new),
             wired: board.wired_interrupts(),
             mtvec: quirks.mtvec_reset | u32::from(quirks.mtvec_always_vectored),

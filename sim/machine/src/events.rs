@@ -122,13 +122,14 @@ impl Machine {
 
     /// Does what devices have asked for.
     fn serve_devices(&mut self, mut record: Option<&mut Retired>) {
-        let requests = std::mem::take(self.system.devices.requests());
+        let mut requests = std::mem::take(self.system.devices.requests());
         if let Some(read) = self.system.devices.take_status_read().filter(|&read| self.branches_on(read)) {
             self.system.devices.note_test_for_input(read);
         }
         // The turn of a waiting loop that saw this is like no other.
         self.last_iteration = None;
         self.system.latch_picorv32_lines();
+        requests.stall = requests.stall.saturating_add(self.follow_lingering());
         if requests.has_stored {
             self.system.drop_reservation();
         }
@@ -184,9 +185,16 @@ impl Machine {
         let trap = Trap { cause, pc: self.key.pc(), value: 0, detail: TrapDetail::None };
         let mode = self.mode();
         let Some(handler) = self.enter_handler(trap) else { return };
+        self.system.await_answer(cause);
         self.system.with_devices(|devices, outside| devices.acknowledge(cause as u8, outside));
         let mut pipeline = self.graph.context(self.key).pipeline;
-        let cost = self.core.interrupt(&mut pipeline);
+        let mut cost = self.core.interrupt(&mut pipeline);
+        if let Some(code) = self.core.has_side_state().then(|| self.board.memory_at(trap.pc)).flatten() {
+            let (wait, System { side, memory, .. }) = (code.fetch_wait, &mut self.system);
+            let refill =
+                side.fetch_interrupted(memory.tags_mut(), &self.core, trap.pc, wait, code.burst_wait.unwrap_or(wait));
+            cost.charge(Cause::FetchMiss, refill);
+        }
         self.system.clock.set(self.cycles() + u64::from(cost.total()), self.instructions());
         self.enter(handler, Context { pipeline, ..Context::default() });
         self.tally.iter_mut().for_each(|tally| tally.charge(&cost, 1));

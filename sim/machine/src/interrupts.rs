@@ -1,7 +1,7 @@
 //! Which interrupts are pending, and which of them comes first.
 
-use crate::cause;
 use crate::system::System;
+use crate::{Machine, cause};
 
 const SOFTWARE_BIT: u32 = 1 << 3;
 const TIMER_BIT: u32 = 1 << 7;
@@ -24,8 +24,9 @@ impl System {
 
     /// `mip`
     pub fn pending(&self, cycles: u64) -> u32 {
-        let timer = self.devices.timer();
+        let (timer, Lingering { cleared, until, .. }) = (self.devices.timer(), self.csrs.lingering);
         self.csrs.raised
+            | (u32::from(cycles < until) * cleared)
             | self.devices.mip()
             | (u32::from(self.external_interrupts() != 0) * EXTERNAL_BIT)
             | (u32::from(timer.msip) * SOFTWARE_BIT)
@@ -56,5 +57,55 @@ impl System {
             return Some(now);
         }
         (self.csrs.mie & TIMER_BIT != 0).then(|| self.devices.timer().fires_at(now)).flatten()
+    }
+}
+
+/// An interrupt that a handler has cleared with a posted store stays pending until that store reaches its device. A
+/// handler that returns before then is entered again.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Lingering {
+    /// The bit of `mip` of the last interrupt taken, until a device clears it.
+    unanswered: u32,
+    /// That bit from then on, and the cycle from which the core sees it clear.
+    cleared: u32,
+    until: u64,
+    /// The handler has just returned.
+    has_returned: bool,
+}
+
+impl System {
+    /// Call as an interrupt is taken. One that only lingered needs no answer.
+    pub fn await_answer(&mut self, cause: u32) {
+        self.csrs.lingering = Lingering::default();
+        self.csrs.lingering.unanswered = self.pending(self.clock.cycles()) & 1 << (cause & 31);
+    }
+
+    /// Call at `mret`.
+    pub fn note_return(&mut self) {
+        let lingering = &mut self.csrs.lingering;
+        if lingering.cleared & self.csrs.mie != 0 && lingering.until > self.clock.cycles() {
+            (lingering.has_returned, self.devices.requests().attention) = (true, true);
+        }
+    }
+}
+
+impl Machine {
+    /// Call when a device has acted, or a handler has returned. Gives the cycles lost to an interrupt that the core
+    /// began to take, and that went away.
+    pub(crate) fn follow_lingering(&mut self) -> u32 {
+        /// The stages that are emptied for an interrupt.
+        const DRAIN: u64 = 3;
+        let (mut lingering, now) = (self.system.csrs.lingering, self.cycles());
+        if lingering.unanswered != 0 && lingering.unanswered & self.system.pending(now) == 0 {
+            lingering.cleared = std::mem::take(&mut lingering.unanswered);
+            lingering.until = now + u64::from(self.core.interrupt_lag(&self.graph.context(self.key).pipeline));
+        }
+        let has_gone = std::mem::take(&mut lingering.has_returned) && lingering.until <= now;
+        self.system.csrs.lingering = lingering;
+        if has_gone && self.system.interrupts_enabled() {
+            (lingering.until + DRAIN).saturating_sub(now) as u32
+        } else {
+            0
+        }
     }
 }

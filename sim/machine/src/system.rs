@@ -85,6 +85,7 @@ impl System {
     /// Does what `mret` at `pc` does, and gives the address to return to.
     pub fn leave_trap(&mut self, pc: u32) -> u32 {
         self.handling = None;
+        self.note_return();
         self.drop_reservation();
         self.pop_status(pc);
         self.mepc()

@@ -102,6 +102,13 @@ impl Core {
         cost
     }
 
+    /// For how many more cycles the core sees an interrupt that its last store has cleared, since that store is posted.
+    pub fn interrupt_lag(&self, pipeline: &Pipeline) -> u32 {
+        /// The core registers the line, and then its verdict on it.
+        const REGISTERS: u32 = 2;
+        pipeline.five_stage().map_or(0, |state| five_stage::store_delay(self, state) + REGISTERS)
+    }
+
     /// A read of `mcycle` by `issue` sees the cycles before that instruction, plus this. A write takes effect a cycle
     /// later. Of `outcome`, only the fetch misses matter.
     pub fn counter_delay(&self, pipeline: &Pipeline, issue: &Issue, outcome: &Outcome) -> u32 {

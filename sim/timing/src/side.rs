@@ -353,4 +353,14 @@ impl SideState {
             _ => false,
         })
     }
+
+    /// In five stages an interrupt takes the place of an instruction in the decode stage, so that one's line is fetched
+    /// first. Gives the cycles that this takes.
+    pub fn fetch_interrupted(&self, words: &mut [u32], core: &Core, address: u32, wait: u8, burst_wait: u8) -> u32 {
+        const REPLAY: u32 = 4;
+        let (Model::FiveStage, Some(cache), Some(tags)) = (core.stages.model, &core.icache, &self.instructions) else {
+            return 0;
+        };
+        if tags.access(words, address) { 0 } else { u32::from(cache.refill(wait, burst_wait)) + REPLAY }
+    }
 }

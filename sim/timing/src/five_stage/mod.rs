@@ -12,8 +12,10 @@ mod bus;
 mod front_end;
 mod slot;
 
+use tickrv_isa::Class;
+
 use self::bus::Buses;
-use self::front_end::FrontEnd;
+use self::front_end::{FrontEnd, Refill};
 use self::slot::{Action, Age, Slot, Stage};
 use crate::side::Lookups;
 use crate::{Cause, Core, Cost, DataAccess, Issue, Lookup, Milestones, Outcome, Register};
@@ -58,6 +60,7 @@ struct Run<'a> {
     /// Which instruction of the predicted path is in the decode stage, or is the next to arrive. 0 is the step's own.
     position: usize,
     lookups: Lookups,
+    own_refill: Refill,
     /// The age of whichever instruction leaves the decode stage next.
     age: Age,
     /// The instruction has made its jump.
@@ -112,6 +115,18 @@ pub(crate) fn counter_delay(core: &Core, state: Option<State>, issue: &Issue, ou
     state.before_start.saturating_add_signed(cost.milestones.executed)
 }
 
+/// The cycles from those charged until the last store in flight has been acknowledged.
+pub(crate) fn store_delay(core: &Core, state: State) -> u32 {
+    let issue = Issue::new(Class::Alu, 0);
+    let mut run = Run::new(core, Some(state), &issue, Outcome::default()).ahead();
+    run.until(|Run { state, .. }| {
+        state.stores_in_flight() == 0
+            && !state.write_back.is_some_and(|it| it.is_store())
+            && state.buses.data.len() == 0
+    });
+    (run.now - state.charged).max(0).unsigned_abs()
+}
+
 impl<'a> Run<'a> {
     fn new(core: &'a Core, state: Option<State>, issue: &'a Issue, outcome: Outcome) -> Self {
         let mut lookups = Lookups::new();
@@ -127,6 +142,7 @@ impl<'a> Run<'a> {
             now: 0,
             position: 0,
             lookups,
+            own_refill: Refill::None,
             age: Age::Current,
             has_redirected: false,
             left: [None; 3],
