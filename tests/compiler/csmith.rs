@@ -3,7 +3,7 @@
 use tickrv_testkit::{parallel_map, sandbox, thorough};
 
 use crate::csmith_programs::{Generated, INCLUDE, generate};
-use crate::{check_all, output_of, targets};
+use crate::{build, check_all, run, run_with, targets};
 
 /// The programs take these in turn.
 const SETTINGS: [&str; 10] = [
@@ -31,11 +31,17 @@ fn programs(count: usize) -> Vec<(usize, Generated)> {
 }
 
 fn agrees(seed: usize, Generated { source, output }: &Generated, settings: &str) -> Result<(), String> {
-    let source = source.to_string_lossy();
-    match output_of(&sandbox!(), "builtin", settings.split(' ').chain(["-w", INCLUDE, &source]))? {
-        ours if ours == *output => Ok(()),
-        ours => Err(format!("seed {seed}, {settings} {source}\nours: {ours}GCC's: {output}")),
+    let (sandbox, path) = (sandbox!(), source.to_string_lossy());
+    let mut outcome = build(&sandbox, "builtin", settings.split(' ').chain(["-w", INCLUDE, &path]));
+    if outcome.succeeded() {
+        // Csmith points plain pointers at packed members, which no compiler can know to be misaligned.
+        let is_packed = std::fs::read_to_string(source).unwrap().contains("#pragma pack");
+        outcome = if is_packed { run_with(&sandbox, &[]) } else { run(&sandbox) };
     }
+    if outcome.succeeded() && outcome.stdout() == *output {
+        return Ok(());
+    }
+    Err(format!("seed {seed}, {settings} {path}\nours: {outcome}GCC's: {output}"))
 }
 
 #[test]

@@ -37,7 +37,11 @@ fn build(sandbox: &Sandbox, toolchain: &str, args: impl IntoIterator<Item = impl
 }
 
 fn run(sandbox: &Sandbox) -> Outcome {
-    sandbox.tickrv(["run", "--core", "strict.toml", "--max-cycles", MOST_CYCLES, "--allow-dir", ".", "a.out"])
+    run_with(sandbox, &["--core", "strict.toml"])
+}
+
+fn run_with(sandbox: &Sandbox, options: &[&str]) -> Outcome {
+    sandbox.tickrv(["run", "--max-cycles", MOST_CYCLES, "--allow-dir", ".", "a.out"].iter().chain(options))
 }
 
 /// Builds and runs a program, which must end with status 0.

@@ -34,10 +34,14 @@ fn programs_print_what_gccs_builds_do() {
     let mut cases = vec![(programs::lua(SCRIPT), "-O2")];
     let others = programs::all().into_iter().filter(|program| program.name != "lua");
     cases.extend(others.map(|program| (program, "-O2")));
+    let targets =
+        ["-O2 -march=rv32imafdc", "-O2 -march=rv32emc", "-O2 -march=rv32im_zfinx", "-Os -march=rv32im_zca_zcb_zcmp"];
     if thorough() {
-        let settings = ["-O0 -g", "-Os -march=rv32imac", "-O3 -flto", "-O2 -march=rv32i"];
-        cases =
-            cases.iter().flat_map(|case| settings.map(|other| (case.0.clone(), other))).chain(cases.clone()).collect();
+        let settings = [["-O0 -g", "-Os -march=rv32imac", "-O3 -flto", "-O2 -march=rv32i"], targets];
+        let others = cases.iter().flat_map(|case| settings.as_flattened().iter().map(|&other| (case.0.clone(), other)));
+        cases = others.chain(cases.clone()).collect();
+    } else {
+        cases.extend(targets.map(|target| (programs::lua(SCRIPT), target)));
     }
     agree_with_gcc(cases);
 }
