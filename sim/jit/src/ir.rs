@@ -11,7 +11,7 @@ use tickrv_machine::graph::{InsnId, Key};
 
 /// Compiled code keeps the budget this many cycles short. So one test of its sign shows that every instruction of the
 /// next `MARGIN` cycles begins before the deadline, and the interpreter runs the last few.
-pub const MARGIN: i64 = 128;
+pub const MARGIN: i64 = 64;
 
 /// The guest's registers, then integer temporaries, then float ones. A temporary is never live on a backward jump.
 ///

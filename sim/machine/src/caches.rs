@@ -1,9 +1,8 @@
 //! Looks instructions up in the core's caches and predictor, and tells the timing model what lies ahead of them.
 
-use std::cell::RefMut;
-
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
+use tickrv_board::MachineFile;
 use tickrv_isa::{Class, Node};
 use tickrv_timing::{Issue, Lookahead, Lookups, MemoryAccess, Outcome, Peeked, SideChecks};
 
@@ -13,15 +12,16 @@ use crate::float::FloatMode;
 use crate::graph::{InsnId, Key, Surroundings};
 use crate::words::{DecodedWord, WordIssue};
 
-/// A step of a five-stage pipeline is slow to work out, and is asked about as code is decoded, run and compiled.
+/// What the slow path has asked the graph, under a key that is quick to hash.
 #[derive(Default)]
 pub(crate) struct LookupMemo {
-    /// The graph's, when the maps were last emptied.
+    /// The graph's, when the map was last emptied.
     generation: u64,
-    /// By the number of the context.
-    by_issue: FxHashMap<(u32, Issue, Outcome), Lookups>,
-    /// The same, with a key that is quicker to hash.
     by_insn: FxHashMap<InsnId, SmallVec<[(Outcome, Lookups); 1]>>,
+}
+
+pub(crate) fn burst_wait(board: &MachineFile, address: u32) -> Option<u8> {
+    board.memory_at(address)?.burst_wait
 }
 
 impl Machine {
@@ -58,35 +58,22 @@ impl Machine {
         Some(formula.evaluate(inputs))
     }
 
-    #[inline]
-    fn lookup_memo(&self) -> RefMut<'_, LookupMemo> {
-        let mut memo = self.lookup_memo.borrow_mut();
-        if memo.generation != self.generation {
-            *memo = LookupMemo { generation: self.generation, ..LookupMemo::default() };
-        }
-        memo
-    }
-
-    fn lookups_at(&self, key: Key, issue: &Issue, outcome: &Outcome) -> Lookups {
-        let ask = || self.core.lookups(&self.graph.context(key).pipeline, issue, outcome);
-        let question = (key.context_number(), issue.without_place(), *outcome);
-        self.lookup_memo().by_issue.entry(question).or_insert_with(ask).clone()
-    }
-
     /// What an instruction does to the caches, if it ends in `outcome`.
     #[inline]
-    pub(crate) fn lookups(&self, id: InsnId, outcome: &Outcome) -> Lookups {
-        if self.system.side.tag_words() == 0 {
+    pub(crate) fn lookups(&mut self, id: InsnId, outcome: &Outcome) -> Lookups {
+        if !self.core.has_caches() {
             return Lookups::new();
         }
-        if let Some(known) = self.lookup_memo().by_insn.get(&id).and_then(|all| all.iter().find(|it| it.0 == *outcome))
-        {
-            return known.1.clone();
+        if std::mem::replace(&mut self.lookup_memo.generation, self.generation) != self.generation {
+            self.lookup_memo.by_insn.clear();
         }
-        let insn = self.graph.insn(id);
-        let lookups = self.lookups_at(insn.key, &insn.placed_issue(), outcome);
-        self.lookup_memo().by_insn.entry(id).or_default().push((*outcome, lookups.clone()));
-        lookups
+        let known = self.lookup_memo.by_insn.entry(id).or_default();
+        known.iter().find(|it| it.0 == *outcome).map(|it| Lookups::from_slice(&it.1)).unwrap_or_else(|| {
+            let insn = self.graph.insn(id);
+            let lookups = self.graph.lookups(&self.core, insn.key, &insn.placed_issue(), outcome);
+            known.push((*outcome, lookups.clone()));
+            lookups
+        })
     }
 
     /// What an engine must test before it runs an instruction by one of its usual edges.
@@ -98,7 +85,8 @@ impl Machine {
         };
         let accesses = matches!(issue.class, Class::Load | Class::Store | Class::Atomic);
         let usual = self.outcome_in_main_ram(accesses);
-        let lookups = outcomes.iter().flat_map(|&taken| self.lookups_at(key, issue, &Outcome { taken, ..usual }));
+        let lookups =
+            outcomes.iter().flat_map(|&taken| self.graph.lookups(&self.core, key, issue, &Outcome { taken, ..usual }));
         self.core.side_checks(&self.graph.context(key).pipeline, issue, lookups)
     }
 
@@ -107,10 +95,9 @@ impl Machine {
         let insn = self.graph.insn(id);
         let (issue, pipeline) = (&insn.placed_issue(), &self.graph.context(insn.key).pipeline);
         let (core, board, system) = (&self.core, &self.board, &mut self.system);
-        let burst_wait = |address| board.memory_at(address).and_then(|memory| memory.burst_wait);
         let access = access.map(|(address, size)| MemoryAccess { address, size });
         let data_wait = outcome.data_wait;
-        let data_burst_wait = |address| burst_wait(address).unwrap_or(data_wait);
+        let data_burst_wait = |address| burst_wait(board, address).unwrap_or(data_wait);
         system.side.execute(system.memory.tags_mut(), (core, pipeline, issue), access, data_burst_wait, outcome);
         if core.depends_on_next(issue) {
             outcome.side.next_is_unusual = self.next_stalls(issue) == Some(true);
@@ -122,7 +109,7 @@ impl Machine {
         // After each miss, the model may go on differently.
         while let Some(missed) = self.system.side.fetch(self.system.memory.tags_mut(), pc, &list, from) {
             outcome.side.fetch_misses |= 1 << missed;
-            outcome.side.fetch_burst_wait = burst_wait(pc).unwrap_or(fetch_wait);
+            outcome.side.fetch_burst_wait = burst_wait(&self.board, pc).unwrap_or(fetch_wait);
             (list, from) = (self.lookups(id, outcome), missed + 1);
         }
         if outcome.side.has_miss() {

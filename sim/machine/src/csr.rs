@@ -15,7 +15,7 @@ use crate::graph::{Insn, TranslationFlags};
 use crate::interrupts::{EXTERNAL_MASK, EXTERNAL_PENDING, Lingering};
 use crate::memory::FIRST_STATE;
 use crate::picorv32::InterruptUnit;
-use crate::pmp::{MSECCFG, PMPADDR, PMPCFG, Pmp};
+use crate::pmp::Pmp;
 use crate::privilege::{MPP_BITS, MPRV_BIT, TW_BIT, is_privileged_csr};
 use crate::system::System;
 use crate::{Illegal, Machine, Mode, Trap, TrapDetail, cause};
@@ -313,9 +313,6 @@ impl System {
             Target::Standard { writable: 0, .. } | Target::Plain { writable: 0, .. } => {}
             Target::Standard { row, number, writable, .. } => {
                 (row.write)(self, number, merge((row.read)(self, number, then), writable), then);
-                if PMPCFG.contains(&number) || PMPADDR.contains(&number) || number == MSECCFG {
-                    self.rights.note_change_of_pmp();
-                }
             }
             Target::Plain { reset, writable } => {
                 let word = self.csrs.plain.entry(number).or_insert(reset);

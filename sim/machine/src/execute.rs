@@ -213,8 +213,7 @@ impl Running<'_> {
         let Execution { system, isa, core, board, insn, pipeline, record } = &mut self.on;
         let is_float = (FFLAGS..=FCSR).contains(&number) && core.hart.has_csr(number);
         let delay = csr::is_timed(number).then(|| insn.placed_issue()).map_or(0, |issue| {
-            let burst_wait =
-                || board.memory_at(issue.address).and_then(|memory| memory.burst_wait).unwrap_or(issue.fetch_wait);
+            let burst_wait = || crate::caches::burst_wait(board, issue.address).unwrap_or(issue.fetch_wait);
             system.side.counter_delay(system.memory.tags(), (core, pipeline, &issue), burst_wait)
         });
         let now =

@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 use tickrv_float::Rounding;
 use tickrv_isa::register::Register;
 use tickrv_isa::{Class, Decoded, Isa};
-use tickrv_timing::{Core, Issue, Outcome, Pipeline};
+use tickrv_timing::{Core, Issue, Lookups, Outcome, Pipeline};
 
 use self::index::AddressIndex;
 pub(crate) use self::transitions::Surroundings;
@@ -521,6 +521,15 @@ impl Graph {
             let outcome = Outcome { taken: true, ..Outcome::default() };
             EdgeLabel { outcome, next_pc: pc, flags: self.context(self.row(id).key).flags }
         })
+    }
+
+    /// What an instruction at `key` does to the caches, if it ends in `outcome`.
+    pub(crate) fn lookups(&self, core: &Core, key: Key, issue: &Issue, outcome: &Outcome) -> Lookups {
+        if core.has_caches() {
+            self.transitions.step(core, key.context_number(), issue, outcome).lookups
+        } else {
+            Lookups::new()
+        }
     }
 
     #[inline]

@@ -101,7 +101,13 @@ impl Machine {
     /// offset from the instruction.
     pub fn fetches(&self, id: InsnId, outcome: Outcome) -> SmallVec<[(usize, i32); 4]> {
         let fetch = |(index, lookup)| if let Lookup::Fetch(offset) = lookup { Some((index, offset)) } else { None };
-        self.lookups(id, &outcome).into_iter().enumerate().filter_map(fetch).collect()
+        let insn = self.graph.insn(id);
+        self.graph
+            .lookups(&self.core, insn.key, &insn.placed_issue(), &outcome)
+            .into_iter()
+            .enumerate()
+            .filter_map(fetch)
+            .collect()
     }
 
     /// Those for the code at `key`. The first is the main one, and may be empty.

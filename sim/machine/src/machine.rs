@@ -1,6 +1,6 @@
 //! A machine with a program loaded, and its state as users see it.
 
-use std::cell::{OnceCell, RefCell};
+use std::cell::OnceCell;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -47,7 +47,7 @@ pub struct Machine {
     pub(crate) board: MachineFile,
     pub(crate) isa: Arc<Isa>,
     pub(crate) core: Arc<Core>,
-    pub(crate) lookup_memo: RefCell<LookupMemo>,
+    pub(crate) lookup_memo: LookupMemo,
     /// Whether the custom function unit was enabled when the graph was decoded.
     pub(crate) had_cfu: bool,
     pub(crate) device_accesses: DeviceAccesses,
@@ -144,7 +144,7 @@ impl Machine {
             board,
             isa,
             core: Arc::new(core),
-            lookup_memo: RefCell::default(),
+            lookup_memo: LookupMemo::default(),
             had_cfu: false,
             device_accesses: DeviceAccesses::default(),
             system,

@@ -124,7 +124,12 @@ impl Pmp {
     }
 
     /// Fails with the address to report.
+    #[inline]
     pub fn check(&self, address: u32, bytes: u32, needs: Permission, mode: Mode) -> Result<(), (u32, PmpFault)> {
+        if self.is_open(mode) { Ok(()) } else { self.check_entries(address, bytes, needs, mode) }
+    }
+
+    fn check_entries(&self, address: u32, bytes: u32, needs: Permission, mode: Mode) -> Result<(), (u32, PmpFault)> {
         let (mut start, end) = (u64::from(address), u64::from(address) + u64::from(bytes));
         // Bytes past the end of the address space are unmapped, whatever the entries say.
         while start < end.min(ADDRESS_SPACE) {
@@ -204,7 +209,9 @@ impl Pmp {
         }
     }
 
-    pub(crate) fn write(&mut self, number: u16, value: u32) {
+    /// Gives whether that changed anything. A task switch writes most registers with what they hold.
+    pub(crate) fn write(&mut self, number: u16, value: u32) -> bool {
+        let before = self.registers();
         if number == MSECCFG {
             let may_bypass = !(0..ENTRIES).any(|entry| self.is_locked(entry));
             self.mseccfg = (self.mseccfg | value) & (MML | MMWP) | if may_bypass { value & RLB } else { 0 };
@@ -218,6 +225,9 @@ impl Pmp {
                 self.addresses[entry] = value;
             }
         }
+        if !std::mem::take(&mut self.is_untouched) && self.registers() == before {
+            return false;
+        }
         self.regions = std::array::from_fn(|entry| self.matched_by(entry));
         let spans_all = |mode| {
             let all = PmpSpan { addresses: 0..ADDRESS_SPACE, is_allowed: true };
@@ -227,7 +237,7 @@ impl Pmp {
         let has_no_edge = self.privileges.pmp_checks_words || self.decider(0).1 == (0..ADDRESS_SPACE);
         self.is_open =
             [has_no_edge && (!binds_machine || spans_all(Mode::Machine)), has_no_edge && spans_all(Mode::User)];
-        self.is_untouched = false;
+        true
     }
 
     fn entry(&self, index: u16) -> Option<usize> {
@@ -302,8 +312,8 @@ fn a_span_has_one_verdict_and_ends_where_that_does() {
     for _ in 0..500 {
         let (pmp_grain, pmp_checks_words) = (random.random_range(0..3), random.random());
         let mut pmp = Pmp::new(Privileges { pmp_entries: 8, pmp_grain, pmp_checks_words, ..Privileges::default() });
-        (0x3b0..0x3b8).for_each(|number| pmp.write(number, random.random_range(0..48)));
-        [0x3a0, 0x3a1].into_iter().for_each(|number| pmp.write(number, random.random()));
+        (0x3b0..0x3b8).for_each(|number| _ = pmp.write(number, random.random_range(0..48)));
+        [0x3a0, 0x3a1].into_iter().for_each(|number| _ = pmp.write(number, random.random()));
         pmp.write(MSECCFG, random.random_range(0..4));
         for (needs, mode) in [(Permission::Read, Mode::User), (Permission::Write, Mode::Machine)] {
             let allows = |address: u64, bytes| pmp.check(address as u32, bytes, needs, mode).is_ok();

@@ -71,8 +71,9 @@ impl Machine {
         if outcome != usual || insn.has_formula || insn.moves_stack {
             return;
         }
+        let pc = insn.key.pc();
         let fetch = |lookup| match lookup {
-            Lookup::Fetch(offset) => Some(insn.key.pc().wrapping_add_signed(offset)),
+            Lookup::Fetch(offset) => Some(pc.wrapping_add_signed(offset)),
             Lookup::FlushInstructions | Lookup::FlushData => None,
         };
         let Some(fetches) = self.lookups(id, &outcome).into_iter().map(fetch).collect() else { return };

@@ -55,10 +55,17 @@ impl Pipeline {
 impl Core {
     /// Runs one instruction, retired or trapping. It costs at least a cycle.
     pub fn step(&self, pipeline: &mut Pipeline, issue: &Issue, outcome: &Outcome) -> Cost {
+        self.step_with_lookups(pipeline, issue, outcome).0
+    }
+
+    /// Also gives what the step does to the caches, in order.
+    pub fn step_with_lookups(&self, pipeline: &mut Pipeline, issue: &Issue, outcome: &Outcome) -> (Cost, Lookups) {
+        let mut lookups = Lookups::new();
         let cost;
         (cost, pipeline.0) = match self.stages.model {
             Model::InOrder => {
                 let mut state = pipeline.in_order();
+                lookups = in_order::lookups(self, state.is_line_known, issue);
                 (in_order::step(self, &mut state, issue, outcome), State::InOrder(state))
             }
             Model::ThreeStage => {
@@ -67,19 +74,11 @@ impl Core {
             }
             Model::FiveStage => {
                 let transition = five_stage::step(self, pipeline.five_stage(), issue, outcome);
+                lookups = transition.lookups;
                 (transition.cost, State::FiveStage(transition.state))
             }
         };
-        cost
-    }
-
-    /// What that step does to the caches, in order.
-    pub fn lookups(&self, pipeline: &Pipeline, issue: &Issue, outcome: &Outcome) -> Lookups {
-        match self.stages.model {
-            _ if self.icache.is_none() && self.dcache.is_none() => Lookups::new(),
-            Model::FiveStage => five_stage::step(self, pipeline.five_stage(), issue, outcome).lookups,
-            _ => in_order::lookups(self, pipeline.in_order().is_line_known, issue),
-        }
+        (cost, if self.has_caches() { lookups } else { Lookups::new() })
     }
 
     /// Takes an interrupt, or the trap of a fetch that failed.

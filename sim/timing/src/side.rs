@@ -16,7 +16,7 @@ use crate::{Core, Issue, Outcome, Pipeline, Stalls};
 /// What the side state says of one instruction. The default is that everything hits.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash, Debug)]
 pub struct SideOutcome {
-    /// A bit for each of [`Core::lookups`].
+    /// A bit for each lookup of [`Core::step_with_lookups`].
     pub fetch_misses: u16,
     /// With a miss: the wait states of a refill's later words.
     pub fetch_burst_wait: u8,
@@ -180,8 +180,12 @@ pub struct SideState {
 impl Core {
     /// Whether any instruction's [`SideOutcome`] can be other than the default.
     pub fn has_side_state(&self) -> bool {
-        let has_cache = self.icache.is_some() || self.dcache.is_some();
-        has_cache || self.stages.model == Model::FiveStage || self.has_side_predictor()
+        self.has_caches() || self.stages.model == Model::FiveStage || self.has_side_predictor()
+    }
+
+    #[inline]
+    pub fn has_caches(&self) -> bool {
+        self.icache.is_some() || self.dcache.is_some()
     }
 
     /// Three stages keep the predictor's entry in the pipeline's own state.
@@ -280,9 +284,8 @@ impl SideState {
         if let Some(tags) = &self.instructions {
             let (trial, mut words) = (Self { data: None, ..self.clone() }, words[..tags.words.end].to_vec());
             let mut from = 0;
-            while let Some(missed) =
-                trial.fetch(&mut words, issue.address, &core.lookups(pipeline, issue, &outcome), from)
-            {
+            let lookups = |outcome: &Outcome| core.step_with_lookups(&mut pipeline.clone(), issue, outcome).1;
+            while let Some(missed) = trial.fetch(&mut words, issue.address, &lookups(&outcome), from) {
                 outcome.side.fetch_misses |= 1 << missed;
                 (outcome.side.fetch_burst_wait, from) = (burst_wait(), missed + 1);
             }

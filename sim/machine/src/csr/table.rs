@@ -127,7 +127,9 @@ fn read_pmp(system: &System, number: u16, _: Moment) -> u32 {
 }
 
 fn write_pmp(system: &mut System, number: u16, value: u32, _: Moment) {
-    system.csrs.pmp.write(number, value);
+    if system.csrs.pmp.write(number, value) {
+        system.rights.note_change_of_pmp();
+    }
 }
 
 fn write_trap_word(system: &mut System, number: u16, value: u32, _: Moment) {

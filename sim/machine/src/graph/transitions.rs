@@ -3,12 +3,13 @@
 //! It ignores addresses and immediates, and cares only which registers are the same. So each question is asked with its
 //! registers renamed in order of appearance, and a few hundred answers serve a whole program.
 
+use std::cell::RefCell;
 use std::hash::{Hash, Hasher};
 
 use rustc_hash::FxHashMap;
 use tickrv_isa::Class;
 use tickrv_isa::register::{self, Register};
-use tickrv_timing::{Core, Lookahead, Outcome};
+use tickrv_timing::{Core, Issue, Lookahead, Lookups, Outcome, Pipeline};
 
 use super::{Context, Key, TranslationFlags, typed_index};
 use crate::Budget;
@@ -99,6 +100,16 @@ pub(super) struct Transitions {
     answers: FxHashMap<Question, TransitionId>,
     /// By such an answer, and the registers that its names stand for.
     instances: FxHashMap<(TransitionId, u128), TransitionId>,
+    /// On a core with caches, a step is asked for as code is decoded, run and compiled, and is slow to work out. By the
+    /// number of the context.
+    steps: RefCell<FxHashMap<(u32, Issue, Outcome), Step>>,
+}
+
+#[derive(Clone)]
+pub(super) struct Step {
+    cycles: u32,
+    next: Pipeline,
+    pub lookups: Lookups,
 }
 
 impl Transitions {
@@ -185,10 +196,22 @@ impl Transitions {
         let Question { issue, outcome, flags, .. } = *question;
         let (before, goes_on) =
             (self.contexts[question.context as usize].context, issue.is_partial && !outcome.trapped);
-        let mut context = Context { flags, micro_op: if goes_on { before.micro_op + 1 } else { 0 }, ..before };
         let issue = issue.at(question.offset.into(), self.surroundings(question.surroundings));
-        let cycles = core.step(&mut context.pipeline, &issue, &outcome).total();
+        let Step { cycles, next, .. } = self.step(core, question.context, &issue, &outcome);
+        let context = Context { flags, micro_op: if goes_on { before.micro_op + 1 } else { 0 }, pipeline: next };
         (Budget::cost(cycles, (!outcome.trapped && !goes_on).into()), context)
+    }
+
+    pub fn step(&self, core: &Core, context: u32, issue: &Issue, outcome: &Outcome) -> Step {
+        let ask = || {
+            let mut next = self.contexts[context as usize].context.pipeline;
+            let (cost, lookups) = core.step_with_lookups(&mut next, issue, outcome);
+            Step { cycles: cost.total(), next, lookups }
+        };
+        if !core.has_caches() {
+            return ask();
+        }
+        self.steps.borrow_mut().entry((context, issue.without_place(), *outcome)).or_insert_with(ask).clone()
     }
 
     /// The answer, with registers in place of names.
