@@ -119,6 +119,10 @@ fn instruction_trials() -> Vec<String> {
                 trials.extend(forms);
                 continue;
             }
+            // No core here has Zcmp, so all must refuse it. The operands are `{ra}`, or two different registers.
+            _ if isa.behaviour(id).1.is_sequence() => {
+                format!("jal point; .half {:#x}, 1 # {name}", instruction.pattern | 0x44 & !instruction.mask)
+            }
             Class::TrapReturn => "csrw mepc, s11; mret".into(),
             Class::Wait => continue,
             // Its rd is reserved, and PicoRV32 writes to it.
@@ -188,11 +192,19 @@ fn in_words(line: &str) -> String {
     }
 }
 
+/// VexRiscv's decompressor ignores bit 12 of these, and so runs them as `c.and` or `c.or`. tickrv must trap instead.
+const MISREAD_BY_VEXRISCV: [&str; 6] = ["c.zext.b", "c.sext.b", "c.zext.h", "c.sext.h", "c.not", "c.mul"];
+
+fn agree(rtl: Rtl, trial: &str, expected: &str, got: &str) -> bool {
+    let is_misread = rtl.core == "vexriscv-imac" && MISREAD_BY_VEXRISCV.iter().any(|name| trial.ends_with(name));
+    if is_misread { expected.starts_with('=') && got.starts_with('C') } else { expected == got }
+}
+
 fn sweep(rtl: Rtl, trials: &[String]) -> Result<(), String> {
     let case = Case::new(rtl, Guest::assembled("the sweep", rtl.design, &source(trials)));
     let (expected, got) = (rtl.run_with_restarts(&case.guest.image).output, report_of_tickrv(&case, trials.len()));
     let verdicts = trials.iter().zip(expected.lines().zip(got.lines()));
-    let differences: Vec<String> = (verdicts.filter(|(_, (expected, got))| expected != got))
+    let differences: Vec<String> = (verdicts.filter(|(trial, (expected, got))| !agree(rtl, trial, expected, got)))
         .map(|(trial, (expected, got))| format!("{trial}: the RTL {}; tickrv {}", in_words(expected), in_words(got)))
         .collect();
     if differences.is_empty() && [expected, got].iter().all(|report| report.lines().count() == trials.len()) {
