@@ -70,6 +70,11 @@ pub(super) struct Signals {
 }
 
 impl Buses {
+    /// Takes a shared bus from the fetch port, if the data port asks for it.
+    pub fn prefer_data(&mut self) {
+        self.data_is_granted |= self.data.len() > 0;
+    }
+
     pub fn advance(&mut self, is_shared: bool) -> Signals {
         let before = *self;
         let fetch_acknowledged = self.fetch.advance(!before.data_is_granted);

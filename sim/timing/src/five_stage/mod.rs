@@ -119,11 +119,17 @@ pub(crate) fn counter_delay(core: &Core, state: Option<State>, issue: &Issue, ou
 pub(crate) fn store_delay(core: &Core, state: State) -> u32 {
     let issue = Issue::new(Class::Alu, 0);
     let mut run = Run::new(core, Some(state), &issue, Outcome::default()).ahead();
-    run.until(|Run { state, .. }| {
-        state.stores_in_flight() == 0
-            && !state.write_back.is_some_and(|it| it.is_store())
-            && state.buses.data.len() == 0
-    });
+    let has_store = |state: &State| {
+        state.stores_in_flight() > 0 || state.write_back.is_some_and(|it| it.is_store()) || state.buses.data.len() > 0
+    };
+    while has_store(&run.state) {
+        // With no cache, the unbroken run of fetches that stands for the code ahead would keep a shared bus for ever.
+        if core.shared_bus && core.icache.is_none() {
+            run.state.buses.prefer_data();
+        }
+        run.cycle();
+        run.now += 1;
+    }
     (run.now - state.charged).max(0).unsigned_abs()
 }
 

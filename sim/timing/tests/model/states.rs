@@ -103,3 +103,16 @@ fn every_step_through_three_or_five_stages_ends() {
         }
     }
 }
+
+#[test]
+fn a_posted_store_gets_a_shared_bus_soon() {
+    for name in Core::BUILTIN_NAMES.iter().filter(|name| name.starts_with("vexriscv")) {
+        let mut core = builtin(name);
+        core.shared_bus = true;
+        let (plain, store) = (computes(Alu, 9, 9), step(Store, None, Some(1)));
+        for steps in [&[plain, plain, store][..], &[plain, store, store], &[store, plain, plain]] {
+            let lag = core.interrupt_lag(&run(&core, steps).1);
+            assert!((2..20).contains(&lag), "{name}: {lag}");
+        }
+    }
+}
