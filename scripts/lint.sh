@@ -22,4 +22,4 @@ git ls-files -z 'firmware/picolibc/*.c' 'benches/*.c' 'tests/support/runtime/*.c
 
 # Verilator lints the RTL benches as the tests build them.
 git ls-files -z 'tests/rtl/guest/*.c' |
-    xargs -0 -r "${gcc[@]}" --specs=picolibc.specs -Ifirmware/nbody -D{COUNTER,TIMER_PERIOD,POINTS,BODIES,CASES}=1
+    xargs -0 -r "${gcc[@]}" --specs=picolibc.specs -Ifirmware/nbody -D{COUNTER,TIMER_PERIOD,POINTS,BODIES,CASES,SEED,HAS_PMP}=1
