@@ -3,12 +3,21 @@
 # rustup may have been installed a moment ago, by the set-up.
 export PATH := $(or $(CARGO_HOME),$(HOME)/.cargo)/bin:$(PATH)
 
-.PHONY: run test bench verify lint
+PREFIX ?= $(HOME)/.local
+BUILT = $(or $(CARGO_TARGET_DIR),target)/release
+
+.PHONY: run install test bench verify lint
 
 # Builds the gravity firmware, runs it, and checks the potential energy.
 run:
 	@scripts/setup.sh run
 	cargo run --release -- nbody $(ARGS)
+
+# The command, the C library and the SystemVerilog module.
+install:
+	@scripts/setup.sh run
+	cargo build --release --locked -p tickrv -p tickrv-c
+	scripts/install.sh "$(PREFIX)" "$(BUILT)/tickrv" "$(BUILT)/libtickrv_c.so"
 
 test:
 	@scripts/setup.sh test

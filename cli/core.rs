@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, Read};
 use std::panic;
 use std::path::{Path, PathBuf};
-use std::process::{self, ExitCode};
+use std::process::ExitCode;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use tickrv_diagnostic::{Diagnostic, Result};
@@ -140,16 +140,13 @@ fn open_trace(path: &Path, signals: Option<[&str; 3]>) -> Result<Trace> {
     }
 }
 
-/// The FST crate asserts that a file's lengths agree, and a panic cannot be caught in this program.
+/// The FST crate asserts that a file's lengths agree.
 fn read_fst(name: String, file: File, signals: [&str; 3]) -> Result<Trace> {
     let (usual, damaged) = (panic::take_hook(), Diagnostic::error("this FST file is damaged").in_file(&name));
-    panic::set_hook(Box::new(move |_| {
-        render::print(&damaged);
-        process::exit(status::BAD_INPUT.into());
-    }));
-    let trace = Trace::from_fst(name, BufReader::new(file), signals);
+    panic::set_hook(Box::new(|_| {}));
+    let trace = panic::catch_unwind(|| Trace::from_fst(name, BufReader::new(file), signals));
     panic::set_hook(usual);
-    trace
+    trace.unwrap_or(Err(damaged))
 }
 
 fn check(args: Check) -> Result<ExitCode> {

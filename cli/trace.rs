@@ -6,10 +6,12 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use tickrv_sim::lockstep::{self, Checker};
+use tickrv_sim::numbers::{parse_address, parse_csr, parse_range};
 use tickrv_sim::trace::diff::{self, Comparison, Log};
-use tickrv_sim::{Diagnostic, Functions, Isa, Result, load_program};
+use tickrv_sim::{Diagnostic, Functions, Guest, PlatformSpec, Result, Simulator, extensions, load_program};
 
-use crate::files;
+use crate::{files, render};
 
 const STDIN: &str = "-";
 
@@ -22,7 +24,7 @@ pub struct Args {
 
 #[derive(clap::Subcommand)]
 enum Action {
-    /// Find the first difference between two commit logs; the status is 1 if there is one
+    /// Find the first difference between two commit logs, or between a log and a program; the status is 1 if there is one
     Diff(Diff),
 }
 
@@ -31,7 +33,11 @@ struct Diff {
     /// A log in Spike's format, such as `--log-commits` writes; - is stdin
     first: PathBuf,
     /// The log to compare it with
-    second: PathBuf,
+    #[arg(required_unless_present = "follow")]
+    second: Option<PathBuf>,
+    /// Run this program in lock-step with the one log, and take interrupts, devices and counters from that
+    #[arg(long, value_name = "PROGRAM", conflicts_with_all = ["second", "program"])]
+    follow: Option<PathBuf>,
     /// Show this many instructions before the difference
     #[arg(short = 'C', long, value_name = "N", default_value_t = 5)]
     context: u16,
@@ -41,6 +47,34 @@ struct Diff {
     /// Name addresses by this program's symbols, and decode with its ISA
     #[arg(long, value_name = "FILE")]
     program: Option<PathBuf>,
+    /// Load custom instructions
+    #[arg(long = "extension", value_name = "FILE")]
+    extensions: Vec<PathBuf>,
+    #[command(flatten, next_help_heading = "Following")]
+    following: Following,
+}
+
+#[derive(Clone, clap::Args)]
+#[group(conflicts_with = "second")]
+struct Following {
+    /// The bench's memory map, as for `tickrv run`
+    #[arg(long, value_name = "NAME|FILE")]
+    machine: Option<String>,
+    /// The core, for its ISA and its CSRs
+    #[arg(long, value_name = "NAME|FILE")]
+    core: Option<String>,
+    /// What may be executed [default: the machine's]
+    #[arg(long, value_name = "ISA")]
+    isa: Option<String>,
+    /// Where a flat image loads [default: the machine's reset address]
+    #[arg(long, value_name = "ADDRESS", value_parser = parse_address)]
+    base: Option<u32>,
+    /// A device that lies where the machine has memory
+    #[arg(long = "device", value_name = "BASE+SIZE", value_parser = parse_range)]
+    devices: Vec<(u32, u32)>,
+    /// Take this CSR's value from the log too
+    #[arg(long = "csr", value_name = "NUMBER", value_parser = parse_csr)]
+    csrs: Vec<u16>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -49,19 +83,52 @@ enum Ignored {
     Csrs,
     /// Loads' and stores' addresses, and stored values
     Memory,
-    /// That one log goes on after the other has ended
+    /// That one log, or the program, goes on after the other has ended
     Length,
 }
 
 pub fn main(Args { action: Action::Diff(args) }: Args) -> Result<ExitCode> {
-    if args.first == Path::new(STDIN) && args.second == args.first {
+    let (comparison, sides) = match (&args.follow, &args.second) {
+        (Some(program), _) => (follow(&args, program)?, "the log and the program"),
+        (None, second) => (compare(&args, second.as_ref().expect("clap asks for it"))?, "the logs"),
+    };
+    let (text, status) = match comparison {
+        Comparison::Same { instructions } => {
+            (format!("{sides} agree on {instructions} instructions\n"), ExitCode::SUCCESS)
+        }
+        Comparison::Different(report) => (report, ExitCode::FAILURE),
+    };
+    files::print(text.as_bytes()).map(|()| status)
+}
+
+fn follow(args: &Diff, program: &Path) -> Result<Comparison> {
+    let Following { machine, core, isa, base, devices, csrs } = args.following.clone();
+    let spec = PlatformSpec { machine, core, isa, extensions: args.extensions.clone(), clock_hz: None };
+    let guest = Guest { arguments: vec![program.into()], ..Guest::default() };
+    let mut simulator = Simulator::open(program, &spec, base, guest)?;
+    simulator.warnings().into_iter().for_each(|warning| render::print(&warning.in_file(program.display().to_string())));
+    let options = lockstep::Options {
+        devices,
+        csrs,
+        ignores_memory: args.ignore.contains(&Ignored::Memory),
+        ignores_csrs: args.ignore.contains(&Ignored::Csrs),
+        context: args.context,
+        ..lockstep::Options::default()
+    };
+    let is_partial = args.ignore.contains(&Ignored::Length);
+    Checker::new(&mut simulator, options)?.check_log(&mut simulator, open(&args.first)?, is_partial)
+}
+
+fn compare(args: &Diff, second: &Path) -> Result<Comparison> {
+    if args.first == Path::new(STDIN) && second == args.first {
         return Err(Diagnostic::error("only one of the logs can be stdin"));
     }
-    let mut isa = Isa::standard();
+    let (mut isa, custom) = extensions::load(&args.extensions)?;
+    isa.prefer(custom);
     let program = args.program.as_deref().map(|path| load_program(path, None, None)).transpose()?;
     // Zcmp and Zfinx share encodings with what is decoded by default.
     if let Some(arch) = program.as_ref().and_then(|(program, _)| program.arch()?.parse().ok()) {
-        isa.prefer(isa.described_in(&arch));
+        isa.prefer(isa.described_in(&arch) | custom);
     }
     let functions = program.map(|(program, _)| Functions::of(&program, &isa));
     let options = diff::Options {
@@ -72,13 +139,7 @@ pub fn main(Args { action: Action::Diff(args) }: Args) -> Result<ExitCode> {
         ignores_memory: args.ignore.contains(&Ignored::Memory),
         ignores_length: args.ignore.contains(&Ignored::Length),
     };
-    let (text, status) = match diff::compare([open(&args.first)?, open(&args.second)?], &options)? {
-        Comparison::Same { instructions } => {
-            (format!("the logs agree on {instructions} instructions\n"), ExitCode::SUCCESS)
-        }
-        Comparison::Different(report) => (report, ExitCode::FAILURE),
-    };
-    files::print(text.as_bytes()).map(|()| status)
+    diff::compare([open(&args.first)?, open(second)?], &options)
 }
 
 /// As with other text files, a byte-order mark picks the encoding.

@@ -24,23 +24,31 @@ host_compiler_links() { echo 'int main(void) { return 0; }' | cc -x c -o /dev/nu
 
 has_picolibc() { echo '#include <picolibc.h>' | riscv64-unknown-elf-gcc --specs=picolibc.specs -E -; }
 
-need_for_c_programs() {
+has_shared_python() {
+    python3 -c 'import os, sysconfig as c; os.stat(os.path.join(*c.get_config_vars("LIBDIR", "LDLIBRARY")))'
+}
+
+need_for_test_and_lint() {
     need gcc-riscv64-unknown-elf has riscv64-unknown-elf-gcc
     need picolibc-riscv64-unknown-elf has_picolibc
     # The binding of SoftFloat is built with it.
     need cmake has cmake
+    need python3-pip python3 -m pip --version
+    need verilator has verilator
 }
 
 need_for_test() {
-    need_for_c_programs
+    need_for_test_and_lint
     need g++ has g++
-    need python3-pip python3 -m pip --version
+    need pkgconf has pkg-config
+    need python3-venv python3 -c 'import ensurepip'
+    # cocotb loads Python into the simulator.
+    need libpython3-dev has_shared_python
     need clang-19 has clang-19
     need lld-19 has ld.lld-19
     need llvm-19 has llvm-objdump-19
     need qemu-user has qemu-riscv32
     need qemu-system-misc has qemu-system-riscv32
-    need verilator has verilator
     need iverilog has iverilog
     need gdb-multiarch has gdb-multiarch
     need chromium has chromium
@@ -60,7 +68,7 @@ need_for_test() {
 }
 
 need_for_lint() {
-    need_for_c_programs
+    need_for_test_and_lint
     need shellcheck has shellcheck
 }
 

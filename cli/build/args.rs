@@ -50,6 +50,9 @@ pub struct Args {
     /// The C library
     #[arg(long, value_enum, default_value_t = LibcName::Builtin)]
     libc: LibcName,
+    /// If no source defines `main`, link one that returns at once
+    #[arg(long)]
+    default_main: bool,
     #[command(flatten)]
     pub steps: Steps,
 }
@@ -137,7 +140,7 @@ impl Args {
         machine: &Platform,
         work: impl FnOnce(&Build) -> Result<T>,
     ) -> Result<T> {
-        let mut options = line.options.clone();
+        let mut options = Options { default_main: self.default_main, ..line.options.clone() };
         if let LibcName::Picolibc = self.libc {
             options.libc = Libc::Picolibc;
         }

@@ -7,7 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use tickrv_testkit::cache::files_with_extension;
-use tickrv_testkit::{Sandbox, parallel_map, repository, sandbox, tickrv_path};
+use tickrv_testkit::{Installation, Sandbox, parallel_map, repository, sandbox, tickrv_path};
 
 fn pages() -> Vec<PathBuf> {
     ["", "docs", "docs/internals"]
@@ -32,12 +32,12 @@ fn file_name(block: &str) -> Option<&str> {
 
 /// Gives the number of commands.
 fn follow(sandbox: &Sandbox, page: &Path, session: &str) -> usize {
-    let path = format!("{}:{}", tickrv_path!().parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let installation = Installation::of(tickrv_path!());
     let session = format!("\n{session}");
     let exchanges: Vec<&str> = session.split("\n$ ").skip(1).collect();
     for exchange in &exchanges {
         let (command, expected) = exchange.split_once('\n').unwrap_or((exchange, ""));
-        let shell = sandbox.command("sh").env("PATH", &path).env("TICKRV_CACHE_DIR", sandbox.path(".cache"));
+        let shell = installation.reach(sandbox.command("sh")).env("TICKRV_CACHE_DIR", sandbox.path(".cache"));
         let found = shell.args(["-c", &format!("exec 2>&1; {command}")]).succeed().stdout().replace('\r', "");
         // A line of `...` may stand for no lines.
         let pattern = format!("\n{}\n", expected.trim_end()).replace("\n...\n", "\n...");

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use tickrv_testkit::serde_json::{self, Value};
-use tickrv_testkit::{Command, Sandbox, repository, sandbox, thorough};
+use tickrv_testkit::{Command, Sandbox, checkout, repository, sandbox, thorough};
 
 fn cargo(folder: &Path) -> Command {
     Command::new(env!("CARGO")).dir(folder).time_limit(Duration::from_secs(3600))
@@ -28,20 +28,6 @@ fn the_workspace_has_one_binary_and_versions_on_its_dependencies() {
         assert!(unversioned.is_none() || !package["publish"].is_null(), "{}: {unversioned:?}", package["name"]);
     }
     assert_eq!(binaries, ["tickrv"]);
-}
-
-/// A git repository that holds the tracked files as they are now.
-fn checkout() -> Sandbox {
-    let copy = Sandbox::new();
-    let files = Command::new("git").dir(repository()).args(["ls-files", "-z"]).succeed().stdout();
-    for name in files.split_terminator('\0').filter(|name| repository().join(name).is_file()) {
-        copy.write(name, fs::read(repository().join(name)).unwrap());
-    }
-    let identity = "-c user.name=test -c user.email=test@example.invalid -c commit.gpgsign=false";
-    for words in ["init -q".to_owned(), "add -A".to_owned(), format!("{identity} commit -qm copy")] {
-        copy.command("git").args(words.split(' ')).succeed();
-    }
-    copy
 }
 
 /// The unpacked crates, as a workspace in which they stand in for the registry's copies of each other.

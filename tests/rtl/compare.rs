@@ -5,8 +5,9 @@ use std::path::PathBuf;
 use std::{fmt, fs};
 
 use tickrv_image::Format;
-use tickrv_isa::{Isa, Style, register};
-use tickrv_sim::{Config, Console, Core, MachineFile, Program, Retired, Simulator};
+use tickrv_isa::{Isa, register};
+use tickrv_sim::lockstep::{Checker, Options, Progress, Record, Stamp};
+use tickrv_sim::{Config, Console, Core, MachineFile, Program, Simulator};
 use tickrv_testkit::{Sandbox, repository, sandbox};
 
 use crate::guests::Guest;
@@ -16,7 +17,7 @@ use crate::rtl::{Design, Event, MEMORY_BYTES, Rtl, Totals, VEXRISCV_CFU, Waits, 
 pub const ENGINES: [&str; 2] = ["interp", "jit"];
 
 /// How many instructions a report shows.
-const CONTEXT: usize = 10;
+const CONTEXT: u16 = 10;
 
 pub struct Case {
     pub rtl: Rtl,
@@ -99,37 +100,21 @@ impl Case {
     pub fn first_difference(&self, core: Core) -> Option<String> {
         let mut simulator = self.simulator(core, Console::default());
         let (starts, mut writes) = split(self.rtl.run(&self.guest.image, self.waits).events());
-        let mut recent = VecDeque::new();
-        let mut origin = None;
+        let options = Options { cycles: Some(Stamp::Start), follows: false, context: CONTEXT, ..Options::default() };
+        let mut checker = Checker::new(&mut simulator, options).unwrap();
         for (count, (pc, cycle)) in starts.into_iter().enumerate() {
-            // The trace has no line for the taking of an interrupt.
-            let mut steps = std::iter::repeat_with(|| simulator.step());
-            let retired = match steps.find(|step| !step.as_ref().is_ok_and(|step| step.length == 0)).unwrap() {
-                Ok(retired) => retired,
-                Err(stop) => return Some(format!("instruction {count}: the RTL goes on at {pc:#x}, after {stop:?}")),
-            };
-            let start = retired.cycle + u64::from(retired.cost.stalled());
-            let start = start - *origin.get_or_insert(start);
-            let complaint = if retired.pc != pc {
-                Some(format!("the RTL is at {pc:#x}"))
-            } else if start != cycle {
-                Some(format!("the RTL starts it in cycle {cycle}, and tickrv in cycle {start}"))
-            } else {
-                retired.writes.iter().find_map(|&(register, value)| {
-                    let (name, write) =
-                        (register::NAMES[usize::from(register)], writes[usize::from(register)].pop_front());
-                    let agrees = write.is_some_and(|write| write.value == value && write.starts_before >= count);
-                    (!agrees).then(|| format!("tickrv writes {value:x} to {name}, and the RTL {write:x?}"))
-                })
-            };
-            recent.push_back((cycle, retired));
-            if recent.len() > CONTEXT {
-                recent.pop_front();
+            match checker.check(&mut simulator, &Record { pc, cycle: Some(cycle), ..Record::default() }) {
+                Ok(Progress::Running) => {}
+                Ok(Progress::Ended(stop)) => return Some(format!("the RTL goes on at {pc:#x}, after {stop:?}")),
+                Err(mismatch) => return Some(mismatch.to_string()),
             }
-            if let Some(complaint) = complaint {
-                let isa = Isa::standard();
-                let listing: String = recent.iter().map(|(cycle, retired)| listed(&isa, *cycle, retired)).collect();
-                return Some(format!("instruction {count}, the last one here: {complaint}{listing}"));
+            let next_write = |&(register, _): &(u8, u32)| {
+                let write = writes[usize::from(register)].pop_front().filter(|write| write.starts_before >= count)?;
+                Some((register, write.value.into()))
+            };
+            let results: Vec<_> = checker.last().writes.iter().filter_map(next_write).collect();
+            if let Err(mismatch) = checker.check_writes(&simulator, &results) {
+                return Some(mismatch.to_string());
             }
         }
         let (name, extra) = register::NAMES.iter().zip(&writes).skip(1).find(|(_, left)| !left.is_empty())?;
@@ -216,16 +201,4 @@ fn split(events: Vec<Event>) -> (Vec<(u32, u64)>, Vec<VecDeque<Write>>) {
         }
     }
     (starts, writes)
-}
-
-fn listed(isa: &Isa, cycle: u64, retired: &Retired) -> String {
-    let pc = retired.pc;
-    let text =
-        isa.decode(retired.bits).map(|decoded| isa.disassemble(&decoded, pc, Style::default())).unwrap_or_default();
-    let parts = retired.cost.parts().into_iter().filter(|&(_, cycles)| cycles > 0);
-    let cost: Vec<String> = parts.map(|(cause, cycles)| format!("{} {cycles}", cause.name())).collect();
-    let bits = format!("{:01$x}", retired.bits, 2 * usize::from(retired.length));
-    let result = retired.writes.first().map(|(_, value)| format!("{value:08x}")).unwrap_or_default();
-    let (mnemonic, operands, cost) = (text.mnemonic, text.operands, cost.join(", "));
-    format!("\n  cycle {cycle}  {pc:08x}  {bits:8}  {mnemonic:9} {operands:18} {result:8}  {cost}")
 }

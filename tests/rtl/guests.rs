@@ -9,9 +9,6 @@ use tickrv_testkit::{Program, Runtime, Sandbox, Target, oracles, programs, repos
 use crate::random::{self, FloatDivision, Mix};
 use crate::rtl::{Design, Variant, folder};
 
-/// From the reset address to the program. Ibex can start only 0x80 past a 256-byte boundary.
-const BOOT_BYTES: u32 = 0x80;
-
 pub struct Guest {
     pub name: String,
     /// From the reset address on.
@@ -64,36 +61,6 @@ pub fn workloads(design: Design) -> Vec<Program> {
     // PicoRV32 halts at a trap, and VexRiscv has no `ebreak`.
     all.extend(matches!(design, Design::Cv32e40p | Design::Ibex).then(traps));
     all
-}
-
-impl Design {
-    /// Ibex has only `mcycle`, and PicoRV32 only `cycle`.
-    pub fn counter(self) -> u16 {
-        if self == Self::Picorv32 { 0xc00 } else { 0xb00 }
-    }
-
-    /// VexRiscv caches no data from 0x8000_0000 on.
-    pub fn program_address(self) -> u32 {
-        if let Self::Vexriscv(_) = self { 0x4000_0000 } else { 0x8000_0000 }
-    }
-
-    pub fn reset_address(self) -> u32 {
-        self.program_address() - BOOT_BYTES
-    }
-
-    pub fn has_compressed(self) -> bool {
-        matches!(self, Self::Cv32e40p | Self::Ibex | Self::Vexriscv(Variant::Imac))
-    }
-
-    /// The boot code: a jump to the program, which on CV32E40P first lets the counters run.
-    fn boot_code(self) -> Vec<u8> {
-        let start_counters = 0x3200_5073; // csrwi mcountinhibit, 0
-        let mut words: Vec<u32> = if self == Self::Cv32e40p { vec![start_counters] } else { vec![] };
-        let distance = BOOT_BYTES - 4 * words.len() as u32;
-        words.push(distance << 20 | 0x6f); // j
-        words.resize((BOOT_BYTES / 4) as usize, 0);
-        words.into_iter().flat_map(u32::to_le_bytes).collect()
-    }
 }
 
 impl Guest {

@@ -6,7 +6,7 @@ mod examples;
 mod fitting;
 mod guests;
 mod images;
-mod library;
+mod lockstep;
 mod protection;
 mod random;
 mod refitting;
@@ -165,5 +165,5 @@ fn a_wrong_core_file_is_caught_at_its_first_mistake() {
     let text = include_str!("../../sim/timing/cores/ibex.toml").replace("mulh = 4", "mulh = 5");
     let report = case.first_difference(Core::parse("wrong.toml", &text).unwrap()).expect("a difference");
     let culprit = report.lines().rev().nth(1).unwrap();
-    assert!(report.contains("the RTL starts it in cycle") && culprit.contains("mulh"), "{report}");
+    assert!(report.starts_with("cycle mismatch") && culprit.contains("mulh"), "{report}");
 }

@@ -1,6 +1,6 @@
 //! The cores' RTL under Verilator: building each bench, and running an image on it.
 
-use std::ffi::OsStr;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
@@ -9,6 +9,9 @@ use tickrv_testkit::cache::{cached, fingerprint};
 use tickrv_testkit::{Command, oracles, packages, repository};
 
 const TIME_LIMIT: Duration = Duration::from_secs(1800);
+
+/// From the reset address to the program. Ibex can start only 0x80 past a 256-byte boundary.
+const BOOT_BYTES: u32 = 0x80;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Design {
@@ -108,19 +111,23 @@ pub fn folder() -> PathBuf {
     repository().join("tests/rtl")
 }
 
-/// Builds `Vbench` in the folder `built`, with the top module `bench`. Our own files must draw no warning.
+/// Builds `Vbench` in the folder `built`, with the top module `bench`. Our own files must draw no warning. A file among
+/// `arguments` takes the place of the design's of that name.
 pub fn verilate(built: &Path, design: Design, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) {
     // The wrappers leave unused ports open, and each is a module `hart` in a file named for its core.
     let waived =
         ["BLKANDNBLK", "PINMISSING", "UNUSEDSIGNAL", "DECLFILENAME", "TIMESCALEMOD", "UNOPTFLAT", "SYNCASYNCNET"];
-    let ours = folder().join("benches");
+    let (ours, arguments): (_, Vec<OsString>) =
+        (folder().join("benches"), arguments.into_iter().map(|it| it.as_ref().into()).collect());
+    let is_replaced =
+        |own: &Path| own.is_file() && arguments.iter().any(|it| Path::new(it).file_name() == own.file_name());
     let outcome = Command::new("verilator")
         .args(["--cc", "--exe", "--build", "-O3", "--no-timing", "--Mdir", ".", "--top-module", "bench"])
         .args(["-MAKEFLAGS", "OPT_FAST=-O1", "-Wall", "-Wno-fatal"])
         .args(waived.map(|warning| format!("-Wno-{warning}")))
         .arg(ours.join("main.cpp"))
-        .args(design.arguments())
-        .args(arguments)
+        .args(design.arguments().into_iter().filter(|own| !is_replaced(own.as_ref())))
+        .args(&arguments)
         .dir(built)
         .time_limit(TIME_LIMIT)
         .succeed();
@@ -130,6 +137,34 @@ pub fn verilate(built: &Path, design: Design, arguments: impl IntoIterator<Item 
 }
 
 impl Design {
+    /// Ibex has only `mcycle`, and PicoRV32 only `cycle`.
+    pub fn counter(self) -> u16 {
+        if self == Self::Picorv32 { 0xc00 } else { 0xb00 }
+    }
+
+    /// VexRiscv caches no data from 0x8000_0000 on.
+    pub fn program_address(self) -> u32 {
+        if let Self::Vexriscv(_) = self { 0x4000_0000 } else { 0x8000_0000 }
+    }
+
+    pub fn reset_address(self) -> u32 {
+        self.program_address() - BOOT_BYTES
+    }
+
+    pub fn has_compressed(self) -> bool {
+        matches!(self, Self::Cv32e40p | Self::Ibex | Self::Vexriscv(Variant::Imac))
+    }
+
+    /// The boot code: a jump to the program, which on CV32E40P first lets the counters run.
+    pub fn boot_code(self) -> Vec<u8> {
+        let start_counters = 0x3200_5073; // csrwi mcountinhibit, 0
+        let mut words: Vec<u32> = if self == Self::Cv32e40p { vec![start_counters] } else { vec![] };
+        let distance = BOOT_BYTES - 4 * words.len() as u32;
+        words.push(distance << 20 | 0x6f); // j
+        words.resize((BOOT_BYTES / 4) as usize, 0);
+        words.into_iter().flat_map(u32::to_le_bytes).collect()
+    }
+
     pub fn package(self) -> PathBuf {
         match self {
             Self::Cv32e40p => packages::cv32e40p(),

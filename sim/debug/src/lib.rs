@@ -11,6 +11,7 @@ mod history;
 pub mod profile;
 pub mod trace;
 
+pub use code::{disassemble, writes_double};
 pub use functions::{Function, FunctionId, Functions};
 use tickrv_machine::{Machine, Stop};
 

@@ -2,6 +2,7 @@
 
 mod commits;
 pub mod diff;
+pub mod log;
 mod readable;
 mod spool;
 

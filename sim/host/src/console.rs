@@ -50,7 +50,7 @@ pub struct Console {
     input_ended: bool,
     is_live: bool,
     watcher: Option<OutputWatcher>,
-    asks_to_stop: bool,
+    pub(crate) asks_to_stop: bool,
     output: Box<dyn Write + Send>,
     error: Box<dyn Write + Send>,
     /// One buffer serves both streams, so that their order is kept.
@@ -95,7 +95,7 @@ impl Console {
         self.watcher = watcher;
     }
 
-    /// Whether the watcher has given true since [`Self::take_stop`].
+    /// Whether the watcher has given true, or a device has asked for a pause, since [`Self::take_stop`].
     #[inline]
     pub fn asks_to_stop(&self) -> bool {
         self.asks_to_stop

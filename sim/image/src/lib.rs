@@ -10,6 +10,7 @@ mod elf_file;
 mod elf_load;
 mod lines;
 mod partial;
+mod prototype;
 mod readmemh;
 mod records;
 mod runs;
@@ -25,6 +26,7 @@ pub use demangle::{demangle, demangled};
 pub use elf_file::{ElfFile, MAX_SHARING, Section, damaged_elf, open_elf};
 pub use lines::{Dwarf, SourceLine, SourceLines};
 pub use partial::read_needed;
+pub use prototype::{Prototype, Scalar, Type};
 pub use symbols::{Location, Symbol, SymbolKind};
 
 /// One past the highest address.

@@ -12,6 +12,7 @@ mod mxcsr {
     const DEFAULT: u32 = 0x1f80;
     const FLAGS: u32 = 0x3f;
 
+    #[inline]
     fn read() -> u32 {
         let mut value = 0u32;
         // SAFETY: it writes four bytes to a local.
@@ -29,21 +30,27 @@ mod mxcsr {
         flag(0, INVALID) | flag(2, DIVIDE_BY_ZERO) | flag(3, OVERFLOW) | flag(4, UNDERFLOW) | flag(5, INEXACT)
     }
 
-    /// Gives the host its own flags and mode back when it is dropped.
-    pub struct Saved(u32);
+    /// While this lives, the thread's float mode is the default, which Rust code assumes. Then the host has its own mode
+    /// and flags back.
+    pub struct DefaultFloatMode(u32);
 
-    impl Saved {
-        /// Until then the mode is the default, which the interpreter needs.
-        pub fn new() -> Self {
-            let saved = Self(read());
-            write(DEFAULT);
-            saved
+    impl DefaultFloatMode {
+        #[inline]
+        pub fn enter() -> Self {
+            let saved = read();
+            if saved & !FLAGS != DEFAULT {
+                write(DEFAULT);
+            }
+            Self(saved)
         }
     }
 
-    impl Drop for Saved {
+    impl Drop for DefaultFloatMode {
+        #[inline]
         fn drop(&mut self) {
-            write(self.0);
+            if read() != self.0 {
+                write(self.0);
+            }
         }
     }
 
@@ -67,14 +74,14 @@ mod mxcsr {
 }
 
 #[cfg(target_arch = "x86_64")]
-pub use mxcsr::{Saved, lend, take_back};
+pub use mxcsr::{DefaultFloatMode, lend, take_back};
 
 #[cfg(not(target_arch = "x86_64"))]
-pub struct Saved;
+pub struct DefaultFloatMode;
 
 #[cfg(not(target_arch = "x86_64"))]
-impl Saved {
-    pub fn new() -> Self {
+impl DefaultFloatMode {
+    pub fn enter() -> Self {
         Self
     }
 }

@@ -23,6 +23,7 @@ mod runtime;
 #[cfg(all(target_arch = "x86_64", unix))]
 mod x64;
 
+pub use host_float::DefaultFloatMode;
 pub use runtime::Jit;
 
 #[derive(Clone, Copy, Debug)]

@@ -5,6 +5,9 @@
 
 #![allow(unsafe_code)]
 
+use std::any::Any;
+use std::panic::{self, AssertUnwindSafe};
+
 use rustc_hash::FxHashSet;
 use tickrv_float::Rounding;
 use tickrv_isa::{FloatOp, Precision};
@@ -44,6 +47,8 @@ struct Runtime<'a> {
     machine: &'a mut Machine,
     /// Whether the host's float state is lent to the guest while compiled code runs.
     lends_floats: bool,
+    /// From the slow path, as when a user's device panics. It cannot unwind through compiled code.
+    panic: Option<Box<dyn Any + Send>>,
 }
 
 impl Jit {
@@ -72,8 +77,8 @@ impl Jit {
             self.machine = Some(machine.change_owner());
         }
         machine.begin_run(max_cycles);
-        let _host_floats = host_float::Saved::new();
-        let mut runtime = Runtime { jit: self, machine, lends_floats: false };
+        let _host_floats = host_float::DefaultFloatMode::enter();
+        let mut runtime = Runtime { jit: self, machine, lends_floats: false, panic: None };
         let stop = runtime.run();
         machine.end_run();
         stop
@@ -185,6 +190,9 @@ impl Runtime<'_> {
             let base = (*runtime).machine.memory_mut().host_base().wrapping_sub(MEMORY as usize);
             Key(trampoline(base, entry.0))
         };
+        if let Some(payload) = self.panic.take() {
+            panic::resume_unwind(payload);
+        }
         let departure = self.jit.cache.as_ref().expect("there is code").backend.depart(self.machine, key);
         if let Departure::At(key) = departure {
             self.take_over(key, Budget(0));
@@ -213,6 +221,14 @@ impl Runtime<'_> {
         }
         let budget = Budget(Frame::of(self.machine).budget) - MARGIN_COST + pending;
         self.machine.take_over(key, budget);
+    }
+
+    /// Makes compiled code leave at once, by giving it no time.
+    #[cold]
+    fn abandon(&mut self, payload: Box<dyn Any + Send>) -> Key {
+        self.panic = Some(payload);
+        Frame::of(self.machine).budget = MARGIN_COST.0;
+        self.machine.position().0
     }
 
     /// Takes over at an exit, and compiles its region again if that is due. Gives whether the code must not be entered
@@ -260,9 +276,12 @@ unsafe extern "C" fn slow_path(runtime: *mut Runtime<'_>, insn: u32) -> u64 {
     // SAFETY: compiled code passes the pointer that `enter` gave it.
     let this = unsafe { &mut *runtime };
     let id = InsnId::new(insn as usize);
-    this.take_over(this.machine.graph().insn(id).key, Budget(0));
-    this.machine.run_slow(id);
-    this.hand_over().0
+    let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
+        this.take_over(this.machine.graph().insn(id).key, Budget(0));
+        this.machine.run_slow(id);
+        this.hand_over().0
+    }));
+    outcome.unwrap_or_else(|payload| this.abandon(payload).0)
 }
 
 extern "C" fn soft_float(flags: &mut u32, operation: u32, a: u64, b: u64, c: u64) -> u64 {

@@ -6,7 +6,7 @@ pub(crate) mod stack;
 
 use tickrv_diagnostic::{Diagnostic, Place, Severity};
 use tickrv_isa::register::{A7, GP, Register};
-use tickrv_isa::{Decoded, Style, length_of};
+use tickrv_isa::{Decoded, length_of};
 use tickrv_machine::{AccessFault, Illegal, Stop, Trap, TrapDetail, cause};
 
 use crate::extensions::display_name;
@@ -82,17 +82,8 @@ impl Diagnosis<'_> {
         self.simulator.platform().isa.decode(self.simulator.machine.fetch(pc)?)
     }
 
-    /// The instruction at `pc`, in backquotes, and its place.
     fn instruction(&self, pc: u32) -> String {
-        let text = match (self.decoded_at(pc), self.simulator.machine.fetch(pc)) {
-            (Some(decoded), _) => {
-                let text = self.simulator.platform().isa.disassemble(&decoded, pc, Style::default());
-                format!("{} {}", text.mnemonic, text.operands)
-            }
-            (None, Some(bits)) => format!("{bits:#0width$x}", width = 2 + 2 * usize::from(length_of(bits))),
-            (None, None) => return self.place(pc),
-        };
-        format!("`{}` at {}", text.trim_end(), self.place(pc))
+        self.simulator.describe_instruction(pc)
     }
 
     fn hang(&self) -> Diagnostic {

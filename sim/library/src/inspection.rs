@@ -16,7 +16,7 @@ pub mod profile {
 
 /// Spike's commit log, a trace for people, and the comparison of two logs: see [`Simulator::trace`].
 pub mod trace {
-    pub use tickrv_debug::trace::{Readable, Scope, Spool, diff, write_commit};
+    pub use tickrv_debug::trace::{Readable, Scope, Spool, diff, log, write_commit};
 }
 
 /// GDB's remote protocol: see [`Simulator::serve_gdb`].

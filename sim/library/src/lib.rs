@@ -1,11 +1,13 @@
 #![doc = include_str!("../README.md")]
 #![warn(missing_docs)]
 
+pub mod call;
 mod diagnosis;
 mod driving;
 pub mod extensions;
 mod inspection;
 mod locations;
+pub mod lockstep;
 mod machine;
 pub mod numbers;
 mod platform;
@@ -27,10 +29,10 @@ pub type Board = MachineFile;
 pub use tickrv_debug::Functions;
 pub use tickrv_diagnostic::{Diagnostic, Result};
 pub use tickrv_host::{AllowedFolder, Bus, Console, Device, Host, Input, Signal};
-pub use tickrv_image::Program;
+pub use tickrv_image::{Program, Symbol};
 pub use tickrv_isa as isa;
 pub use tickrv_isa::{Isa, register};
-pub use tickrv_jit::Statistics as JitStatistics;
+pub use tickrv_jit::{DefaultFloatMode, Statistics as JitStatistics};
 pub use tickrv_machine::{
     Access, AccessFault, Ending, Illegal, Mode, PmpFault, Retired, Snapshot, Stop, Trap, TrapDetail, Watchpoint, cause,
     exit_status,

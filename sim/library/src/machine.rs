@@ -1,9 +1,10 @@
 //! A machine as its users see it. Decoded and compiled code stay inside, with the one memory that they are valid for.
 
+use std::str::FromStr;
 use std::sync::Arc;
 
 use tickrv_board::MachineFile;
-use tickrv_diagnostic::Result;
+use tickrv_diagnostic::{Diagnostic, Result};
 use tickrv_host::{Device, Host, Signal};
 use tickrv_isa::register::Register;
 use tickrv_isa::{Extensions, Isa};
@@ -23,6 +24,20 @@ pub enum Engine {
     Interpreter,
     /// Compiles all that can be compiled.
     Jit,
+}
+
+impl FromStr for Engine {
+    type Err = Diagnostic;
+
+    /// By the names that `--engine` takes.
+    fn from_str(name: &str) -> Result<Self> {
+        match name {
+            "auto" => Ok(Self::Auto),
+            "interp" => Ok(Self::Interpreter),
+            "jit" => Ok(Self::Jit),
+            _ => Err(Diagnostic::error(format!("the engines are auto, interp and jit, and not {name:?}"))),
+        }
+    }
 }
 
 /// A hart with its memory and devices.
@@ -120,6 +135,8 @@ impl Machine {
 
         /// Holds the interrupt lines in `lines`, laid out as in `mip`, high, and the others low.
         fn set_interrupt_lines(&mut Self, lines: u32);
+        /// Those that are held high so, or by an attached device.
+        fn interrupt_lines(&Self) -> u32;
         /// Maps a device of your own at `base`, over any memory there. `base` and `size` are multiples of 4.
         fn attach(&mut Self, base: u32, size: u32, device: Box<dyn Device>) -> Result<()>;
 

@@ -22,6 +22,20 @@ pub fn parse_address(text: &str) -> Result<u32, &'static str> {
     address.ok_or("an address is a number up to 0xffffffff, in decimal or, after 0x, in hexadecimal")
 }
 
+/// An address and a size, as `0x40000000+0x100`.
+pub fn parse_range(text: &str) -> Result<(u32, u32), &'static str> {
+    let (base, size) = text.split_once('+').ok_or("a range is an address and a size, such as 0x40000000+0x100")?;
+    Ok((parse_address(base)?, parse_address(size)?))
+}
+
+/// The number of a CSR.
+pub fn parse_csr(text: &str) -> Result<u16, &'static str> {
+    parse_integer(text)
+        .filter(|&number| number < 0x1000)
+        .map(|number| number as u16)
+        .ok_or("a CSR is a number up to 0xfff")
+}
+
 /// A whole number, which may be written as `2e9`.
 pub fn parse_count(text: &str) -> Result<u64, &'static str> {
     let scientific = || text.parse::<f64>().ok().filter(|it| it.fract() == 0.0 && (0.0..1e19).contains(it));

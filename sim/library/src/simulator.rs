@@ -1,5 +1,6 @@
 //! A program on a machine.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -8,15 +9,15 @@ use tickrv_board::MachineFile;
 use tickrv_debug::Functions;
 use tickrv_diagnostic::{Diagnostic, Result, files};
 use tickrv_host::Console;
-use tickrv_image::Program;
-use tickrv_isa::Isa;
+use tickrv_image::{Program, Prototype, Symbol};
+use tickrv_isa::{Isa, Style, length_of};
 use tickrv_machine::{Retired, Stop};
 use tickrv_timing::Core;
 
 use crate::diagnosis::stack::DeclaredStack;
 use crate::extensions;
 use crate::machine::{Engine, Inner, Machine};
-use crate::platform::Platform;
+use crate::platform::{Platform, PlatformSpec};
 use crate::setup::{self, Guest};
 
 /// What a program is to run on. The default is that of `tickrv run`, but for the guest's streams.
@@ -49,6 +50,8 @@ pub struct Simulator {
     platform: Platform,
     pub(crate) stack: Option<DeclaredStack>,
     functions: OnceLock<Arc<Functions>>,
+    /// The functions that have been called, with their addresses.
+    pub(crate) callees: HashMap<String, (u32, Option<Prototype>)>,
 }
 
 impl Simulator {
@@ -70,6 +73,13 @@ impl Simulator {
         Self::on(platform, program, Guest { console, arguments, folder })
     }
 
+    /// As [`Self::load`], with the machine, the core and the descriptions named as the command names them. `base` is
+    /// where a flat image loads.
+    pub fn open(path: &Path, spec: &PlatformSpec, base: Option<u32>, guest: Guest) -> Result<Self> {
+        let (program, board) = setup::load_program(path, spec.machine.as_deref(), base)?;
+        Self::on(spec.platform_on(board)?, program, guest).map_err(|error| error.in_file(path.display().to_string()))
+    }
+
     /// For a program that is at its addresses already, as one from [`load_program`](crate::load_program) is. Many
     /// short runs are quicker so, with clones of one platform.
     pub fn on(platform: Platform, program: Program, guest: Guest) -> Result<Self> {
@@ -79,7 +89,8 @@ impl Simulator {
         if stack.as_ref().is_some_and(DeclaredStack::is_tracked) {
             machine.inner.track_stack();
         }
-        Ok(Self { machine, program, engine: Engine::default(), platform, stack, functions: OnceLock::new() })
+        let (functions, callees) = (OnceLock::new(), HashMap::new());
+        Ok(Self { machine, program, engine: Engine::default(), platform, stack, functions, callees })
     }
 
     /// Writes another program into memory, as a debugger or a boot loader would, and leaves the hart where it is. A file
@@ -135,6 +146,29 @@ impl Simulator {
         lacking.into_iter().map(|id| self.platform.isa.extensions[usize::from(id)].name.as_str()).collect()
     }
 
+    /// The symbol of this name.
+    pub fn symbol(&self, name: &str) -> Result<Symbol<'_>> {
+        self.program
+            .symbol(name)
+            .ok_or_else(|| Diagnostic::error(format!("the program has no symbol `{}`", name.escape_debug())))
+    }
+
+    /// [`Machine::read`], with an error to show.
+    pub fn read(&self, address: u32, length: usize) -> Result<&[u8]> {
+        let bytes = length.try_into().ok().and_then(|length| self.machine.read(address, length));
+        bytes.ok_or_else(|| self.no_memory(address, length))
+    }
+
+    /// [`Machine::write`], with an error to show.
+    pub fn write(&mut self, address: u32, bytes: &[u8]) -> Result<()> {
+        self.machine.write(address, bytes).ok_or_else(|| self.no_memory(address, bytes.len()))
+    }
+
+    fn no_memory(&self, address: u32, length: usize) -> Diagnostic {
+        let name = &self.platform.board.name;
+        Diagnostic::error(format!("the {length} bytes at {address:#x} are not all memory on the machine `{name}`"))
+    }
+
     /// An address, with its symbol if it has one.
     pub fn describe(&self, address: u32) -> String {
         let register = self.platform.board.register_name(address);
@@ -142,6 +176,19 @@ impl Simulator {
             Some(name) => format!("{address:#x} ({})", name.escape_debug()),
             None => format!("{address:#x}"),
         }
+    }
+
+    /// The instruction at `pc`, in backquotes, and its place.
+    pub(crate) fn describe_instruction(&self, pc: u32) -> String {
+        let Some(bits) = self.machine.fetch(pc) else { return self.describe(pc) };
+        let text = match self.platform.isa.decode(bits) {
+            Some(decoded) => {
+                let text = self.platform.isa.disassemble(&decoded, pc, Style::default());
+                format!("{} {}", text.mnemonic, text.operands)
+            }
+            None => format!("{bits:#0width$x}", width = 2 + 2 * usize::from(length_of(bits))),
+        };
+        format!("`{}` at {}", text.trim_end(), self.describe(pc))
     }
 
     /// The program's code, divided into functions.

@@ -28,8 +28,8 @@ const MIE: u16 = 0x304;
 const MCOUNTINHIBIT: u16 = 0x320;
 const MSCRATCH: u16 = 0x340;
 const MEPC: u16 = 0x341;
-const MCAUSE: u16 = 0x342;
-const MTVAL: u16 = 0x343;
+pub(crate) const MCAUSE: u16 = 0x342;
+pub(crate) const MTVAL: u16 = 0x343;
 const MCYCLE: u16 = 0xb00;
 const CYCLE: u16 = 0xc00;
 const TIME: u16 = 0xc01;
@@ -47,7 +47,7 @@ const FLOAT_STATUS_BITS: u32 = 3 << 13;
 pub const STATUS_WORD: usize = 65;
 
 /// The word that holds `mscratch`, `mepc`, `mcause` or `mtval`. There, compiled code can reach them.
-const fn trap_word(number: u16) -> usize {
+pub(crate) const fn trap_word(number: u16) -> usize {
     STATUS_WORD + 1 + (number - MSCRATCH) as usize
 }
 
@@ -97,8 +97,6 @@ pub(crate) struct Csrs {
     pub mode: Mode,
     pub pmp: Pmp,
     pub mcounteren: u32,
-    /// Interrupt lines that the library's user holds high.
-    pub raised: u32,
     pub lingering: Lingering,
     pub picorv32: Option<InterruptUnit>,
     /// The bits of `mip` that devices are wired to.
@@ -149,7 +147,6 @@ impl Csrs {
             mode: Mode::Machine,
             pmp: Pmp::new(privileges),
             mcounteren: 0,
-            raised: 0,
             lingering: Lingering::default(),
             picorv32: board.picorv32.map(InterruptUnit::new),
             wired: board.wired_interrupts(),

@@ -201,7 +201,8 @@ impl Machine {
         }
         self.graph.note_accesses(id, effects.accesses);
         if let Err(trap) = result {
-            let Some(handler) = (!effects.is_watched).then(|| self.enter_handler(trap)).flatten() else {
+            let is_stopped = effects.is_watched || self.system.stops_at_return(trap.pc);
+            let Some(handler) = (!is_stopped).then(|| self.enter_handler(trap)).flatten() else {
                 self.reschedule();
                 return None;
             };

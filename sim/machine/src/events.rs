@@ -181,7 +181,7 @@ impl Machine {
         until - now
     }
 
-    fn take_interrupt(&mut self, cause: u32, record: Option<&mut Retired>) {
+    pub(crate) fn take_interrupt(&mut self, cause: u32, record: Option<&mut Retired>) {
         let trap = Trap { cause, pc: self.key.pc(), value: 0, detail: TrapDetail::None };
         let mode = self.mode();
         let Some(handler) = self.enter_handler(trap) else { return };
@@ -232,6 +232,7 @@ impl Machine {
             return None;
         };
         system.drop_reservation();
+        system.following.iter_mut().for_each(|following| following.note_trap());
         system.registers_at_trap.copy_from_slice(&system.memory.registers().words[..32]);
         if trap.cause & crate::cause::INTERRUPT == 0 && !crate::cause::is_call(trap.cause) {
             system.history.exceptions += 1;

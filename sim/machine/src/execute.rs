@@ -140,6 +140,9 @@ impl Running<'_> {
     #[cold]
     fn call_host(&mut self, trap: Trap) -> Result<(), Trap> {
         const SEMIHOSTING_CALL: [u32; 3] = [0x01f0_1013, 0x0010_0073, 0x4070_5013];
+        if self.on.system.following.as_ref().is_some_and(|following| following.reported.traps) {
+            return Err(trap);
+        }
         let arguments: [u32; 6] = std::array::from_fn(|index| self.register(A0 + index as u8));
         let number = self.register(if self.on.isa.has(self.on.system.extensions, "e") { T0 } else { A7 });
         let System { host, memory, clock, csrs, .. } = &mut *self.on.system;
@@ -170,7 +173,10 @@ impl Running<'_> {
     /// Gives whether the host knew the call.
     fn take_reply(&mut self, reply: Reply, ending: Ending) -> bool {
         match reply {
-            Reply::Value(value) => self.set_register(A0, (value as u32).into()),
+            Reply::Value(value) => {
+                let value = self.on.system.following.as_ref().map_or(Some(value as u32), |it| it.reported.result);
+                value.into_iter().for_each(|value| self.set_register(A0, value.into()));
+            }
             Reply::Exit(code) => self.on.system.stop = Some(Stop::Exited { code, ending }),
             Reply::Unknown => return false,
         }
@@ -186,7 +192,11 @@ impl Running<'_> {
             let cause = if writing { cause::MISALIGNED_STORE } else { cause::MISALIGNED_LOAD };
             return Err(Trap { cause, pc: self.pc(), value: address, detail: TrapDetail::None });
         }
-        let route = self.on.system.route(address, width, writing).map_err(|(value, fault)| Trap {
+        let mut route = self.on.system.route(address, width, writing);
+        if let Some(following) = &mut self.on.system.following {
+            route = following.route(address, width, route);
+        }
+        let route = route.map_err(|(value, fault)| Trap {
             cause: if writing { cause::STORE_FAULT } else { cause::LOAD_FAULT },
             pc: self.pc(),
             value,
@@ -218,12 +228,13 @@ impl Running<'_> {
         });
         let now =
             Moment { cycles: system.clock.cycles() + u64::from(delay), instructions: system.clock.instructions() };
-        let old = system.read_csr(isa, number, now)?;
+        let own = system.read_csr(isa, number, now);
+        let old = system.follow_csr(number, own.ok()).map_or(own, Ok)?;
         system.check_csr(number)?;
         if is_float && system.csrs.float.status == FloatMode::OFF {
             return Err(Illegal::FpuOff);
         }
-        let Some(new) = new else { return Ok(old) };
+        let Some(new) = new.filter(|_| own.is_ok()) else { return Ok(old) };
         let then = Moment { cycles: now.cycles + 1, instructions: now.instructions + 1 };
         let only_writes = || insn.issue.destination == Some(0) && self.instruction.name().starts_with("csrrw");
         match system.write_csr(isa, number, new, then) {
@@ -289,7 +300,10 @@ impl Context for Running<'_> {
 
     fn load(&mut self, width: Width, address: u32) -> Result<u32, Trap> {
         let route = self.route(address, width, false)?;
-        let value = self.on.system.load(route, address, width);
+        let value = match &self.on.system.following {
+            Some(following) if route.is_device() => following.load(address, width),
+            _ => self.on.system.load(route, address, width),
+        };
         if let Some(record) = &mut self.on.record {
             record.accesses.push(Access { address, width, value, is_store: false });
         }
@@ -312,7 +326,8 @@ impl Context for Running<'_> {
                 Ok(system.leave_trap(pc))
             }
             SystemCall::Wait => {
-                (system.sleeping, self.effects.reschedules) = (true, true);
+                (system.sleeping, self.effects.reschedules) = (system.following.is_none(), true);
+                system.following.iter_mut().for_each(|following| following.counts.sleeps += 1);
                 Ok(0)
             }
         }

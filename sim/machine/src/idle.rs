@@ -13,6 +13,7 @@ use crate::dry_run::NotIdle;
 use crate::float::FloatMode;
 use crate::graph::{InsnId, Key, flag};
 use crate::memory::{Region, RegionKind};
+use crate::picorv32::InterruptUnit;
 use crate::words::DecodedWord;
 use crate::{Machine, Stop};
 
@@ -70,6 +71,9 @@ impl Machine {
 
     /// Whether a short loop begins at `head` that carries no register from one turn to the next.
     pub(crate) fn may_idle(&self, head: u32, float: FloatMode) -> bool {
+        if self.system.following.is_some() {
+            return false;
+        }
         let (mut pc, mut inputs, mut written) = (head, 0u64, 0u64);
         for _ in 0..SHORT_LOOP {
             let Some(word @ DecodedWord { decoded, .. }) = self.decode_at(pc, float) else { break };
@@ -112,11 +116,19 @@ impl Machine {
         self.system.sleeping || self.try_turn(LONG_LOOP).is_ok()
     }
 
+    /// Whether it is in a short loop that changes nothing, and that no interrupt can leave, wherever that came from.
+    pub fn is_idle_for_good(&self) -> bool {
+        let csrs = &self.system.csrs;
+        let is_unmasked = csrs.picorv32.as_ref().map_or(csrs.mie != 0, InterruptUnit::is_unmasked);
+        !(is_unmasked && self.system.interrupts_enabled()) && self.try_turn(SHORT_LOOP).is_ok_and(|turn| !turn.polls)
+    }
+
     /// Whether anything could yet end a wait. One that polls a device never counts as endless.
     fn may_end(&self, turn: &Turn) -> bool {
         let system = &self.system;
         let can_be_interrupted = system.interrupts_enabled() && system.next_interrupt().is_some();
-        turn.polls || can_be_interrupted || system.is_driven || system.devices.next_event().is_some()
+        let is_driven = system.is_driven || system.following.is_some();
+        turn.polls || can_be_interrupted || is_driven || system.devices.next_event().is_some()
     }
 
     /// Ends the run, unless the guest is only waiting for the host to answer.

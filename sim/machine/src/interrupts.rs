@@ -25,7 +25,7 @@ impl System {
     /// `mip`
     pub fn pending(&self, cycles: u64) -> u32 {
         let (timer, Lingering { cleared, until, .. }) = (self.devices.timer(), self.csrs.lingering);
-        self.csrs.raised
+        self.devices.raised
             | (u32::from(cycles < until) * cleared)
             | self.devices.mip()
             | (u32::from(self.external_interrupts() != 0) * EXTERNAL_BIT)
@@ -35,7 +35,9 @@ impl System {
 
     /// The cause of the most urgent interrupt that is pending and enabled in `mie`.
     pub fn pending_interrupt(&self) -> Option<u32> {
-        if let Some(unit) = &self.csrs.picorv32 {
+        if self.following.is_some() {
+            return None;
+        } else if let Some(unit) = &self.csrs.picorv32 {
             return (self.next_picorv32_interrupt(unit)? == self.clock.cycles()).then_some(cause::EXTERNAL_INTERRUPT);
         }
         let pending = self.pending(self.clock.cycles()) & self.csrs.mie;
@@ -49,7 +51,9 @@ impl System {
 
     /// The first cycle at which an interrupt that `mie` enables is pending, unless a device acts before.
     pub fn next_interrupt(&self) -> Option<u64> {
-        if let Some(unit) = &self.csrs.picorv32 {
+        if self.following.is_some() {
+            return None;
+        } else if let Some(unit) = &self.csrs.picorv32 {
             return self.next_picorv32_interrupt(unit);
         }
         let now = self.clock.cycles();

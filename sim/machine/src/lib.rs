@@ -8,6 +8,7 @@
 //! for each edge and both engines only add up numbers.
 
 mod caches;
+mod call;
 mod clock;
 mod csr;
 mod decode;
@@ -17,6 +18,7 @@ mod dry_run;
 mod events;
 mod execute;
 pub mod float;
+mod follow;
 pub mod graph;
 mod htif;
 mod idle;
@@ -41,9 +43,11 @@ mod trace_buffer;
 mod watch;
 mod words;
 
+pub use call::Caller;
 pub use clock::{Budget, SLICE};
 pub use csr::{FCSR, FFLAGS, FRM, MSTATUS, PlainCsr, STATUS_WORD};
 pub use dispatch::{Pause, Pauses};
+pub use follow::{Followed, NullDevice, Reported};
 pub use machine::{Machine, Poll, Setup};
 pub use observe::{Observer, Transfer, TransferKind};
 pub use pmp::{Permission, Pmp, PmpFault, PmpSpan};

@@ -114,6 +114,7 @@ impl Machine {
             devices: Devices::new(&board),
             polling: Polling::default(),
             is_driven: false,
+            following: None,
             host,
             htif,
             extensions,
@@ -277,8 +278,12 @@ impl Machine {
 
     /// Holds the interrupt lines in `lines`, laid out as in `mip`, high, and the others low.
     pub fn set_interrupt_lines(&mut self, lines: u32) {
-        self.system.csrs.raised = lines;
+        self.system.devices.raised = lines;
         self.resume_after_change();
+    }
+
+    pub fn interrupt_lines(&self) -> u32 {
+        self.system.devices.raised
     }
 
     /// Goes to `pc` otherwise than by an edge, in `context` but with the flags that the hart now has.

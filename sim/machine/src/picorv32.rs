@@ -14,6 +14,8 @@ const PENDING: u16 = 0x7f2;
 const RETURN: u16 = 0x7f3;
 const Q0: u16 = 0x7f4;
 const Q3: u16 = 0x7f7;
+/// Those that depend on when interrupts come. A handler finds its interrupts in q1.
+pub(crate) const OUTSIDE_CSRS: [u16; 3] = [TIMER, PENDING, Q0 + 1];
 
 const TIMER_BIT: u32 = 1;
 const ILLEGAL_BIT: u32 = 2;
@@ -48,18 +50,26 @@ impl InterruptUnit {
             waiter: 0,
         }
     }
+
+    pub fn may_interrupt_to(&self, handler: u32) -> bool {
+        self.settings.handler == handler && self.is_unmasked()
+    }
+
+    pub fn is_unmasked(&self) -> bool {
+        self.mask != u32::MAX
+    }
 }
 
 impl System {
     fn pending_in(&self, unit: &InterruptUnit) -> u32 {
         let has_expired = unit.timer_due.is_some_and(|due| due <= self.clock.cycles());
-        unit.latched | self.devices.external_lines() | self.csrs.raised | (u32::from(has_expired) * TIMER_BIT)
+        unit.latched | self.devices.external_lines() | self.devices.raised | (u32::from(has_expired) * TIMER_BIT)
     }
 
     /// Call whenever the lines may have changed, and as a handler begins: a line that is high by then counts again.
     pub fn latch_picorv32_lines(&mut self) {
         let Some(unit) = &mut self.csrs.picorv32 else { return };
-        unit.latched |= (self.devices.external_lines() | self.csrs.raised) & unit.settings.latched;
+        unit.latched |= (self.devices.external_lines() | self.devices.raised) & unit.settings.latched;
         if unit.timer_due.take_if(|due| *due <= self.clock.cycles()).is_some() {
             unit.latched |= TIMER_BIT;
         }

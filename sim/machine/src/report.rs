@@ -176,6 +176,17 @@ pub struct Retired {
 
 impl Retired {
     #[inline]
+    pub(crate) fn begin(&mut self, pc: u32, cycle: u64) {
+        (self.pc, self.cycle, self.cost) = (pc, cycle, Cost::default());
+        (self.bits, self.length, self.trap) = (0, 0, None);
+        self.writes.clear();
+        self.float_writes.clear();
+        self.csr_writes.clear();
+        self.state_writes.clear();
+        self.accesses.clear();
+    }
+
+    #[inline]
     pub(crate) fn note_write(&mut self, register: Register, value: u64) {
         self.writes.push((register, value as u32));
         if register::is_float(register) {

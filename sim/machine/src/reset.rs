@@ -62,8 +62,7 @@ impl Machine {
         system.memory.elements.fill(0);
         let registers = system.memory.registers_mut();
         (registers.words, registers.fflags) = (state.words, 0);
-        let raised = std::mem::replace(&mut system.csrs, state.csrs.clone()).raised;
-        system.csrs.raised = raised;
+        system.csrs = state.csrs.clone();
         system.rights.note_change_of_pmp();
         let now = Moment { cycles: system.clock.cycles(), instructions: system.clock.instructions() };
         system.csrs.restart_counters(now);

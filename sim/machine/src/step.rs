@@ -3,8 +3,8 @@
 //! A trace steps through billions, so the usual instruction is run by its fast-path handler, and its effects are read
 //! back from the registers and memory. Any other takes the slow path, which records them as it goes.
 
-use tickrv_isa::Node;
 use tickrv_isa::register::{self, Register};
+use tickrv_isa::{Class, Node};
 use tickrv_timing::Cost;
 
 use crate::csr::FFLAGS;
@@ -51,13 +51,7 @@ impl Machine {
         if max_cycles != self.max_cycles {
             self.begin_run(max_cycles);
         }
-        (record.pc, record.cycle, record.cost) = (self.pc(), self.cycles(), Cost::default());
-        (record.bits, record.length, record.trap) = (0, 0, None);
-        record.writes.clear();
-        record.float_writes.clear();
-        record.csr_writes.clear();
-        record.state_writes.clear();
-        record.accesses.clear();
+        record.begin(self.pc(), self.cycles());
         loop {
             if self.has_events() {
                 match self.handle_events(Some(record)) {
@@ -133,7 +127,8 @@ impl Machine {
         let insn = self.graph.insn(id);
         let Ok(decoded) = insn.decoded else { return Plan::Slow };
         let (body, access) = (self.isa.behaviour(decoded.id).1, self.plain_access(id));
-        if body.writes_state() || access.is_none() && (body.loads() || body.stores()) {
+        let may_follow = self.system.following.is_some() && insn.issue.class == Class::Csr;
+        if may_follow || body.writes_state() || access.is_none() && (body.loads() || body.stores()) {
             return Plan::Slow;
         }
         Plan::Fast {

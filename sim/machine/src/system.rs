@@ -8,6 +8,7 @@ use tickrv_timing::SideState;
 
 use crate::clock::Clock;
 use crate::csr::Csrs;
+use crate::follow::Following;
 use crate::htif::Htif;
 use crate::memory::{FIRST_STATE, Memory, Region, RegionKind};
 use crate::rights::RightsTable;
@@ -23,6 +24,8 @@ pub(crate) struct System {
     pub polling: Polling,
     /// Whether a test bench may still send input or set a pin.
     pub is_driven: bool,
+    /// In lock-step with another hart.
+    pub following: Option<Box<Following>>,
     pub host: Host,
     pub htif: Option<Htif>,
     pub extensions: Extensions,

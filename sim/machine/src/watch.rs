@@ -28,6 +28,8 @@ impl Watchpoint {
 #[derive(Default)]
 pub(crate) struct Watch {
     pub breakpoints: FxHashSet<u32>,
+    /// That of a call from outside.
+    pub return_address: Option<u32>,
     is_muted: bool,
     /// The cycles at which a breakpoint and a watchpoint last stopped a run. The next run passes them.
     broke_at: Option<u64>,
@@ -51,6 +53,11 @@ impl System {
     pub fn stops_at_breakpoint(&mut self) -> bool {
         let now = self.clock.cycles();
         !self.watch.is_muted && self.watch.broke_at.replace(now) != Some(now) && self.pause()
+    }
+
+    /// Call when the instruction at `pc` traps. Gives whether that is the end of a call from outside.
+    pub fn stops_at_return(&mut self, pc: u32) -> bool {
+        self.watch.return_address == Some(pc) && self.pause()
     }
 
     /// Call before an access. Gives whether the run is to stop.

@@ -91,8 +91,13 @@ pub struct Milestones {
 }
 
 impl Cost {
+    #[inline]
     pub fn total(&self) -> u32 {
         self.parts.iter().sum()
+    }
+
+    pub fn of(&self, cause: Cause) -> u32 {
+        self.parts[cause as usize]
     }
 
     /// The cycles of every cause, in the order of [`Cause::ALL`]. They add up to the total.
@@ -117,6 +122,7 @@ impl Cost {
 }
 
 impl AddAssign for Cost {
+    #[inline]
     fn add_assign(&mut self, other: Self) {
         if self.total() == 0 {
             self.stalled = other.stalled;

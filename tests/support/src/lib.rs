@@ -14,6 +14,7 @@ mod command;
 pub mod flat_guests;
 pub mod floats;
 pub mod gdb;
+mod installation;
 pub mod linking;
 pub mod litex;
 pub mod oracles;
@@ -27,6 +28,7 @@ use std::path::Path;
 use rayon::prelude::*;
 
 pub use command::{Command, Outcome, Usage};
+pub use installation::{Installation, checkout};
 pub use program::{Program, Runtime, Target};
 pub use sandbox::Sandbox;
 pub use serde_json;

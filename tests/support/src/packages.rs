@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::cache::{self, filled_once};
-use crate::{Command, Sandbox};
+use crate::{Command, Sandbox, repository};
 
 const DOWNLOAD_TIME_LIMIT: Duration = Duration::from_secs(900);
 
@@ -115,6 +115,12 @@ pub fn litex() -> PathBuf {
                         pythondata-cpu-vexriscv==1.0.1.post407 pythondata-software-picolibc==1.7.9.post181 \
                         pythondata-software-compiler-rt==0.0.post6206";
     python_packages("litex-2024.12", &requirements.split(' ').collect::<Vec<_>>())
+}
+
+/// pytest, NumPy, cocotb and mypy: a folder for `PYTHONPATH`.
+pub fn python_tools() -> PathBuf {
+    let list = repository().join("bindings/python/requirements.txt");
+    python_packages(&format!("python-tools-{:016x}", cache::fingerprint(&list)), &["-r", &list.to_string_lossy()])
 }
 
 fn installed(name: &str, install: impl FnOnce(&Path)) -> PathBuf {

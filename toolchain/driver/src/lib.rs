@@ -154,6 +154,8 @@ pub struct Options {
     pub no_start_up: bool,
     /// Link only what a compiler calls by itself: the support routines, and `memcpy` and its kind.
     pub no_libc: bool,
+    /// If nothing defines `main`, link one that returns at once.
+    pub default_main: bool,
     pub no_standard_headers: bool,
     /// `--specs=semihost.specs`: a debugger will serve semihosting's breakpoints.
     pub has_debugger: bool,

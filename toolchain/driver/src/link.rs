@@ -65,13 +65,14 @@ pub fn run(build: &Build) -> Result<Product> {
     if let Some(path) = picolibc.as_ref().and_then(|it| it.start_up.as_ref()).filter(|_| !options.no_start_up) {
         objects.insert(0, Object::new(None, path.clone(), Product::from(read(path)?)));
     }
-    let exports = build.firmware.exports(match options.libc {
+    let runtime: &[&str] = match options.libc {
         _ if options.is_partial => &[],
         _ if options.no_libc => &["start", "support", "libc/memory.c"],
         Libc::Builtin => &["start", "support", "libc"],
         Libc::Picolibc if options.picolibc_specs.is_some() => &["support"],
         Libc::Picolibc => &["start", "support", "picolibc"],
-    });
+    };
+    let exports = build.firmware.exports(&[runtime, options.default_main.then_some("default").as_slice()].concat());
     Link { build, builder, picolibc: picolibc.as_ref(), exports, objects, runtime: Vec::new() }.run(&*tools, &layout)
 }
 

@@ -14,7 +14,7 @@ const REFILL: i64 = 6;
 pub(super) fn likely(isa: &Isa, rows: &[Row], owner_distance: usize, excess: i64) -> (String, u32) {
     let back = |distance: usize| &rows[(rows.len() - 1).saturating_sub(distance)];
     let (last, before, owner) = (back(0), back(owner_distance.max(1)), back(owner_distance));
-    let has = |row: &Row, cause| row.cost.parts().iter().any(|&(part, cycles)| part == cause && cycles > 0);
+    let has = |row: &Row, cause| row.cost.of(cause) > 0;
     let class = owner.kind.class;
     let own_cycles = || (format!("`{}` (cycles.{})", mnemonic(isa, owner), class.name()), owner.pc);
     let jump = match before.kind.class {

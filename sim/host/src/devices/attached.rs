@@ -11,6 +11,10 @@ pub struct Bus<'a> {
     pub exit: Option<i32>,
     /// A device sets this to reset the machine.
     pub reset: bool,
+    /// A device sets this to stop the run after this instruction, as at a breakpoint.
+    pub pause: bool,
+    /// The interrupt lines that are held high from outside, laid out as in `mip`. A device may change them.
+    pub interrupt_lines: u32,
 }
 
 /// `offset` counts from the device's base, and `size` is 1, 2 or 4 bytes. Bits above `size` are ignored in what `read`

@@ -38,6 +38,8 @@ pub struct Devices {
     described: Vec<Described>,
     attached: Vec<Box<dyn Device>>,
     shared: Shared,
+    /// The bits of `mip` that the library's user holds high. A reset leaves them.
+    pub raised: u32,
     /// The interrupt lines that devices hold high: bits of `mip`, and of the core's array of external lines.
     mip: u32,
     external: u32,
@@ -79,6 +81,7 @@ impl Devices {
             described: described.collect(),
             attached: Vec::new(),
             shared: Shared::new(Timer::new(board.timer_divisor)),
+            raised: 0,
             mip: 0,
             external: 0,
             next_event: NEVER,
@@ -317,11 +320,14 @@ impl Devices {
     ) -> T {
         let Shared { timer, requests, .. } = &mut self.shared;
         let old_timer = *timer;
-        let mut bus =
-            Bus { cycles: outside.cycles, console: &mut outside.host.console, timer, exit: None, reset: false };
+        let (cycles, console, interrupt_lines) = (outside.cycles, &mut outside.host.console, self.raised);
+        let mut bus = Bus { cycles, console, timer, exit: None, reset: false, pause: false, interrupt_lines };
         let result = access(self.attached[index - self.described.len()].as_mut(), &mut bus);
         (requests.exit, requests.reset) = (requests.exit.or(bus.exit), requests.reset || bus.reset);
-        requests.attention |= bus.exit.is_some() || bus.reset || *bus.timer != old_timer || bus.console.asks_to_stop();
+        bus.console.asks_to_stop |= bus.pause;
+        self.raised = bus.interrupt_lines;
+        let has_changed_interrupts = *bus.timer != old_timer || self.raised != interrupt_lines;
+        requests.attention |= bus.exit.is_some() || bus.reset || has_changed_interrupts || bus.console.asks_to_stop();
         result
     }
 }

@@ -1,0 +1,8 @@
+"""`python -m tickrv` is the command."""
+
+import os
+import sys
+
+from ._toolchain import COMMAND
+
+os.execv(COMMAND, [COMMAND, *sys.argv[1:]])

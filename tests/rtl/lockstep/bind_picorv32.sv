@@ -1,0 +1,1 @@
+bind picorv32 tickrv_lockstep lockstep (.clock(clk), .reset(!resetn), .*);
