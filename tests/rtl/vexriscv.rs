@@ -72,6 +72,18 @@ fn a_flush_spares_a_slow_refill() {
     });
 }
 
+/// The wrong path of `ret` flushes the instruction cache beside a refill, and that of `beq` flushes the data cache.
+#[test]
+fn flushes_on_a_wrong_path_are_exact() {
+    let source = "li s0, 3; .balign 32; 1: .fill 4, 4, 0x13; jal 2f; j 3f; 2: ret; 3: fence.i
+        .fill 4, 4, 0x13; beq a4, a4, 4f; .word 0x500f; .fill 3, 4, 0x13; 4: beq a4, a4, 5f; .word 0x500f; 5: nop
+        addi s0, s0, -1; bnez s0, 1b; li a0, 0x100000; li a1, 0x5555; 6: sw a1, 0(a0); j 6b";
+    check_all([0, 1, 14, 15, 16, 20], |wait| {
+        let guest = Guest::assembled("flushes", VEXRISCV.design, source);
+        Case { rtl: VEXRISCV, guest, waits: Waits::everywhere(wait, wait) }.check_exactly()
+    });
+}
+
 #[test]
 fn a_shared_bus_is_very_close() {
     check_all(settings(0), |(rtl, waits)| {

@@ -152,7 +152,8 @@ impl Run<'_> {
     /// `may_proceed` says that no later stage stalls or flushes it.
     fn execute(&mut self, before: &super::State, signals: Signals, may_proceed: bool) -> Verdict {
         let state = &mut self.state;
-        let Some(slot) = &mut state.execute else { return Verdict::default() };
+        // The data cache's flush holds the stage even if that is empty, as it is after a flush on the wrong path.
+        let Some(slot) = &mut state.execute else { return Verdict::stall_if(before.data_flush > 1, Cause::System) };
         let later = || [before.memory, before.write_back].into_iter().flatten();
         let behind_access = later().any(|it| it.accesses_memory());
         let awaits_load = before.write_back.is_some_and(|it| it.action == Action::AwaitData);

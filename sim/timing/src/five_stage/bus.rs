@@ -24,6 +24,11 @@ impl Port {
         self.transfers.iter().take_while(|&&cycles| cycles > 0).count()
     }
 
+    /// For which its transfers have yet to hold the bus.
+    pub fn cycles_left(&self) -> u32 {
+        self.transfers.into_iter().map(u32::from).sum()
+    }
+
     /// The transfer can have the bus from the next cycle on. Call after [`Buses::advance`].
     pub fn send(&mut self, cycles: u16) {
         self.transfers[self.len()] = cycles;

@@ -37,15 +37,6 @@ pub(super) struct FrontEnd {
     flush: u32,
 }
 
-/// The refill of a line that the step's own instruction has missed.
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Refill {
-    None,
-    Begun,
-    /// It ends after a flush that began with it, so its tag is not cleared.
-    OutlastsFlush,
-}
-
 /// What the later stages tell the front end.
 pub(super) struct Control {
     pub in_decode: bool,
@@ -94,13 +85,10 @@ impl Run<'_> {
             return true;
         }
         let side = self.outcome.side;
-        // The lookup puts back the tag that the flush's took away.
-        let has_survived = std::mem::replace(&mut self.own_refill, Refill::None) == Refill::OutlastsFlush;
-        let misses = side.misses(self.lookups.len()) && !has_survived;
+        let misses = side.misses(self.lookups.len());
         self.lookups.push(Lookup::Fetch(offset));
         if misses {
             self.state.buses.fetch.send_read(cache.refill(self.issue.fetch_wait, side.fetch_burst_wait));
-            self.own_refill = if self.position == 0 { Refill::Begun } else { Refill::None };
         }
         !misses
     }
@@ -186,15 +174,15 @@ impl Run<'_> {
         let front = &mut self.state.front;
         front.flush = front.flush.saturating_sub(1);
         let Some(cache) = &self.core.icache else { return };
-        // The last set is being cleared.
-        if before.flush == 2 && self.own_refill == Refill::Begun && signals.before.fetch.read == Read::Pending {
-            self.own_refill = Refill::OutlastsFlush;
-        }
         if before.wants_flush && before.word == FetchProgress::None && signals.before.fetch.read == Read::None {
             (front.wants_flush, front.flush) = (false, cache.sets() + 1);
-            if self.lookups.last() != Some(&Lookup::FlushInstructions) {
+            let last = self.lookups.last().copied();
+            if last != Some(Lookup::FlushInstructions) {
                 self.lookups.push(Lookup::FlushInstructions);
             }
+            // A refill that has begun in this very cycle keeps its tag, if it ends after the last set is cleared.
+            let outlasts = self.state.buses.fetch.cycles_left() >= cache.sets();
+            self.lookups.extend(last.filter(|_| outlasts));
         } else {
             front.wants_flush |= is_asked;
         }

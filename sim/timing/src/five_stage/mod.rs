@@ -15,7 +15,7 @@ mod slot;
 use tickrv_isa::Class;
 
 use self::bus::Buses;
-use self::front_end::{FrontEnd, Refill};
+use self::front_end::FrontEnd;
 use self::slot::{Action, Age, Slot, Stage};
 use crate::side::Lookups;
 use crate::{Cause, Core, Cost, DataAccess, Issue, Lookup, Milestones, Outcome, Register};
@@ -60,7 +60,6 @@ struct Run<'a> {
     /// Which instruction of the predicted path is in the decode stage, or is the next to arrive. 0 is the step's own.
     position: usize,
     lookups: Lookups,
-    own_refill: Refill,
     /// The age of whichever instruction leaves the decode stage next.
     age: Age,
     /// The instruction has made its jump.
@@ -148,7 +147,6 @@ impl<'a> Run<'a> {
             now: 0,
             position: 0,
             lookups,
-            own_refill: Refill::None,
             age: Age::Current,
             has_redirected: false,
             left: [None; 3],
