@@ -8,6 +8,7 @@ mod assembler;
 mod cliffs;
 mod compile;
 mod devices;
+mod embedding;
 mod extensions;
 mod inspection;
 mod linker;
@@ -16,6 +17,9 @@ mod programs;
 mod protection;
 mod quality;
 mod recipe;
+#[path = "../../tests/rtl/rtl.rs"]
+#[expect(dead_code, reason = "only the building of benches is needed")]
+mod rtl;
 mod settings;
 mod short;
 mod suite;
@@ -43,6 +47,7 @@ const SECTIONS: &[fn(&Bench)] = &[
     compile::run,
     quality::run,
     inspection::run,
+    embedding::run,
 ];
 
 /// Times tickrv beside QEMU and native code.

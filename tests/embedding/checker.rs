@@ -118,7 +118,8 @@ fn each_kind_of_difference_is_found_at_its_instruction() {
     let good = setting.records();
     let (mul, load, store, device_load) = (0x02a5_8633, 0x0031_0583, 0x00a1_1123, 0x0009_0f83);
     let (mcause, unmapped, branch) = (0x3420_2f73, 0x0010_2683, 0xfff4_0413);
-    let faults: [(u32, Aspect, fn(&mut Rvfi)); 14] = [
+    type Plant = fn(&mut Rvfi);
+    let faults: [(u32, Aspect, Plant); 14] = [
         (mul, Aspect::Result, |it| it.rd_wdata ^= 1),
         (mul, Aspect::Result, |it| it.rd_addr = 0),
         (mul, Aspect::Source, |it| it.rs2_rdata ^= 1),

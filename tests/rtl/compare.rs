@@ -19,6 +19,10 @@ pub const ENGINES: [&str; 2] = ["interp", "jit"];
 /// How many instructions a report shows.
 const CONTEXT: u16 = 10;
 
+const FLOAT_OPERATION: u32 = 0xf800_007f;
+const FDIV: u32 = 0x1800_0053;
+const FSQRT: u32 = 0x5800_0053;
+
 pub struct Case {
     pub rtl: Rtl,
     pub guest: Guest,
@@ -102,14 +106,20 @@ impl Case {
         let (starts, mut writes) = split(self.rtl.run(&self.guest.image, self.waits).events());
         let options = Options { cycles: Some(Stamp::Start), follows: false, context: CONTEXT, ..Options::default() };
         let mut checker = Checker::new(&mut simulator, options).unwrap();
+        // CV32E40P runs a division twice if it starts behind an access, and so writes its result twice.
+        let mut quotients = [None; register::COUNT];
         for (count, (pc, cycle)) in starts.into_iter().enumerate() {
             match checker.check(&mut simulator, &Record { pc, cycle: Some(cycle), ..Record::default() }) {
                 Ok(Progress::Running) => {}
                 Ok(Progress::Ended(stop)) => return Some(format!("the RTL goes on at {pc:#x}, after {stop:?}")),
                 Err(mismatch) => return Some(mismatch.to_string()),
             }
-            let next_write = |&(register, _): &(u8, u32)| {
-                let write = writes[usize::from(register)].pop_front().filter(|write| write.starts_before >= count)?;
+            let is_division = [FDIV, FSQRT].contains(&(checker.last().bits & FLOAT_OPERATION));
+            let next_write = |&(register, value): &(u8, u32)| {
+                let queue = &mut writes[usize::from(register)];
+                let quotient = std::mem::replace(&mut quotients[usize::from(register)], is_division.then_some(value));
+                queue.pop_front_if(|write| write.value != value && Some(write.value) == quotient);
+                let write = queue.pop_front().filter(|write| write.starts_before >= count)?;
                 Some((register, write.value.into()))
             };
             let results: Vec<_> = checker.last().writes.iter().filter_map(next_write).collect();

@@ -100,6 +100,7 @@ fn timer_interrupts_are_very_close() {
         (VEXRISCV_FULL, guests::sleeper(), 1009),
         (VEXRISCV_IMAC, programs::dhrystone(200), 1009),
     ];
+    // On the last bus a miss takes a third of the period, and the RTL's own total moves by 3% if that changes by a cycle.
     // On slow memory, the sleeper's handler returns before its store has reached the timer.
     let runs = pairings(&cases, &BUSES[..6]).into_iter().chain([(cases[1].clone(), in_bursts(20))]);
     check_all(runs, |((rtl, program, period), waits)| {

@@ -5,4 +5,4 @@ import sys
 
 from ._toolchain import COMMAND
 
-os.execv(COMMAND, [COMMAND, *sys.argv[1:]])
+os.execv(COMMAND, [str(COMMAND), *sys.argv[1:]])

@@ -1,9 +1,10 @@
 """Lets a simulator start from sources."""
 
 import os
-import tempfile
 from collections.abc import Iterable
+from contextlib import ExitStack
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Literal, Self
 
 from . import _native
@@ -37,20 +38,15 @@ class Simulator(_native.Simulator):
         engine: Literal["auto", "interp", "jit"] = "auto",
     ) -> Self:
         files, extensions, flags = listed(program), listed(extensions), listed(flags)
-
-        def load(path: StrPath, machine: StrPath | None) -> Self:
-            core_name, machine_name = (None if name is None else os.fspath(name) for name in (core, machine))
-            words = [files[0], *listed(arguments)]
-            return super(Simulator, cls).__new__(
-                cls, path, (machine_name, core_name, extensions, isa), base, (words, input, allow_dir), engine
-            )
-
-        if len(files) == 1 and Path(files[0]).suffix not in SOURCE_SUFFIXES:
-            if flags:
+        with ExitStack() as stack:
+            if len(files) != 1 or Path(files[0]).suffix in SOURCE_SUFFIXES:
+                path = Path(stack.enter_context(TemporaryDirectory()), "program.elf")
+                machine, flags = machine or "virt", [f"-march={isa}", *flags] if isa else flags
+                build(files, path, core=core, machine=machine, extensions=extensions, flags=flags)
+            elif flags:
                 raise _native.Error(f"{files[0]}: `flags` are for sources, and this is none")
-            return load(files[0], machine)
-        with tempfile.TemporaryDirectory() as folder:
-            flags = [f"-march={isa}", *flags] if isa else flags
-            elf = Path(folder, "program.elf")
-            build(files, elf, core=core, machine=machine, extensions=extensions, flags=flags)
-            return load(elf, machine or "virt")
+            else:
+                path = Path(files[0])
+            core, machine = (None if name is None else os.fspath(name) for name in (core, machine))
+            guest = ([files[0], *listed(arguments)], input, allow_dir)
+            return super().__new__(cls, path, (machine, core, extensions, isa), base, guest, engine)

@@ -42,7 +42,10 @@ INLINE struct twofold twofold_log(struct twofold x, int has_low) {
     const struct logarithm_row *entry = &LOG_ROWS[row], *two = &LOG_ROWS[COUNT(LOG_ROWS) - 1];
     real inverse = entry->inverse * real_power_of_two(-power);
     struct twofold near_one = has_low ? times_real(x, inverse) : exact_product(x.high, inverse);
-    struct twofold z = ordered_sum(near_one.high - 1, near_one.low), half_square = exact_product(z.high, z.high * 0.5f);
+    struct twofold z = ordered_sum(near_one.high - 1, near_one.low);
+    // Two words can cancel against the table so far that the cube would underflow, and then count for nothing.
+    if (has_low && !is_between(z.high, (4 - BIAS) / 3, 0)) z = twofold_of(0);
+    struct twofold half_square = exact_product(z.high, z.high * 0.5f);
     struct twofold linear = ordered_sum(fused(power, two->high, entry->high), z.high);
     struct twofold result = ordered_sum(linear.high, -half_square.high);
     real tail = fused(z.high, fused(half_square.high, EVALUATE(LOG_CUBIC, z.high), -z.low), z.low - half_square.low);

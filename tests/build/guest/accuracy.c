@@ -9,7 +9,8 @@
 
 enum format { DOUBLE, FLOAT, QUAD };
 
-static const double SPECIAL[] = {0, -0.0, 1, -1, 2, -2, 0.5, -0.5, 3, -3, INFINITY, -INFINITY, NAN};
+// atanh(-0.9375) needs the logarithm of a number that all but cancels against the table.
+static const double SPECIAL[] = {0, -0.0, 1, -1, 2, -2, 0.5, -0.5, 3, -3, -0.9375, INFINITY, -INFINITY, NAN};
 enum { SPECIALS = sizeof SPECIAL / sizeof *SPECIAL };
 
 // The worst cases of reduction in each precision; zeros of lgamma; and arguments at which results leave the range.

@@ -62,7 +62,26 @@ def test_scalars_and_strings_follow_the_prototype(simulator):
 def test_arguments_go_where_each_abi_has_them(isa, toolchain):
     isa, abi = isa.split()
     simulator = tickrv.Simulator(KERNELS, isa=isa, flags=[f"-mabi={abi}", f"--toolchain={toolchain}"])
-    values = [0.5, 1.25, -3, -(1 << 33), 2, 0.125, -7, 1 << 34, 9.5, 10, -11, 1.5, np.float32(13), 14.0, 15, 16.5, 17, 18.25]
+    values = [
+        0.5,
+        1.25,
+        -3,
+        -(1 << 33),
+        2,
+        0.125,
+        -7,
+        1 << 34,
+        9.5,
+        10,
+        -11,
+        1.5,
+        np.float32(13),
+        14.0,
+        15,
+        16.5,
+        17,
+        18.25,
+    ]
     assert simulator.call("many", *values).value == sum(float(it) * (index + 1) for index, it in enumerate(values))
 
 
