@@ -108,7 +108,7 @@ typedef struct {
 // The RTL and the simulator differ.
 #define TICKRV_MISMATCH -3
 
-// Another call is using this simulator, as when one of its devices has made this one.
+// One of the simulator's own devices has made this call.
 #define TICKRV_BUSY -4
 
 #ifdef __cplusplus

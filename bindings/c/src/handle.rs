@@ -1,8 +1,8 @@
 //! Keeps what happens in a call from the host: its stack, its float mode, and any panic.
 
+use std::cell::RefCell;
 use std::ffi::CString;
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Mutex, TryLockError};
 
 use corosensei::stack::DefaultStack;
 use tickrv_sim::lockstep::Checker;
@@ -15,7 +15,7 @@ use crate::types::{Status, TICKRV_BUSY, TICKRV_ERROR};
 const STACK_BYTES: usize = 8 << 20;
 
 /// A simulator.
-pub struct Handle(Mutex<Inner>);
+pub struct Handle(RefCell<Inner>);
 
 struct Inner {
     stack: DefaultStack,
@@ -55,16 +55,12 @@ impl Handle {
     pub fn new() -> Option<Self> {
         let mut stack = DefaultStack::new(STACK_BYTES).ok()?;
         let state = corosensei::on_stack(&mut stack, Box::default);
-        Some(Self(Mutex::new(Inner { stack, has_panicked: false, state })))
+        Some(Self(RefCell::new(Inner { stack, has_panicked: false, state })))
     }
 
     #[inline]
     pub fn enter(&self, work: impl FnOnce(&mut State) -> Result<Status>) -> Status {
-        let mut inner = match self.0.try_lock() {
-            Ok(inner) => inner,
-            Err(TryLockError::WouldBlock) => return TICKRV_BUSY,
-            Err(TryLockError::Poisoned(_)) => return TICKRV_ERROR,
-        };
+        let Ok(mut inner) = self.0.try_borrow_mut() else { return TICKRV_BUSY };
         let Inner { stack, has_panicked, state } = &mut *inner;
         if *has_panicked {
             return TICKRV_ERROR;
@@ -83,13 +79,12 @@ impl Handle {
 
     /// It lasts until the next call that leaves a message.
     pub fn message(&self) -> *const std::ffi::c_char {
-        self.0.try_lock().map_or(c"the simulator is in use".as_ptr(), |inner| inner.state.message.as_ptr())
+        self.0.try_borrow().map_or(c"the simulator is in use".as_ptr(), |inner| inner.state.message.as_ptr())
     }
 
     pub fn free(self) {
-        if let Ok(Inner { mut stack, state, .. }) = self.0.into_inner() {
-            corosensei::on_stack(&mut stack, || drop(catch_unwind(AssertUnwindSafe(|| drop(state)))));
-        }
+        let Inner { mut stack, state, .. } = self.0.into_inner();
+        corosensei::on_stack(&mut stack, || drop(catch_unwind(AssertUnwindSafe(|| drop(state)))));
     }
 }
 
@@ -104,7 +99,7 @@ mod tests {
         assert_eq!(handle.enter(|_| Ok(TICKRV_OK)), TICKRV_OK);
         assert_eq!(handle.enter(|_| panic!("a slip")), TICKRV_ERROR);
         assert_eq!(handle.enter(|_| Ok(TICKRV_OK)), TICKRV_ERROR);
-        assert_eq!(handle.0.lock().unwrap().state.message, c"internal error in tickrv: a slip");
+        assert_eq!(handle.0.borrow().state.message, c"internal error in tickrv: a slip");
         handle.free();
     }
 }

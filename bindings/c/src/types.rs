@@ -18,7 +18,7 @@ pub const TICKRV_ERROR: Status = -1;
 pub const TICKRV_TRAPPED: Status = -2;
 /// The RTL and the simulator differ.
 pub const TICKRV_MISMATCH: Status = -3;
-/// Another call is using this simulator, as when one of its devices has made this one.
+/// One of the simulator's own devices has made this call.
 pub const TICKRV_BUSY: Status = -4;
 
 /// Registers 0 to 31 are x0 to x31. This is f0, with all 64 bits: a single has 32 ones above it.

@@ -230,11 +230,13 @@ impl Machine {
     }
 
     /// Of a float register, the low word.
+    #[inline]
     pub fn register(&self, register: Register) -> u32 {
         self.whole_register(register) as u32
     }
 
     /// All 64 bits of a float register. An integer register is zero-extended.
+    #[inline]
     pub fn whole_register(&self, register: Register) -> u64 {
         self.system.memory.registers().read(register)
     }

@@ -96,6 +96,7 @@ impl Cost {
         self.parts.iter().sum()
     }
 
+    #[inline]
     pub fn of(&self, cause: Cause) -> u32 {
         self.parts[cause as usize]
     }
@@ -125,12 +126,13 @@ impl AddAssign for Cost {
     #[inline]
     fn add_assign(&mut self, other: Self) {
         if self.total() == 0 {
-            self.stalled = other.stalled;
+            *self = other;
+            return;
         }
         let Milestones { decoded, started, executed, retired } = other.milestones;
         let [decoded, started, executed, retired] =
             [decoded, started, executed, retired].map(|cycle| cycle.saturating_add_unsigned(self.total()));
         self.milestones = Milestones { decoded, started, executed, retired };
-        other.parts().into_iter().for_each(|(cause, cycles)| self.charge(cause, cycles));
+        self.parts.iter_mut().zip(other.parts).for_each(|(part, cycles)| *part += cycles);
     }
 }

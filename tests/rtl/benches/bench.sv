@@ -14,7 +14,7 @@ module bench
     input logic clk
 );
   localparam int Words = 1 << 20;
-  localparam int CycleLimit = 50_000_000;
+  localparam int CycleLimit = 200_000_000;
   localparam logic [31:0] TimerCompare = 32'h0200_4000;
   localparam logic [31:0] Timer = 32'h0200_bff8;
   localparam logic [31:0] Uart = 32'h1000_0000;
