@@ -103,7 +103,8 @@ pub fn encodings(compressed: bool) -> Vec<u32> {
         return (0..=0xffff).filter(|bits| bits & 3 != 3).collect();
     }
     let (isa, mut random) = (Isa::standard(), ChaCha8Rng::seed_from_u64(1));
-    let mut all = Vec::new();
+    // `pause` and `unimp`, which chance would seldom give.
+    let mut all = vec![0x0100_000f, 0xc000_1073];
     for instruction in isa.instructions.iter().filter(|instruction| instruction.length() == 4) {
         for _ in 0..if thorough() { 5000 } else { 150 } {
             // Aliases need fields of all zeros or all ones.

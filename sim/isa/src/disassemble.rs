@@ -50,6 +50,9 @@ impl Isa {
                 let text = self.write_syntax(&self.instruction(long.id).syntax, &long.operands, pc, style);
                 return named("add", text.operands);
             }
+            // These two are instructions of their own to them.
+            ("fence", true, true, [1, 0, ..]) => return named("pause", String::new()),
+            ("csrrw", true, true, [0, 0xc00, 0, ..]) => return named("unimp", String::new()),
             _ => {}
         }
         if style.no_aliases || self.is_hint(written, &long) {

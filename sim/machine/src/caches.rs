@@ -1,7 +1,5 @@
 //! Looks instructions up in the core's caches and predictor, and tells the timing model what lies ahead of them.
 
-use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 use tickrv_board::MachineFile;
 use tickrv_isa::{Class, Node};
 use tickrv_timing::{Issue, Lookahead, Lookups, MemoryAccess, Outcome, Peeked, SideChecks};
@@ -9,16 +7,8 @@ use tickrv_timing::{Issue, Lookahead, Lookups, MemoryAccess, Outcome, Peeked, Si
 use crate::Machine;
 use crate::decode::fetch;
 use crate::float::FloatMode;
-use crate::graph::{InsnId, Key, Surroundings};
+use crate::graph::{InsnId, Surroundings};
 use crate::words::{DecodedWord, WordIssue};
-
-/// What the slow path has asked the graph, under a key that is quick to hash.
-#[derive(Default)]
-pub(crate) struct LookupMemo {
-    /// The graph's, when the map was last emptied.
-    generation: u64,
-    by_insn: FxHashMap<InsnId, SmallVec<[(Outcome, Lookups); 1]>>,
-}
 
 pub(crate) fn burst_wait(board: &MachineFile, address: u32) -> Option<u8> {
     board.memory_at(address)?.burst_wait
@@ -58,26 +48,9 @@ impl Machine {
         Some(formula.evaluate(inputs))
     }
 
-    /// What an instruction does to the caches, if it ends in `outcome`.
-    #[inline]
-    pub(crate) fn lookups(&mut self, id: InsnId, outcome: &Outcome) -> Lookups {
-        if !self.core.has_caches() {
-            return Lookups::new();
-        }
-        if std::mem::replace(&mut self.lookup_memo.generation, self.generation) != self.generation {
-            self.lookup_memo.by_insn.clear();
-        }
-        let known = self.lookup_memo.by_insn.entry(id).or_default();
-        known.iter().find(|it| it.0 == *outcome).map(|it| Lookups::from_slice(&it.1)).unwrap_or_else(|| {
-            let insn = self.graph.insn(id);
-            let lookups = self.graph.lookups(&self.core, insn.key, &insn.placed_issue(), outcome);
-            known.push((*outcome, lookups.clone()));
-            lookups
-        })
-    }
-
     /// What an engine must test before it runs an instruction by one of its usual edges.
-    pub fn side_checks(&self, key: Key, issue: &Issue) -> SideChecks {
+    pub fn side_checks(&mut self, id: InsnId) -> SideChecks {
+        let (key, issue) = (self.graph.insn(id).key, self.graph.insn(id).placed_issue());
         let outcomes: &[bool] = match issue.class {
             Class::Branch => &[false, true],
             Class::Jump | Class::JumpRegister => &[true],
@@ -85,9 +58,11 @@ impl Machine {
         };
         let accesses = matches!(issue.class, Class::Load | Class::Store | Class::Atomic);
         let usual = self.outcome_in_main_ram(accesses);
-        let lookups =
-            outcomes.iter().flat_map(|&taken| self.graph.lookups(&self.core, key, issue, &Outcome { taken, ..usual }));
-        self.core.side_checks(&self.graph.context(key).pipeline, issue, lookups)
+        let mut lookups = Lookups::new();
+        for &taken in outcomes {
+            lookups.extend_from_slice(self.graph.lookups(&self.core, id, Outcome { taken, ..usual }));
+        }
+        self.core.side_checks(&self.graph.context(key).pipeline, &issue, lookups.into_iter())
     }
 
     /// Completes the outcome of an instruction that has just run. `access` is the address and size of its last access.
@@ -105,12 +80,13 @@ impl Machine {
             outcome.side.next_is_unusual = self.next_is_taken(issue) == Some(!guess);
         }
         let (pc, fetch_wait) = (issue.address, issue.fetch_wait);
-        let (mut list, mut from) = (self.lookups(id, outcome), 0);
+        let (Self { graph, core, system, board, .. }, mut from) = (&mut *self, 0);
         // After each miss, the model may go on differently.
-        while let Some(missed) = self.system.side.fetch(self.system.memory.tags_mut(), pc, &list, from) {
+        while let Some(missed) =
+            system.side.fetch(system.memory.tags_mut(), pc, graph.lookups(core, id, *outcome), from)
+        {
             outcome.side.fetch_misses |= 1 << missed;
-            outcome.side.fetch_burst_wait = burst_wait(&self.board, pc).unwrap_or(fetch_wait);
-            (list, from) = (self.lookups(id, outcome), missed + 1);
+            (outcome.side.fetch_burst_wait, from) = (burst_wait(board, pc).unwrap_or(fetch_wait), missed + 1);
         }
         if outcome.side.has_miss() {
             // The next turn of a loop will be quicker than this one.

@@ -118,10 +118,6 @@ impl Machine {
             || translation.rights != RightsId::default()
                 && !self.rights(translation.rights).may_execute(pc, issue.length);
         let shape = if will_trap { Shape::Slow } else { shape };
-        flags |= flag_if(
-            self.core.has_side_state() && self.side_checks(key, &issue.at(pc, &surroundings)) != Default::default(),
-            flag::SIDE_CHECKS,
-        );
         let is_watched = flags != 0 || moves_stack && self.tracks_stack();
         let has_handler = has_op && matches!(shape, Shape::Straight | Shape::Branch | Shape::Indirect);
         flags |= flag_if(will_trap, flag::SLOW) | flag_if(has_handler && !is_watched, flag::HAS_HANDLER);
@@ -136,6 +132,10 @@ impl Machine {
         }
         if let (Shape::Branch, Some(next_pc)) = (shape, target) {
             self.add_edge(id, EdgeLabel { outcome: Outcome { taken: true, ..outcome }, next_pc, flags: translation });
+        }
+        if self.core.has_side_state() && self.side_checks(id) != Default::default() {
+            let flags = &mut self.graph.insns[id.index()].flags;
+            *flags = *flags & !flag::HAS_HANDLER | flag::SIDE_CHECKS;
         }
         id
     }

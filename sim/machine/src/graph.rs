@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 use tickrv_float::Rounding;
 use tickrv_isa::register::Register;
 use tickrv_isa::{Class, Decoded, Isa};
-use tickrv_timing::{Core, Issue, Lookups, Outcome, Pipeline};
+use tickrv_timing::{Core, Issue, Lookup, Outcome, Pipeline};
 
 use self::index::AddressIndex;
 pub(crate) use self::transitions::Surroundings;
@@ -523,13 +523,18 @@ impl Graph {
         })
     }
 
-    /// What an instruction at `key` does to the caches, if it ends in `outcome`.
-    pub(crate) fn lookups(&self, core: &Core, key: Key, issue: &Issue, outcome: &Outcome) -> Lookups {
-        if core.has_caches() {
-            self.transitions.step(core, key.context_number(), issue, outcome).lookups
-        } else {
-            Lookups::new()
+    /// What an instruction does to the caches, if it ends in `outcome`.
+    #[inline]
+    pub(crate) fn lookups(&mut self, core: &Core, id: InsnId, outcome: Outcome) -> &[Lookup] {
+        if !core.has_caches() {
+            return &[];
         }
+        let mut usual = self.edges_of(id).take(2).map(|edge| self.edges[edge.index()].transition);
+        let known = usual.find(|&it| self.transitions.get(it).outcome == outcome);
+        drop(usual);
+        let transition =
+            known.unwrap_or_else(|| self.find_transition(core, id, outcome, self.context(self.row(id).key).flags));
+        self.transitions.lookups(transition)
     }
 
     #[inline]

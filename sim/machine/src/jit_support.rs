@@ -99,15 +99,9 @@ impl Machine {
 
     /// The code that an instruction looks up in the cache, if it ends in `outcome`: the number of each lookup, and its
     /// offset from the instruction.
-    pub fn fetches(&self, id: InsnId, outcome: Outcome) -> SmallVec<[(usize, i32); 4]> {
-        let fetch = |(index, lookup)| if let Lookup::Fetch(offset) = lookup { Some((index, offset)) } else { None };
-        let insn = self.graph.insn(id);
-        self.graph
-            .lookups(&self.core, insn.key, &insn.placed_issue(), &outcome)
-            .into_iter()
-            .enumerate()
-            .filter_map(fetch)
-            .collect()
+    pub fn fetches(&mut self, id: InsnId, outcome: Outcome) -> SmallVec<[(usize, i32); 4]> {
+        let fetch = |(index, &lookup)| if let Lookup::Fetch(offset) = lookup { Some((index, offset)) } else { None };
+        self.graph.lookups(&self.core, id, outcome).iter().enumerate().filter_map(fetch).collect()
     }
 
     /// Those for the code at `key`. The first is the main one, and may be empty.
@@ -117,14 +111,27 @@ impl Machine {
 
     /// The usual outcome of an aligned access to the fast range with this index.
     pub fn outcome_in(&self, key: Key, range: usize, is_cached_load: bool) -> Outcome {
-        let range = self.fast_ranges(key)[range];
-        let mut outcome = Outcome { data_wait: range.data_wait, ..Outcome::default() };
-        let holds =
-            |it: &RangeInclusive<u32>| u64::from(*it.start()) <= range.start && range.end <= u64::from(*it.end()) + 1;
-        if is_cached_load && self.core.uncached().iter().any(holds) {
+        let mut outcome = Outcome { data_wait: self.fast_ranges(key)[range].data_wait, ..Outcome::default() };
+        if is_cached_load && self.is_uncached(key, range) {
             outcome.side.data = DataAccess::Uncached;
         }
         outcome
+    }
+
+    /// Whether all loads from the fast range with this index pass the data cache by.
+    pub fn is_uncached(&self, key: Key, range: usize) -> bool {
+        let range = self.fast_ranges(key)[range];
+        let holds =
+            |it: &RangeInclusive<u32>| u64::from(*it.start()) <= range.start && range.end <= u64::from(*it.end()) + 1;
+        self.core.uncached().iter().any(holds)
+    }
+
+    /// Whether that range has the wait states of this outcome.
+    pub fn can_end_in(&self, key: Key, range: usize, outcome: Outcome) -> bool {
+        let range = self.fast_ranges(key)[range];
+        let burst_wait = crate::caches::burst_wait(&self.board, range.start as u32).unwrap_or(range.data_wait);
+        outcome.data_wait == range.data_wait
+            && (outcome.side.data != DataAccess::Miss || outcome.side.data_burst_wait == burst_wait)
     }
 
     /// Whether a float register may hold anything but a single. The generation changes with it.

@@ -12,7 +12,6 @@ use tickrv_isa::register::{self, Register};
 use tickrv_isa::{Extensions, Isa, Wide};
 use tickrv_timing::{Core, SideState};
 
-use crate::caches::LookupMemo;
 use crate::clock::{Clock, SLICE};
 use crate::csr::{Csrs, Moment};
 use crate::graph::{Context, Graph, Key};
@@ -47,7 +46,6 @@ pub struct Machine {
     pub(crate) board: MachineFile,
     pub(crate) isa: Arc<Isa>,
     pub(crate) core: Arc<Core>,
-    pub(crate) lookup_memo: LookupMemo,
     /// Whether the custom function unit was enabled when the graph was decoded.
     pub(crate) had_cfu: bool,
     pub(crate) device_accesses: DeviceAccesses,
@@ -145,7 +143,6 @@ impl Machine {
             board,
             isa,
             core: Arc::new(core),
-            lookup_memo: LookupMemo::default(),
             had_cfu: false,
             device_accesses: DeviceAccesses::default(),
             system,

@@ -76,7 +76,9 @@ impl Machine {
             Lookup::Fetch(offset) => Some(pc.wrapping_add_signed(offset)),
             Lookup::FlushInstructions | Lookup::FlushData => None,
         };
-        let Some(fetches) = self.lookups(id, &outcome).into_iter().map(fetch).collect() else { return };
+        let Some(fetches) = self.graph.lookups(&self.core, id, outcome).iter().copied().map(fetch).collect() else {
+            return;
+        };
         self.device_accesses.0.resize_with(SLOTS, || None);
         self.device_accesses.0[id.index() % SLOTS] =
             Some(DeviceAccess { id, generation: self.generation, access, address, route, edge, fetches });

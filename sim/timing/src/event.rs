@@ -76,12 +76,6 @@ impl Issue {
         }
     }
 
-    /// With no more of its address than the model looks at.
-    #[must_use]
-    pub fn without_place(self) -> Self {
-        Self { address: self.address % 4, ..self }
-    }
-
     /// The address that is fetched next, if the model looks that far.
     pub fn predicted_next(&self) -> Option<u32> {
         Some(self.address.wrapping_add_signed(self.lookahead?.path[1]?.offset))

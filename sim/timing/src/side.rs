@@ -53,7 +53,7 @@ pub enum DataAccess {
 }
 
 /// Something that a step does to the caches.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Lookup {
     /// Of the code at this offset from the instruction.
     Fetch(i32),
@@ -122,6 +122,11 @@ impl Tags {
         }
     }
 
+    /// Whether a hit moves its line to the first way.
+    pub fn is_lru(&self) -> bool {
+        self.replacement == Replacement::Lru
+    }
+
     #[inline]
     fn first_way(&self, line: u32) -> usize {
         self.words.start + (line & self.set_mask) as usize * self.ways
@@ -133,7 +138,7 @@ impl Tags {
         let line = address >> self.line_bits;
         let set = &mut words[self.first_way(line)..][..self.ways];
         let way = set.iter().position(|&held| held == line);
-        if way.is_none() || way != Some(0) && self.replacement == Replacement::Lru {
+        if way.is_none() || way != Some(0) && self.is_lru() {
             set.copy_within(..way.unwrap_or(self.ways - 1), 1);
             set[0] = line;
         }

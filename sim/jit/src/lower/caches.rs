@@ -1,15 +1,18 @@
 //! Lookups in the core's caches and predictor. Each vertex is for one pattern of hits and misses, and any other is a
-//! failed guard. A hit in a set's first way changes nothing, and a miss in a cache of one way replaces one tag.
+//! failed guard. A hit in a set's first way changes nothing. What other lookups change is stored once all guards have
+//! passed.
 
 use smallvec::SmallVec;
 use tickrv_isa::{Binary, Size};
 use tickrv_timing::{DataAccess, Outcome, SideState, Tags};
 
 use super::Lowering;
+use super::facts::Lines;
 use super::instruction::Effects;
 use super::values::Value;
 use crate::frame::{LAST_TAKEN, MEMORY, RECENT_SIZES, RECENT_STORES};
-use crate::ir::{Address, Predicate, Test, Var};
+use crate::ir::{Address, ExitReason, Predicate, Test, Var};
+use crate::region::{AccessPath, Kind};
 
 impl Lowering<'_> {
     /// The first way of the set for `line`.
@@ -27,47 +30,101 @@ impl Lowering<'_> {
         self.machine.memory().tags_below() - tags.words.start * size_of::<u32>()
     }
 
-    /// Requires the line of `address` to be in the first way of its set, or else not to be.
-    fn look_up(&mut self, tags: &Tags, address: Value, hits: bool) {
-        let line = self.binary(Binary::ShiftRight, address, Value::Constant(tags.line_bits));
+    fn is_in_first_way(&mut self, tags: &Tags, line: Value, is_held: bool) -> Predicate {
         let (key, stride) = (self.integer(line), (tags.ways * size_of::<u32>()) as u16);
-        let offset = MEMORY - self.tags_below(tags) as i32;
-        self.fail_if(Predicate::Holds { key, mask: tags.set_mask, stride, offset, is_held: !hits });
+        Predicate::Holds { key, mask: tags.set_mask, stride, offset: MEMORY - self.tags_below(tags) as i32, is_held }
+    }
+
+    /// Requires `line` to hit, or else to miss. Gives whether it then has its set's first way.
+    fn look_up(&mut self, tags: &Tags, line: Value, hits: bool) -> bool {
+        let is_constant = matches!(line, Value::Constant(_));
+        let set = is_constant.then(|| self.tag_of(tags, line));
+        let has_changed = self.refills.iter().any(|it| Some(it.0) == set);
+        if has_changed || tags.ways > 1 && self.vertex().searches_all_ways {
+            return self.search_set(tags, line, hits);
+        }
+        let fails = self.is_in_first_way(tags, line, !hits);
+        self.fail_if(fails);
         if !hits {
-            let (line, place) = (Value::from(key), self.tag_of(tags, key.into()));
-            self.pinned |= line.vars() | place.index.map_or(0, Var::bit);
-            self.refills.insert(0, (place, line));
+            let set = self.tag_of(tags, line);
+            self.change_tag(set, line);
+        }
+        true
+    }
+
+    /// The same for any way, and after this instruction's earlier lookups.
+    fn search_set(&mut self, tags: &Tags, line: Value, hits: bool) -> bool {
+        let (free, set) = (self.free_temporaries, self.tag_of(tags, line));
+        let reorders = !hits || tags.is_lru();
+        let (mut is_found, mut newer) = (Value::Constant(0), line);
+        let mut changes: SmallVec<[(Address, Value); 4]> = SmallVec::new();
+        for way in 0..tags.ways {
+            let place = Address { offset: set.offset + (way * size_of::<u32>()) as i64, ..set };
+            let changed = self.refills.iter().find(|it| it.0 == place).map(|it| it.1);
+            let tag = changed.unwrap_or_else(|| self.load(place, Size::Word, false, false));
+            if reorders {
+                changes.push((place, if hits { self.select(is_found, tag, newer) } else { newer }));
+            }
+            let is_here = self.binary(Binary::Equal, tag, line);
+            (is_found, newer) = (self.binary(Binary::Or, is_found, is_here), tag);
+        }
+        self.require(is_found, hits);
+        changes.into_iter().for_each(|(place, tag)| self.change_tag(place, tag));
+        self.free_temporaries = free & !self.pinned;
+        reorders
+    }
+
+    fn change_tag(&mut self, place: Address, tag: Value) {
+        self.pinned |= tag.vars() | place.index.map_or(0, Var::bit);
+        self.refills.insert(0, (place, tag));
+    }
+
+    fn fetch(&mut self, address: u32, hits: bool) {
+        let Some(tags) = &self.machine.side_state().instructions else { return };
+        let line = address >> tags.line_bits;
+        if hits && self.state.facts.holds_line(line) || self.look_up(tags, Value::Constant(line), hits) {
+            self.state.facts.hold_line(line, tags.set_mask);
         }
     }
 
     /// Call before the instruction changes anything, once it is known to end in `outcome`.
     #[inline]
     pub(super) fn require_fetches(&mut self, outcome: Outcome) {
+        for &(_, address, hits) in self.vertex().fetches.iter().filter(|it| it.0 == outcome) {
+            self.fetch(address, hits);
+        }
+    }
+
+    /// Requires fetches from these addresses to change nothing, so that it does not matter which are made.
+    pub(super) fn require_first_ways(&mut self, addresses: &[u32]) {
+        addresses.iter().for_each(|&address| self.fetch(address, true));
+    }
+
+    /// Checks those of the lines that are not known to be held, before the instruction of this vertex.
+    pub(super) fn establish_lines(&mut self, lines: Lines) {
+        let Some(tags) = &self.machine.side_state().instructions else { return };
+        for line in lines.into_iter().flatten() {
+            if !self.state.facts.holds_line(line) {
+                let (fails, exit) =
+                    (self.is_in_first_way(tags, Value::Constant(line), false), self.exit(ExitReason::Guard));
+                self.branch(fails, exit);
+            }
+        }
+    }
+
+    fn require_uncached(&mut self, address: Value, is_uncached: bool) {
         let (vertex, machine) = (self.vertex(), self.machine);
-        let Some(tags) = vertex.side.as_ref().and(machine.side_state().instructions.as_ref()) else { return };
-        let mut filled: SmallVec<[u32; 4]> = SmallVec::new();
-        for (index, offset) in machine.fetches(vertex.insn, outcome) {
-            let address = vertex.key.pc().wrapping_add_signed(offset);
-            let (line, hits) = (address >> tags.line_bits, !outcome.side.misses(index));
-            // The tags change only when all guards have passed, so this instruction's own refills are followed here.
-            if let Some(&held) = filled.iter().rfind(|&held| (held ^ line) & tags.set_mask == 0) {
-                self.require(Value::Constant((held == line).into()), hits);
-                if !hits {
-                    let tag = self.tag_of(tags, Value::Constant(line));
-                    self.refills.insert(0, (tag, Value::Constant(line)));
-                }
-            } else if !hits || !self.state.facts.lines.contains(&Some(line)) {
-                self.look_up(tags, Value::Constant(address), hits);
-            }
-            filled.extend((!hits).then_some(line));
-            if filled.is_empty() && !self.state.facts.lines.contains(&Some(line)) {
-                self.state.facts.lines.rotate_right(1);
-                self.state.facts.lines[0] = Some(line);
-            }
+        if matches!(vertex.kind, Kind::Inline(AccessPath::Aligned(range)) if is_uncached && machine.is_uncached(vertex.key, range.into()))
+        {
+            return;
         }
-        if !filled.is_empty() {
-            self.state.facts.lines = Default::default();
+        let mut is_inside = Value::Constant(0);
+        for range in machine.core().uncached() {
+            let (value, start, last) = (self.integer_var(address), *range.start(), range.end() - range.start());
+            let is_here = Value::Test(Test::Range { value, start, shift: 0, last, inside: true });
+            is_inside = self.binary(Binary::Or, is_inside, is_here);
         }
+        self.require(is_inside, is_uncached);
     }
 
     /// Call at the instruction's access.
@@ -77,22 +134,23 @@ impl Lowering<'_> {
         // The slow path looks up only the last word of a double.
         let (address, width) = (self.add_constant(address, size.bytes().saturating_sub(4)), size.width());
         let address = self.integer(address).into();
-        let access = vertex.arcs[0].outcome.side.data;
-        let tags = machine.side_state().data.as_ref().filter(|_| checks.load);
-        if let (Some(tags), DataAccess::Miss) = (tags, access) {
-            for range in machine.core().uncached() {
-                let (value, start, last) = (self.integer_var(address), *range.start(), range.end() - range.start());
-                self.require(Value::Test(Test::Range { value, start, shift: 0, last, inside: true }), false);
+        let side = vertex.arcs[0].outcome.side;
+        if let Some(tags) = machine.side_state().data.as_ref().filter(|_| checks.load) {
+            // A line that is uncached throughout is never held.
+            let mut edges = machine.core().uncached().iter().flat_map(|it| [*it.start(), it.end().wrapping_add(1)]);
+            if side.data != DataAccess::Hit || edges.any(|edge| edge.trailing_zeros() < tags.line_bits) {
+                self.require_uncached(address, side.data == DataAccess::Uncached);
             }
-            self.look_up(tags, address, false);
-        } else if let (Some(tags), DataAccess::Hit) = (tags, access) {
-            self.look_up(tags, address, true);
-            for offset in (0..4 * checks.overlaps as i32).step_by(4) {
-                let (stored, size) = (self.load_word(RECENT_STORES + offset), self.load_word(RECENT_SIZES + offset));
+            if side.data != DataAccess::Uncached {
+                let line = self.binary(Binary::ShiftRight, address, Value::Constant(tags.line_bits));
+                self.look_up(tags, line, side.data == DataAccess::Hit);
+            }
+            for index in (0..checks.overlaps as i32).filter(|_| side.data == DataAccess::Hit) {
+                let [stored, size] = [RECENT_STORES, RECENT_SIZES].map(|first| self.load_word(first + 4 * index));
                 let distance = self.binary(Binary::Subtract, address, stored);
                 let [distance, reach] = [distance, size].map(|it| self.add_constant(it, width.bytes() - 1));
                 let overlaps = self.binary(Binary::Less, distance, reach);
-                self.require(overlaps, false);
+                self.require(overlaps, side.overlaps >> index & 1 != 0);
             }
         }
         if checks.store {

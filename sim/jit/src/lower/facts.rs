@@ -80,9 +80,11 @@ pub struct Facts {
     proofs: [Proof; 32],
     /// The operands of the division whose result is in [`Var::QUOTIENT`], and whether it was signed.
     pub division: Option<(Var, Var, bool)>,
-    /// Some lines that are in the instruction cache. Only the slow path evicts one.
-    pub lines: [Option<u32>; 3],
+    pub lines: Lines,
 }
+
+/// Some lines that are in the first ways of the instruction cache, the latest first.
+pub type Lines = [Option<u32>; 4];
 
 impl Facts {
     pub fn constant(&self, register: Register) -> Option<u32> {
@@ -121,8 +123,20 @@ impl Facts {
         self.division.take_if(|&mut (a, b, _)| a == Var(register) || b == Var(register));
     }
 
-    pub fn keep_only(&mut self, proofs: &[(Register, Proof)]) {
-        (self.known, self.proven, self.boxed, self.division, self.lines) = (0, 0, 0, None, [None; 3]);
+    pub fn holds_line(&self, line: u32) -> bool {
+        self.lines.contains(&Some(line))
+    }
+
+    /// Notes that `line` has the first way of its set, in place of any other.
+    pub fn hold_line(&mut self, line: u32, set_mask: u32) {
+        let same_set = self.lines.iter().position(|it| it.is_some_and(|held| (held ^ line) & set_mask == 0));
+        let last = same_set.unwrap_or(self.lines.len() - 1);
+        self.lines[..=last].rotate_right(1);
+        self.lines[0] = Some(line);
+    }
+
+    pub fn keep_only(&mut self, proofs: &[(Register, Proof)], lines: Lines) {
+        (self.known, self.proven, self.boxed, self.division, self.lines) = (0, 0, 0, None, lines);
         proofs.iter().for_each(|&(register, proof)| self.prove(register, proof));
     }
 }

@@ -83,7 +83,8 @@ impl Lowering<'_> {
     /// Branches straight to a join that has been lowered, if the arc is likely and needs no code of its own.
     fn branch_back(&mut self, test: Test, arc: &Arc) -> bool {
         let Some(join) = arc.to.and_then(|to| self.joins[to].as_ref()) else { return false };
-        let is_proven = join.proofs.iter().all(|&(register, proof)| self.state.facts.proves(register, proof));
+        let is_proven = join.proofs.iter().all(|&(register, proof)| self.state.facts.proves(register, proof))
+            && join.lines.iter().flatten().all(|&line| self.state.facts.holds_line(line));
         if arc.probability < LIKELY || arc.note != Note::Nothing || !is_proven {
             return false;
         }
@@ -98,6 +99,7 @@ impl Lowering<'_> {
 
     /// Runs both arms of a branch, and selects their results and their costs.
     pub(super) fn converted(&mut self, conversion: &Conversion) -> Option<VertexId> {
+        self.require_first_ways(&conversion.fetches);
         let (_, guard) = self.evaluate(&self.insn()).jump.expect("a branch jumps");
         self.pinned |= guard.vars();
         let written = conversion.arms.each_ref().map(|arm| {

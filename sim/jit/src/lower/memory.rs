@@ -209,7 +209,8 @@ impl Lowering<'_> {
         let (mut needs, mut distance): (Option<Proof>, i32) = (None, 0);
         for (id, vertex) in vertices.clone().zip(&self.region.vertices[vertices.start..]) {
             let is_lasting = passes_joins || register == SP || self.state.facts.lasting >> register & 1 != 0;
-            if id > vertices.start && (vertex.loop_end.is_some() || vertex.is_join && !is_lasting) && !passes_joins {
+            let is_lost = vertex.join.is_some() && !is_lasting && !self.keeps_facts(vertex);
+            if id > vertices.start && (vertex.loop_end.is_some() || is_lost) && !passes_joins {
                 break;
             }
             if let Some(access) = vertex.summary.access.filter(|it| it.base == register && vertex.may_speculate) {
@@ -234,7 +235,8 @@ impl Lowering<'_> {
             return proofs;
         }
         let Some(end) = vertex.loop_end else {
-            let registers = Var::all_in((self.state.facts.lasting | 1 << SP).into());
+            let kept = if self.keeps_facts(vertex) { u32::MAX } else { self.state.facts.lasting | 1 << SP };
+            let registers = Var::all_in(kept.into());
             return registers.filter_map(|Var(it)| Some((it, self.state.facts.proof(it)?))).collect();
         };
         // The registers that are used as bases; those that are changed; and those that may lose their alignment.

@@ -23,13 +23,13 @@ use tickrv_isa::{InstructionId, Size};
 use tickrv_machine::graph::Insn;
 use tickrv_machine::{Budget, Machine};
 
-use self::facts::{Facts, Proof};
+use self::facts::{Facts, Lines, Proof};
 use self::values::Value;
 use crate::ir::{
     Address, Exit, ExitId, ExitReason, Function, Label, Linkage, MARGIN, Op, Predicate, Target, Test, TwinExit, Var,
     VarSet,
 };
-use crate::region::{Arc, Kind, Region, Tier, Vertex, VertexId, When};
+use crate::region::{Arc, JoinKind, Kind, Region, Tier, Vertex, VertexId, When};
 
 /// What a back end's floats can do.
 #[derive(Clone, Copy)]
@@ -58,6 +58,7 @@ struct Join {
     pending: Budget,
     used: i64,
     proofs: SmallVec<[(Register, Proof); 4]>,
+    lines: Lines,
 }
 
 /// A branch whose other side is still to be lowered.
@@ -90,7 +91,7 @@ struct Lowering<'a> {
     shifted: VarSet,
     /// What this instruction costs beyond its arc.
     surcharge: Option<Value>,
-    /// The tags that this instruction's misses replace, the last first.
+    /// The tags that this instruction's lookups change, the last first.
     refills: Vec<(Address, Value)>,
     /// Room for the values of a body's nodes.
     values: Vec<Value>,
@@ -201,7 +202,7 @@ impl<'a> Lowering<'a> {
         while let Some(id) = next {
             (self.at, self.failure) = (id, None);
             let vertex = self.vertex();
-            if vertex.is_join || vertex.is_entry {
+            if vertex.join.is_some() || vertex.is_entry {
                 self.open_join();
             }
             // The instructions in the arms of an if-converted branch must begin in time too.
@@ -304,6 +305,15 @@ impl<'a> Lowering<'a> {
         None
     }
 
+    /// Whether the code after this join relies on all that its first predecessor has proven.
+    fn keeps_facts(&self, vertex: &Vertex) -> bool {
+        let is_inner = !vertex.is_entry && vertex.loop_end.is_none();
+        vertex.join == Some(JoinKind::Detours)
+            && is_inner
+            && vertex.may_speculate
+            && self.region.tier == Tier::Optimised
+    }
+
     /// Fixes what every way to this vertex must bring about, from the first.
     fn open_join(&mut self) {
         let vertex = self.vertex();
@@ -314,10 +324,12 @@ impl<'a> Lowering<'a> {
             }
         }
         let proofs = self.lasting_proofs();
-        self.state.facts.keep_only(&proofs);
+        // One is worth checking again on a detour, since the next instructions are likely to lie in it.
+        let lines = [self.state.facts.lines[0].filter(|_| self.keeps_facts(vertex)), None, None, None];
+        self.state.facts.keep_only(&proofs, lines);
         self.state.used = self.state.used.max(cycles(self.state.pending)).max(0);
         let label = self.function.new_label();
-        self.joins[self.at] = Some(Join { label, pending: self.state.pending, used: self.state.used, proofs });
+        self.joins[self.at] = Some(Join { label, pending: self.state.pending, used: self.state.used, proofs, lines });
         self.push(Op::Label { label, heads_loop: vertex.loop_end.is_some() });
         if self.region.tier == Tier::Baseline && (self.at == 0 || vertex.is_entry && vertex.loop_end.is_some()) {
             let exit = self.exit(ExitReason::Hot);
@@ -326,9 +338,10 @@ impl<'a> Lowering<'a> {
     }
 
     fn jump_to_join(&mut self, to: VertexId) {
-        let Join { label, pending, used, proofs } = self.joins[to].clone().expect("the vertex has been lowered");
+        let Join { label, pending, used, proofs, lines } = self.joins[to].clone().expect("the vertex has been lowered");
         let from = std::mem::replace(&mut self.at, to);
         self.establish(&proofs);
+        self.establish_lines(lines);
         self.pay(pending);
         if self.state.used > used {
             self.test_budget();

@@ -5,11 +5,15 @@
 //!
 //! The arms may meet at one address and yet leave the pipeline in two states. The decoded instructions there are then
 //! twins: one stands in for both, provided that they go on alike and that their costs differ by a constant.
+//!
+//! With an instruction cache, all that either path would fetch must hit, which changes nothing. Otherwise the branch
+//! stays one.
 
 use smallvec::SmallVec;
 use tickrv_machine::Budget;
 use tickrv_machine::graph::{EdgeId, Insn, InsnId, Shape};
 use tickrv_machine::memory::AccessKinds;
+use tickrv_timing::SideChecks;
 
 use super::traits::Traits;
 use super::{Arc, Selector, When};
@@ -24,6 +28,8 @@ pub struct Conversion {
     pub arms: [SmallVec<[InsnId; MAX_LENGTH]>; 2],
     pub writes: u32,
     pub surcharge: Surcharge,
+    /// What the branch, its arms and their twins look up in the instruction cache.
+    pub fetches: SmallVec<[u32; 8]>,
 }
 
 /// What each of two paths that run as one costs above the cheaper. That cost itself is on the vertex's arc.
@@ -40,8 +46,18 @@ type Arm = SmallVec<[(InsnId, Budget); MAX_LENGTH + 1]>;
 impl Selector<'_> {
     fn traits_of(&mut self, id: InsnId) -> Option<Traits> {
         let insn = self.machine.graph().insn(id);
-        let decoded = insn.decoded.ok().filter(|_| !insn.may_stop() && !insn.has_side_checks() && !insn.is_call())?;
-        Some(*self.traits.get(self.machine.isa(), decoded.id)).filter(|traits| traits.is_lowerable)
+        let decoded = insn.decoded.ok().filter(|_| !insn.may_stop() && !insn.is_call())?;
+        let traits = *self.traits.get(self.machine.isa(), decoded.id);
+        (traits.is_lowerable && self.fetches_alone(id).is_some()).then_some(traits)
+    }
+
+    /// The addresses that an instruction fetches from, unless it asks the caches or the predictor anything else.
+    fn fetches_alone(&mut self, id: InsnId) -> Option<impl Iterator<Item = u32> + use<>> {
+        let insn = self.machine.graph().insn(id);
+        let pc = insn.key.pc();
+        let mut checks = if insn.has_side_checks() { self.machine.side_checks(id) } else { SideChecks::default() };
+        let offsets = std::mem::take(&mut checks.fetches);
+        (checks == SideChecks::default()).then(|| offsets.into_iter().map(move |offset| pc.wrapping_add_signed(offset)))
     }
 
     fn walk(&mut self, mut edge: EdgeId) -> Arm {
@@ -62,10 +78,10 @@ impl Selector<'_> {
 
     /// How much more the second instruction costs than the first, if they are twins.
     fn twins(&mut self, ids: [InsnId; 2]) -> Option<Budget> {
-        self.traits_of(ids[0]).zip(self.traits_of(ids[1]))?;
+        let (traits, _) = self.traits_of(ids[0]).zip(self.traits_of(ids[1]))?;
         let graph = self.machine.graph();
         let [first, second] = ids.map(|id| graph.insn(id));
-        let is_plain = |insn: &Insn| insn.accesses == AccessKinds::NONE && insn.side_exits == 0;
+        let is_plain = |insn: &Insn| traits.is_harmless || insn.accesses == AccessKinds::NONE && insn.side_exits == 0;
         let usual_edges = match first.shape {
             _ if first.key.pc() != second.key.pc() || first.shape != second.shape => return None,
             Shape::Straight if is_plain(&first) && is_plain(&second) => 1,
@@ -123,7 +139,10 @@ impl Selector<'_> {
                 let decoded = *self.machine.graph().insn(id).decoded.ok()?;
                 writes |= self.traits_of(id)?.summary(self.machine.isa(), &decoded).writes;
             }
-            (writes.count_ones() <= MAX_WRITES).then_some((arc, Conversion { arms, writes, surcharge }))
+            let twins = surcharge.twin.map(|twin| twin.insn).zip(arc.successor).into_iter().flat_map(<[_; 2]>::from);
+            let ids = [branch].into_iter().chain(arms.iter().flatten().copied()).chain(twins);
+            let fetches = ids.filter_map(|id| self.fetches_alone(id)).flatten().collect();
+            (writes.count_ones() <= MAX_WRITES).then_some((arc, Conversion { arms, writes, surcharge, fetches }))
         })
     }
 }

@@ -1,7 +1,7 @@
 //! A region: the part of the machine's graph that is compiled as one piece. It stands apart from any back end.
 
+mod cache_variants;
 mod if_conversion;
-mod misses;
 mod selection;
 mod traits;
 mod variants;
@@ -45,13 +45,25 @@ pub struct Vertex {
     pub fallback: Option<VertexId>,
     /// Whether checks may be made early and wide for it, at the risk of a needless side exit.
     pub may_speculate: bool,
-    pub is_join: bool,
+    pub join: Option<JoinKind>,
     pub is_entry: bool,
     /// If it heads a loop, the vertex that closes it.
     pub loop_end: Option<VertexId>,
     pub summary: Summary,
     /// What it must ask the core's caches and predictor.
     pub side: Option<Box<SideChecks>>,
+    /// For each outcome of its arcs, in order: an address that is fetched, and whether that hits.
+    pub fetches: Vec<(Outcome, u32, bool)>,
+    /// Otherwise only a line in its set's first way counts as a hit.
+    pub searches_all_ways: bool,
+}
+
+/// What leads to a vertex, besides its first predecessor.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum JoinKind {
+    /// Only short detours round a cache's unusual cases. They run the same instructions, so what is known stays so.
+    Detours,
+    Any,
 }
 
 impl Vertex {

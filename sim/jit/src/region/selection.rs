@@ -8,7 +8,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use tickrv_machine::Machine;
 use tickrv_machine::graph::{InsnId, Key};
 
-use super::{Kind, Region, Tier, TraitTable, Vertex, VertexId, When};
+use super::cache_variants::UnusualCases;
+use super::{JoinKind, Kind, Region, Tier, TraitTable, Vertex, VertexId, When};
 
 /// The most vertices in a region, by tier.
 const MAX_VERTICES: [usize; 2] = [150, 1500];
@@ -16,6 +17,9 @@ const MAX_VERTICES: [usize; 2] = [150, 1500];
 const MAX_NODES: usize = 20_000;
 /// A trace that is less likely than this, beside the root, is left to code of its own. By tier.
 const MIN_LIKELIHOOD: [f32; 2] = [0.1, 1e-4];
+
+/// A pipeline forgets a miss within this many instructions.
+const MAX_DETOUR: u8 = 12;
 
 /// A chain of inlined calls, as an index into [`Selector::frames`]. The outermost code has 0.
 pub(super) type FrameId = u16;
@@ -51,6 +55,8 @@ pub(super) struct Variant {
     pub frame: FrameId,
     /// The variant to fall back to.
     pub fallback: Option<u8>,
+    /// Whether only what the caches hold leads to that variant.
+    pub falls_back_on_detour: bool,
 }
 
 pub struct Selector<'a> {
@@ -61,7 +67,10 @@ pub struct Selector<'a> {
     /// Whether the code at a key is to be jumped to, and not copied.
     is_shared: &'a dyn Fn(Key) -> bool,
     pub(super) rewritten: &'a FxHashSet<u32>,
+    pub(super) unusual: FxHashMap<InsnId, UnusualCases>,
     vertices: Vec<Vertex>,
+    /// By vertex: for how many more instructions the ways on from it, and its fallback, count as a detour.
+    detours: Vec<[u8; 2]>,
     numbers: FxHashMap<Site, VertexId>,
     pub(super) nodes: usize,
     /// The starts of traces, by the bits of their likelihood, which sort as it does.
@@ -87,7 +96,9 @@ impl<'a> Selector<'a> {
             frames,
             is_shared,
             rewritten,
+            unusual: FxHashMap::default(),
             vertices,
+            detours: Vec::with_capacity(expected),
             numbers,
             nodes: 0,
             queue: BinaryHeap::new(),
@@ -120,7 +131,9 @@ impl<'a> Selector<'a> {
             Some(arc) => self.vertices[from].arcs[arc].to = Some(to),
             None => {
                 // Each way of a branch may miss in the cache.
-                self.vertices[to].is_join |= self.vertices[from].side.is_some() && self.vertices[from].arcs.len() > 1;
+                if self.vertices[from].side.is_some() && self.vertices[from].arcs.len() > 1 {
+                    self.vertices[to].join = Some(JoinKind::Any);
+                }
                 self.vertices[from].fallback = Some(to);
             }
         }
@@ -128,7 +141,12 @@ impl<'a> Selector<'a> {
 
     fn join(&mut self, source: Origin, to: VertexId) {
         self.connect(source, to);
-        self.vertices[to].is_join = true;
+        let kind = if self.detour(source) > 0 { JoinKind::Detours } else { JoinKind::Any };
+        self.vertices[to].join = self.vertices[to].join.max(Some(kind));
+    }
+
+    fn detour(&self, (from, arc): Origin) -> u8 {
+        self.detours[from][usize::from(arc.is_none())]
     }
 
     fn trace(&mut self, mut place: Site, mut source: Option<Origin>, mut likelihood: f32) {
@@ -137,7 +155,7 @@ impl<'a> Selector<'a> {
         let mut twins = 0;
         loop {
             let number = self.vertices.len();
-            let Variant { mut vertex, frame, fallback } = self.choose(place, twins);
+            let Variant { mut vertex, frame, fallback, falls_back_on_detour } = self.choose(place, twins);
             let follows_call = |(from, arc): Origin| {
                 arc.is_some_and(|arc| self.vertices[from].arcs[arc].when == When::Arrived)
                     && !matches!(self.vertices[from].kind, Kind::Slow)
@@ -148,6 +166,9 @@ impl<'a> Selector<'a> {
                 self.numbers.insert(place, number);
             }
             twins = if vertex.surcharge().is_some_and(|it| it.twin.is_some()) { twins + 1 } else { 0 };
+            let keeps_facts = !matches!(vertex.kind, Kind::Slow | Kind::Transfer(..));
+            let left = source.filter(|_| keeps_facts).map_or(0, |source| self.detour(source).saturating_sub(1));
+            self.detours.push([left, if falls_back_on_detour { MAX_DETOUR } else { 0 }]);
             self.vertices.push(vertex);
             if let Some(source) = source {
                 self.connect(source, number);

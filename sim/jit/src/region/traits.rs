@@ -13,6 +13,7 @@ pub struct Traits {
     /// It only computes integers or jumps, so it can run when it should not have.
     pub is_harmless: bool,
     pub always_jumps: bool,
+    pub accesses_memory: bool,
     /// If it makes one kind of access and always makes it, the size.
     pub sole_size: Option<Size>,
     /// It makes one access, or loads and stores at one address.
@@ -66,6 +67,7 @@ impl Traits {
                 && body.nodes.iter().all(is_harmless)
                 && !isa.instruction(id).uses_fpu(),
             always_jumps: body.jump().is_some_and(|(_, guard)| guard.is_none()),
+            accesses_memory: !accesses.is_empty(),
             sole_size: sole.map(|it| it.0),
             has_one_access: sole.is_some()
                 && accesses.iter().filter(|it| !it.3).count() <= 1

@@ -31,10 +31,10 @@ const MAX_SIDE_EXITS_WITH_CACHES: u8 = 60;
 /// A branch that goes one way more often than this is predicted well enough.
 const MAX_BIAS: f32 = 0.9;
 const MAX_TWINS: u8 = 4;
-/// The first of the variants that miss in a cache.
-pub(super) const FIRST_MISS: u8 = 128;
+/// The first of the [variants for what caches do](super::cache_variants).
+pub(super) const FIRST_UNUSUAL: u8 = 128;
 /// The variant that is the slow path, whatever others there are.
-const SLOW: u8 = u8::MAX;
+pub(super) const SLOW: u8 = u8::MAX;
 
 type Weighted = SmallVec<[(EdgeId, f32); 4]>;
 
@@ -53,21 +53,24 @@ impl Selector<'_> {
             fallback: None,
             may_speculate: insn.side_exits
                 < if insn.has_side_checks() { MAX_SIDE_EXITS_WITH_CACHES } else { MAX_SIDE_EXITS },
-            is_join: false,
+            join: None,
             is_entry: false,
             loop_end: None,
             side: None,
+            fetches: Vec::new(),
+            searches_all_ways: false,
             summary: Summary { writes: u32::MAX, ..Summary::default() },
         };
-        let mut chosen = Variant { vertex, frame: place.frame, fallback: None };
+        let mut chosen = Variant { vertex, frame: place.frame, fallback: None, falls_back_on_detour: false };
         let (Ok(decoded), false) = (insn.decoded.copied(), insn.may_stop() || place.variant == SLOW) else {
             return self.slow(chosen);
         };
         let (shape, class) = (insn.shape, insn.issue.class);
         // The flag speaks only of the usual edges.
         let is_unusual = shape == Shape::Timed || insn.accesses != AccessKinds::NONE;
-        if insn.has_side_checks() || is_unusual && self.machine.core().has_side_state() {
-            chosen.vertex.side = Some(Box::new(self.machine.side_checks(insn.key, &insn.placed_issue())));
+        // A twin's lookups have been made at its branch.
+        if twins == 0 && (insn.has_side_checks() || is_unusual && self.machine.core().has_side_state()) {
+            chosen.vertex.side = Some(Box::new(self.machine.side_checks(place.insn)));
         }
         let traits = *self.traits.get(self.machine.isa(), decoded.id);
         self.nodes += traits.nodes;
@@ -77,9 +80,12 @@ impl Selector<'_> {
                 shape != Shape::Branch || traits.always_jumps || traits.is_harmless && class == Class::Branch;
             !checks.always && is_plain_branch && (traits.has_one_access || !checks.load && !checks.store)
         });
+        let may_be_unusual = chosen.vertex.side.as_ref().is_some_and(|checks| !checks.predictor);
+        let unusual = may_be_unusual.then(|| self.unusual_cases(place.insn, traits)).unwrap_or_default();
+        let variant = if place.variant == 0 && unusual.come_first { FIRST_UNUSUAL } else { place.variant };
         let mut chosen = match shape {
             _ if !traits.is_lowerable || !is_testable => self.slow(chosen),
-            _ if place.variant >= FIRST_MISS => self.miss(chosen, place.variant, traits),
+            _ if variant >= FIRST_UNUSUAL => self.unusual(chosen, &unusual.cases, variant, traits),
             Shape::Straight => self.straight(chosen, place.variant, traits, twins),
             Shape::Timed => self.timed(chosen, &decoded),
             Shape::Branch if traits.always_jumps => self.direct_jump(chosen),
@@ -88,15 +94,19 @@ impl Selector<'_> {
             Shape::Slow if class == Class::Csr => self.csr(chosen),
             _ => self.slow(chosen),
         };
-        let may_miss =
-            chosen.vertex.side.as_ref().is_some_and(|checks| !checks.predictor) && place.variant < FIRST_MISS;
-        if may_miss && chosen.fallback.is_none() && !self.misses(place.insn).is_empty() {
-            chosen.fallback = Some(FIRST_MISS);
+        let is_last_usual = variant < FIRST_UNUSUAL && chosen.fallback.is_none_or(|it| it == SLOW);
+        if chosen.vertex.side.is_some() && is_last_usual && !unusual.cases.is_empty() {
+            chosen.fallback = Some(FIRST_UNUSUAL);
         }
+        chosen.falls_back_on_detour |= chosen.fallback.is_some_and(|it| (FIRST_UNUSUAL..SLOW).contains(&it));
         // A branch's side exits are otherwise for a way that it had not gone, and a new region will have that.
-        let can_fail = shape != Shape::Branch || chosen.vertex.side.is_some();
+        let is_sure = shape == Shape::Branch || shape == Shape::Straight && traits.is_harmless;
+        let can_fail = !is_sure || chosen.vertex.side.is_some();
         if !chosen.vertex.may_speculate && can_fail && !matches!(chosen.vertex.kind, Kind::Slow) {
             chosen.fallback.get_or_insert(SLOW);
+        }
+        if chosen.vertex.side.is_some() {
+            self.list_fetches(&mut chosen.vertex);
         }
         chosen
     }
@@ -182,7 +192,7 @@ impl Selector<'_> {
     }
 
     /// The checks that the instruction's accesses have needed.
-    fn paths(&self, id: InsnId, traits: Traits, may_speculate: bool) -> SmallVec<[AccessPath; 4]> {
+    pub(super) fn paths(&self, id: InsnId, traits: Traits, may_speculate: bool) -> SmallVec<[AccessPath; 4]> {
         let graph = self.machine.graph();
         let (kinds, mut paths) = (graph.insn(id).accesses, SmallVec::new());
         if traits.sole_size.is_none() {
@@ -320,8 +330,13 @@ impl Selector<'_> {
         let is_balanced = weights[1 - likelier] / total >= 1.0 - MAX_BIAS && !self.machine.counts_causes();
         if self.tier == Tier::Optimised
             && is_balanced
+            && variant == 0
             && let Some((arc, conversion)) = self.convert(chosen.vertex.insn, twins < MAX_TWINS)
+            // A twin can have no fallback.
+            && (twins == 0 || conversion.fetches.is_empty())
         {
+            chosen.falls_back_on_detour = !conversion.fetches.is_empty();
+            chosen.fallback = chosen.falls_back_on_detour.then_some(1);
             chosen.vertex.arcs = smallvec![arc];
             chosen.vertex.summary.writes = conversion.writes;
             chosen.vertex.kind = Kind::Converted(Box::new(conversion));

@@ -30,6 +30,11 @@ const TINY: &str = "format = 2
     base = 'vexriscv'
     icache.size = 1024
     dcache = { size = 256, uncached = [[0, 0x7fff_ffff]] }";
+/// Its uncached ranges end inside a memory, and one inside a line.
+const ASSOCIATIVE: &str = "format = 2
+    base = 'vexriscv'
+    icache = { size = 1024, ways = 2 }
+    dcache = { size = 512, ways = 4, uncached = [[0x2000_0000, 0x2000_0fff], [0x8004_0000, 0x8004_0107]] }";
 
 #[derive(Default)]
 struct Profile {
@@ -82,8 +87,9 @@ fn machine(isa: &Arc<Isa>, seed: u64) -> Machine {
     code.resize((NEAR + DATA_BYTES - CODE) as usize, 0);
     let mut program = Program::parse_as(Format::Flat, "random", code).unwrap();
     program.place(Placement { base: None, reset: CODE, memory_base: CODE }).unwrap();
-    let mut core = match random.random_range(0..8) {
+    let mut core = match random.random_range(0..9) {
         0..2 => Core::default(),
+        8 => Core::parse("associative", ASSOCIATIVE).unwrap(),
         2 => Core::parse("cached", CACHED).unwrap(),
         3 => Core::parse("tiny", TINY).unwrap(),
         _ => Core::builtin(Core::BUILTIN_NAMES.choose(&mut random).unwrap()).unwrap(),

@@ -3,13 +3,12 @@
 //! It ignores addresses and immediates, and cares only which registers are the same. So each question is asked with its
 //! registers renamed in order of appearance, and a few hundred answers serve a whole program.
 
-use std::cell::RefCell;
 use std::hash::{Hash, Hasher};
 
 use rustc_hash::FxHashMap;
 use tickrv_isa::Class;
 use tickrv_isa::register::{self, Register};
-use tickrv_timing::{Core, Issue, Lookahead, Lookups, Outcome, Pipeline};
+use tickrv_timing::{Core, Lookahead, Lookup, Lookups, Outcome};
 
 use super::{Context, Key, TranslationFlags, typed_index};
 use crate::Budget;
@@ -33,6 +32,8 @@ pub(super) struct Transition {
     pub cost: Budget,
     /// The next context, at address 0.
     pub next: Key,
+    /// Its place in [`Transitions::lookups`].
+    lookups: u32,
 }
 
 /// Registers in order of appearance. The name of each is its place here, counted from 1 in its own file.
@@ -100,16 +101,9 @@ pub(super) struct Transitions {
     answers: FxHashMap<Question, TransitionId>,
     /// By such an answer, and the registers that its names stand for.
     instances: FxHashMap<(TransitionId, u128), TransitionId>,
-    /// On a core with caches, a step is asked for as code is decoded, run and compiled, and is slow to work out. By the
-    /// number of the context.
-    steps: RefCell<FxHashMap<(u32, Issue, Outcome), Step>>,
-}
-
-#[derive(Clone)]
-pub(super) struct Step {
-    cycles: u32,
-    next: Pipeline,
-    pub lookups: Lookups,
+    /// What steps do to the caches. Few lists differ.
+    lookups: Vec<Lookups>,
+    lookup_numbers: FxHashMap<Lookups, u32>,
 }
 
 impl Transitions {
@@ -156,6 +150,11 @@ impl Transitions {
     }
 
     #[inline]
+    pub fn lookups(&self, id: TransitionId) -> &[Lookup] {
+        &self.lookups[self.get(id).lookups as usize]
+    }
+
+    #[inline]
     pub fn find(
         &mut self,
         core: &Core,
@@ -175,7 +174,9 @@ impl Transitions {
         let issue = WordIssue { sources, destination, unused_source: rename(issue.unused_source), ..*issue };
         let answer = self.answer(core, &Question { context, issue, ..asked });
         let id = self.instance(answer, &names);
-        debug_assert!(self.ask(core, &asked) == (self.get(id).cost, *self.context(self.get(id).next)));
+        debug_assert!(
+            self.ask(core, &asked) == (self.get(id).cost, *self.context(self.get(id).next), self.lookups(id).into())
+        );
         id
     }
 
@@ -186,32 +187,25 @@ impl Transitions {
 
     #[inline(never)]
     fn add_answer(&mut self, core: &Core, question: &Question) -> TransitionId {
-        let (cost, context) = self.ask(core, question);
+        let (cost, context, list) = self.ask(core, question);
         let next = self.key(context);
-        self.all.push(Transition { outcome: question.outcome, flags: question.flags, cost, next });
+        let lookups = *self.lookup_numbers.entry(list).or_insert_with_key(|list| {
+            self.lookups.push(list.clone());
+            self.lookups.len() as u32 - 1
+        });
+        self.all.push(Transition { outcome: question.outcome, flags: question.flags, cost, next, lookups });
         *self.answers.entry(*question).or_insert(TransitionId::new(self.all.len() - 1))
     }
 
-    fn ask(&self, core: &Core, question: &Question) -> (Budget, Context) {
+    fn ask(&self, core: &Core, question: &Question) -> (Budget, Context, Lookups) {
         let Question { issue, outcome, flags, .. } = *question;
         let (before, goes_on) =
             (self.contexts[question.context as usize].context, issue.is_partial && !outcome.trapped);
         let issue = issue.at(question.offset.into(), self.surroundings(question.surroundings));
-        let Step { cycles, next, .. } = self.step(core, question.context, &issue, &outcome);
-        let context = Context { flags, micro_op: if goes_on { before.micro_op + 1 } else { 0 }, pipeline: next };
-        (Budget::cost(cycles, (!outcome.trapped && !goes_on).into()), context)
-    }
-
-    pub fn step(&self, core: &Core, context: u32, issue: &Issue, outcome: &Outcome) -> Step {
-        let ask = || {
-            let mut next = self.contexts[context as usize].context.pipeline;
-            let (cost, lookups) = core.step_with_lookups(&mut next, issue, outcome);
-            Step { cycles: cost.total(), next, lookups }
-        };
-        if !core.has_caches() {
-            return ask();
-        }
-        self.steps.borrow_mut().entry((context, issue.without_place(), *outcome)).or_insert_with(ask).clone()
+        let mut pipeline = before.pipeline;
+        let (cost, lookups) = core.step_with_lookups(&mut pipeline, &issue, &outcome);
+        let context = Context { flags, micro_op: if goes_on { before.micro_op + 1 } else { 0 }, pipeline };
+        (Budget::cost(cost.total(), (!outcome.trapped && !goes_on).into()), context, lookups)
     }
 
     /// The answer, with registers in place of names.
