@@ -50,18 +50,21 @@ pub fn run(bench: &Bench) {
         table.row("coremark", &[&times[..], &[ratio((whole - import).div_duration_f64(command))]].concat());
     }
 
-    let mut table = Table::new("CoreMark under Verilator", &["alone ms", "in lock-step ms", "time / alone"]);
+    let columns = &["alone ms", "with RVFI ms", "in lock-step ms", "time / alone", "time / with RVFI"];
+    let mut table = Table::new("CoreMark under Verilator", columns);
     for (name, design) in [("picorv32", Design::Picorv32), ("ibex", Design::Ibex)] {
         if bench.wants("embedding", &format!("verilator-{name}")) {
             let elf = benches::load(design, &programs::coremark(5), &sandbox);
             let [alone, held] = [None, Some(&installation())].map(|it| benches::bench(design, &[], it));
+            let no_checker = sandbox.path("no_checker.so");
+            Command::new("cc").args(["-shared", "-o"]).arg(&no_checker).arg(hosts.join("no_checker.c")).succeed();
             let run = |bench: &PathBuf| sandbox.command(bench).args(benches::plusargs(design, &elf, "cycles"));
-            let [alone, held] = bench.race([&|| run(&alone), &|| run(&held)]);
+            let [alone, unchecked, held] =
+                bench.race([&|| run(&alone), &|| run(&held).env("LD_PRELOAD", &no_checker), &|| run(&held)]);
             assert!(held.stdout.contains("has ended with exit code 0"), "{}", held.stdout);
-            table.row(
-                name,
-                &[milliseconds(alone.usage.wall), milliseconds(held.usage.wall), ratio(alone.speed_against(&held))],
-            );
+            let times = [&alone, &unchecked, &held].map(|best| milliseconds(best.usage.wall));
+            let ratios = [&alone, &unchecked].map(|best| ratio(best.speed_against(&held)));
+            table.row(name, &[&times[..], &ratios].concat());
         }
     }
 }

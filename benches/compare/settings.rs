@@ -1,8 +1,8 @@
-//! CoreMark under settings other than the defaults: the interpreter alone, other cores, and wait states.
+//! Settings other than the defaults: the interpreter alone, other cores, and wait states.
 
-use std::cell::LazyCell;
+use std::path::PathBuf;
 
-use tickrv_testkit::{Runtime, Sandbox, oracles, programs};
+use tickrv_testkit::{Runtime, Sandbox, Target, oracles, programs};
 
 use crate::table::{Table, milliseconds, ratio};
 use crate::{Bench, workloads};
@@ -20,31 +20,54 @@ size = "16 MiB"
 wait = 2
 "#;
 
-const ROWS: [(&str, &[&str]); 7] = [
-    ("interpreter", &["--engine", "interp"]),
-    ("ibex", &["--core", "ibex"]),
-    ("picorv32", &["--core", "picorv32"]),
-    ("vexriscv", &["--core", "vexriscv"]),
-    ("vexriscv-lite", &["--core", "vexriscv-lite"]),
-    ("hazard3", &["--core", "hazard3"]),
-    ("wait-states", &["--machine", "slow.toml"]),
+const TWO_WAY_CORE: &str = r#"
+base = "vexriscv"
+icache.ways = 2
+dcache.ways = 2
+"#;
+
+/// Every core has this much of the ISA.
+const MARCH: &str = "rv32im";
+
+type Build = fn() -> PathBuf;
+
+const ROWS: [(&str, Build, [&str; 2]); 10] = [
+    ("interpreter", coremark, ["--engine", "interp"]),
+    ("ibex", coremark, ["--core", "ibex"]),
+    ("picorv32", coremark, ["--core", "picorv32"]),
+    ("hazard3", coremark, ["--core", "hazard3"]),
+    ("wait-states", coremark, ["--machine", "slow.toml"]),
+    ("vexriscv", coremark, ["--core", "vexriscv"]),
+    ("vexriscv-lite", coremark, ["--core", "vexriscv-lite"]),
+    ("vexriscv-two-way", coremark, ["--core", "two-way.toml"]),
+    ("vexriscv-O0", unoptimised_coremark, ["--core", "vexriscv"]),
+    ("vexriscv-lua", lua, ["--core", "vexriscv"]),
 ];
+
+fn coremark() -> PathBuf {
+    workloads::guest("coremark-rv32im", &programs::coremark(workloads::COREMARK_ITERATIONS), MARCH, Runtime::User)
+}
+
+/// It loads what it has just stored all the time, which VexRiscv replays.
+fn unoptimised_coremark() -> PathBuf {
+    programs::coremark(workloads::COREMARK_ITERATIONS / 4).build(&Target::guest(MARCH, Runtime::User), &["-O0"])
+}
+
+/// It is far larger than the caches.
+fn lua() -> PathBuf {
+    workloads::guest("lua-rv32im", &workloads::lua(300), MARCH, Runtime::User)
+}
 
 pub fn run(bench: &Bench) {
     let columns = &["tickrv ms", "CPU ms", "  MIPS", "default ms", "QEMU ms", "speed / QEMU", "time / default"];
-    let mut table = Table::new("CoreMark under other settings", columns);
+    let mut table = Table::new("Other cores and settings", columns);
     let sandbox = Sandbox::new();
     sandbox.write("slow.toml", SLOW_MACHINE);
-    let guest = LazyCell::new(|| {
-        // Every core has this much of the ISA.
-        let program = programs::coremark(workloads::COREMARK_ITERATIONS);
-        let elf = workloads::guest("coremark-rv32im", &program, "rv32im", Runtime::User);
-        (bench.instructions(&elf), elf)
-    });
-    for (name, options) in ROWS.into_iter().filter(|(name, _)| bench.wants("settings", name)) {
-        let (instructions, elf) = &*guest;
+    sandbox.write("two-way.toml", TWO_WAY_CORE);
+    for (name, build, options) in ROWS.into_iter().filter(|(name, ..)| bench.wants("settings", name)) {
+        let elf = &build();
         let [ours, default, qemu] =
-            bench.race([&|| bench.simulate(elf, options).dir(sandbox.root()), &|| bench.simulate(elf, &[]), &|| {
+            bench.race([&|| bench.simulate(elf, &options).dir(sandbox.root()), &|| bench.simulate(elf, &[]), &|| {
                 oracles::qemu_user(elf)
             }]);
         ours.assert_prints_as(&qemu, name);
@@ -53,7 +76,7 @@ pub fn run(bench: &Bench) {
             &[
                 milliseconds(ours.usage.wall),
                 milliseconds(ours.usage.cpu),
-                format!("{:.0}", ours.mips(*instructions)),
+                format!("{:.0}", ours.mips(bench.instructions(elf))),
                 milliseconds(default.usage.wall),
                 milliseconds(qemu.usage.wall),
                 ratio(ours.speed_against(&qemu)),

@@ -187,7 +187,7 @@ fn a_halt_passes_the_handler_by() {
     }
 }
 
-/// The counts were measured on the RTL of revision 82729101, under Verilator.
+/// The counts were measured on the RTL of revision 8272910, under Verilator.
 #[test]
 fn hazard3_takes_the_cycles_of_its_rtl() {
     let source = ".option rvc
