@@ -75,7 +75,9 @@ fn ctrl_c_leaves_no_temporary_folder() {
             sandbox.write(source, "#include \"stall.h\"\n");
         }
         fs::create_dir(sandbox.path("tmp")).unwrap();
-        let command = sandbox.tickrv_command().env("TMPDIR", sandbox.path("tmp")).args(words.split(' '));
+        // Tests that run as a script's background job inherit an ignored SIGINT.
+        let command = sandbox.command("env").args(["--default-signal=INT", env!("CARGO_BIN_EXE_tickrv")]);
+        let command = command.args(words.split(' ')).env("TMPDIR", sandbox.path("tmp"));
         let mut child = command.into_std().stderr(std::process::Stdio::null()).spawn().unwrap();
         let pipe = fs::File::create(sandbox.path("stall.h")).unwrap();
         sandbox.command("sh").args(["-c", &format!("kill -INT {}", child.id())]).succeed();
