@@ -113,6 +113,18 @@ fn a_data_cache_misses_as_its_size_and_ways_say() {
 }
 
 #[test]
+fn an_uncached_range_is_of_whole_lines() {
+    let sandbox = assembled(FPGA, SWEEPS);
+    sandbox.write("short.toml", "base = 'ibex'\n[dcache]\nsize = 4096\nline = 16\nuncached = [[0x11000, 0x1100f]]");
+    run(&sandbox, "--core short.toml guest.elf").assert_success();
+    for (keys, message) in [("uncached = [[0x11000, 0x11007]]", "whole lines"), ("line = 32", "base's `uncached`")] {
+        sandbox.write("mine.toml", format!("base = 'short.toml'\n[dcache]\n{keys}"));
+        let outcome = run(&sandbox, "--core mine.toml guest.elf");
+        outcome.assert_status(2).assert_stderr_has("mine.toml:3").assert_stderr_has(message);
+    }
+}
+
+#[test]
 fn an_instruction_cache_misses_as_its_keys_say() {
     // The loop and two routines, 256 bytes apart, are visited in the order 0, 1, 0, 2.
     let source = "li s0, 100; 1: jal 2f; jal 3f; addi s0, s0, -1; bnez s0, 1b; j .

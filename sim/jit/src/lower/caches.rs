@@ -136,9 +136,8 @@ impl Lowering<'_> {
         let address = self.integer(address).into();
         let side = vertex.arcs[0].outcome.side;
         if let Some(tags) = machine.side_state().data.as_ref().filter(|_| checks.load) {
-            // A line that is uncached throughout is never held.
-            let mut edges = machine.core().uncached().iter().flat_map(|it| [*it.start(), it.end().wrapping_add(1)]);
-            if side.data != DataAccess::Hit || edges.any(|edge| edge.trailing_zeros() < tags.line_bits) {
+            // Uncached ranges are of whole lines, which are never held.
+            if side.data != DataAccess::Hit {
                 self.require_uncached(address, side.data == DataAccess::Uncached);
             }
             if side.data != DataAccess::Uncached {

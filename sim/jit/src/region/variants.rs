@@ -81,7 +81,7 @@ impl Selector<'_> {
             !checks.always && is_plain_branch && (traits.has_one_access || !checks.load && !checks.store)
         });
         let may_be_unusual = chosen.vertex.side.as_ref().is_some_and(|checks| !checks.predictor);
-        let unusual = may_be_unusual.then(|| self.unusual_cases(place.insn, traits)).unwrap_or_default();
+        let unusual = if may_be_unusual { self.unusual_cases(place.insn, traits) } else { Default::default() };
         let variant = if place.variant == 0 && unusual.come_first { FIRST_UNUSUAL } else { place.variant };
         let mut chosen = match shape {
             _ if !traits.is_lowerable || !is_testable => self.slow(chosen),

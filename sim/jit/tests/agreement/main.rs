@@ -30,11 +30,11 @@ const TINY: &str = "format = 2
     base = 'vexriscv'
     icache.size = 1024
     dcache = { size = 256, uncached = [[0, 0x7fff_ffff]] }";
-/// Its uncached ranges end inside a memory, and one inside a line.
+/// Its uncached ranges end inside a memory.
 const ASSOCIATIVE: &str = "format = 2
     base = 'vexriscv'
     icache = { size = 1024, ways = 2 }
-    dcache = { size = 512, ways = 4, uncached = [[0x2000_0000, 0x2000_0fff], [0x8004_0000, 0x8004_0107]] }";
+    dcache = { size = 512, ways = 4, uncached = [[0x2000_0000, 0x2000_0fff], [0x8004_0000, 0x8004_011f]] }";
 
 #[derive(Default)]
 struct Profile {

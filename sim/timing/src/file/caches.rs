@@ -88,12 +88,18 @@ pub(super) fn apply(
         reader.check_model(Model::FiveStage, entries.span())?;
         cache.store_queue = reader.number(entries, 1..=MAX_STORE_QUEUE as u16)?.into();
     }
+    let line = cache.line;
+    let is_whole_lines = |first: u32, last: u32| first.is_multiple_of(line) && (!last).is_multiple_of(line);
     if let Some(ranges) = entry.uncached {
         let range = |range: &Spanned<Vec<u32>>| match range.get_ref()[..] {
-            [first, last] if first <= last && first % cache.line == 0 && !last % cache.line == 0 => Ok(first..=last),
+            [first, last] if first <= last && is_whole_lines(first, last) => Ok(first..=last),
             _ => Err(reader.error(range.span(), "expected the first and the last address of a range of whole lines")),
         };
         cache.uncached = ranges.get_ref().iter().map(range).collect::<Result<_>>()?;
+    } else if let Some(line) = entry.line
+        && !cache.uncached.iter().all(|range| is_whole_lines(*range.start(), *range.end()))
+    {
+        return Err(reader.error(line.span(), "a range of the base's `uncached` begins or ends inside such a line"));
     }
     if let Some(pattern) = entry.flush {
         let Pattern { mask, bits } = *pattern.get_ref();
