@@ -84,6 +84,21 @@ fn flushes_on_a_wrong_path_are_exact() {
     });
 }
 
+/// Zeros pad the end of the code. Neither they nor the other reserved encodings stop the fetch, as illegal ones do.
+#[test]
+fn reserved_encodings_on_a_wrong_path_are_exact() {
+    let words = [0, 0x6081_6101, 0x4002_9c41, 0x1082_0004, 0x6b36_6b36];
+    check_all(words.into_iter().flat_map(|word| (2..7).map(move |place| (word, place))), |(word, place)| {
+        let source = format!(
+            ".option norvc; li s0, 3; 1: jal 2f; addi s0, s0, -1; bnez s0, 1b
+            li a0, 0x100000; li a1, 0x5555; 3: sw a1, 0(a0); j 3b
+            .balign 32; 2: .fill {place}, 4, 0x13; ret; .word {word}, 0x6b366b36"
+        );
+        let guest = Guest::assembled("padding", VEXRISCV_IMAC.design, &source);
+        Case { rtl: VEXRISCV_IMAC, guest, waits: Waits::everywhere(1, 1) }.check_exactly()
+    });
+}
+
 #[test]
 fn a_shared_bus_is_very_close() {
     check_all(settings(0), |(rtl, waits)| {

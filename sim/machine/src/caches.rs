@@ -23,11 +23,9 @@ impl Machine {
     fn peek(&mut self, pc: u32, float: FloatMode) -> Peeked {
         let bits = self.fetch_as_code(pc).map_or(0, |(bits, _)| bits);
         let Ok(&word) = self.word(bits, float) else {
-            return Peeked {
-                issue: WordIssue::illegal(bits).at(pc, &Surroundings::default()),
-                target: None,
-                latency: None,
-            };
+            let issue = WordIssue::illegal(bits).at(pc, &Surroundings::default());
+            let class = if self.core.decodes_reserved(bits) { Class::Alu } else { issue.class };
+            return Peeked { issue: Issue { class, ..issue }, target: None, latency: None };
         };
         let issue = word.issue.at(pc, &Surroundings::default());
         let target = word.direct_target(&self.isa, pc).filter(|it| it & self.system.misaligned_pc == 0);

@@ -110,6 +110,14 @@ impl Core {
         self.stages.model != Model::InOrder || self.icache.is_some() || predicts || self.fetch.high_half.is_some()
     }
 
+    /// Whether this reserved encoding raises nothing on a wrong path. The five-stage aligner expands whatever has the
+    /// opcode of a compressed integer instruction, and so the zeros that pad the end of the code.
+    pub fn decodes_reserved(&self, bits: u32) -> bool {
+        let (quadrant, funct3) = (bits & 3, bits >> 13 & 7);
+        let is_expanded = matches!((quadrant, funct3), (0, 0) | (1, _) | (2, 0 | 2));
+        self.stages.model == Model::FiveStage && self.fetch.aligner && is_expanded
+    }
+
     /// [`Issue::lookahead`] for the instruction at `address`, on a core that [`Self::looks_ahead`].
     pub fn lookahead(&self, address: u32, mut peek: impl FnMut(u32) -> Peeked) -> Lookahead {
         let mut path = [None; LOOKAHEAD];
