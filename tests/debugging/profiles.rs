@@ -139,6 +139,17 @@ fn calls_that_serve_as_jumps_do_not_pile_up() {
 }
 
 #[test]
+fn recursion_through_a_tail_call_keeps_its_frames() {
+    let source = "li a0, 2; jal wrapper; done: j done
+        function wrapper; tail body; end wrapper
+        function body; enter; addi a0, a0, -1; beqz a0, 1f; jal step; 1: leave; ret; end body
+        function step; enter; jal wrapper; nop; leave; ret; end step";
+    let profile = Profile::of_guest(&assembled(FPGA, source));
+    assert!(profile.names().iter().all(|stack| stack.starts_with("_start")));
+    assert_eq!(profile.names().last(), Some(&"_start;wrapper;body;step;wrapper;body"));
+}
+
+#[test]
 fn longjmp_leaves_the_calls_that_it_skips() {
     let profile = Profile::of_guest(&built("escape", "-O1 --toolchain gcc"));
     let ends_in = |name: &str| profile.names().into_iter().filter(|it| it.ends_with(name)).collect::<Vec<_>>();

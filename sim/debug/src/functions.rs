@@ -22,8 +22,8 @@ pub struct Function {
     /// Demangled, and with its address added if another has the same name.
     pub name: String,
     pub range: Range<u64>,
-    /// False if it never saves its return address. A second call then ends the first, as a jump would.
-    pub may_recurse: bool,
+    /// False if it never saves its return address, and so cannot return after a call of its own.
+    pub saves_ra: bool,
 }
 
 pub struct Functions {
@@ -51,7 +51,7 @@ impl Functions {
         let starts = starts(program, &code, &jumps(isa, &code));
         let pseudo = ["[unknown]", "[interrupt]", "[other stacks]"];
         let mut all: Vec<Function> =
-            pseudo.map(|name| Function { name: name.into(), range: 0..0, may_recurse: true }).into();
+            pseudo.map(|name| Function { name: name.into(), range: 0..0, saves_ra: true }).into();
         let mut bounds = BTreeMap::from([(0, Self::UNKNOWN)]);
         for &(address, bytes) in &code {
             let (first, end) = (u64::from(address), u64::from(address) + bytes.len() as u64);
@@ -61,7 +61,7 @@ impl Functions {
                 let name = name.map_or_else(|| format!("{start:#x}"), printable);
                 let range = start..starts.peek().map_or(end, |(next, _)| **next);
                 let body = &bytes[(start - first) as usize..(range.end - first) as usize];
-                all.push(Function { name, range, may_recurse: may_save_return_address(isa, start as u32, body) });
+                all.push(Function { name, range, saves_ra: may_save_return_address(isa, start as u32, body) });
             }
             if let Ok(end) = u32::try_from(end) {
                 bounds.entry(end).or_insert(Self::UNKNOWN);

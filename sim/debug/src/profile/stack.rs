@@ -3,7 +3,7 @@
 //! | Transfer | Meaning |
 //! |---|---|
 //! | A jump into another function | A tail call: the callee stands on its caller, and one return leaves both |
-//! | A second call of a function that never saves `ra` | A loop: back to that function's frame |
+//! | A second call of a function, if neither it nor its caller ever saves `ra` | A loop: back to that function's frame |
 //! | A return to somewhere unforeseen | `longjmp`, if that function is on the stack; otherwise a change of task |
 //! | An interrupt | A stack of its own, so that the code it cuts into is not charged |
 //! | Any other trap | A call of the handler |

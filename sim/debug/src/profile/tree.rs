@@ -155,7 +155,9 @@ impl Tree {
         // A call may be 2 or 4 bytes long. If in doubt, the return is looked into when it comes.
         let may_return = self.functions.at(site) == self.functions.at(site.wrapping_add(4));
         let is_call = site != NO_SITE || self.functions.get(function).range.start == u64::from(to);
-        let is_loop = is_on_path && !self.functions.get(function).may_recurse;
+        // One that only tail-calls need not save `ra` to recurse, so the caller counts too.
+        let is_loop =
+            is_on_path && [function, self.function(caller)].iter().all(|&it| !self.functions.get(it).saves_ra);
         let call = self.edges.len() as CallId;
         let callee = Callee { node, call, may_return, is_loop };
         self.edges.push(CallEdge { site, callee, is_call, count: 0 });
