@@ -91,12 +91,13 @@ fn differences(index: usize, case: &Case) -> Vec<String> {
     all.map(|difference| format!("{}, {layout:?}: {difference}", case.name())).collect()
 }
 
-/// A sample of the corpus with every mix of flags and every ABI, or in a thorough run all of it.
+/// A sample of the corpus with every mix of flags and every ABI. A thorough run takes most programs, each in one mix:
+/// a case starts dozens of processes, so all mixes would take hours.
 pub fn sample() -> Vec<Case> {
     let mut cases = assembly::corpus();
     cases.retain(|case| thorough() || !case.program.name.contains("lua"));
-    let step = if thorough() { 1 } else { (cases.len() / 12) | 1 };
-    let others = assembly::other_abis().into_iter().step_by(if thorough() { 1 } else { 13 });
+    let step = if thorough() { 13 } else { (cases.len() / 12) | 1 };
+    let others = assembly::other_abis().into_iter().step_by(if thorough() { 5 } else { 13 });
     cases.into_iter().step_by(step).chain(others).collect()
 }
 

@@ -38,7 +38,9 @@ pub fn read_within(path: &Path, limit: u64) -> Result<Vec<u8>> {
 /// At most `length` bytes. A pipe or a device states no size, and may never end.
 pub fn read_start(path: &Path, length: u64) -> io::Result<Vec<u8>> {
     let (file, mut bytes) = (File::open(path)?, Vec::new());
-    bytes.try_reserve_exact(file.metadata()?.len().min(length) as usize)?;
+    // A buffer that doubles from this size ends just past `length`, and not at twice that.
+    let fraction = (length >> 16) + 1;
+    bytes.try_reserve_exact(file.metadata()?.len().max(fraction).min(length) as usize)?;
     file.take(length).read_to_end(&mut bytes)?;
     Ok(bytes)
 }

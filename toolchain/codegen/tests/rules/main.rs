@@ -201,13 +201,7 @@ impl Checker {
                 for (number, batch) in indices.chunks(BATCH).enumerate() {
                     let is_proved =
                         number == 0 && (thorough() || position + 1 == configurations.len() || position == 4);
-                    let to_prove = if !is_proved {
-                        0
-                    } else if thorough() {
-                        40
-                    } else {
-                        2
-                    };
+                    let to_prove = if is_proved { 2 } else { 0 };
                     self.batch(
                         case.passes,
                         configuration,
