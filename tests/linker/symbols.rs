@@ -35,6 +35,16 @@ fn one_copy_of_a_comdat_group_is_kept() {
 }
 
 #[test]
+fn a_section_that_the_linker_rewrites_is_not_merged() {
+    // Joining `.init_array` reverses these words.
+    let sandbox = with_objects(&[".section .ctors, \"aM\", @progbits, 4; list: .word 1, 2, 2; .text; .word list"]);
+    sandbox.write("a.ld", "SECTIONS { .text : { *(.text) } .init_array : { *(.ctors) } }");
+    ld(&sandbox, "-e 0 -T a.ld a.o").assert_success();
+    sandbox.gnu("objcopy", words("-O binary -j .init_array a.out list.bin"));
+    assert_eq!(sandbox.read("list.bin"), [2, 2, 1].map(u32::to_le_bytes).concat());
+}
+
+#[test]
 fn strings_and_constants_are_merged() {
     let source = |strings: &str, number: u32| {
         format!(

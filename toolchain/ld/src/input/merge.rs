@@ -20,23 +20,27 @@ pub struct Piece {
     offset: u32,
 }
 
-impl Section<'_> {
+impl<'a> Section<'a> {
     /// Where the byte at `offset` of this merged section now is.
     pub fn merged(&self, offset: u32) -> (SectionId, u32) {
         let piece = self.pieces[self.pieces.partition_point(|piece| piece.start <= offset) - 1];
         (piece.section, piece.offset.wrapping_add((offset - piece.start).min(piece.last)))
     }
 
-    fn is_mergeable(&self) -> bool {
+    /// Its strings or constants. A section that the linker has rewritten or cut is not merged, whatever its flags say.
+    fn mergeable_data(&self) -> Option<&'a [u8]> {
+        let Cow::Borrowed(data) = self.data else { return None };
         let (unit, strings) = (u64::from(self.entry_size), self.flags & abi::SHF_STRINGS != 0);
-        self.flags & abi::SHF_MERGE != 0
+        let is_mergeable = self.flags & abi::SHF_MERGE != 0
             && unit != 0
-            && !self.data.is_empty()
+            && !data.is_empty()
+            && self.size() == data.len() as u64
             && self.size().is_multiple_of(unit)
             && self.raw_relocations.is_empty()
             && (unit.is_multiple_of(self.alignment) || strings && unit.is_power_of_two())
-            && (!strings || is_zero(&self.data[self.data.len() - unit as usize..]))
-            && self.alignment <= MAX_ALIGNMENT
+            && (!strings || is_zero(&data[data.len() - unit as usize..]))
+            && self.alignment <= MAX_ALIGNMENT;
+        is_mergeable.then_some(data)
     }
 }
 
@@ -143,28 +147,28 @@ impl<'a> Pool<'a> {
 
 impl Link<'_> {
     pub(crate) fn merge_constants(&mut self) {
-        let mut families = BTreeMap::<_, Vec<SectionId>>::new();
-        for (id, section) in self.sections.iter().filter(|(_, section)| section.is_mergeable()) {
-            if let Some(output) = section.output() {
+        let mut families = BTreeMap::<_, Vec<(SectionId, &[u8])>>::new();
+        for (id, section) in self.sections.iter() {
+            if let Some((data, output)) = section.mergeable_data().zip(section.output()) {
                 let family = (output, section.flags & abi::SHF_STRINGS, section.entry_size, section.alignment);
-                families.entry(family).or_default().push(id);
+                families.entry(family).or_default().push((id, data));
             }
         }
         families.values().for_each(|family| self.merge_family(family));
     }
 
-    fn merge_family(&mut self, family: &[SectionId]) {
-        let first = &self.sections[family[0]];
+    fn merge_family(&mut self, family: &[(SectionId, &[u8])]) {
+        let first = &self.sections[family[0].0];
         let (unit, alignment) = (first.entry_size as usize, first.alignment as usize);
         let (strings, allocated) = (first.flags & abi::SHF_STRINGS != 0, first.properties.has(Properties::ALLOCATED));
         let mut pool = Pool { unit, entries: Vec::new(), by_bytes: FxHashMap::default() };
         let starts: Vec<Vec<(usize, usize)>> = (family.iter())
-            .map(|&id| match self.sections[id].data {
-                Cow::Borrowed(data) if strings => pool.add_strings(data, alignment, id),
-                Cow::Borrowed(data) => {
+            .map(|&(id, data)| {
+                if strings {
+                    pool.add_strings(data, alignment, id)
+                } else {
                     (0..).step_by(unit).zip(data.chunks(unit).map(|it| pool.add(it, 1, id))).collect()
                 }
-                Cow::Owned(_) => Vec::new(),
             })
             .collect();
         // Debugging strings are many, and take no room on the target.
@@ -180,12 +184,12 @@ impl Link<'_> {
             data.extend_from_slice(entry.bytes);
         }
         // If every section was padded to its alignment, so is the last one to bring a new entry.
-        if family.iter().all(|&id| self.sections[id].data.len().is_multiple_of(alignment))
+        if family.iter().all(|(_, data)| data.len().is_multiple_of(alignment))
             && let Some(data) = pool.entries.last().and_then(|last| contents.get_mut(&last.section))
         {
             data.resize(data.len().next_multiple_of(alignment), 0);
         }
-        for (&id, starts) in family.iter().zip(starts) {
+        for (&(id, _), starts) in family.iter().zip(starts) {
             let section = &mut self.sections[id];
             let data = contents.remove(&id).unwrap_or_default();
             let end = Piece { start: section.full_size, last: u32::MAX, section: id, offset: data.len() as u32 };
