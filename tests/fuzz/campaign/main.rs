@@ -7,6 +7,7 @@
 mod binaries;
 mod engines;
 mod importers;
+mod messages;
 mod mutate;
 #[path = "../../../sim/jit/tests/agreement/program.rs"]
 mod random_program;

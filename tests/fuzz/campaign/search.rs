@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use rand::Rng;
 use tickrv_diagnostic::Result;
 
+use crate::messages::Messages;
 use crate::mutate::Mutator;
 use crate::{Run, Target};
 
@@ -49,7 +50,7 @@ pub fn search(Target { seeds, words, run }: Target, folder: &Path, random_seed: 
     }
     let Some(random_seed) = random_seed else { return };
 
-    let (mut mutator, mut messages) = (Mutator::new(random_seed, words), HashSet::new());
+    let (mut mutator, mut messages) = (Mutator::new(random_seed, words), Messages::default());
     // Each seed is there several times, so that its offspring do not crowd it out.
     corpus = corpus.iter().cycle().take(corpus.len().max(300)).cloned().collect();
     let mut accepted: Vec<usize> = Vec::new();
@@ -57,7 +58,7 @@ pub fn search(Target { seeds, words, run }: Target, folder: &Path, random_seed: 
         let (input, started) = (mutator.next(&corpus), Instant::now());
         let outcome = search.attempt(&input).filter(|_| input.len() < LONG && started.elapsed() < SLOW);
         match outcome {
-            Some(Err(error)) if messages.insert(gist(&error.message)) => corpus.push(input),
+            Some(Err(error)) if messages.insert(&error.message) => corpus.push(input),
             Some(Ok(())) if mutator.random.random_ratio(1, 8) => {
                 if accepted.len() < MOST_ACCEPTED {
                     accepted.push(corpus.len());
@@ -69,12 +70,6 @@ pub fn search(Target { seeds, words, run }: Target, folder: &Path, random_seed: 
             _ => {}
         }
     }
-}
-
-/// A message without what it quotes or counts.
-fn gist(message: &str) -> String {
-    let words = message.split(['`', '"']).step_by(2).flat_map(str::split_whitespace);
-    words.filter(|word| word.bytes().all(|byte| byte.is_ascii_lowercase())).take(12).collect()
 }
 
 impl Search<'_> {
