@@ -15,7 +15,16 @@ pub struct Machine<'a> {
 
 impl<'a> Machine<'a> {
     pub fn new(module: &'a Module) -> Self {
-        let memory = (0..Self::address(SymbolId::new(module.symbols.len()))).map(|at| (at * 37 % 11) as u8).collect();
+        // What has no initial value gets a pattern, since zeros would hide a load from the wrong place.
+        let end = Self::address(SymbolId::new(module.symbols.len()));
+        let mut memory: Vec<u8> = (0..end).map(|at| (at * 37 % 11) as u8).collect();
+        for id in module.symbols.keys() {
+            if let Definition::Data(data) = &module[id].definition {
+                assert!(data.relocations.is_empty(), "cannot load addresses as data");
+                let object = &mut memory[Self::address(id) as usize..][..OBJECT_BYTES as usize];
+                object[..data.bytes.len()].copy_from_slice(&data.bytes);
+            }
+        }
         Self { module, memory, events: Vec::new(), steps: 0 }
     }
 

@@ -369,3 +369,19 @@ fn optimised_programs_behave_alike() {
         }
     }
 }
+
+/// Few random programs come to such a switch.
+#[test]
+fn a_switch_among_constants_gives_them_from_its_table() {
+    let text = "function @choose(i32) -> i32 {
+        b0(%0: i32):
+            switch %0, b1(9), b1(2) [1], b1(-300) [2], b1(0) [3], b1(70) [5]
+        b1(%1: i32):
+            return %1
+        }";
+    let mut module = parse("choose.ir", text).unwrap();
+    run(&mut module, "tables", &Options { level: Level::O2, target: FULL });
+    assert!(module.to_string().contains("load i16"), "{module}");
+    let results = [-1, 0, 1, 2, 3, 4, 5, 6].map(|n: i32| Machine::new(&module).call(SymbolId(0), &[n as u32]) as i32);
+    assert_eq!(results, [9, 9, 2, -300, 0, 9, 70, 9]);
+}
